@@ -1,0 +1,131 @@
+"""Fetching the jars of a DL4J release with Maven."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import platform
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from dl4j_converters.errors import JavaError
+
+_RELEASE = re.compile(r"\d+\.\d+\.\d+(-[A-Za-z0-9]+(\.\d+)?)?", re.ASCII)
+_ARTIFACT = re.compile(r"[\w.-]+(:[\w.-]+){1,3}", re.ASCII)
+_SYSTEMS = {"linux": "linux", "darwin": "macosx", "win32": "windows"}
+_PROCESSORS = {"amd64": "x86_64", "aarch64": "arm64"}
+_GOAL = "org.apache.maven.plugins:maven-dependency-plugin:2.8:build-classpath"
+_NO_DEPENDENCIES = (
+    "<exclusions><exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion></exclusions>"
+)
+
+
+def cache_dir() -> Path:
+    """Where class paths and compiled classes are kept: DL4J_IMPORT_CACHE, or the user's cache."""
+    if chosen := os.environ.get("DL4J_IMPORT_CACHE"):
+        return Path(chosen).absolute()
+    base = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA")
+    default = "Library/Caches" if platform.system() == "Darwin" else ".cache"
+    return (Path(base) if base else Path.home() / default) / "dl4j-import"
+
+
+def resolve_classpath(release: str, extra_artifacts: Sequence[str] = ()) -> list[Path]:
+    """The jars that run a DL4J release on this platform's CPU, with its Keras-import classes.
+
+    An extra artifact is `group:artifact[:version[:classifier]]`; the version defaults to `release`.
+    """
+    if not _RELEASE.fullmatch(release):
+        raise JavaError(f"{release!r} is not a DL4J release. Name one like 1.0.0-M2.1 or 0.9.1.")
+    pom = _pom(release, extra_artifacts)
+    digest = hashlib.sha256(pom.encode()).hexdigest()[:16]
+    listing = cache_dir() / "classpaths" / f"{release}-{digest}.txt"
+    if listing.is_file():
+        jars = _read_listing(listing)
+        if all(jar.is_file() for jar in jars):
+            return jars
+    try:
+        listing.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=listing.parent) as folder:
+            _run_maven(release, pom, Path(folder)).replace(listing)
+    except OSError as error:
+        raise cache_error(error) from error
+    return _read_listing(listing)
+
+
+def cache_error(error: OSError) -> JavaError:
+    """The error for a cache that cannot be written."""
+    return JavaError(
+        f"cannot write to {cache_dir()} ({error}). Set DL4J_IMPORT_CACHE to a writable folder."
+    )
+
+
+def _read_listing(listing: Path) -> list[Path]:
+    return [Path(jar) for jar in os.fsdecode(listing.read_bytes()).strip().split(os.pathsep)]
+
+
+def _run_maven(release: str, pom: str, folder: Path) -> Path:
+    maven = shutil.which("mvn")
+    if maven is None:
+        raise JavaError(
+            f"Maven is needed to fetch DL4J {release}, and `mvn` is not on PATH. "
+            "Install Maven, or give your own jars with --classpath."
+        )
+    (folder / "pom.xml").write_text(pom, encoding="utf-8")
+    done = subprocess.run(
+        [maven, "--batch-mode", "--quiet", _GOAL, "-Dmdep.outputFile=classpath.txt"],
+        cwd=folder,
+        capture_output=True,
+        text=True,
+        errors="replace",
+        check=False,
+    )
+    if done.returncode != 0:
+        lines = re.sub(r"\x1b\[\d*m", "", done.stdout + done.stderr).strip().splitlines()
+        cause = next((line for line in lines if "[ERROR]" in line), " ".join(lines[:3]))
+        raise JavaError(
+            f"Maven could not fetch DL4J {release} for {_classifier()}: {cause[:600]}\n"
+            "Check the release's name and your connection, or give your own jars with --classpath."
+        )
+    return folder / "classpath.txt"
+
+
+def _classifier() -> str:
+    processor = platform.machine().lower()
+    return f"{_SYSTEMS.get(sys.platform, sys.platform)}-{_PROCESSORS.get(processor, processor)}"
+
+
+def _pom(release: str, extra_artifacts: Sequence[str]) -> str:
+    # 0.6.0 split the networks and the Keras import out of deeplearning4j-core.
+    split = not release.startswith(("0.4.", "0.5."))
+    dependencies = [
+        _dependency(f"org.deeplearning4j:deeplearning4j-{'nn' if split else 'core'}", release),
+        _dependency("org.nd4j:nd4j-native", release),
+        _dependency(f"org.nd4j:nd4j-native:{release}:{_classifier()}", release),
+        *(_dependency(artifact, release) for artifact in extra_artifacts),
+    ]
+    keras_import = "org.deeplearning4j:deeplearning4j-modelimport"
+    if split and keras_import not in extra_artifacts:
+        # Imported models name its preprocessors. Its dependencies bring HDF5 for every platform.
+        dependencies.append(_dependency(keras_import, release, _NO_DEPENDENCIES))
+    return (
+        "<project><modelVersion>4.0.0</modelVersion><groupId>local</groupId>"
+        "<artifactId>dl4j-import-recorder</artifactId><version>1</version>"
+        f"<dependencies>{''.join(dependencies)}</dependencies></project>"
+    )
+
+
+def _dependency(coordinates: str, release: str, more: str = "") -> str:
+    if not _ARTIFACT.fullmatch(coordinates):
+        raise JavaError(
+            f"{coordinates!r} is not a Maven artifact. Write group:artifact[:version[:classifier]]."
+        )
+    parts = coordinates.split(":")
+    if len(parts) == 2:
+        parts.append(release)
+    tags = zip(("groupId", "artifactId", "version", "classifier"), parts, strict=False)
+    return f"<dependency>{''.join(f'<{t}>{value}</{t}>' for t, value in tags)}{more}</dependency>"
