@@ -1,0 +1,93 @@
+"""Run the Java programs that make the sample, the fixtures, random graphs and zoo recordings.
+
+Needs a JDK and Maven. Usage:
+
+    python tests/dl4j/run_programs.py sample
+    python tests/dl4j/run_programs.py fixtures
+    python tests/dl4j/run_programs.py random-graphs OUT_DIR [--first-seed 0] [--count 500]
+    python tests/dl4j/run_programs.py zoo OUT_DIR [NAME...]
+"""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from dl4j_converters.errors import JavaError
+from dl4j_import.verify import jvm
+
+ROOT = Path(__file__).resolve().parents[2]
+PROGRAMS = Path(__file__).resolve().parent / "programs"
+LATEST = "1.0.0-M2.1"
+ARRAY_TYPES = {
+    LATEST: ["half", "bfloat16", "float", "double", "int", "long"],
+    "1.0.0-beta3": ["float", "double", "half"],
+    "0.9.1": ["float", "double", "half"],
+}
+
+
+def run(
+    main: str,
+    *args: str | Path,
+    release: str = LATEST,
+    uses: Sequence[str] = (),
+    artifacts: Sequence[str] = (),
+    options: Sequence[str] = (),
+) -> None:
+    """Compile one program, whose files start with its name, and run it."""
+    sources = [
+        *sorted(PROGRAMS.glob(f"{main}*.java")),
+        *(PROGRAMS / f"{name}.java" for name in ("Fixtures", *uses)),
+        *jvm.recorder_sources(),
+    ]
+    jars = jvm.resolve_classpath(release, artifacts)
+    print(f"{main} on DL4J {release}", flush=True)
+    classpath = [jvm.compile_java(sources, jars), *jars]
+    jvm.run_java(main, args, classpath, options=options, capture=False)
+
+
+def write_fixtures(folder: Path) -> None:
+    for release, types in ARRAY_TYPES.items():
+        run("ArrayFixtures", folder / "arrays" / release, *types, release=release)
+        run("ConfigFixtures", folder / "configs" / release, release=release)
+    for release in (LATEST, "0.9.1"):
+        run("NormalizerFixtures", folder / "normalizers" / release, release=release)
+    run("ImageNormalizerFixtures", folder / "normalizers" / LATEST, uses=["NormalizerFixtures"])
+    run("InitialWeights", folder / "initial_weights.json.gz")
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description="Run programs against the real DL4J.")
+    commands = parser.add_subparsers(dest="command", required=True)
+    commands.add_parser("sample", help="train the model in samples/shapes")
+    commands.add_parser("fixtures", help="rewrite tests/fixtures")
+    graphs = commands.add_parser("random-graphs", help="record seeded random networks")
+    graphs.add_argument("out_dir", type=Path)
+    graphs.add_argument("--first-seed", type=int, default=0)
+    graphs.add_argument("--count", type=int, default=500)
+    zoo = commands.add_parser("zoo", help="record DL4J's zoo with random parameters")
+    zoo.add_argument("out_dir", type=Path)
+    zoo.add_argument("names", nargs="*", help="architectures, such as LeNet (default: all)")
+    return parser.parse_args()
+
+
+def main() -> None:
+    args = parse_arguments()
+    if args.command == "sample":
+        run("TrainSample", ROOT / "samples" / "shapes")
+    elif args.command == "fixtures":
+        write_fixtures(ROOT / "tests" / "fixtures")
+    elif args.command == "random-graphs":
+        run("RandomGraphs", args.out_dir, str(args.first_seed), str(args.count))
+    else:
+        zoo = ["org.deeplearning4j:deeplearning4j-zoo"]
+        run("Zoo", args.out_dir, *args.names, artifacts=zoo, options=["-Xmx8g"])
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except JavaError as error:
+        sys.exit(str(error))
