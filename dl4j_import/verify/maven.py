@@ -100,16 +100,16 @@ def _classifier() -> str:
 
 
 def _pom(release: str, extra_artifacts: Sequence[str]) -> str:
-    # 0.6.0 split the networks and the Keras import out of deeplearning4j-core.
-    split = not release.startswith(("0.4.", "0.5."))
+    version = tuple(int(part) for part in release.partition("-")[0].split("."))
+    networks = "deeplearning4j-nn" if version >= (0, 6, 0) else "deeplearning4j-core"
     dependencies = [
-        _dependency(f"org.deeplearning4j:deeplearning4j-{'nn' if split else 'core'}", release),
+        _dependency(f"org.deeplearning4j:{networks}", release),
         _dependency("org.nd4j:nd4j-native", release),
         _dependency(f"org.nd4j:nd4j-native:{release}:{_classifier()}", release),
         *(_dependency(artifact, release) for artifact in extra_artifacts),
     ]
     keras_import = "org.deeplearning4j:deeplearning4j-modelimport"
-    if split and keras_import not in extra_artifacts:
+    if version >= (0, 7, 2) and keras_import not in extra_artifacts:
         # Imported models name its preprocessors. Its dependencies bring HDF5 for every platform.
         dependencies.append(_dependency(keras_import, release, _NO_DEPENDENCIES))
     return (

@@ -15,6 +15,7 @@ import java.util.Objects;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipFile;
 import java.util.zip.ZipOutputStream;
+import org.deeplearning4j.nn.api.Layer;
 import org.deeplearning4j.nn.api.Model;
 import org.deeplearning4j.nn.graph.ComputationGraph;
 import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
@@ -84,6 +85,15 @@ public final class Network {
 
     /** The result of each vertex by its name, or of each layer by its index. */
     public Map<String, Npy> activations(Npy[] inputs, Npy[] masks) {
+        Layer[] layers = model instanceof MultiLayerNetwork
+                ? ((MultiLayerNetwork) model).getLayers()
+                : ((ComputationGraph) model).getLayers();
+        try (CopyingActivations copying = new CopyingActivations(layers)) {
+            return feedForward(inputs, masks);
+        }
+    }
+
+    private Map<String, Npy> feedForward(Npy[] inputs, Npy[] masks) {
         Map<String, Npy> result = new LinkedHashMap<>();
         if (model instanceof MultiLayerNetwork) {
             MultiLayerNetwork stack = (MultiLayerNetwork) model;
