@@ -1,0 +1,129 @@
+"""Record the scenarios in the real DL4J, into tests/recordings. Needs a JDK and Maven.
+
+A scenario is one line in tests/dl4j/scenarios; harness/Spec.java explains the notation. Set
+DL4J_IMPORT_TRACE=1 to see the JVM's output and the stack trace of each failure.
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import re
+import sys
+import tempfile
+from pathlib import Path
+
+from dl4j_converters.errors import JavaError
+from dl4j_import.verify import jvm
+
+HERE = Path(__file__).resolve().parent
+RECORDINGS = HERE.parent / "recordings"
+
+NEWEST = "1.0.0-M2.1"
+MAJOR = ("1.0.0-beta7", "1.0.0-beta3", "0.9.1")
+# These get only the scenarios marked everyRelease().
+MINOR = (
+    *(f"1.0.0-{name}" for name in ("M2", "M1.1", "M1", "beta6", "beta5", "beta4")),
+    *(f"1.0.0-{name}" for name in ("beta2", "beta", "alpha")),
+    *("0.8.0", "0.7.2", "0.7.1", "0.6.0"),
+)
+
+# Object addresses and generated op names differ from run to run.
+_VARYING = r"@[0-9a-f]{5,}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12} ?"
+
+Journal = dict[str, tuple[str, str]]
+
+
+def run_scenarios(release: str, pattern: str, folder: Path) -> Journal:
+    """Record into `folder`, and return the status and its detail for each scenario."""
+    families = sorted((HERE / "scenarios").glob("*.java"))
+    sources = [*jvm.recorder_sources(), *sorted((HERE / "harness").glob("*.java")), *families]
+    classpath = jvm.resolve_classpath(release)
+    classpath.insert(0, jvm.compile_java(sources, classpath))
+    scope = "newest" if release == NEWEST else "major" if release in MAJOR else "minor"
+    args = [release, scope, pattern, str(folder), *(family.stem for family in families)]
+    file = folder / "journal"
+    file.touch()
+    while True:
+        size = file.stat().st_size
+        done = jvm.run_java(
+            "Generate",
+            args,
+            classpath,
+            options=["-XX:TieredStopAtLevel=1"],
+            check=False,
+            capture="DL4J_IMPORT_TRACE" not in os.environ,
+        )
+        if done.returncode == 0:
+            rows = (line.split("\t") for line in file.read_text(encoding="utf-8").splitlines())
+            return {name: (status, detail) for name, status, detail in rows}
+        if file.stat().st_size == size:
+            raise JavaError(f"DL4J {release} did not start:\n{(done.stdout or '')[-3000:]}")
+
+
+def regenerate(release: str, pattern: str, verbose: bool) -> None:
+    """Replace one release's recordings whose scenario matches the pattern."""
+    target = RECORDINGS / release
+
+    def selected(name: str) -> bool:
+        return re.search(pattern, re.sub("_(float|half)$", "", name)) is not None
+
+    with tempfile.TemporaryDirectory() as temporary:
+        journal = run_scenarios(release, pattern, Path(temporary))
+        recorded = [name for name, (status, _) in journal.items() if status == "recorded"]
+        target.mkdir(parents=True, exist_ok=True)
+        for old in target.glob("*.zip"):
+            if selected(old.stem) and old.stem not in recorded:
+                old.unlink()
+        for name in recorded:
+            (target / f"{name}.zip").write_bytes(Path(temporary, f"{name}.zip").read_bytes())
+
+    failures = _failures(journal)
+    listing = target / "not-runnable.txt"
+    earlier = listing.read_text(encoding="utf-8").splitlines() if listing.exists() else []
+    lines = sorted([*failures, *(line for line in earlier if not selected(line.split(":")[0]))])
+    listing.unlink(missing_ok=True)
+    if lines:
+        listing.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+
+    absent = [f"{name}: no {what}" for name, (s, what) in journal.items() if s == "absent"]
+    print(
+        f"{release}: {len(recorded)} recorded, {len(failures)} not runnable, "
+        f"{len(absent)} need a class or an option that it lacks"
+    )
+    if verbose:
+        for line in [*failures, *absent]:
+            print(f"  {line}")
+
+
+def _failures(journal: Journal) -> list[str]:
+    """One line for each failure. A retry in float that failed as well adds nothing."""
+    errors = {
+        name: re.sub(_VARYING, "", detail)[:240].strip() or "the JVM crashed"
+        for name, (status, detail) in journal.items()
+        if status in ("failed", "started")
+    }
+    return [
+        f"{name}: {error}"
+        for name, error in errors.items()
+        if not (name.endswith("_float") and name.removesuffix("_float") in errors)
+    ]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("releases", nargs="*", metavar="RELEASE", help="default: all")
+    parser.add_argument("--only", default="", metavar="PATTERN", help="regex for scenario names")
+    parser.add_argument("-v", "--verbose", action="store_true", help="list what was not recorded")
+    options = parser.parse_args()
+    try:
+        for release in options.releases or (NEWEST, *MAJOR, *MINOR):
+            regenerate(release, options.only, options.verbose)
+    except JavaError as error:
+        print(error, file=sys.stderr)
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
