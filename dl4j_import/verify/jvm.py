@@ -23,9 +23,11 @@ _JAVA_OPTIONS = (
     "-XX:+IgnoreUnrecognizedVMOptions",
     "-XX:-CreateCoredumpOnCrash",
     "-Dfile.encoding=UTF-8",
-    # Older releases reach into direct buffers, which Java 16 closed.
-    "--add-opens=java.base/java.nio=ALL-UNNAMED",
-    "--add-opens=java.base/java.lang=ALL-UNNAMED",
+    # Older releases reflect on direct buffers and collections, which Java 16 closed.
+    *(
+        f"--add-opens=java.base/java.{package}=ALL-UNNAMED"
+        for package in ("nio", "lang", "util", "util.concurrent", "util.concurrent.atomic")
+    ),
 )
 
 

@@ -98,10 +98,10 @@ public final class Network {
         if (model instanceof MultiLayerNetwork) {
             MultiLayerNetwork stack = (MultiLayerNetwork) model;
             stack.clearLayerMaskArrays();
-            INDArray input = Backend.toNd4j(inputs[0]);
-            List<INDArray> all = masked(masks)
-                    ? stack.feedForward(input, Backend.toNd4j(masks[0]), null)
-                    : stack.feedForward(input, false);
+            if (masked(masks)) {
+                stack.setLayerMaskArrays(Backend.toNd4j(masks[0]), null);
+            }
+            List<INDArray> all = stack.feedForward(Backend.toNd4j(inputs[0]), false);
             for (int i = 1; i < all.size(); i++) {
                 result.put(String.valueOf(i - 1), Backend.fromNd4j(all.get(i)));
             }
