@@ -1,0 +1,64 @@
+"""Turns saved Deeplearning4j models into native Keras 3 models, with no JVM.
+
+The names in `__all__` are the public interface; every module below this one is private.
+"""
+
+import dl4j_converters.extensions  # noqa: F401  (registers ShapeMatchVertex)
+from dl4j_converters.errors import (
+    ExportError,
+    FileFormatError,
+    JavaError,
+    ModelError,
+    ModelWarning,
+    ShapeError,
+    UnsupportedError,
+)
+from dl4j_converters.files.checkpoint import Checkpoint
+from dl4j_converters.network.graph import Network
+from dl4j_converters.network.node import (
+    Activation,
+    Layer,
+    Loss,
+    Memory,
+    Parameter,
+    Preprocessor,
+    Vertex,
+)
+from dl4j_converters.network.registry import register
+from dl4j_converters.network.types import TensorType
+from dl4j_import.api import describe, load, read
+from dl4j_import.exporters import export
+from dl4j_import.report import Report
+from dl4j_import.stepping import Stepper
+from dl4j_import.verify import Verification, verify
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Activation",
+    "Checkpoint",
+    "ExportError",
+    "FileFormatError",
+    "JavaError",
+    "Layer",
+    "Loss",
+    "Memory",
+    "ModelError",
+    "ModelWarning",
+    "Network",
+    "Parameter",
+    "Preprocessor",
+    "Report",
+    "ShapeError",
+    "Stepper",
+    "TensorType",
+    "UnsupportedError",
+    "Verification",
+    "Vertex",
+    "describe",
+    "export",
+    "load",
+    "read",
+    "register",
+    "verify",
+]

@@ -1,0 +1,59 @@
+"""The Keras layers that converted models use where no stock layer is exact.
+
+Importing this package is all that `keras.saving.load_model` needs. Arrays are channels-last,
+and a mask is an ordinary input of shape [batch, time, 1].
+"""
+
+from dl4j_layers.activations import Formula
+from dl4j_layers.attention import Attention, LearnedQueries, RecurrentAttention
+from dl4j_layers.batch import FoldTime, ReshapeBatch, SpaceToBatch, Stack, UnfoldTime, Unstack
+from dl4j_layers.capsules import Capsules
+from dl4j_layers.convolution import DilatedConvTranspose, LocallyConnected
+from dl4j_layers.detection import YoloActivation
+from dl4j_layers.normalization import (
+    Affine,
+    L2Normalize,
+    LocalResponseNorm,
+    ScaleShift,
+    Standardize,
+)
+from dl4j_layers.pooling import Reduce, WindowPooling
+from dl4j_layers.recurrent import LSTMCell, SimpleRNNCell
+from dl4j_layers.sequences import LastStep, RepeatOverTime, ReverseTime, StepMask
+from dl4j_layers.shape_match import ShapeMatchVertex
+from dl4j_layers.slicing import Pad, SamePad, Slice, SpaceToDepth
+
+__all__ = [
+    "Affine",
+    "Attention",
+    "Capsules",
+    "DilatedConvTranspose",
+    "FoldTime",
+    "Formula",
+    "L2Normalize",
+    "LSTMCell",
+    "LastStep",
+    "LearnedQueries",
+    "LocalResponseNorm",
+    "LocallyConnected",
+    "Pad",
+    "RecurrentAttention",
+    "Reduce",
+    "RepeatOverTime",
+    "ReshapeBatch",
+    "ReverseTime",
+    "SamePad",
+    "ScaleShift",
+    "ShapeMatchVertex",
+    "SimpleRNNCell",
+    "Slice",
+    "SpaceToBatch",
+    "SpaceToDepth",
+    "Stack",
+    "Standardize",
+    "StepMask",
+    "UnfoldTime",
+    "Unstack",
+    "WindowPooling",
+    "YoloActivation",
+]

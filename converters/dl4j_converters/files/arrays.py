@@ -1,0 +1,145 @@
+"""Arrays as `Nd4j.write` stores them."""
+
+from __future__ import annotations
+
+import gzip
+import io
+import math
+import zlib
+from dataclasses import dataclass
+from typing import IO, Any, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dl4j_converters.errors import FileFormatError, UnsupportedError
+from dl4j_converters.files.stream import DataStream
+
+_SHORT_COUNT_MODES = ("JAVACPP", "HEAP", "DIRECT")
+_LONG_COUNT_MODES = ("LONG_SHAPE", "MIXED_DATA_TYPES")
+_DTYPES = {
+    "DOUBLE": "float64",
+    "FLOAT": "float32",
+    "HALF": "float16",
+    "LONG": "int64",
+    "INT": "int32",
+    "SHORT": "int16",
+    "BYTE": "int8",
+    "UINT64": "uint64",
+    "UINT32": "uint32",
+    "UINT16": "uint16",
+    "UBYTE": "uint8",
+    "BOOL": "bool",
+}
+_DTYPE_FLAGS = {"HALF": 4096, "FLOAT": 8192, "DOUBLE": 16384}
+_MAX_RANK = 32
+
+
+@dataclass(frozen=True)
+class StoredArray:
+    values: NDArray[Any]
+    # The header's mode string, which dates the file; empty for the header of 0.4-rc3.8.
+    mode: str
+
+
+def looks_like_array(head: bytes) -> bool:
+    modes = tuple(mode.encode() for mode in (*_SHORT_COUNT_MODES, *_LONG_COUNT_MODES))
+    return head[2:].startswith(modes) or (head[:3] == b"\0\0\0" and b"\0\4real" in head)
+
+
+def read_array(stream: DataStream) -> StoredArray:
+    mode = stream.utf()
+    if not mode:
+        return _read_oldest(stream)
+    if mode not in _SHORT_COUNT_MODES + _LONG_COUNT_MODES:
+        raise FileFormatError(f"it is not an ND4J array: its header begins with {mode[:20]!r}")
+    info = _read_buffer(stream, mode)
+    rank = int(info[0]) if info.size and info.dtype.kind == "i" else -1
+    if not 0 <= rank <= _MAX_RANK or info.size < 2 * rank + 1:
+        raise FileFormatError("the array's shape record is damaged")
+    shape, strides = info[1 : rank + 1].tolist(), info[rank + 1 : 2 * rank + 1].tolist()
+    return StoredArray(_strided(_read_buffer(stream, stream.utf()), shape, strides), mode)
+
+
+def write_vector(file: IO[bytes], values: NDArray[Any], mode: str, rank: int = 2) -> None:
+    """Write one row of floating-point numbers under the header that `mode` names."""
+    count = values.size
+    dtype = next(name for name, numpy_name in _DTYPES.items() if numpy_name == values.dtype.name)
+    width = 8 if mode in _LONG_COUNT_MODES else 4
+
+    def utf(*words: str) -> bytes:
+        return b"".join(len(word).to_bytes(2) + word.encode() for word in words)
+
+    def numbers(*items: int) -> bytes:
+        return b"".join(item.to_bytes(width) for item in items)
+
+    geometry = (1, count, 1) if rank == 1 else (2, 1, count, count, 1)
+    if mode:
+        flags = _DTYPE_FLAGS[dtype] if mode == "MIXED_DATA_TYPES" else 0
+        info = (*geometry, flags, 1, ord("c"))
+        file.write(utf(mode) + numbers(len(info)) + utf("LONG" if width == 8 else "INT"))
+        file.write(numbers(*info) + utf(mode))
+    else:
+        file.write(numbers(2, 1, count, 1, 1) + utf(dtype.lower(), "real", "HEAP"))
+    file.write(numbers(count) + utf(dtype))
+    for start in range(0, count, 1 << 20):
+        file.write(
+            values[start : start + (1 << 20)].astype(values.dtype.newbyteorder(">")).tobytes()
+        )
+
+
+def _read_oldest(stream: DataStream) -> StoredArray:
+    """This header begins with an int32 rank, whose upper half was just read as an empty string."""
+    rank = int.from_bytes(stream.take(2))
+    if not 0 < rank <= _MAX_RANK:
+        raise FileFormatError("it is not an ND4J array: its header begins with zeros")
+    shape, strides = (stream.values("int32", rank).tolist() for _ in range(2))
+    _, number_kind, mode = stream.utf(), stream.utf(), stream.utf()
+    if number_kind != "real":
+        raise FileFormatError("it is not an ND4J array of real numbers")
+    return StoredArray(_strided(_read_buffer(stream, mode), shape, strides), "")
+
+
+def _read_buffer(stream: DataStream, mode: str) -> NDArray[Any]:
+    count = stream.int64() if mode in _LONG_COUNT_MODES else stream.int32()
+    dtype = stream.utf()
+    if dtype == "COMPRESSED":
+        return _read_compressed(stream, count, has_dtype=mode in _LONG_COUNT_MODES)
+    if dtype == "BFLOAT16":
+        return (stream.values("uint16", count).astype(np.uint32) << 16).view(np.float32)
+    if dtype not in _DTYPES:
+        raise FileFormatError(f"the array has the unknown data type {dtype[:20]!r}")
+    return stream.values(_DTYPES[dtype], count)
+
+
+def _read_compressed(stream: DataStream, size: int, has_dtype: bool) -> NDArray[Any]:
+    algorithm = stream.utf()
+    _, original_size, count = stream.int64(), stream.int64(), stream.int64()
+    if has_dtype or stream.remaining == size + 4:
+        stream.int32()
+    payload = stream.take(size)
+    if algorithm == "GZIP":
+        try:
+            with gzip.GzipFile(fileobj=io.BytesIO(payload)) as file:
+                inner = DataStream(cast(IO[bytes], file), min(original_size + 64, 1032 * size))
+                return _read_buffer(inner, inner.utf())
+        except (OSError, EOFError, zlib.error) as error:
+            raise FileFormatError(f"the compressed array is damaged: {error}") from None
+    if algorithm == "FLOAT16" and 0 <= 2 * count <= size:
+        return np.frombuffer(payload, "<f2", count).astype(np.float32)
+    raise UnsupportedError(
+        f"the array is compressed with {algorithm[:20]!r}; in Java, call "
+        "Nd4j.getCompressor().decompress on it and write it again"
+    )
+
+
+def _strided(data: NDArray[Any], shape: list[int], strides: list[int]) -> NDArray[Any]:
+    """The strides decide where each value is; the stored order flag can contradict them."""
+    count = math.prod(shape)
+    if min(shape, default=0) >= 0 and count == 0:
+        return data[:0]
+    strides = [stride if size > 1 else 0 for size, stride in zip(shape, strides, strict=True)]
+    last = sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True))
+    if min(shape + strides, default=0) < 0 or last >= data.size or count > data.size:
+        raise FileFormatError(f"the array of shape {shape} holds only {data.size} values")
+    return np.lib.stride_tricks.as_strided(data, shape, [n * data.itemsize for n in strides])

@@ -1,0 +1,52 @@
+"""Output that appears whole or not at all."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from dl4j_converters.errors import ExportError
+
+
+def check_target(path: Path, overwrite: bool) -> None:
+    """Refuse before any work is done. An empty file or folder counts as free."""
+    try:
+        if not path.exists() or not (any(path.iterdir()) if path.is_dir() else path.stat().st_size):
+            return
+    except OSError as error:
+        raise ExportError(f"cannot write {path}: {error.strerror}") from None
+    if not overwrite:
+        raise ExportError(f"{path} already exists; pass --force (overwrite=True) to replace it")
+    if path.is_dir() and not (path / "saved_model.pb").is_file():
+        raise ExportError(f"{path} is a folder that holds no SavedModel, so it is not replaced")
+
+
+@contextmanager
+def staged(path: Path, overwrite: bool) -> Iterator[Path]:
+    """Yields a path to write to, and moves what is there to `path` if the block succeeds."""
+    check_target(path, overwrite)
+    target = path.resolve()
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".partial-", dir=target.parent) as folder:
+            fresh = Path(folder) / f"new{path.suffix}"
+            yield fresh
+            check_target(path, overwrite)
+            _replace(target, fresh, Path(folder) / "old")
+    except OSError as error:
+        raise ExportError(f"cannot write {path}: {error.strerror or error}") from error
+
+
+def _replace(target: Path, fresh: Path, spare: Path) -> None:
+    if not target.exists() or (target.is_file() and fresh.is_file()):
+        fresh.replace(target)
+        return
+    # A folder cannot be replaced in one step.
+    try:
+        target.rename(spare)
+        fresh.rename(target)
+    finally:
+        if not target.exists():
+            spare.rename(target)

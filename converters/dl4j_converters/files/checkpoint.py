@@ -1,0 +1,190 @@
+"""Reads a whole saved model: its network, parameters and normalizer."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dl4j_converters.errors import FileFormatError, ModelError, located
+from dl4j_converters.files import text
+from dl4j_converters.files.arrays import StoredArray, read_array
+from dl4j_converters.files.configuration import decode_network
+from dl4j_converters.files.containers import (
+    CONFIGURATION,
+    Container,
+    Entry,
+    FileSource,
+    loose_file,
+    open_container,
+    source_name,
+)
+from dl4j_converters.files.legacy.arithmetic import as_release, doubt, open_differences
+from dl4j_converters.files.legacy.releases import possible_releases, release_index
+from dl4j_converters.files.normalizers import Normalizer, read_normalizer
+from dl4j_converters.network.graph import Network
+from dl4j_converters.network.parameters import layout, parameter_count
+from dl4j_converters.network.support import is_supported, unknown_classes
+
+Source = FileSource | Mapping[str, Any] | Network
+_LISTED_VERTICES = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Checkpoint:
+    """A saved model. `parameters` is DL4J's flat vector, or None for a configuration alone."""
+
+    network: Network
+    parameters: NDArray[Any] | None
+    _name: str = ""
+    # The releases that can have written the file, and the one that it is read as.
+    _releases: tuple[int, ...] = ()
+    _release: int | None = None
+    # An error stands for a normalizer that is there but cannot be read.
+    _normalizer: Normalizer | ModelError | None = None
+    _warnings: tuple[str, ...] = ()
+    _mask_warnings: tuple[str, ...] = ()
+    # The configuration as it was parsed, and the header of its parameter array.
+    _tree: Any = field(default=None, repr=False)
+    _array_mode: str | None = None
+
+
+def read_checkpoint(
+    source: Source, weights: FileSource | None = None, dl4j_version: str | None = None
+) -> Checkpoint:
+    stated = None if dl4j_version is None else release_index(dl4j_version)
+    name = source_name(source)
+    try:
+        with located(name), _opened(source) as container:
+            return _read(source, container, weights, stated, name)
+    except RecursionError:
+        raise FileFormatError(f"{name}: the configuration is nested too deeply") from None
+
+
+def read_normalizer_file(source: FileSource) -> Normalizer:
+    with located(source_name(source)):
+        return read_normalizer(loose_file(source).read())
+
+
+def _opened(source: Source) -> AbstractContextManager[Container]:
+    if isinstance(source, Mapping | Network):
+        return nullcontext(Container())
+    return open_container(source)
+
+
+def _read(
+    source: Source, container: Container, weights: FileSource | None, stated: int | None, name: str
+) -> Checkpoint:
+    entries = container.entries
+    tree = text.parse(entries[CONFIGURATION].read()) if entries else source
+    network = tree if isinstance(tree, Network) else decode_network(tree)
+    array = _read_parameters(entries, weights)
+    parameters = None if array is None else array.values.reshape(-1)
+    releases: list[int] = []
+    release, doubts = None, []
+    if not isinstance(tree, Network):
+        releases = _fitting(network, possible_releases(tree, array, container.written), parameters)
+        release = releases[-1] if stated is None else stated
+        doubts = [
+            (difference.needs_masks, doubt(difference, vertex, releases, release))
+            for difference, vertex in open_differences(network, releases)
+            if stated is None
+        ]
+        network = as_release(network, release)
+    network.order  # noqa: B018  (a broken graph is refused here, with the file's name)
+    if is_supported(network):
+        _check_count(network, parameters)
+    warnings = [message for needs_masks, message in doubts if not needs_masks]
+    return Checkpoint(
+        network,
+        parameters,
+        name,
+        tuple(releases),
+        release,
+        _read_normalizer(entries.get("normalizer.bin")),
+        (*warnings, *_notes(network, parameters, entries)),
+        tuple(message for needs_masks, message in doubts if needs_masks),
+        None if isinstance(tree, Network) else tree,
+        array and array.mode,
+    )
+
+
+def _read_parameters(
+    entries: Mapping[str, Entry], weights: FileSource | None
+) -> StoredArray | None:
+    if weights is not None:
+        with located(source_name(weights) or "weights"):
+            return _read_vector(loose_file(weights))
+    entry = entries.get("coefficients.bin")
+    if entry is None or "noParams.marker" in entries:
+        return None
+    return _read_vector(entry)
+
+
+def _read_vector(entry: Entry) -> StoredArray:
+    with entry.stream() as stream:
+        array = read_array(stream)
+        values = array.values
+        if values.dtype.kind != "f" or values.size not in (0, 1, *values.shape):
+            raise FileFormatError(
+                f"parameters are one row of floating-point numbers, not {values.dtype} of shape "
+                f"{list(values.shape)}"
+            )
+    return array
+
+
+def _read_normalizer(entry: Entry | None) -> Normalizer | ModelError | None:
+    try:
+        with located("normalizer.bin"):
+            return entry and read_normalizer(entry.read())
+    except ModelError as error:
+        return error
+
+
+def _fitting(network: Network, releases: list[int], parameters: NDArray[Any] | None) -> list[int]:
+    """The vector's length rules out releases that store other arrays."""
+    if parameters is None or not is_supported(network) or not open_differences(network, releases):
+        return releases
+    fits = [r for r in releases if parameter_count(as_release(network, r)) == parameters.size]
+    return fits or releases
+
+
+def _check_count(network: Network, parameters: NDArray[Any] | None) -> None:
+    counts = Counter[str]()
+    for slot in layout(network):
+        counts[slot.vertex] += slot.parameter.size
+    if parameters is not None and parameters.size != counts.total():
+        rows = [f"\n  {name!r}: {count}" for name, count in counts.items()]
+        more = "\n  ..." if len(rows) > _LISTED_VERTICES else ""
+        raise FileFormatError(
+            f"the configuration needs {counts.total()} parameters, but the file holds "
+            f"{parameters.size}. Check that both come from the same model. Needed by vertex:"
+            f"{''.join(rows[:_LISTED_VERTICES])}{more}"
+        )
+
+
+def _notes(
+    network: Network, parameters: NDArray[Any] | None, entries: Mapping[str, Entry]
+) -> Iterator[str]:
+    for unknown in unknown_classes(network):
+        if not unknown.changes_output and unknown.kind != "weight initialiser":
+            yield f"{unknown} is not registered; outputs do not depend on it, but training would"
+    if "preprocessor.bin" in entries:
+        yield "preprocessor.bin is a Java-serialized object; it is not opened and not applied"
+    if not is_supported(network):
+        return
+    if parameters is None:
+        if parameter_count(network):
+            yield (
+                "there are no parameters, so the model is untrained: its weights are drawn anew. "
+                "If they are in a separate file, pass it as --weights (weights= in Python)"
+            )
+        return
+    spoilt = {s.vertex: None for s in layout(network) if not np.isfinite(s.view(parameters)).all()}
+    if spoilt:
+        yield f"NaN or infinite parameters in {', '.join(map(repr, spoilt))}"

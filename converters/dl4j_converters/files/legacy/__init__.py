@@ -1,0 +1,1 @@
+"""Upgrades from old dialects, and what each release computed."""

@@ -1,0 +1,137 @@
+"""Data normalizers, as NormalizerSerializer stores them."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dl4j_converters.errors import FileFormatError, UnsupportedError
+from dl4j_converters.files.arrays import read_array
+from dl4j_converters.files.stream import JAVA_OBJECT_MAGIC, DataStream
+
+NORMALIZER_MAGIC = b"\0\x0aNORMALIZER"
+_SMALLEST_SPREAD = 1e-5
+_STANDARDIZE, _MIN_MAX = 1, 2
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """`(x - center) / spread + floor`; the arrays are scalars or lie along DL4J's axis 1."""
+
+    center: NDArray[Any]
+    spread: NDArray[Any]
+    floor: float = 0.0
+
+
+@dataclass(frozen=True)
+class Normalizer:
+    kind: str
+    inputs: Mapping[int, Scaling]
+    outputs: Mapping[int, Scaling]
+
+
+def read_normalizer(data: bytes) -> Normalizer:
+    if data.startswith(JAVA_OBJECT_MAGIC):
+        raise UnsupportedError(
+            "the normalizer is a Java-serialized object, which is never opened; load it in "
+            "DL4J 0.8.0 or later and write it with NormalizerSerializer"
+        )
+    # A text editor or a Java Writer can leave a byte order mark in front.
+    data = data.removeprefix(b"\xfe\xff")
+    if not data.startswith(NORMALIZER_MAGIC):
+        raise FileFormatError("it is not a normalizer that NormalizerSerializer wrote")
+    stream = DataStream(io.BytesIO(data), len(data))
+    _, version, kind = stream.utf(), stream.int32(), stream.utf()
+    if version != 1 or kind not in _READERS:
+        name = stream.utf() if kind == "CUSTOM" else kind
+        raise UnsupportedError(
+            f"the normalizer {name[:200]!r} (version {version}) is not supported; "
+            "leave it out and scale the inputs yourself"
+        )
+    return Normalizer(kind, *_READERS[kind](stream))
+
+
+Scalings = tuple[dict[int, Scaling], dict[int, Scaling]]
+Statistics = tuple[NDArray[Any], NDArray[Any]]
+Target = tuple[float, float] | None
+
+
+def _statistics(stream: DataStream) -> Statistics:
+    first, second = (read_array(stream).values.astype(np.float64).ravel() for _ in range(2))
+    if first.shape != second.shape:
+        raise FileFormatError(f"its statistics have {first.size} and {second.size} values")
+    return first, second
+
+
+def _target(stream: DataStream, kind: int) -> Target:
+    if kind != _MIN_MAX:
+        return None
+    low, high = stream.float64(), stream.float64()
+    if low == high:
+        raise FileFormatError(f"its target range, {low} to {high}, is empty")
+    return low, high
+
+
+def _scaling(statistics: Statistics, target: Target) -> Scaling:
+    if target is None:
+        mean, deviation = statistics
+        return Scaling(mean, np.maximum(deviation, _SMALLEST_SPREAD))
+    (least, most), (low, high) = statistics, target
+    return Scaling(least, np.maximum(most - least, _SMALLEST_SPREAD) / (high - low), low)
+
+
+def _fitted(kind: int, multiple: bool) -> Callable[[DataStream], Scalings]:
+    def read(stream: DataStream) -> Scalings:
+        has_labels = stream.boolean()
+        inputs, outputs = (stream.int32(), stream.int32()) if multiple else (1, 1)
+        target = _target(stream, kind)
+        features = {i: _scaling(_statistics(stream), target) for i in range(inputs)}
+        labels = range(outputs if has_labels else 0)
+        return features, {i: _scaling(_statistics(stream), target) for i in labels}
+
+    return read
+
+
+def _image(stream: DataStream) -> Scalings:
+    target = _target(stream, _MIN_MAX)
+    return {0: _scaling((np.array(0.0), np.array(stream.float64())), target)}, {}
+
+
+def _hybrid(stream: DataStream) -> Scalings:
+    def statistics() -> Statistics | None:
+        return _statistics(stream) if stream.int32() else None
+
+    def strategy() -> tuple[int, Target]:
+        kind = stream.int32()
+        return kind, _target(stream, kind)
+
+    def by_index(item: Callable[[], Any]) -> dict[int, Any]:
+        return {stream.int32(): item() for _ in range(stream.int32())}
+
+    fitted = by_index(statistics), by_index(statistics)
+    shared = strategy(), strategy()
+    own = by_index(strategy), by_index(strategy)
+    result: Scalings = ({}, {})
+    for side in (0, 1):
+        for index, values in fitted[side].items():
+            kind, target = own[side].get(index, shared[side])
+            if not kind:
+                kind, target = shared[side]
+            if kind and values:
+                result[side][index] = _scaling(values, target)
+    return result
+
+
+_READERS: dict[str, Callable[[DataStream], Scalings]] = {
+    "STANDARDIZE": _fitted(_STANDARDIZE, multiple=False),
+    "MIN_MAX": _fitted(_MIN_MAX, multiple=False),
+    "MULTI_STANDARDIZE": _fitted(_STANDARDIZE, multiple=True),
+    "MULTI_MIN_MAX": _fitted(_MIN_MAX, multiple=True),
+    "IMAGE_MIN_MAX": _image,
+    "MULTI_HYBRID": _hybrid,
+}

@@ -1,0 +1,1 @@
+"""Turns a Network into a Keras model."""

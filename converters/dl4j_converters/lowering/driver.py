@@ -1,0 +1,162 @@
+"""Builds the whole model: its inputs, each vertex in DL4J's order, and its outputs."""
+
+from __future__ import annotations
+
+import sys
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import keras
+from numpy.typing import NDArray
+
+import dl4j_converters.lowering.rules  # noqa: F401  (registers the rules)
+from dl4j_converters import progress
+from dl4j_converters.errors import ModelError, UnsupportedError, located
+from dl4j_converters.files.normalizers import Normalizer
+from dl4j_converters.lowering import bindings, layout
+from dl4j_converters.lowering.builder import Builder, Graph
+from dl4j_converters.lowering.normalizing import denormalized, normalized
+from dl4j_converters.network import parameters
+from dl4j_converters.network.graph import Network
+from dl4j_converters.network.naming import Names
+from dl4j_converters.network.types import TensorType, is_sequence
+from dl4j_converters.tensors import Tensor, Value, channels_last_order, source_order
+
+_FRAMES_PER_VERTEX = 20
+
+
+@dataclass(frozen=True)
+class Options:
+    name: str = "dl4j_model"
+    channels_last: bool = False
+    masks: bool = False
+    carry_state: bool = False
+    normalizer: Normalizer | None = None
+    # Append every vertex's activation, as DL4J holds it, to the outputs.
+    expose_activations: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """What a model remembers of its source, until it is saved."""
+
+    input_names: tuple[str, ...]
+    output_names: tuple[str, ...]
+    bindings: tuple[bindings.Binding, ...]
+    warnings: tuple[str, ...]
+
+
+def origin_of(model: Any) -> Origin | None:
+    return getattr(model, "_dl4j_origin", None)
+
+
+def build_model(
+    network: Network, types: Mapping[str, TensorType], flat: NDArray[Any], options: Options
+) -> keras.Model:
+    names = Names([*network.inputs, *network.vertices])
+    graph = Graph(flat.dtype.name, names, states=[] if options.carry_state else None)
+    data, masks = _add_inputs(network, types, graph, options)
+    slots: dict[str, dict[str, parameters.Slot]] = defaultdict(dict)
+    for slot in parameters.layout(network):
+        slots[slot.vertex][slot.parameter.name] = slot
+    values = dict(graph.inputs)
+    for done, name in enumerate(network.order):
+        progress.report("Building layers", done, len(network.order))
+        inputs = [values[source] for source in network._vertex_inputs[name]]
+        values[name] = _lower_vertex(network, Builder(graph, name, slots[name]), inputs)
+    bindings.check_complete(list(parameters.layout(network)), graph.bindings)
+    bindings.assign(graph.bindings, flat)
+
+    outputs = [
+        _output(Builder(graph, name, names_vertex=False), values[name], index, options)
+        for index, name in enumerate(network.outputs)
+    ]
+    if options.expose_activations:
+        outputs += [layout.as_source(Builder(graph, n), values[n]).tensor for n in network.order]
+    if graph.states == []:
+        raise UnsupportedError("it has no recurrent layer, so there is no state to carry")
+    states = graph.states or []
+    inputs = [*data, *masks.values(), *(before for before, _ in states)]
+    outputs += [after for _, after in states]
+    with _deep_recursion(len(network.order)):
+        model = keras.Model(_unwrapped(inputs), _unwrapped(outputs), name=options.name)
+    model.dtype_policy = graph.dtype
+    state_names = [before.name for before, _ in states]
+    model._dl4j_origin = Origin(
+        (*network.inputs, *masks, *state_names),
+        (*network.outputs, *state_names),
+        tuple(graph.bindings),
+        tuple(graph.warnings),
+    )
+    return model
+
+
+def _add_inputs(
+    network: Network, types: Mapping[str, TensorType], graph: Graph, options: Options
+) -> tuple[list[Tensor], dict[str, Tensor]]:
+    data, masks = [], {}
+    scalings = options.normalizer.inputs if options.normalizer else {}
+    for index, name in enumerate(network.inputs):
+        build, kind = Builder(graph, name), types[name]
+        order = _edge_order(kind, options)
+        # float16 holds whole numbers only up to 2048.
+        dtype = "float32" if kind._indices and graph.dtype == "float16" else graph.dtype
+        data.append(keras.Input([kind.shape[i] for i in order], dtype=dtype, name=build.name()))
+        value = Value(data[-1], kind, order)
+        if options.masks and is_sequence(kind):
+            steps = kind.shape[0 if kind.channels_last else -1]
+            mask_name = graph.names.fresh(f"{graph.names.of[name]}_mask")
+            mask = masks[f"{name}_mask"] = keras.Input([steps], dtype=graph.dtype, name=mask_name)
+            value = value.with_mask(layout.reshape(build, mask, (steps or -1, 1), "mask"))
+        with located(f"input {name!r}"):
+            graph.inputs[name] = (
+                normalized(build, value, scalings[index]) if index in scalings else value
+            )
+    if options.masks and not masks:
+        raise UnsupportedError("masks were asked for, but none of its inputs is a sequence")
+    return data, masks
+
+
+def _lower_vertex(network: Network, build: Builder, inputs: list[Value]) -> Value:
+    with located(f"vertex {build.vertex!r}"):
+        try:
+            value = build.lower(network.vertices[build.vertex], *inputs)
+        except ValueError as error:
+            raise ModelError(f"Keras cannot build it: {error}") from error
+        if build.graph.names.of[build.vertex] in build.graph.named:
+            return value
+        # A vertex that computes nothing can still be found by its name.
+        identity = build.layer(keras.layers.Identity, dtype=value.tensor.dtype)
+        return value.holding(identity(value.tensor))
+
+
+def _output(build: Builder, value: Value, index: int, options: Options) -> Tensor:
+    if options.normalizer and index in options.normalizer.outputs:
+        with located(f"output {build.vertex!r}"):
+            value = denormalized(build, value, options.normalizer.outputs[index])
+    return layout.arranged(build, value, _edge_order(value.type, options)).tensor
+
+
+def _edge_order(kind: TensorType, options: Options) -> tuple[int, ...]:
+    rank = len(kind.shape)
+    if options.channels_last:
+        return channels_last_order(rank, kind.channels_last)
+    return source_order(rank)
+
+
+def _unwrapped(tensors: list[Tensor]) -> Any:
+    return tensors[0] if len(tensors) == 1 else tensors
+
+
+@contextmanager
+def _deep_recursion(vertices: int) -> Iterator[None]:
+    """Keras recurses once per layer of depth while it maps a graph."""
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(limit + _FRAMES_PER_VERTEX * vertices)
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(limit)

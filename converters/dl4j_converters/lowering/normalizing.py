@@ -1,0 +1,50 @@
+"""Builds a data normalizer into the model."""
+
+from __future__ import annotations
+
+import keras
+import numpy as np
+
+import dl4j_layers
+from dl4j_converters.errors import ShapeError
+from dl4j_converters.files.normalizers import Scaling
+from dl4j_converters.lowering import layout
+from dl4j_converters.lowering.arithmetic import rescaled
+from dl4j_converters.lowering.builder import Builder
+from dl4j_converters.tensors import Value
+
+
+def normalized(build: Builder, x: Value, scaling: Scaling) -> Value:
+    x = _scaled(build, x, scaling, undo=False)
+    if x.mask is None or len(x.order) != 2 or scaling.center.ndim == 0:
+        return x
+    return layout.masked(build, layout.channels_last(build, x, x.type.channels_last))
+
+
+def denormalized(build: Builder, x: Value, scaling: Scaling) -> Value:
+    return _scaled(build, layout.plain(build, x), scaling, undo=True)
+
+
+def _scaled(build: Builder, x: Value, scaling: Scaling, undo: bool) -> Value:
+    center, spread, floor = scaling.center, scaling.spread, scaling.floor
+    role = "denormalize" if undo else "normalize"
+    if center.ndim == 0:
+        return x.holding(rescaled(build, x.tensor, 1 / float(spread), floor, role))
+    if not x.order or x.type.shape[0] != center.size:
+        raise ShapeError(
+            f"the normalizer has statistics for {center.size} features on axis 1, "
+            f"but the array is {x.type}"
+        )
+    axis = x.axis(1)
+    # Keras's Normalization holds a float32 variance, and never divides by less than 1e-7.
+    if build.dtype == "float32" and np.all((spread > 1e-7) & (spread < 1e18)):
+        mean, variance = (center - floor * spread).tolist(), np.square(spread).tolist()
+        layer = build.layer(keras.layers.Normalization, axis, mean, variance, undo, role=role)
+    elif undo:
+        layer = build.layer(
+            dl4j_layers.Affine, floor, spread.tolist(), center.tolist(), axis, role=role
+        )
+    else:
+        scale = (1 / spread).tolist()
+        layer = build.layer(dl4j_layers.Affine, center.tolist(), scale, floor, axis, role=role)
+    return x.holding(layer(x.tensor))

@@ -1,0 +1,20 @@
+"""One function per node class. Importing this package registers them all."""
+
+from dl4j_converters.lowering.rules import (  # noqa: F401
+    activations,
+    attention,
+    autoencoders,
+    capsules,
+    convolution,
+    custom,
+    dense,
+    local,
+    normalization,
+    outputs,
+    pooling,
+    preprocessors,
+    recurrent,
+    resizing,
+    vertices,
+    wrappers,
+)

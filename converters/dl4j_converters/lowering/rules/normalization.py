@@ -1,0 +1,54 @@
+"""Batch and local response normalization."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import keras
+
+import dl4j_layers
+from dl4j_converters.errors import UnsupportedError
+from dl4j_converters.lowering import layout
+from dl4j_converters.lowering.arithmetic import rescaled
+from dl4j_converters.lowering.builder import Builder, rule
+from dl4j_converters.nodes import normalization as nodes
+from dl4j_converters.tensors import Value
+
+
+@rule(nodes.BatchNormalization)
+def lower_batch_norm(node: nodes.BatchNormalization, build: Builder, x: Value) -> Value:
+    if not node.stores_statistics:
+        raise UnsupportedError(
+            "DL4J up to 0.5.0 did not save batch norm's mean and variance, so what this model "
+            "computed cannot be recovered from the file"
+        )
+    if len(x.order) > 1:
+        x = layout.channels_last(build, x, node.cnn2d_format == "NHWC")
+    is_trained = not node.lock_gamma_beta
+    layer = build.layer(
+        keras.layers.BatchNormalization, -1, node.decay, node.eps, is_trained, is_trained
+    )
+    tensor, columns = layer(x.tensor), layout.kernel_rows(x)
+
+    def variance(stored: Any) -> Any:
+        values = 10 ** (2 * stored) if node.use_log_std else stored
+        return values - node.eps if node.variance_includes_eps else values
+
+    build.bind(layer.moving_mean, "mean", columns)
+    build.bind(
+        layer.moving_variance, "log10stdev" if node.use_log_std else "var", columns, variance
+    )
+    if is_trained:
+        build.bind(layer.gamma, "gamma", columns)
+        build.bind(layer.beta, "beta", columns)
+    elif node.gamma != 1 and node.beta != 0:
+        # DL4J applies the locked constants only when both differ from their defaults.
+        tensor = rescaled(build, tensor, node.gamma, node.beta, "locked")
+    return x.holding(tensor)
+
+
+@rule(nodes.LocalResponseNormalization)
+def lower_local_response(node: nodes.LocalResponseNormalization, build: Builder, x: Value) -> Value:
+    x = layout.channels_last(build, x, node.channels_last)
+    constants = (int(node.n) // 2, node.k, node.alpha, node.beta)
+    return x.holding(build.layer(dl4j_layers.LocalResponseNorm, *constants)(x.tensor))

@@ -1,0 +1,78 @@
+"""Pooling."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import dl4j_layers
+from dl4j_converters.errors import UnsupportedError
+from dl4j_converters.lowering import layout
+from dl4j_converters.lowering.builder import Builder, rule, spatial_class
+from dl4j_converters.lowering.rules import windows
+from dl4j_converters.network.window import Window
+from dl4j_converters.nodes import pooling as nodes
+from dl4j_converters.tensors import Tensor, Value
+
+_KINDS = {"MAX": "max", "AVG": "mean", "SUM": "sum", "PNORM": "pnorm"}
+_STOCK = {"max": "MaxPooling", "mean": "AveragePooling"}
+
+
+@rule(nodes.SubsamplingLayer, nodes.Subsampling1DLayer, nodes.Subsampling3DLayer)
+def lower_subsampling(node: nodes.Subsampling, build: Builder, x: Value) -> Value:
+    if node.pooling_type == "SUM":
+        raise UnsupportedError("DL4J runs SUM pooling only in a GlobalPoolingLayer")
+    x = layout.channels_last(build, x, node.channels_last)
+    kind, window, tensor = _KINDS[node.pooling_type], node.window, x.tensor
+    zeros_count = (
+        node.padding_joins_maximum if kind == "max" else node.avg_pool_include_pad_in_divisor
+    )
+    if zeros_count and _is_padded(window):
+        tensor = windows.padded_for(build, tensor, window)
+        window = replace(window, mode="Truncate", padding=(0,) * node.spatial_axes)
+    tensor = pooled(build, tensor, kind, window, node.pnorm)
+    return x.holding(tensor).with_mask(windows.reduced_mask(build, x.mask, node.window))
+
+
+def _is_padded(window: Window) -> bool:
+    return any(window.padding) or (window.keeps_size and max(window.extent) > 1)
+
+
+def pooled(build: Builder, tensor: Tensor, kind: str, window: Window, pnorm: int = 2) -> Tensor:
+    """Pool a channels-last tensor, leaving padded cells out."""
+    axes, margins = len(window.kernel), windows.margins(window)
+    is_centred = all(2 * p + 1 == k for p, k in zip(window.padding, window.kernel, strict=True))
+    is_same = margins == "same" or (is_centred and max(window.stride) == 1 and any(window.padding))
+    # TensorFlow pools volumes in float32 only.
+    has_kernel = kind in _STOCK and not window.is_dilated and (axes < 3 or build.dtype == "float32")
+    is_explicit = _is_padded(window) and not is_same
+    if not has_kernel or (is_explicit and kind != "max"):
+        geometry = (window.kernel, window.stride, window.dilation, margins)
+        return build.layer(dl4j_layers.WindowPooling, kind, *geometry, pnorm)(tensor)
+    if is_explicit:
+        tensor = build.layer(dl4j_layers.Pad, margins, role="pad")(tensor)
+    geometry = (window.kernel, window.stride, "same" if is_same else "valid", "channels_last")
+    return build.layer(spatial_class(_STOCK[kind], axes), *geometry)(tensor)
+
+
+@rule(nodes.GlobalPoolingLayer)
+def lower_global_pooling(node: nodes.GlobalPoolingLayer, build: Builder, x: Value) -> Value:
+    kind, rank, pooled_axes = _KINDS[node.pooling_type], len(x.order), node.axes(x.type)
+    kept = tuple(axis for axis in range(rank) if axis + 1 not in pooled_axes)
+    if x.mask is not None and rank == 2:
+        # With a mask DL4J pools axis 2, whatever poolingDimensions says.
+        if pooled_axes != [2]:
+            raise UnsupportedError("with a mask, DL4J can pool only over axis 2 of a sequence")
+        x = layout.channels_last(build, x, False)
+        tensor = build.layer(dl4j_layers.Reduce, kind, [1], node.pnorm)([x.tensor, x.mask])
+    elif kind in _STOCK and len(kept) == 1 and rank <= 4:
+        x = layout.arranged(build, x, (*(axis - 1 for axis in pooled_axes), *kept))
+        cls = spatial_class(f"Global{_STOCK[kind]}", rank - 1)
+        tensor = build.layer(cls, data_format="channels_last")(x.tensor)
+    else:
+        axes = [x.axis(axis) for axis in pooled_axes]
+        tensor = build.layer(dl4j_layers.Reduce, kind, axes, node.pnorm)(x.tensor)
+    order = tuple(kept.index(axis) for axis in x.order if axis in kept)
+    if not node.collapse_dimensions:
+        order = (*range(1, rank), 0)
+        tensor = layout.reshape(build, tensor, [1] * (rank - 1) + [tensor.shape[-1] or -1])
+    return Value(tensor, x.type, order)

@@ -1,0 +1,55 @@
+"""Padding and mask rules that convolution and pooling share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import dl4j_layers
+from dl4j_converters.lowering.builder import Builder, data_format, spatial_class
+from dl4j_converters.network.window import Window
+from dl4j_converters.tensors import Tensor
+
+Margins = Sequence[tuple[int, int]]
+
+
+def margins(window: Window) -> Margins | str:
+    """The (before, after) padding of each axis, or "same" where it depends on the input."""
+    if window.mode == "Same":
+        return "same"
+    if window.mode == "Causal":
+        return [(extent - 1, 0) for extent in window.extent]
+    return [(size, size) for size in window.padding]
+
+
+def zero_padded(build: Builder, tensor: Tensor, sizes: Margins, role: str | None = "pad") -> Tensor:
+    return _resized(build, "ZeroPadding", tensor, sizes, role)
+
+
+def cropped(build: Builder, tensor: Tensor, sizes: Margins, role: str | None = "crop") -> Tensor:
+    return _resized(build, "Cropping", tensor, sizes, role)
+
+
+def _resized(build: Builder, stem: str, tensor: Tensor, sizes: Margins, role: str | None) -> Tensor:
+    if not any(map(any, sizes)):
+        return tensor
+    axes = len(sizes)
+    argument = sizes[0] if axes == 1 else tuple(sizes)
+    return build.layer(spatial_class(stem, axes), argument, role=role, **data_format(axes))(tensor)
+
+
+def padded_for(build: Builder, tensor: Tensor, window: Window) -> Tensor:
+    """With all of the window's zeros, so that an unpadded operation can follow."""
+    sizes = margins(window)
+    if not isinstance(sizes, str):
+        return zero_padded(build, tensor, sizes)
+    if max(window.stride) == 1:
+        return zero_padded(build, tensor, [((n - 1) // 2, n // 2) for n in window.extent])
+    return build.layer(dl4j_layers.SamePad, window.extent, window.stride, role="pad")(tensor)
+
+
+def reduced_mask(build: Builder, mask: Tensor | None, window: Window) -> Tensor | None:
+    """A step is present if any step under its window is. Only 1D windows move along time."""
+    if mask is None or len(window.kernel) > 1 or (window.keeps_size and window.stride == (1,)):
+        return mask
+    geometry = (window.kernel, window.stride, window.dilation, margins(window))
+    return build.layer(dl4j_layers.WindowPooling, "max", *geometry, role="mask")(mask)

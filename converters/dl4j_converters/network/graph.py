@@ -1,0 +1,104 @@
+"""A network's structure, and the order in which DL4J visits it."""
+
+from __future__ import annotations
+
+from collections import Counter, deque
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from dl4j_converters.errors import FileFormatError
+from dl4j_converters.network.node import Vertex
+
+
+@dataclass(frozen=True)
+class Network:
+    """A ComputationGraph, or a MultiLayerNetwork as a chain of layer vertices."""
+
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+    vertices: Mapping[str, Vertex]
+    _vertex_inputs: Mapping[str, tuple[str, ...]]
+    _stored_order: tuple[str, ...] | None = None
+    _sequential: bool = False
+    _dtype: str = "float32"
+    _seed: int = 0
+
+    @cached_property
+    def order(self) -> tuple[str, ...]:
+        """The vertices as DL4J runs them, which is also the order of their parameters."""
+        _check_links(self)
+        computed = _java_order(self)
+        if self._stored_order is None:
+            return computed
+        stored = tuple(name for name in self._stored_order if name not in self.inputs)
+        _check_stored_order(self, stored)
+        return stored
+
+
+def _check_links(network: Network) -> None:
+    if not network.inputs or not network.outputs:
+        missing = "outputs" if network.inputs else "inputs"
+        raise FileFormatError(f"the network declares no {missing}")
+    names = Counter([*network.inputs, *network.vertices])
+    for name, count in names.items():
+        if count > 1:
+            raise FileFormatError(f"the name {name!r} is used for {count} inputs or vertices")
+    for name in network.outputs:
+        if name not in names:
+            raise FileFormatError(f"the output {name!r} is not a vertex of the network")
+    for name in network.vertices:
+        if not network._vertex_inputs.get(name):
+            raise FileFormatError(f"vertex {name!r} has no inputs")
+        for source in network._vertex_inputs[name]:
+            if source not in names:
+                raise FileFormatError(f"vertex {name!r} reads {source!r}, which does not exist")
+
+
+def _check_stored_order(network: Network, stored: Sequence[str]) -> None:
+    if sorted(stored) != sorted(network.vertices):
+        raise FileFormatError("topologicalOrderStr does not list each vertex exactly once")
+    done = set(network.inputs)
+    for name in stored:
+        if not done.issuperset(network._vertex_inputs[name]):
+            raise FileFormatError(f"topologicalOrderStr puts {name!r} before one of its inputs")
+        done.add(name)
+
+
+def _java_order(network: Network) -> tuple[str, ...]:
+    """Kahn's algorithm as ComputationGraph.calculateIndices runs it."""
+    names = [*network.inputs, *network.vertices]
+    numbers = {name: number for number, name in enumerate(names)}
+    waiting = {name: set(network._vertex_inputs[name]) for name in network.vertices}
+    consumers: dict[str, list[int]] = {name: [] for name in names}
+    for name, sources in waiting.items():
+        for source in sources:
+            consumers[source].append(numbers[name])
+    queue = deque(network.inputs)
+    order = []
+    while queue:
+        done = queue.popleft()
+        for number in java_hash_order(consumers[done]):
+            name = names[number]
+            waiting[name].remove(done)
+            if not waiting[name]:
+                order.append(name)
+                queue.append(name)
+    if len(order) < len(network.vertices):
+        stuck = ", ".join(repr(name) for name, sources in waiting.items() if sources)
+        raise FileFormatError(
+            f"the graph has a cycle, which these vertices are in or after: {stuck}"
+        )
+    return tuple(order)
+
+
+def java_hash_order(numbers: Sequence[int]) -> list[int]:
+    """The order in which Java 8+ iterates a HashSet<Integer> that was filled with `numbers`."""
+    capacity = 16
+    for count, number in enumerate(numbers, start=1):
+        # A ninth entry in one bucket grows a table that is too small to hold trees.
+        if capacity < 64 and sum((other - number) % capacity == 0 for other in numbers[:count]) > 8:
+            capacity *= 2
+        if count > 0.75 * capacity:
+            capacity *= 2
+    return sorted(numbers, key=lambda number: (number ^ (number >> 16)) % capacity)

@@ -1,0 +1,57 @@
+"""Names that Keras and TensorFlow accept."""
+
+from __future__ import annotations
+
+import keyword
+import re
+import unicodedata
+from collections.abc import Iterable
+
+# Joins a vertex's name to the role of one of its helper layers: `conv1--pad`.
+ROLE_SEPARATOR = "--"
+# End the names of the inputs that carry a recurrent layer's output and cell state.
+STATE_SUFFIXES = ("_state_h", "_state_c")
+
+
+def safe_name(name: str, fallback: str = "layer") -> str:
+    letters = "".join(
+        c for c in unicodedata.normalize("NFKD", name) if not unicodedata.combining(c)
+    )
+    return re.sub(r"[^A-Za-z0-9_.-]+", "_", letters).lstrip("_.-") or fallback
+
+
+def signature_names(names: Iterable[str]) -> list[str]:
+    """A SavedModel's inputs become Python parameters, so `in` is served as `in_`."""
+
+    def identifier(name: str) -> str:
+        word = re.sub(r"\W", "_", safe_name(name, "input"))
+        word = word if word[0].isalpha() else f"input_{word}"
+        return f"{word}_" if keyword.iskeyword(word) or word == "self" else word
+
+    wanted = list(names)
+    taken = {name for name in wanted if name == identifier(name)}
+    result: list[str] = []
+    for name in wanted:
+        word = identifier(name)
+        while word in result or (word != name and word in taken):
+            word += "_"
+        result.append(word)
+    return result
+
+
+class Names:
+    """Hands out distinct names. A DL4J name that is already safe is never changed."""
+
+    def __init__(self, wanted: Iterable[str]) -> None:
+        wanted = list(wanted)
+        self._taken = {name for name in wanted if name == safe_name(name)}
+        self._counts: dict[str, int] = {}
+        self.of = {n: n if n == safe_name(n) else self.fresh(safe_name(n)) for n in wanted}
+
+    def fresh(self, stem: str) -> str:
+        name = stem
+        while name in self._taken:
+            self._counts[stem] = self._counts.get(stem, 1) + 1
+            name = f"{stem}_{self._counts[stem]}"
+        self._taken.add(name)
+        return name

@@ -1,0 +1,209 @@
+"""The kinds of object that a DL4J configuration holds."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar, dataclass_transform
+
+from dl4j_converters.errors import ShapeError, UnsupportedError
+from dl4j_converters.network.types import TensorType
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+Hint = TensorType | None
+# Metadata of a field that no file holds: it says how the writing release computed.
+BY_RELEASE = {"by_release": True}
+
+
+@dataclass_transform(frozen_default=True, kw_only_default=True, field_specifiers=(field,))
+class _Fields:
+    def __init_subclass__(cls) -> None:
+        dataclass(frozen=True, kw_only=True)(cls)
+
+
+class Node(_Fields):
+    """A configuration object. Subclasses are frozen dataclasses, filled from the file's keys."""
+
+    _kind: ClassVar[str] = "object"
+    # The class as the file names it, and the keys that no field took.
+    _class_name: str = field(default="", compare=False, repr=False)
+    _extra: Mapping[str, Any] = field(default_factory=dict, hash=False, repr=False)
+
+
+class Unknown:
+    """Marks a node whose class is not registered."""
+
+
+class Distribution(Node):
+    _kind = "distribution"
+
+    def sample(self, shape: tuple[int, ...], random: np.random.Generator) -> NDArray[Any]:
+        raise UnsupportedError(f"cannot draw initial weights from {label(self)}")
+
+
+class WeightInit(Node):
+    _kind = "weight initialiser"
+
+    def sample(self, parameter: Parameter, random: np.random.Generator) -> NDArray[Any]:
+        raise UnsupportedError(f"cannot draw initial weights with {label(self)}")
+
+
+class Dropout(Node):
+    _kind = "dropout"
+
+
+class Loss(Node):
+    """A loss function. It never changes a network's output."""
+
+    _kind = "loss"
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """One array in DL4J's flat parameter vector."""
+
+    name: str
+    shape: tuple[int, ...]
+    order: Literal["C", "F"] = "C"
+    # For a configuration without parameters: a constant, or the scheme that draws it.
+    initial: float | WeightInit = 0.0
+    fan_in: float = 1
+    fan_out: float = 1
+    # False for an array that only DL4J's training reads, which gets no Keras variable.
+    used: bool = True
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+
+@dataclass(frozen=True)
+class Memory:
+    """Scratch space of one forward pass, counted in values, beside parameters and output."""
+
+    fixed: int = 0
+    per_example: int = 0
+
+
+class Operation(Node):
+    """Anything that turns arrays into an array."""
+
+    min_inputs: ClassVar[int] = 1
+    max_inputs: ClassVar[int | None] = 1
+    # Whether the layer from `keras_layer` takes and returns channels-last arrays, or DL4J's.
+    keras_channels_last: ClassVar[bool] = False
+    # Whether the first input's mask still applies to the result.
+    keeps_mask: ClassVar[bool] = True
+
+    def parameters(self) -> Sequence[Parameter]:
+        """The arrays that this node owns, in storage order."""
+        return ()
+
+    def output_type(self, inputs: Sequence[TensorType]) -> TensorType:
+        """The result's type. Raise ShapeError for inputs that do not fit."""
+        return inputs[0]
+
+    def input_types(self, inputs: Sequence[Hint], output: Hint) -> Sequence[Hint]:
+        """What this node implies about its inputs, from what is known of them and its output."""
+        return [None] * len(inputs)
+
+    def memory(self, inputs: Sequence[TensorType]) -> Memory:
+        return Memory()
+
+    def keras_layer(self, context: Any) -> Any:
+        """The Keras layer that computes this node; its weights follow `parameters`."""
+        raise UnsupportedError(f"{label(self)} is registered without a keras_layer method")
+
+
+class Activation(Operation):
+    """An activation function."""
+
+    _kind = "activation"
+
+
+class Preprocessor(Operation):
+    """A step that DL4J applies to a layer's input."""
+
+    _kind = "preprocessor"
+
+
+class Vertex(Operation):
+    """A vertex of a ComputationGraph."""
+
+    _kind = "vertex"
+
+
+class Layer(Operation):
+    """A layer, of a MultiLayerNetwork or inside a graph's LayerVertex."""
+
+    _kind = "layer"
+    layer_name: str | None = None
+    i_dropout: Dropout | None = None
+    weight_init_fn: WeightInit | None = None
+    bias_init: float = 0.0
+
+    def weight(
+        self,
+        name: str,
+        shape: tuple[int, ...],
+        order: Literal["C", "F"] = "F",
+        fans: tuple[float, float] | None = None,
+    ) -> Parameter:
+        """A weight array under this layer's initialiser. `fans` defaults to a matrix's shape."""
+        fan_in, fan_out = fans or (shape[0], shape[-1])
+        scheme = self.weight_init_fn or DefaultWeightInit()
+        return Parameter(name, shape, order, scheme, fan_in, fan_out)
+
+    def bias(self, name: str, size: int) -> Parameter:
+        return Parameter(name, (size,), initial=self.bias_init)
+
+
+class DefaultWeightInit(WeightInit):
+    """Xavier's scheme, which DL4J uses where a configuration names none."""
+
+    def sample(self, parameter: Parameter, random: np.random.Generator) -> NDArray[Any]:
+        deviation = math.sqrt(2 / (parameter.fan_in + parameter.fan_out))
+        return random.standard_normal(parameter.shape, dtype="float32") * deviation
+
+
+def label(node: Node) -> str:
+    """The class's name as a user knows it: short if registered, in full if not."""
+    return node._class_name if isinstance(node, Unknown) else type(node).__name__
+
+
+def checked_output_type(node: Operation, inputs: Sequence[TensorType]) -> TensorType:
+    least, most = node.min_inputs, node.max_inputs
+    if len(inputs) < least or (most is not None and len(inputs) > most):
+        wanted = {None: f"{least} or more", least: f"{least}"}.get(most, f"{least} to {most}")
+        raise ShapeError(f"{label(node)} takes {wanted} inputs, but is given {len(inputs)}")
+    return node.output_type(inputs)
+
+
+def walk(node: Node) -> Iterator[Node]:
+    """`node` and every node inside it."""
+    yield node
+    for slot in fields(node):
+        value = getattr(node, slot.name)
+        for child in value if isinstance(value, tuple) else (value,):
+            if isinstance(child, Node):
+                yield from walk(child)
+
+
+NodeT = TypeVar("NodeT", bound=Node)
+
+
+def rewrite(node: NodeT, change: Callable[[Any], Any]) -> NodeT:
+    """A copy of `node` with `change` applied to every node in it, innermost first."""
+    changed: dict[str, Any] = {}
+    for slot in fields(node):
+        value = getattr(node, slot.name)
+        if isinstance(value, Node):
+            changed[slot.name] = rewrite(value, change)
+        elif isinstance(value, tuple) and value and isinstance(value[0], Node):
+            changed[slot.name] = tuple(rewrite(child, change) for child in value)
+    result: NodeT = change(replace(node, **changed) if changed else node)
+    return result

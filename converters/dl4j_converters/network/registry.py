@@ -1,0 +1,86 @@
+"""Which Python class stands for which DL4J class."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import Any, TypeVar, get_type_hints
+
+from dl4j_converters.network.node import Node, Unknown
+
+NodeClass = TypeVar("NodeClass", bound=type[Node])
+
+_classes: dict[tuple[str, str], type[Node]] = {}
+_annotations: dict[type[Node], dict[str, Any]] = {}
+_BUILT_IN_MODULES = "dl4j_converters."
+
+
+def register(*names: str) -> Callable[[NodeClass], NodeClass]:
+    """Decorate a node class so that it is read wherever a file names one of `names`.
+
+    A name is a full Java class name or, for files up to 1.0.0-alpha, a wrapper key.
+    """
+    if not names or not all(isinstance(name, str) and name for name in names):
+        raise TypeError('register takes one or more class names: @register("com.example.MyLayer")')
+
+    def add(cls: NodeClass) -> NodeClass:
+        if not (isinstance(cls, type) and issubclass(cls, Node)) or cls._kind == Node._kind:
+            raise TypeError(
+                f"{cls!r} must subclass dl4j_import.Layer, Vertex, Preprocessor, Activation or Loss"
+            )
+        for name in names:
+            taken = _classes.get((cls._kind, name))
+            # The same definition may come again, as when a notebook cell or a plugin is rerun.
+            if taken and (is_built_in(taken) or taken.__qualname__ != cls.__qualname__):
+                raise ValueError(f"{name} is already registered, as {taken.__qualname__}")
+        if not is_built_in(cls):
+            # A plugin that runpy ran is no longer a module when its class is first read.
+            _annotations[cls] = get_type_hints(cls, localns=sys._getframe(1).f_locals)
+        _classes.update({(cls._kind, name): cls for name in names})
+        return cls
+
+    return add
+
+
+def in_package(package: str, *aliases: str) -> Callable[[NodeClass], NodeClass]:
+    """Register a built-in class under its own name, and its aliases, in a Java package."""
+
+    def add(cls: NodeClass) -> NodeClass:
+        return register(*(f"{package}.{name}" for name in (cls.__name__, *aliases)))(cls)
+
+    return add
+
+
+def find(kind: type[Node], name: str) -> type[Node] | None:
+    return _classes.get((kind._kind, name))
+
+
+def full_name(kind: type[Node], name: str) -> str | None:
+    """Old files leave the package out, and spell some names in another case."""
+    for its_kind, candidate in _classes:
+        if its_kind == kind._kind and simple_name(candidate).lower() == name.lower():
+            return candidate
+    return None
+
+
+def annotations_of(cls: type[Node]) -> dict[str, Any]:
+    return _annotations[cls]
+
+
+def simple_name(name: str) -> str:
+    return name.rpartition(".")[2]
+
+
+def is_built_in(cls: type[Node]) -> bool:
+    return cls.__module__.startswith(_BUILT_IN_MODULES)
+
+
+def registered() -> Iterator[tuple[str, type[Node]]]:
+    return ((name, cls) for (_, name), cls in _classes.items())
+
+
+@cache
+def unknown_class(kind: type[Node]) -> type[Node]:
+    """The opaque stand-in for an unregistered class of this kind."""
+    return type(f"Unknown{kind.__name__}", (Unknown, kind), {"__module__": __name__})

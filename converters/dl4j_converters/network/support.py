@@ -1,0 +1,52 @@
+"""Finds the classes in a network that are not registered."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from dl4j_converters.errors import UnsupportedError
+from dl4j_converters.network.graph import Network
+from dl4j_converters.network.node import Node, Operation, Unknown, label, walk
+
+
+@dataclass(frozen=True)
+class UnknownClass:
+    vertex: str
+    kind: str
+    name: str
+    changes_output: bool
+
+    def __str__(self) -> str:
+        return f"vertex {self.vertex!r}: {self.kind} {self.name}"
+
+
+def changes_output(node: Node) -> bool:
+    return isinstance(node, Operation)
+
+
+def is_opaque(node: Node) -> bool:
+    return any(isinstance(inner, Unknown) and changes_output(inner) for inner in walk(node))
+
+
+def unknown_classes(network: Network) -> list[UnknownClass]:
+    found = (
+        UnknownClass(name, node._kind, label(node), changes_output(node))
+        for name, vertex in network.vertices.items()
+        for node in walk(vertex)
+        if isinstance(node, Unknown)
+    )
+    return list(dict.fromkeys(found))
+
+
+def is_supported(network: Network) -> bool:
+    return not any(unknown.changes_output for unknown in unknown_classes(network))
+
+
+def require_supported(network: Network) -> None:
+    lines = [f"\n  {unknown}" for unknown in unknown_classes(network) if unknown.changes_output]
+    if lines:
+        raise UnsupportedError(
+            f"these classes are not supported:{''.join(lines)}\n"
+            "Their logic is Java code, which the file does not hold. Describe each with "
+            "dl4j_import.register (on the command line: --plugin FILE)."
+        )

@@ -1,0 +1,116 @@
+"""Activation functions."""
+
+from __future__ import annotations
+
+from dl4j_converters.network.node import Activation
+from dl4j_converters.network.registry import in_package
+
+activation = in_package("org.nd4j.linalg.activations.impl")
+
+
+@activation
+class ActivationIdentity(Activation):
+    pass
+
+
+@activation
+class ActivationSigmoid(Activation):
+    pass
+
+
+@activation
+class ActivationTanH(Activation):
+    pass
+
+
+@activation
+class ActivationSoftmax(Activation):
+    pass
+
+
+@activation
+class ActivationSoftPlus(Activation):
+    pass
+
+
+@activation
+class ActivationSoftSign(Activation):
+    pass
+
+
+@activation
+class ActivationReLU(Activation):
+    max: float | None = None
+    threshold: float | None = None
+    negative_slope: float | None = None
+
+
+@activation
+class ActivationReLU6(Activation):
+    pass
+
+
+@activation
+class ActivationLReLU(Activation):
+    alpha: float = 0.01
+
+
+@activation
+class ActivationRReLU(Activation):
+    l: float = 1 / 8  # noqa: E741
+    u: float = 1 / 3
+
+
+@activation
+class ActivationThresholdedReLU(Activation):
+    theta: float = 1.0
+
+
+@activation
+class ActivationELU(Activation):
+    alpha: float = 1.0
+
+
+@activation
+class ActivationSELU(Activation):
+    pass
+
+
+@activation
+class ActivationGELU(Activation):
+    precise: bool = False
+
+
+@activation
+class ActivationSwish(Activation):
+    pass
+
+
+@activation
+class ActivationMish(Activation):
+    pass
+
+
+@activation
+class ActivationCube(Activation):
+    pass
+
+
+@activation
+class ActivationHardSigmoid(Activation):
+    pass
+
+
+@activation
+class ActivationHardTanH(Activation):
+    pass
+
+
+@activation
+class ActivationRationalTanh(Activation):
+    pass
+
+
+@activation
+class ActivationRectifiedTanh(Activation):
+    pass

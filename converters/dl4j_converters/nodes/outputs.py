@@ -1,0 +1,147 @@
+"""Output and loss layers."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from dl4j_converters.errors import FileFormatError, ShapeError
+from dl4j_converters.network.node import Activation, Hint, Layer, Loss, Parameter
+from dl4j_converters.network.registry import in_package
+from dl4j_converters.network.types import TensorType
+from dl4j_converters.nodes.activations import ActivationIdentity
+from dl4j_converters.nodes.base import (
+    CONF,
+    LAYERS,
+    FeedForward,
+    FixedRank,
+    ImageFormat,
+    SameShape,
+    SequenceFormat,
+    VolumeFormat,
+)
+
+
+@in_package(LAYERS)
+class OutputLayer(FeedForward):
+    loss_fn: Loss | None = None
+
+
+@in_package(LAYERS)
+class CenterLossOutputLayer(OutputLayer):
+    def parameters(self) -> Sequence[Parameter]:
+        return [*super().parameters(), Parameter("cL", (self.n_out, self.n_in), used=False)]
+
+
+@in_package(LAYERS)
+class RnnOutputLayer(OutputLayer):
+    spatial_axes = 1
+    rnn_data_format: SequenceFormat = "NCW"
+
+    @property
+    def channels_last(self) -> bool:
+        return self.rnn_data_format == "NWC"
+
+
+@in_package(f"{CONF}.ocnn")
+class OCNNOutputLayer(OutputLayer):
+    hidden_size: int = 0
+    initial_r_value: float = 0.1
+
+    def parameters(self) -> Sequence[Parameter]:
+        return [
+            self.weight("w", (self.hidden_size,), fans=(1, self.hidden_size)),
+            self.weight("v", (self.n_in, self.hidden_size)),
+            replace(self.weight("r", (1,)), used=False),
+        ]
+
+    def output_type(self, inputs: Sequence[TensorType]) -> TensorType:
+        return super().output_type(inputs).with_shape(())
+
+
+class ActivationOnly(Layer):
+    activation_fn: Activation = ActivationIdentity()
+    loss_fn: Loss | None = None
+
+
+@in_package(LAYERS)
+class LossLayer(SameShape, ActivationOnly):
+    n_in: int = 0
+
+    def input_types(self, inputs: Sequence[Hint], output: Hint) -> Sequence[Hint]:
+        return [output or (TensorType((self.n_in,)) if self.n_in > 0 else None)]
+
+
+@in_package(LAYERS)
+class RnnLossLayer(FixedRank, ActivationOnly):
+    spatial_axes = 1
+    rnn_data_format: SequenceFormat = "NCW"
+
+    @property
+    def channels_last(self) -> bool:
+        return self.rnn_data_format == "NWC"
+
+
+@in_package(LAYERS)
+class CnnLossLayer(FixedRank, ActivationOnly):
+    spatial_axes = 2
+    format: ImageFormat = "NCHW"
+
+    @property
+    def channels_last(self) -> bool:
+        return self.format == "NHWC"
+
+
+@in_package(LAYERS)
+class Cnn3DLossLayer(FixedRank, ActivationOnly):
+    spatial_axes = 3
+    data_format: VolumeFormat = "NCDHW"
+
+    @property
+    def channels_last(self) -> bool:
+        return self.data_format == "NDHWC"
+
+
+@in_package(f"{LAYERS}.objdetect")
+class Yolo2OutputLayer(FixedRank):
+    spatial_axes = 2
+    bounding_boxes: Mapping[str, Any]
+    format: ImageFormat = "NCHW"
+
+    @property
+    def channels_last(self) -> bool:
+        return self.format == "NHWC"
+
+    @cached_property
+    def priors(self) -> list[list[float]]:
+        """Each anchor box's width and height."""
+        boxes = self.bounding_boxes
+        try:
+            if "dataBuffer" in boxes:
+                rows, columns = np.indices(boxes["shapeField"])
+                strides, offset = boxes["strideField"], boxes.get("offsetField", 0)
+                places = offset + rows * strides[0] + columns * strides[1]
+                values = np.array(boxes["dataBuffer"], float)[places]
+            else:
+                precision = {"FLOAT": "float32", "HALF": "float16"}.get(
+                    boxes["dataType"], "float64"
+                )
+                values = np.array(boxes["data"], precision).reshape(boxes["shape"])
+            return [[float(width), float(height)] for width, height in values]
+        except (LookupError, TypeError, ValueError) as error:
+            raise FileFormatError(f"boundingBoxes is not an array of [boxes, 2]: {error}") from None
+
+    def output_type(self, inputs: Sequence[TensorType]) -> TensorType:
+        value, boxes = super().output_type(inputs), len(self.priors)
+        if (
+            value.channels is None
+            or not boxes
+            or value.channels % boxes
+            or value.channels < 5 * boxes
+        ):
+            raise ShapeError(f"takes {boxes} x (5 + classes) channels, but is given {value}")
+        return value

@@ -1,0 +1,5 @@
+import sys
+
+from dl4j_import.cli import main
+
+sys.exit(main())

@@ -1,0 +1,151 @@
+"""`read`, `describe` and `load`."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterable
+from pathlib import PurePath
+from typing import TYPE_CHECKING, Literal
+
+from dl4j_converters import progress
+from dl4j_converters.errors import ModelError, ModelWarning, located
+from dl4j_converters.files.checkpoint import (
+    Checkpoint,
+    Source,
+    read_checkpoint,
+    read_normalizer_file,
+)
+from dl4j_converters.files.containers import FileSource
+from dl4j_converters.files.normalizers import Normalizer
+from dl4j_converters.network.naming import safe_name
+from dl4j_converters.network.parameters import initial_parameters
+from dl4j_converters.network.shapes import InputShapes, infer_types
+from dl4j_converters.network.support import require_supported
+from dl4j_import.report import Report, make_report, normalizer_warning
+
+if TYPE_CHECKING:
+    import keras
+
+
+def read(
+    source: Source, *, weights: FileSource | None = None, dl4j_version: str | None = None
+) -> Checkpoint:
+    """Read a saved model's network and flat parameter vector, without Keras."""
+    checkpoint = read_checkpoint(source, weights, dl4j_version)
+    if checkpoint.parameters is not None:
+        warn(checkpoint._warnings)
+    return checkpoint
+
+
+def describe(
+    source: Source,
+    *,
+    weights: FileSource | None = None,
+    input_shapes: InputShapes | None = None,
+    dl4j_version: str | None = None,
+) -> Report:
+    """Report a model's layers, shapes and warnings, without Keras.
+
+    What would stop `load` is listed in the report; only a file that cannot be read raises.
+    """
+    checkpoint = read_checkpoint(source, weights, dl4j_version)
+    with located(checkpoint._name):
+        return make_report(checkpoint, infer_types(checkpoint.network, input_shapes))
+
+
+def load(
+    source: Source,
+    *,
+    weights: FileSource | None = None,
+    input_shapes: InputShapes | None = None,
+    data_format: Literal["source", "channels_last"] = "source",
+    masks: bool = False,
+    carry_state: bool = False,
+    normalize: bool | FileSource | None = None,
+    dl4j_version: str | None = None,
+) -> keras.Model:
+    """Build a Keras functional model that computes what DL4J's `output()` does.
+
+    Args:
+        source: A path (file or unzipped folder), bytes, a binary file, a parsed configuration
+            or a `Network`. Its kind is told by content.
+        weights: The parameter file of a model that is kept as two files.
+        input_shapes: Shapes in DL4J's axis order without the batch axis: one tuple, a list in
+            input order, or a dict by name. Inferred when left out.
+        data_format: "source" takes and returns DL4J's arrays, "channels_last" Keras's order.
+        masks: Adds an `<input>_mask` input, [batch, time], for each sequence input.
+        carry_state: Adds each recurrent state as an input and an output; see `Stepper`.
+        normalize: True builds the file's normalizer in, and a path names a separate one. False
+            leaves it out; so does None, with a warning if the file has one.
+        dl4j_version: The release whose arithmetic to follow, where the file leaves doubt.
+    """
+    checkpoint = read_checkpoint(source, weights, dl4j_version)
+    return build(checkpoint, input_shapes, data_format, masks, carry_state, normalize)
+
+
+def build(
+    checkpoint: Checkpoint,
+    input_shapes: InputShapes | None = None,
+    data_format: str = "source",
+    masks: bool = False,
+    carry_state: bool = False,
+    normalize: bool | FileSource | None = None,
+    expose_activations: bool = False,
+) -> keras.Model:
+    if data_format not in ("source", "channels_last"):
+        raise ValueError(f"data_format must be 'source' or 'channels_last', not {data_format!r}")
+    network, flat = checkpoint.network, checkpoint.parameters
+    with located(checkpoint._name):
+        require_supported(network)
+        types = infer_types(network, input_shapes)
+        if types.errors:
+            raise types.errors[0]
+        normalizer = _chosen_normalizer(checkpoint, normalize)
+        flat = initial_parameters(network) if flat is None else flat
+
+        progress.report("Starting Keras")
+        from dl4j_converters.lowering import driver
+
+        name = safe_name(PurePath(checkpoint._name).stem, "dl4j_model")
+        channels_last = data_format == "channels_last"
+        options = driver.Options(
+            name, channels_last, masks, carry_state, normalizer, expose_activations
+        )
+        model = driver.build_model(network, types.known, flat, options)
+    origin = driver.origin_of(model)
+    messages = [*checkpoint._warnings, *(origin.warnings if origin else ())]
+    messages += checkpoint._mask_warnings if masks else ()
+    messages += normalizer_warning(checkpoint) if normalize is None else ()
+    warn(messages, stacklevel=4)
+    return model
+
+
+def warn(messages: Iterable[str], stacklevel: int = 3) -> None:
+    for message in messages:
+        warnings.warn(message, ModelWarning, stacklevel=stacklevel)
+
+
+def _chosen_normalizer(
+    checkpoint: Checkpoint, choice: bool | FileSource | None
+) -> Normalizer | None:
+    if choice is None or choice is False:
+        return None
+    normalizer = checkpoint._normalizer if choice is True else read_normalizer_file(choice)
+    if normalizer is None:
+        raise ModelError(
+            "it holds no normalizer; name a separate one with --normalizer (normalize=)"
+        )
+    if isinstance(normalizer, ModelError):
+        raise normalizer
+    network = checkpoint.network
+    sides = (
+        ("inputs", normalizer.inputs, network.inputs),
+        ("outputs", normalizer.outputs, network.outputs),
+    )
+    for side, scalings, names in sides:
+        covers_all = normalizer.kind == "MULTI_HYBRID" or len(scalings) in (0, len(names))
+        if not covers_all or any(not 0 <= index < len(names) for index in scalings):
+            raise ModelError(
+                f"the normalizer is for {len(scalings)} {side}, but there are {len(names)}"
+            )
+    return normalizer

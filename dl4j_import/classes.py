@@ -1,0 +1,15 @@
+"""The list of supported classes."""
+
+from __future__ import annotations
+
+from dl4j_converters.network import registry
+
+
+def supported_classes() -> list[dict[str, str]]:
+    rows = [
+        {"kind": cls._kind, "name": registry.simple_name(name), "class": name}
+        for name, cls in registry.registered()
+    ]
+    kinds = ["layer", "vertex", "preprocessor", "activation"]
+    kinds += sorted({row["kind"] for row in rows} - set(kinds))
+    return sorted(rows, key=lambda row: (kinds.index(row["kind"]), row["name"], row["class"]))

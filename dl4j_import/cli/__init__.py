@@ -1,0 +1,32 @@
+"""The `dl4j-import` command."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Sequence
+
+from dl4j_converters.errors import ModelError
+from dl4j_import.cli import commands, terminal
+from dl4j_import.cli.arguments import parse_arguments
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Returns 0 when done and 1 for a refusal or a mismatch; wrong usage exits with 2."""
+    arguments = parse_arguments(argv)
+    try:
+        with terminal.session(arguments.strict) as session:
+            commands.run_plugins(arguments.plugin)
+            status = commands.COMMANDS[arguments.command](arguments, session)
+            session.check_warnings()
+            return status
+    except ModelError as error:
+        terminal.complain("error", str(error))
+    except MemoryError:
+        terminal.complain("error", "the model does not fit in this machine's memory")
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        # The reader has left, as `head` does; keep Python from complaining when it flushes.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return 1

@@ -1,0 +1,139 @@
+"""The command line's verbs and flags."""
+
+from __future__ import annotations
+
+import argparse
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import dl4j_import
+from dl4j_converters.errors import ModelError
+from dl4j_converters.files.legacy.releases import RELEASES, release_index
+from dl4j_converters.network.types import Shape
+
+
+def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="dl4j-import",
+        description="Turn saved Deeplearning4j models into Keras models and SavedModels.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=dl4j_import.__version__)
+    verbs = parser.add_subparsers(dest="command", required=True)
+
+    def verb(name: str, summary: str) -> argparse.ArgumentParser:
+        return verbs.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+
+    inspect = verb("inspect", "print a model's layers, shapes, parameter counts and warnings")
+    convert = verb("convert", "write a model as a SavedModel or a .keras file")
+    verify = verb("verify", "compare the converted model with recorded arrays or the real DL4J")
+    classes = verb("classes", "list the DL4J classes that are supported")
+    for each in (inspect, convert, verify):
+        _add_model_flags(each)
+    _add_convert_flags(convert)
+    _add_verify_flags(verify)
+    for each in (convert, verify):
+        _add_normalizer_flags(each)
+    for each in (inspect, verify, classes):
+        each.add_argument("--json", action="store_true", help="print JSON")
+    for each in (inspect, convert, verify, classes):
+        each.add_argument("--strict", action="store_true", help="fail on any warning")
+        _repeatable(each, "--plugin", "FILE", "run this Python file's registrations first")
+
+    arguments = parser.parse_args(argv)
+    chosen = verbs.choices[arguments.command]
+    if arguments.command != "classes":
+        arguments.input_shapes = _input_shapes(chosen, arguments.input_shape)
+    if arguments.command == "verify":
+        _check_verify(chosen, arguments)
+    return arguments
+
+
+def _repeatable(parser: Any, flag: str, metavar: str, summary: str, **options: Any) -> None:
+    parser.add_argument(flag, metavar=metavar, help=summary, action="append", default=[], **options)
+
+
+def _add_model_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", metavar="MODEL", help="a model zip, an unzipped folder, or JSON or YAML")
+    add("--weights", metavar="FILE", help="the parameter file of a model kept as two files")
+    summary = "an input's shape in DL4J's order, without the batch; ? leaves a size open"
+    _repeatable(parser, "--input-shape", "[NAME=]3,224,224", summary, type=_named_shape)
+    add("--dl4j-version", metavar="RELEASE", type=_release, help="the release that wrote the file")
+
+
+def _add_normalizer_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_mutually_exclusive_group().add_argument
+    summary = "build the file's normalizer into the model, or leave it out without a warning"
+    add("--normalize", action=argparse.BooleanOptionalAction, help=summary)
+    add("--normalizer", dest="normalize", metavar="FILE", help="build this normalizer file in")
+
+
+def _add_convert_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    summary = "NAME.keras, or a name without a suffix for a SavedModel"
+    add("-o", "--output", metavar="OUT", type=Path, required=True, help=summary)
+    add("--format", choices=["saved_model", "keras"], help="instead of going by the suffix")
+    add("--force", action="store_true", help="replace an existing output")
+    summary = "the axis order of inputs and outputs (default: source, as in DL4J)"
+    add("--data-format", choices=["source", "channels_last"], default="source", help=summary)
+    add("--masks", action="store_true", help="add a mask input for each sequence input")
+    add("--carry-state", action="store_true", help="add recurrent states as inputs and outputs")
+
+
+def _add_verify_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    _repeatable(parser, "--input", "FILE", "input arrays, in order: .npy, .npz or ND4J binary")
+    _repeatable(parser, "--mask", "FILE", "the mask of each sequence input, in order")
+    _repeatable(parser, "--expected", "FILE", "the outputs that DL4J gave for those inputs")
+    add("--dl4j", metavar="RELEASE", type=_release, help="run this release (needs Java and Maven)")
+    add("--classpath", metavar="JARS", help="run your own jars (needs Java)")
+    add("--masks", action="store_true", help="draw random masks too")
+    add("--seed", type=_at_least_zero(int), default=0, help="for random inputs (default: 0)")
+    summary = "the largest error, relative to the largest expected value (default: 1e-5 for float)"
+    add("--tolerance", type=_at_least_zero(float), help=summary)
+
+
+def _check_verify(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> None:
+    runs_dl4j = bool(arguments.dl4j or arguments.classpath)
+    if runs_dl4j == bool(arguments.expected):
+        parser.error("give either --input and --expected, or --dl4j or --classpath")
+    if arguments.expected and (not arguments.input or (arguments.masks and not arguments.mask)):
+        parser.error("--expected needs the --input, and any --mask, that gave it")
+    if runs_dl4j and arguments.normalize:
+        parser.error("the real DL4J is compared without the normalizer, as in its output()")
+
+
+def _at_least_zero(kind: type) -> Any:
+    def number(text: str) -> Any:
+        if not kind(text) >= 0:
+            raise argparse.ArgumentTypeError(f"must be 0 or more, not {text}")
+        return kind(text)
+
+    return number
+
+
+def _release(text: str) -> str:
+    try:
+        return RELEASES[release_index(text)]
+    except ModelError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def _named_shape(text: str) -> tuple[str | None, Shape]:
+    name, equals, sizes = text.rpartition("=")
+    words = re.split(r"\s*[,x]\s*", sizes.strip("()[], "))
+    if not all(re.fullmatch(r"[1-9][0-9]{0,17}|\?|None|-1", word) for word in words):
+        raise argparse.ArgumentTypeError(f"expected sizes such as 3,224,224 or 8,?, not {sizes!r}")
+    return name if equals else None, tuple(int(word) if word.isdigit() else None for word in words)
+
+
+def _input_shapes(parser: argparse.ArgumentParser, pairs: list[tuple[str | None, Shape]]) -> Any:
+    names = [name for name, _ in pairs]
+    if not any(name is not None for name in names):
+        return [shape for _, shape in pairs] or None
+    if None in names or len(set(names)) < len(names):
+        parser.error("name every --input-shape once, or none of them")
+    return dict(pairs)

@@ -1,0 +1,102 @@
+"""Warnings and progress on stderr, and TensorFlow's chatter nowhere."""
+
+from __future__ import annotations
+
+import logging
+import os
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, redirect_stderr
+from typing import Any
+
+from dl4j_converters import progress
+from dl4j_converters.errors import ModelError, ModelWarning
+
+
+def printable(text: str) -> str:
+    """Names come from the file, and must not steer the terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+
+
+def complain(level: str, message: str) -> None:
+    print(f"{level}: {printable(message)}", file=sys.stderr, flush=True)
+
+
+class Session:
+    def __init__(self, strict: bool) -> None:
+        self._strict, self.warning_count = strict, 0
+        self._bar: Any = None
+
+    def show_warning(self, message: Warning | str, category: type[Warning], *_: Any) -> None:
+        if issubclass(category, ModelWarning):
+            self.warning_count += 1
+            complain("warning", str(message))
+
+    def check_warnings(self) -> None:
+        if self._strict and self.warning_count:
+            raise ModelError("stopped by --strict, because of the warnings above")
+
+    def show_progress(self, step: str, done: int, total: int | None) -> None:
+        if self._bar is None:
+            from rich.console import Console
+            from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+            columns = (
+                TextColumn("{task.description}", markup=False),
+                BarColumn(),
+                TimeElapsedColumn(),
+            )
+            console = Console(file=sys.stderr)
+            self._bar = Progress(*columns, console=console, transient=True, redirect_stdout=False)
+            self._bar.start()
+        task = self._bar.tasks[0] if self._bar.tasks else None
+        if task is None or task.description != printable(step):
+            if task:
+                self._bar.remove_task(task.id)
+            self._bar.add_task(printable(step), total=total)
+        else:
+            self._bar.update(task.id, completed=done)
+
+    def end_progress(self) -> None:
+        if self._bar is not None:
+            self._bar.stop()
+            self._bar = None
+
+
+@contextmanager
+def session(strict: bool) -> Iterator[Session]:
+    current = Session(strict)
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    with ExitStack() as stack:
+        stack.enter_context(_native_output_hidden())
+        stack.enter_context(warnings.catch_warnings())
+        warnings.simplefilter("always", ModelWarning)
+        warnings.showwarning = current.show_warning  # type: ignore[assignment]
+        logging.disable(logging.WARNING)
+        stack.callback(logging.disable, logging.NOTSET)
+        if sys.stderr.isatty():
+            stack.enter_context(progress.listening(current.show_progress))
+        stack.callback(current.end_progress)
+        yield current
+
+
+@contextmanager
+def _native_output_hidden() -> Iterator[None]:
+    """TensorFlow's C++ logs to descriptor 2 before it reads its log level."""
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    if sys.stderr is not sys.__stderr__ or os.environ["TF_CPP_MIN_LOG_LEVEL"] == "0":
+        yield
+        return
+    encoding = sys.stderr.encoding
+    with (
+        open(os.dup(2), "w", 1, encoding, "backslashreplace") as real,  # noqa: PTH123
+        open(os.devnull, "w") as nowhere,  # noqa: PTH123
+        redirect_stderr(real),
+    ):
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(real.fileno(), 2)

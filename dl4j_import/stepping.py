@@ -1,0 +1,41 @@
+"""Step-by-step inference, as DL4J's `rnnTimeStep` gives it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from dl4j_converters.network.naming import STATE_SUFFIXES
+
+if TYPE_CHECKING:
+    import keras
+
+
+class Stepper:
+    """Keeps the state between calls of a model that was loaded with `carry_state=True`."""
+
+    def __init__(self, model: keras.Model) -> None:
+        self.model = model
+        self._states = [x for x in model.inputs if x.name.endswith(STATE_SUFFIXES)]
+        if not self._states or len(model.outputs) <= len(self._states):
+            raise ValueError("the model has no state inputs; load it with carry_state=True")
+        self.state: list[NDArray[Any]] | None = None
+
+    def reset(self) -> None:
+        """Start new sequences, as `rnnClearPreviousState` does."""
+        self.state = None
+
+    def __call__(self, *inputs: ArrayLike) -> Any:
+        """Run the next time steps. Each input keeps its time axis, also for a single step."""
+        arrays = [np.asarray(x) for x in inputs]
+        batch = len(arrays[0])
+        state = self.state or [np.zeros((batch, x.shape[1]), x.dtype) for x in self._states]
+        if len(state[0]) != batch:
+            raise ValueError(
+                f"the state is for {len(state[0])} sequences, not {batch}; call reset()"
+            )
+        results = self.model.predict_on_batch([*arrays, *state])
+        outputs, self.state = results[: -len(state)], list(results[-len(state) :])
+        return outputs[0] if len(outputs) == 1 else outputs

@@ -1,0 +1,182 @@
+"""`verify`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from dl4j_converters import progress
+from dl4j_converters.errors import ModelError, located
+from dl4j_converters.files.checkpoint import Checkpoint, Source, read_checkpoint
+from dl4j_converters.files.containers import FileSource
+from dl4j_converters.files.legacy.arithmetic import open_differences
+from dl4j_converters.files.legacy.releases import RELEASES, release_index
+from dl4j_converters.network.parameters import initial_parameters
+from dl4j_converters.network.shapes import InputShapes, infer_types
+from dl4j_converters.network.support import require_supported
+from dl4j_converters.network.types import common_shape, is_sequence
+from dl4j_import.api import build
+from dl4j_import.verify import jvm
+from dl4j_import.verify.dl4j import Classpath, Recording, expand_classpath, record, release_on
+from dl4j_import.verify.inputs import Array, Arrays, gather, random_inputs, random_masks
+from dl4j_import.verify.results import TOLERANCES, Verification, compare
+
+
+def verify(
+    source: Source,
+    *,
+    inputs: Arrays | None = None,
+    expected: Arrays | None = None,
+    masks: Arrays | bool = False,
+    dl4j: str | None = None,
+    classpath: Classpath | None = None,
+    weights: FileSource | None = None,
+    input_shapes: InputShapes | None = None,
+    normalize: bool | FileSource | None = None,
+    dl4j_version: str | None = None,
+    tolerance: float | None = None,
+    seed: int = 0,
+) -> Verification:
+    """Compare the converted model with `expected`, or layer by layer with the real DL4J.
+
+    Args:
+        inputs, expected, masks: Arrays in DL4J's axis order, or .npy, .npz or ND4J files: one,
+            a list in the model's order, or a dict by name. Against the real DL4J, inputs that
+            are left out are drawn from `seed`, as are masks for `masks=True`.
+        dl4j: The release to fetch with Maven and run. The file is read as that release would.
+        classpath: Your own jars, instead.
+        tolerance: The largest error allowed, relative to the largest expected value.
+
+    The other arguments are those of `load`.
+    """
+    if [expected is None, dl4j is None and classpath is None].count(True) != 1:
+        raise ValueError("pass either expected (with inputs), or dl4j or classpath")
+    if expected is not None and (inputs is None or masks is True):
+        raise ValueError("expected outputs need the inputs, and any masks, that gave them")
+    if expected is None and normalize:
+        raise ValueError("the real DL4J is compared without the normalizer, as in its output()")
+    release = None if dl4j is None else RELEASES[release_index(dl4j)]
+    jars = None if classpath is None else expand_classpath(classpath)
+    release = release or release_on(jars or [])
+    checkpoint = read_checkpoint(source, weights, dl4j_version or release)
+    network = checkpoint.network
+    with located(checkpoint._name):
+        require_supported(network)
+        if checkpoint.parameters is None:
+            checkpoint = replace(checkpoint, parameters=initial_parameters(network))
+        if inputs is None:
+            data = random_inputs(network, input_shapes, seed)
+        else:
+            data = gather(inputs, network.inputs, "input")
+        by_input = _masks(checkpoint, data, masks, seed)
+        if expected is not None:
+            recording = Recording(gather(expected, network.outputs, "expected"), {}, None)
+            reference = "the recorded arrays"
+        else:
+            progress.report("Finding DL4J")
+            recording = record(
+                checkpoint, data, by_input, jars or jvm.resolve_classpath(release or "")
+            )
+            reference, normalize = f"DL4J {release or 'on the class path'}", False
+        result = check(checkpoint, data, by_input, recording, tolerance, normalize, input_shapes)
+    notes = (*_reading_notes(checkpoint), *result.notes) if release else result.notes
+    return replace(result, reference=reference, notes=notes)
+
+
+def _masks(
+    checkpoint: Checkpoint, data: Sequence[Array], masks: Arrays | bool, seed: int
+) -> dict[int, Array]:
+    network = checkpoint.network
+    types = infer_types(network, [x.shape[1:] for x in data])
+    if types.errors:
+        raise types.errors[0]
+    kinds = [types.known[name] for name in network.inputs]
+    places = [index for index, kind in enumerate(kinds) if is_sequence(kind)]
+    if masks is False:
+        return {}
+    if masks is True:
+        return dict(zip(places, random_masks(kinds, len(data[0]), seed), strict=True))
+    return dict(
+        zip(places, gather(masks, [network.inputs[i] for i in places], "mask"), strict=True)
+    )
+
+
+def check(
+    checkpoint: Checkpoint,
+    data: Sequence[Array],
+    masks: dict[int, Array],
+    recording: Recording,
+    tolerance: float | None = None,
+    normalize: bool | FileSource | None = False,
+    input_shapes: InputShapes | None = None,
+) -> Verification:
+    """Run the model that `convert` would write, and compare it with a recording."""
+    network = checkpoint.network
+    model = build(
+        checkpoint,
+        input_shapes or _needed_shapes(checkpoint, data),
+        masks=bool(masks),
+        normalize=normalize,
+        expose_activations=bool(recording.activations),
+    )
+    results = _run(model, [*data, *masks.values()])
+    if tolerance is None:
+        dtypes = [model.compute_dtype, *(array.dtype.name for array in recording.outputs)]
+        tolerance = max(TOLERANCES.get(dtype, 0) for dtype in dtypes)
+    outputs = zip(network.outputs, results, recording.outputs, strict=False)
+    layers = zip(network.order, results[len(network.outputs) :], strict=False)
+    return Verification(
+        "",
+        tolerance,
+        tuple(compare(name, ours, theirs, tolerance) for name, ours, theirs in outputs),
+        tuple(
+            compare(name, ours, recording.activations[name], tolerance)
+            for name, ours in layers
+            if name in recording.activations
+        ),
+        tuple(_recording_notes(recording)),
+    )
+
+
+def _needed_shapes(checkpoint: Checkpoint, data: Sequence[Array]) -> InputShapes | None:
+    """None, which leaves open sizes open, if the arrays fit the inferred shapes."""
+    network, shapes = checkpoint.network, [x.shape[1:] for x in data]
+    types = infer_types(network)
+    pairs = zip(network.inputs, shapes, strict=True)
+    fits = not types.errors and all(common_shape(types.known[n].shape, s) for n, s in pairs)
+    return None if fits else shapes
+
+
+def _run(model: Any, arrays: Sequence[Array]) -> list[Array]:
+    import keras
+
+    progress.report("Running Keras")
+    pairs = zip(arrays, model.inputs, strict=True)
+    tensors = [np.ascontiguousarray(array, x.dtype) for array, x in pairs]
+    try:
+        results = model(tensors[0] if len(tensors) == 1 else tensors, training=False)
+    except Exception as error:
+        raise ModelError(f"the converted model fails on these inputs: {error}") from error
+    return [keras.ops.convert_to_numpy(result) for result in keras.tree.flatten(results)]
+
+
+def _recording_notes(recording: Recording) -> Iterator[str]:
+    if recording.activation_error:
+        yield f"only outputs were compared; DL4J's feedForward failed: {recording.activation_error}"
+    if not all(np.isfinite(output).all() for output in recording.outputs):
+        yield "the expected outputs hold NaN or infinite values, which say little about agreement"
+
+
+def _reading_notes(checkpoint: Checkpoint) -> Iterator[str]:
+    if checkpoint._release is None:
+        return
+    usual, used = checkpoint._releases[-1], checkpoint._release
+    for difference, vertex in open_differences(checkpoint.network, [usual, used]):
+        yield (
+            f"vertex {vertex!r}: the file was read as {RELEASES[used]} reads it. `convert` reads it "
+            f"as {RELEASES[usual]}, which differs in {difference.subject}, unless it is given "
+            f"--dl4j-version {RELEASES[used]}"
+        )

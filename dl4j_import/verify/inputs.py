@@ -1,0 +1,110 @@
+"""The arrays that both sides are given: read from the user's files, or drawn at random."""
+
+from __future__ import annotations
+
+import io
+import os
+import zipfile
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dl4j_converters.errors import FileFormatError, ShapeError, located
+from dl4j_converters.files.arrays import looks_like_array, read_array
+from dl4j_converters.files.containers import loose_file
+from dl4j_converters.network.graph import Network
+from dl4j_converters.network.node import walk
+from dl4j_converters.network.shapes import InputShapes, infer_types
+from dl4j_converters.network.types import Shape, TensorType, is_sequence
+from dl4j_converters.nodes.dense import Embedding
+
+Array = NDArray[Any]
+ArraySource = Array | str | os.PathLike[str]
+Arrays = ArraySource | Sequence[ArraySource] | Mapping[str, ArraySource]
+_BATCH = 3
+_SMALLEST_TRIED, _LARGEST_TRIED = 7, 2048
+
+
+def gather(arrays: Arrays, names: Sequence[str], what: str) -> list[Array]:
+    """One array for each of `names`, from arrays or files, by name or in order."""
+    if isinstance(arrays, Mapping):
+        found = [(key, array) for key, item in arrays.items() for _, array in _read(item)]
+        if sorted(key for key, _ in found) != sorted(names):
+            raise ShapeError(f"{what} arrays are named {list(arrays)}, but must be {list(names)}")
+    else:
+        items = arrays if isinstance(arrays, list | tuple) else [arrays]
+        found = [pair for item in items for pair in _read(item)]
+    if len(found) != len(names):
+        raise ShapeError(f"{len(found)} {what} arrays were given for {', '.join(map(repr, names))}")
+    by_name = dict(found)
+    return (
+        [by_name[name] for name in names] if set(by_name) == set(names) else [a for _, a in found]
+    )
+
+
+def _read(source: Any) -> list[tuple[str, Array]]:
+    if not isinstance(source, str | os.PathLike):
+        return [("", _numeric(source))]
+    with located(os.fspath(source)):
+        entry = loose_file(source)
+        data = entry.read()
+        if looks_like_array(data[:1024]):
+            with entry.stream() as stream:
+                return [("", read_array(stream).values)]
+        try:
+            stored = np.load(io.BytesIO(data), allow_pickle=False)
+            if isinstance(stored, np.ndarray):
+                return [("", _numeric(stored))]
+            return [(key, _numeric(stored[key])) for key in stored.files]
+        except (ValueError, EOFError, OSError, zipfile.BadZipFile):
+            raise FileFormatError("it is not a whole .npy, .npz or ND4J array of numbers") from None
+
+
+def _numeric(values: Any) -> Array:
+    array = np.asarray(values)
+    if array.dtype.kind not in "biuf" or array.ndim == 0 or array.size == 0:
+        raise ShapeError(f"expected a batch of numbers, not {array.dtype} of shape {array.shape}")
+    return array
+
+
+def random_inputs(network: Network, input_shapes: InputShapes | None, seed: int) -> list[Array]:
+    types = infer_types(network, input_shapes)
+    if types.errors:
+        raise types.errors[0]
+    shapes = _closed_shapes(network, {name: types.known[name].shape for name in network.inputs})
+    nodes = (node for vertex in network.vertices.values() for node in walk(vertex))
+    words = min((node.n_in for node in nodes if isinstance(node, Embedding)), default=1)
+    random = np.random.default_rng(seed)
+    return [
+        random.integers(words, size=(_BATCH, *shape))
+        if types.known[name]._indices
+        else random.standard_normal((_BATCH, *shape))
+        for name, shape in shapes.items()
+    ]
+
+
+def random_masks(types: Sequence[TensorType], batch: int, seed: int) -> list[Array]:
+    """Padded at the end, with one sequence of full length."""
+    masks = []
+    for kind in filter(is_sequence, types):
+        steps = kind.shape[0 if kind.channels_last else -1] or 1
+        lengths = [steps, *np.random.default_rng(seed).integers(1, steps + 1, batch - 1)]
+        masks.append((np.arange(steps) < np.array(lengths)[:, None]).astype(float))
+    return masks
+
+
+def _closed_shapes(network: Network, shapes: dict[str, Shape]) -> dict[str, Shape]:
+    """Give each open size in turn the smallest value that the network accepts."""
+    for name in shapes:
+        open_axes = [axis for axis, size in enumerate(shapes[name]) if size is None]
+        for count, axis in enumerate(open_axes):
+            first = _SMALLEST_TRIED + count
+            for size in (*range(first, _LARGEST_TRIED), *range(first - 1, 0, -1)):
+                shapes[name] = (*shapes[name][:axis], size, *shapes[name][axis + 1 :])
+                if not infer_types(network, shapes).errors:
+                    break
+            else:
+                raise ShapeError(f"found no size that fits input {name!r}; pass --input-shape")
+    return shapes

@@ -1,0 +1,76 @@
+"""Activation functions that Keras lacks, or defines differently."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from keras import ops
+
+from dl4j_layers._base import Layer, Shape, Tensor, registered
+
+# Constants meet tensors through Python's operators, which keep float64's precision.
+
+
+def _at_least(x: Tensor, floor: float) -> Tensor:
+    return ops.where(x < floor, ops.zeros_like(x) + floor, x)
+
+
+def _relu(x: Tensor, slope: float = 0, threshold: float = 0, most: float | None = None) -> Tensor:
+    x = ops.where(x >= threshold, x, slope * (x - threshold))
+    return x if most is None else -_at_least(-x, -most)
+
+
+def _elu(x: Tensor, alpha: float) -> Tensor:
+    return ops.where(x > 0, x, alpha * ops.elu(x))
+
+
+def _rational_tanh(x: Tensor) -> Tensor:
+    y = x * (2 / 3)
+    return 1.7159 * ops.sign(y) * (1 - 1 / (1 + ops.abs(y) + y * y + 1.41645 * ops.square(y * y)))
+
+
+def _precise_gelu(x: Tensor) -> Tensor:
+    # DL4J has the constant inside the cube.
+    return 0.5 * x * (1 + ops.tanh(math.sqrt(2 / math.pi) * (x + (0.044715 * x) ** 3)))
+
+
+def squash(x: Tensor) -> Tensor:
+    square = ops.sum(x * x, axis=-1, keepdims=True)
+    return x * square / ((1 + square) * ops.sqrt(square + 1e-5))
+
+
+_FORMULAS: dict[str, Callable[..., Tensor]] = {
+    "cube": lambda x: x * x * x,
+    "elu": _elu,
+    "floor": _at_least,
+    "gelu": lambda x: x * ops.sigmoid(1.702 * x),
+    "hard_sigmoid": lambda x: ops.clip(0.2 * x + 0.5, 0, 1),
+    "precise_gelu": _precise_gelu,
+    "rational_tanh": _rational_tanh,
+    "rectified_tanh": lambda x: ops.relu(ops.tanh(x)),
+    "relu": _relu,
+    "squash": squash,
+    "thresholded_relu": lambda x, theta: ops.where(x > theta, x, ops.zeros_like(x)),
+}
+
+
+@registered
+class Formula(Layer):
+    """Applies one of DL4J's activation formulas, chosen by name, with its constants."""
+
+    def __init__(
+        self, formula: str, constants: Mapping[str, float | None] | None = None, **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
+        if formula not in _FORMULAS:
+            raise ValueError(f"formula must be one of {', '.join(_FORMULAS)}, not {formula!r}")
+        self.formula = formula
+        self.constants = dict(constants or {})
+
+    def call(self, inputs: Tensor) -> Tensor:
+        return _FORMULAS[self.formula](inputs, **self.constants)
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        return input_shape

@@ -1,0 +1,105 @@
+"""Layers that move values into or out of the batch axis."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import reduce
+from typing import Any
+
+from keras import ops
+
+from dl4j_layers._base import Layer, Shape, Tensor, registered
+from dl4j_layers.slicing import Margins, pad_spatial, split_blocks
+
+
+@registered
+class FoldTime(Layer):
+    """[N, T, features] to [T * N, features], where step t of example n is row t * N + n."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+
+    def call(self, inputs: Tensor) -> Tensor:
+        return ops.reshape(ops.transpose(inputs, (1, 0, 2)), (-1, ops.shape(inputs)[-1]))
+
+
+@registered
+class UnfoldTime(Layer):
+    """Undoes FoldTime. Takes [rows, like], where `like` has the batch size to restore."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+
+    def call(self, inputs: Sequence[Tensor]) -> Tensor:
+        rows, like = inputs
+        steps = ops.reshape(rows, (-1, ops.shape(like)[0], ops.shape(rows)[-1]))
+        return ops.transpose(steps, (1, 0, 2))
+
+    def compute_output_shape(self, input_shape: Sequence[Shape]) -> Shape:
+        return input_shape[1][0], None, input_shape[0][-1]
+
+
+@registered
+class Stack(Layer):
+    """Joins sequences on the batch axis, padding the shorter ones with zeros on `time_axis`."""
+
+    def __init__(self, time_axis: int = 1, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.time_axis = time_axis
+
+    def call(self, inputs: Sequence[Tensor]) -> Tensor:
+        lengths = [ops.shape(x)[self.time_axis] for x in inputs]
+        is_static = all(isinstance(length, int) for length in lengths)
+        longest = max(lengths) if is_static else reduce(ops.maximum, lengths)
+        padded = []
+        for x, length in zip(inputs, lengths, strict=True):
+            margins = [(0, longest - length if axis == self.time_axis else 0) for axis in range(3)]
+            padded.append(ops.pad(x, margins))
+        return ops.concatenate(padded, axis=0)
+
+
+@registered
+class Unstack(Layer):
+    """Takes part `index` of `count` equal parts of the batch."""
+
+    def __init__(self, index: int, count: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.index, self.count = index, count
+
+    def call(self, inputs: Tensor) -> Tensor:
+        size = ops.shape(inputs)[0] // self.count
+        return inputs[self.index * size : (self.index + 1) * size]
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        return (None, *input_shape[1:])
+
+
+@registered
+class ReshapeBatch(Layer):
+    """Reshapes the whole batch to `shape`, in row-major ("C") or column-major ("F") order."""
+
+    def __init__(self, shape: Sequence[int], order: str = "C", **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.shape, self.order = list(shape), order
+
+    def call(self, inputs: Tensor) -> Tensor:
+        if self.order == "C":
+            return ops.reshape(inputs, tuple(self.shape))
+        return ops.transpose(ops.reshape(ops.transpose(inputs), tuple(self.shape)[::-1]))
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        return (None, *(None if size < 0 else size for size in self.shape[1:]))
+
+
+@registered
+class SpaceToBatch(Layer):
+    """Pads an image, then moves each position within a block to the batch, as TensorFlow does."""
+
+    def __init__(self, blocks: Sequence[int], margins: Margins, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.blocks, self.margins = list(blocks), [list(margin) for margin in margins]
+
+    def call(self, inputs: Tensor) -> Tensor:
+        blocks = split_blocks(pad_spatial(inputs, self.margins), self.blocks)
+        moved = ops.transpose(blocks, (2, 4, 0, 1, 3, 5))
+        return ops.reshape(moved, (-1, *ops.shape(moved)[3:]))

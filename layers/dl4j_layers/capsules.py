@@ -1,0 +1,49 @@
+"""Capsules with dynamic routing."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from keras import ops
+
+from dl4j_layers._base import Layer, Shape, Tensor, registered
+from dl4j_layers.activations import squash
+
+
+@registered
+class Capsules(Layer):
+    """[N, input capsules, input dimensions] to [N, capsules, dimensions]."""
+
+    def __init__(
+        self,
+        capsules: int,
+        dimensions: int,
+        routings: int = 3,
+        use_bias: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        if routings < 1:
+            raise ValueError(f"routings must be 1 or more, not {routings}")
+        self.capsules, self.dimensions = capsules, dimensions
+        self.routings, self.use_bias = routings, use_bias
+
+    def build(self, input_shape: Shape) -> None:
+        outputs = (self.capsules, self.dimensions)
+        self.kernel = self.add_weight(
+            name="kernel", shape=(input_shape[1], *outputs, input_shape[2])
+        )
+        if self.use_bias:
+            self.bias = self.add_weight(name="bias", shape=outputs, initializer="zeros")
+
+    def call(self, inputs: Tensor) -> Tensor:
+        votes = ops.einsum("nie,icde->nicd", inputs, self.kernel)
+        agreement = ops.zeros_like(votes[..., :1])
+        for _ in range(self.routings):
+            total = ops.sum(ops.softmax(agreement, axis=2) * votes, axis=1)
+            outputs = squash(total + self.bias if self.use_bias else total)
+            agreement = agreement + ops.sum(votes * outputs[:, None], axis=-1, keepdims=True)
+        return outputs
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        return input_shape[0], self.capsules, self.dimensions

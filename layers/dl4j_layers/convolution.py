@@ -1,0 +1,104 @@
+"""Convolutions that Keras lacks, or cannot run everywhere."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from keras import ops
+
+from dl4j_layers._base import Layer, Shape, Tensor, registered
+from dl4j_layers.pooling import window_cells
+
+
+@registered
+class DilatedConvTranspose(Layer):
+    """An unpadded transposed convolution whose kernel is spread out with zeros.
+
+    TensorFlow's own dilation needs oneDNN, float32 and a stride of 1.
+    """
+
+    def __init__(
+        self,
+        filters: int,
+        kernel_size: Sequence[int],
+        strides: Sequence[int],
+        dilation_rate: Sequence[int],
+        use_bias: bool = True,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.filters, self.use_bias = filters, use_bias
+        self.kernel_size, self.strides = list(kernel_size), list(strides)
+        self.dilation_rate = list(dilation_rate)
+
+    def build(self, input_shape: Shape) -> None:
+        shape = (*self.kernel_size, self.filters, input_shape[-1])
+        self.kernel = self.add_weight(name="kernel", shape=shape)
+        if self.use_bias:
+            self.bias = self.add_weight(name="bias", shape=(self.filters,), initializer="zeros")
+
+    def call(self, inputs: Tensor) -> Tensor:
+        kernel = ops.convert_to_tensor(self.kernel)
+        for axis, (size, gap) in enumerate(zip(self.kernel_size, self.dilation_rate, strict=True)):
+            cells = np.arange((size - 1) * gap + 1)
+            with_zero = ops.pad(kernel, [(0, int(i == axis)) for i in range(len(kernel.shape))])
+            kernel = ops.take(with_zero, np.where(cells % gap, size, cells // gap), axis=axis)
+        outputs = ops.conv_transpose(
+            inputs, kernel, tuple(self.strides), data_format="channels_last"
+        )
+        return outputs + self.bias if self.use_bias else outputs
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        axes = zip(
+            input_shape[1:-1], self.kernel_size, self.strides, self.dilation_rate, strict=True
+        )
+        sizes = (n and n * s + max((k - 1) * d + 1 - s, 0) for n, k, s, d in axes)
+        return (input_shape[0], *sizes, self.filters)
+
+
+@registered
+class LocallyConnected(Layer):
+    """An unpadded convolution with a kernel of its own at each of `output_size` positions.
+
+    The kernel is [positions, channels * kernel cells, filters]. With `patches_by_column`, as from
+    DL4J 1.0.0-M1, patches are taken in column-major order and written in row-major order.
+    """
+
+    def __init__(
+        self,
+        filters: int,
+        kernel_size: Sequence[int],
+        strides: Sequence[int],
+        output_size: Sequence[int],
+        use_bias: bool = True,
+        patches_by_column: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.filters, self.use_bias, self.patches_by_column = filters, use_bias, patches_by_column
+        self.kernel_size, self.strides = list(kernel_size), list(strides)
+        self.output_size = list(output_size)
+
+    def build(self, input_shape: Shape) -> None:
+        patch = input_shape[-1] * math.prod(self.kernel_size)
+        shape = (math.prod(self.output_size), patch, self.filters)
+        self.kernel = self.add_weight(name="kernel", shape=shape)
+        if self.use_bias:
+            self.bias = self.add_weight(name="bias", shape=(self.filters,), initializer="zeros")
+
+    def call(self, inputs: Tensor) -> Tensor:
+        cells = window_cells(inputs, self.kernel_size, self.strides, [1] * len(self.strides))
+        patches = ops.stack(list(cells), axis=-1)[(slice(None), *map(slice, self.output_size))]
+        if self.patches_by_column:
+            patches = ops.swapaxes(patches, 1, 2)
+        batch = ops.shape(inputs)[0]
+        patches = ops.reshape(patches, (batch, *self.kernel.shape[:2]))
+        outputs = ops.einsum("npi,pio->npo", patches, self.kernel)
+        outputs = ops.reshape(outputs, (batch, *self.output_size, self.filters))
+        return outputs + self.bias if self.use_bias else outputs
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        return (input_shape[0], *self.output_size, self.filters)

@@ -1,0 +1,39 @@
+"""Object detection."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from keras import ops
+
+from dl4j_layers._base import Layer, Shape, Tensor, registered
+
+
+@registered
+class YoloActivation(Layer):
+    """Turns each anchor's channels into x, y, width, height, confidence and class probabilities.
+
+    `priors` holds each anchor's width and height. x and y are relative to their grid cell.
+    """
+
+    def __init__(self, priors: Sequence[Sequence[float]], **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.priors = [list(prior) for prior in priors]
+
+    def call(self, inputs: Tensor) -> Tensor:
+        priors = ops.convert_to_tensor(np.array(self.priors, self.compute_dtype))
+        shape = ops.shape(inputs)
+        boxes = ops.reshape(inputs, (-1, len(self.priors), shape[-1] // len(self.priors)))
+        classes = boxes[..., 5:]
+        parts = [
+            ops.sigmoid(boxes[..., :2]),
+            ops.exp(boxes[..., 2:4]) * priors,
+            ops.sigmoid(boxes[..., 4:5]),
+            ops.softmax(classes, axis=-1) if classes.shape[-1] > 1 else ops.ones_like(classes),
+        ]
+        return ops.reshape(ops.concatenate(parts, axis=-1), shape)
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        return input_shape

@@ -1,0 +1,109 @@
+"""Layers that scale their input."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from keras import ops
+
+from dl4j_layers._base import Layer, Shape, Tensor, registered, safe_root
+
+
+class _KeepsShape(Layer):
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        return input_shape
+
+
+@registered
+class Affine(_KeepsShape):
+    """`(x - center) * scale + offset` with constants that are numbers, or lists along `axis`.
+
+    Keras's Rescaling and Normalization round their constants to float32.
+    """
+
+    def __init__(
+        self,
+        center: float | Sequence[float] = 0.0,
+        scale: float | Sequence[float] = 1.0,
+        offset: float | Sequence[float] = 0.0,
+        axis: int = -1,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.center, self.scale, self.offset, self.axis = center, scale, offset, axis
+
+    def call(self, inputs: Tensor) -> Tensor:
+        shape = [1] * len(inputs.shape)
+        shape[self.axis] = -1
+        center, scale, offset = (
+            ops.convert_to_tensor(np.array(value, self.compute_dtype).reshape(shape))
+            for value in (self.center, self.scale, self.offset)
+        )
+        return (inputs - center) * scale + offset
+
+
+@registered
+class ScaleShift(_KeepsShape):
+    """Multiplies by and adds one trained number per feature."""
+
+    def __init__(self, use_scale: bool = True, use_bias: bool = True, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.use_scale, self.use_bias = use_scale, use_bias
+
+    def build(self, input_shape: Shape) -> None:
+        if self.use_scale:
+            self.scale = self.add_weight(name="scale", shape=input_shape[-1:], initializer="ones")
+        if self.use_bias:
+            self.bias = self.add_weight(name="bias", shape=input_shape[-1:], initializer="zeros")
+
+    def call(self, inputs: Tensor) -> Tensor:
+        scaled = inputs * self.scale if self.use_scale else inputs
+        return scaled + self.bias if self.use_bias else scaled
+
+
+def standardize(x: Tensor) -> Tensor:
+    centered = x - ops.mean(x, axis=-1, keepdims=True)
+    deviation = safe_root(ops.mean(centered * centered, axis=-1, keepdims=True))
+    return centered / ops.where(deviation == 0, ops.ones_like(deviation), deviation)
+
+
+@registered
+class Standardize(_KeepsShape):
+    """Layer normalization with no epsilon and no parameters; a constant row gives zeros."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+
+    def call(self, inputs: Tensor) -> Tensor:
+        return standardize(inputs)
+
+
+@registered
+class L2Normalize(_KeepsShape):
+    """`x / max(norm, epsilon)`, with the norm over `axes`."""
+
+    def __init__(self, axes: Sequence[int], epsilon: float = 1e-8, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.axes, self.epsilon = list(axes), epsilon
+
+    def call(self, inputs: Tensor) -> Tensor:
+        norm = safe_root(ops.sum(inputs * inputs, axis=tuple(self.axes), keepdims=True))
+        return inputs / ops.maximum(norm, ops.zeros_like(norm) + self.epsilon)
+
+
+@registered
+class LocalResponseNorm(_KeepsShape):
+    """`x * (bias + alpha * S) ** -beta`; S sums the squares within `radius` channels."""
+
+    def __init__(self, radius: int, bias: float, alpha: float, beta: float, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.radius, self.bias, self.alpha, self.beta = radius, bias, alpha, beta
+
+    def call(self, inputs: Tensor) -> Tensor:
+        channels = ops.shape(inputs)[-1]
+        margins = [(0, 0)] * (len(inputs.shape) - 1) + [(self.radius, self.radius)]
+        squares = ops.pad(inputs * inputs, margins)
+        total = sum(squares[..., i : i + channels] for i in range(2 * self.radius + 1))
+        return inputs * (self.bias + self.alpha * total) ** -self.beta

@@ -1,0 +1,94 @@
+"""Pooling that Keras's layers do not cover."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from itertools import product
+from typing import Any
+
+from keras import ops
+
+from dl4j_layers._base import Layer, Tensor, registered, safe_root
+from dl4j_layers.sequences import split_mask
+from dl4j_layers.slicing import Margins, pad_spatial, same_margins
+
+
+def window_cells(
+    x: Tensor, kernel: Sequence[int], strides: Sequence[int], dilation: Sequence[int]
+) -> Iterator[Tensor]:
+    """For each cell of the kernel, in row-major order, the input under it at every position."""
+    axes = list(zip(kernel, strides, dilation, strict=True))
+    for cell in product(*map(range, kernel)):
+        slices = (
+            slice(at * gap, -(size - 1 - at) * gap or None, stride)
+            for at, (size, stride, gap) in zip(cell, axes, strict=True)
+        )
+        yield x[(slice(None), *slices)]
+
+
+@registered
+class WindowPooling(Layer):
+    """Pools in any number of dimensions, with dilation and any padding.
+
+    `kind` is "max", "mean" (over real cells), "padded_mean" (over the whole kernel) or "pnorm".
+    `padding` is "same", or (before, after) for each axis.
+    """
+
+    def __init__(
+        self,
+        kind: str,
+        pool_size: Sequence[int],
+        strides: Sequence[int],
+        dilation_rate: Sequence[int],
+        padding: str | Margins,
+        pnorm: int = 2,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        if kind not in ("max", "mean", "padded_mean", "pnorm"):
+            raise ValueError(f"kind must be max, mean, padded_mean or pnorm, not {kind!r}")
+        self.kind, self.pnorm = kind, pnorm
+        self.pool_size, self.strides = list(pool_size), list(strides)
+        self.dilation_rate = list(dilation_rate)
+        self.padding = padding if isinstance(padding, str) else [list(pair) for pair in padding]
+
+    def call(self, inputs: Tensor) -> Tensor:
+        if self.kind == "max":
+            return reduce(ops.maximum, self._cells(inputs, lowest=True))
+        if self.kind == "pnorm":
+            return safe_root(sum(self._cells(ops.abs(inputs) ** self.pnorm)), self.pnorm)
+        cells = self._cells(inputs)
+        if self.kind == "padded_mean":
+            return sum(cells) / len(cells)
+        return sum(cells) / sum(self._cells(ops.ones_like(inputs[:1, ..., :1])))
+
+    def _cells(self, x: Tensor, lowest: bool = False) -> list[Tensor]:
+        extent = [(k - 1) * d + 1 for k, d in zip(self.pool_size, self.dilation_rate, strict=True)]
+        margins = same_margins(x, extent, self.strides) if self.padding == "same" else self.padding
+        padded = pad_spatial(x, margins, lowest)
+        return list(window_cells(padded, self.pool_size, self.strides, self.dilation_rate))
+
+
+@registered
+class Reduce(Layer):
+    """The "max", "mean", "sum" or "pnorm" over `axes`. Takes `x`, or `[x, mask]`."""
+
+    def __init__(self, kind: str, axes: Sequence[int], pnorm: int = 2, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        if kind not in ("max", "mean", "sum", "pnorm"):
+            raise ValueError(f"kind must be max, mean, sum or pnorm, not {kind!r}")
+        self.kind, self.axes, self.pnorm = kind, list(axes), pnorm
+
+    def call(self, inputs: Tensor | Sequence[Tensor]) -> Tensor:
+        x, mask = split_mask(inputs)
+        axes = tuple(self.axes)
+        if self.kind == "max":
+            kept = x if mask is None else ops.where(mask != 0, x, ops.zeros_like(x) - float("inf"))
+            return ops.max(kept, axis=axes)
+        x = x if mask is None else x * mask
+        if self.kind == "pnorm":
+            return safe_root(ops.sum(ops.abs(x) ** self.pnorm, axis=axes), self.pnorm)
+        if self.kind == "sum":
+            return ops.sum(x, axis=axes)
+        return ops.mean(x, axis=axes) if mask is None else ops.sum(x, axes) / ops.sum(mask, axes)

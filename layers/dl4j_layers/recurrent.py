@@ -1,0 +1,106 @@
+"""Cells for `keras.layers.RNN`.
+
+A `masked` cell reads its mask from the last input column. At a masked step its output and its
+state become 0, as in DL4J, where Keras's own masking would carry the state over.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from keras import ops
+
+from dl4j_layers._base import Layer, Shape, Tensor, as_function, registered
+from dl4j_layers.normalization import standardize
+
+
+class _Cell(Layer):
+    def __init__(self, units: int, activation: Any, masked: bool, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.units, self.activation, self.masked = units, activation, masked
+        self.output_size = units
+
+    def _add_kernels(self, input_shape: Shape, columns: int) -> None:
+        rows = input_shape[-1] - self.masked
+        self.kernel = self.add_weight(name="kernel", shape=(rows, columns))
+        self.recurrent_kernel = self.add_weight(
+            name="recurrent_kernel", shape=(self.units, columns)
+        )
+        self.bias = self.add_weight(name="bias", shape=(columns,), initializer="zeros")
+        for activation in (self.activation, getattr(self, "recurrent_activation", "")):
+            if not isinstance(activation, str) and not activation.built:
+                activation.build((None, self.units))
+
+    def _split(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        return (inputs[:, :-1], inputs[:, -1:]) if self.masked else (inputs, 1.0)
+
+
+@registered
+class SimpleRNNCell(_Cell):
+    """With `layer_norm`, the input and recurrent terms are standardized, each with its own gain."""
+
+    def __init__(
+        self,
+        units: int,
+        activation: Any = "tanh",
+        layer_norm: bool = False,
+        masked: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(units, activation, masked, **kwargs)
+        self.layer_norm = layer_norm
+        self.state_size = units
+
+    def build(self, input_shape: Shape) -> None:
+        self._add_kernels(input_shape, self.units)
+        if self.layer_norm:
+            self.gain = self.add_weight(name="gain", shape=(2, self.units), initializer="ones")
+
+    def call(self, inputs: Tensor, states: Sequence[Tensor]) -> tuple[Tensor, list[Tensor]]:
+        x, mask = self._split(inputs)
+        new, old = ops.matmul(x, self.kernel), ops.matmul(states[0], self.recurrent_kernel)
+        if self.layer_norm:
+            new, old = standardize(new) * self.gain[0], standardize(old) * self.gain[1]
+        output = as_function(self.activation)(new + self.bias + old) * mask
+        return output, [output]
+
+
+@registered
+class LSTMCell(_Cell):
+    """Keras's gate order. `peepholes` are Graves's, in rows for the input, forget and output gate."""
+
+    def __init__(
+        self,
+        units: int,
+        activation: Any = "tanh",
+        recurrent_activation: Any = "sigmoid",
+        peepholes: bool = False,
+        masked: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(units, activation, masked, **kwargs)
+        self.recurrent_activation, self.peepholes = recurrent_activation, peepholes
+        self.state_size = [units, units]
+
+    def build(self, input_shape: Shape) -> None:
+        self._add_kernels(input_shape, 4 * self.units)
+        if self.peepholes:
+            self.peephole_kernel = self.add_weight(name="peephole_kernel", shape=(3, self.units))
+
+    def call(self, inputs: Tensor, states: Sequence[Tensor]) -> tuple[Tensor, list[Tensor]]:
+        x, mask = self._split(inputs)
+        output, cell = states
+        activation, gate = as_function(self.activation), as_function(self.recurrent_activation)
+        sums = ops.matmul(x, self.kernel) + ops.matmul(output, self.recurrent_kernel) + self.bias
+        write, keep, candidate, read = ops.split(sums, 4, axis=-1)
+        if self.peepholes:
+            write, keep = (
+                write + cell * self.peephole_kernel[0],
+                keep + cell * self.peephole_kernel[1],
+            )
+        cell = gate(keep) * cell + gate(write) * activation(candidate)
+        if self.peepholes:
+            read = read + cell * self.peephole_kernel[2]
+        output = gate(read) * activation(cell) * mask
+        return output, [output, cell * mask]

@@ -1,0 +1,86 @@
+"""Layers that pad, slice or rearrange within each example."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from dl4j_layers._base import Layer, Tensor, registered
+
+Margins = Sequence[Sequence[Any]]
+
+
+def pad_spatial(x: Tensor, margins: Margins, lowest: bool = False) -> Tensor:
+    """Pads with zeros, or with the lowest finite number, which never wins a maximum."""
+    fill = float(np.finfo(keras.backend.standardize_dtype(x.dtype)).min) if lowest else 0
+    return ops.pad(x, [(0, 0), *map(tuple, margins), (0, 0)], constant_values=fill)
+
+
+def same_margins(x: Tensor, extent: Sequence[int], strides: Sequence[int]) -> Margins:
+    """The padding that gives ceil(size / stride) outputs, with the odd cell at the end."""
+    margins = []
+    for size, span, stride in zip(ops.shape(x)[1:-1], extent, strides, strict=True):
+        total = span - 1 - (size - 1) % stride
+        total = max(total, 0) if isinstance(total, int) else ops.maximum(total, 0)
+        margins.append((total // 2, total - total // 2))
+    return margins
+
+
+@registered
+class Pad(Layer):
+    """Pads each time or space axis by (before, after) cells that never win a maximum."""
+
+    def __init__(self, margins: Margins, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.margins = [list(margin) for margin in margins]
+
+    def call(self, inputs: Tensor) -> Tensor:
+        return pad_spatial(inputs, self.margins, lowest=True)
+
+
+@registered
+class SamePad(Layer):
+    """The zeros that `padding="same"` adds for a kernel that spans `extent`."""
+
+    def __init__(self, extent: Sequence[int], strides: Sequence[int], **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.extent, self.strides = list(extent), list(strides)
+
+    def call(self, inputs: Tensor) -> Tensor:
+        return pad_spatial(inputs, same_margins(inputs, self.extent, self.strides))
+
+
+@registered
+class Slice(Layer):
+    """Takes a (start, stop, step) slice of each axis after the batch."""
+
+    def __init__(self, slices: Sequence[Sequence[int | None]], **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.slices = [list(bounds) for bounds in slices]
+
+    def call(self, inputs: Tensor) -> Tensor:
+        return inputs[(slice(None), *(slice(*bounds) for bounds in self.slices))]
+
+
+def split_blocks(x: Tensor, blocks: Sequence[int]) -> Tensor:
+    """[N, H, W, C] as [N, rows of blocks, block height, columns of blocks, block width, C]."""
+    batch, height, width, channels = ops.shape(x)
+    rows, columns = height // blocks[0], width // blocks[1]
+    return ops.reshape(x, (batch, rows, blocks[0], columns, blocks[1], channels))
+
+
+@registered
+class SpaceToDepth(Layer):
+    """Moves each square block of an image into the channels, as TensorFlow does."""
+
+    def __init__(self, block_size: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.block_size = block_size
+
+    def call(self, inputs: Tensor) -> Tensor:
+        blocks = ops.transpose(split_blocks(inputs, [self.block_size] * 2), (0, 1, 3, 2, 4, 5))
+        return ops.reshape(blocks, (*ops.shape(blocks)[:3], self.block_size**2 * inputs.shape[-1]))
