@@ -18,6 +18,8 @@ __all__ = ["compile_java", "record", "recorder_sources", "resolve_classpath", "r
 
 # Keeps the command line within the limit on Windows.
 _JOBS_PER_JVM = 100
+_JAVA = Path(__file__).parent / "java"
+_LAUNCHER = _JAVA / "Launcher.java"
 _READY = "recorder ready"
 _JAVA_OPTIONS = (
     "-XX:+IgnoreUnrecognizedVMOptions",
@@ -33,7 +35,7 @@ _JAVA_OPTIONS = (
 
 def recorder_sources() -> list[Path]:
     """The Java files of the recorder, for programs that call it in their own JVM."""
-    return sorted((Path(__file__).parent / "java").glob("*.java"))
+    return sorted(set(_JAVA.glob("*.java")) - {_LAUNCHER})
 
 
 def compile_java(sources: Sequence[Path], classpath: Sequence[Path]) -> Path:
@@ -75,10 +77,11 @@ def run_java(
     capture: bool = True,
 ) -> subprocess.CompletedProcess[str]:
     """Run a class. With `capture`, `stdout` of the result holds both output streams."""
+    classpath = [compile_java([_LAUNCHER], []), *classpath]
     with tempfile.TemporaryDirectory() as folder:
         crash_log = f"-XX:ErrorFile={Path(folder) / 'crash.log'}"
         java = [_tool("java"), *_JAVA_OPTIONS, crash_log, *options]
-        done = _run([*java, "-cp", _join(classpath), main, *args], capture=capture)
+        done = _run([*java, "-cp", _join(classpath), "Launcher", main, *args], capture=capture)
     if check and done.returncode != 0:
         raise JavaError(f"{main} ended with status {done.returncode}:\n{_summary(done)}")
     return done

@@ -1,32 +1,11 @@
-import java.io.File;
 import java.lang.reflect.Array;
 import java.lang.reflect.Method;
-import java.net.MalformedURLException;
-import java.net.URL;
-import java.net.URLClassLoader;
-import java.util.ArrayList;
-import java.util.List;
 import org.nd4j.linalg.api.buffer.DataBuffer;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.factory.Nd4j;
 
 /** The parts of ND4J whose signatures differ between releases. */
 public final class Backend {
-    static {
-        // Up to 0.9.1 DL4J finds some of its own classes by scanning a URLClassLoader, which the
-        // application's loader no longer is from Java 9.
-        List<URL> urls = new ArrayList<>();
-        for (String entry : System.getProperty("java.class.path").split(File.pathSeparator)) {
-            try {
-                urls.add(new File(entry).toURI().toURL());
-            } catch (MalformedURLException error) {
-                throw new IllegalStateException(error);
-            }
-        }
-        Thread.currentThread().setContextClassLoader(
-                new URLClassLoader(urls.toArray(new URL[0]), Backend.class.getClassLoader()));
-    }
-
     private Backend() {}
 
     /** Makes DOUBLE, FLOAT or HALF the type of new arrays. Up to beta3 networks have no other. */
