@@ -2,16 +2,23 @@
 
 A scenario is one line in tests/dl4j/scenarios; harness/Spec.java explains the notation. Set
 DL4J_IMPORT_TRACE=1 to see the JVM's output and the stack trace of each failure.
+
+An older release keeps the main scenario of each class, and the variants whose outputs differ from
+those of the newest release. The others would only slow the tests down.
 """
 
 from __future__ import annotations
 
 import argparse
+import io
 import os
 import re
 import sys
 import tempfile
+import zipfile
 from pathlib import Path
+
+import numpy as np
 
 from dl4j_converters.errors import JavaError
 from dl4j_import.verify import jvm
@@ -61,7 +68,7 @@ def run_scenarios(release: str, pattern: str, folder: Path) -> Journal:
             raise JavaError(f"DL4J {release} did not start:\n{(done.stdout or '')[-3000:]}")
 
 
-def regenerate(release: str, pattern: str, verbose: bool) -> None:
+def regenerate(release: str, pattern: str, keep_all: bool, verbose: bool) -> None:
     """Replace one release's recordings whose scenario matches the pattern."""
     target = RECORDINGS / release
 
@@ -71,11 +78,19 @@ def regenerate(release: str, pattern: str, verbose: bool) -> None:
     with tempfile.TemporaryDirectory() as temporary:
         journal = run_scenarios(release, pattern, Path(temporary))
         recorded = [name for name, (status, _) in journal.items() if status == "recorded"]
+        kept = [
+            name
+            for name in recorded
+            if keep_all
+            or release == NEWEST
+            or journal[name][1] == "main"
+            or not _same_as_newest(Path(temporary, f"{name}.zip"))
+        ]
         target.mkdir(parents=True, exist_ok=True)
         for old in target.glob("*.zip"):
-            if selected(old.stem) and old.stem not in recorded:
+            if selected(old.stem) and old.stem not in kept:
                 old.unlink()
-        for name in recorded:
+        for name in kept:
             (target / f"{name}.zip").write_bytes(Path(temporary, f"{name}.zip").read_bytes())
 
     failures = _failures(journal)
@@ -88,12 +103,31 @@ def regenerate(release: str, pattern: str, verbose: bool) -> None:
 
     absent = [f"{name}: no {what}" for name, (s, what) in journal.items() if s == "absent"]
     print(
-        f"{release}: {len(recorded)} recorded, {len(failures)} not runnable, "
+        f"{release}: {len(recorded)} recorded, {len(kept)} kept, {len(failures)} not runnable, "
         f"{len(absent)} need a class or an option that it lacks"
     )
     if verbose:
         for line in [*failures, *absent]:
             print(f"  {line}")
+
+
+def _same_as_newest(recording: Path) -> bool:
+    """Whether the newest release gave the same outputs. All get the same parameters and inputs."""
+    newest = RECORDINGS / NEWEST / recording.name
+    if not newest.exists():
+        return False
+    ours, theirs = _outputs(recording), _outputs(newest)
+    return ours.keys() == theirs.keys() and all(
+        ours[key].shape == theirs[key].shape
+        and np.allclose(ours[key], theirs[key], rtol=1e-12, atol=1e-12, equal_nan=True)
+        for key in ours
+    )
+
+
+def _outputs(recording: Path) -> dict[str, np.ndarray]:
+    with zipfile.ZipFile(recording) as archive:
+        names = [name for name in archive.namelist() if re.search(r"output_\d+\.npy", name)]
+        return {name: np.load(io.BytesIO(archive.read(name))) for name in names}
 
 
 def _failures(journal: Journal) -> list[str]:
@@ -114,11 +148,12 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("releases", nargs="*", metavar="RELEASE", help="default: all")
     parser.add_argument("--only", default="", metavar="PATTERN", help="regex for scenario names")
+    parser.add_argument("--all", action="store_true", help="keep every recording")
     parser.add_argument("-v", "--verbose", action="store_true", help="list what was not recorded")
     options = parser.parse_args()
     try:
         for release in options.releases or (NEWEST, *MAJOR, *MINOR):
-            regenerate(release, options.only, options.verbose)
+            regenerate(release, options.only, options.all, options.verbose)
     except JavaError as error:
         print(error, file=sys.stderr)
         return 1

@@ -45,7 +45,7 @@ public final class Generate {
                 }
                 if (wanted.matcher(scenario.name).find()
                         && (scenario.everyRelease || !scope.equals("minor"))
-                        && (scenario.releases == null || scenario.releases.contains(release))) {
+                        && scenario.suits.test(release)) {
                     run.recordTwins(scenario, scope.equals("newest"));
                 }
             }
@@ -70,7 +70,7 @@ public final class Generate {
         note(name, "started", "");
         try {
             scenario.record(folder.resolve(name + ".zip"), dtype);
-            note(name, "recorded", "");
+            note(name, "recorded", scenario.everyRelease || scenario.dtypes.size() > 1 ? "main" : "variant");
         } catch (Api.Absent absent) {
             note(name, "absent", absent.getMessage());
         } catch (Exception | LinkageError | AssertionError | StackOverflowError error) {

@@ -25,26 +25,23 @@ public final class Harness {
 
     private Harness() {}
 
-    /** Gives every parameter a non-zero value. Weights keep about the spread that DL4J gave them. */
+    /** Gives every parameter a non-zero value. The scales suit small layers, and no release changes them. */
     public static void randomize(Model model, Random random) {
         if (model.numParams() == 0) {
             return;
         }
-        Map<String, INDArray> table = new TreeMap<>(model.paramTable());
-        Map<String, Double> spreads = new TreeMap<>();
-        table.forEach((name, view) -> spreads.put(name, spread(Backend.fromNd4j(view).values)));
         // The table leaves out the parameters of some vertices.
         fill(model.params(), () -> signed(random, 0.7));
-        table.forEach((name, view) -> {
-            double spread = spreads.get(name);
+        new TreeMap<>(model.paramTable()).forEach((name, view) -> {
             if (name.endsWith("_var")) {
                 fill(view, () -> random.nextBoolean() ? between(random, 0.2, 0.6) : between(random, 1.6, 3));
             } else if (name.endsWith("_gamma") || name.endsWith("_g")) {
                 fill(view, () -> between(random, 0.5, 1.5) * (random.nextInt(4) == 0 ? -1 : 1));
             } else if (name.endsWith("_log10stdev")) {
                 fill(view, () -> signed(random, 0.4));
-            } else if (spread > 0 && !name.matches(".*_[fb]?b[FB]?")) {
-                fill(view, () -> signed(random, Math.min(1, 2.2 * spread)));
+            } else if (!name.matches(".*_(mean|[fb]?b[FB]?)")) {
+                double limit = Math.min(1, 1.7 / Math.sqrt(Math.sqrt(Npy.size(Backend.shape(view)))));
+                fill(view, () -> signed(random, limit));
             }
         });
     }
@@ -180,13 +177,6 @@ public final class Harness {
 
     private static void fill(INDArray view, DoubleSupplier values) {
         view.assign(Backend.toNd4j(array(Backend.shape(view), values)));
-    }
-
-    /** The standard deviation, rounded so that it does not carry the last bits of DL4J's generator. */
-    private static double spread(double[] values) {
-        double mean = Arrays.stream(values).average().orElse(0);
-        double variance = Arrays.stream(values).map(v -> (v - mean) * (v - mean)).average().orElse(0);
-        return Math.round(Math.sqrt(variance) * 200) / 200.0;
     }
 
     private static Npy slice(Npy array, int axis, int start, int length) {

@@ -133,7 +133,8 @@ final class Input {
         }
         double[] values = String.join("", mask).chars().mapToDouble(digit -> digit - '0').toArray();
         int steps = mask[0].length();
-        return new Npy(shape.length == 4 ? new int[] {mask.length, 1, 1, steps} : new int[] {mask.length, steps}, values);
+        int[] maskShape = shape.length == 4 ? new int[] {mask.length, 1, 1, steps} : new int[] {mask.length, steps};
+        return new Npy(maskShape, values);
     }
 
     private static String call(String method, Object... arguments) {

@@ -6,6 +6,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Random;
 import java.util.Set;
+import java.util.function.Predicate;
 import org.deeplearning4j.nn.api.Model;
 import org.deeplearning4j.nn.conf.ComputationGraphConfiguration;
 import org.deeplearning4j.nn.conf.InputPreProcessor;
@@ -24,10 +25,12 @@ import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
  * its outputs are the vertices that nothing consumes.
  */
 final class Scenario {
+    private static final boolean BEFORE_1_0 = !Api.has("SimpleRnn");
+
     final String name;
     final List<String> dtypes = new ArrayList<>(Arrays.asList("DOUBLE"));
     boolean everyRelease;
-    List<String> releases;
+    Predicate<String> suits = release -> true;
     private final boolean graph;
     private final Input[] inputs;
     private final String[] lines;
@@ -61,8 +64,13 @@ final class Scenario {
     }
 
     Scenario only(String... releases) {
-        this.releases = Arrays.asList(releases);
+        suits = Arrays.asList(releases)::contains;
         return everyRelease();
+    }
+
+    Scenario except(String release) {
+        suits = other -> !other.equals(release);
+        return this;
     }
 
     /** Options of the network's builder, which layers inherit. */
@@ -85,9 +93,18 @@ final class Scenario {
     void record(Path target, String dtype) throws Exception {
         Backend.useType(dtype);
         Random random = new Random(name.hashCode());
-        Model model = build(dtype);
+        Model model;
+        try {
+            model = build(dtype);
+        } catch (RuntimeException error) {
+            // Before 1.0 a network without parameters cannot be initialized.
+            if (error instanceof Api.Absent || !BEFORE_1_0 || hasAside()) {
+                throw error;
+            }
+            model = null;
+        }
         // DL4J takes the type of a saved network from its parameters.
-        if (model.numParams() == 0 && !dtype.equals("FLOAT")) {
+        if (model == null || model.numParams() == 0 && !dtype.equals("FLOAT")) {
             withParameters().record(target, dtype);
             return;
         }
@@ -118,6 +135,10 @@ final class Scenario {
         Input[] all = Arrays.copyOf(inputs, inputs.length + 1);
         all[inputs.length] = inputs[0].companion();
         return new Scenario(name, true, all, vertices.toArray(new String[0])).defaults(defaults);
+    }
+
+    private boolean hasAside() {
+        return lines[lines.length - 1].startsWith("aside: ");
     }
 
     private Model build(String dtype) {
@@ -154,6 +175,7 @@ final class Scenario {
         }
         Set<String> ends = new LinkedHashSet<>();
         Set<String> consumed = new LinkedHashSet<>();
+        Set<String> layers = new LinkedHashSet<>();
         InputPreProcessor preprocessor = null;
         for (String line : lines) {
             if (!line.contains(" <- ")) {
@@ -165,6 +187,7 @@ final class Scenario {
             Object item = create(parts[1]);
             if (item instanceof Layer) {
                 builder.addLayer(parts[0], (Layer) item, preprocessor, sources);
+                layers.add(parts[0]);
             } else {
                 builder.addVertex(parts[0], (GraphVertex) item, sources);
             }
@@ -173,7 +196,15 @@ final class Scenario {
             consumed.addAll(Arrays.asList(sources));
         }
         ends.removeAll(consumed);
-        builder.setOutputs(outputs != null ? outputs : ends.toArray(new String[0]));
+        String[] names = outputs != null ? outputs.clone() : ends.toArray(new String[0]);
+        for (int i = 0; i < names.length; i++) {
+            // In 0.9.1 only a layer can be an output.
+            if (BEFORE_1_0 && !layers.contains(names[i])) {
+                builder.addLayer(names[i] + "_out", (Layer) create("ActivationLayer activation=IDENTITY"), names[i]);
+                names[i] += "_out";
+            }
+        }
+        builder.setOutputs(names);
         if (Arrays.stream(types).allMatch(Objects::nonNull)) {
             builder.setInputTypes(types);
         }

@@ -10,7 +10,8 @@ import java.util.regex.Pattern;
  *
  * <p>{@code Bidirectional(ADD, LSTM nOut=3 activation=TANH)} stands for {@code new
  * Bidirectional(Mode.ADD, new LSTM.Builder().nOut(3).activation(Activation.TANH).build())}. A value
- * is a number, a 'string', a [list], a constant's name or another object.
+ * is a number, a 'string', a [list], a constant's name or another object. An option that starts
+ * with a capital goes to the setter of the built object, past the builder.
  */
 final class Spec {
     private static final Pattern TOKEN = Pattern.compile("'[^']*'|-?\\d[\\d.e-]*|\\w+|\\S");

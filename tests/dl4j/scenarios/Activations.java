@@ -24,13 +24,16 @@ final class Activations extends Family {
         branches("activation_transform_names", "'abs'", "'exp'", "'step'", "'sin'", "'sign'").only("0.7.1", "0.6.0");
 
         stack("activation_layer", Input.ff(5), "DenseLayer nOut=6", "ActivationLayer activation=RELU",
-                "ActivationLayer activation=SIGMOID", "OutputLayer(MSE) nOut=4").alsoFloat().everyRelease();
+                "ActivationLayer activation=SIGMOID", "OutputLayer(MSE) nOut=4 activation=IDENTITY").alsoFloat();
+        // In 0.9.1 the ActivationLayer overwrites the array that the sum reads too.
         graph("activation_layer_beside_skip", Input.ff(5), "dense: DenseLayer nOut=6 <- a",
-                "relu: ActivationLayer activation=RELU <- dense", "sum: ElementWiseVertex(Add) <- relu dense");
+                "relu: ActivationLayer activation=RELU <- dense", "sum: ElementWiseVertex(Add) <- relu dense")
+                .except("0.9.1");
 
         // Up to 0.7.1 the slope of "leakyrelu" depends on the layer's class.
         stack("leaky_relu_by_layer", Input.nchw(3, 4, 5), "ConvolutionLayer nOut=4 kernelSize=[3,2]",
-                "DenseLayer nOut=6", "OutputLayer(MSE) nOut=5").defaults("activation=LEAKYRELU").everyRelease();
+                "DenseLayer nOut=6", "OutputLayer(MSE) nOut=5 activation=LEAKYRELU")
+                .defaults("activation=LEAKYRELU").everyRelease();
         stack("leaky_relu_alpha", Input.ff(5), "DenseLayer nOut=6", "ActivationLayer activation=LEAKYRELU",
                 "OutputLayer(MSE) nOut=5").defaults("activation=LEAKYRELU leakyreluAlpha=0.3").only("0.7.1", "0.6.0");
         stack("leaky_relu_recurrent", Input.ncw(3, 5), "GravesLSTM nOut=4", "RnnOutputLayer(MSE) nOut=6")
@@ -38,7 +41,7 @@ final class Activations extends Family {
 
         String softmax = "ActivationLayer activation=SOFTMAX";
         stack("softmax_sequence", Input.ncw(3, 5), softmax).everyRelease();
-        stack("softmax_image", Input.nchw(3, 4, 5), softmax).everyRelease();
+        stack("softmax_image", Input.nchw(3, 4, 5), softmax);
         stack("softmax_nwc", Input.nwc(5, 3), softmax);
         stack("softmax_conv2d", Input.nchw(3, 4, 6), "ConvolutionLayer nOut=4 kernelSize=[2,2] activation=SOFTMAX");
         stack("softmax_conv2d_nhwc", Input.nhwc(4, 6, 3),

@@ -6,7 +6,7 @@ final class Dense extends Family {
                 .alsoHalf().everyRelease();
         stack("dense_no_bias", Input.ff(5), "DenseLayer nOut=6 hasBias=false",
                 "OutputLayer(MSE) nOut=4 activation=IDENTITY hasBias=false");
-        stack("dense_layer_norm", Input.ff(5), "DenseLayer nOut=6 hasLayerNorm=true").alsoFloat();
+        stack("dense_layer_norm", Input.ff(5), "DenseLayer nOut=6 hasLayerNorm=true").alsoFloat().everyRelease();
         stack("dense_layer_norm_no_bias", Input.ff(5), "DenseLayer nOut=6 hasLayerNorm=true hasBias=false");
         stack("dense_layer_norm_small_spread", Input.ff(5).range(-0.03, 0.03),
                 "DenseLayer nOut=6 hasLayerNorm=true hasBias=false activation=IDENTITY");
@@ -26,7 +26,8 @@ final class Dense extends Family {
                 "FrozenLayerWithBackprop(OutputLayer(MSE) nIn=6 nOut=4 activation=SIGMOID)").alsoFloat();
         stack("frozen_conv_batch_norm", Input.nchw(3, 5, 4), "FrozenLayer(ConvolutionLayer nOut=4 kernelSize=[3,2])",
                 "FrozenLayer(BatchNormalization)", "OutputLayer(MSE) nOut=3 activation=IDENTITY");
-        stack("repeat_vector", Input.ff(5), "DenseLayer nOut=4", "RepeatVector repetitionFactor=6").alsoFloat();
+        stack("repeat_vector", Input.ff(5), "DenseLayer nOut=4", "RepeatVector repetitionFactor=6")
+                .defaults("inferenceWorkspaceMode=NONE").alsoFloat();
         stack("repeat_vector_nwc", Input.ff(5), "DenseLayer nOut=4", "RepeatVector repetitionFactor=6 dataFormat=NWC");
 
         stack("prelu", Input.ff(5), "PReLULayer inputShape=[5]").alsoFloat();
@@ -42,7 +43,8 @@ final class Dense extends Family {
 
     private void embeddings() {
         stack("embedding", Input.untyped(6, 1).indices(9), "EmbeddingLayer nIn=9 nOut=4").alsoFloat();
-        stack("embedding_bias", Input.untyped(6, 1).indices(9), "EmbeddingLayer nIn=9 nOut=4 hasBias=true activation=SIGMOID");
+        stack("embedding_bias", Input.untyped(6, 1).indices(9),
+                "EmbeddingLayer nIn=9 nOut=4 hasBias=true activation=SIGMOID");
         stack("embedding_per_step", Input.untyped(2, 1, 5).indices(9), "RnnToFeedForwardPreProcessor",
                 "EmbeddingLayer nIn=9 nOut=4", "FeedForwardToRnnPreProcessor", "GravesLSTM nIn=4 nOut=3");
         String sequence = "EmbeddingSequenceLayer nIn=9 nOut=4 inputLength=5";

@@ -7,7 +7,7 @@ final class Normalization extends Family {
         stack("batch_norm_eps", Input.ff(5), "DenseLayer nOut=6", norm + " eps=0.2").everyRelease();
         stack("batch_norm_variance", Input.ff(5), norm + " useLogStd=false eps=0.2");
         stack("batch_norm_activation", Input.ff(5), norm + " activation=RELU");
-        stack("batch_norm_image", Input.nchw(3, 5, 4), norm + " eps=0.2").alsoFloat().everyRelease();
+        stack("batch_norm_image", Input.nchw(3, 5, 4), norm + " eps=0.2").alsoFloat();
         stack("batch_norm_nhwc", Input.nhwc(5, 4, 3), norm + " dataFormat=NHWC");
         stack("batch_norm_volume", Input.ncdhw(3, 2, 5, 4), norm);
         stack("batch_norm_ndhwc", Input.ndhwc(2, 5, 4, 3), norm + " dataFormat=NHWC");

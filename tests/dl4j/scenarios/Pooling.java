@@ -18,16 +18,19 @@ final class Pooling extends Family {
         stack("pool2d_sum", Input.nchw(3, 10, 7), "SubsamplingLayer poolingType=SUM" + window);
         stack("pool2d_max_padded", Input.nchw(3, 7, 12).range(-2, 0.3), max + " padding=[1,1]").everyRelease();
         stack("pool2d_avg_padded", Input.nchw(3, 7, 12), avg + " padding=[1,1]").everyRelease();
-        stack("pool2d_avg_padded_full_area", Input.nchw(3, 7, 12), avg + " padding=[2,1] avgPoolIncludePadInDivisor=true");
+        stack("pool2d_avg_padded_full_area", Input.nchw(3, 7, 12),
+                avg + " padding=[2,1] avgPoolIncludePadInDivisor=true");
         stack("pool2d_max_same", Input.nchw(3, 7, 13).range(-2, 0.3), max + " convolutionMode=Same");
         stack("pool2d_avg_same", Input.nchw(3, 7, 13), avg + " convolutionMode=Same");
-        stack("pool2d_avg_same_full_area", Input.nchw(3, 8, 13), avg + " convolutionMode=Same avgPoolIncludePadInDivisor=true");
+        stack("pool2d_avg_same_full_area", Input.nchw(3, 8, 13),
+                avg + " convolutionMode=Same avgPoolIncludePadInDivisor=true");
         stack("pool2d_pnorm_same", Input.nchw(3, 7, 13), pnorm + " convolutionMode=Same");
         stack("pool2d_max_dilated", Input.nchw(3, 9, 8).range(-2, 0.3), max + " dilation=[2,3] padding=[1,1]");
         stack("pool2d_avg_dilated", Input.nchw(3, 9, 8), avg + " dilation=[2,3] padding=[1,1]");
         stack("pool2d_avg_same_dilated", Input.nchw(3, 9, 8), avg + " dilation=[2,3] convolutionMode=Same");
         graph("pool2d_nhwc", Input.nhwc(7, 5, 3), "max: " + max + " padding=[1,1] dataFormat=NHWC <- a",
-                "avg: " + avg + " convolutionMode=Same dataFormat=NHWC <- a", "pnorm: " + pnorm + " dataFormat=NHWC <- a");
+                "avg: " + avg + " convolutionMode=Same dataFormat=NHWC <- a",
+                "pnorm: " + pnorm + " dataFormat=NHWC <- a");
         stack("pool2d_alias", Input.nchw(3, 7, 5), "Pooling2D poolingType=MAX padding=[0,0]" + window);
     }
 
@@ -46,16 +49,20 @@ final class Pooling extends Family {
         stack("pool1d_causal", Input.ncw(3, 10), max + " convolutionMode=Causal");
         stack("pool1d_nwc", Input.nwc(10, 5), max).everyRelease();
         stack("pool1d_nwc_declared", Input.nwc(10, 5), max + " cnn2dDataFormat=NHWC").everyRelease();
-        stack("pool1d_alias", Input.ncw(3, 10), "Pooling1D poolingType=MAX kernelSize=[3,1] stride=[2,1] padding=[0,0]");
+        stack("pool1d_alias", Input.ncw(3, 10),
+                "Pooling1D poolingType=MAX kernelSize=[3,1] stride=[2,1] padding=[0,0]");
 
         window = " kernelSize=[2,3,4] stride=[1,2,3]";
         max = "Subsampling3DLayer poolingType=MAX" + window;
         avg = "Subsampling3DLayer poolingType=AVG" + window;
         stack("pool3d_max", Input.ncdhw(3, 4, 5, 8), max + " convolutionMode=Truncate dataFormat=NCDHW").alsoFloat();
-        stack("pool3d_max_padded", Input.ncdhw(3, 2, 5, 4).range(-2, 0.1), max + " padding=[1,1,2] convolutionMode=Truncate dataFormat=NCDHW");
-        stack("pool3d_avg_padded", Input.ncdhw(3, 2, 5, 4), avg + " padding=[1,1,2] convolutionMode=Truncate dataFormat=NCDHW");
+        stack("pool3d_max_padded", Input.ncdhw(3, 2, 5, 4).range(-2, 0.1),
+                max + " padding=[1,1,2] convolutionMode=Truncate dataFormat=NCDHW");
+        stack("pool3d_avg_padded", Input.ncdhw(3, 2, 5, 4),
+                avg + " padding=[1,1,2] convolutionMode=Truncate dataFormat=NCDHW");
         stack("pool3d_avg_same", Input.ncdhw(3, 4, 6, 5), avg + " convolutionMode=Same dataFormat=NCDHW");
-        stack("pool3d_dilated", Input.ncdhw(3, 5, 7, 4), max + " dilation=[3,2,1] convolutionMode=Truncate dataFormat=NCDHW");
+        stack("pool3d_dilated", Input.ncdhw(3, 5, 7, 4),
+                max + " dilation=[3,2,1] convolutionMode=Truncate dataFormat=NCDHW");
         stack("pool3d_ndhwc", Input.ndhwc(4, 6, 5, 3), avg + " convolutionMode=Same dataFormat=NDHWC");
     }
 

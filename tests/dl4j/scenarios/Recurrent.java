@@ -12,7 +12,7 @@ final class Recurrent extends Family {
 
     private void layers() {
         stack("lstm", Input.ncw(3, 5), "LSTM nOut=4").alsoHalf();
-        stack("graves_lstm", Input.ncw(3, 5), "GravesLSTM nOut=4", OUTPUT).alsoFloat().everyRelease();
+        stack("graves_lstm", Input.ncw(3, 5), "GravesLSTM nOut=4", OUTPUT).alsoFloat();
         stack("graves_bidirectional", Input.ncw(3, 5), "GravesBidirectionalLSTM nOut=4").alsoFloat();
         stack("simple_rnn", Input.ncw(3, 5), "SimpleRnn nOut=4").alsoFloat();
         stack("simple_rnn_layer_norm", Input.ncw(3, 5), "SimpleRnn nOut=4 hasLayerNorm=true").everyRelease();
@@ -36,13 +36,16 @@ final class Recurrent extends Family {
         stack("bidirectional_mul", Input.ncw(3, 5), "Bidirectional(MUL, SimpleRnn nOut=4)");
         stack("bidirectional_average", Input.ncw(3, 5), "Bidirectional(AVERAGE, SimpleRnn nOut=4)");
         stack("bidirectional_nwc", Input.nwc(5, 3), "Bidirectional(CONCAT, LSTM nOut=4 dataFormat=NWC)");
-        stack("last_step", Input.ncw(3, 5), "LastTimeStep(LSTM nOut=4)", "OutputLayer(MSE) nOut=6 activation=IDENTITY").alsoFloat();
+        stack("last_step", Input.ncw(3, 5), "LastTimeStep(LSTM nOut=4)", "OutputLayer(MSE) nOut=6 activation=IDENTITY")
+                .alsoFloat();
         stack("last_step_nwc", Input.nwc(5, 3), "LastTimeStep(SimpleRnn nOut=4 dataFormat=NWC)");
         stack("last_step_of_conv1d", Input.ncw(3, 7), "LastTimeStep(Convolution1DLayer nOut=4 kernelSize=2)");
         stack("last_step_of_bidirectional", Input.ncw(3, 5), "LastTimeStep(Bidirectional(CONCAT, LSTM nOut=4))");
-        stack("bidirectional_of_last_step", Input.ncw(3, 5), "Bidirectional(CONCAT, LastTimeStep(LSTM nIn=3 nOut=4 weightInit=XAVIER activation=TANH))");
+        stack("bidirectional_of_last_step", Input.ncw(3, 5),
+                "Bidirectional(CONCAT, LastTimeStep(LSTM nIn=3 nOut=4 weightInit=XAVIER activation=TANH))");
         stack("bidirectional_of_last_step_nwc", Input.nwc(5, 3),
-                "Bidirectional(CONCAT, LastTimeStep(LSTM nIn=3 nOut=4 weightInit=XAVIER activation=TANH dataFormat=NWC))");
+                "Bidirectional(CONCAT, LastTimeStep(LSTM nIn=3 nOut=4 weightInit=XAVIER activation=TANH "
+                        + "dataFormat=NWC))");
         stack("time_distributed", Input.ncw(3, 5), "TimeDistributed(DenseLayer nOut=4 activation=SOFTMAX)").alsoFloat();
         stack("time_distributed_nwc", Input.nwc(5, 3), "TimeDistributed(DenseLayer nOut=4, NWC)");
         stack("time_distributed_axis", Input.ncw(3, 5), "TimeDistributed(DenseLayer nOut=4, 2)").only("1.0.0-beta6");
@@ -72,7 +75,8 @@ final class Recurrent extends Family {
         String vertex = "attention: AttentionVertex nInQueries=4 nInKeys=4 nInValues=4";
         graph("attention_vertex", inputs(Input.ncw(4, 3), Input.ncw(5, 7), Input.ncw(3, 7)),
                 "attention: AttentionVertex nInQueries=4 nInKeys=5 nInValues=3" + projected + " <- a b c").alsoFloat();
-        graph("attention_vertex_plain", inputs(Input.ncw(4, 3), Input.ncw(4, 5), Input.ncw(4, 5)), vertex + " nOut=4 nHeads=1 projectInput=false" + " <- a b c",
+        graph("attention_vertex_plain", inputs(Input.ncw(4, 3), Input.ncw(4, 5), Input.ncw(4, 5)),
+                vertex + " nOut=4 nHeads=1 projectInput=false" + " <- a b c",
                 "out: RnnOutputLayer(MSE) nOut=3 activation=IDENTITY <- attention");
         graph("mask_attention_vertex", inputs(Input.ncw(4, 7).mask(Input.OTHER), Input.ncw(4, 7).mask(Input.MIXED),
                 Input.ncw(4, 7).mask(Input.MIXED)), vertex + projected + " <- a b c",
@@ -83,15 +87,20 @@ final class Recurrent extends Family {
         stack("steps_lstm", Input.ncw(3, 7), "LSTM nOut=4", OUTPUT).steps(1, 3, 1, 2).alsoFloat();
         stack("steps_graves_lstm", Input.ncw(3, 7), "GravesLSTM nOut=4", OUTPUT).steps(2, 1, 4);
         stack("steps_simple_rnn", Input.ncw(3, 7), "SimpleRnn nOut=4", OUTPUT).steps(2, 1, 4);
-        stack("steps_stacked", Input.ncw(3, 7), "LSTM nOut=4", "DenseLayer nOut=5", "GravesLSTM nOut=3", OUTPUT).steps(2, 1, 4);
-        stack("steps_lstm_nwc", Input.nwc(7, 3), "LSTM nOut=4 dataFormat=NWC", OUTPUT + " dataFormat=NWC").steps(2, 1, 4);
+        stack("steps_stacked", Input.ncw(3, 7), "LSTM nOut=4", "DenseLayer nOut=5", "GravesLSTM nOut=3", OUTPUT)
+                .steps(2, 1, 4);
+        stack("steps_lstm_nwc", Input.nwc(7, 3), "LSTM nOut=4 dataFormat=NWC", OUTPUT + " dataFormat=NWC").steps(2, 1,
+                4);
         stack("steps_simple_rnn_nwc", Input.nwc(7, 3), "SimpleRnn nOut=4 dataFormat=NWC").steps(2, 1, 4);
         stack("steps_frozen", Input.ncw(3, 7), "FrozenLayer(LSTM nIn=3 nOut=4 activation=TANH)", OUTPUT).steps(2, 1, 4);
-        stack("steps_frozen_with_backprop", Input.ncw(3, 7), "FrozenLayerWithBackprop(LSTM nIn=3 nOut=4)", OUTPUT).steps(2, 1, 4);
-        stack("steps_mask_zero", Input.ncw(3, 7).padded(0, Input.MIXED), "MaskZeroLayer(LSTM nIn=3 nOut=4, 0.0)", OUTPUT)
+        stack("steps_frozen_with_backprop", Input.ncw(3, 7), "FrozenLayerWithBackprop(LSTM nIn=3 nOut=4)", OUTPUT)
+                .steps(2, 1, 4);
+        stack("steps_mask_zero", Input.ncw(3, 7).padded(0, Input.MIXED), "MaskZeroLayer(LSTM nIn=3 nOut=4, 0.0)",
+                OUTPUT)
                 .steps(2, 1, 4);
         stack("steps_bidirectional", Input.ncw(3, 7), "Bidirectional(ADD, LSTM nOut=4)", OUTPUT).steps(2, 1, 4);
-        graph("steps_graph", inputs(Input.ncw(3, 7), Input.ncw(5, 7)), "left: LSTM nOut=4 <- a", "right: GravesLSTM nOut=3 <- b",
+        graph("steps_graph", inputs(Input.ncw(3, 7), Input.ncw(5, 7)), "left: LSTM nOut=4 <- a",
+                "right: GravesLSTM nOut=3 <- b",
                 "merge: MergeVertex <- left right", "top: LSTM nOut=5 <- merge", "first: " + OUTPUT + " <- top",
                 "second: RnnOutputLayer(MSE) nOut=3 activation=IDENTITY <- left").steps(2, 1, 4);
         graph("steps_graph_frozen", Input.ncw(3, 7), "lstm: FrozenLayer(LSTM nIn=3 nOut=4 activation=TANH) <- a",

@@ -5,7 +5,7 @@ final class Spatial extends Family {
         stack("zero_padding1d", Input.ncw(3, 5), "ZeroPadding1DLayer(1, 3)").alsoFloat();
         stack("zero_padding1d_nwc", Input.nwc(5, 3), "ZeroPadding1DLayer(1, 3)");
         stack("zero_padding2d", Input.nchw(3, 5, 4), "ZeroPaddingLayer(1, 2, 3, 0)").alsoFloat();
-        stack("zero_padding2d_symmetric", Input.nchw(3, 5, 4), "ZeroPaddingLayer([1,2])");
+        stack("zero_padding2d_symmetric", Input.nchw(3, 5, 4), "ZeroPaddingLayer(1, 2)");
         stack("zero_padding2d_nhwc", Input.nhwc(5, 4, 3), "ZeroPaddingLayer(1, 2, 3, 0) dataFormat=NHWC");
         stack("zero_padding3d", Input.ncdhw(3, 2, 5, 4), "ZeroPadding3DLayer(1, 2, 0, 1, 3, 0)").alsoFloat();
         stack("zero_padding3d_ndhwc", Input.ndhwc(2, 5, 4, 3), "ZeroPadding3DLayer(1, 2, 0, 1, 3, 0)");
@@ -29,8 +29,10 @@ final class Spatial extends Family {
 
         stack("cnn_loss", Input.nchw(3, 5, 4), "CnnLossLayer(MCXENT) activation=SOFTMAX").alsoFloat();
         stack("cnn_loss_nhwc", Input.nhwc(5, 4, 3), "CnnLossLayer(MCXENT) activation=SOFTMAX format=NHWC");
-        stack("cnn3d_loss", Input.ncdhw(3, 2, 5, 4), "Cnn3DLossLayer(NCDHW) lossFunction=MCXENT activation=SOFTMAX").alsoFloat();
-        stack("cnn3d_loss_ndhwc", Input.ndhwc(2, 5, 4, 3), "Cnn3DLossLayer(NDHWC) lossFunction=MCXENT activation=SOFTMAX");
+        stack("cnn3d_loss", Input.ncdhw(3, 2, 5, 4), "Cnn3DLossLayer(NCDHW) lossFunction=MCXENT activation=SOFTMAX")
+                .alsoFloat();
+        stack("cnn3d_loss_ndhwc", Input.ndhwc(2, 5, 4, 3),
+                "Cnn3DLossLayer(NDHWC) lossFunction=MCXENT activation=SOFTMAX");
         String yolo = "Yolo2OutputLayer boundingBoxPriors=[[1.5,0.7],[2.25,3.1]]";
         stack("yolo", Input.nchw(16, 2, 3), yolo).alsoFloat().everyRelease();
         stack("yolo_nhwc", Input.nhwc(2, 3, 16), yolo);
@@ -43,7 +45,8 @@ final class Spatial extends Family {
         stack("capsules", Input.ncw(5, 4), "CapsuleLayer(3, 6, 3)").alsoFloat();
         stack("capsules_bias_one_routing", Input.ncw(5, 4), "CapsuleLayer(3, 6, 1) hasBias=true");
         stack("capsule_strength", Input.ncw(5, 4), "CapsuleStrengthLayer").alsoFloat();
-        stack("capsule_network", Input.nchw(3, 5, 3), primary, "CapsuleLayer(4, 5, 2) hasBias=true", "CapsuleStrengthLayer",
+        stack("capsule_network", Input.nchw(3, 5, 3), primary, "CapsuleLayer(4, 5, 2) hasBias=true",
+                "CapsuleStrengthLayer",
                 "LossLayer(MCXENT) activation=SOFTMAX");
     }
 }
