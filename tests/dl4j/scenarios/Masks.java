@@ -22,7 +22,7 @@ final class Masks extends Family {
         stack("mask_lstm", mixed(), "LSTM nOut=2").alsoFloat();
         stack("mask_graves_lstm", mixed(), "GravesLSTM nOut=2", OUTPUT).everyRelease();
         stack("mask_simple_rnn", mixed(), "SimpleRnn nOut=2").everyRelease();
-        stack("mask_graves_bidirectional", mixed(), "GravesBidirectionalLSTM nOut=2", "LSTM nOut=2");
+        stack("mask_graves_bidirectional", mixed(), "GravesBidirectionalLSTM nOut=2", "GravesLSTM nOut=2").everyRelease();
         stack("mask_bidirectional", mixed(), "Bidirectional(CONCAT, LSTM nOut=2)", "SimpleRnn nOut=2");
         stack("mask_bidirectional_simple_rnn", mixed(), "Bidirectional(ADD, SimpleRnn nOut=2)", AVERAGE);
         stack("mask_nwc", mixedNwc(), "Bidirectional(CONCAT, LSTM nOut=2 dataFormat=NWC)",
