@@ -6,11 +6,14 @@ import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
 from keras import ops
 
 from dl4j_layers._base import Layer, Shape, Tensor, registered
 
 # Constants meet tensors through Python's operators, which keep float64's precision.
+# DL4J writes these as float literals, so they have that rounding in double networks too.
+_FIFTH, _GELU, _TANH_GAIN, _TANH_QUARTIC = np.float32([0.2, 1.702, 1.7159, 1.41645]).tolist()
 
 
 def _at_least(x: Tensor, floor: float) -> Tensor:
@@ -28,7 +31,11 @@ def _elu(x: Tensor, alpha: float) -> Tensor:
 
 def _rational_tanh(x: Tensor) -> Tensor:
     y = x * (2 / 3)
-    return 1.7159 * ops.sign(y) * (1 - 1 / (1 + ops.abs(y) + y * y + 1.41645 * ops.square(y * y)))
+    return (
+        _TANH_GAIN
+        * ops.sign(y)
+        * (1 - 1 / (1 + ops.abs(y) + y * y + _TANH_QUARTIC * ops.square(y * y)))
+    )
 
 
 def _precise_gelu(x: Tensor) -> Tensor:
@@ -42,11 +49,16 @@ def squash(x: Tensor) -> Tensor:
 
 
 _FORMULAS: dict[str, Callable[..., Tensor]] = {
+    "abs": ops.abs,
+    "exp": ops.exp,
+    "sign": ops.sign,
+    "sin": ops.sin,
+    "step": lambda x: ops.cast(x > 0, x.dtype),
     "cube": lambda x: x * x * x,
     "elu": _elu,
     "floor": _at_least,
-    "gelu": lambda x: x * ops.sigmoid(1.702 * x),
-    "hard_sigmoid": lambda x: ops.clip(0.2 * x + 0.5, 0, 1),
+    "gelu": lambda x: x * ops.sigmoid(_GELU * x),
+    "hard_sigmoid": lambda x: ops.clip(_FIFTH * x + 0.5, 0, 1),
     "precise_gelu": _precise_gelu,
     "rational_tanh": _rational_tanh,
     "rectified_tanh": lambda x: ops.relu(ops.tanh(x)),

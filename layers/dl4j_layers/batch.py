@@ -25,15 +25,21 @@ class FoldTime(Layer):
 
 @registered
 class UnfoldTime(Layer):
-    """Undoes FoldTime. Takes [rows, like], where `like` has the batch size to restore."""
+    """Undoes FoldTime. Takes [rows, like], where `like` has the batch size to restore.
 
-    def __init__(self, **kwargs: Any) -> None:
+    Without `time_major`, step t of example n is read from row n * T + t instead.
+    """
+
+    def __init__(self, time_major: bool = True, **kwargs: Any) -> None:
         super().__init__(**kwargs)
+        self.time_major = time_major
 
     def call(self, inputs: Sequence[Tensor]) -> Tensor:
         rows, like = inputs
-        steps = ops.reshape(rows, (-1, ops.shape(like)[0], ops.shape(rows)[-1]))
-        return ops.transpose(steps, (1, 0, 2))
+        batch, features = ops.shape(like)[0], ops.shape(rows)[-1]
+        if not self.time_major:
+            return ops.reshape(rows, (batch, -1, features))
+        return ops.transpose(ops.reshape(rows, (-1, batch, features)), (1, 0, 2))
 
     def compute_output_shape(self, input_shape: Sequence[Shape]) -> Shape:
         return input_shape[1][0], None, input_shape[0][-1]

@@ -12,7 +12,10 @@ from dl4j_layers.activations import squash
 
 @registered
 class Capsules(Layer):
-    """[N, input capsules, input dimensions] to [N, capsules, dimensions]."""
+    """[N, input capsules, input dimensions] to [N, capsules, dimensions].
+
+    With no `routings`, every vote has the weight 1.
+    """
 
     def __init__(
         self,
@@ -23,8 +26,6 @@ class Capsules(Layer):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        if routings < 1:
-            raise ValueError(f"routings must be 1 or more, not {routings}")
         self.capsules, self.dimensions = capsules, dimensions
         self.routings, self.use_bias = routings, use_bias
 
@@ -39,11 +40,16 @@ class Capsules(Layer):
     def call(self, inputs: Tensor) -> Tensor:
         votes = ops.einsum("nie,icde->nicd", inputs, self.kernel)
         agreement = ops.zeros_like(votes[..., :1])
-        for _ in range(self.routings):
-            total = ops.sum(ops.softmax(agreement, axis=2) * votes, axis=1)
-            outputs = squash(total + self.bias if self.use_bias else total)
+        for _ in range(self.routings - 1):
+            outputs = self._squashed_sum(ops.softmax(agreement, axis=2) * votes)
             agreement = agreement + ops.sum(votes * outputs[:, None], axis=-1, keepdims=True)
-        return outputs
+        return self._squashed_sum(
+            ops.softmax(agreement, axis=2) * votes if self.routings else votes
+        )
+
+    def _squashed_sum(self, votes: Tensor) -> Tensor:
+        total = ops.sum(votes, axis=1)
+        return squash(total + self.bias if self.use_bias else total)
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         return input_shape[0], self.capsules, self.dimensions

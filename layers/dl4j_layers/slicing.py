@@ -83,4 +83,5 @@ class SpaceToDepth(Layer):
 
     def call(self, inputs: Tensor) -> Tensor:
         blocks = ops.transpose(split_blocks(inputs, [self.block_size] * 2), (0, 1, 3, 2, 4, 5))
-        return ops.reshape(blocks, (*ops.shape(blocks)[:3], self.block_size**2 * inputs.shape[-1]))
+        channels = self.block_size**2 * ops.shape(inputs)[-1]
+        return ops.reshape(blocks, (*ops.shape(blocks)[:3], channels))

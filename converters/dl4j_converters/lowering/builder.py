@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import keras
 
+from dl4j_converters.errors import UnsupportedError
 from dl4j_converters.lowering.bindings import Arrange, Binding
 from dl4j_converters.network.naming import ROLE_SEPARATOR, Names
 from dl4j_converters.network.node import Operation, checked_output_type
@@ -53,6 +54,8 @@ class Builder:
     # Inside a wrapper: the prefix of parameter names, and whether the layer is frozen.
     prefix: str = ""
     frozen: bool = False
+    # LSTMs and 1D layers pass a mask on without applying it, unless a wrapper sets it on them.
+    imposes_mask: bool = False
     # A preprocessor leaves the vertex's own name to the layer after it.
     names_vertex: bool = True
 
@@ -61,6 +64,8 @@ class Builder:
         return self.graph.dtype
 
     def lower(self, node: Operation, *inputs: Value) -> Value:
+        if fault := node._fault or (inputs[0].mask is not None and node._mask_fault):
+            raise UnsupportedError(fault)
         output_type = checked_output_type(node, [value.type for value in inputs])
         result = _rules.get(type(node), _rules[Operation])(node, self, *inputs)
         return replace(result, type=output_type)

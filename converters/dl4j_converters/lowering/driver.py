@@ -116,7 +116,7 @@ def _add_inputs(
                 normalized(build, value, scalings[index]) if index in scalings else value
             )
     if options.masks and not masks:
-        raise UnsupportedError("masks were asked for, but none of its inputs is a sequence")
+        graph.warnings.append("no mask input was added, since only sequence inputs take one")
     return data, masks
 
 

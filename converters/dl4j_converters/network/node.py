@@ -98,6 +98,9 @@ class Operation(Node):
     keras_channels_last: ClassVar[bool] = False
     # Whether the first input's mask still applies to the result.
     keeps_mask: ClassVar[bool] = True
+    # Why the writing release's result cannot be reproduced: at all, or with a mask.
+    _fault: str | None = field(default=None, repr=False)
+    _mask_fault: str | None = field(default=None, repr=False)
 
     def parameters(self) -> Sequence[Parameter]:
         """The arrays that this node owns, in storage order."""

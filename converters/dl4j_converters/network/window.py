@@ -53,6 +53,11 @@ class Window:
     def is_dilated(self) -> bool:
         return self.extent != self.kernel
 
+    def along(self, axis: int) -> Window:
+        parts = (self.kernel, self.stride, self.padding, self.dilation)
+        kernel, stride, padding, dilation = ((part[axis],) for part in parts)
+        return Window(kernel, stride, padding, dilation, self.mode)
+
     def output(self, spatial: Shape) -> Shape:
         return tuple(self._output(axis, size) for axis, size in enumerate(spatial))
 

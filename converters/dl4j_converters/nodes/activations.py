@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dl4j_converters.network.node import Activation
-from dl4j_converters.network.registry import in_package
+from dl4j_converters.network.registry import in_package, register
 
 activation = in_package("org.nd4j.linalg.activations.impl")
 
@@ -114,3 +114,10 @@ class ActivationRationalTanh(Activation):
 @activation
 class ActivationRectifiedTanh(Activation):
     pass
+
+
+@register("abs", "exp", "sign", "sin", "step")
+class Transform(Activation):
+    """Up to 0.7.1 an activation could name one of ND4J's transforms."""
+
+    _class_name: str = ""

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import field
 
 from dl4j_converters.errors import ShapeError
-from dl4j_converters.network.node import Activation, Hint, Layer, Parameter
+from dl4j_converters.network.node import BY_RELEASE, Activation, Hint, Layer, Parameter
 from dl4j_converters.network.registry import in_package
 from dl4j_converters.network.types import TensorType, common_shape, format_shape, viewed, with_rows
 from dl4j_converters.nodes.activations import ActivationIdentity
@@ -25,6 +26,7 @@ class DenseLayer(FeedForward):
 @in_package(LAYERS)
 class ActivationLayer(SameShape, Layer):
     activation_fn: Activation = ActivationIdentity()
+    softmax_needs_vectors: bool = field(default=False, metadata=BY_RELEASE)
 
 
 @in_package(LAYERS)
@@ -43,6 +45,7 @@ class ElementWiseMultiplicationLayer(FeedForward):
 class PReLULayer(Layer):
     input_shape: tuple[int, ...] = ()
     shared_axes: tuple[int, ...] = ()
+    reorders_twice: bool = field(default=False, metadata=BY_RELEASE)
 
     def parameters(self) -> Sequence[Parameter]:
         shape = tuple(size or 1 for size in self._taken.shape) or (0,)

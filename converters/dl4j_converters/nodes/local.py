@@ -27,6 +27,7 @@ class LocallyConnected(Sized):
     padding_br: tuple[int, ...] = ()
     input_size: tuple[int, ...]
     output_size: tuple[int, ...]
+    bias_cycles: bool = field(default=False, metadata=BY_RELEASE)
 
     def __post_init__(self) -> None:
         for name in ("kernel", "stride", "input_size", "output_size"):

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import field
+from dataclasses import field, replace
 from typing import Literal
 
 from dl4j_converters.errors import FileFormatError, ShapeError
 from dl4j_converters.network.node import BY_RELEASE, Hint, Layer
 from dl4j_converters.network.registry import in_package
 from dl4j_converters.network.types import TensorType, with_rows
+from dl4j_converters.network.window import Window
 from dl4j_converters.nodes.base import LAYERS, ImageFormat, VolumeFormat, Windowed
 
 
@@ -40,6 +41,31 @@ class SubsamplingLayer(Subsampling):
 @in_package(LAYERS, "Pooling1D")
 class Subsampling1DLayer(SubsamplingLayer):
     spatial_axes = 1
+    # An NHWC sequence is pooled as an image, so that the second stride skips features.
+    pools_features: bool = field(default=False, metadata=BY_RELEASE)
+
+    @property
+    def window(self) -> Window:
+        if self.convolution_mode == "Causal":
+            # DL4J's pooling knows only whether the mode is Same.
+            return replace(self, convolution_mode="Truncate").window
+        return super().window
+
+    @property
+    def image_window(self) -> Window:
+        geometry = (self.kernel_size, self.stride, self.padding, self.dilation)
+        return Window.of(2, *geometry, self.window.mode)
+
+    def output_type(self, inputs: Sequence[TensorType]) -> TensorType:
+        value = super().output_type(inputs)
+        if not self.pools_features:
+            return value
+        return value.with_shape(self.image_window.output(inputs[0].shape))
+
+    def input_types(self, inputs: Sequence[Hint], output: Hint) -> Sequence[Hint]:
+        if self.pools_features and output and len(output.shape) == 2:
+            return [TensorType(self.image_window.input(output.shape), channels_last=True)]
+        return super().input_types(inputs, output)
 
 
 @in_package(LAYERS)
@@ -57,6 +83,7 @@ class Subsampling3DLayer(Subsampling):
 class GlobalPoolingLayer(Pooling):
     pooling_dimensions: tuple[int, ...] | None = None
     collapse_dimensions: bool = True
+    misreads_some_masks: bool = field(default=False, metadata=BY_RELEASE)
 
     def axes(self, value: TensorType) -> list[int]:
         """The pooled axes, counted with the batch axis. They are literal, whatever the layout."""

@@ -128,13 +128,17 @@ class FrozenVertex(Chain):
 @vertex
 class MergeVertex(Vertex):
     max_inputs = None
-    merge_axis: int = 1
+    # Absent up to beta7, which joined channels-last arrays on their channels but did not say so.
+    merge_axis: int | None = None
 
     def axis(self, value: TensorType) -> int:
         """The joined axis, without the batch axis."""
-        axis = self.merge_axis + (len(value.shape) if self.merge_axis < 0 else -1)
+        stated = self.merge_axis
+        if stated is None:
+            stated = -1 if value.channels_last and len(value.shape) < 4 else 1
+        axis = stated + (len(value.shape) if stated < 0 else -1)
         if not 0 <= axis < len(value.shape):
-            raise ShapeError(f"cannot merge {value} on axis {self.merge_axis}")
+            raise ShapeError(f"cannot merge {value} on axis {stated}")
         return axis
 
     def output_type(self, inputs: Sequence[TensorType]) -> TensorType:
@@ -147,9 +151,9 @@ class MergeVertex(Vertex):
 
     def input_types(self, inputs: Sequence[Hint], output: Hint) -> Sequence[Hint]:
         like = output or next(filter(None, inputs), None)
-        if like is None or not 0 < self.merge_axis <= len(like.shape):
+        if like is None or not 0 < abs(self.merge_axis or 1) <= len(like.shape):
             return [None] * len(inputs)
-        axis = self.merge_axis - 1
+        axis = self.axis(like)
         total = like.shape[axis] if output else None
         sizes = [h.shape[axis] if h and len(h.shape) > axis else None for h in inputs]
         if total and sizes.count(None) == 1:
@@ -261,7 +265,7 @@ class L2NormalizeVertex(SameShape, Vertex):
 @vertex
 class ReshapeVertex(Vertex):
     new_shape: tuple[int, ...]
-    reshape_order: Literal["c", "f"] = "c"
+    reshape_order: Literal["c", "f"] | None = None
     mask_shape: tuple[int, ...] | None = None
 
     def output_type(self, inputs: Sequence[TensorType]) -> TensorType:

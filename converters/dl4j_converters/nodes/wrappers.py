@@ -7,7 +7,7 @@ from dataclasses import field
 from typing import Literal
 
 from dl4j_converters.errors import ShapeError
-from dl4j_converters.network.node import Hint, Layer, Memory, Parameter
+from dl4j_converters.network.node import BY_RELEASE, Hint, Layer, Memory, Parameter
 from dl4j_converters.network.parameters import prefixed
 from dl4j_converters.network.registry import in_package
 from dl4j_converters.network.types import TensorType, product, viewed, with_rows
@@ -52,6 +52,8 @@ class MaskLayer(SameShape, Layer):
 
 @in_package(f"{LAYERS}.recurrent")
 class LastTimeStep(Wrapper):
+    imposes_mask: bool = field(default=True, metadata=BY_RELEASE)
+
     def output_type(self, inputs: Sequence[TensorType]) -> TensorType:
         return viewed(super().output_type(inputs), 1, is_time_first(self)).with_spatial(())
 

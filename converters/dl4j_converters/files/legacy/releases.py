@@ -34,6 +34,10 @@ _KEYS: dict[str, Span] = {
     "weightinitfn": ("beta4", None),
     "validateoutputlayerconfig": ("beta4", None),
     "avgpoolincludepadindivisor": ("beta5", None),
+    "helperallowfallback": ("beta5", None),
+    "paramweightinit": ("beta6", None),
+    "timeaxis": ("beta6", "beta6"),
+    "negativeslope": ("beta7", None),
     "timedistributedformat": ("beta7", None),
     "cnn2ddataformat": ("beta7", None),
     "mergeaxis": ("M1", None),
@@ -125,6 +129,8 @@ def _object_signs(fields: Mapping[str, Any]) -> Iterator[Span]:
             yield None, "beta6"
     if "nin" in fields and "PReLU" not in name and lacks("timedistributedformat", "gaininit"):
         yield None, "beta6"
+    if lacks("paramweightinit", beside="layerparams"):
+        yield None, "beta5"
     if name == "MergeVertex" and len(fields) == 1:
         yield None, "beta7"
     if name.startswith("Convolution1D") and "cudnnalgomode" in fields:

@@ -84,6 +84,8 @@ def _formula(node: Activation) -> tuple[str, dict[str, Any]]:
             return "thresholded_relu", {"theta": node.theta}
         case nodes.ActivationELU():
             return "elu", {"alpha": node.alpha}
+        case nodes.Transform():
+            return node._class_name, {}
         case nodes.ActivationGELU():
             return "precise_gelu" if node.precise else "gelu", {}
     return _FORMULAS[type(node)], {}

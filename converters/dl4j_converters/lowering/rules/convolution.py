@@ -50,8 +50,8 @@ def convolve(
     if strides_after:
         slices = [(None, None, stride) for stride in window.stride]
         tensor = build.layer(dl4j_layers.Slice, slices, role="stride")(tensor)
-    y = x.holding(tensor).with_mask(windows.reduced_mask(build, x.mask, window))
-    return layer, y if fused else activated(build, activation, y)
+    y = x.holding(tensor) if fused else activated(build, activation, x.holding(tensor))
+    return layer, windows.with_reduced_mask(build, y, window)
 
 
 def _convolve(node: nodes.Convolution, build: Builder, x: Value, cls: Any, **options: Any) -> Any:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Any
 
 import keras
 
@@ -66,6 +67,8 @@ def lower_dense(node: nodes.DenseLayer, build: Builder, x: Value) -> Value:
 
 @rule(nodes.ActivationLayer)
 def lower_activation(node: nodes.ActivationLayer, build: Builder, x: Value) -> Value:
+    if node.softmax_needs_vectors and len(x.order) > 1:
+        return x
     return activated(build, node.activation_fn, x, role=None)
 
 
@@ -87,7 +90,12 @@ def lower_prelu(node: nodes.PReLULayer, build: Builder, x: Value) -> Value:
     shared = [1] * x.per_step + [x.axis(a + 1) for a in x.order if a + 1 in node.shared_axes]
     layer = build.layer(keras.layers.PReLU, shared_axes=shared or None)
     y = x.holding(layer(x.tensor))
-    build.bind(layer.alpha, "W", lambda alpha: alpha.transpose(x.order))
+
+    def arrange(alpha: Any) -> Any:
+        read = alpha.ravel().reshape(alpha.shape, order="F") if node.reorders_twice else alpha
+        return read.transpose(x.order)
+
+    build.bind(layer.alpha, "W", arrange)
     return y
 
 

@@ -7,7 +7,6 @@ from typing import Any
 import keras
 
 import dl4j_layers
-from dl4j_converters.errors import UnsupportedError
 from dl4j_converters.lowering import layout
 from dl4j_converters.lowering.arithmetic import rescaled
 from dl4j_converters.lowering.builder import Builder, rule
@@ -17,11 +16,6 @@ from dl4j_converters.tensors import Value
 
 @rule(nodes.BatchNormalization)
 def lower_batch_norm(node: nodes.BatchNormalization, build: Builder, x: Value) -> Value:
-    if not node.stores_statistics:
-        raise UnsupportedError(
-            "DL4J up to 0.5.0 did not save batch norm's mean and variance, so what this model "
-            "computed cannot be recovered from the file"
-        )
     if len(x.order) > 1:
         x = layout.channels_last(build, x, node.cnn2d_format == "NHWC")
     is_trained = not node.lock_gamma_beta

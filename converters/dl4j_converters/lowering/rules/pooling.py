@@ -22,15 +22,22 @@ def lower_subsampling(node: nodes.Subsampling, build: Builder, x: Value) -> Valu
     if node.pooling_type == "SUM":
         raise UnsupportedError("DL4J runs SUM pooling only in a GlobalPoolingLayer")
     x = layout.channels_last(build, x, node.channels_last)
-    kind, window, tensor = _KINDS[node.pooling_type], node.window, x.tensor
+    x = x.holding(_subsampled(node, build, x.tensor, node.window))
+    if isinstance(node, nodes.Subsampling1DLayer) and node.pools_features:
+        x = layout.channels_last(build, x, False)
+        x = x.holding(_subsampled(node, build, x.tensor, node.image_window.along(1)))
+    return windows.with_reduced_mask(build, x, node.window)
+
+
+def _subsampled(node: nodes.Subsampling, build: Builder, tensor: Tensor, window: Window) -> Tensor:
+    kind = _KINDS[node.pooling_type]
     zeros_count = (
         node.padding_joins_maximum if kind == "max" else node.avg_pool_include_pad_in_divisor
     )
     if zeros_count and _is_padded(window):
         tensor = windows.padded_for(build, tensor, window)
-        window = replace(window, mode="Truncate", padding=(0,) * node.spatial_axes)
-    tensor = pooled(build, tensor, kind, window, node.pnorm)
-    return x.holding(tensor).with_mask(windows.reduced_mask(build, x.mask, node.window))
+        window = replace(window, mode="Truncate", padding=(0,) * len(window.kernel))
+    return pooled(build, tensor, kind, window, node.pnorm)
 
 
 def _is_padded(window: Window) -> bool:
@@ -62,6 +69,11 @@ def lower_global_pooling(node: nodes.GlobalPoolingLayer, build: Builder, x: Valu
         # With a mask DL4J pools axis 2, whatever poolingDimensions says.
         if pooled_axes != [2]:
             raise UnsupportedError("with a mask, DL4J can pool only over axis 2 of a sequence")
+        if node.misreads_some_masks:
+            build.warn(
+                "this DL4J release pools the wrong steps when the mask is stored in column-major "
+                "order, as it is after a FeedForwardToRnnPreProcessor; that fault is not copied"
+            )
         x = layout.channels_last(build, x, False)
         tensor = build.layer(dl4j_layers.Reduce, kind, [1], node.pnorm)([x.tensor, x.mask])
     elif kind in _STOCK and len(kept) == 1 and rank <= 4:

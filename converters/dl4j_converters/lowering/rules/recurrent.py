@@ -19,6 +19,8 @@ from dl4j_converters.nodes import recurrent as nodes
 from dl4j_converters.tensors import Tensor, Value
 
 ONE_WAY = (nodes.LSTM, nodes.GravesLSTM, nodes.SimpleRnn)
+# These ignore a feature mask, unless a wrapper sets it on them.
+PASS_MASK_ON = (nodes.LSTM, nodes.GravesLSTM)
 # DL4J's blocks in Keras's order: input, forget, candidate, output.
 _GATES = (3, 1, 0, 2)
 # DL4J's peephole columns in our cell's order: input, forget, output.
@@ -59,18 +61,24 @@ def _bind(node: nodes.Recurrent, build: Builder, cell: Any, suffix: str = "") ->
         build.bind(variable, name + suffix, arrange)
 
 
+def _applies_mask(node: nodes.Recurrent, build: Builder, x: Value) -> bool:
+    only_passes_on = type(node) in PASS_MASK_ON and not build.imposes_mask
+    return x.mask is not None and not only_passes_on
+
+
 def _cell_input(node: nodes.Recurrent, build: Builder, x: Value) -> tuple[Value, bool]:
     """The sequence, with its mask as a last column if the cell needs that."""
     x = dropped(build, node, layout.channels_last(build, x, node.channels_last))
-    if x.mask is None or not node.mask_clears_state:
+    if not _applies_mask(node, build, x) or not node.mask_clears_state:
         return x, False
     return x.holding(build.combine(keras.layers.Concatenate, [x.tensor, x.mask], "with_mask")), True
 
 
-def _result(build: Builder, x: Value, tensor: Tensor, is_masked: bool) -> Value:
+def _result(node: nodes.Recurrent, build: Builder, x: Value, tensor: Tensor) -> Value:
     if len(tensor.shape) == 2:
         return Value(tensor, x.type, (0,))
-    return x.holding(tensor) if is_masked else layout.masked(build, x.holding(tensor))
+    masks_output_only = _applies_mask(node, build, x) and not node.mask_clears_state
+    return layout.masked(build, x.holding(tensor)) if masks_output_only else x.holding(tensor)
 
 
 @rule(*ONE_WAY)
@@ -88,7 +96,7 @@ def lower_recurrent(
         tensor, *after = layer(x.tensor, initial_state=before)
         states.extend(zip(before, after, strict=True))
     _bind(node, build, layer.cell)
-    return _result(build, x, tensor, is_masked)
+    return _result(node, build, x, tensor)
 
 
 def refuse_carried_state(build: Builder) -> None:
@@ -112,7 +120,7 @@ def both_ways(
     forward, backward = (_make_layer(node, build, is_masked, sequences, "way") for node in pair)
     backward.go_backwards = True
     layer = build.layer(keras.layers.Bidirectional, forward, merge_mode, backward_layer=backward)
-    return layer, _result(build, x, layer(x.tensor), is_masked)
+    return layer, _result(pair[0], build, x, layer(x.tensor))
 
 
 def bind_both_ways(

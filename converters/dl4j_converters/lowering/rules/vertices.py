@@ -57,6 +57,11 @@ def _any_mask(build: Builder, inputs: Sequence[Value]) -> Tensor | None:
 def lower_merge(node: nodes.MergeVertex, build: Builder, *inputs: Value) -> Value:
     if len(inputs) == 1:
         return inputs[0]
+    if node.merge_axis is None and node.axis(inputs[0].type) > 0:
+        build.warn(
+            "its channels-last inputs are joined on their channels, as 1.0.0-beta7 did in training; "
+            "DL4J itself joins them on axis 1 once the file is loaded again"
+        )
     values = layout.alike(build, inputs)
     axis = values[0].axis(node.axis(inputs[0].type) + 1)
     tensor = build.layer(keras.layers.Concatenate, axis)([x.tensor for x in values])
@@ -144,9 +149,11 @@ def lower_reshape(node: nodes.ReshapeVertex, build: Builder, x: Value) -> Value:
         raise UnsupportedError("reshaping a mask is not supported; convert the model without masks")
     order = source_order(len(shape))
     if x.type.size is None or None in shape or x.type.size != math.prod(node.new_shape[1:]):
-        whole = build.layer(dl4j_layers.ReshapeBatch, node.new_shape, node.reshape_order.upper())
+        whole = build.layer(
+            dl4j_layers.ReshapeBatch, node.new_shape, (node.reshape_order or "c").upper()
+        )
         return x.laid_out(whole(layout.as_source(build, x).tensor), order)
-    if node.reshape_order == "c":
+    if node.reshape_order != "f":
         return reshaped(build, x, shape)
     # A column-major reshape is a row-major one between reversed axes.
     turned = layout.arranged(build, x, source_order(len(x.order))[::-1])

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import dl4j_layers
+from dl4j_converters.lowering import layout
 from dl4j_converters.lowering.builder import Builder, data_format, spatial_class
 from dl4j_converters.network.window import Window
-from dl4j_converters.tensors import Tensor
+from dl4j_converters.tensors import Tensor, Value
 
 Margins = Sequence[tuple[int, int]]
 
@@ -47,7 +48,13 @@ def padded_for(build: Builder, tensor: Tensor, window: Window) -> Tensor:
     return build.layer(dl4j_layers.SamePad, window.extent, window.stride, role="pad")(tensor)
 
 
-def reduced_mask(build: Builder, mask: Tensor | None, window: Window) -> Tensor | None:
+def with_reduced_mask(build: Builder, x: Value, window: Window) -> Value:
+    """`x` is a window's channels-last result, and still has the input's mask."""
+    x = x.with_mask(_reduced_mask(build, x.mask, window))
+    return layout.masked(build, x) if build.imposes_mask and len(x.order) == 2 else x
+
+
+def _reduced_mask(build: Builder, mask: Tensor | None, window: Window) -> Tensor | None:
     """A step is present if any step under its window is. Only 1D windows move along time."""
     if mask is None or len(window.kernel) > 1 or (window.keeps_size and window.stride == (1,)):
         return mask

@@ -11,6 +11,7 @@ import dl4j_layers
 from dl4j_converters.lowering import layout
 from dl4j_converters.lowering.builder import Builder, rule
 from dl4j_converters.lowering.rules import recurrent
+from dl4j_converters.network.node import Layer
 from dl4j_converters.nodes import wrappers as nodes
 from dl4j_converters.nodes.wrappers import is_time_first
 from dl4j_converters.tensors import Value
@@ -43,7 +44,15 @@ def lower_mask_zero(node: nodes.MaskZeroLayer, build: Builder, x: Value) -> Valu
 def _with_own_mask(node: nodes.MaskZeroLayer, build: Builder, x: Value) -> Value:
     x = layout.channels_last(build, x, is_time_first(node))
     mask = build.layer(dl4j_layers.StepMask, node.masking_value, role="mask")(x.tensor)
-    return build.lower(node.underlying, x.with_mask(mask))
+    return replace(build, imposes_mask=True).lower(node.underlying, x.with_mask(mask))
+
+
+def _keeps_given_mask(layer: Layer) -> bool:
+    if isinstance(layer, nodes.Wrapper | nodes.Bidirectional):
+        return _keeps_given_mask(
+            layer.underlying if isinstance(layer, nodes.Wrapper) else layer.fwd
+        )
+    return type(layer) not in recurrent.PASS_MASK_ON
 
 
 def last_step(build: Builder, x: Value, time_first: bool, role: str | None) -> Value:
@@ -60,7 +69,11 @@ def lower_last_time_step(node: nodes.LastTimeStep, build: Builder, x: Value) -> 
     if isinstance(inner, nodes.MaskZeroLayer):
         y = _with_own_mask(inner, build, x)
     else:
-        y = build.lower(inner, x)
+        imposes = node.imposes_mask or build.imposes_mask
+        y = replace(build, imposes_mask=imposes).lower(inner, x)
+        if not imposes and not _keeps_given_mask(inner):
+            # The wrapper asks its layer for the mask, and an LSTM has not kept it.
+            y = y.with_mask(None)
     return last_step(build, y, is_time_first(node), "last_step")
 
 
@@ -68,7 +81,15 @@ def lower_last_time_step(node: nodes.LastTimeStep, build: Builder, x: Value) -> 
 def lower_time_distributed(node: nodes.TimeDistributed, build: Builder, x: Value) -> Value:
     time_first = is_time_first(node)
     x = layout.channels_last(build, x, time_first)
-    steps = Value(x.tensor, node.step_type(x.type), (0,), x.mask, per_step=True)
+    mask = x.mask
+    if mask is not None:
+        build.warn(
+            "DL4J's TimeDistributed folds the mask in another order than the data, so in a batch of "
+            "several sequences it zeroes the wrong steps; the converted model does the same"
+        )
+        rows = build.layer(dl4j_layers.FoldTime, role="fold")(mask)
+        mask = build.layer(dl4j_layers.UnfoldTime, time_major=False, role="mask")([rows, mask])
+    steps = Value(x.tensor, node.step_type(x.type), (0,), mask, per_step=True)
     y = build.lower(node.underlying, steps)
     tensor = y.tensor
     if not y.per_step:
