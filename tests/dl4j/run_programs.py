@@ -12,6 +12,7 @@ from __future__ import annotations
 
 import argparse
 import sys
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -20,11 +21,13 @@ from dl4j_import.verify import jvm
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAMS = Path(__file__).resolve().parent / "programs"
+HARNESS = PROGRAMS.parent / "harness" / "Harness.java"
 LATEST = "1.0.0-M2.1"
+# The older releases have no half type on the CPU, and no integer arrays.
 ARRAY_TYPES = {
     LATEST: ["half", "bfloat16", "float", "double", "int", "long"],
-    "1.0.0-beta3": ["float", "double", "half"],
-    "0.9.1": ["float", "double", "half"],
+    "1.0.0-beta3": ["float", "double"],
+    "0.9.1": ["float", "double"],
 }
 
 
@@ -32,14 +35,15 @@ def run(
     main: str,
     *args: str | Path,
     release: str = LATEST,
-    uses: Sequence[str] = (),
+    uses: Sequence[Path] = (),
     artifacts: Sequence[str] = (),
     options: Sequence[str] = (),
 ) -> None:
     """Compile one program, whose files start with its name, and run it."""
     sources = [
         *sorted(PROGRAMS.glob(f"{main}*.java")),
-        *(PROGRAMS / f"{name}.java" for name in ("Fixtures", *uses)),
+        PROGRAMS / "Fixtures.java",
+        *uses,
         *jvm.recorder_sources(),
     ]
     jars = jvm.resolve_classpath(release, artifacts)
@@ -54,8 +58,24 @@ def write_fixtures(folder: Path) -> None:
         run("ConfigFixtures", folder / "configs" / release, release=release)
     for release in (LATEST, "0.9.1"):
         run("NormalizerFixtures", folder / "normalizers" / release, release=release)
-    run("ImageNormalizerFixtures", folder / "normalizers" / LATEST, uses=["NormalizerFixtures"])
+    shared = [PROGRAMS / "NormalizerFixtures.java"]
+    run("ImageNormalizerFixtures", folder / "normalizers" / LATEST, uses=shared)
     run("InitialWeights", folder / "initial_weights.json.gz")
+
+
+def write_random_graphs(folder: Path, first_seed: int, count: int) -> None:
+    """Start the generator again for as long as it crashes on a new draw."""
+    with tempfile.TemporaryDirectory() as scratch:
+        state = Path(scratch) / "state.json"
+        previous = None
+        while True:
+            try:
+                run("RandomGraphs", folder, str(first_seed), str(count), state, uses=[HARNESS])
+                return
+            except JavaError:
+                if not state.exists() or state.read_bytes() == previous:
+                    raise
+                previous = state.read_bytes()
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -80,7 +100,7 @@ def main() -> None:
     elif args.command == "fixtures":
         write_fixtures(ROOT / "tests" / "fixtures")
     elif args.command == "random-graphs":
-        run("RandomGraphs", args.out_dir, str(args.first_seed), str(args.count))
+        write_random_graphs(args.out_dir, args.first_seed, args.count)
     else:
         zoo = ["org.deeplearning4j:deeplearning4j-zoo"]
         run("Zoo", args.out_dir, *args.names, artifacts=zoo, options=["-Xmx8g"])
