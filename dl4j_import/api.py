@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Literal
 
 from dl4j_converters import progress
-from dl4j_converters.errors import ModelError, ModelWarning, located
+from dl4j_converters.errors import ModelError, ModelWarning, ShapeError, located
 from dl4j_converters.files.checkpoint import (
     Checkpoint,
     Source,
@@ -17,10 +17,12 @@ from dl4j_converters.files.checkpoint import (
 )
 from dl4j_converters.files.containers import FileSource
 from dl4j_converters.files.normalizers import Normalizer
+from dl4j_converters.network.graph import Network
 from dl4j_converters.network.naming import safe_name
 from dl4j_converters.network.parameters import initial_parameters
-from dl4j_converters.network.shapes import InputShapes, infer_types
+from dl4j_converters.network.shapes import InputShapes, Types, infer_types
 from dl4j_converters.network.support import require_supported
+from dl4j_converters.network.types import is_sequence
 from dl4j_import.report import Report, make_report, normalizer_warning
 
 if TYPE_CHECKING:
@@ -59,7 +61,7 @@ def load(
     weights: FileSource | None = None,
     input_shapes: InputShapes | None = None,
     data_format: Literal["source", "channels_last"] = "source",
-    masks: bool = False,
+    masks: bool | Collection[str] = False,
     carry_state: bool = False,
     normalize: bool | FileSource | None = None,
     dl4j_version: str | None = None,
@@ -73,7 +75,8 @@ def load(
         input_shapes: Shapes in DL4J's axis order without the batch axis: one tuple, a list in
             input order, or a dict by name. Inferred when left out.
         data_format: "source" takes and returns DL4J's arrays, "channels_last" Keras's order.
-        masks: Adds an `<input>_mask` input, [batch, time], for each sequence input.
+        masks: Adds an `<input>_mask` input, [batch, time], for each sequence input, or
+            for those that it names.
         carry_state: Adds each recurrent state as an input and an output; see `Stepper`.
         normalize: True builds the file's normalizer in, and a path names a separate one. False
             leaves it out; so does None, with a warning if the file has one.
@@ -87,7 +90,7 @@ def build(
     checkpoint: Checkpoint,
     input_shapes: InputShapes | None = None,
     data_format: str = "source",
-    masks: bool = False,
+    masks: bool | Collection[str] = False,
     carry_state: bool = False,
     normalize: bool | FileSource | None = None,
     expose_activations: bool = False,
@@ -100,6 +103,7 @@ def build(
         types = infer_types(network, input_shapes)
         if types.errors:
             raise types.errors[0]
+        masked = masked_inputs(network, types, masks)
         normalizer = _chosen_normalizer(checkpoint, normalize)
         flat = initial_parameters(network) if flat is None else flat
 
@@ -109,15 +113,30 @@ def build(
         name = safe_name(PurePath(checkpoint._name).stem, "dl4j_model")
         channels_last = data_format == "channels_last"
         options = driver.Options(
-            name, channels_last, masks, carry_state, normalizer, expose_activations
+            name, channels_last, masked, carry_state, normalizer, expose_activations
         )
         model = driver.build_model(network, types.known, flat, options)
     origin = driver.origin_of(model)
     messages = [*checkpoint._warnings, *(origin.warnings if origin else ())]
-    messages += checkpoint._mask_warnings if masks else ()
+    if masks:
+        unused = ["no mask input was added, since only sequence inputs take one"]
+        messages += checkpoint._mask_warnings if masked else unused
     messages += normalizer_warning(checkpoint) if normalize is None else ()
     warn(messages, stacklevel=4)
     return model
+
+
+def masked_inputs(network: Network, types: Types, masks: bool | Collection[str]) -> tuple[str, ...]:
+    sequences = tuple(name for name in network.inputs if is_sequence(types.known[name]))
+    if not isinstance(masks, Collection):
+        return sequences if masks else ()
+    names = [masks] if isinstance(masks, str) else masks
+    for name in names:
+        if name not in sequences:
+            raise ShapeError(
+                f"{name!r} cannot take a mask; the sequence inputs are {list(sequences)}"
+            )
+    return tuple(name for name in sequences if name in names)
 
 
 def warn(messages: Iterable[str], stacklevel: int = 3) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 from dl4j_converters.errors import ModelError
 from dl4j_converters.files.checkpoint import Checkpoint
 from dl4j_converters.files.legacy.releases import RELEASES
+from dl4j_converters.files.normalizers import Normalizer
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.naming import Names, signature_names
 from dl4j_converters.network.node import Layer, Memory, Node, label
@@ -79,7 +80,7 @@ def make_report(checkpoint: Checkpoint, types: Types) -> Report:
         read_as=None if checkpoint._release is None else RELEASES[checkpoint._release],
         parameter_count=declared if flat is None else flat.size,
         has_parameters=flat is not None,
-        normalizer=None if isinstance(normalizer, ModelError) else normalizer and normalizer.kind,
+        normalizer=normalizer.kind if isinstance(normalizer, Normalizer) else None,
         inputs=tuple(_port(types, *pair) for pair in zip(network.inputs, served, strict=True)),
         outputs=tuple(_port(types, name, name) for name in network.outputs),
         layers=layers,
@@ -108,7 +109,9 @@ def normalizer_warning(checkpoint: Checkpoint) -> list[str]:
 
 def _port(types: Types, name: str, signature_name: str) -> Port:
     kind = types.known.get(name)
-    return Port(name, signature_name, kind and kind.shape, kind and axis_names(kind))
+    return Port(
+        name, signature_name, kind.shape if kind else None, axis_names(kind) if kind else None
+    )
 
 
 def _layer(network: Network, types: Types, name: str, keras_name: str) -> LayerReport:
@@ -120,9 +123,9 @@ def _layer(network: Network, types: Types, name: str, keras_name: str) -> LayerR
         type=_type_name(vertex.layer_conf.layer if isinstance(vertex, LayerVertex) else vertex),
         preprocessor=label(preprocessor) if preprocessor else None,
         inputs=tuple(sources),
-        output_shape=kind and kind.shape,
+        output_shape=kind.shape if kind else None,
         parameter_count=None if is_opaque(vertex) else sum(p.size for p in vertex.parameters()),
-        scratch_memory=kind and vertex.memory([types.known[source] for source in sources]),
+        scratch_memory=vertex.memory([types.known[each] for each in sources]) if kind else None,
     )
 
 

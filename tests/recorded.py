@@ -9,8 +9,7 @@ import numpy as np
 
 import dl4j_import
 from dl4j_converters.files.checkpoint import read_checkpoint
-from dl4j_converters.network.shapes import infer_types
-from dl4j_converters.network.types import is_sequence
+from dl4j_converters.files.legacy.releases import release_index
 from dl4j_import.verify.checks import check
 from dl4j_import.verify.dl4j import Recording
 
@@ -28,7 +27,7 @@ class Recorded:
             self._files = {name.removeprefix("recording/"): archive.read(name) for name in names}
         self.manifest = json.loads(self._files.get("manifest.json", "{}"))
         self.inputs = list(self.arrays("input").values())
-        self.masks = self._masks()
+        self.masks = self.arrays("mask")
         # Where DL4J computes something else after loading, the reference is the saved network.
         self.changes_on_loading = bool(self.arrays("unsaved_output"))
         stem = "unsaved_output" if self.changes_on_loading else "output"
@@ -43,23 +42,11 @@ class Recorded:
         indices = sorted(int(number) for number in numbers if number.isdigit())
         return {i: np.load(io.BytesIO(self._files[f"{stem}_{i}.npy"])) for i in indices}
 
-    def _masks(self):
-        """Where DL4J was given no mask for one sequence, all of its steps are present."""
-        masks = self.arrays("mask")
-        if masks and len(masks) < len(self.inputs):
-            network = read_checkpoint(self.path).network
-            types = infer_types(network, [x.shape[1:] for x in self.inputs]).known
-            for index, name in enumerate(network.inputs):
-                if is_sequence(types[name]):
-                    shape = (len(self.inputs[index]), *types[name].spatial)
-                    masks.setdefault(index, np.ones(shape))
-        return dict(sorted(masks.items()))
-
     def load(self, **options):
+        names = read_checkpoint(self.path).network.inputs
+        masks = [names[index] for index in self.masks]
         options.setdefault("input_shapes", self.needed_shapes())
-        return dl4j_import.load(
-            self.path, masks=bool(self.masks), dl4j_version=self.release, **options
-        )
+        return dl4j_import.load(self.path, masks=masks, dl4j_version=self.release, **options)
 
     def needed_shapes(self):
         report = dl4j_import.describe(self.path, dl4j_version=self.release)
@@ -80,3 +67,52 @@ class Recorded:
         activations = dict(zip(names, self.arrays("activation").values(), strict=True))
         recording = Recording(self.outputs, {} if self.changes_on_loading else activations, None)
         return check(checkpoint, self.inputs, self.masks, recording, tolerance)
+
+
+# Recordings of faults in DL4J that are refused, not copied, with words from the message.
+_ANY_RELEASE = {
+    "batch_norm_rank3_equal_sizes": "NHWC sequences",
+    "batch_unit_variance": "unitVariance",
+    "batch_zero_mean": "zeroMean",
+    "batch_zero_mean_and_unit_variance": "zeroMeanAndUnitVariance",
+    "l2_normalize_dimension": "only over all axes",
+    "mask_l2_normalize": "only over all axes",
+    "mask_conv2d": "cannot take a mask",
+    "mask_global_pool_image": "cannot take a mask",
+}
+_UP_TO_RELEASE = {
+    "deconv2d_same": ("beta5", "shifts most"),
+    "deconv2d_same_dilated": ("beta5", "shifts most"),
+    "mask_conv1d": ("beta", "does not shorten the mask"),
+    "mask_conv1d_causal_even_stride": ("beta", "does not shorten the mask"),
+    "mask_conv1d_padded_strided": ("beta", "does not shorten the mask"),
+    "mask_conv1d_same_strided": ("beta", "does not shorten the mask"),
+    "mask_conv1d_window_in_padding": ("beta", "does not shorten the mask"),
+    "mask_pool1d_strided": ("beta", "does not shorten the mask"),
+    "reshape": ("0.9.1", "reshapeOrder"),
+    "reshape_any_batch": ("0.9.1", "reshapeOrder"),
+    "space_to_batch": ("alpha", "scrambles"),
+}
+
+
+def refusal(path):
+    last, words = _UP_TO_RELEASE.get(path.stem, (LATEST, _ANY_RELEASE.get(path.stem)))
+    return words if release_index(path.parent.name) <= release_index(last) else None
+
+
+def is_warned_about(path):
+    """Where old releases misread a column-major mask; the converted model does not."""
+    is_old = release_index(path.parent.name) <= release_index("beta3")
+    return is_old and path.stem == "mask_preprocessor_vertex"
+
+
+def all_recordings():
+    return sorted(RECORDINGS.glob("*/*.zip"))
+
+
+def matched_recordings():
+    return [path for path in all_recordings() if not refusal(path) and not is_warned_about(path)]
+
+
+def recording_id(path):
+    return f"{path.parent.name}/{path.stem}"

@@ -80,6 +80,7 @@ def _add_convert_flags(parser: argparse.ArgumentParser) -> None:
     summary = "the axis order of inputs and outputs (default: source, as in DL4J)"
     add("--data-format", choices=["source", "channels_last"], default="source", help=summary)
     add("--masks", action="store_true", help="add a mask input for each sequence input")
+    _repeatable(parser, "--masked-input", "NAME", "add a mask input for this input only")
     add("--carry-state", action="store_true", help="add recurrent states as inputs and outputs")
 
 

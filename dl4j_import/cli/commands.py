@@ -54,7 +54,7 @@ def convert(arguments: Namespace, session: Session) -> int:
     model = dl4j_import.load(
         arguments.model,
         data_format=arguments.data_format,
-        masks=arguments.masks,
+        masks=arguments.masked_input or arguments.masks,
         carry_state=arguments.carry_state,
         normalize=arguments.normalize,
         **_model_options(arguments),

@@ -46,8 +46,9 @@ def _port(role: str, port: Port) -> str:
 def print_report(report: Report) -> None:
     releases = report.possible_releases
     span = releases[0] if len(releases) == 1 else f"{releases[0]} to {releases[-1]}"
+    count = _count(report.parameter_count)
     lines = [
-        f"{report.source}: {report.kind}, {report.dtype}, {_count(report.parameter_count)} parameters",
+        f"{report.source}: {report.kind}, {report.dtype}, {count} parameters",
         f"Release: {span}" + (f", read as {report.read_as}" if report.read_as != span else ""),
         *(_port("Input:   ", port) for port in report.inputs),
         *(_port("Output:  ", port) for port in report.outputs),

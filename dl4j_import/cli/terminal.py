@@ -89,7 +89,7 @@ def _native_output_hidden() -> Iterator[None]:
     if sys.stderr is not sys.__stderr__ or os.environ["TF_CPP_MIN_LOG_LEVEL"] == "0":
         yield
         return
-    encoding = sys.stderr.encoding
+    encoding = getattr(sys.stderr, "encoding", None)
     with (
         open(os.dup(2), "w", 1, encoding, "backslashreplace") as real,  # noqa: PTH123
         open(os.devnull, "w") as nowhere,  # noqa: PTH123

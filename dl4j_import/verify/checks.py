@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -97,6 +97,8 @@ def _masks(
     places = [index for index, kind in enumerate(kinds) if is_sequence(kind)]
     if masks is False:
         return {}
+    if isinstance(masks, Mapping):
+        places = [index for index in places if network.inputs[index] in masks]
     if masks is True:
         return dict(zip(places, random_masks(kinds, len(data[0]), seed), strict=True))
     return dict(
@@ -115,10 +117,14 @@ def check(
 ) -> Verification:
     """Run the model that `convert` would write, and compare it with a recording."""
     network = checkpoint.network
+    if checkpoint._is_rewired and recording.activations:
+        recording = Recording(
+            recording.outputs, {}, "it does not run this network as output() does"
+        )
     model = build(
         checkpoint,
         input_shapes or _needed_shapes(checkpoint, data),
-        masks=bool(masks),
+        masks=[network.inputs[index] for index in masks],
         normalize=normalize,
         expose_activations=bool(recording.activations),
     )
@@ -176,7 +182,7 @@ def _reading_notes(checkpoint: Checkpoint) -> Iterator[str]:
     usual, used = checkpoint._releases[-1], checkpoint._release
     for difference, vertex in open_differences(checkpoint.network, [usual, used]):
         yield (
-            f"vertex {vertex!r}: the file was read as {RELEASES[used]} reads it. `convert` reads it "
-            f"as {RELEASES[usual]}, which differs in {difference.subject}, unless it is given "
+            f"vertex {vertex!r}: the file was read as {RELEASES[used]} reads it. `convert` reads "
+            f"it as {RELEASES[usual]}, which differs in {difference.subject}, unless it is given "
             f"--dl4j-version {RELEASES[used]}"
         )

@@ -18,6 +18,9 @@ from dl4j_converters.errors import JavaError
 from dl4j_converters.files.arrays import write_vector
 from dl4j_converters.files.checkpoint import Checkpoint
 from dl4j_converters.files.legacy.releases import RELEASES, array_mode
+from dl4j_converters.files.legacy.rewiring import layer_of
+from dl4j_converters.network.graph import Network
+from dl4j_converters.nodes.dense import DropoutLayer, PReLULayer
 from dl4j_import.verify import jvm
 from dl4j_import.verify.inputs import Array
 
@@ -74,11 +77,26 @@ def record(
         names = [
             network.order[int(n)] if network._sequential else n for n in manifest["activations"]
         ]
+        spoilt = _overwritten(network)
         return Recording(
             [np.load(job / f"output_{index}.npy") for index in range(len(network.outputs))],
-            {name: np.load(job / f"activation_{index}.npy") for index, name in enumerate(names)},
+            {
+                name: np.load(job / f"activation_{index}.npy")
+                for index, name in enumerate(names)
+                if name not in spoilt
+            },
             manifest.get("activation_error"),
         )
+
+
+def _overwritten(network: Network) -> set[str]:
+    """A PReLU works in place, so feedForward reports its result for the vertex before it too."""
+    spoilt: set[str] = set()
+    for name in reversed(network.order):
+        layer = layer_of(network, name)
+        if isinstance(layer, PReLULayer) or (name in spoilt and isinstance(layer, DropoutLayer)):
+            spoilt.update(network._vertex_inputs[name])
+    return spoilt
 
 
 def _write_model(checkpoint: Checkpoint, path: Path) -> None:

@@ -77,12 +77,12 @@ def random_inputs(network: Network, input_shapes: InputShapes | None, seed: int)
     nodes = (node for vertex in network.vertices.values() for node in walk(vertex))
     words = min((node.n_in for node in nodes if isinstance(node, Embedding)), default=1)
     random = np.random.default_rng(seed)
-    return [
-        random.integers(words, size=(_BATCH, *shape))
-        if types.known[name]._indices
-        else random.standard_normal((_BATCH, *shape))
-        for name, shape in shapes.items()
-    ]
+    arrays: list[Array] = []
+    for name, shape in shapes.items():
+        sizes = [_BATCH, *(size or 1 for size in shape)]
+        is_index = types.known[name]._indices
+        arrays.append(random.integers(words, size=sizes) if is_index else random.normal(size=sizes))
+    return arrays
 
 
 def random_masks(types: Sequence[TensorType], batch: int, seed: int) -> list[Array]:

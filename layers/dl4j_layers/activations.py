@@ -13,7 +13,7 @@ from dl4j_layers._base import Layer, Shape, Tensor, registered
 
 # Constants meet tensors through Python's operators, which keep float64's precision.
 # DL4J writes these as float literals, so they have that rounding in double networks too.
-_FIFTH, _GELU, _TANH_GAIN, _TANH_QUARTIC = np.float32([0.2, 1.702, 1.7159, 1.41645]).tolist()
+_FIFTH, _GELU, _TANH_GAIN, _TANH_QUARTIC = np.array([0.2, 1.702, 1.7159, 1.41645], "f4").tolist()
 
 
 def _at_least(x: Tensor, floor: float) -> Tensor:

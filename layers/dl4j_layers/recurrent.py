@@ -68,7 +68,7 @@ class SimpleRNNCell(_Cell):
 
 @registered
 class LSTMCell(_Cell):
-    """Keras's gate order. `peepholes` are Graves's, in rows for the input, forget and output gate."""
+    """Keras's gate order. Graves's `peepholes` are rows for the input, forget and output gate."""
 
     def __init__(
         self,

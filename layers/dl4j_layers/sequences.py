@@ -23,9 +23,7 @@ def _positions(mask: Tensor) -> tuple[Tensor, Tensor]:
 
 def _take_steps(x: Tensor, steps: Tensor) -> Tensor:
     """x[n, steps[n, t]] for every n and t."""
-    batch, length, features = ops.shape(x)
-    rows = steps + ops.arange(batch, dtype="int32")[:, None] * length
-    return ops.take(ops.reshape(x, (-1, features)), rows, axis=0)
+    return ops.take_along_axis(x, steps[..., None], axis=1)
 
 
 @registered

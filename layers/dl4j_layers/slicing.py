@@ -63,7 +63,13 @@ class Slice(Layer):
         self.slices = [list(bounds) for bounds in slices]
 
     def call(self, inputs: Tensor) -> Tensor:
-        return inputs[(slice(None), *(slice(*bounds) for bounds in self.slices))]
+        for axis, (start, stop, step) in enumerate(self.slices, start=1):
+            if stop is not None and inputs.shape[axis] is None:
+                # Unlike a slice, this has a known size, and fails on an input that is too short.
+                inputs = ops.take(inputs, np.arange(start or 0, stop, step), axis=axis)
+            else:
+                inputs = inputs[(*[slice(None)] * axis, slice(start, stop, step))]
+        return inputs
 
 
 def split_blocks(x: Tensor, blocks: Sequence[int]) -> Tensor:

@@ -115,9 +115,12 @@ def _read_buffer(stream: DataStream, mode: str) -> NDArray[Any]:
 def _read_compressed(stream: DataStream, size: int, has_dtype: bool) -> NDArray[Any]:
     algorithm = stream.utf()
     _, original_size, count = stream.int64(), stream.int64(), stream.int64()
-    if has_dtype or stream.remaining == size + 4:
+    if has_dtype or stream.remaining == (size or original_size) + 4:
         stream.int32()
-    payload = stream.take(size)
+    # NOOP states no compressed size, and holds the values in the machine's byte order.
+    payload = stream.take(original_size if algorithm == "NOOP" else size)
+    if algorithm == "NOOP" and count > 0 and original_size in (2 * count, 4 * count, 8 * count):
+        return np.frombuffer(payload, f"<f{original_size // count}")
     if algorithm == "GZIP":
         try:
             with gzip.GzipFile(fileobj=io.BytesIO(payload)) as file:

@@ -26,6 +26,7 @@ from dl4j_converters.files.containers import (
 )
 from dl4j_converters.files.legacy.arithmetic import as_release, doubt, open_differences
 from dl4j_converters.files.legacy.releases import possible_releases, release_index
+from dl4j_converters.files.legacy.rewiring import rewired
 from dl4j_converters.files.normalizers import Normalizer, read_normalizer
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.parameters import layout, parameter_count
@@ -52,6 +53,8 @@ class Checkpoint:
     # The configuration as it was parsed, and the header of its parameter array.
     _tree: Any = field(default=None, repr=False)
     _array_mode: str | None = None
+    # DL4J's output() does something between two layers that its feedForward does not.
+    _is_rewired: bool = False
 
 
 def read_checkpoint(
@@ -86,16 +89,20 @@ def _read(
     array = _read_parameters(entries, weights)
     parameters = None if array is None else array.values.reshape(-1)
     releases: list[int] = []
-    release, doubts = None, []
+    release, doubts, is_rewired = None, [], False
     if not isinstance(tree, Network):
         releases = _fitting(network, possible_releases(tree, array, container.written), parameters)
         release = releases[-1] if stated is None else stated
         doubts = [
             (difference.needs_masks, doubt(difference, vertex, releases, release))
             for difference, vertex in open_differences(network, releases)
-            if stated is None
+            # Without parameters there is no trained result to stay true to.
+            if stated is None and array is not None
         ]
-        network = as_release(network, release)
+        as_written = as_release(network, release)
+        network, surprises = rewired(as_written, release)
+        is_rewired = network != as_written
+        doubts += [(False, message) for message in surprises]
     network.order  # noqa: B018  (a broken graph is refused here, with the file's name)
     if is_supported(network):
         _check_count(network, parameters)
@@ -110,7 +117,8 @@ def _read(
         (*warnings, *_notes(network, parameters, entries)),
         tuple(message for needs_masks, message in doubts if needs_masks),
         None if isinstance(tree, Network) else tree,
-        array and array.mode,
+        array.mode if array else None,
+        is_rewired,
     )
 
 
@@ -141,7 +149,7 @@ def _read_vector(entry: Entry) -> StoredArray:
 def _read_normalizer(entry: Entry | None) -> Normalizer | ModelError | None:
     try:
         with located("normalizer.bin"):
-            return entry and read_normalizer(entry.read())
+            return read_normalizer(entry.read()) if entry else None
     except ModelError as error:
         return error
 

@@ -32,7 +32,7 @@ def decode_node(kind: type[NodeT], tree: Any) -> NodeT:
         candidates = (registry.full_name(kind, each) for each in spellings.class_names(kind, name))
         name = next(filter(None, candidates), name)
         cls = registry.find(kind, name)
-    found = cls or registry.unknown_class(kind)
+    found = cls or registry.unknown_class(cast(Any, kind))
     return cast(NodeT, _fill(found, name or _NO_CLASS, _as_mapping(body)))
 
 
@@ -42,7 +42,7 @@ def _fill(cls: type[NodeT], name: str, body: Mapping[Any, Any]) -> NodeT:
         return cls(_class_name=name, _extra=by_key)
     by_key = spellings.upgrade_fields(cls, by_key)
     values: dict[str, Any] = {}
-    for key, (slot, annotation) in _readable_fields(cls).items():
+    for key, (slot, annotation) in _readable_fields(cast(Any, cls)).items():
         value = by_key.pop(key, None)
         if value is not None:
             with located(_java_name(slot)):

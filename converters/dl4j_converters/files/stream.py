@@ -59,5 +59,5 @@ class DataStream:
     def _require(self, count: int) -> None:
         if not 0 <= count <= self.remaining:
             raise FileFormatError(
-                f"it is cut short or damaged: {count} bytes are declared and {self.remaining} remain"
+                f"it is cut short or damaged: {count} bytes are declared, {self.remaining} remain"
             )

@@ -80,8 +80,7 @@ class Builder:
 
     def layer(self, cls: Any, *arguments: Any, role: str | None = None, **options: Any) -> Any:
         name = self.name(role, cls.__name__.lower())
-        options = {"dtype": self.dtype, **options}
-        layer = cls(*arguments, name=name, **options)
+        layer = cls(*arguments, name=name, **{"dtype": self.dtype, **options})
         if self.frozen:
             layer.trainable = False
         return layer
@@ -116,5 +115,5 @@ def spatial_class(stem: str, axes: int, suffix: str = "") -> Any:
 
 
 def data_format(axes: int) -> dict[str, str]:
-    """The user's keras.json may set another default; 1D padding and resizing have no such option."""
+    """A user's keras.json may set another default. 1D padding and resizing lack the option."""
     return {"data_format": "channels_last"} if axes > 1 else {}

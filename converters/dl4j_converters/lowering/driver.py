@@ -22,7 +22,7 @@ from dl4j_converters.lowering.normalizing import denormalized, normalized
 from dl4j_converters.network import parameters
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.naming import Names
-from dl4j_converters.network.types import TensorType, is_sequence
+from dl4j_converters.network.types import TensorType
 from dl4j_converters.tensors import Tensor, Value, channels_last_order, source_order
 
 _FRAMES_PER_VERTEX = 20
@@ -32,7 +32,7 @@ _FRAMES_PER_VERTEX = 20
 class Options:
     name: str = "dl4j_model"
     channels_last: bool = False
-    masks: bool = False
+    masked_inputs: tuple[str, ...] = ()
     carry_state: bool = False
     normalizer: Normalizer | None = None
     # Append every vertex's activation, as DL4J holds it, to the outputs.
@@ -106,7 +106,7 @@ def _add_inputs(
         dtype = "float32" if kind._indices and graph.dtype == "float16" else graph.dtype
         data.append(keras.Input([kind.shape[i] for i in order], dtype=dtype, name=build.name()))
         value = Value(data[-1], kind, order)
-        if options.masks and is_sequence(kind):
+        if name in options.masked_inputs:
             steps = kind.shape[0 if kind.channels_last else -1]
             mask_name = graph.names.fresh(f"{graph.names.of[name]}_mask")
             mask = masks[f"{name}_mask"] = keras.Input([steps], dtype=graph.dtype, name=mask_name)
@@ -115,15 +115,15 @@ def _add_inputs(
             graph.inputs[name] = (
                 normalized(build, value, scalings[index]) if index in scalings else value
             )
-    if options.masks and not masks:
-        graph.warnings.append("no mask input was added, since only sequence inputs take one")
     return data, masks
 
 
 def _lower_vertex(network: Network, build: Builder, inputs: list[Value]) -> Value:
     with located(f"vertex {build.vertex!r}"):
         try:
-            value = build.lower(network.vertices[build.vertex], *inputs)
+            value = layout.with_known_sizes(
+                build, build.lower(network.vertices[build.vertex], *inputs)
+            )
         except ValueError as error:
             raise ModelError(f"Keras cannot build it: {error}") from error
         if build.graph.names.of[build.vertex] in build.graph.named:

@@ -74,6 +74,25 @@ def reshape(build: Builder, tensor: Tensor, sizes: Sequence[int], role: str = "r
     return build.layer(keras.layers.Reshape, tuple(sizes), role=role, dtype=tensor.dtype)(tensor)
 
 
+def size_checked(build: Builder, tensor: Tensor, sizes: Sequence[int]) -> Tensor:
+    """The same tensor, but failing where a reshape to `sizes` would accept swapped open sizes."""
+    if tensor.shape[1:].count(None) < 2:
+        return tensor
+    # The maximum of the two is the tensor itself, and fails unless their shapes agree.
+    return build.combine(
+        keras.layers.Maximum, [tensor, reshape(build, tensor, sizes)], "size_check"
+    )
+
+
+def with_known_sizes(build: Builder, x: Value) -> Value:
+    """Tell Keras the sizes that follow from the graph, but that its own inference lost."""
+    if x.per_step or x.flattened:
+        return x
+    pairs = zip(x.order, x.tensor.shape[1:], strict=True)
+    sizes = [held or x.type.shape[axis] or -1 for axis, held in pairs]
+    return x.holding(reshape(build, x.tensor, sizes)) if sizes.count(-1) < 2 else x
+
+
 def kernel_rows(x: Value) -> Arrange | None:
     """Reorders a kernel's rows to match the columns of `x`, in place of a transpose."""
     if x.flattened is None:

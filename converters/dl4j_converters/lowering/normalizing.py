@@ -35,16 +35,17 @@ def _scaled(build: Builder, x: Value, scaling: Scaling, undo: bool) -> Value:
             f"the normalizer has statistics for {center.size} features on axis 1, "
             f"but the array is {x.type}"
         )
-    axis = x.axis(1)
     # Keras's Normalization holds a float32 variance, and never divides by less than 1e-7.
     if build.dtype == "float32" and np.all((spread > 1e-7) & (spread < 1e18)):
-        mean, variance = (center - floor * spread).tolist(), np.square(spread).tolist()
-        layer = build.layer(keras.layers.Normalization, axis, mean, variance, undo, role=role)
-    elif undo:
-        layer = build.layer(
-            dl4j_layers.Affine, floor, spread.tolist(), center.tolist(), axis, role=role
+        statistics = (x.axis(1), center.tolist(), np.square(spread).tolist())
+        layer = build.layer(keras.layers.Normalization, *statistics, invert=undo, role=role)
+        if undo:
+            return x.holding(
+                layer(rescaled(build, x.tensor, 1, -floor, role) if floor else x.tensor)
+            )
+        return x.holding(
+            rescaled(build, layer(x.tensor), 1, floor, role) if floor else layer(x.tensor)
         )
-    else:
-        scale = (1 / spread).tolist()
-        layer = build.layer(dl4j_layers.Affine, center.tolist(), scale, floor, axis, role=role)
-    return x.holding(layer(x.tensor))
+    forward = (center.tolist(), (1 / spread).tolist(), floor)
+    constants = (floor, spread.tolist(), center.tolist()) if undo else forward
+    return x.holding(build.layer(dl4j_layers.Affine, *constants, x.axis(1), role=role)(x.tensor))

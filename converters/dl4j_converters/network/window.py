@@ -72,7 +72,8 @@ class Window:
             raise ShapeError(
                 f"a kernel that spans {self.extent[axis]} does not fit a size of {size}"
             )
-        if self.mode == "Strict" and room % stride:
+        # Later releases do not check 1D layers.
+        if self.mode == "Strict" and room % stride and len(self.kernel) > 1:
             raise ShapeError(
                 f"in Strict mode, a kernel that spans {self.extent[axis]} with stride {stride} "
                 f"must tile its input exactly, which it does not for a size of {size}"

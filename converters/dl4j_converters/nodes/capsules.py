@@ -34,8 +34,10 @@ class PrimaryCapsules(Windowed):
     def parameters(self) -> Sequence[Parameter]:
         area, filters = math.prod(self.window.kernel), self.channels_out
         fans = (self.input_channels * area, filters * area / math.prod(self.window.stride))
-        kernel = self.weight("W", (*self.window.kernel, self.input_channels, filters), "C", fans)
-        return [kernel, *([Parameter("b", (filters,))] if self.has_bias else [])]
+        kernel = self.weight(
+            "weight", (*self.window.kernel, self.input_channels, filters), "C", fans
+        )
+        return [kernel, *([Parameter("bias", (filters,))] if self.has_bias else [])]
 
     def output_type(self, inputs: Sequence[TensorType]) -> TensorType:
         convolved, shape = super().output_type(inputs), (self.capsules, self.capsule_dimensions)

@@ -23,8 +23,9 @@ from dl4j_converters.nodes.base import (
 
 class Convolution(Windowed, FeedForward):
     def fans(self, filters: int) -> tuple[float, float]:
-        area = math.prod(self.window.kernel)
-        return self.n_in * area, filters * area / math.prod(self.window.stride)
+        # DL4J counts a 1D layer's unused second entries too.
+        area = max(math.prod(self.kernel_size), 1)
+        return self.n_in * area, filters * area / max(math.prod(self.stride), 1)
 
     def kernel_parameter(self, *shape: int, order: Literal["C", "F"] = "C") -> Parameter:
         return self.weight("W", shape, order, self.fans(self.n_out))
@@ -136,5 +137,5 @@ class DepthwiseConvolution2D(PerChannelConvolution):
 class SeparableConvolution2D(PerChannelConvolution):
     def kernels(self) -> list[Parameter]:
         shape = (self.n_out, self.n_in * self.depth_multiplier, 1, 1)
-        pointwise = self.weight("pW", shape, "C", (self.n_in, self.n_in))
+        pointwise = self.weight("pW", shape, "C", (shape[1], shape[1]))
         return [self.depthwise_parameter(multiplier_first=True), pointwise]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import field
 
@@ -49,7 +50,8 @@ class PReLULayer(Layer):
 
     def parameters(self) -> Sequence[Parameter]:
         shape = tuple(size or 1 for size in self._taken.shape) or (0,)
-        return [self.weight("W", shape, fans=(1, 1))]
+        # DL4J has fans of 0 here, which make most schemes infinite; ours start those at 0.
+        return [self.weight("W", shape, fans=(math.inf, math.inf))]
 
     @property
     def _taken(self) -> TensorType:
@@ -57,9 +59,13 @@ class PReLULayer(Layer):
         return TensorType(tuple(None if axis in self.shared_axes else n for axis, n in sizes))
 
     def output_type(self, inputs: Sequence[TensorType]) -> TensorType:
-        if common_shape(inputs[0].shape, self._taken.shape) != inputs[0].shape:
+        # DL4J reshapes the slopes to fit, which beta2 relies on by flattening images first.
+        if inputs[0].shape == (self._taken.size or 0,):
+            return inputs[0]
+        shape = common_shape(inputs[0].shape, self._taken.shape)
+        if shape is None:
             raise ShapeError(f"takes {format_shape(self.input_shape)}, but is given {inputs[0]}")
-        return inputs[0]
+        return inputs[0].with_shape(shape)
 
     def input_types(self, inputs: Sequence[Hint], output: Hint) -> Sequence[Hint]:
         shape = output and common_shape(output.shape, self._taken.shape)

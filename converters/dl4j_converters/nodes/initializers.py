@@ -111,7 +111,8 @@ class WeightInitIdentity(WeightInit):
         if len(shape) < 2 or shape[0] != shape[1] or any(size % 2 == 0 for size in shape[2:]):
             raise UnsupportedError(f"an identity needs nIn = nOut and an odd kernel, not {shape}")
         values = np.zeros(shape)
-        values[(..., *(size // 2 for size in shape[2:]))] = self.scale * np.eye(shape[0])
+        centre: Any = (..., *(size // 2 for size in shape[2:]))
+        values[centre] = self.scale * np.eye(shape[0])
         return values
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -56,7 +55,7 @@ class OCNNOutputLayer(OutputLayer):
         return [
             self.weight("w", (self.hidden_size,), fans=(1, self.hidden_size)),
             self.weight("v", (self.n_in, self.hidden_size)),
-            replace(self.weight("r", (1,)), used=False),
+            Parameter("r", (1,), initial=self.initial_r_value, used=False),
         ]
 
     def output_type(self, inputs: Sequence[TensorType]) -> TensorType:

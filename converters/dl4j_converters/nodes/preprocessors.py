@@ -249,4 +249,6 @@ class PermutePreprocessor(Preprocessor):
     def input_types(self, inputs: Sequence[Hint], output: Hint) -> Sequence[Hint]:
         fits = output is not None and len(output.shape) == len(self.axes)
         shape = output.shape if output and fits else (None,) * len(self.axes)
-        return [TensorType(tuple(shape[self.axes.index(axis)] for axis in range(len(shape))))]
+        before = tuple(shape[self.axes.index(axis)] for axis in range(len(shape)))
+        channels = self.axes[-1 if output and output.channels_last else 0]
+        return [TensorType(before, channels_last=fits and 0 < channels == len(shape) - 1)]

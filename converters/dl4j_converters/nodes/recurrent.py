@@ -19,6 +19,7 @@ class Recurrent(FeedForward):
     spatial_axes = 1
     rnn_data_format: SequenceFormat = "NCW"
     weight_init_fn_recurrent: WeightInit | None = None
+    knows_masks: bool = field(default=True, metadata=BY_RELEASE)
     mask_clears_state: bool = field(default=True, metadata=BY_RELEASE)
 
     @property
@@ -72,7 +73,7 @@ class GravesBidirectionalLSTM(LSTM):
     peepholes = True
 
     def parameters(self) -> Sequence[Parameter]:
-        one_way = super().parameters()
+        one_way = LSTM.parameters(replace(self, weight_init_fn_recurrent=None))
         return [replace(each, name=each.name + way) for way in "FB" for each in one_way]
 
 

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import field
 from typing import Literal
 
 from dl4j_converters.errors import FileFormatError, ShapeError
 from dl4j_converters.network.node import (
+    BY_RELEASE,
     Hint,
     Layer,
     Memory,
@@ -166,12 +168,15 @@ class MergeVertex(Vertex):
 class ElementWiseVertex(Vertex):
     max_inputs = None
     op: Literal["Add", "Subtract", "Product", "Average", "Max"]
+    broadcasts: bool = field(default=True, metadata=BY_RELEASE)
 
     def output_type(self, inputs: Sequence[TensorType]) -> TensorType:
         if self.op == "Subtract" and len(inputs) > 2:
             raise ShapeError(f"Subtract takes 2 inputs, but is given {len(inputs)}")
         if len({len(value.shape) for value in inputs}) > 1:
             raise ShapeError(f"cannot combine {_listed(inputs)}")
+        if not self.broadcasts:
+            return inputs[0].with_shape(_shared_shape("combine", inputs))
         shape: list[Size] = []
         for sizes in zip(*(value.shape for value in inputs), strict=True):
             wide = {size for size in sizes if size not in (1, None)}

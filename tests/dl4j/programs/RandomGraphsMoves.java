@@ -54,7 +54,8 @@ final class RandomGraphsMoves {
             case 1:
                 return draft.vertex(new ShiftVertex(dice.real(-1, 1)), in);
             case 2:
-                return draft.vertex(dice.nextBoolean() ? new L2NormalizeVertex()
+                // Given an axis of a sequence or image, DL4J divides by other examples' norms.
+                return draft.vertex(dice.nextBoolean() || in.axes() > 0 ? new L2NormalizeVertex()
                         : new L2NormalizeVertex(new int[] {in.channelAxis()}, 1e-6), in);
             default:
                 int from = dice.between(0, size - 2);

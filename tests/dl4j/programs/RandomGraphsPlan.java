@@ -125,6 +125,12 @@ final class RandomGraphsPlan {
                 mask.putScalar(row, style == 0 ? steps - 1 - i : style == 1 ? i : dice.nextInt(steps), 0);
             }
         }
+        for (int row = 0; row < batch; row++) {
+            // With both ends masked, ReverseTimeSeriesVertex copies from outside the array.
+            if (mask.getDouble(row, 0) == 0) {
+                mask.putScalar(row, steps - 1, 1);
+            }
+        }
         return mask;
     }
 }

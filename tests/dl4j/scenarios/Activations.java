@@ -28,7 +28,7 @@ final class Activations extends Family {
         // In 0.9.1 the ActivationLayer overwrites the array that the sum reads too.
         graph("activation_layer_beside_skip", Input.ff(5), "dense: DenseLayer nOut=6 <- a",
                 "relu: ActivationLayer activation=RELU <- dense", "sum: ElementWiseVertex(Add) <- relu dense")
-                .except("0.9.1");
+                .everyRelease();
 
         // Up to 0.7.1 the slope of "leakyrelu" depends on the layer's class.
         stack("leaky_relu_by_layer", Input.nchw(3, 4, 5), "ConvolutionLayer nOut=4 kernelSize=[3,2]",

@@ -27,7 +27,9 @@ final class Convolutions extends Family {
         String deconv = "Deconvolution2D nOut=4 kernelSize=[3,2]";
         stack("deconv2d", Input.nchw(3, 2, 4), deconv).alsoFloat();
         stack("deconv2d_padded_strided", Input.nchw(3, 3, 2), deconv + " stride=[2,3] padding=[2,1]");
-        stack("deconv2d_same", Input.nchw(3, 3, 2), deconv + " stride=[2,3] convolutionMode=Same");
+        stack("conv1d_strict_inexact", Input.untyped(2, 3, 8),
+                "Convolution1DLayer nIn=3 nOut=2 kernelSize=3 stride=2 convolutionMode=Strict");
+        stack("deconv2d_same", Input.nchw(3, 3, 2), deconv + " stride=[2,3] convolutionMode=Same").everyRelease();
         stack("deconv2d_dilated_strided", Input.nchw(3, 2, 3), deconv + " stride=[2,1] dilation=[2,3] padding=[1,0]");
         stack("deconv2d_same_dilated", Input.nchw(3, 2, 3),
                 deconv + " stride=[2,1] dilation=[2,3] convolutionMode=Same");

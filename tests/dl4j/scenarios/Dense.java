@@ -31,7 +31,9 @@ final class Dense extends Family {
         stack("repeat_vector_nwc", Input.ff(5), "DenseLayer nOut=4", "RepeatVector repetitionFactor=6 dataFormat=NWC");
 
         stack("prelu", Input.ff(5), "PReLULayer inputShape=[5]").alsoFloat();
-        stack("prelu_image", Input.nchw(3, 5, 4), "PReLULayer inputShape=[3,5,4]");
+        stack("prelu_after_stride", Input.ncw(3, 9), "Convolution1DLayer nOut=2 kernelSize=2 stride=2",
+                "PReLULayer inputShape=[2,4]");
+        stack("prelu_image", Input.nchw(3, 5, 4), "PReLULayer inputShape=[3,5,4]").everyRelease();
         stack("prelu_shared_space", Input.nchw(3, 5, 4), "PReLULayer inputShape=[3,5,4] sharedAxes=[2,3]");
         stack("prelu_shared_channels", Input.nchw(3, 5, 4), "PReLULayer inputShape=[3,5,4] sharedAxes=[1]");
         stack("prelu_sequence", Input.ncw(3, 5), "PReLULayer inputShape=[3,5] sharedAxes=[2]");

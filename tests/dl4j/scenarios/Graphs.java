@@ -90,6 +90,8 @@ final class Graphs extends Family {
         graph("l2_image", inputs(Input.nchw(3, 4, 5), Input.nchw(3, 4, 5)), "distance: L2Vertex <- a b");
         graph("l2_normalize", Input.ff(5), "plain: L2NormalizeVertex <- a", "floored: L2NormalizeVertex([1], 2.0) <- a")
                 .alsoFloat();
+        graph("subset_of_time", Input.nwc(6, 3), "lstm: LSTM nOut=4 dataFormat=NWC <- a",
+                "subset: SubsetVertex(1, 3) <- lstm");
         graph("l2_normalize_image", Input.nchw(3, 4, 5), "all: L2NormalizeVertex <- a");
         graph("l2_normalize_dimension", Input.ncw(3, 5), "features: L2NormalizeVertex([1], 1e-8) <- a",
                 "time: L2NormalizeVertex([2], 1e-8) <- a");

@@ -28,7 +28,7 @@ final class Masks extends Family {
         stack("mask_nwc", mixedNwc(), "Bidirectional(CONCAT, LSTM nOut=2 dataFormat=NWC)",
                 "SimpleRnn nOut=2 dataFormat=NWC");
         stack("mask_lstm_empty_row", Input.ncw(3, 7).mask(Input.EMPTY_ROW), "LSTM nOut=2", OUTPUT);
-        stack("mask_last_step", mixed(), "LastTimeStep(LSTM nOut=5)", "OutputLayer(MSE) nOut=2 activation=IDENTITY");
+        stack("mask_last_step", mixed(), "LastTimeStep(LSTM nOut=5)", "OutputLayer(MSE) nOut=2 activation=IDENTITY").everyRelease();
         stack("mask_last_step_nwc", mixedNwc(), "LastTimeStep(LSTM nOut=5 dataFormat=NWC)");
         stack("mask_last_step_empty_row", Input.ncw(3, 7).mask(Input.EMPTY_ROW), "LastTimeStep(LSTM nOut=5)");
         stack("mask_last_step_of_bidirectional", mixed(), "LastTimeStep(Bidirectional(CONCAT, LSTM nOut=3))");
@@ -69,7 +69,11 @@ final class Masks extends Family {
 
     private void windows() {
         String conv = "Convolution1DLayer nOut=2 kernelSize=2";
-        stack("mask_conv1d", mixed(), conv, AVERAGE);
+        stack("mask_conv1d_causal_even_stride", Input.ncw(3, 6).mask("111100", "111110", "001111"),
+                "Convolution1DLayer nOut=2 kernelSize=2 stride=2 convolutionMode=Causal", AVERAGE);
+        stack("mask_conv1d_window_in_padding", mixed(),
+                "Convolution1DLayer nOut=2 kernelSize=1 padding=1", "SimpleRnn nOut=2");
+        stack("mask_conv1d", mixed(), conv, AVERAGE).everyRelease();
         stack("mask_conv1d_padded_strided", mixed(), conv + " stride=2 padding=1", AVERAGE);
         stack("mask_conv1d_same", mixed(), conv + " convolutionMode=Same", AVERAGE);
         stack("mask_conv1d_same_strided", mixed(), conv + " stride=2 convolutionMode=Same", AVERAGE);

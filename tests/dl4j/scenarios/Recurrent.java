@@ -20,12 +20,14 @@ final class Recurrent extends Family {
         stack("lstm_gates", Input.ncw(3, 5).range(-4, 4), "LSTM" + gates);
         stack("graves_lstm_gates", Input.ncw(3, 5).range(-4, 4), "GravesLSTM" + gates);
         stack("graves_bidirectional_gates", Input.ncw(3, 5).range(-4, 4), "GravesBidirectionalLSTM" + gates);
+        stack("layout_change_sequence", Input.untyped(2, 4, 4), "LSTM nIn=4 nOut=4 dataFormat=NWC",
+                "SimpleRnn nIn=4 nOut=3").everyRelease();
         stack("lstm_nwc", Input.nwc(5, 3), "LSTM nOut=4 dataFormat=NWC", OUTPUT + " dataFormat=NWC");
         stack("graves_lstm_nwc", Input.nwc(5, 3), "GravesLSTM nOut=4 dataFormat=NWC");
         stack("graves_bidirectional_nwc", Input.nwc(5, 3), "GravesBidirectionalLSTM nOut=4 dataFormat=NWC");
         stack("simple_rnn_nwc", Input.nwc(5, 3), "SimpleRnn nOut=4 dataFormat=NWC");
         stack("rnn_output_no_bias", Input.ncw(3, 5), "RnnOutputLayer(MSE) nOut=4 activation=SIGMOID hasBias=false");
-        stack("rnn_loss", Input.ncw(3, 5), "LSTM nOut=4", "RnnLossLayer(MCXENT) activation=SOFTMAX").alsoFloat();
+        stack("rnn_loss", Input.ncw(3, 5), "LSTM nOut=4", "RnnLossLayer(MCXENT) activation=SOFTMAX").alsoFloat().everyRelease();
         stack("rnn_loss_nwc", Input.nwc(5, 3), "LSTM nOut=4 dataFormat=NWC",
                 "RnnLossLayer(MCXENT) activation=SOFTMAX dataFormat=NWC");
     }

@@ -23,7 +23,9 @@ final class Spatial extends Family {
         stack("upsampling3d_ndhwc", Input.ndhwc(2, 4, 5, 3), "Upsampling3D size=[3,1,2] dataFormat=NDHWC");
         stack("space_to_depth", Input.nchw(3, 8, 6), "SpaceToDepthLayer(2)").alsoFloat();
         stack("space_to_depth_nhwc", Input.nhwc(8, 6, 3), "SpaceToDepthLayer(2, NHWC)");
-        stack("space_to_batch", Input.nchw(3, 4, 6), "SpaceToBatchLayer([2,3])").alsoFloat();
+        stack("layout_change_image", Input.untyped(2, 4, 4, 4), "DepthwiseConvolution2D nIn=4 kernelSize=[1,1]",
+                "DepthwiseConvolution2D nIn=4 kernelSize=[2,3] dataFormat=NHWC", "Cropping2D(1, 0, 0, 0)");
+        stack("space_to_batch", Input.nchw(3, 4, 6), "SpaceToBatchLayer([2,3])").alsoFloat().everyRelease();
         stack("space_to_batch_padded", Input.nchw(3, 5, 4), "SpaceToBatchLayer([2,3], [[1,2],[2,0]])");
         stack("space_to_batch_nhwc", Input.nhwc(5, 4, 3), "SpaceToBatchLayer([2,3], [[1,2],[2,0]]) dataFormat=NHWC");
 
@@ -42,7 +44,7 @@ final class Spatial extends Family {
         stack("primary_capsules_relu", Input.nchw(3, 5, 4), primary + " useReLU=true hasBias=false padding=[1,0]");
         stack("primary_capsules_leaky_same", Input.nchw(3, 5, 4), primary + " useLeakyReLU=0.3 convolutionMode=Same");
         stack("primary_capsules_dilated", Input.nchw(3, 7, 5), primary + " dilation=[2,3]");
-        stack("capsules", Input.ncw(5, 4), "CapsuleLayer(3, 6, 3)").alsoFloat();
+        stack("capsules", Input.ncw(5, 4), "CapsuleLayer(3, 6, 3)").alsoFloat().everyRelease();
         stack("capsules_bias_one_routing", Input.ncw(5, 4), "CapsuleLayer(3, 6, 1) hasBias=true");
         stack("capsule_strength", Input.ncw(5, 4), "CapsuleStrengthLayer").alsoFloat();
         stack("capsule_network", Input.nchw(3, 5, 3), primary, "CapsuleLayer(4, 5, 2) hasBias=true",

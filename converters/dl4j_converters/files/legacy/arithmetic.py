@@ -29,7 +29,11 @@ def as_release(network: Network, release: int) -> Network:
 def open_differences(network: Network, releases: Sequence[int]) -> list[tuple[Difference, str]]:
     """The differences among `releases` that touch this network, each with a vertex it touches."""
     found: dict[Difference, str] = {}
-    undecided = [d for d in DIFFERENCES if len({d.applies(release) for release in releases}) > 1]
+    undecided = [
+        d
+        for d in DIFFERENCES
+        if not d.is_refusal and len({d.applies(release) for release in releases}) > 1
+    ]
     for name, vertex in network.vertices.items():
         for node in walk(vertex):
             for difference in undecided:

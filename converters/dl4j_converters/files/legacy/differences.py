@@ -31,10 +31,11 @@ from dl4j_converters.nodes.dense import (
 )
 from dl4j_converters.nodes.local import LocallyConnected, LocallyConnected2D
 from dl4j_converters.nodes.normalization import BatchNormalization
-from dl4j_converters.nodes.outputs import OutputLayer, RnnOutputLayer
+from dl4j_converters.nodes.outputs import OutputLayer, RnnLossLayer, RnnOutputLayer
 from dl4j_converters.nodes.pooling import GlobalPoolingLayer, Subsampling, Subsampling1DLayer
-from dl4j_converters.nodes.recurrent import LSTM, SimpleRnn
-from dl4j_converters.nodes.vertices import LayerConf, ReshapeVertex
+from dl4j_converters.nodes.recurrent import GravesBidirectionalLSTM, SimpleRnn
+from dl4j_converters.nodes.resizing import SpaceToBatchLayer
+from dl4j_converters.nodes.vertices import ElementWiseVertex, LayerConf, ReshapeVertex
 from dl4j_converters.nodes.wrappers import LastTimeStep
 
 
@@ -48,6 +49,8 @@ class Difference:
     change: Callable[[Any], Any]
     matters: Callable[[Any], bool] = lambda _: True
     needs_masks: bool = False
+    # The old releases only fail on some input, so there is no doubt about a working model.
+    is_refusal: bool = False
 
     def applies(self, release: int) -> bool:
         return release <= release_index(self.last)
@@ -96,6 +99,10 @@ _SHIFTED_DECONVOLUTION = (
     "in Same mode with a stride, this DL4J release shifts most of a deconvolution's result out of "
     "the image. To get the intended result instead, pass --dl4j-version 1.0.0-beta6"
 )
+_SCRAMBLED_BLOCKS = (
+    "DL4J 1.0.0-alpha scrambles the result of space-to-batch. To get the intended result instead, "
+    "pass --dl4j-version 1.0.0-beta"
+)
 _UNREDUCED_MASK = (
     "DL4J up to 1.0.0-beta does not shorten the mask along with the sequence, and then reads the "
     "wrong steps; convert the model without masks"
@@ -115,10 +122,10 @@ DIFFERENCES = (
     Difference("leaky ReLU's slope", LayerConf, "0.7.1", _slope_from_conf, _takes_slope_from_conf),
     Difference("RReLU's floor", ActivationRReLU, "0.7.2", lambda _: ActivationReLU()),
     Difference(
-        "an LSTM's state at a masked step",
-        LSTM,
+        "whether a bidirectional LSTM applies a mask",
+        GravesBidirectionalLSTM,
         "0.7.2",
-        _with(mask_clears_state=False),
+        _with(knows_masks=False),
         needs_masks=True,
     ),
     Difference(
@@ -134,6 +141,16 @@ DIFFERENCES = (
         "0.9.1",
         _with(_fault=_MEMORY_ORDER),
         lambda node: node.reshape_order is None,
+    ),
+    Difference(
+        "the order of space-to-batch", SpaceToBatchLayer, "alpha", _with(_fault=_SCRAMBLED_BLOCKS)
+    ),
+    Difference(
+        "whether RnnLossLayer applies softmax",
+        RnnLossLayer,
+        "beta",
+        _with(activation_fn=ActivationIdentity()),
+        _has_softmax,
     ),
     Difference(
         "whether batch norm adds eps", BatchNormalization, "beta", _with(variance_includes_eps=True)
@@ -193,6 +210,17 @@ DIFFERENCES = (
         "beta3",
         _with(misreads_some_masks=True),
         needs_masks=True,
+    ),
+    Difference(
+        "broadcasting", ElementWiseVertex, "beta3", _with(broadcasts=False), is_refusal=True
+    ),
+    Difference(
+        "broadcasting",
+        ElementWiseVertex,
+        "beta4",
+        _with(broadcasts=False),
+        lambda node: node.op == "Max",
+        is_refusal=True,
     ),
     Difference(
         "how a locally connected layer adds its bias",

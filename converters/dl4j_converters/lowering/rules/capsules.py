@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import keras
 
 import dl4j_layers
@@ -13,13 +15,19 @@ from dl4j_converters.nodes.activations import ActivationIdentity, ActivationLReL
 from dl4j_converters.tensors import Value
 
 
+def _bind(build: Builder, layer: Any) -> None:
+    build.bind(layer.kernel, "weight")
+    if layer.use_bias:
+        build.bind(layer.bias, "bias")
+
+
 @rule(nodes.PrimaryCapsules)
 def lower_primary_capsules(node: nodes.PrimaryCapsules, build: Builder, x: Value) -> Value:
     activation = ActivationLReLU(alpha=node.leak) if node.use_relu else ActivationIdentity()
-    options = {"filters": node.channels_out, "use_bias": node.has_bias}
+    options: dict[str, Any] = {"filters": node.channels_out, "use_bias": node.has_bias}
     x = layout.channels_last(build, x, False)
     layer, y = convolve(build, x, node.window, activation, keras.layers.Conv2D, **options)
-    build.bind_kernel(layer)
+    _bind(build, layer)
     shape = (node.capsules, node.capsule_dimensions)
     capsules = layout.reshape(build, layout.as_source(build, y).tensor, shape)
     return y.laid_out(build.layer(dl4j_layers.Formula, "squash", role="squash")(capsules), (0, 1))
@@ -31,9 +39,7 @@ def lower_capsules(node: nodes.CapsuleLayer, build: Builder, x: Value) -> Value:
     sizes = (node.capsules, node.capsule_dimensions, node.routings)
     layer = build.layer(dl4j_layers.Capsules, *sizes, node.has_bias)
     y = x.holding(layer(x.tensor))
-    build.bind(layer.kernel, "weight")
-    if node.has_bias:
-        build.bind(layer.bias, "bias")
+    _bind(build, layer)
     return y
 
 

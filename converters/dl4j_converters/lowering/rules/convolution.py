@@ -54,7 +54,9 @@ def convolve(
     return layer, windows.with_reduced_mask(build, y, window)
 
 
-def _convolve(node: nodes.Convolution, build: Builder, x: Value, cls: Any, **options: Any) -> Any:
+def _convolve(
+    node: nodes.Convolution, build: Builder, x: Value, cls: Any, **options: Any
+) -> tuple[Any, Value]:
     x = dropped(build, node, layout.channels_last(build, x, node.channels_last))
     return convolve(
         build, x, node.window, node.activation_fn, cls, use_bias=node.has_bias, **options

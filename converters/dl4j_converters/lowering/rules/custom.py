@@ -101,7 +101,8 @@ def _bind_in_order(build: Builder, node: Operation, layer: Any, first_inner: int
     if declared != [tuple(size for size in v.shape if size != 1) for v in variables]:
         raise ModelError(
             f"{label(node)} declares parameters of shapes {[p.shape for p in parameters]}, but its "
-            f"Keras layer's weights are {[tuple(v.shape) for v in variables]}; they must agree, in order"
+            f"Keras layer's weights are {[tuple(v.shape) for v in variables]}; "
+            "they must agree, in order"
         )
     for variable, parameter in zip(variables, parameters, strict=True):
         build.bind(variable, parameter.name)

@@ -87,11 +87,18 @@ def lower_element_wise_multiplication(node: FeedForward, build: Builder, x: Valu
 @rule(nodes.PReLULayer)
 def lower_prelu(node: nodes.PReLULayer, build: Builder, x: Value) -> Value:
     x = dropped(build, node, layout.with_source_columns(build, x))
+    if not x.per_step:
+        shape = node.output_type([x.type]).shape
+        sizes = [shape[axis] or -1 for axis in x.order]
+        if sizes.count(-1) < 2:
+            x = x.holding(layout.reshape(build, layout.size_checked(build, x.tensor, sizes), sizes))
     shared = [1] * x.per_step + [x.axis(a + 1) for a in x.order if a + 1 in node.shared_axes]
     layer = build.layer(keras.layers.PReLU, shared_axes=shared or None)
     y = x.holding(layer(x.tensor))
 
     def arrange(alpha: Any) -> Any:
+        if len(x.order) == 1:
+            return alpha.ravel(order="F")
         read = alpha.ravel().reshape(alpha.shape, order="F") if node.reorders_twice else alpha
         return read.transpose(x.order)
 

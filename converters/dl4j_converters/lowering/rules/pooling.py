@@ -53,8 +53,8 @@ def pooled(build: Builder, tensor: Tensor, kind: str, window: Window, pnorm: int
     has_kernel = kind in _STOCK and not window.is_dilated and (axes < 3 or build.dtype == "float32")
     is_explicit = _is_padded(window) and not is_same
     if not has_kernel or (is_explicit and kind != "max"):
-        geometry = (window.kernel, window.stride, window.dilation, margins)
-        return build.layer(dl4j_layers.WindowPooling, kind, *geometry, pnorm)(tensor)
+        sizes = (window.kernel, window.stride, window.dilation, margins)
+        return build.layer(dl4j_layers.WindowPooling, kind, *sizes, pnorm)(tensor)
     if is_explicit:
         tensor = build.layer(dl4j_layers.Pad, margins, role="pad")(tensor)
     geometry = (window.kernel, window.stride, "same" if is_same else "valid", "channels_last")

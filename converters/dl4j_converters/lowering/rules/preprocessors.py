@@ -22,12 +22,8 @@ def flattened(build: Builder, x: Value, shape: Shape) -> Value:
         x = layout.as_source(build, x)
         flatten = build.layer(keras.layers.Flatten, "channels_last", role="flatten")
         return x.laid_out(flatten(x.tensor), (0,))
-    sizes, tensor = cast(tuple[int, ...], shape), x.tensor
-    if None in tensor.shape[1:]:
-        # A reshape alone would also accept an input with its height and width swapped. The
-        # maximum of the two is the input itself, and fails unless their shapes agree.
-        expected = layout.reshape(build, tensor, [sizes[axis] for axis in x.order])
-        tensor = build.combine(keras.layers.Maximum, [tensor, expected], "size_check")
+    sizes = cast(tuple[int, ...], shape)
+    tensor = layout.size_checked(build, x.tensor, [sizes[axis] for axis in x.order])
     moved = [axis for axis in x.order if sizes[axis] > 1]
     y = x.laid_out(layout.reshape(build, tensor, [math.prod(sizes)], "flatten"), (0,))
     return y if moved == sorted(moved) else replace(y, flattened=(sizes, x.order))

@@ -31,6 +31,7 @@ def _make_layer(
     node: nodes.Recurrent, build: Builder, masked: bool, sequences: bool, role: str | None
 ) -> Any:
     units = node.n_out
+    cell: type
     options = {"activation": name_or_layer(build, node.activation_fn, units)}
     if isinstance(node, nodes.LSTM):
         options["recurrent_activation"] = name_or_layer(build, node.gate_activation_fn, units)
@@ -63,7 +64,7 @@ def _bind(node: nodes.Recurrent, build: Builder, cell: Any, suffix: str = "") ->
 
 def _applies_mask(node: nodes.Recurrent, build: Builder, x: Value) -> bool:
     only_passes_on = type(node) in PASS_MASK_ON and not build.imposes_mask
-    return x.mask is not None and not only_passes_on
+    return x.mask is not None and node.knows_masks and not only_passes_on
 
 
 def _cell_input(node: nodes.Recurrent, build: Builder, x: Value) -> tuple[Value, bool]:

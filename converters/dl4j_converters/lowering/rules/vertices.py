@@ -59,7 +59,7 @@ def lower_merge(node: nodes.MergeVertex, build: Builder, *inputs: Value) -> Valu
         return inputs[0]
     if node.merge_axis is None and node.axis(inputs[0].type) > 0:
         build.warn(
-            "its channels-last inputs are joined on their channels, as 1.0.0-beta7 did in training; "
+            "its channels-last inputs are joined on their channels, as beta7 did in training; "
             "DL4J itself joins them on axis 1 once the file is loaded again"
         )
     values = layout.alike(build, inputs)
@@ -79,13 +79,7 @@ def lower_element_wise(node: nodes.ElementWiseVertex, build: Builder, *inputs: V
 def lower_subset(node: nodes.SubsetVertex, build: Builder, x: Value) -> Value:
     x = layout.with_source_columns(build, x)
     slices = [(None, None, None)] * (x.axis(1) - 1) + [(node.from_, node.to + 1, None)]
-    tensor = build.layer(dl4j_layers.Slice, slices)(x.tensor)
-    if x.tensor.shape[x.axis(1)] is None:
-        raise ShapeError(
-            f"takes a subset of axis 1, whose size is open in {x.type}; state the input's shape "
-            "with --input-shape (input_shapes= in Python)"
-        )
-    return x.holding(tensor)
+    return x.holding(build.layer(dl4j_layers.Slice, slices)(x.tensor))
 
 
 @rule(nodes.StackVertex)

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
+
+import keras
 
 import dl4j_layers
 from dl4j_converters.lowering import layout
@@ -58,5 +61,10 @@ def _reduced_mask(build: Builder, mask: Tensor | None, window: Window) -> Tensor
     """A step is present if any step under its window is. Only 1D windows move along time."""
     if mask is None or len(window.kernel) > 1 or (window.keeps_size and window.stride == (1,)):
         return mask
-    geometry = (window.kernel, window.stride, window.dilation, margins(window))
-    return build.layer(dl4j_layers.WindowPooling, "max", *geometry, role="mask")(mask)
+    # DL4J pools the mask of a causal window as in Same mode.
+    mask = padded_for(build, mask, replace(window, mode="Same") if window.keeps_size else window)
+    if window.is_dilated:
+        sizes = (window.kernel, window.stride, window.dilation, [(0, 0)])
+        return build.layer(dl4j_layers.WindowPooling, "max", *sizes, role="mask")(mask)
+    geometry = (window.kernel, window.stride, "valid", "channels_last")
+    return build.layer(keras.layers.MaxPooling1D, *geometry, role="mask")(mask)

@@ -84,8 +84,8 @@ def lower_time_distributed(node: nodes.TimeDistributed, build: Builder, x: Value
     mask = x.mask
     if mask is not None:
         build.warn(
-            "DL4J's TimeDistributed folds the mask in another order than the data, so in a batch of "
-            "several sequences it zeroes the wrong steps; the converted model does the same"
+            "DL4J's TimeDistributed folds the mask in another order than the data, so in a batch "
+            "of several sequences it zeroes the wrong steps; the converted model does the same"
         )
         rows = build.layer(dl4j_layers.FoldTime, role="fold")(mask)
         mask = build.layer(dl4j_layers.UnfoldTime, time_major=False, role="mask")([rows, mask])

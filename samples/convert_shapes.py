@@ -1,0 +1,45 @@
+"""Converts the sample model, which DL4J trained to tell four shapes apart, and runs the result.
+
+python samples/convert_shapes.py [OUTPUT_FOLDER]
+"""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+SAMPLE = Path(__file__).resolve().parent / "shapes"
+SHADES = " .:*#"
+
+
+def convert(folder: Path) -> Path:
+    for name in ("shapes", "shapes.keras"):
+        arguments = ["convert", str(SAMPLE / "model.zip"), "-o", str(folder / name), "--force"]
+        subprocess.run([sys.executable, "-m", "dl4j_import", *arguments], check=True)
+    return folder / "shapes.keras"
+
+
+def show_predictions(path: Path) -> None:
+    import keras
+
+    images, theirs = np.load(SAMPLE / "images.npy"), np.load(SAMPLE / "dl4j_output.npy")
+    classes, labels = (
+        (SAMPLE / name).read_text().split() for name in ("classes.txt", "labels.txt")
+    )
+    ours = keras.saving.load_model(path).predict_on_batch(images)
+    guesses = [classes[index] for index in ours.argmax(axis=1)]
+
+    print()
+    pictures = images[:4].reshape(4, 16, 16)
+    for row in range(0, 16, 2):
+        cells = pictures[:, row : row + 2].max(axis=1) * (len(SHADES) - 0.01)
+        print("   ".join("".join(SHADES[int(cell)] for cell in line) for line in cells))
+    print("   ".join(f"{guesses[i]} {ours[i].max():.0%}".center(16) for i in range(4)))
+    right = sum(guess == label for guess, label in zip(guesses, labels, strict=True))
+    print(f"\n{right} of {len(labels)} held-out images right.")
+    print(f"Largest difference from DL4J's own output: {np.abs(ours - theirs).max():.1e}")
+
+
+if __name__ == "__main__":
+    show_predictions(convert(Path(sys.argv[1] if sys.argv[1:] else "build")))

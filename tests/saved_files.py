@@ -1,0 +1,49 @@
+"""Keeps one `.keras` file per registered class in tests/saved, with DL4J's numbers for it.
+
+`python tests/saved_files.py` adds the missing ones. A file that is there is never rewritten: it
+stands for what users have saved.
+"""
+
+import warnings
+
+import numpy as np
+
+import dl4j_import
+import dl4j_layers
+from recorded import TESTS, Recorded, matched_recordings
+
+SAVED = TESTS / "saved"
+
+
+def classes_in(model):
+    classes = {type(layer) for layer in model._flatten_layers()}
+    return {cls.__name__ for cls in classes if cls.__module__.startswith("dl4j_layers")}
+
+
+def keep(name, model, inputs, outputs):
+    dl4j_import.export(model, SAVED / f"{name}.keras")
+    arrays = {f"input_{i}": x for i, x in enumerate(inputs)}
+    np.savez(SAVED / f"{name}.npz", **arrays, **{f"output_{i}": y for i, y in enumerate(outputs)})
+
+
+def main():
+    missing = set(dl4j_layers.__all__) - {path.stem for path in SAVED.glob("*.keras")}
+    if "ShapeMatchVertex" in missing:
+        from test_shape_match import merged_images
+
+        keep("ShapeMatchVertex", *merged_images())
+        missing.remove("ShapeMatchVertex")
+    for path in sorted(matched_recordings(), key=lambda path: path.stat().st_size):
+        if missing and not path.stem.startswith("steps_"):
+            recorded = Recorded(path, path.parent.name)
+            model = recorded.load()
+            for name in classes_in(model) & missing:
+                keep(name, model, [*recorded.inputs, *recorded.masks.values()], recorded.outputs)
+                missing.remove(name)
+    if missing:
+        raise SystemExit(f"no recording uses {sorted(missing)}")
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    main()

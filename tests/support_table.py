@@ -1,0 +1,58 @@
+"""Writes docs/supported.md from the registry and the recordings: `python tests/support_table.py`."""
+
+import json
+import zipfile
+from collections import defaultdict
+
+from dl4j_converters.files.configuration import decode_network
+from dl4j_converters.files.legacy.releases import RELEASES
+from dl4j_converters.network import registry
+from dl4j_converters.network.node import walk
+from recorded import TESTS, matched_recordings
+
+PAGE = TESTS.parent / "docs" / "supported.md"
+KINDS = {
+    "layer": "Layers",
+    "vertex": "Vertices",
+    "preprocessor": "Preprocessors",
+    "activation": "Activations",
+}
+INTRODUCTION = """# Supported classes
+
+`python tests/support_table.py` writes this page; `dl4j-import classes` prints the full names.
+
+A release proves a class if the tests match a recording from that release which holds the class.
+The tests match {count:,} recordings from {releases} releases; [accuracy.md](accuracy.md) gives the
+method, and [limits.md](limits.md) what is refused. Releases of 1.0.0 are shortened to their suffix.
+"""
+
+
+def proofs():
+    releases = defaultdict(set)
+    for path in matched_recordings():
+        with zipfile.ZipFile(path) as archive:
+            network = decode_network(json.loads(archive.read("configuration.json")))
+        for vertex in network.vertices.values():
+            for node in walk(vertex):
+                releases[type(node)].add(path.parent.name)
+    return releases
+
+
+def page():
+    proved, names = proofs(), defaultdict(dict)
+    for name, cls in registry.registered():
+        if registry.is_built_in(cls):
+            names[cls][registry.simple_name(name)] = None
+    count = len(set().union(*proved.values()))
+    text = INTRODUCTION.format(count=len(matched_recordings()), releases=count)
+    for kind, title in KINDS.items():
+        text += f"\n## {title}\n\n| Class | Proved by |\n|---|---|\n"
+        rows = {", ".join(names[cls]): proved[cls] for cls in names if cls._kind == kind}
+        for name, releases in sorted(rows.items()):
+            short = [each.removeprefix("1.0.0-") for each in RELEASES if each in releases]
+            text += f"| {name} | {', '.join(short) or 'no recording'} |\n"
+    return text
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")

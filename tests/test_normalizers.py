@@ -1,0 +1,54 @@
+import pytest
+
+import dl4j_import
+from dl4j_import import ModelError, ModelWarning
+from helpers import SHAPES, assert_matches, unzipped, zipped
+from recorded import FIXTURES, Recorded, recording_id
+
+ALL = sorted(FIXTURES.glob("normalizers/*/*.zip"))
+ONE = FIXTURES / "normalizers" / "1.0.0-M2.1" / "min_max_constant_column.zip"
+
+
+@pytest.mark.parametrize("path", ALL, ids=recording_id)
+def test_built_in_normalizer_matches_dl4js(path):
+    recorded = Recorded(path, path.parent.name)
+    assert_matches(recorded.load(normalize=True)(recorded.feed()), recorded.outputs)
+
+
+@pytest.mark.parametrize("prefix", [b"", b"\xfe\xff"])
+def test_a_normalizer_in_its_own_file(prefix, tmp_path):
+    entries, recorded = unzipped(ONE), Recorded(ONE)
+    (tmp_path / "scaler").write_bytes(prefix + entries.pop("normalizer.bin"))
+    model = dl4j_import.load(zipped(entries), normalize=tmp_path / "scaler")
+    assert_matches(model(recorded.feed()), recorded.outputs)
+
+
+def test_leaving_it_out_warns_unless_asked(recwarn):
+    bare = dl4j_import.load(ONE, normalize=False)
+    assert not [each for each in recwarn if each.category is ModelWarning]
+    with pytest.warns(ModelWarning, match="MIN_MAX normalizer, which is left out"):
+        assert len(dl4j_import.load(ONE).layers) == len(bare.layers)
+
+
+@pytest.mark.parametrize(
+    ("data", "words"),
+    [(b"\xac\xed\0\5", "Java-serialized"), (unzipped(ONE)["normalizer.bin"][:-9], "cut short")],
+)
+def test_an_unreadable_one_is_an_error_only_when_asked_for(data, words):
+    source = zipped({**unzipped(ONE), "normalizer.bin": data})
+    with pytest.warns(ModelWarning, match=f"normalizer.bin.*{words}"):
+        dl4j_import.load(source)
+    with pytest.raises(ModelError, match=words):
+        dl4j_import.load(source, normalize=True)
+
+
+@pytest.mark.parametrize(
+    ("choice", "words"),
+    [
+        (True, "holds no normalizer"),
+        (unzipped(ONE)["normalizer.bin"], r"statistics for \d features"),
+    ],
+)
+def test_a_missing_or_foreign_normalizer_is_refused(choice, words):
+    with pytest.raises(ModelError, match=words):
+        dl4j_import.load(SHAPES / "model.zip", normalize=choice)

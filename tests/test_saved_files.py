@@ -1,0 +1,55 @@
+"""What users saved with an earlier release still opens, computes, trains and exports."""
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+
+import dl4j_import
+import dl4j_layers
+from helpers import assert_matches, python
+from saved_files import SAVED, classes_in
+
+
+def saved_arrays(name):
+    with np.load(SAVED / f"{name}.npz") as stored:
+        inputs, outputs = ([stored[k] for k in stored.files if k[0] == side] for side in "io")
+    return inputs if inputs[1:] else inputs[0], outputs
+
+
+def test_every_registered_class_is_listed():
+    names = keras.saving.get_custom_objects()
+    ours = {name.partition(">")[2] for name in names if name.startswith("dl4j_layers>")}
+    assert ours == set(dl4j_layers.__all__)
+
+
+@pytest.mark.parametrize("name", dl4j_layers.__all__)
+def test_opens_and_exports_with_dl4js_numbers(name, tmp_path):
+    model = keras.saving.load_model(SAVED / f"{name}.keras")
+    inputs, outputs = saved_arrays(name)
+    assert name in classes_in(model)
+    assert_matches(model(inputs), outputs)
+    dl4j_import.export(model, tmp_path / "served")
+    assert_matches(tf.saved_model.load(tmp_path / "served").serve(inputs), outputs)
+
+
+@pytest.mark.parametrize("name", dl4j_layers.__all__)
+def test_gradients_reach_every_variable(name):
+    model = keras.saving.load_model(SAVED / f"{name}.keras")
+    inputs = keras.tree.map_structure(tf.constant, saved_arrays(name)[0])
+    with tf.GradientTape() as tape:
+        tape.watch(inputs)
+        total = sum(tf.reduce_sum(tf.sin(y)) for y in keras.tree.flatten(model(inputs)))
+    sources = model.trainable_variables or keras.tree.flatten(inputs)[:1]
+    for gradient in tape.gradient(total, sources):
+        assert np.isfinite(tf.convert_to_tensor(gradient)).all()
+
+
+def test_importing_dl4j_layers_is_all_that_loading_needs():
+    code = """
+        import pathlib, sys
+        sys.modules["dl4j_import"] = sys.modules["dl4j_converters"] = None
+        import dl4j_layers, keras
+        print(sum(keras.saving.load_model(p).built for p in pathlib.Path(sys.argv[1]).glob("*.keras")))
+    """
+    assert int(python(code, SAVED)) == len(list(SAVED.glob("*.keras")))
