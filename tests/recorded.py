@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import zipfile
 from pathlib import Path
 
@@ -58,6 +59,17 @@ class Recorded:
         arrays = [*self.inputs, *self.masks.values()]
         return arrays[0] if len(arrays) == 1 else arrays
 
+    def run_in_steps(self, step):
+        """Feed a Stepper the chunks that rnnTimeStep was given, and join its results."""
+        report = dl4j_import.describe(self.path)
+        cuts = np.cumsum(self.manifest["steps"])[:-1]
+        pairs = zip(self.inputs, report.inputs, strict=True)
+        chunks = [np.split(x, cuts, port.axes.index("time") + 1) for x, port in pairs]
+        results = [step(*chunk) for chunk in zip(*chunks, strict=True)]
+        by_output = zip(*results, strict=True) if report.outputs[1:] else [results]
+        pairs = zip(by_output, report.outputs, strict=True)
+        return [np.concatenate(parts, port.axes.index("time") + 1) for parts, port in pairs]
+
     def verify(self, tolerance=None):
         """Compare every layer and output."""
         checkpoint = read_checkpoint(self.path, dl4j_version=self.release)
@@ -87,7 +99,6 @@ _UP_TO_RELEASE = {
     "mask_conv1d_causal_even_stride": ("beta", "does not shorten the mask"),
     "mask_conv1d_padded_strided": ("beta", "does not shorten the mask"),
     "mask_conv1d_same_strided": ("beta", "does not shorten the mask"),
-    "mask_conv1d_window_in_padding": ("beta", "does not shorten the mask"),
     "mask_pool1d_strided": ("beta", "does not shorten the mask"),
     "reshape": ("0.9.1", "reshapeOrder"),
     "reshape_any_batch": ("0.9.1", "reshapeOrder"),
@@ -101,9 +112,9 @@ def refusal(path):
 
 
 def is_warned_about(path):
-    """Where old releases misread a column-major mask; the converted model does not."""
+    """Old releases misread a column-major mask, and lose a frozen layer's state."""
     is_old = release_index(path.parent.name) <= release_index("beta3")
-    return is_old and path.stem == "mask_preprocessor_vertex"
+    return is_old and bool(re.match("mask_preprocessor_vertex|steps_.*frozen", path.stem))
 
 
 def all_recordings():

@@ -33,15 +33,10 @@ def test_every_layer_matches(path):
 @pytest.mark.parametrize("path", STEPWISE, ids=recording_id)
 def test_step_by_step_matches_rnn_time_step(path):
     recorded = Recorded(path, path.parent.name)
-    report = dl4j_import.describe(path)
     step = dl4j_import.Stepper(recorded.load(carry_state=True))
-    cuts = np.cumsum(recorded.manifest["steps"])[:-1]
-    (whole,), (port,) = recorded.inputs, report.inputs
-    chunks = np.split(whole, cuts, axis=port.axes.index("time") + 1)
-    step(chunks[-1])
+    assert_matches(recorded.run_in_steps(step), recorded.outputs)
     step.reset()
-    axis = report.outputs[0].axes.index("time") + 1
-    assert_matches(np.concatenate([step(chunk) for chunk in chunks], axis), recorded.outputs)
+    assert_matches(recorded.run_in_steps(step), recorded.outputs)
 
 
 @pytest.mark.parametrize("path", list(filter(refusal, all_recordings())), ids=recording_id)
@@ -53,9 +48,11 @@ def test_what_cannot_be_reproduced_is_refused(path):
 @pytest.mark.parametrize("path", list(filter(is_warned_about, all_recordings())), ids=recording_id)
 def test_a_fault_that_is_not_copied_gets_a_warning(path):
     recorded = Recorded(path, path.parent.name)
+    in_steps = "steps" in recorded.manifest
     with pytest.warns(dl4j_import.ModelWarning, match="that fault is not copied"):
-        model = recorded.load()
-    assert_matches(model(recorded.feed()), Recorded.named(path.stem).outputs)
+        model = recorded.load(carry_state=in_steps)
+    ours = recorded.run_in_steps(dl4j_import.Stepper(model)) if in_steps else model(recorded.feed())
+    assert_matches(ours, Recorded.named(path.stem).outputs)
 
 
 @pytest.mark.parametrize("folder", sorted(RECORDINGS.iterdir()), ids=lambda folder: folder.name)
@@ -64,8 +61,8 @@ def test_a_file_is_read_as_its_release_or_warns(folder):
         report = dl4j_import.describe(path)
         assert folder.name in report.possible_releases, path.name
         guessed, told = read_checkpoint(path), read_checkpoint(path, dl4j_version=folder.name)
-        is_harmless = path.stem.startswith("elementwise") or path.stem.startswith("graph_")
-        assert guessed.network == told.network or report.warnings or is_harmless, path.name
+        # NaN fields are equal only as text.
+        assert repr(guessed.network) == repr(told.network) or report.warnings, path.name
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,8 @@ def test_opens_and_exports_with_dl4js_numbers(name, tmp_path):
     assert name in classes_in(model)
     assert_matches(model(inputs), outputs)
     dl4j_import.export(model, tmp_path / "served")
-    assert_matches(tf.saved_model.load(tmp_path / "served").serve(inputs), outputs)
+    served = tf.saved_model.load(tmp_path / "served")
+    assert_matches(served.serve(inputs), outputs)
 
 
 @pytest.mark.parametrize("name", dl4j_layers.__all__)

@@ -44,7 +44,7 @@ def test_gradient_of_the_number_is_the_sum_over_the_fill():
     model = dl4j_import.load(configuration, input_shapes={"x": (4,)})
     x, y, t = random(3, 4), random(3, 4, seed=1), tf.Variable([[0.7]])
     with tf.GradientTape() as tape:
-        total = tf.reduce_sum(model([x, y, t]))
+        total = tf.reduce_sum(model([tf.constant(x), tf.constant(y), t + 0]))
     assert_matches(tape.gradient(total, t), (x * y).sum(keepdims=True))
 
 

@@ -42,7 +42,7 @@ def test_open_sizes_work(size):
 
 
 def test_swapped_height_and_width_fail_instead_of_giving_numbers():
-    with pytest.raises(tf.errors.InvalidArgumentError):
+    with pytest.raises((ValueError, tf.errors.InvalidArgumentError), match="size_check"):
         dl4j_import.load(pooled_then_flat(2)).predict_on_batch(random(2, 3, 8, 4))
 
 

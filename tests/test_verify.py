@@ -45,12 +45,18 @@ def test_nd4j_binary_arrays(tmp_path):
 
 
 def test_npz_by_name_with_masks(tmp_path):
-    recorded = Recorded.named("mask_duplicate")
+    recorded = Recorded.named("mask_merge_one_unmasked")
     names = dl4j_import.read(recorded.path).network.inputs
     np.savez(tmp_path / "x.npz", **dict(reversed(list(zip(names, recorded.inputs, strict=True)))))
     options = {"inputs": tmp_path / "x.npz", "expected": recorded.outputs}
     masks = {names[index]: mask for index, mask in recorded.masks.items()}
     assert dl4j_import.verify(recorded.path, masks=masks, **options).ok
+
+
+def test_masks_change_the_verdict():
+    recorded = Recorded.named("mask_simple_rnn")
+    options = {"inputs": recorded.inputs, "expected": recorded.outputs}
+    assert dl4j_import.verify(recorded.path, masks=recorded.masks[0], **options).ok
     assert not dl4j_import.verify(recorded.path, **options).ok
 
 

@@ -20,7 +20,14 @@ from dl4j_converters.network.support import require_supported
 from dl4j_converters.network.types import common_shape, is_sequence
 from dl4j_import.api import build
 from dl4j_import.verify import jvm
-from dl4j_import.verify.dl4j import Classpath, Recording, expand_classpath, record, release_on
+from dl4j_import.verify.dl4j import (
+    Classpath,
+    Recording,
+    expand_classpath,
+    overwritten,
+    record,
+    release_on,
+)
 from dl4j_import.verify.inputs import Array, Arrays, gather, random_inputs, random_masks
 from dl4j_import.verify.results import TOLERANCES, Verification, compare
 
@@ -134,6 +141,7 @@ def check(
         tolerance = max(TOLERANCES.get(dtype, 0) for dtype in dtypes)
     outputs = zip(network.outputs, results, recording.outputs, strict=False)
     layers = zip(network.order, results[len(network.outputs) :], strict=False)
+    spoilt = overwritten(network)
     return Verification(
         "",
         tolerance,
@@ -141,7 +149,7 @@ def check(
         tuple(
             compare(name, ours, recording.activations[name], tolerance)
             for name, ours in layers
-            if name in recording.activations
+            if name in recording.activations and name not in spoilt
         ),
         tuple(_recording_notes(recording)),
     )

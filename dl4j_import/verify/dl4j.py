@@ -77,19 +77,14 @@ def record(
         names = [
             network.order[int(n)] if network._sequential else n for n in manifest["activations"]
         ]
-        spoilt = _overwritten(network)
         return Recording(
             [np.load(job / f"output_{index}.npy") for index in range(len(network.outputs))],
-            {
-                name: np.load(job / f"activation_{index}.npy")
-                for index, name in enumerate(names)
-                if name not in spoilt
-            },
+            {name: np.load(job / f"activation_{index}.npy") for index, name in enumerate(names)},
             manifest.get("activation_error"),
         )
 
 
-def _overwritten(network: Network) -> set[str]:
+def overwritten(network: Network) -> set[str]:
     """A PReLU works in place, so feedForward reports its result for the vertex before it too."""
     spoilt: set[str] = set()
     for name in reversed(network.order):

@@ -168,7 +168,7 @@ class MergeVertex(Vertex):
 class ElementWiseVertex(Vertex):
     max_inputs = None
     op: Literal["Add", "Subtract", "Product", "Average", "Max"]
-    broadcasts: bool = field(default=True, metadata=BY_RELEASE)
+    broadcasts: bool = field(default=True, repr=False, metadata=BY_RELEASE)
 
     def output_type(self, inputs: Sequence[TensorType]) -> TensorType:
         if self.op == "Subtract" and len(inputs) > 2:

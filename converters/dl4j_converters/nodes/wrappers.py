@@ -16,6 +16,7 @@ from dl4j_converters.nodes.base import LAYERS, SameShape, SequenceFormat
 
 class Wrapper(Layer):
     underlying: Layer
+    hides_state: bool = field(default=False, metadata=BY_RELEASE)
 
     def parameters(self) -> Sequence[Parameter]:
         return self.underlying.parameters()

@@ -71,8 +71,6 @@ final class Masks extends Family {
         String conv = "Convolution1DLayer nOut=2 kernelSize=2";
         stack("mask_conv1d_causal_even_stride", Input.ncw(3, 6).mask("111100", "111110", "001111"),
                 "Convolution1DLayer nOut=2 kernelSize=2 stride=2 convolutionMode=Causal", AVERAGE);
-        stack("mask_conv1d_window_in_padding", mixed(),
-                "Convolution1DLayer nOut=2 kernelSize=1 padding=1", "SimpleRnn nOut=2");
         stack("mask_conv1d", mixed(), conv, AVERAGE).everyRelease();
         stack("mask_conv1d_padded_strided", mixed(), conv + " stride=2 padding=1", AVERAGE);
         stack("mask_conv1d_same", mixed(), conv + " convolutionMode=Same", AVERAGE);

@@ -32,7 +32,7 @@ def open_differences(network: Network, releases: Sequence[int]) -> list[tuple[Di
     undecided = [
         d
         for d in DIFFERENCES
-        if not d.is_refusal and len({d.applies(release) for release in releases}) > 1
+        if not d.is_reported_in_use and len({d.applies(release) for release in releases}) > 1
     ]
     for name, vertex in network.vertices.items():
         for node in walk(vertex):

@@ -35,8 +35,13 @@ from dl4j_converters.nodes.outputs import OutputLayer, RnnLossLayer, RnnOutputLa
 from dl4j_converters.nodes.pooling import GlobalPoolingLayer, Subsampling, Subsampling1DLayer
 from dl4j_converters.nodes.recurrent import GravesBidirectionalLSTM, SimpleRnn
 from dl4j_converters.nodes.resizing import SpaceToBatchLayer
-from dl4j_converters.nodes.vertices import ElementWiseVertex, LayerConf, ReshapeVertex
-from dl4j_converters.nodes.wrappers import LastTimeStep
+from dl4j_converters.nodes.vertices import (
+    ElementWiseVertex,
+    LayerConf,
+    ReshapeVertex,
+    ReverseTimeSeriesVertex,
+)
+from dl4j_converters.nodes.wrappers import LastTimeStep, Wrapper
 
 
 @dataclass(frozen=True)
@@ -49,8 +54,8 @@ class Difference:
     change: Callable[[Any], Any]
     matters: Callable[[Any], bool] = lambda _: True
     needs_masks: bool = False
-    # The old releases only fail on some input, so there is no doubt about a working model.
-    is_refusal: bool = False
+    # It changes no result, but brings a refusal or a warning of its own where it matters.
+    is_reported_in_use: bool = False
 
     def applies(self, release: int) -> bool:
         return release <= release_index(self.last)
@@ -103,6 +108,10 @@ _SCRAMBLED_BLOCKS = (
     "DL4J 1.0.0-alpha scrambles the result of space-to-batch. To get the intended result instead, "
     "pass --dl4j-version 1.0.0-beta"
 )
+_MASKED_REVERSAL = (
+    "DL4J 1.0.0-alpha reverses a masked sequence in a way that is not reproduced; convert the "
+    "model without masks"
+)
 _UNREDUCED_MASK = (
     "DL4J up to 1.0.0-beta does not shorten the mask along with the sequence, and then reads the "
     "wrong steps; convert the model without masks"
@@ -146,11 +155,12 @@ DIFFERENCES = (
         "the order of space-to-batch", SpaceToBatchLayer, "alpha", _with(_fault=_SCRAMBLED_BLOCKS)
     ),
     Difference(
-        "whether RnnLossLayer applies softmax",
-        RnnLossLayer,
-        "beta",
-        _with(activation_fn=ActivationIdentity()),
-        _has_softmax,
+        "how a mask is reversed",
+        ReverseTimeSeriesVertex,
+        "alpha",
+        _with(_mask_fault=_MASKED_REVERSAL),
+        lambda node: bool(node.mask_array_input_name),
+        needs_masks=True,
     ),
     Difference(
         "whether batch norm adds eps", BatchNormalization, "beta", _with(variance_includes_eps=True)
@@ -162,6 +172,13 @@ DIFFERENCES = (
         _with(_mask_fault=_UNREDUCED_MASK),
         _changes_length,
         needs_masks=True,
+    ),
+    Difference(
+        "whether RnnLossLayer applies softmax",
+        RnnLossLayer,
+        "beta2",
+        _with(activation_fn=ActivationIdentity()),
+        _has_softmax,
     ),
     Difference(
         "the order of depthwise kernels",
@@ -191,13 +208,6 @@ DIFFERENCES = (
         lambda node: len(node.input_shape) > 1,
     ),
     Difference(
-        "a strided deconvolution's padding",
-        Deconvolution2D,
-        "beta5",
-        _with(_fault=_SHIFTED_DECONVOLUTION),
-        lambda node: node.window.keeps_size and max(node.window.stride) > 1,
-    ),
-    Difference(
         "whether LastTimeStep masks its layer",
         LastTimeStep,
         "beta3",
@@ -212,15 +222,23 @@ DIFFERENCES = (
         needs_masks=True,
     ),
     Difference(
-        "broadcasting", ElementWiseVertex, "beta3", _with(broadcasts=False), is_refusal=True
+        "broadcasting", ElementWiseVertex, "beta3", _with(broadcasts=False), is_reported_in_use=True
     ),
+    Difference("carried state", Wrapper, "beta3", _with(hides_state=True), is_reported_in_use=True),
     Difference(
         "broadcasting",
         ElementWiseVertex,
         "beta4",
         _with(broadcasts=False),
         lambda node: node.op == "Max",
-        is_refusal=True,
+        is_reported_in_use=True,
+    ),
+    Difference(
+        "a strided deconvolution's padding",
+        Deconvolution2D,
+        "beta5",
+        _with(_fault=_SHIFTED_DECONVOLUTION),
+        lambda node: node.window.keeps_size and max(node.window.stride) > 1,
     ),
     Difference(
         "how a locally connected layer adds its bias",

@@ -13,6 +13,7 @@ from dl4j_converters.lowering.builder import Builder, rule
 from dl4j_converters.lowering.rules import recurrent
 from dl4j_converters.network.node import Layer
 from dl4j_converters.nodes import wrappers as nodes
+from dl4j_converters.nodes.recurrent import Recurrent
 from dl4j_converters.nodes.wrappers import is_time_first
 from dl4j_converters.tensors import Value
 
@@ -26,6 +27,15 @@ _MERGES = {
 
 @rule(nodes.FrozenLayer, nodes.FrozenLayerWithBackprop)
 def lower_frozen(node: nodes.Wrapper, build: Builder, x: Value) -> Value:
+    if (
+        node.hides_state
+        and build.graph.states is not None
+        and isinstance(node.underlying, Recurrent)
+    ):
+        build.warn(
+            "in this DL4J release, rnnTimeStep restarts a frozen layer at every call; that fault "
+            "is not copied"
+        )
     return replace(build, frozen=True).lower(node.underlying, x)
 
 
@@ -38,6 +48,9 @@ def lower_mask(node: nodes.MaskLayer, build: Builder, x: Value) -> Value:
 
 @rule(nodes.MaskZeroLayer)
 def lower_mask_zero(node: nodes.MaskZeroLayer, build: Builder, x: Value) -> Value:
+    if build.graph.states is not None and isinstance(node.underlying, Recurrent):
+        build.warn("as in DL4J's rnnTimeStep, a MaskZeroLayer masks nothing step by step")
+        return build.lower(node.underlying, x)
     return _with_own_mask(node, build, x).with_mask(None)
 
 
