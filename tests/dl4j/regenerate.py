@@ -5,6 +5,9 @@ DL4J_IMPORT_TRACE=1 to see the JVM's output and the stack trace of each failure.
 
 An older release keeps the main scenario of each class, and the variants whose outputs differ from
 those of the newest release. The others would only slow the tests down.
+
+With --training the scenarios are those in tests/dl4j/training_scenarios, and they go to
+tests/training_recordings. training/Training.java describes what such a recording holds.
 """
 
 from __future__ import annotations
@@ -25,6 +28,7 @@ from dl4j_import.verify import jvm
 
 HERE = Path(__file__).resolve().parent
 RECORDINGS = HERE.parent / "recordings"
+TRAINING_RECORDINGS = HERE.parent / "training_recordings"
 
 NEWEST = "1.0.0-M2.1"
 MAJOR = ("1.0.0-beta7", "1.0.0-beta3", "0.9.1")
@@ -34,6 +38,8 @@ MINOR = (
     *(f"1.0.0-{name}" for name in ("beta2", "beta", "alpha")),
     *("0.8.0", "0.7.2", "0.7.1", "0.6.0"),
 )
+# The order of one training step changed between these.
+TRAINED = (NEWEST, *MAJOR, "1.0.0-beta2", "1.0.0-beta", "0.8.0")
 
 # Object addresses and generated op names differ from run to run.
 _VARYING = r"@[0-9a-f]{5,}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12} ?"
@@ -41,12 +47,20 @@ _VARYING = r"@[0-9a-f]{5,}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12} ?"
 Journal = dict[str, tuple[str, str]]
 
 
-def run_scenarios(release: str, pattern: str, folder: Path) -> Journal:
-    """Record into `folder`, and return the status and its detail for each scenario."""
-    families = sorted((HERE / "scenarios").glob("*.java"))
-    sources = [*jvm.recorder_sources(), *sorted((HERE / "harness").glob("*.java")), *families]
+def build(release: str, *folders: str) -> list[Path]:
+    """Compile the harness with the sources in these folders, and return the class path."""
+    sources = jvm.recorder_sources()
+    for folder in ("harness", *folders):
+        sources += sorted((HERE / folder).glob("*.java"))
     classpath = jvm.resolve_classpath(release)
-    classpath.insert(0, jvm.compile_java(sources, classpath))
+    return [jvm.compile_java(sources, classpath), *classpath]
+
+
+def run_scenarios(release: str, pattern: str, folder: Path, training: bool) -> Journal:
+    """Record into `folder`, and return the status and its detail for each scenario."""
+    folders = ("training", "training_scenarios") if training else ("scenarios",)
+    families = sorted((HERE / folders[-1]).glob("*.java"))
+    classpath = build(release, *folders)
     scope = "newest" if release == NEWEST else "major" if release in MAJOR else "minor"
     args = [release, scope, pattern, str(folder), *(family.stem for family in families)]
     file = folder / "journal"
@@ -68,20 +82,21 @@ def run_scenarios(release: str, pattern: str, folder: Path) -> Journal:
             raise JavaError(f"DL4J {release} did not start:\n{(done.stdout or '')[-3000:]}")
 
 
-def regenerate(release: str, pattern: str, keep_all: bool, verbose: bool) -> None:
+def regenerate(release: str, pattern: str, keep_all: bool, verbose: bool, training: bool) -> None:
     """Replace one release's recordings whose scenario matches the pattern."""
-    target = RECORDINGS / release
+    target = (TRAINING_RECORDINGS if training else RECORDINGS) / release
 
     def selected(name: str) -> bool:
         return re.search(pattern, re.sub("_(float|half)$", "", name)) is not None
 
     with tempfile.TemporaryDirectory() as temporary:
-        journal = run_scenarios(release, pattern, Path(temporary))
+        journal = run_scenarios(release, pattern, Path(temporary), training)
         recorded = [name for name, (status, _) in journal.items() if status == "recorded"]
         kept = [
             name
             for name in recorded
             if keep_all
+            or training
             or release == NEWEST
             or journal[name][1] == "main"
             or not _same_as_newest(Path(temporary, f"{name}.zip"))
@@ -149,11 +164,13 @@ def main() -> int:
     parser.add_argument("releases", nargs="*", metavar="RELEASE", help="default: all")
     parser.add_argument("--only", default="", metavar="PATTERN", help="regex for scenario names")
     parser.add_argument("--all", action="store_true", help="keep every recording")
+    parser.add_argument("--training", action="store_true", help="record training, not inference")
     parser.add_argument("-v", "--verbose", action="store_true", help="list what was not recorded")
     options = parser.parse_args()
+    default = TRAINED if options.training else (NEWEST, *MAJOR, *MINOR)
     try:
-        for release in options.releases or (NEWEST, *MAJOR, *MINOR):
-            regenerate(release, options.only, options.all, options.verbose)
+        for release in options.releases or default:
+            regenerate(release, options.only, options.all, options.verbose, options.training)
     except JavaError as error:
         print(error, file=sys.stderr)
         return 1

@@ -3,6 +3,7 @@ import java.lang.reflect.Constructor;
 import java.lang.reflect.Executable;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
@@ -20,6 +21,8 @@ final class Api {
         CONF + "graph", CONF + "graph.rnn", CONF + "preprocessor", CONF + "dropout", CONF + "weightnoise",
         "org.deeplearning4j.preprocessors", "org.deeplearning4j.nn.modelimport.keras.preprocessors",
         "org.nd4j.linalg.activations", "org.nd4j.linalg.activations.impl", "org.nd4j.linalg.lossfunctions.impl",
+        CONF + "constraint", "org.nd4j.linalg.learning.config", "org.nd4j.linalg.learning.regularization",
+        "org.nd4j.linalg.schedule",
     };
 
     /** This release has no such class, option or constant, so the scenario is not for it. */
@@ -140,6 +143,17 @@ final class Api {
             double[][] rows = (double[][]) convert(value, double[][].class);
             double[] flat = Arrays.stream(rows).flatMapToDouble(Arrays::stream).toArray();
             return Backend.toNd4j(new Npy(new int[] {rows.length, rows[0].length}, flat));
+        }
+        if (value instanceof List && type == List.class) {
+            return new ArrayList<>(Arrays.asList((Object[]) convert(value, Object[].class)));
+        }
+        // The only maps are schedules, written as [[iteration, value], ...].
+        if (value instanceof List && type == Map.class) {
+            Map<Integer, Double> schedule = new LinkedHashMap<>();
+            for (double[] pair : (double[][]) convert(value, double[][].class)) {
+                schedule.put((int) pair[0], pair[1]);
+            }
+            return schedule;
         }
         if (value instanceof Number && (type == double.class || type == Double.class)) {
             return ((Number) value).doubleValue();

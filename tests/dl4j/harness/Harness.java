@@ -152,7 +152,7 @@ public final class Harness {
         return file;
     }
 
-    private static void writeZip(Path target, Path saved, Map<String, byte[]> files) throws IOException {
+    static void writeZip(Path target, Path saved, Map<String, byte[]> files) throws IOException {
         Map<String, byte[]> entries = new LinkedHashMap<>();
         try (ZipFile model = new ZipFile(saved.toFile())) {
             for (ZipEntry entry : model.stream().toArray(ZipEntry[]::new)) {

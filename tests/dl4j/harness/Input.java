@@ -96,6 +96,21 @@ final class Input {
         return (type == null ? untyped(1, 1) : ff(1)).batch(shape[0]);
     }
 
+    /** This input for one training step: another batch size, and the mask's rows rotated. */
+    Input forStep(int step, int size) {
+        Input copy = new Input(type, shape.clone()).batch(size).range(low, high).indices(vocabulary);
+        copy.timeAxis = timeAxis;
+        copy.padding = padding;
+        copy.mask = mask == null ? null : rotated(mask, step, size);
+        return copy;
+    }
+
+    static String[] rotated(String[] rows, int shift, int size) {
+        String[] result = new String[size];
+        Arrays.setAll(result, i -> rows[(i + shift) % rows.length]);
+        return result;
+    }
+
     InputType inputType() {
         if (type == null) {
             return null;

@@ -24,15 +24,15 @@ import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
  * graph is {@code name: vertex <- input input}. A graph's inputs are called a, b, c and so on, and
  * its outputs are the vertices that nothing consumes.
  */
-final class Scenario {
-    private static final boolean BEFORE_1_0 = !Api.has("SimpleRnn");
+class Scenario {
+    static final boolean BEFORE_1_0 = !Api.has("SimpleRnn");
 
     final String name;
     final List<String> dtypes = new ArrayList<>(Arrays.asList("DOUBLE"));
     boolean everyRelease;
     Predicate<String> suits = release -> true;
     private final boolean graph;
-    private final Input[] inputs;
+    final Input[] inputs;
     private final String[] lines;
     private String defaults = "";
     private String[] outputs;
@@ -141,7 +141,7 @@ final class Scenario {
         return lines[lines.length - 1].startsWith("aside: ");
     }
 
-    private Model build(String dtype) {
+    Model build(String dtype) {
         NeuralNetConfiguration.Builder builder = new NeuralNetConfiguration.Builder().seed(1);
         Api.tryCall(builder, "dataType", Spec.parse(dtype));
         Spec.parse("defaults activation=TANH " + defaults).options
@@ -149,6 +149,9 @@ final class Scenario {
         InputType[] types = Arrays.stream(inputs).map(Input::inputType).toArray(InputType[]::new);
         return graph ? buildGraph(builder.graphBuilder(), types) : buildStack(builder.list(), types[0]);
     }
+
+    /** Lets a subclass set options on the builder of the list or the graph. */
+    void configure(Object builder) {}
 
     private Model buildStack(NeuralNetConfiguration.ListBuilder list, InputType type) {
         int index = 0;
@@ -163,6 +166,7 @@ final class Scenario {
         if (type != null) {
             list.setInputType(type);
         }
+        configure(list);
         Api.tryCall(list, "validateOutputLayerConfig", false);
         MultiLayerNetwork network = new MultiLayerNetwork(list.build());
         network.init();
@@ -208,6 +212,7 @@ final class Scenario {
         if (Arrays.stream(types).allMatch(Objects::nonNull)) {
             builder.setInputTypes(types);
         }
+        configure(builder);
         Api.tryCall(builder, "validateOutputLayerConfig", false);
         ComputationGraph network = new ComputationGraph(builder.build());
         network.init();
