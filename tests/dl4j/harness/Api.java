@@ -88,6 +88,10 @@ final class Api {
     }
 
     private static Object builder(Class<?> type, List<Object> arguments) {
+        // Its builder has no public constructor.
+        if (type.getSimpleName().equals("LossMixtureDensity")) {
+            return call(type, "builder");
+        }
         for (Class<?> nested : type.getDeclaredClasses()) {
             try {
                 if (nested.getSimpleName().equals("Builder")) {

@@ -40,7 +40,7 @@ final class Gradients extends TrainingFamily {
     private void others() {
         layer("embedding", Input.untyped(4, 1).indices(7), "EmbeddingLayer nIn=7 nOut=3 hasBias=true", SOFTMAX + " nIn=3");
         train("layer_embedding_sequence", ADAM, Input.untyped(4, 5).indices(7), Labels.classes(2, 5),
-                "EmbeddingSequenceLayer nIn=7 nOut=3 inputLength=5", RNN_SOFTMAX + " nIn=3");
+                "EmbeddingSequenceLayer nIn=7 nOut=3 inputLength=5", RNN_SOFTMAX + " nIn=3 dataFormat=NCW");
         layer("batch_norm", Input.ff(3), HIDDEN, NORM, SOFTMAX).also(OLDER);
         layer("batch_norm_variance", Input.ff(3), HIDDEN, NORM + " useLogStd=false", SOFTMAX);
         layer("autoencoder", Input.ff(3), "AutoEncoder nOut=4 corruptionLevel=0", SOFTMAX);
@@ -56,7 +56,8 @@ final class Gradients extends TrainingFamily {
         String options = ADAM + " l2=0.05";
         String inner = "(DenseLayer nIn=4 nOut=3 activation=TANH)";
         classifier("layer_frozen_first", options, Input.ff(4), "FrozenLayer" + inner, HIDDEN, SOFTMAX);
-        classifier("layer_frozen_middle", options, Input.ff(3), HIDDEN, "FrozenLayer" + inner, SOFTMAX);
+        classifier("layer_frozen_middle", options, Input.ff(3), HIDDEN, "FrozenLayer" + inner, SOFTMAX)
+                .also("1.0.0-beta7", BETA3);
         classifier("layer_frozen_with_backprop", options, Input.ff(3), HIDDEN, "FrozenLayerWithBackprop" + inner, SOFTMAX);
         classifier("layer_frozen_batch_norm", options, Input.ff(3), "FrozenLayer(" + NORM + ")", HIDDEN, SOFTMAX);
         classifier("layer_frozen_branch", options, Input.ff(4), "before: DenseLayer nOut=2 <- a",

@@ -34,7 +34,7 @@ final class Losses extends TrainingFamily {
         loss("multi_label", "LossMultiLabel", "TANH", Labels.below(2, 3));
         sized("fmeasure_one_column", output("LossFMeasure(1.5)", "SIGMOID", 1), Labels.below(2, 1));
         sized("fmeasure_two_columns", output("LossFMeasure(0.7)", "SOFTMAX", 2), Labels.classes(2));
-        sized("mixture_density", output("LossMixtureDensity mMixtures=2 mLabelWidth=3", "IDENTITY", 10), Labels.real(3));
+        sized("mixture_density", output("LossMixtureDensity gaussians=2 labelWidth=3", "IDENTITY", 10), Labels.real(3));
         loss("example_mask", "LossMCXENT", "SOFTMAX", Labels.classes(3).randomMask(1));
         loss("output_mask", "LossMSE", "TANH", Labels.real(3).randomMask(3));
     }

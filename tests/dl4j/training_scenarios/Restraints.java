@@ -48,7 +48,7 @@ final class Restraints extends TrainingFamily {
         dense("constraint_unit_norm", SGD + " constrainWeights=[UnitNormConstraint([0])]");
         dense("constraint_non_negative", ADAM + " constrainAllParameters=[NonNegativeConstraint]");
         dense("constraint_bias", SGD + " constrainBias=[MaxNormConstraint(0.1, [0])]");
-        dense("constraint_bias_axis_1", SGD + " constrainBias=[MaxNormConstraint(0.1, [1])]");
+        dense("constraint_bias_axis_1", SGD + " constrainBias=[MaxNormConstraint(0.1, [1])]").also("1.0.0-beta7");
         classifier("constraint_conv", SGD, Input.nchw(2, 2, 4),
                 "ConvolutionLayer nOut=3 kernelSize=[2,3] constrainWeights=[MaxNormConstraint(0.7, [1,2,3])]", SOFTMAX);
         tagger("constraint_lstm_input", SGD, LSTM + " constrainInputWeights=[MaxNormConstraint(0.4, [0])]", RNN_SOFTMAX);

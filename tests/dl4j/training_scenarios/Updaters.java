@@ -21,7 +21,7 @@ final class Updaters extends TrainingFamily {
         dense("updater_amsgrad", "updater=AMSGrad(0.05, 0.8, 0.6, 0.01)").also(BETA3);
         dense("updater_adamax", moments("AdaMax", "ADAMAX")).also(BETA3, LAST_0);
         dense("updater_nadam", moments("Nadam", "NADAM")).also(BETA3, LAST_0);
-        dense("updater_adabelief", moments("AdaBelief", ""));
+        dense("updater_adabelief", moments("AdaBelief", "")).also("1.0.0-M1.1");
         dense("updater_adagrad", ADA_GRAD).also(BETA3, LAST_0);
         dense("updater_adadelta", era("updater=AdaDelta(0.8, 0.001)", "updater=ADADELTA rho=0.8 epsilon=0.001"))
                 .also(BETA3, LAST_0);
