@@ -38,7 +38,7 @@ MINOR = (
     *(f"1.0.0-{name}" for name in ("beta2", "beta", "alpha")),
     *("0.8.0", "0.7.2", "0.7.1", "0.6.0"),
 )
-# The order of one training step changed between these. M1.1 is for AdaBelief, which M2.1 cannot run.
+# The training step changed between these. M1.1 is for AdaBelief, which M2.1 cannot run.
 TRAINED = (NEWEST, *MAJOR, "1.0.0-beta2", "1.0.0-beta", "0.8.0", "1.0.0-M1.1")
 
 # Object addresses and generated op names differ from run to run.

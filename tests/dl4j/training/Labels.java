@@ -33,7 +33,8 @@ final class Labels {
             Npy result = oneHot(shape, 1, random);
             Npy other = oneHot(shape, 1, random);
             Arrays.setAll(result.values,
-                    i -> result.values[i] / 2 + other.values[i] / 4 + (i % size == 0 ? 0.1875 : i % size == 1 ? 0.0625 : 0));
+                    i -> result.values[i] / 2 + other.values[i] / 4
+                            + (i % size == 0 ? 0.1875 : i % size == 1 ? 0.0625 : 0));
             return result;
         });
     }
@@ -99,7 +100,8 @@ final class Labels {
             String digits = String.join("", Input.rotated(maskRows, step, batch));
             return new Npy(new int[] {batch, maskRows[0].length()}, digits.chars().mapToDouble(d -> d - '0').toArray());
         }
-        return maskSizes == null ? null : Harness.array(withBatch(batch, maskSizes), () -> Math.min(1, random.nextInt(3)));
+        return maskSizes == null
+                ? null : Harness.array(withBatch(batch, maskSizes), () -> Math.min(1, random.nextInt(3)));
     }
 
     private static Labels each(int[] sizes, ToDoubleFunction<Random> value) {

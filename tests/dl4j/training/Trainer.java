@@ -55,7 +55,8 @@ final class Trainer {
                 .findAny().get().getParameterTypes()[0].getComponentType();
         List<Double> scores = new ArrayList<>();
         Object listeners = Array.newInstance(type, 1);
-        Array.set(listeners, 0, Proxy.newProxyInstance(type.getClassLoader(), new Class<?>[] {type}, (p, called, args) -> {
+        Array.set(listeners, 0, Proxy.newProxyInstance(type.getClassLoader(), new Class<?>[] {type},
+                (p, called, args) -> {
             if (called.getName().equals("iterationDone")) {
                 scores.add(((Model) args[0]).score());
             }

@@ -7,7 +7,8 @@ abstract class TrainingFamily extends Family {
     static final String SGD = era("updater=Sgd(0.1)", "updater=SGD learningRate=0.1");
     static final String ADAM = era("updater=Adam(0.05, 0.8, 0.95, 1e-6)",
             "updater=ADAM learningRate=0.05 adamMeanDecay=0.8 adamVarDecay=0.95 epsilon=1e-6");
-    static final String NESTEROVS = era("updater=Nesterovs(0.1, 0.7)", "updater=NESTEROVS learningRate=0.1 momentum=0.7");
+    static final String NESTEROVS = era("updater=Nesterovs(0.1, 0.7)",
+            "updater=NESTEROVS learningRate=0.1 momentum=0.7");
     /** Before 1.0 penalties need this switch. */
     static final String PENALIZED = era("", " regularization=true");
 

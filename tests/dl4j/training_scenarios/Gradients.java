@@ -38,14 +38,16 @@ final class Gradients extends TrainingFamily {
     }
 
     private void others() {
-        layer("embedding", Input.untyped(4, 1).indices(7), "EmbeddingLayer nIn=7 nOut=3 hasBias=true", SOFTMAX + " nIn=3");
+        layer("embedding", Input.untyped(4, 1).indices(7), "EmbeddingLayer nIn=7 nOut=3 hasBias=true",
+                SOFTMAX + " nIn=3");
         train("layer_embedding_sequence", ADAM, Input.untyped(4, 5).indices(7), Labels.classes(2, 5),
                 "EmbeddingSequenceLayer nIn=7 nOut=3 inputLength=5", RNN_SOFTMAX + " nIn=3 dataFormat=NCW");
         layer("batch_norm", Input.ff(3), HIDDEN, NORM, SOFTMAX).also(OLDER);
         layer("batch_norm_variance", Input.ff(3), HIDDEN, NORM + " useLogStd=false", SOFTMAX);
         layer("autoencoder", Input.ff(3), "AutoEncoder nOut=4 corruptionLevel=0", SOFTMAX);
         layer("vae", Input.ff(3), "VariationalAutoencoder nOut=3 encoderLayerSizes=[4] decoderLayerSizes=[2] "
-                + "pzxActivationFunction=SIGMOID reconstructionDistribution=GaussianReconstructionDistribution", SOFTMAX);
+                + "pzxActivationFunction=SIGMOID reconstructionDistribution=GaussianReconstructionDistribution",
+                        SOFTMAX);
         train("layer_branched_graph", ADAM, inputs(Input.ff(3), Input.ff(2)), labels(Labels.classes(2)),
                 "left: " + HIDDEN + " <- a", "right: " + HIDDEN + " <- b", "sum: ElementWiseVertex(Add) <- left right",
                 "top: DenseLayer nOut=3 <- sum", "merge: MergeVertex <- top left", "out: " + SOFTMAX + " <- merge");
@@ -58,7 +60,8 @@ final class Gradients extends TrainingFamily {
         classifier("layer_frozen_first", options, Input.ff(4), "FrozenLayer" + inner, HIDDEN, SOFTMAX);
         classifier("layer_frozen_middle", options, Input.ff(3), HIDDEN, "FrozenLayer" + inner, SOFTMAX)
                 .also("1.0.0-beta7", BETA3);
-        classifier("layer_frozen_with_backprop", options, Input.ff(3), HIDDEN, "FrozenLayerWithBackprop" + inner, SOFTMAX);
+        classifier("layer_frozen_with_backprop", options, Input.ff(3), HIDDEN, "FrozenLayerWithBackprop" + inner,
+                SOFTMAX);
         classifier("layer_frozen_batch_norm", options, Input.ff(3), "FrozenLayer(" + NORM + ")", HIDDEN, SOFTMAX);
         classifier("layer_frozen_branch", options, Input.ff(4), "before: DenseLayer nOut=2 <- a",
                 "frozen: FrozenLayer" + inner + " <- a", "after: DenseLayer nOut=2 <- a",
@@ -75,7 +78,8 @@ final class Gradients extends TrainingFamily {
         segments("short_back_length", 8, LSTM, RNN_SOFTMAX).truncated(4, 2).also(LAST_0);
         segments("short_back_length_graph", 8, "lstm: " + LSTM + " <- a", "out: " + RNN_SOFTMAX + " <- lstm")
                 .truncated(4, 2);
-        train("tbptt_masks", NESTEROVS, Input.ncw(2, 5).mask(RAGGED), Labels.classes(2, 5).mask(RAGGED), LSTM, RNN_SOFTMAX)
+        train("tbptt_masks", NESTEROVS, Input.ncw(2, 5).mask(RAGGED), Labels.classes(2, 5).mask(RAGGED), LSTM,
+                RNN_SOFTMAX)
                 .truncated(3, 3);
     }
 
@@ -84,6 +88,7 @@ final class Gradients extends TrainingFamily {
     }
 
     private Training segments(String name, int length, String... lines) {
-        return train("tbptt_" + name, NESTEROVS, Input.ncw(2, length), Labels.classes(2, length), lines).truncated(3, 3);
+        return train("tbptt_" + name, NESTEROVS, Input.ncw(2, length), Labels.classes(2, length), lines).truncated(3,
+                3);
     }
 }

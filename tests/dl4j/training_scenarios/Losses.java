@@ -23,7 +23,8 @@ final class Losses extends TrainingFamily {
         loss("l2", "LossL2", "TANH", Labels.real(3));
         loss("mse", "LossMSE", "IDENTITY", Labels.real(3));
         loss("mae", "LossMAE", "TANH", Labels.real(3));
-        train("loss_mape", "updater=Sgd(0.001)", Input.ff(3), Labels.real(3), HIDDEN, output("LossMAPE", "IDENTITY", 3));
+        train("loss_mape", "updater=Sgd(0.001)", Input.ff(3), Labels.real(3), HIDDEN, output("LossMAPE", "IDENTITY",
+                3));
         loss("msle", "LossMSLE", "SOFTPLUS", Labels.positive(3));
         loss("hinge", "LossHinge", "IDENTITY", Labels.signs(3));
         loss("squared_hinge", "LossSquaredHinge", "IDENTITY", Labels.signs(3));
@@ -70,7 +71,8 @@ final class Losses extends TrainingFamily {
         train("loss_rnn_feature_mask", SGD, Input.ncw(2, 5).mask(RAGGED), Labels.classes(2, 5), LSTM, RNN_SOFTMAX);
         train("loss_rnn_feature_mask_graph", SGD, Input.ncw(2, 5).mask(RAGGED), Labels.classes(2, 5),
                 "lstm: " + LSTM + " <- a", "out: " + RNN_SOFTMAX + " <- lstm");
-        train("loss_rnn_both_masks", SGD, Input.ncw(2, 5).mask(RAGGED), Labels.classes(2, 5).mask(GAPS), LSTM, RNN_SOFTMAX);
+        train("loss_rnn_both_masks", SGD, Input.ncw(2, 5).mask(RAGGED), Labels.classes(2, 5).mask(GAPS), LSTM,
+                RNN_SOFTMAX);
     }
 
     private void layers() {

@@ -51,7 +51,8 @@ final class Restraints extends TrainingFamily {
         dense("constraint_bias_axis_1", SGD + " constrainBias=[MaxNormConstraint(0.1, [1])]").also("1.0.0-beta7");
         classifier("constraint_conv", SGD, Input.nchw(2, 2, 4),
                 "ConvolutionLayer nOut=3 kernelSize=[2,3] constrainWeights=[MaxNormConstraint(0.7, [1,2,3])]", SOFTMAX);
-        tagger("constraint_lstm_input", SGD, LSTM + " constrainInputWeights=[MaxNormConstraint(0.4, [0])]", RNN_SOFTMAX);
+        tagger("constraint_lstm_input", SGD, LSTM + " constrainInputWeights=[MaxNormConstraint(0.4, [0])]",
+                RNN_SOFTMAX);
         tagger("constraint_lstm_recurrent", SGD, LSTM + " constrainRecurrent=[UnitNormConstraint([1])]", RNN_SOFTMAX);
     }
 

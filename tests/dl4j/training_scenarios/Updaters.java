@@ -1,6 +1,7 @@
 /** Updaters, their state, and their rates over time. */
 final class Updaters extends TrainingFamily {
-    private static final String ADA_GRAD = era("updater=AdaGrad(0.2, 0.01)", "updater=ADAGRAD learningRate=0.2 epsilon=0.01");
+    private static final String ADA_GRAD = era("updater=AdaGrad(0.2, 0.01)",
+            "updater=ADAGRAD learningRate=0.2 epsilon=0.01");
     private static final String RMS_PROP = era("updater=RmsProp(0.05, 0.8, 0.01)",
             "updater=RMSPROP learningRate=0.05 rmsDecay=0.8 epsilon=0.01");
 
@@ -74,7 +75,8 @@ final class Updaters extends TrainingFamily {
         policy("inverse", "Inverse lrPolicyDecayRate=0.02 lrPolicyPower=1.5");
         policy("step", "Step lrPolicyDecayRate=0.9 lrPolicySteps=4");
         policy("sigmoid", "Sigmoid lrPolicyDecayRate=0.8 lrPolicySteps=-1");
-        policy("poly", "Poly lrPolicyPower=2");
+        // The rate is 0 for good once the count reaches `iterations`, so only the first step moves.
+        policy("poly", "Poly lrPolicyPower=2 iterations=4").warmUp(0);
         policy("torch_step", "TorchStep lrPolicyDecayRate=0.5 lrPolicySteps=12");
         policy("schedule", "Schedule learningRateSchedule=[[2, 0.3], [5, 0.05], [9, 0.2]]");
         policy("score", "Score learningRateScoreBasedDecayRate=0.5 lrPolicyDecayRate=0.5");
@@ -85,8 +87,8 @@ final class Updaters extends TrainingFamily {
         return dense("schedule_" + name, "updater=Sgd(" + schedule + ")");
     }
 
-    private void policy(String name, String policy) {
-        dense("schedule_policy_" + name, SGD + " learningRateDecayPolicy=" + policy).only(LAST_0);
+    private Training policy(String name, String policy) {
+        return dense("schedule_policy_" + name, SGD + " learningRateDecayPolicy=" + policy).only(LAST_0);
     }
 
     private static String moments(String updater, String constant) {
