@@ -29,6 +29,7 @@ from dl4j_converters.network.types import TensorType
 from dl4j_import.api import describe, load, read
 from dl4j_import.exporters import export
 from dl4j_import.report import Report
+from dl4j_import.saving import save
 from dl4j_import.stepping import Stepper
 from dl4j_import.verify import Verification, verify
 
@@ -60,5 +61,6 @@ __all__ = [
     "load",
     "read",
     "register",
+    "save",
     "verify",
 ]

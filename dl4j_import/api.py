@@ -16,6 +16,7 @@ from dl4j_converters.files.checkpoint import (
     read_normalizer_file,
 )
 from dl4j_converters.files.containers import FileSource
+from dl4j_converters.files.legacy.releases import RELEASES
 from dl4j_converters.files.normalizers import Normalizer
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.naming import safe_name
@@ -65,6 +66,7 @@ def load(
     carry_state: bool = False,
     normalize: bool | FileSource | None = None,
     dl4j_version: str | None = None,
+    compile: bool = True,
 ) -> keras.Model:
     """Build a Keras functional model that computes what DL4J's `output()` does.
 
@@ -81,9 +83,14 @@ def load(
         normalize: True builds the file's normalizer in, and a path names a separate one. False
             leaves it out; so does None, with a warning if the file has one.
         dl4j_version: The release whose arithmetic to follow, where the file leaves doubt.
+        compile: Carries the loss, the updater and its state over, so that `fit` takes the steps
+            that DL4J would. A model with `carry_state` is never compiled.
     """
-    checkpoint = read_checkpoint(source, weights, dl4j_version)
-    return build(checkpoint, input_shapes, data_format, masks, carry_state, normalize)
+    compile = compile and not carry_state
+    checkpoint = read_checkpoint(source, weights, dl4j_version, with_state=compile)
+    return build(
+        checkpoint, input_shapes, data_format, masks, carry_state, normalize, compile=compile
+    )
 
 
 def build(
@@ -94,6 +101,8 @@ def build(
     carry_state: bool = False,
     normalize: bool | FileSource | None = None,
     expose_activations: bool = False,
+    compile: bool = False,
+    quiet: bool = False,
 ) -> keras.Model:
     if data_format not in ("source", "channels_last"):
         raise ValueError(f"data_format must be 'source' or 'channels_last', not {data_format!r}")
@@ -108,21 +117,26 @@ def build(
         flat = initial_parameters(network) if flat is None else flat
 
         progress.report("Starting Keras")
-        from dl4j_converters.lowering import driver
+        from dl4j_converters.lowering import driver, resuming
+        from dl4j_converters.lowering.origin import origin_of
 
         name = safe_name(PurePath(checkpoint._name).stem, "dl4j_model")
+        release = None if checkpoint._release is None else RELEASES[checkpoint._release]
         channels_last = data_format == "channels_last"
         options = driver.Options(
-            name, channels_last, masked, carry_state, normalizer, expose_activations
+            name, channels_last, masked, carry_state, normalizer, expose_activations, release
         )
         model = driver.build_model(network, types.known, flat, options)
-    origin = driver.origin_of(model)
+    origin = origin_of(model)
     messages = [*checkpoint._warnings, *(origin.warnings if origin else ())]
     if masks:
         unused = ["no mask input was added, since only sequence inputs take one"]
         messages += checkpoint._mask_warnings if masked else unused
     messages += normalizer_warning(checkpoint) if normalize is None else ()
-    warn(messages, stacklevel=4)
+    if compile:
+        model, training = resuming.compiled(model, checkpoint, normalizer)
+        messages += training
+    warn(() if quiet else messages, stacklevel=4)
     return model
 
 

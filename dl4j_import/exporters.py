@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any, Literal
 from dl4j_converters import progress
 from dl4j_converters.errors import ExportError
 from dl4j_converters.files.atomic import staged
-from dl4j_converters.network.naming import ROLE_SEPARATOR, STATE_SUFFIXES, signature_names
+from dl4j_converters.network.naming import ROLE_SEPARATOR, signature_names
+from dl4j_import.stepping import carried_states
 
 if TYPE_CHECKING:
     import keras
@@ -83,7 +84,7 @@ def _write_saved_model(model: keras.Model, path: Path) -> None:
 
 
 def _port_names(model: keras.Model) -> tuple[list[str], list[str]]:
-    from dl4j_converters.lowering.driver import origin_of
+    from dl4j_converters.lowering.origin import origin_of
 
     if origin := origin_of(model):
         inputs, outputs = list(origin.input_names), list(origin.output_names)
@@ -91,7 +92,7 @@ def _port_names(model: keras.Model) -> tuple[list[str], list[str]]:
         inputs = [x.name for x in model.inputs]
         outputs = [name.partition(ROLE_SEPARATOR)[0] for name in model.output_names]
         outputs = sorted(model.output) if isinstance(model.output, dict) else outputs
-        states = [name for name in inputs if name.endswith(STATE_SUFFIXES)]
+        states = carried_states(model)
         outputs[len(outputs) - len(states) :] = states
     distinct = [f"{n}_{i}" if n in outputs[:i] else n for i, n in enumerate(outputs)]
     return inputs, distinct

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import dl4j_import
 from recorded import LATEST, TESTS, Recorded
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::dl4j_import.ModelWarning")]
@@ -29,8 +30,7 @@ def generate(tmp_path_factory):
     return run
 
 
-def assert_verified(recorded):
-    result = recorded.verify()
+def assert_verified(result):
     rows = result.layers + result.outputs
     print(f"{len(result.layers)} layers, largest error {max(each.error for each in rows):.1e}")
     assert result.ok, [each for each in rows if not each.ok][:3]
@@ -38,9 +38,15 @@ def assert_verified(recorded):
 
 @pytest.mark.parametrize("seed", range(500))
 def test_random_graph(generate, seed):
-    assert_verified(generate("random-graphs", f"random-{seed}", "--count", "500"))
+    assert_verified(generate("random-graphs", f"random-{seed}", "--count", "500").verify())
 
 
 @pytest.mark.parametrize("name", ZOO.split())
 def test_zoo_model(generate, name):
-    assert_verified(generate("zoo", name, name))
+    recorded = generate("zoo", name, name)
+    result = recorded.verify()
+    print(f"{name} in float: {result.largest_error:.1e}")
+    if not result.ok:
+        # In the deepest networks rounding passes the tolerance; `verify` then runs them in double.
+        result = dl4j_import.verify(recorded.path, inputs=recorded.inputs, dl4j=LATEST)
+    assert_verified(result)

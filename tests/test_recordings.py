@@ -5,7 +5,7 @@ import pytest
 
 import dl4j_import
 from dl4j_converters.files.checkpoint import read_checkpoint
-from helpers import assert_matches
+from helpers import assert_matches, chain, layer
 from recorded import (
     LATEST,
     RECORDINGS,
@@ -96,6 +96,12 @@ def test_channels_last_moves_only_the_channel_axis(name):
         model(inputs if inputs[1:] else inputs[0]), moved(recorded.outputs, report.outputs)
     )
     assert "Permute" not in [type(layer).__name__ for layer in model.layers]
+
+
+def test_a_window_in_the_padding_gets_a_warning_with_masks():
+    convolution = layer("Convolution1DLayer", nin=3, nout=2, kernelSize=[1], padding=[1])
+    with pytest.warns(dl4j_import.ModelWarning, match="wholly in the padding"):
+        dl4j_import.load(chain(convolution), masks=True)
 
 
 def test_a_bidirectional_layer_cannot_carry_state():

@@ -149,3 +149,16 @@ def test_a_name_is_registered_once():
         @register("org.deeplearning4j.nn.conf.layers.DenseLayer")
         class DenseLayer(dl4j_import.Layer):
             pass
+
+
+@register("com.acme.UnitRows")
+class UnitRows(dl4j_import.Activation):
+    def keras_layer(self, context):
+        return keras.layers.UnitNormalization(axis=1)
+
+
+def test_an_activation_gets_rows_from_a_layer_that_runs_per_step():
+    per_step = layer("RnnLossLayer", activationFn={"@class": "com.acme.UnitRows"})
+    x = random(2, 3, 5)
+    result = dl4j_import.load(chain(per_step), input_shapes=(3, None))(x)
+    assert_matches(result, x / np.linalg.norm(x, axis=1, keepdims=True))

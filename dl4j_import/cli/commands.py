@@ -56,6 +56,7 @@ def convert(arguments: Namespace, session: Session) -> int:
         data_format=arguments.data_format,
         masks=arguments.masked_input or arguments.masks,
         carry_state=arguments.carry_state,
+        compile=arguments.compile,
         normalize=arguments.normalize,
         **_model_options(arguments),
     )

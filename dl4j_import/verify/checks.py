@@ -31,6 +31,8 @@ from dl4j_import.verify.dl4j import (
 from dl4j_import.verify.inputs import Array, Arrays, gather, random_inputs, random_masks
 from dl4j_import.verify.results import TOLERANCES, Verification, compare
 
+_LARGEST_ROUNDING_ERROR = 1e-3
+
 
 def verify(
     source: Source,
@@ -81,16 +83,40 @@ def verify(
         by_input = _masks(checkpoint, data, masks, seed)
         if expected is not None:
             recording = Recording(gather(expected, network.outputs, "expected"), {}, None)
-            reference = "the recorded arrays"
-        else:
-            progress.report("Finding DL4J")
-            recording = record(
-                checkpoint, data, by_input, jars or jvm.resolve_classpath(release or "")
+            result = check(
+                checkpoint, data, by_input, recording, tolerance, normalize, input_shapes
             )
-            reference, normalize = f"DL4J {release or 'on the class path'}", False
-        result = check(checkpoint, data, by_input, recording, tolerance, normalize, input_shapes)
+            return replace(result, reference="the recorded arrays")
+        progress.report("Finding DL4J")
+        jars = jars or jvm.resolve_classpath(release or "")
+
+        def run(version: Checkpoint) -> Verification:
+            recording = record(version, data, by_input, jars)
+            return check(version, data, by_input, recording, tolerance, False, input_shapes)
+
+        result = run(checkpoint)
+        if tolerance is None and _may_be_rounding(result):
+            result = _settled_in_double(result, run(_widened(checkpoint)))
     notes = (*_reading_notes(checkpoint), *result.notes) if release else result.notes
-    return replace(result, reference=reference, notes=notes)
+    return replace(result, reference=f"DL4J {release or 'on the class path'}", notes=notes)
+
+
+def _may_be_rounding(result: Verification) -> bool:
+    is_float = result.tolerance == TOLERANCES["float32"]
+    return is_float and not result.ok and result.largest_error < _LARGEST_ROUNDING_ERROR
+
+
+def _widened(checkpoint: Checkpoint) -> Checkpoint:
+    return replace(checkpoint, parameters=np.asarray(checkpoint.parameters, np.float64))
+
+
+def _settled_in_double(in_float: Verification, in_double: Verification) -> Verification:
+    """Rounding adds up over many float layers. In double it is far smaller, and a fault is not."""
+    note = (
+        f"in float the largest error was {in_float.largest_error:.1e}, which may be rounding, so "
+        "both sides were run again in double; these are the errors of that run"
+    )
+    return replace(in_double, notes=(*in_double.notes, note))
 
 
 def _masks(

@@ -42,6 +42,10 @@ class Verification:
     def ok(self) -> bool:
         return self.first_difference is None
 
+    @property
+    def largest_error(self) -> float:
+        return max(each.error for each in (*self.layers, *self.outputs))
+
     def __bool__(self) -> bool:
         return self.ok
 

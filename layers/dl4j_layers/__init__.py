@@ -22,8 +22,14 @@ from dl4j_layers.recurrent import LSTMCell, SimpleRNNCell
 from dl4j_layers.sequences import LastStep, RepeatOverTime, ReverseTime, StepMask
 from dl4j_layers.shape_match import ShapeMatchVertex
 from dl4j_layers.slicing import Pad, SamePad, Slice, SpaceToDepth
+from dl4j_layers.training.losses import Loss
+from dl4j_layers.training.model import TrainingModel
+from dl4j_layers.training.updaters import Updaters
 
 __all__ = [
+    "Loss",
+    "TrainingModel",
+    "Updaters",
     "Affine",
     "Attention",
     "Capsules",

@@ -6,6 +6,7 @@ import gzip
 import io
 import math
 import zlib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import IO, Any, cast
 
@@ -59,6 +60,17 @@ def read_array(stream: DataStream) -> StoredArray:
         raise FileFormatError("the array's shape record is damaged")
     shape, strides = info[1 : rank + 1].tolist(), info[rank + 1 : 2 * rank + 1].tolist()
     return StoredArray(_strided(_read_buffer(stream, stream.utf()), shape, strides), mode)
+
+
+def json_array(tree: Mapping[str, Any]) -> NDArray[Any]:
+    """An array inside a configuration, in the older or the newer spelling."""
+    try:
+        if "dataBuffer" in tree:
+            data = np.array(tree["dataBuffer"][tree.get("offsetField", 0) :], float)
+            return _strided(data, tree["shapeField"], tree["strideField"])
+        return np.array(tree["data"], _DTYPES[tree["dataType"]]).reshape(tree["shape"])
+    except (LookupError, TypeError, ValueError) as error:
+        raise FileFormatError(f"an array in the configuration is damaged: {error}") from None
 
 
 def write_vector(file: IO[bytes], values: NDArray[Any], mode: str, rank: int = 2) -> None:

@@ -6,12 +6,13 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dl4j_converters.errors import FileFormatError, ModelError, located
+from dl4j_converters.errors import FileFormatError, ModelError, UnsupportedError, located
 from dl4j_converters.files import text
 from dl4j_converters.files.arrays import StoredArray, read_array
 from dl4j_converters.files.configuration import decode_network
@@ -55,16 +56,22 @@ class Checkpoint:
     _array_mode: str | None = None
     # DL4J's output() does something between two layers that its feedForward does not.
     _is_rewired: bool = False
+    _array_rank: int = 2
+    _written: date | None = None
+    _updater_state: NDArray[Any] | ModelError | None = None
 
 
 def read_checkpoint(
-    source: Source, weights: FileSource | None = None, dl4j_version: str | None = None
+    source: Source,
+    weights: FileSource | None = None,
+    dl4j_version: str | None = None,
+    with_state: bool = False,
 ) -> Checkpoint:
     stated = None if dl4j_version is None else release_index(dl4j_version)
     name = source_name(source)
     try:
-        with located(name), _opened(source) as container:
-            return _read(source, container, weights, stated, name)
+        with located(name), opened(source) as container:
+            return _read(source, container, weights, stated, name, with_state)
     except RecursionError:
         raise FileFormatError(f"{name}: the configuration is nested too deeply") from None
 
@@ -74,14 +81,19 @@ def read_normalizer_file(source: FileSource) -> Normalizer:
         return read_normalizer(loose_file(source).read())
 
 
-def _opened(source: Source) -> AbstractContextManager[Container]:
+def opened(source: Source) -> AbstractContextManager[Container]:
     if isinstance(source, Mapping | Network):
         return nullcontext(Container())
     return open_container(source)
 
 
 def _read(
-    source: Source, container: Container, weights: FileSource | None, stated: int | None, name: str
+    source: Source,
+    container: Container,
+    weights: FileSource | None,
+    stated: int | None,
+    name: str,
+    with_state: bool,
 ) -> Checkpoint:
     entries = container.entries
     tree = text.parse(entries[CONFIGURATION].read()) if entries else source
@@ -110,15 +122,18 @@ def _read(
     return Checkpoint(
         network,
         parameters,
-        name,
-        tuple(releases),
-        release,
-        _read_normalizer(entries.get("normalizer.bin")),
-        (*warnings, *_notes(network, parameters, entries)),
-        tuple(message for needs_masks, message in doubts if needs_masks),
-        None if isinstance(tree, Network) else tree,
-        array.mode if array else None,
-        is_rewired,
+        _name=name,
+        _releases=tuple(releases),
+        _release=release,
+        _normalizer=_read_normalizer(entries.get("normalizer.bin")),
+        _warnings=(*warnings, *_notes(network, parameters, entries)),
+        _mask_warnings=tuple(message for needs_masks, message in doubts if needs_masks),
+        _tree=None if isinstance(tree, Network) else tree,
+        _array_mode=array.mode if array else None,
+        _array_rank=1 if array and array.values.ndim == 1 else 2,
+        _written=container.written,
+        _is_rewired=is_rewired,
+        _updater_state=_read_updater_state(entries) if with_state and weights is None else None,
     )
 
 
@@ -144,6 +159,18 @@ def _read_vector(entry: Entry) -> StoredArray:
                 f"{list(values.shape)}"
             )
     return array
+
+
+def _read_updater_state(entries: Mapping[str, Entry]) -> NDArray[Any] | ModelError | None:
+    if "updaterState.bin" not in entries:
+        is_serialized = "updater.bin" in entries
+        cause = "updater.bin is a Java-serialized object, which is never opened"
+        return UnsupportedError(cause) if is_serialized else None
+    try:
+        entry = entries["updaterState.bin"]
+        return _read_vector(entry).values.reshape(-1) if entry.size else None
+    except ModelError as error:
+        return error
 
 
 def _read_normalizer(entry: Entry | None) -> Normalizer | ModelError | None:

@@ -57,6 +57,7 @@ def _graph(header: _Header) -> Network:
         _stored_order=None if header.topological_order is None else header.topological_order_str,
         _dtype=_DTYPES.get(header.data_type, "float32"),
         _seed=next(seeds, 0),
+        _settings=header._extra,
     )
 
 
@@ -81,6 +82,7 @@ def _chain(header: _Header, trees: tuple[Any, ...]) -> Network:
         _sequential=True,
         _dtype=_DTYPES.get(header.data_type, "float32"),
         _seed=layers[0].layer_conf.seed,
+        _settings=header._extra,
     )
 
 

@@ -107,9 +107,11 @@ def _zip(archive: zipfile.ZipFile) -> Container:
     infos = {PurePosixPath(i.filename.replace("\\", "/")): i for i in archive.infolist()}
     folder = _model_folder(list(infos))
     entries = {
-        path.name: Entry(path.name, info.file_size, partial(archive.open, info))
+        (name := str(path.relative_to(folder))): Entry(
+            name, info.file_size, partial(archive.open, info)
+        )
         for path, info in infos.items()
-        if path.parent == folder and not info.is_dir()
+        if path.parent in (folder, folder / "objects") and not info.is_dir()
     }
     try:
         return Container(entries, date(*infos[folder / CONFIGURATION].date_time[:3]))

@@ -17,6 +17,12 @@ from dl4j_converters.network.parameters import Slot
 Arrange = Callable[[NDArray[Any]], NDArray[Any]]
 
 
+@dataclass(frozen=True)
+class Conversion:
+    to_keras: Arrange
+    to_source: Arrange
+
+
 @dataclass(frozen=True, eq=False)
 class Binding:
     variable: Any
@@ -24,19 +30,19 @@ class Binding:
     # Only selects and moves elements, so that it applies to anything laid out like the vector.
     arrange: Arrange | None = None
     # Changes the values; only batch norm's statistics have one.
-    convert: Arrange | None = None
+    conversion: Conversion | None = None
 
-    def arranged(self, flat: NDArray[Any]) -> NDArray[Any]:
-        values = self.slot.view(flat)
+    def rearranged(self, values: NDArray[Any]) -> NDArray[Any]:
+        """An array of the parameter's shape, laid out like the variable."""
         return np.reshape(self.arrange(values) if self.arrange else values, self.variable.shape)
 
 
 def assign(bindings: Sequence[Binding], flat: NDArray[Any]) -> None:
     for done, binding in enumerate(bindings):
         progress.report("Copying parameters", done, len(bindings))
-        values = binding.arranged(flat)
-        if binding.convert:
-            values = binding.convert(values.astype(np.float64))
+        values = binding.rearranged(binding.slot.view(flat))
+        if binding.conversion:
+            values = binding.conversion.to_keras(values.astype(np.float64))
         binding.variable.assign(np.ascontiguousarray(values, binding.variable.dtype))
 
 

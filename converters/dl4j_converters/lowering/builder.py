@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import keras
 
 from dl4j_converters.errors import UnsupportedError
-from dl4j_converters.lowering.bindings import Arrange, Binding
+from dl4j_converters.lowering.bindings import Arrange, Binding, Conversion
 from dl4j_converters.network.naming import ROLE_SEPARATOR, Names
 from dl4j_converters.network.node import Operation, checked_output_type
 from dl4j_converters.network.parameters import Slot
@@ -44,6 +44,7 @@ class Graph:
     transposed: dict[tuple[int, Order], tuple[Tensor, Tensor]] = field(default_factory=dict)
     named: set[str] = field(default_factory=set)
     warnings: list[str] = field(default_factory=list)
+    scheduled_dropout: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -90,10 +91,10 @@ class Builder:
         variable: Any,
         name: str,
         arrange: Arrange | None = None,
-        convert: Arrange | None = None,
+        conversion: Conversion | None = None,
     ) -> None:
         self.graph.bindings.append(
-            Binding(variable, self.slots[self.prefix + name], arrange, convert)
+            Binding(variable, self.slots[self.prefix + name], arrange, conversion)
         )
 
     def bind_kernel(self, layer: Any, arrange: Arrange | None = None, prefix: str = "") -> None:

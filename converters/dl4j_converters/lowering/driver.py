@@ -19,6 +19,7 @@ from dl4j_converters.files.normalizers import Normalizer
 from dl4j_converters.lowering import bindings, layout
 from dl4j_converters.lowering.builder import Builder, Graph
 from dl4j_converters.lowering.normalizing import denormalized, normalized
+from dl4j_converters.lowering.origin import Origin
 from dl4j_converters.network import parameters
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.naming import Names
@@ -37,20 +38,7 @@ class Options:
     normalizer: Normalizer | None = None
     # Append every vertex's activation, as DL4J holds it, to the outputs.
     expose_activations: bool = False
-
-
-@dataclass(frozen=True, eq=False)
-class Origin:
-    """What a model remembers of its source, until it is saved."""
-
-    input_names: tuple[str, ...]
-    output_names: tuple[str, ...]
-    bindings: tuple[bindings.Binding, ...]
-    warnings: tuple[str, ...]
-
-
-def origin_of(model: Any) -> Origin | None:
-    return getattr(model, "_dl4j_origin", None)
+    release: str | None = None
 
 
 def build_model(
@@ -81,7 +69,7 @@ def build_model(
     states = graph.states or []
     inputs = [*data, *masks.values(), *(before for before, _ in states)]
     outputs += [after for _, after in states]
-    with _deep_recursion(len(network.order)):
+    with deep_recursion(len(network.order)):
         model = keras.Model(_unwrapped(inputs), _unwrapped(outputs), name=options.name)
     model.dtype_policy = graph.dtype
     state_names = [before.name for before, _ in states]
@@ -90,6 +78,16 @@ def build_model(
         (*network.outputs, *state_names),
         tuple(graph.bindings),
         tuple(graph.warnings),
+        names.of,
+        types,
+        options.channels_last,
+        graph.scheduled_dropout,
+        {
+            name: index
+            for name in network.outputs
+            if (index := _mask_input(network, values, name, options)) is not None
+        },
+        options.release,
     )
     return model
 
@@ -102,20 +100,32 @@ def _add_inputs(
     for index, name in enumerate(network.inputs):
         build, kind = Builder(graph, name), types[name]
         order = _edge_order(kind, options)
-        # float16 holds whole numbers only up to 2048.
-        dtype = "float32" if kind._indices and graph.dtype == "float16" else graph.dtype
+        # float16 holds neither large indices nor most raw data.
+        is_raw = kind._indices or index in scalings
+        dtype = "float32" if is_raw and graph.dtype == "float16" else graph.dtype
         data.append(keras.Input([kind.shape[i] for i in order], dtype=dtype, name=build.name()))
         value = Value(data[-1], kind, order)
         if name in options.masked_inputs:
             steps = kind.shape[0 if kind.channels_last else -1]
             mask_name = graph.names.fresh(f"{graph.names.of[name]}_mask")
             mask = masks[f"{name}_mask"] = keras.Input([steps], dtype=graph.dtype, name=mask_name)
-            value = value.with_mask(layout.reshape(build, mask, (steps or -1, 1), "mask"))
+            value = value.with_mask(layout.reshape(build, mask, (-1, 1), "mask"))
         with located(f"input {name!r}"):
             graph.inputs[name] = (
                 normalized(build, value, scalings[index]) if index in scalings else value
             )
     return data, masks
+
+
+def _mask_input(
+    network: Network, values: Mapping[str, Value], name: str, options: Options
+) -> int | None:
+    """The index of the model input whose mask reaches the vertex `name` unchanged, if any."""
+    reaching = [values[source].mask for source in network._vertex_inputs.get(name, ())]
+    for index, masked in enumerate(options.masked_inputs):
+        if any(mask is values[masked].mask for mask in reaching):
+            return len(network.inputs) + index
+    return None
 
 
 def _lower_vertex(network: Network, build: Builder, inputs: list[Value]) -> Value:
@@ -134,6 +144,11 @@ def _lower_vertex(network: Network, build: Builder, inputs: list[Value]) -> Valu
 
 
 def _output(build: Builder, value: Value, index: int, options: Options) -> Tensor:
+    if value.type._rows != 1:
+        build.warn(
+            "this output does not have one row per example, so `predict`, which splits its input "
+            "into batches, would mix the rows up; use `predict_on_batch`, or call the model"
+        )
     if options.normalizer and index in options.normalizer.outputs:
         with located(f"output {build.vertex!r}"):
             value = denormalized(build, value, options.normalizer.outputs[index])
@@ -152,7 +167,7 @@ def _unwrapped(tensors: list[Tensor]) -> Any:
 
 
 @contextmanager
-def _deep_recursion(vertices: int) -> Iterator[None]:
+def deep_recursion(vertices: int) -> Iterator[None]:
     """Keras recurses once per layer of depth while it maps a graph."""
     limit = sys.getrecursionlimit()
     sys.setrecursionlimit(limit + _FRAMES_PER_VERTEX * vertices)

@@ -48,7 +48,8 @@ def _transposed(build: Builder, tensor: Tensor, moves: Order) -> Tensor:
     moved = [axis for axis in moves if sizes[axis] != 1]
     if moved == sorted(moved) and None not in sizes:
         return reshape(build, tensor, [sizes[axis] for axis in moves])
-    return build.layer(keras.layers.Permute, [axis + 1 for axis in moves], role="transpose")(tensor)
+    axes = [axis + 1 for axis in moves]
+    return build.layer(keras.layers.Permute, axes, role="transpose", dtype=tensor.dtype)(tensor)
 
 
 def as_source(build: Builder, x: Value) -> Value:

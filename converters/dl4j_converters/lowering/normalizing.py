@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import keras
 import numpy as np
 
@@ -27,6 +29,8 @@ def denormalized(build: Builder, x: Value, scaling: Scaling) -> Value:
 
 def _scaled(build: Builder, x: Value, scaling: Scaling, undo: bool) -> Value:
     center, spread, floor = scaling.center, scaling.spread, scaling.floor
+    if build.dtype == "float16":
+        build = replace(build, graph=replace(build.graph, dtype="float32"))
     role = "denormalize" if undo else "normalize"
     if center.ndim == 0:
         return x.holding(rescaled(build, x.tensor, 1 / float(spread), floor, role))

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections import Counter, deque
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 from dl4j_converters.errors import FileFormatError
 from dl4j_converters.network.node import Vertex
@@ -23,6 +24,8 @@ class Network:
     _sequential: bool = False
     _dtype: str = "float32"
     _seed: int = 0
+    # The other keys at the top of the configuration, folded to lower case.
+    _settings: Mapping[str, Any] = field(default_factory=dict, repr=False)
 
     @cached_property
     def order(self) -> tuple[str, ...]:

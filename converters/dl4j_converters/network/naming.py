@@ -5,7 +5,7 @@ from __future__ import annotations
 import keyword
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 
 # Joins a vertex's name to the role of one of its helper layers: `conv1--pad`.
 ROLE_SEPARATOR = "--"
@@ -18,6 +18,12 @@ def safe_name(name: str, fallback: str = "layer") -> str:
         c for c in unicodedata.normalize("NFKD", name) if not unicodedata.combining(c)
     )
     return re.sub(r"[^A-Za-z0-9_.-]+", "_", letters).lstrip("_.-") or fallback
+
+
+def state_names(input_names: Sequence[str], layer_names: Collection[str]) -> list[str]:
+    """The inputs that carry a state: each is named after a layer of the model."""
+    matches = (re.fullmatch(r"(.*)_state_[hc](_\d+)?", name) for name in input_names)
+    return [match[0] for match in matches if match and match[1] in layer_names]
 
 
 def signature_names(names: Iterable[str]) -> list[str]:
@@ -33,7 +39,8 @@ def signature_names(names: Iterable[str]) -> list[str]:
     result: list[str] = []
     for name in wanted:
         word = identifier(name)
-        while word in result or (word != name and word in taken):
+        # TensorFlow tells its parameters apart without case.
+        while word.lower() in map(str.lower, result) or (word != name and word in taken):
             word += "_"
         result.append(word)
     return result

@@ -61,6 +61,10 @@ class Loss(Node):
 
     _kind = "loss"
 
+    def keras_loss(self) -> Any:
+        """The `keras.losses.Loss` to compile the model with."""
+        raise UnsupportedError(f"the loss {label(self)} is registered without a keras_loss method")
+
 
 @dataclass(frozen=True)
 class Parameter:

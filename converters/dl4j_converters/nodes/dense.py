@@ -27,6 +27,7 @@ class DenseLayer(FeedForward):
 @in_package(LAYERS)
 class ActivationLayer(SameShape, Layer):
     activation_fn: Activation = ActivationIdentity()
+    applies_dropout: bool = field(default=False, repr=False, metadata=BY_RELEASE)
     softmax_needs_vectors: bool = field(default=False, metadata=BY_RELEASE)
 
 

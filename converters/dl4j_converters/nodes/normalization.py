@@ -40,6 +40,7 @@ class BatchNormalization(Layer):
         return viewed(value, len(value.shape) - 1, channels_last, self.n_out)
 
     def input_types(self, inputs: Sequence[Hint], output: Hint) -> Sequence[Hint]:
+        output = inputs[0] if output is None or len(output.shape) < 2 else output
         if output is None or len(output.shape) < 2:
             return [TensorType((self.n_out,))]
         return [

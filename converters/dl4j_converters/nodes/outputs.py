@@ -6,9 +6,8 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
 from dl4j_converters.errors import FileFormatError, ShapeError
+from dl4j_converters.files.arrays import json_array
 from dl4j_converters.network.node import Activation, Hint, Layer, Loss, Parameter
 from dl4j_converters.network.registry import in_package
 from dl4j_converters.network.types import TensorType
@@ -118,21 +117,10 @@ class Yolo2OutputLayer(FixedRank):
     @cached_property
     def priors(self) -> list[list[float]]:
         """Each anchor box's width and height."""
-        boxes = self.bounding_boxes
-        try:
-            if "dataBuffer" in boxes:
-                rows, columns = np.indices(boxes["shapeField"])
-                strides, offset = boxes["strideField"], boxes.get("offsetField", 0)
-                places = offset + rows * strides[0] + columns * strides[1]
-                values = np.array(boxes["dataBuffer"], float)[places]
-            else:
-                precision = {"FLOAT": "float32", "HALF": "float16"}.get(
-                    boxes["dataType"], "float64"
-                )
-                values = np.array(boxes["data"], precision).reshape(boxes["shape"])
-            return [[float(width), float(height)] for width, height in values]
-        except (LookupError, TypeError, ValueError) as error:
-            raise FileFormatError(f"boundingBoxes is not an array of [boxes, 2]: {error}") from None
+        boxes = json_array(self.bounding_boxes)
+        if boxes.shape[1:] != (2,):
+            raise FileFormatError(f"boundingBoxes must be [boxes, 2], not {list(boxes.shape)}")
+        return [[float(width), float(height)] for width, height in boxes]
 
     def output_type(self, inputs: Sequence[TensorType]) -> TensorType:
         value, boxes = super().output_type(inputs), len(self.priors)

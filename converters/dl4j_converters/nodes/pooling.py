@@ -25,6 +25,7 @@ class Pooling(Layer):
 
 class Subsampling(Pooling, Windowed):
     avg_pool_include_pad_in_divisor: bool = True
+    applies_dropout: bool = field(default=False, repr=False, metadata=BY_RELEASE)
     padding_joins_maximum: bool = field(default=False, metadata=BY_RELEASE)
 
 

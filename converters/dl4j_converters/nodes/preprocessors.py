@@ -238,7 +238,7 @@ class PermutePreprocessor(Preprocessor):
         """The permutation of the axes after the batch, from 0."""
         indices = self.permutation_indices
         axes = tuple(axis - 1 for axis in (indices[1:] if indices[:1] == (0,) else indices))
-        if sorted(axes) != list(range(len(axes))):
+        if not axes or sorted(axes) != list(range(len(axes))):
             raise FileFormatError(f"{list(indices)} is no permutation that keeps the batch axis")
         return axes
 

@@ -133,6 +133,10 @@ class MergeVertex(Vertex):
     # Absent up to beta7, which joined channels-last arrays on their channels but did not say so.
     merge_axis: int | None = None
 
+    def leader(self, inputs: Sequence[TensorType]) -> TensorType:
+        """An input that no layer has read yet does not know its layout; another may."""
+        return max(inputs, key=lambda value: value.channels_last)
+
     def axis(self, value: TensorType) -> int:
         """The joined axis, without the batch axis."""
         stated = self.merge_axis
@@ -146,13 +150,15 @@ class MergeVertex(Vertex):
     def output_type(self, inputs: Sequence[TensorType]) -> TensorType:
         if len(inputs) == 1:
             return inputs[0]
-        axis = self.axis(inputs[0])
-        merged = inputs[0].with_shape(_shared_shape(f"merge on axis {axis + 1}", inputs, axis))
+        like = self.leader(inputs)
+        axis = self.axis(like)
+        merged = like.with_shape(_shared_shape(f"merge on axis {axis + 1}", inputs, axis))
         sizes = [value.shape[axis] for value in inputs]
         return _with_size(merged, axis, None if None in sizes else sum(n or 0 for n in sizes))
 
     def input_types(self, inputs: Sequence[Hint], output: Hint) -> Sequence[Hint]:
-        like = output or next(filter(None, inputs), None)
+        known = list(filter(None, inputs))
+        like = output or (self.leader(known) if known else None)
         if like is None or not 0 < abs(self.merge_axis or 1) <= len(like.shape):
             return [None] * len(inputs)
         axis = self.axis(like)
@@ -183,7 +189,7 @@ class ElementWiseVertex(Vertex):
             if len(wide) > 1:
                 raise ShapeError(f"cannot combine {_listed(inputs)}")
             shape.append(wide.pop() if wide else None if None in sizes else 1)
-        return inputs[0].with_shape(shape)
+        return max(inputs, key=lambda value: value.channels_last).with_shape(shape)
 
     def input_types(self, inputs: Sequence[Hint], output: Hint) -> Sequence[Hint]:
         like = output or next(filter(None, inputs), None)

@@ -78,6 +78,14 @@ def _slope_from_conf(conf: Any) -> Any:
     return replace(conf, layer=replace(conf.layer, activation_fn=activation))
 
 
+def _has_dropout(node: Any) -> bool:
+    return node.i_dropout is not None
+
+
+def _without_dropout(conf: Any) -> Any:
+    return replace(conf, layer=replace(conf.layer, i_dropout=None))
+
+
 def _has_softmax(node: Any) -> bool:
     return isinstance(node.activation_fn, ActivationSoftmax)
 
@@ -118,6 +126,23 @@ _UNREDUCED_MASK = (
 )
 
 DIFFERENCES = (
+    Difference(
+        "dropout before pooling", Subsampling, "0.9.1", _with(applies_dropout=True), _has_dropout
+    ),
+    Difference(
+        "dropout before an activation",
+        ActivationLayer,
+        "beta3",
+        _with(applies_dropout=True),
+        _has_dropout,
+    ),
+    Difference(
+        "whether dropout means DropConnect",
+        LayerConf,
+        "0.9.1",
+        _without_dropout,
+        lambda conf: bool(conf._extra.get("usedropconnect")),
+    ),
     Difference("the order of kernels", ConvolutionLayer, "0.4-rc3.8", _with(kernel_order="F")),
     Difference(
         "whether batch norm's statistics are saved",

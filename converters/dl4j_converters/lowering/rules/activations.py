@@ -8,6 +8,7 @@ from typing import Any
 import keras
 
 import dl4j_layers
+from dl4j_converters.errors import ShapeError
 from dl4j_converters.lowering import layout
 from dl4j_converters.lowering.builder import Builder
 from dl4j_converters.lowering.rules.custom import own_layer
@@ -113,15 +114,30 @@ def activated(
         axis = x.axis(len(x.order))
         return x.holding(build.layer(keras.layers.Softmax, axis, role=role)(x.tensor))
     if not is_built_in(type(activation)) and not x.per_step:
-        x = layout.as_source(build, x)
+        source_is_last = x.type.channels_last or not activation.keras_channels_last
+        return _applied(build, activation, layout.channels_last(build, x, source_is_last), role)
     return over_features(build, activation, x, role)
 
 
 def over_features(
     build: Builder, activation: Activation, x: Value, role: str | None = "activation"
 ) -> Value:
-    """Applies the activation to the tensor as it is, so softmax takes its last axis."""
+    """Applies the activation to each position's features, which are on the last axis."""
     if stock_name(activation) == "linear":
         return x
+    if is_built_in(type(activation)) or len(x.tensor.shape) == 2:
+        return _applied(build, activation, x, role)
+    # A user's activation gets the rows that DL4J would give it.
+    sizes = [size or -1 for size in x.tensor.shape[1:]]
+    if sizes.count(-1) > 1:
+        raise ShapeError("a registered activation needs this layer's sizes; pass --input-shape")
+    steps = layout.reshape(build, x.tensor, (-1, sizes[-1]))
+    rows = x.holding(build.layer(dl4j_layers.FoldTime, role="fold")(steps))
+    rows = _applied(build, activation, rows, role)
+    steps = build.layer(dl4j_layers.UnfoldTime, role="unfold")([rows.tensor, steps])
+    return x.holding(layout.reshape(build, steps, sizes))
+
+
+def _applied(build: Builder, activation: Activation, x: Value, role: str | None) -> Value:
     layer = activation_layer(build, activation, TensorType(tuple(x.tensor.shape[1:])), role)
     return x.holding(layer(x.tensor))

@@ -8,6 +8,7 @@ from typing import Any
 import keras
 
 import dl4j_layers
+from dl4j_converters.errors import UnsupportedError
 from dl4j_converters.lowering import layout
 from dl4j_converters.lowering.builder import Builder, rule
 from dl4j_converters.lowering.rules.activations import activated, fusable, over_features
@@ -67,6 +68,7 @@ def lower_dense(node: nodes.DenseLayer, build: Builder, x: Value) -> Value:
 
 @rule(nodes.ActivationLayer)
 def lower_activation(node: nodes.ActivationLayer, build: Builder, x: Value) -> Value:
+    x = dropped(build, node, x) if node.applies_dropout else x
     if node.softmax_needs_vectors and len(x.order) > 1:
         return x
     return activated(build, node.activation_fn, x, role=None)
@@ -107,6 +109,11 @@ def lower_prelu(node: nodes.PReLULayer, build: Builder, x: Value) -> Value:
 
 
 def _embedded(node: nodes.Embedding, build: Builder, x: Value, shape: tuple[int, ...]) -> Value:
+    if x.tensor.dtype == "float16" and node.n_in > 2049:
+        raise UnsupportedError(
+            "its indices pass through a float16 layer, which would round those above 2048; feed "
+            "the embedding straight from an input"
+        )
     layer = build.layer(keras.layers.Embedding, node.n_in, node.n_out)
     y = x.holding(layer(layout.reshape(build, x.tensor, shape)))
     build.bind(layer.embeddings, "W")

@@ -5,10 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 import keras
+import numpy as np
 
 import dl4j_layers
 from dl4j_converters.lowering import layout
 from dl4j_converters.lowering.arithmetic import rescaled
+from dl4j_converters.lowering.bindings import Conversion
 from dl4j_converters.lowering.builder import Builder, rule
 from dl4j_converters.nodes import normalization as nodes
 from dl4j_converters.tensors import Value
@@ -28,9 +30,16 @@ def lower_batch_norm(node: nodes.BatchNormalization, build: Builder, x: Value) -
         values = 10 ** (2 * stored) if node.use_log_std else stored
         return values - node.eps if node.variance_includes_eps else values
 
+    def stored(values: Any) -> Any:
+        values = values + node.eps if node.variance_includes_eps else values
+        return np.log10(values) / 2 if node.use_log_std else values
+
     build.bind(layer.moving_mean, "mean", columns)
     build.bind(
-        layer.moving_variance, "log10stdev" if node.use_log_std else "var", columns, variance
+        layer.moving_variance,
+        "log10stdev" if node.use_log_std else "var",
+        columns,
+        Conversion(variance, stored),
     )
     if is_trained:
         build.bind(layer.gamma, "gamma", columns)

@@ -14,7 +14,13 @@ from dl4j_converters.nodes import outputs as nodes
 from dl4j_converters.tensors import Value
 
 
-@rule(nodes.OutputLayer, nodes.CenterLossOutputLayer)
+@rule(nodes.CenterLossOutputLayer)
+def lower_center_loss(node: nodes.CenterLossOutputLayer, build: Builder, x: Value) -> Value:
+    # The centers are in DL4J's order, so the input must be too.
+    return feed_forward(node, build, layout.with_source_columns(build, x))
+
+
+@rule(nodes.OutputLayer)
 def lower_output(node: nodes.OutputLayer, build: Builder, x: Value) -> Value:
     return feed_forward(node, build, x)
 

@@ -9,6 +9,7 @@ from dl4j_converters.errors import UnsupportedError
 from dl4j_converters.lowering import layout
 from dl4j_converters.lowering.builder import Builder, rule, spatial_class
 from dl4j_converters.lowering.rules import windows
+from dl4j_converters.lowering.rules.dropout import dropped
 from dl4j_converters.network.window import Window
 from dl4j_converters.nodes import pooling as nodes
 from dl4j_converters.tensors import Tensor, Value
@@ -22,6 +23,7 @@ def lower_subsampling(node: nodes.Subsampling, build: Builder, x: Value) -> Valu
     if node.pooling_type == "SUM":
         raise UnsupportedError("DL4J runs SUM pooling only in a GlobalPoolingLayer")
     x = layout.channels_last(build, x, node.channels_last)
+    x = dropped(build, node, x) if node.applies_dropout else x
     x = x.holding(_subsampled(node, build, x.tensor, node.window))
     if isinstance(node, nodes.Subsampling1DLayer) and node.pools_features:
         x = layout.channels_last(build, x, False)

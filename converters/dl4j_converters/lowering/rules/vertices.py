@@ -57,13 +57,14 @@ def _any_mask(build: Builder, inputs: Sequence[Value]) -> Tensor | None:
 def lower_merge(node: nodes.MergeVertex, build: Builder, *inputs: Value) -> Value:
     if len(inputs) == 1:
         return inputs[0]
-    if node.merge_axis is None and node.axis(inputs[0].type) > 0:
+    axis = node.axis(node.leader([x.type for x in inputs]))
+    if node.merge_axis is None and axis > 0:
         build.warn(
             "its channels-last inputs are joined on their channels, as beta7 did in training; "
             "DL4J itself joins them on axis 1 once the file is loaded again"
         )
     values = layout.alike(build, inputs)
-    axis = values[0].axis(node.axis(inputs[0].type) + 1)
+    axis = values[0].axis(axis + 1)
     tensor = build.layer(keras.layers.Concatenate, axis)([x.tensor for x in values])
     return values[0].holding(tensor).with_mask(_any_mask(build, inputs))
 

@@ -61,6 +61,11 @@ def _reduced_mask(build: Builder, mask: Tensor | None, window: Window) -> Tensor
     """A step is present if any step under its window is. Only 1D windows move along time."""
     if mask is None or len(window.kernel) > 1 or (window.keeps_size and window.stride == (1,)):
         return mask
+    if window.padding[0] >= window.extent[0]:
+        build.warn(
+            "some of its windows lie wholly in the padding. DL4J gives those steps a stray mask "
+            "value; here they are masked"
+        )
     # DL4J pools the mask of a causal window as in Same mode.
     mask = padded_for(build, mask, replace(window, mode="Same") if window.keeps_size else window)
     if window.is_dilated:

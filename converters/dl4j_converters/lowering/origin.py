@@ -1,0 +1,42 @@
+"""What a model remembers of its source, until it is saved."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from dl4j_converters.lowering.bindings import Binding
+from dl4j_converters.network.types import TensorType
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    input_names: tuple[str, ...]
+    output_names: tuple[str, ...]
+    bindings: tuple[Binding, ...]
+    warnings: tuple[str, ...]
+    keras_names: Mapping[str, str]
+    types: Mapping[str, TensorType]
+    channels_last: bool
+    # By layer name, the dropout whose size follows a schedule.
+    scheduled_dropout: Mapping[str, Any]
+    # By vertex, the index of the model input that is its input's mask.
+    input_masks: Mapping[str, int]
+    release: str | None
+
+    def edge_is_channels_last(self, name: str) -> bool:
+        return self.channels_last or self.types[name].channels_last
+
+
+def origin_of(model: Any) -> Origin | None:
+    return getattr(model, "_dl4j_origin", None)
+
+
+def variable_places(model: Any) -> dict[int, tuple[str, int]]:
+    """For each variable's id, its layer's name and its index there. Both survive saving."""
+    return {
+        id(variable): (layer.name, index)
+        for layer in model.layers
+        for index, variable in enumerate(layer.weights)
+    }

@@ -1,0 +1,94 @@
+"""Each output's loss, as the kind and constants of `dl4j_layers.Loss`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from dl4j_converters.errors import UnsupportedError
+from dl4j_converters.files.arrays import json_array
+from dl4j_converters.files.codec import decode_node
+from dl4j_converters.network.node import Layer, Loss, Unknown, label
+from dl4j_converters.network.registry import simple_name
+from dl4j_converters.nodes.activations import ActivationSoftmax
+from dl4j_converters.nodes.losses import BuiltInLoss
+from dl4j_converters.nodes.outputs import OCNNOutputLayer, Yolo2OutputLayer
+from dl4j_converters.training.fields import Fields
+
+_KINDS = {
+    "MCXENT": "cross_entropy",
+    "NegativeLogLikelihood": "cross_entropy",
+    "SparseMCXENT": "sparse_cross_entropy",
+    "BinaryXENT": "binary_cross_entropy",
+    "KLD": "kl_divergence",
+    "SquaredHinge": "squared_hinge",
+    "CosineProximity": "cosine",
+    "FMeasure": "f_measure",
+    "MultiLabel": "multi_label",
+    "MixtureDensity": "mixture_density",
+    **{
+        n: n.lower()
+        for n in ("L1", "L2", "MAE", "MSE", "MAPE", "MSLE", "Hinge", "Poisson", "Wasserstein")
+    },
+}
+# 0.5.0 and before name the loss by a string. Its other names were defined differently then.
+_BY_OLD_NAME = {"MCXENT": "MCXENT", "NEGATIVELOGLIKELIHOOD": "MCXENT", "XENT": "BinaryXENT"}
+
+
+def loss_of(layer: Layer) -> dict[str, Any] | Loss:
+    """A built-in loss as plain data, or a user's registered one as it is."""
+    fields = Fields(layer._extra)
+    if isinstance(layer, Yolo2OutputLayer):
+        return _yolo(layer, fields)
+    if isinstance(layer, OCNNOutputLayer):
+        raise UnsupportedError("OCNN's loss, which resets r from a window of scores, is not built")
+    node, old_name = getattr(layer, "loss_fn", None), fields.get("lossFunction")
+    if node is None and old_name:
+        if old_name not in _BY_OLD_NAME:
+            raise UnsupportedError(f"the loss {old_name} of DL4J 0.5.0 and before is not built")
+        node = decode_node(Loss, {_BY_OLD_NAME[old_name]: {}})
+    if node is None:
+        raise UnsupportedError(f"this output is a {label(layer)}, which has no loss")
+    is_softmax = isinstance(getattr(layer, "activation_fn", None), ActivationSoftmax)
+    return _described(node, is_softmax) if isinstance(node, BuiltInLoss | Unknown) else node
+
+
+def _described(node: Any, is_softmax: bool) -> dict[str, Any]:
+    kind = _KINDS.get(simple_name(node._class_name).removeprefix("Loss"))
+    if kind is None or not isinstance(node, BuiltInLoss):
+        raise UnsupportedError(
+            f"the loss {node._class_name} is unknown (dl4j_import.register can add it)"
+        )
+    fields = Fields(node._extra)
+    loss: dict[str, Any] = {"kind": kind}
+    if kind.endswith("cross_entropy"):
+        is_binary = kind.startswith("binary")
+        loss["clip"] = (
+            fields.number("clipEps", 1e-5) if is_binary else fields.number("softmaxClipEps", 1e-10)
+        )
+        loss["softmax"] = is_softmax
+    elif kind == "f_measure":
+        loss["beta"] = fields.number("beta", 1.0)
+    elif kind == "mixture_density":
+        count = fields.get("nmixtures") or fields.get("mmixtures") or fields.number("mixtures")
+        width = fields.get("mlabelwidth") or fields.number("labelWidth")
+        loss |= {"mixtures": int(count), "width": int(width)}
+    weights = fields.get("weights")
+    if weights is not None:
+        values = json_array(weights).ravel().tolist() if isinstance(weights, Mapping) else weights
+        loss["weights"] = [float(value) for value in values]
+    return loss
+
+
+def _yolo(layer: Yolo2OutputLayer, fields: Fields) -> dict[str, Any]:
+    def part(key: str, is_softmax: bool) -> dict[str, Any]:
+        return _described(decode_node(Loss, fields.get(key, {"L2": {}})), is_softmax)
+
+    return {
+        "kind": "yolo",
+        "anchors": len(layer.priors),
+        "lambda_coord": fields.number("lambdaCoord", 5),
+        "lambda_no_object": fields.number("lambdaNoObj", 0.5),
+        "position_loss": part("lossPositionScale", False),
+        "class_loss": part("lossClassPredictions", True),
+    }

@@ -1,0 +1,181 @@
+"""Everything that decides DL4J's next training step, for a whole network."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from dl4j_converters.errors import UnsupportedError, located
+from dl4j_converters.files.checkpoint import Checkpoint
+from dl4j_converters.files.legacy.releases import RELEASES, release_index
+from dl4j_converters.network.graph import Network
+from dl4j_converters.network.node import Layer, Loss, walk
+from dl4j_converters.nodes.autoencoders import Pretrained, VariationalAutoencoder
+from dl4j_converters.nodes.vertices import LayerConf
+from dl4j_converters.training.fields import Fields
+from dl4j_converters.training.losses import loss_of
+from dl4j_converters.training.parameters import (
+    Rule,
+    conf_fields,
+    ends_backpropagation,
+    owner,
+    rules,
+)
+
+_NORMALIZATIONS = {
+    "renormalizel2perlayer": ("renormalize", "layer"),
+    "renormalizel2perparamtype": ("renormalize", "parameter"),
+    "clipelementwiseabsolutevalue": ("clamp", "layer"),
+    "clipl2perlayer": ("clip", "layer"),
+    "clipl2perparamtype": ("clip", "parameter"),
+}
+
+
+@dataclass(frozen=True)
+class Normalization:
+    kind: str
+    scope: str
+    threshold: float
+
+
+@dataclass(frozen=True)
+class Truncation:
+    length: int
+    back_length: int
+    # From 1.0.0-beta, an LSTM's backward pass runs its segment again from zero state.
+    restarts: bool
+
+
+@dataclass(frozen=True)
+class Settings:
+    # "legacy" divides by the batch size after the updater; up to "beta3" penalties bypass it.
+    order: Literal["legacy", "beta3", "modern"]
+    mini_batch: bool
+    repeats: int
+    iteration: int
+    epoch: int
+    rules: tuple[Rule, ...]
+    losses: tuple[dict[str, Any] | Loss, ...]
+    normalizations: dict[str, Normalization]
+    # The frozen vertices that keep the gradient from a trainable one.
+    stops: tuple[str, ...]
+    # Up to 0.9.1 that holds for every earlier vertex, even on a parallel branch.
+    starved: frozenset[str]
+    truncation: Truncation | None
+    # Up to 0.8.0 the updater state is stored array by array.
+    has_blocks: bool
+    warnings: tuple[str, ...]
+
+
+def read_settings(checkpoint: Checkpoint) -> Settings:
+    """Raises a ModelError that names whatever keeps training from being carried over."""
+    network, top = checkpoint.network, Fields(checkpoint.network._settings)
+    release = len(RELEASES) - 1 if checkpoint._release is None else checkpoint._release
+    confs = [
+        conf_fields(v)
+        for v in network.vertices.values()
+        if any(isinstance(n, LayerConf) for n in walk(v))
+    ]
+    conf = (
+        Fields(top.get("defaultConfiguration"))
+        if top.get("defaultConfiguration")
+        else [*confs, top][0]
+    )
+    iteration = int(top.number("iterationCount", 0))
+    frozen = [
+        i for i, name in enumerate(network.order) if ends_backpropagation(network.vertices[name])
+    ]
+    stops = tuple(_stops(network))
+    if not conf.get("minimize", True):
+        raise UnsupportedError("it maximizes its score")
+    return Settings(
+        order=_order(release, top),
+        mini_batch=bool(conf.get("miniBatch", True)),
+        repeats=max(int(conf.number("numIterations", 1)), 1),
+        iteration=iteration,
+        epoch=int(top.number("epochCount", 0)),
+        rules=tuple(rules(network, iteration)),
+        losses=tuple(_losses(checkpoint)),
+        normalizations=dict(_normalizations(checkpoint)),
+        stops=stops,
+        starved=frozenset(
+            network.order[: max(frozen, default=0)] if release <= release_index("0.9.1") else ()
+        ),
+        truncation=_truncation(top, release),
+        has_blocks=release > release_index("0.8.0"),
+        warnings=tuple(_warnings(checkpoint, top, conf, stops)),
+    )
+
+
+def output_layer(checkpoint: Checkpoint, name: str) -> Layer:
+    layers = [node for node in walk(checkpoint.network.vertices[name]) if isinstance(node, Layer)]
+    return layers[-1]
+
+
+def _stops(network: Network) -> Iterator[str]:
+    needs_gradient: set[str] = set()
+    for name in network.order:
+        vertex, is_fed = (
+            network.vertices[name],
+            bool(needs_gradient & set(network._vertex_inputs[name])),
+        )
+        if not ends_backpropagation(vertex):
+            needs_gradient.update([name] if is_fed or vertex.parameters() else [])
+        elif is_fed:
+            yield name
+
+
+def _order(release: int, top: Fields) -> Literal["legacy", "beta3", "modern"]:
+    if release > release_index("beta3"):
+        return "modern"
+    return "legacy" if top.get("legacyBatchScaledL2", True) else "beta3"
+
+
+def _losses(checkpoint: Checkpoint) -> Iterator[dict[str, Any] | Loss]:
+    for name in checkpoint.network.outputs:
+        with located(f"output {name!r}"):
+            vertex = checkpoint.network.vertices.get(name)
+            if vertex is None or not any(isinstance(node, Layer) for node in walk(vertex)):
+                raise UnsupportedError("it is not a layer, so it has no loss")
+            yield loss_of(output_layer(checkpoint, name))
+
+
+def _normalizations(checkpoint: Checkpoint) -> Iterator[tuple[str, Normalization]]:
+    for name, vertex in checkpoint.network.vertices.items():
+        fields = Fields(owner(vertex)._extra)
+        mode = str(fields.get("gradientNormalization", "None"))
+        if mode.lower() in _NORMALIZATIONS:
+            threshold = fields.number("gradientNormalizationThreshold", 1)
+            yield name, Normalization(*_NORMALIZATIONS[mode.lower()], threshold)
+        elif mode.lower() != "none":
+            raise UnsupportedError(f"vertex {name!r}: the gradient normalization {mode} is unknown")
+
+
+def _truncation(top: Fields, release: int) -> Truncation | None:
+    if str(top.get("backpropType")).lower() != "truncatedbptt":
+        return None
+    length = int(top.number("tbpttFwdLength", 20))
+    if length < 1:
+        raise UnsupportedError(f"tbpttFwdLength is {length}")
+    restarts = release >= release_index("beta")
+    back = length if restarts else max(int(top.number("tbpttBackLength", length)), 1)
+    return Truncation(length, back, restarts)
+
+
+def _warnings(
+    checkpoint: Checkpoint, top: Fields, conf: Fields, stops: Sequence[str]
+) -> Iterator[str]:
+    if stops:
+        yield (
+            f"no gradient passes the frozen vertex {stops[0]!r}. DL4J feeds the layers before it "
+            "their last update in place of one; that fault is not copied"
+        )
+    algorithm = conf.get("optimizationAlgo", "STOCHASTIC_GRADIENT_DESCENT")
+    if algorithm != "STOCHASTIC_GRADIENT_DESCENT":
+        yield f"the line search of {algorithm} is not carried over; `fit` takes plain gradient steps"
+    nodes = (node for vertex in checkpoint.network.vertices.values() for node in walk(vertex))
+    if top.get("pretrain", True) and any(
+        isinstance(n, Pretrained | VariationalAutoencoder) for n in nodes
+    ):
+        yield "layer-wise pretraining is not carried over; `fit` trains the encoders as plain layers"

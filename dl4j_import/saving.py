@@ -1,0 +1,95 @@
+"""`save`: a trained Keras model as a DL4J zip."""
+
+from __future__ import annotations
+
+import io
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from dl4j_converters.errors import ExportError, ModelError, located
+from dl4j_converters.files.atomic import staged
+from dl4j_converters.files.checkpoint import Checkpoint, Source, opened, read_checkpoint
+from dl4j_converters.files.containers import FileSource
+from dl4j_converters.files.writing import write_like
+from dl4j_converters.network.parameters import layout
+from dl4j_import.api import build, warn
+
+if TYPE_CHECKING:
+    import keras
+
+
+def save(
+    model: keras.Model,
+    path: str | os.PathLike[str],
+    *,
+    like: Source,
+    weights: FileSource | None = None,
+    dl4j_version: str | None = None,
+    overwrite: bool = False,
+) -> None:
+    """Write `model`'s weights, updater state and counters as a DL4J zip in the dialect of `like`.
+
+    `like`, `weights` and `dl4j_version` are what the model was loaded from. `path` may be `like`
+    itself; any other existing file is replaced only with `overwrite`.
+    """
+    from dl4j_converters.lowering.harvesting import harvest
+    from dl4j_converters.lowering.origin import origin_of
+
+    if isinstance(like, io.IOBase):
+        # `load` has usually read it to its end.
+        like.seek(0)
+        like = like.read()
+    origin, target = origin_of(model), Path(path)
+    source = read_checkpoint(
+        like, weights, dl4j_version or (origin.release if origin else None), with_state=True
+    )
+    is_source = isinstance(like, str | os.PathLike) and target.is_file() and target.samefile(like)
+    with located(source._name):
+        progress, warnings = harvest(model, _bindings(model, source), source)
+    with staged(target, overwrite or is_source) as fresh, opened(like) as container:
+        write_like(fresh, source, container.entries, progress)
+        if "preprocessor.bin" in container.entries:
+            warnings.append("preprocessor.bin, a Java-serialized object, is copied over unopened")
+    warn(warnings)
+
+
+def _bindings(model: keras.Model, source: Checkpoint) -> Any:
+    from dl4j_converters.lowering.harvesting import bindings_through
+    from dl4j_converters.lowering.origin import origin_of
+
+    if origin := origin_of(model):
+        slots = {
+            (slot.vertex, slot.offset, slot.parameter.shape)
+            for slot in layout(source.network)
+            if slot.parameter.used
+        }
+        if slots == {
+            (b.slot.vertex, b.slot.offset, b.slot.parameter.shape) for b in origin.bindings
+        }:
+            return origin.bindings
+        raise ExportError("the model was loaded from a network with other parameters")
+    # A model from a .keras file has no bindings, so they are taken from one built in the same way.
+    count = len(source.network.inputs)
+    shapes = [x.shape[1:] for x in model.inputs[:count]]
+    masks = [
+        n for n in source.network.inputs if any(x.name == f"{n}_mask" for x in model.inputs[count:])
+    ]
+    for data_format, given in (
+        ("source", shapes),
+        ("channels_last", None),
+        ("channels_last", [s[-1:] + s[:-1] for s in shapes]),
+    ):
+        with suppress(ModelError):
+            twin = build(source, given, data_format, masks, normalize=False, quiet=True)
+            fits = [x.shape[1:] for x in twin.inputs[:count]] == shapes
+            transposes = {layer.name for layer in twin.layers if type(layer).__name__ == "Permute"}
+            ours = {layer.name for layer in model.layers if type(layer).__name__ == "Permute"}
+            if (
+                fits
+                and len(transposes) == len(ours)
+                and (bindings := bindings_through(twin, model)) is not None
+            ):
+                return bindings
+    raise ExportError("the model's layers are not those that this file converts to")

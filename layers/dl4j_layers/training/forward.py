@@ -1,0 +1,99 @@
+"""The forward pass of a training step, which differs from inference at a few layers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import keras
+from keras import ops
+
+from dl4j_layers._base import Tensor
+from dl4j_layers.training import noise
+from dl4j_layers.training.schedules import Setting
+from dl4j_layers.training.terms import valued_as
+
+
+@dataclass
+class Pass:
+    """What one forward pass is given, and what it leaves for the loss and the next segment."""
+
+    training: bool
+    value_of: Callable[[Setting], Tensor]
+    # The recurrent states by layer name; None outside truncated back-propagation.
+    states: dict[str, list[Tensor]] | None = None
+    inputs: dict[str, Tensor] = field(default_factory=dict)
+    logits: dict[str, Tensor] = field(default_factory=dict)
+
+
+class Forward:
+    """Runs a model's graph, with its own layers, and steps in where `plan` names a layer."""
+
+    def __init__(self, model: Any, plan: Mapping[str, Any]) -> None:
+        self._model, self._plan = model, plan
+        self._noises: dict[str, list[Any]] = {}
+        for entry in plan["variables"]:
+            if "noise" in entry:
+                self._noises.setdefault(entry["layer"], []).append(entry)
+
+    def __call__(self, inputs: Any, state: Pass) -> Any:
+        def run(operation: Any) -> Callable[..., Any]:
+            return lambda *args, **kwargs: self._run(operation, state, *args, **kwargs)
+
+        # Keras offers no public way to step in at single layers of a functional model.
+        flat = self._model._standardize_inputs(inputs)
+        return self._model._run_through_graph(flat, operation_fn=run)
+
+    def _run(self, layer: Any, state: Pass, *args: Any, **kwargs: Any) -> Any:
+        state.inputs[layer.name] = args[0] if args else None
+        if isinstance(layer, keras.layers.Layer):
+            kwargs["training"] = state.training
+        if not state.training or layer.name not in self._noises:
+            outputs = self._call(layer, state, args, kwargs)
+        else:
+            mapping = [self._noisy(layer, entry, state) for entry in self._noises[layer.name]]
+            with keras.StatelessScope(mapping, initialize_variables=False):
+                outputs = self._call(layer, state, args, kwargs)
+        state.logits[layer.name] = getattr(outputs, "_keras_logits", None)
+        return ops.stop_gradient(outputs) if layer.name in self._plan["stops"] else outputs
+
+    def _noisy(self, layer: Any, entry: Mapping[str, Any], state: Pass) -> tuple[Any, Tensor]:
+        variable = layer.weights[entry["index"]]
+        w = ops.convert_to_tensor(variable.value)
+        keep = state.value_of(entry["noise"].get("keep", 1.0))
+        # DL4J gives the noisy weight's gradient to the plain one.
+        return variable, valued_as(noise.noisy(w, entry["noise"], keep), w)
+
+    def _call(self, layer: Any, state: Pass, args: Any, kwargs: Any) -> Any:
+        dropout = self._plan["dropout"].get(layer.name)
+        if dropout and state.training:
+            amount, shape = state.value_of(dropout["amount"]), getattr(layer, "noise_shape", None)
+            return noise.dropped(args[0], dropout["kind"], amount, shape)
+        if state.states is not None and layer.name in state.states:
+            return self._carried(layer, args[0], state.states)
+        return layer(*args, **kwargs)
+
+    def _carried(self, layer: Any, x: Tensor, states: dict[str, list[Tensor]]) -> Tensor:
+        truncation, before = self._plan["truncation"], states[layer.name]
+        x = ops.cast(x, layer.compute_dtype)
+        outputs, after = _unrolled(layer, x, before)
+        states[layer.name] = [ops.stop_gradient(part) for part in after]
+        if layer.name in truncation["restarted"]:
+            # The backward pass runs the segment again, from zero state.
+            return valued_as(outputs, _unrolled(layer, x, [0 * part for part in before])[0])
+        back = truncation["back_length"]
+        if back >= truncation["length"] or not layer.return_sequences:
+            return outputs
+
+        def shortened() -> Tensor:
+            early, middle = _unrolled(layer, x[:, :-back], before)
+            late, _ = _unrolled(layer, x[:, -back:], [ops.stop_gradient(part) for part in middle])
+            return ops.concatenate([ops.stop_gradient(early), late], axis=1)
+
+        return ops.cond(ops.shape(x)[1] > back, shortened, lambda: outputs)
+
+
+def _unrolled(layer: Any, x: Tensor, states: list[Tensor]) -> tuple[Tensor, list[Tensor]]:
+    last, outputs, after = layer.inner_loop(x, list(states), mask=None, training=True)
+    return outputs if layer.return_sequences else last, keras.tree.flatten(after)

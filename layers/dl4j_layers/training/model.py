@@ -1,0 +1,192 @@
+"""A functional model whose `fit` takes DL4J's steps."""
+
+from __future__ import annotations
+
+import inspect
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import keras
+from keras import ops
+
+from dl4j_layers._base import Tensor, registered
+from dl4j_layers.training.losses import Loss, replica_count
+from dl4j_layers.training.schedules import value_at
+from dl4j_layers.training.terms import valued_as
+from dl4j_layers.training.updaters import Updaters
+
+
+@dataclass
+class _Private:
+    """Hides plain data from Keras's and TensorFlow's attribute tracking."""
+
+    plan: Mapping[str, Any]
+    epoch: Any
+
+
+@registered
+class TrainingModel(keras.Model):
+    """Adds penalties, gradient normalization, constraints, weight noise, center loss and truncated
+    back-propagation, as `plan` describes them, around any optimizer. Training needs TensorFlow.
+    """
+
+    def __init__(self, inputs: Any, outputs: Any, **kwargs: Any) -> None:
+        super().__init__(inputs=inputs, outputs=outputs, **kwargs)
+        self.centers: list[Any] = []
+
+    def follow(self, plan: Mapping[str, Any], epochs: int = 0) -> None:
+        epoch = keras.Variable(epochs, dtype="int32", trainable=False, name="epoch")
+        self._private = _Private(json.loads(json.dumps(plan)), epoch)
+        for output in plan["outputs"]:
+            if center := output.get("center_loss"):
+                options = {"initializer": "zeros", "dtype": center["dtype"], "trainable": False}
+                self._tracker.unlock()
+                self.centers.append(self.add_weight(center["shape"], name="centers", **options))
+                self._tracker.lock()
+
+    @property
+    def epochs(self) -> int:
+        """DL4J's epoch count, which each epoch of `fit` raises."""
+        return int(self._private.epoch.numpy())
+
+    @epochs.setter
+    def epochs(self, count: int) -> None:
+        self._private.epoch.assign(count)
+        if isinstance(getattr(self, "optimizer", None), Updaters):
+            self.optimizer.epoch.assign(count)
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "plan": self._private.plan, "epochs": self.epochs}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Any:
+        graph = {key: value for key, value in config.items() if key not in ("plan", "epochs")}
+        plain = keras.Model.from_config(graph, custom_objects)
+        model = cls(plain.input, plain.output, name=plain.name)
+        model.follow(config["plan"], config["epochs"])
+        return model
+
+    def fit(self, *args: Any, **kwargs: Any) -> Any:
+        return fit_counting_epochs(self, super().fit, *args, **kwargs)
+
+    def _maybe_symbolic_build(self, iterator: Any = None, data_batch: Any = None) -> None:
+        """Keras's own version cannot handle a batch that is spread over several workers."""
+        if self._distribute_strategy is not None:
+            specs = [keras.KerasTensor(y.shape, y.dtype) for y in self.outputs]
+            specs = keras.tree.pack_sequence_as(self.output, specs)
+            with self.distribute_strategy.scope():
+                for part in (self._compile_loss, self._compile_metrics):
+                    if part is not None and not part.built:
+                        part.build(specs, specs)
+                if self.optimizer is not None and not self.optimizer.built:
+                    self.optimizer.build(self.trainable_variables)
+
+    def train_step(self, data: Any) -> Any:
+        from dl4j_layers.training.truncation import in_segments
+
+        x, y, weights = keras.utils.unpack_x_y_sample_weight(data)
+        if not self.optimizer.built:
+            self.optimizer.build(self.trainable_variables)
+        in_segments(self, self._private.plan, x, y, weights, self._step)
+        return self._logs()
+
+    def test_step(self, data: Any) -> Any:
+        self._step(*keras.utils.unpack_x_y_sample_weight(data), states=None, training=False)
+        return self._logs()
+
+    def _logs(self) -> Any:
+        import tensorflow as tf
+
+        logs = self.get_metrics_result()
+        # Keras reduces several workers' logs along an axis, so they need one.
+        if isinstance(self.distribute_strategy, tf.distribute.MultiWorkerMirroredStrategy):
+            return {name: ops.reshape(value, (1,)) for name, value in logs.items()}
+        return logs
+
+    def _step(self, x: Any, y: Any, weights: Any, states: Any, training: bool = True) -> Any:
+        import tensorflow as tf
+
+        from dl4j_layers.training.forward import Forward, Pass
+        from dl4j_layers.training.update import Update
+
+        plan, dtype = self._private.plan, self.outputs[0].dtype
+        dtype = "float32" if dtype == "float16" else dtype
+        iteration, epoch = self.optimizer.iterations + 0, self._private.epoch + 0
+        examples = ops.cast(ops.shape(keras.tree.flatten(x)[0])[0], dtype)
+        batch = tf.distribute.get_replica_context().all_reduce("SUM", examples)
+        state = Pass(training, lambda setting: value_at(setting, iteration, epoch, dtype), states)
+        update = Update(self, plan, state.value_of, batch)
+        with tf.GradientTape() as tape:
+            outputs = Forward(self, plan)(x, state)
+            # Each replica's mean counts by its share of the whole batch.
+            mean = ops.cast(self._data_loss(x, y, outputs, weights, state), dtype) * replica_count()
+            loss = mean * examples / batch
+        self._loss_tracker.update_state(mean + update.penalty(), sample_weight=examples)
+        if training:
+            variables = self.trainable_variables
+            update.apply(variables, tape.gradient(loss, variables))
+            self._move_centers(y, state, batch)
+        if self._compile_metrics is not None:
+            self._compile_metrics.update_state(y, outputs, weights)
+        return state.states
+
+    def _data_loss(self, x: Any, y: Any, outputs: Any, weights: Any, state: Any) -> Tensor:
+        flat, labels = keras.tree.flatten(outputs), self._per_output(y)
+        masks, losses = self._per_output(weights), self._per_output(self.loss)
+        extra: Any = 0.0
+        for index, output in enumerate(self._private.plan["outputs"]):
+            loss, logits = losses[index], state.logits.get(output.get("softmax_layer"))
+            if masks[index] is None and "feature_mask" in output and isinstance(loss, Loss):
+                masks[index] = keras.tree.flatten(x)[output["feature_mask"]]
+            if isinstance(loss, Loss) and loss.takes_logits and logits is not None:
+                flat[index] = ops.stop_gradient(flat[index])
+                pull = loss.through_logits(labels[index], flat[index], masks[index], logits)
+                extra += valued_as(0 * pull, pull)
+        for center, centers, hot in self._center_losses(labels):
+            gaps = state.inputs[center["layer"]] - ops.matmul(hot, centers)
+            extra += (
+                center["lambda"] / 2 * ops.mean(ops.sum(gaps * gaps, axis=-1)) / replica_count()
+            )
+        outputs = keras.tree.pack_sequence_as(outputs, flat)
+        if any(mask is not None for mask in masks) and not isinstance(weights, Mapping):
+            weights = masks if len(masks) > 1 else masks[0]
+        loss = self.compute_loss(x, y, outputs, weights, state.training)
+        return loss + ops.cast(extra, loss.dtype)
+
+    def _per_output(self, values: Any) -> list[Any]:
+        if isinstance(values, Mapping):
+            return [values.get(name) for name in self.output_names]
+        return list(values) if isinstance(values, list | tuple) else [values] * len(self.outputs)
+
+    def _center_losses(self, labels: list[Any]) -> list[Any]:
+        pairs = zip(self._private.plan["outputs"], labels, strict=True)
+        found = [(output["center_loss"], y) for output, y in pairs if "center_loss" in output]
+        return [(c, v, ops.cast(y, v.dtype)) for (c, y), v in zip(found, self.centers, strict=True)]
+
+    def _move_centers(self, y: Any, state: Any, batch: Tensor) -> None:
+        import tensorflow as tf
+
+        for center, centers, hot in self._center_losses(self._per_output(y)):
+            gaps = ops.matmul(hot, centers) - state.inputs[center["layer"]]
+            sums = [ops.matmul(ops.transpose(hot), gaps), ops.sum(hot, axis=0)]
+            total, counts = tf.distribute.get_replica_context().all_reduce("SUM", sums)
+            move = center["alpha"] * total / (1 + counts[:, None])
+            centers.assign_sub(
+                move / ops.cast(batch, move.dtype) if center["per_example"] else move
+            )
+
+
+def fit_counting_epochs(counter: Any, fit: Any, *args: Any, **kwargs: Any) -> Any:
+    """Call `fit` with one more callback, which raises `counter.epochs`."""
+
+    def count(epoch: int, logs: Any = None) -> None:
+        counter.epochs += 1
+
+    arguments = inspect.signature(fit).bind(*args, **kwargs).arguments
+    given = arguments.pop("callbacks", None)
+    # First, so that a checkpoint made at the end of an epoch has counted it.
+    callbacks = [keras.callbacks.LambdaCallback(on_epoch_end=count)]
+    callbacks += getattr(given, "callbacks", None) or keras.tree.flatten(given or [])
+    return fit(**arguments, callbacks=callbacks)

@@ -1,0 +1,142 @@
+"""Everything between the gradient and the new weights, in DL4J's order."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import tensorflow as tf
+from keras import ops
+
+from dl4j_layers._base import Tensor
+from dl4j_layers.training import adjustments
+from dl4j_layers.training.schedules import Setting
+from dl4j_layers.training.updaters import UPDATER_NAME, Updaters
+
+
+class Update:
+    """One step. Make it before the forward pass, which moves batch norm's statistics."""
+
+    def __init__(
+        self,
+        model: Any,
+        plan: Mapping[str, Any],
+        value_of: Callable[[Setting], Tensor],
+        batch: Tensor,
+    ) -> None:
+        self._model, self._plan, self._value_of, self._batch = model, plan, value_of, batch
+        self._entries = [
+            (e, model.get_layer(e["layer"]).weights[e["index"]]) for e in plan["variables"]
+        ]
+        self._is_dl4j = getattr(model.optimizer, "name", None) == UPDATER_NAME
+        self._statistics = {
+            id(variable): _stored(entry, variable)
+            for entry, variable in self._entries
+            if "statistic" in entry and model.get_layer(entry["layer"]).trainable
+        }
+
+    def penalty(self) -> Tensor:
+        """What the penalties add to the score; their gradient is added by `apply`."""
+        total = ops.zeros((), self._batch.dtype)
+        for entry, variable in self._entries:
+            for term in entry.get("penalties", ()) if variable.trainable else ():
+                w = ops.cast(variable, total.dtype)
+                size = ops.sum(ops.abs(w)) if term["kind"] == "l1" else ops.sum(w * w) / 2
+                total += self._value_of(term["coefficient"]) * size
+        return ops.stop_gradient(total / self._batch if self._plan["score_per_example"] else total)
+
+    def apply(self, variables: Sequence[Any], gradients: Sequence[Tensor]) -> None:
+        replicas = tf.distribute.get_replica_context()
+        dense = [
+            ops.zeros_like(v) if g is None else tf.convert_to_tensor(g)
+            for v, g in zip(variables, gradients, strict=True)
+        ]
+        by_id = dict(zip(map(id, variables), replicas.all_reduce("SUM", dense), strict=True))
+        entries = [(entry, variable) for entry, variable in self._entries if id(variable) in by_id]
+        order = self._plan["order"] if self._is_dl4j else "modern"
+        is_summed = self._is_dl4j and (order == "legacy" or not self._plan["mini_batch"])
+        for entry, variable in entries:
+            scale = (
+                0.0
+                if entry.get("starved")
+                else ops.cast(self._batch, variable.dtype)
+                if is_summed
+                else 1.0
+            )
+            by_id[id(variable)] *= scale
+        self._normalize(by_id)
+
+        later = {}
+        for entry, variable in entries:
+            early, late = self._penalty_terms(entry, variable, order)
+            by_id[id(variable)] += early
+            is_divided = order == "legacy" and self._plan["mini_batch"]
+            later[id(variable)] = late, tf.identity(variable.value) if is_divided else None
+        # The optimizer adds the replicas' gradients up once more.
+        shares = [by_id[id(variable)] / replicas.num_replicas_in_sync for variable in variables]
+        optimizer = self._model.optimizer
+        optimizer.apply([optimizer.scale_loss(share) for share in shares], variables)
+        for entry, variable in entries:
+            self._finish(entry, variable, *later[id(variable)])
+
+    def _penalty_terms(
+        self, entry: Mapping[str, Any], variable: Any, order: str
+    ) -> tuple[Any, Any]:
+        """What joins the gradient before the updater, and what joins the update after it."""
+        early: Any = 0.0
+        late: Any = None
+        for term in entry.get("penalties", ()):
+            coefficient = _as(self._value_of(term["coefficient"]), variable.dtype)
+            pull = coefficient * (ops.sign(variable) if term["kind"] == "l1" else variable.value)
+            if term["kind"] == "scaled_decay":
+                pull *= self._rate(variable)
+            if order == "modern" and term["kind"] in ("l1", "l2"):
+                early += pull
+            else:
+                late = pull if late is None else late + pull
+        return early, late
+
+    def _rate(self, variable: Any) -> Tensor:
+        optimizer = self._model.optimizer
+        if isinstance(optimizer, Updaters):
+            return optimizer.rate_of(variable, variable.dtype)
+        return ops.cast(optimizer.learning_rate, variable.dtype)
+
+    def _finish(
+        self, entry: Mapping[str, Any], variable: Any, late: Tensor, before: Tensor
+    ) -> None:
+        if late is None and before is None and not entry.get("constraints"):
+            return
+        w = tf.identity(variable.value) if late is None else variable.value - late
+        if before is not None:
+            w = before + (w - before) / ops.cast(self._batch, variable.dtype)
+        for constraint in entry.get("constraints", ()):
+            w = adjustments.constrained(w, constraint)
+        variable.assign(w)
+
+    def _normalize(self, by_id: dict[int, Tensor]) -> None:
+        """The change of batch norm's statistics counts as a gradient here."""
+        moved = [(e, v) for e, v in self._entries if id(v) in self._statistics]
+        by_id.update({id(v): self._statistics[id(v)] - _stored(e, v) for e, v in moved})
+        for group in self._plan["normalizations"]:
+            keys = [key for i in group["variables"] if (key := id(self._entries[i][1])) in by_id]
+            if keys:
+                gradients = [by_id[key] for key in keys]
+                results = adjustments.normalized(gradients, group["kind"], group["threshold"])
+                by_id.update(zip(keys, results, strict=True))
+        for entry, variable in moved:
+            stored = self._statistics[id(variable)] - by_id[id(variable)]
+            variable.assign(
+                ops.exp(stored * math.log(100)) if entry["statistic"] == "log" else stored
+            )
+
+
+def _stored(entry: Mapping[str, Any], variable: Any) -> Tensor:
+    """A statistic as DL4J holds it: as it is, or as log10 of the standard deviation."""
+    value = tf.identity(variable.value)
+    return ops.log(value) / math.log(100) if entry["statistic"] == "log" else value
+
+
+def _as(value: Any, dtype: str) -> Any:
+    return value if isinstance(value, float | int) else ops.cast(value, dtype)
