@@ -31,6 +31,10 @@ def dense(n_in, n_out, **fields):
     return layer("DenseLayer", nin=n_in, nout=n_out, **fields)
 
 
+def sgd(rate):
+    return {"@class": "org.nd4j.linalg.learning.config.Sgd", "learningRate": rate}
+
+
 def vertex(name, **fields):
     return {"@class": f"{CONF}.graph.{name}", **fields}
 

@@ -21,6 +21,8 @@ LATEST = "1.0.0-M2.1"
 
 
 class Recorded:
+    compiles = False
+
     def __init__(self, path, release=None):
         self.path, self.release = Path(path), release
         with zipfile.ZipFile(path) as archive:
@@ -46,6 +48,7 @@ class Recorded:
     def load(self, **options):
         names = read_checkpoint(self.path).network.inputs
         masks = [names[index] for index in self.masks]
+        options.setdefault("compile", self.compiles)
         options.setdefault("input_shapes", self.needed_shapes())
         return dl4j_import.load(self.path, masks=masks, dl4j_version=self.release, **options)
 

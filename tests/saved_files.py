@@ -6,17 +6,23 @@ stands for what users have saved.
 
 import warnings
 
+import keras
 import numpy as np
 
 import dl4j_import
 import dl4j_layers
 from recorded import TESTS, Recorded, matched_recordings
+from trained import Trained
 
 SAVED = TESTS / "saved"
+# These files go on with the steps of a training recording.
+TRAINED = {"TrainingModel": "tbptt_masks", "Updaters": "resume", "Loss": "loss_center"}
+LAYERS = sorted(set(dl4j_layers.__all__) - TRAINED.keys())
 
 
 def classes_in(model):
-    classes = {type(layer) for layer in model._flatten_layers()}
+    compiled = [model.optimizer, *keras.tree.flatten(model.loss)] if model.compiled else []
+    classes = {type(part) for part in [*model._flatten_layers(), *compiled]}
     return {cls.__name__ for cls in classes if cls.__module__.startswith("dl4j_layers")}
 
 
@@ -28,6 +34,9 @@ def keep(name, model, inputs, outputs):
 
 def main():
     missing = set(dl4j_layers.__all__) - {path.stem for path in SAVED.glob("*.keras")}
+    for name in missing & TRAINED.keys():
+        dl4j_import.export(Trained.named(TRAINED[name]).load(), SAVED / f"{name}.keras")
+        missing.remove(name)
     if "ShapeMatchVertex" in missing:
         from test_shape_match import merged_images
 

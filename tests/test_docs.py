@@ -1,6 +1,7 @@
 """Runs the examples in the README and docs, in a folder that holds the samples."""
 
 import re
+import runpy
 import shlex
 import shutil
 
@@ -57,5 +58,15 @@ def test_the_support_table_is_current():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\(([^)#:]+)[)#]", page.read_text(encoding="utf-8"))
+    targets = re.findall(r"\]\(([\w./-]+)[)#]", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize(
+    ("script", "words"), [("resume_training", "wrote build/resumed.zip"), ("fine_tune", ": 100%")]
+)
+def test_training_samples(script, words, folder, capsys, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "samples")
+    monkeypatch.setattr("sys.argv", [script])
+    runpy.run_path(f"samples/{script}.py")
+    assert words in capsys.readouterr().out.replace("\\", "/")

@@ -24,7 +24,7 @@ def test_a_normalizer_in_its_own_file(prefix, tmp_path):
 
 
 def test_leaving_it_out_warns_unless_asked(recwarn):
-    bare = dl4j_import.load(ONE, normalize=False)
+    bare = dl4j_import.load(ONE, normalize=False, compile=False)
     assert not [each for each in recwarn if each.category is ModelWarning]
     with pytest.warns(ModelWarning, match="MIN_MAX normalizer, which is left out"):
         assert len(dl4j_import.load(ONE).layers) == len(bare.layers)

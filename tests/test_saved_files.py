@@ -8,7 +8,8 @@ import tensorflow as tf
 import dl4j_import
 import dl4j_layers
 from helpers import assert_matches, python
-from saved_files import SAVED, classes_in
+from saved_files import LAYERS, SAVED, TRAINED, classes_in
+from trained import Trained
 
 
 def saved_arrays(name):
@@ -23,7 +24,7 @@ def test_every_registered_class_is_listed():
     assert ours == set(dl4j_layers.__all__)
 
 
-@pytest.mark.parametrize("name", dl4j_layers.__all__)
+@pytest.mark.parametrize("name", LAYERS)
 def test_opens_and_exports_with_dl4js_numbers(name, tmp_path):
     model = keras.saving.load_model(SAVED / f"{name}.keras")
     inputs, outputs = saved_arrays(name)
@@ -34,7 +35,7 @@ def test_opens_and_exports_with_dl4js_numbers(name, tmp_path):
     assert_matches(served.serve(inputs), outputs)
 
 
-@pytest.mark.parametrize("name", dl4j_layers.__all__)
+@pytest.mark.parametrize("name", LAYERS)
 def test_gradients_reach_every_variable(name):
     model = keras.saving.load_model(SAVED / f"{name}.keras")
     inputs = keras.tree.map_structure(tf.constant, saved_arrays(name)[0])
@@ -54,3 +55,10 @@ def test_importing_dl4j_layers_is_all_that_loading_needs():
         print(sum(keras.saving.load_model(p).built for p in pathlib.Path(sys.argv[1]).glob("*.keras")))
     """
     assert int(python(code, SAVED)) == len(list(SAVED.glob("*.keras")))
+
+
+@pytest.mark.parametrize("name", TRAINED)
+def test_a_compiled_model_goes_on_training(name, tmp_path):
+    model, trained = keras.saving.load_model(SAVED / f"{name}.keras"), Trained.named(TRAINED[name])
+    assert name in classes_in(model)
+    trained.assert_reproduced(model, tmp_path)

@@ -1,16 +1,21 @@
 """Opens training recordings: a model that DL4J saved mid-way, and the steps that it took next."""
 
 import io
+import re
 
 import numpy as np
 
+import dl4j_import
 from dl4j_converters.files.checkpoint import read_checkpoint
 from recorded import LATEST, TESTS, Recorded
 
 TRAINING = TESTS / "training_recordings"
+TOLERANCE = 1e-4
 
 
 class Trained(Recorded):
+    compiles = True
+
     def __init__(self, path, release=None):
         super().__init__(path, release)
         self.inputs = list(self.arrays("step_0_input").values())
@@ -46,6 +51,18 @@ class Trained(Recorded):
                 model.epochs += 1
         return np.array(scores)
 
+    def assert_reproduced(self, model, folder):
+        """Train, write back, and compare with what DL4J had after the same steps."""
+        scores = self.train(model)
+        dl4j_import.save(model, folder / "trained.zip", like=self.path, dl4j_version=self.release)
+        # 0.8.0 saves a stale velocity, so only its reloaded run can be followed.
+        is_stale = self.release == "0.8.0" and self.manifest["differs_after_loading"]
+        suffix = "_after_loading" if is_stale else ""
+        assert_same_progress(folder / "trained.zip", self.model_zip(f"final{suffix}"), not is_stale)
+        # With several iterations on a batch, DL4J reports the last score and Keras their mean.
+        if not is_stale and not re.search("two_iterations|policy_poly", self.path.stem):
+            np.testing.assert_allclose(scores, self.expected_scores(), rtol=0, atol=TOLERANCE)
+
     def expected_scores(self):
         """Keras reports the mean over a batch's segments, where DL4J keeps the last."""
         if "segment_scores.npy" not in self._files:
@@ -58,3 +75,11 @@ def progress(source):
     checkpoint = read_checkpoint(source, with_state=True)
     counters = [checkpoint._tree.get(key) for key in ("iterationCount", "epochCount")]
     return checkpoint.parameters, checkpoint._updater_state, counters
+
+
+def assert_same_progress(ours, theirs, with_state=True):
+    (parameters, state, counters), expected = progress(ours), progress(theirs)
+    np.testing.assert_allclose(parameters, expected[0], rtol=0, atol=TOLERANCE)
+    assert counters == expected[2]
+    if with_state and expected[1] is not None:
+        np.testing.assert_allclose(state, expected[1], rtol=TOLERANCE, atol=TOLERANCE)

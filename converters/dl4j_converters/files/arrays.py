@@ -6,7 +6,7 @@ import gzip
 import io
 import math
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import IO, Any, cast
 
@@ -41,6 +41,8 @@ class StoredArray:
     values: NDArray[Any]
     # The header's mode string, which dates the file; empty for the header of 0.4-rc3.8.
     mode: str
+    # The shape record, as it was stored.
+    info: tuple[int, ...] = ()
 
 
 def looks_like_array(head: bytes) -> bool:
@@ -59,7 +61,9 @@ def read_array(stream: DataStream) -> StoredArray:
     if not 0 <= rank <= _MAX_RANK or info.size < 2 * rank + 1:
         raise FileFormatError("the array's shape record is damaged")
     shape, strides = info[1 : rank + 1].tolist(), info[rank + 1 : 2 * rank + 1].tolist()
-    return StoredArray(_strided(_read_buffer(stream, stream.utf()), shape, strides), mode)
+    return StoredArray(
+        _strided(_read_buffer(stream, stream.utf()), shape, strides), mode, tuple(info.tolist())
+    )
 
 
 def json_array(tree: Mapping[str, Any]) -> NDArray[Any]:
@@ -73,8 +77,13 @@ def json_array(tree: Mapping[str, Any]) -> NDArray[Any]:
         raise FileFormatError(f"an array in the configuration is damaged: {error}") from None
 
 
-def write_vector(file: IO[bytes], values: NDArray[Any], mode: str, rank: int = 2) -> None:
-    """Write one row of floating-point numbers under the header that `mode` names."""
+def write_vector(
+    file: IO[bytes], values: NDArray[Any], mode: str, like: Sequence[int] = ()
+) -> None:
+    """Write one row of floating-point numbers under the header that `mode` names.
+
+    `like` is another vector's shape record, whose rank, order and flags are kept.
+    """
     count = values.size
     dtype = next(name for name, numpy_name in _DTYPES.items() if numpy_name == values.dtype.name)
     width = 8 if mode in _LONG_COUNT_MODES else 4
@@ -83,12 +92,14 @@ def write_vector(file: IO[bytes], values: NDArray[Any], mode: str, rank: int = 2
         return b"".join(len(word).to_bytes(2) + word.encode() for word in words)
 
     def numbers(*items: int) -> bytes:
-        return b"".join(item.to_bytes(width) for item in items)
+        return b"".join(item.to_bytes(width, signed=True) for item in items)
 
-    geometry = (1, count, 1) if rank == 1 else (2, 1, count, count, 1)
     if mode:
         flags = _DTYPE_FLAGS[dtype] if mode == "MIXED_DATA_TYPES" else 0
-        info = (*geometry, flags, 1, ord("c"))
+        info = [2, 1, count, count, 1, flags, 1, ord("c")]
+        if like and (old := math.prod(like[1 : like[0] + 1])) > 1:
+            end = 2 * like[0] + 1
+            info = [like[0], *(count if n == old else min(n, 1) for n in like[1:end]), *like[end:]]
         file.write(utf(mode) + numbers(len(info)) + utf("LONG" if width == 8 else "INT"))
         file.write(numbers(*info) + utf(mode))
     else:

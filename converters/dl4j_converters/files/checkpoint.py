@@ -56,7 +56,7 @@ class Checkpoint:
     _array_mode: str | None = None
     # DL4J's output() does something between two layers that its feedForward does not.
     _is_rewired: bool = False
-    _array_rank: int = 2
+    _array_info: tuple[int, ...] = ()
     _written: date | None = None
     _updater_state: NDArray[Any] | ModelError | None = None
 
@@ -130,7 +130,7 @@ def _read(
         _mask_warnings=tuple(message for needs_masks, message in doubts if needs_masks),
         _tree=None if isinstance(tree, Network) else tree,
         _array_mode=array.mode if array else None,
-        _array_rank=1 if array and array.values.ndim == 1 else 2,
+        _array_info=array.info if array else (),
         _written=container.written,
         _is_rewired=is_rewired,
         _updater_state=_read_updater_state(entries) if with_state and weights is None else None,

@@ -66,7 +66,7 @@ def write_like(
             file.write(_configuration(source, entries.get(CONFIGURATION), progress))
         for name, values in arrays.items():
             with opened(name, values.nbytes) as file:
-                write_vector(file, values, mode, source._array_rank)
+                write_vector(file, values, mode, source._array_info)
         for name, entry in entries.items():
             if name not in replaced:
                 with opened(name, entry.size) as file, entry._open() as original:

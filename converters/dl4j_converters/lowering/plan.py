@@ -16,7 +16,7 @@ from dl4j_converters.lowering.origin import Origin, variable_places
 from dl4j_converters.network.node import walk
 from dl4j_converters.network.types import is_sequence
 from dl4j_converters.nodes.outputs import CenterLossOutputLayer, RnnLossLayer
-from dl4j_converters.nodes.recurrent import LSTM
+from dl4j_converters.nodes.recurrent import SimpleRnn
 from dl4j_converters.training.fields import Fields
 from dl4j_converters.training.parameters import STATISTICS, Rule
 from dl4j_converters.training.settings import Settings, Truncation, output_layer
@@ -39,7 +39,7 @@ def make_plan(
     return {
         "order": settings.order,
         "mini_batch": settings.mini_batch,
-        "score_per_example": settings.order == "legacy",
+        "score_per_example": settings.score_per_example,
         "repeats": settings.repeats,
         "variables": variables,
         "normalizations": list(_normalizations(bindings, settings)),
@@ -145,7 +145,7 @@ def _truncation(
     restarted = [
         n
         for n in layers
-        if truncation.restarts and any(isinstance(each, LSTM) for each in walk(vertices[n]))
+        if truncation.restarts or any(isinstance(each, SimpleRnn) for each in walk(vertices[n]))
     ]
     return {
         "length": truncation.length,

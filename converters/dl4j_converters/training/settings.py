@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -11,8 +11,8 @@ from dl4j_converters.files.checkpoint import Checkpoint
 from dl4j_converters.files.legacy.releases import RELEASES, release_index
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.node import Layer, Loss, walk
-from dl4j_converters.nodes.autoencoders import Pretrained, VariationalAutoencoder
 from dl4j_converters.nodes.vertices import LayerConf
+from dl4j_converters.training.cautions import faults_not_copied, not_carried_over
 from dl4j_converters.training.fields import Fields
 from dl4j_converters.training.losses import loss_of
 from dl4j_converters.training.parameters import (
@@ -43,7 +43,7 @@ class Normalization:
 class Truncation:
     length: int
     back_length: int
-    # From 1.0.0-beta, an LSTM's backward pass runs its segment again from zero state.
+    # From 1.0.0-beta, the backward pass runs its segment again from zero state.
     restarts: bool
 
 
@@ -52,6 +52,8 @@ class Settings:
     # "legacy" divides by the batch size after the updater; up to "beta3" penalties bypass it.
     order: Literal["legacy", "beta3", "modern"]
     mini_batch: bool
+    # Whether the score divides the penalties by the batch size too.
+    score_per_example: bool
     repeats: int
     iteration: int
     epoch: int
@@ -89,13 +91,15 @@ def read_settings(checkpoint: Checkpoint) -> Settings:
     stops = tuple(_stops(network))
     if not conf.get("minimize", True):
         raise UnsupportedError("it maximizes its score")
+    found = tuple(rules(network, iteration))
     return Settings(
         order=_order(release, top),
         mini_batch=bool(conf.get("miniBatch", True)),
+        score_per_example=_divides_penalties(checkpoint, release),
         repeats=max(int(conf.number("numIterations", 1)), 1),
         iteration=iteration,
         epoch=int(top.number("epochCount", 0)),
-        rules=tuple(rules(network, iteration)),
+        rules=found,
         losses=tuple(_losses(checkpoint)),
         normalizations=dict(_normalizations(checkpoint)),
         stops=stops,
@@ -104,12 +108,18 @@ def read_settings(checkpoint: Checkpoint) -> Settings:
         ),
         truncation=_truncation(top, release),
         has_blocks=release > release_index("0.8.0"),
-        warnings=tuple(_warnings(checkpoint, top, conf, stops)),
+        warnings=(
+            *not_carried_over(checkpoint, top, conf, stops),
+            *faults_not_copied(network, found, release),
+        ),
     )
 
 
 def output_layer(checkpoint: Checkpoint, name: str) -> Layer:
-    layers = [node for node in walk(checkpoint.network.vertices[name]) if isinstance(node, Layer)]
+    vertex = checkpoint.network.vertices.get(name)
+    layers = [node for node in walk(vertex) if isinstance(node, Layer)] if vertex else []
+    if not layers:
+        raise UnsupportedError(f"the output {name!r} is not a layer, so it has no loss")
     return layers[-1]
 
 
@@ -132,12 +142,16 @@ def _order(release: int, top: Fields) -> Literal["legacy", "beta3", "modern"]:
     return "legacy" if top.get("legacyBatchScaledL2", True) else "beta3"
 
 
+def _divides_penalties(checkpoint: Checkpoint, release: int) -> bool:
+    if release != release_index("beta3"):
+        return release < release_index("beta3")
+    layer = output_layer(checkpoint, checkpoint.network.outputs[0])
+    return bool(Fields(layer._extra).get("legacyBatchScaledL2", True))
+
+
 def _losses(checkpoint: Checkpoint) -> Iterator[dict[str, Any] | Loss]:
     for name in checkpoint.network.outputs:
         with located(f"output {name!r}"):
-            vertex = checkpoint.network.vertices.get(name)
-            if vertex is None or not any(isinstance(node, Layer) for node in walk(vertex)):
-                raise UnsupportedError("it is not a layer, so it has no loss")
             yield loss_of(output_layer(checkpoint, name))
 
 
@@ -161,21 +175,3 @@ def _truncation(top: Fields, release: int) -> Truncation | None:
     restarts = release >= release_index("beta")
     back = length if restarts else max(int(top.number("tbpttBackLength", length)), 1)
     return Truncation(length, back, restarts)
-
-
-def _warnings(
-    checkpoint: Checkpoint, top: Fields, conf: Fields, stops: Sequence[str]
-) -> Iterator[str]:
-    if stops:
-        yield (
-            f"no gradient passes the frozen vertex {stops[0]!r}. DL4J feeds the layers before it "
-            "their last update in place of one; that fault is not copied"
-        )
-    algorithm = conf.get("optimizationAlgo", "STOCHASTIC_GRADIENT_DESCENT")
-    if algorithm != "STOCHASTIC_GRADIENT_DESCENT":
-        yield f"the line search of {algorithm} is not carried over; `fit` takes plain gradient steps"
-    nodes = (node for vertex in checkpoint.network.vertices.values() for node in walk(vertex))
-    if top.get("pretrain", True) and any(
-        isinstance(n, Pretrained | VariationalAutoencoder) for n in nodes
-    ):
-        yield "layer-wise pretraining is not carried over; `fit` trains the encoders as plain layers"

@@ -92,7 +92,7 @@ def old_updater(layer: Fields, conf: Fields, name: str, is_bias: bool, iteration
         changes = layer.get("momentumSchedule") or Fields(layer.get("iupdater", {})).get(
             "momentumSchedule"
         )
-        updater["momentum"] = _replaced_at(changes, updater["momentum"], iteration)
+        updater["momentum"] = _replaced_at(changes, updater["momentum"], 0)
     elif policy == "none" and "rate" in updater:
         # In 0.9 a parameter's own rate reaches only Nesterovs, or an updater under a policy.
         return updater

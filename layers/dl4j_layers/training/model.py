@@ -32,8 +32,9 @@ class TrainingModel(keras.Model):
     back-propagation, as `plan` describes them, around any optimizer. Training needs TensorFlow.
     """
 
-    def __init__(self, inputs: Any, outputs: Any, **kwargs: Any) -> None:
-        super().__init__(inputs=inputs, outputs=outputs, **kwargs)
+    def __init__(self, inputs: Any, outputs: Any, name: str | None = None, **kwargs: Any) -> None:
+        # Keras saves the graph only if these arguments are exactly those of a functional model.
+        super().__init__(inputs=inputs, outputs=outputs, name=name, **kwargs)
         self.centers: list[Any] = []
 
     def follow(self, plan: Mapping[str, Any], epochs: int = 0) -> None:
@@ -123,10 +124,11 @@ class TrainingModel(keras.Model):
             # Each replica's mean counts by its share of the whole batch.
             mean = ops.cast(self._data_loss(x, y, outputs, weights, state), dtype) * replica_count()
             loss = mean * examples / batch
-        self._loss_tracker.update_state(mean + update.penalty(), sample_weight=examples)
+        score = (mean if plan["mini_batch"] else mean * batch) + update.penalty()
+        self._loss_tracker.update_state(score, sample_weight=examples)
         if training:
             variables = self.trainable_variables
-            update.apply(variables, tape.gradient(loss, variables))
+            update.apply(variables, tape.gradient(loss, variables), score)
             self._move_centers(y, state, batch)
         if self._compile_metrics is not None:
             self._compile_metrics.update_state(y, outputs, weights)

@@ -46,7 +46,7 @@ class Update:
                 total += self._value_of(term["coefficient"]) * size
         return ops.stop_gradient(total / self._batch if self._plan["score_per_example"] else total)
 
-    def apply(self, variables: Sequence[Any], gradients: Sequence[Tensor]) -> None:
+    def apply(self, variables: Sequence[Any], gradients: Sequence[Tensor], score: Tensor) -> None:
         replicas = tf.distribute.get_replica_context()
         dense = [
             ops.zeros_like(v) if g is None else tf.convert_to_tensor(g)
@@ -76,7 +76,11 @@ class Update:
         # The optimizer adds the replicas' gradients up once more.
         shares = [by_id[id(variable)] / replicas.num_replicas_in_sync for variable in variables]
         optimizer = self._model.optimizer
-        optimizer.apply([optimizer.scale_loss(share) for share in shares], variables)
+        # In a graph, TensorFlow now and then updates a variable while its old value is in use.
+        with tf.control_dependencies(
+            [score, *shares, *filter(tf.is_tensor, tf.nest.flatten(later))]
+        ):
+            optimizer.apply([optimizer.scale_loss(share) for share in shares], variables)
         for entry, variable in entries:
             self._finish(entry, variable, *later[id(variable)])
 

@@ -99,8 +99,11 @@ final class RandomGraphsLayers {
             ConvolutionMode mode = sameExtent ? dice.pick(ConvolutionMode.Same, ConvolutionMode.Causal)
                     : dice.pick(ConvolutionMode.values());
             boolean padded = mode == ConvolutionMode.Truncate || mode == ConvolutionMode.Strict;
-            return new Convolution1DLayer.Builder(dice.between(1, 3),
-                    sameExtent ? 1 : dice.between(1, 2), padded ? dice.between(0, 1) : 0)
+            int kernel = dice.between(1, 3);
+            // DL4J gives a window that lies wholly in the padding a stray mask value.
+            int mostPadding = in.mask != null && kernel == 1 ? 0 : 1;
+            return new Convolution1DLayer.Builder(kernel, sameExtent ? 1 : dice.between(1, 2),
+                    padded ? Math.min(dice.between(0, 1), mostPadding) : 0)
                     .rnnDataFormat(in.timeFormat()).convolutionMode(mode)
                     .dilation(dice.pick(1, 1, 2), 1).hasBias(dice.chance(0.85))
                     .nOut(size).activation(dice.activation()).build();

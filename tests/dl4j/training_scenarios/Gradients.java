@@ -34,7 +34,7 @@ final class Gradients extends TrainingFamily {
         layer("lstm_pooling_masked", Input.ncw(2, 5).mask(RAGGED), LSTM, "GlobalPoolingLayer poolingType=AVG", SOFTMAX);
         layer("lstm_pooling_gaps", Input.ncw(2, 5).mask(GAPS), LSTM, "GlobalPoolingLayer poolingType=MAX", SOFTMAX);
         tagger("layer_self_attention", ADAM, "SelfAttentionLayer nOut=6 nHeads=2 headSize=3 projectInput=true",
-                RNN_SOFTMAX);
+                RNN_SOFTMAX).also("1.0.0-beta7");
     }
 
     private void others() {
@@ -61,6 +61,8 @@ final class Gradients extends TrainingFamily {
         classifier("layer_frozen_middle", options, Input.ff(3), HIDDEN, "FrozenLayer" + inner, SOFTMAX)
                 .also("1.0.0-beta7", BETA3);
         classifier("layer_frozen_with_backprop", options, Input.ff(3), HIDDEN, "FrozenLayerWithBackprop" + inner,
+                SOFTMAX);
+        classifier("layer_frozen_with_backprop_plain", ADAM, Input.ff(3), HIDDEN, "FrozenLayerWithBackprop" + inner,
                 SOFTMAX);
         classifier("layer_frozen_batch_norm", options, Input.ff(3), "FrozenLayer(" + NORM + ")", HIDDEN, SOFTMAX);
         classifier("layer_frozen_branch", options, Input.ff(4), "before: DenseLayer nOut=2 <- a",

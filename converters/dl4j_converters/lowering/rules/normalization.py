@@ -14,6 +14,7 @@ from dl4j_converters.lowering.bindings import Conversion
 from dl4j_converters.lowering.builder import Builder, rule
 from dl4j_converters.nodes import normalization as nodes
 from dl4j_converters.tensors import Value
+from dl4j_layers.training.losses import replica_count
 
 
 @rule(nodes.BatchNormalization)
@@ -21,9 +22,9 @@ def lower_batch_norm(node: nodes.BatchNormalization, build: Builder, x: Value) -
     if len(x.order) > 1:
         x = layout.channels_last(build, x, node.cnn2d_format == "NHWC")
     is_trained = not node.lock_gamma_beta
-    layer = build.layer(
-        keras.layers.BatchNormalization, -1, node.decay, node.eps, is_trained, is_trained
-    )
+    # Replicas must share their statistics to train as one machine does.
+    options = {"center": is_trained, "scale": is_trained, "synchronized": replica_count() > 1}
+    layer = build.layer(keras.layers.BatchNormalization, -1, node.decay, node.eps, **options)
     tensor, columns = layer(x.tensor), layout.kernel_rows(x)
 
     def variance(stored: Any) -> Any:

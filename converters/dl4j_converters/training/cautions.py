@@ -1,0 +1,59 @@
+"""Warnings about where `fit` does not take DL4J's steps."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from dl4j_converters.files.checkpoint import Checkpoint
+from dl4j_converters.files.legacy.releases import release_index
+from dl4j_converters.network.graph import Network
+from dl4j_converters.network.node import walk
+from dl4j_converters.nodes.attention import Heads
+from dl4j_converters.nodes.autoencoders import Pretrained, VariationalAutoencoder
+from dl4j_converters.nodes.convolution import PerChannelConvolution
+from dl4j_converters.nodes.wrappers import FrozenLayerWithBackprop
+from dl4j_converters.training.fields import Fields
+from dl4j_converters.training.parameters import (
+    Rule,
+)
+
+
+def not_carried_over(
+    checkpoint: Checkpoint, top: Fields, conf: Fields, stops: Sequence[str]
+) -> Iterator[str]:
+    if stops:
+        yield (
+            f"no gradient passes the frozen vertex {stops[0]!r}. DL4J feeds the layers before it "
+            "their last update in place of one; that fault is not copied"
+        )
+    algorithm = conf.get("optimizationAlgo", "STOCHASTIC_GRADIENT_DESCENT")
+    if algorithm != "STOCHASTIC_GRADIENT_DESCENT":
+        yield f"the line search of {algorithm} is not carried over; `fit` takes plain gradient steps"
+    nodes = (node for vertex in checkpoint.network.vertices.values() for node in walk(vertex))
+    if top.get("pretrain") and any(
+        isinstance(n, Pretrained | VariationalAutoencoder) for n in nodes
+    ):
+        yield "layer-wise pretraining is not carried over; `fit` trains the encoders as plain layers"
+
+
+def faults_not_copied(network: Network, found: Sequence[Rule], release: int) -> Iterator[str]:
+    for name, group in groupby(found, lambda rule: rule.slot.vertex):
+        own, nodes = list(group), list(walk(network.vertices[name]))
+        differ = any((r.penalties, r.updater) != (own[0].penalties, own[0].updater) for r in own)
+        if differ and any(isinstance(node, PerChannelConvolution) for node in nodes):
+            yield (
+                f"vertex {name!r}: DL4J applies its penalties and bias updater to shifted ranges of "
+                "its parameters; that fault is not copied"
+            )
+        if release > release_index("beta7") and any(isinstance(node, Heads) for node in nodes):
+            yield (
+                f"vertex {name!r}: DL4J 1.0.0-M2.1 trains attention differently from the true "
+                "gradient, which beta7 and `fit` follow; that fault is not copied"
+            )
+        is_frozen = any(isinstance(node, FrozenLayerWithBackprop) for node in nodes)
+        if is_frozen and any(rule.penalties for rule in own):
+            yield (
+                f"vertex {name!r}: in DL4J, penalties go on changing the weights of a "
+                "FrozenLayerWithBackprop; that fault is not copied"
+            )

@@ -1,0 +1,75 @@
+"""Training steps against those that the real DL4J took."""
+
+import numpy as np
+import pytest
+
+import dl4j_import
+from dl4j_import import ModelWarning
+from recorded import recording_id
+from trained import TRAINING, Trained, assert_same_progress, progress
+
+# Where `fit` does not follow DL4J, with words from the warning that says so.
+NOT_COPIED = {
+    "layer_frozen_middle": "no gradient passes the frozen vertex",
+    "layer_frozen_with_backprop": "penalties go on changing",
+    "penalty_separable": "shifted ranges",
+    "1.0.0-M2.1/layer_self_attention": "trains attention differently",
+}
+NOT_COMPILED = {"loss_ocnn": "OCNN's loss", "schedule_ramp": "RampSchedule does not record"}
+ALL = sorted(TRAINING.glob("*/*.zip"))
+RESUMED = [path for path in ALL if path.stem == "resume"]
+
+
+def fault(path):
+    return NOT_COPIED.get(path.stem) or NOT_COPIED.get(recording_id(path))
+
+
+@pytest.mark.filterwarnings("error::dl4j_import.ModelWarning")
+@pytest.mark.parametrize(
+    "path", [p for p in ALL if not fault(p) and p.stem not in NOT_COMPILED], ids=recording_id
+)
+def test_scores_parameters_state_and_counters_match(path, tmp_path):
+    trained = Trained(path, path.parent.name)
+    trained.assert_reproduced(trained.load(), tmp_path)
+
+
+@pytest.mark.parametrize("path", list(filter(fault, ALL)), ids=recording_id)
+def test_a_fault_that_is_not_copied_is_named(path):
+    trained = Trained(path, path.parent.name)
+    with pytest.warns(ModelWarning, match=fault(path)):
+        model = trained.load()
+    frozen = [variable.numpy() for variable in model.non_trainable_weights]
+    assert trained.train(model, range(2))[0] == pytest.approx(trained.array("scores")[0], abs=1e-4)
+    np.testing.assert_equal([variable.numpy() for variable in model.non_trainable_weights], frozen)
+
+
+@pytest.mark.parametrize("name", NOT_COMPILED)
+def test_what_cannot_carry_over_is_named(name):
+    with pytest.warns(ModelWarning, match=f"not compiled.*{NOT_COMPILED[name]}"):
+        assert not Trained.named(name).load().compiled
+
+
+def five_steps_in_keras(path, folder):
+    trained = Trained(path, path.parent.name)
+    model = trained.load()
+    trained.train(model, range(5))
+    dl4j_import.save(model, folder / "middle.zip", like=path)
+    return trained
+
+
+@pytest.mark.parametrize("path", RESUMED, ids=recording_id)
+def test_five_steps_in_keras_give_dl4js_checkpoint(path, tmp_path):
+    trained = five_steps_in_keras(path, tmp_path)
+    assert_same_progress(tmp_path / "middle.zip", trained.model_zip("middle"))
+    assert progress(tmp_path / "middle.zip")[2][0] == 10
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("path", RESUMED, ids=recording_id)
+def test_five_in_dl4j_five_in_keras_and_five_in_dl4j(path, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(TRAINING.parent / "dl4j")
+    from continue_training import continue_training
+
+    trained = five_steps_in_keras(path, tmp_path)
+    continue_training(trained.release, tmp_path / "middle.zip", path, 5, tmp_path / "final.zip")
+    assert_same_progress(tmp_path / "final.zip", trained.model_zip("final"))
