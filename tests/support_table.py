@@ -1,4 +1,4 @@
-"""Writes docs/supported.md from the registry and the recordings: `python tests/support_table.py`."""
+"""Writes docs/supported.md from the registry and the recordings."""
 
 import json
 import zipfile

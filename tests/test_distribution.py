@@ -24,32 +24,33 @@ def can_isolate():
     )
 
 
-def test_two_replicas_take_dl4js_steps(tmp_path):
-    cases = [
-        Trained.named(name)
-        for name in ("gradnorm_clip_layer_l2", "tbptt_lstm", "loss_center", "layer_batch_norm")
-    ]
-    cases.append(Trained.named("penalty_l1_l2", "0.9.1"))
+def test_two_replicas_end_with_the_weights_of_one(tmp_path):
+    names = ("gradnorm_clip_layer_l2", "tbptt_lstm", "loss_center", "layer_batch_norm")
+    cases = [*map(Trained.named, names), Trained.named("penalty_l1_l2", "0.9.1")]
     code = """
-        import sys, tensorflow as tf, dl4j_import
+        import sys, numpy as np, tensorflow as tf, dl4j_import
         sys.path.insert(0, sys.argv[1])
         from trained import Trained
         (cpu,) = tf.config.list_physical_devices("CPU")
-        tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
-        strategy = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
+        halves = [tf.config.LogicalDeviceConfiguration()] * 2
+        tf.config.set_logical_device_configuration(cpu, halves)
+        two = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
         for index, path in enumerate(sys.argv[2:]):
             trained = Trained(path)
-            with strategy.scope():
-                model = trained.load()
-            parts = [tf.data.Dataset.from_tensors(trained.batch(s)).unbatch() for s in range(trained.steps)]
-            examples = tf.data.Dataset.from_tensor_slices(parts).flat_map(lambda part: part)
-            model.fit(examples.batch(4), shuffle=False, verbose=0)
-            dl4j_import.save(model, f"{index}.zip", like=path)
+            x, y = map(np.concatenate, zip(*map(trained.batch, range(trained.steps))))
+            # Keras's synchronized batch norm fails on a last batch that splits unevenly.
+            count = 36 if "batch_norm" in path else len(x)
+            for name, strategy in (("one", tf.distribute.get_strategy()), ("two", two)):
+                with strategy.scope():
+                    model = trained.load()
+                model.fit(x[:count], y[:count], batch_size=4, shuffle=False, verbose=0)
+                dl4j_import.save(model, f"{name}{index}.zip", like=path)
     """
     python(code, ROOT / "tests", *(case.path for case in cases), cwd=tmp_path)
     for index, case in enumerate(cases):
-        ours, theirs = progress(tmp_path / f"{index}.zip"), progress(case.model_zip("final"))
-        np.testing.assert_allclose(ours[0], theirs[0], atol=1e-5, err_msg=case.path.stem)
+        one, two = (progress(tmp_path / f"{name}{index}.zip")[0] for name in ("one", "two"))
+        assert np.abs(one - progress(case.path)[0]).max() > 1e-2
+        np.testing.assert_allclose(two, one, rtol=0, atol=1e-5, err_msg=case.path.stem)
 
 
 @pytest.mark.skipif(

@@ -36,8 +36,10 @@ def test_both_formats_run_without_this_project(tmp_path):
         sys.modules.update(dict.fromkeys(["dl4j_import", "dl4j_converters", "dl4j_layers"]))
         import keras, numpy, tensorflow
         x = numpy.load(sys.argv[1])
-        (served,) = tensorflow.saved_model.load("served").signatures["serving_default"](input=x).values()
-        print(json.dumps([served.numpy().tolist(), keras.saving.load_model("model.keras")(x).numpy().tolist()]))
+        loaded = tensorflow.saved_model.load("served")
+        (served,) = loaded.signatures["serving_default"](input=x).values()
+        results = served, keras.saving.load_model("model.keras")(x)
+        print(json.dumps([result.numpy().tolist() for result in results]))
     """
     for result in json.loads(python(code, SHAPES / "images.npy", cwd=tmp_path)):
         assert_matches(np.float32(result), np.load(SHAPES / "dl4j_output.npy"))

@@ -52,7 +52,8 @@ def test_importing_dl4j_layers_is_all_that_loading_needs():
         import pathlib, sys
         sys.modules["dl4j_import"] = sys.modules["dl4j_converters"] = None
         import dl4j_layers, keras
-        print(sum(keras.saving.load_model(p).built for p in pathlib.Path(sys.argv[1]).glob("*.keras")))
+        paths = pathlib.Path(sys.argv[1]).glob("*.keras")
+        print(sum(keras.saving.load_model(path).built for path in paths))
     """
     assert int(python(code, SAVED)) == len(list(SAVED.glob("*.keras")))
 

@@ -91,7 +91,8 @@ def test_yaml_scalars_are_read_as_jackson_reads_them():
 def test_reading_imports_no_keras():
     code = """
         import sys, dl4j_import
-        print(dl4j_import.describe(sys.argv[1]).parameter_count, dl4j_import.read(sys.argv[1]).parameters.shape)
+        report, checkpoint = dl4j_import.describe(sys.argv[1]), dl4j_import.read(sys.argv[1])
+        print(report.parameter_count, checkpoint.parameters.shape)
         assert not {"keras", "tensorflow"} & set(sys.modules)
     """
     count = len(ENTRIES["coefficients.bin"].partition(b"FLOAT")[2]) // 4

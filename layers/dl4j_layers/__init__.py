@@ -27,9 +27,6 @@ from dl4j_layers.training.model import TrainingModel
 from dl4j_layers.training.updaters import Updaters
 
 __all__ = [
-    "Loss",
-    "TrainingModel",
-    "Updaters",
     "Affine",
     "Attention",
     "Capsules",
@@ -42,6 +39,7 @@ __all__ = [
     "LearnedQueries",
     "LocalResponseNorm",
     "LocallyConnected",
+    "Loss",
     "Pad",
     "RecurrentAttention",
     "Reduce",
@@ -58,8 +56,10 @@ __all__ = [
     "Stack",
     "Standardize",
     "StepMask",
+    "TrainingModel",
     "UnfoldTime",
     "Unstack",
+    "Updaters",
     "WindowPooling",
     "YoloActivation",
 ]

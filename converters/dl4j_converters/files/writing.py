@@ -46,8 +46,8 @@ def write_like(
         if mode is None
         else mode
     )
-    arrays = {"coefficients.bin": progress.parameters, "updaterState.bin": progress.state}
-    arrays = {name: values for name, values in arrays.items() if values is not None and values.size}
+    given = {"coefficients.bin": progress.parameters, "updaterState.bin": progress.state}
+    arrays = {name: values for name, values in given.items() if values is not None and values.size}
     replaced = {CONFIGURATION, *arrays, *(("noParams.marker",) if arrays else ())}
     replaced.update(
         _STATE_ENTRIES if progress.state is not None or not progress.keeps_state else ()

@@ -29,12 +29,12 @@ def not_carried_over(
         )
     algorithm = conf.get("optimizationAlgo", "STOCHASTIC_GRADIENT_DESCENT")
     if algorithm != "STOCHASTIC_GRADIENT_DESCENT":
-        yield f"the line search of {algorithm} is not carried over; `fit` takes plain gradient steps"
+        yield f"the line search of {algorithm} is not carried over; `fit` takes plain steps"
     nodes = (node for vertex in checkpoint.network.vertices.values() for node in walk(vertex))
     if top.get("pretrain") and any(
         isinstance(n, Pretrained | VariationalAutoencoder) for n in nodes
     ):
-        yield "layer-wise pretraining is not carried over; `fit` trains the encoders as plain layers"
+        yield "layer-wise pretraining is not carried over; `fit` trains only the encoders"
 
 
 def faults_not_copied(network: Network, found: Sequence[Rule], release: int) -> Iterator[str]:
@@ -43,8 +43,8 @@ def faults_not_copied(network: Network, found: Sequence[Rule], release: int) -> 
         differ = any((r.penalties, r.updater) != (own[0].penalties, own[0].updater) for r in own)
         if differ and any(isinstance(node, PerChannelConvolution) for node in nodes):
             yield (
-                f"vertex {name!r}: DL4J applies its penalties and bias updater to shifted ranges of "
-                "its parameters; that fault is not copied"
+                f"vertex {name!r}: DL4J applies its penalties and bias updater to shifted ranges "
+                "of its parameters; that fault is not copied"
             )
         if release > release_index("beta7") and any(isinstance(node, Heads) for node in nodes):
             yield (

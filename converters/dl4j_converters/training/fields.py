@@ -1,4 +1,4 @@
-"""Reads the training fields that nodes leave unread, so that a fault in one spoils only training."""
+"""Reads the training fields that nodes leave unread, so that a fault spoils only training."""
 
 from __future__ import annotations
 

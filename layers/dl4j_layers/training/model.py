@@ -94,7 +94,8 @@ class TrainingModel(keras.Model):
         return self._logs()
 
     def test_step(self, data: Any) -> Any:
-        self._step(*keras.utils.unpack_x_y_sample_weight(data), states=None, training=False)
+        x, y, weights = keras.utils.unpack_x_y_sample_weight(data)
+        self._step(x, y, weights, states=None, training=False)
         return self._logs()
 
     def _logs(self) -> Any:

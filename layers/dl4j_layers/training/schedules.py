@@ -1,6 +1,6 @@
 """Values that change with the iteration or the epoch.
 
-A setting is a number, or a dict with its `kind`, its `clock` ("iteration" or "epoch") and constants.
+A setting is a number, or a dict of its `kind`, `clock` ("iteration" or "epoch") and constants.
 """
 
 from __future__ import annotations

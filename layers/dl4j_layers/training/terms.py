@@ -1,4 +1,4 @@
-"""Each loss's terms, from labels `y` and activated outputs `p` with the outputs on the last axis."""
+"""Each loss's terms, from labels `y` and activated outputs `p`, along the last axis."""
 
 from __future__ import annotations
 

@@ -23,7 +23,11 @@ def lower_batch_norm(node: nodes.BatchNormalization, build: Builder, x: Value) -
         x = layout.channels_last(build, x, node.cnn2d_format == "NHWC")
     is_trained = not node.lock_gamma_beta
     # Replicas must share their statistics to train as one machine does.
-    options = {"center": is_trained, "scale": is_trained, "synchronized": replica_count() > 1}
+    options: dict[str, Any] = {
+        "center": is_trained,
+        "scale": is_trained,
+        "synchronized": replica_count() > 1,
+    }
     layer = build.layer(keras.layers.BatchNormalization, -1, node.decay, node.eps, **options)
     tensor, columns = layer(x.tensor), layout.kernel_rows(x)
 
