@@ -4,6 +4,7 @@ Needs a JDK and Maven. Usage:
 
     python tests/dl4j/run_programs.py sample
     python tests/dl4j/run_programs.py fixtures
+    python tests/dl4j/run_programs.py builder
     python tests/dl4j/run_programs.py random-graphs OUT_DIR [--first-seed 0] [--count 500]
     python tests/dl4j/run_programs.py zoo OUT_DIR [NAME...]
 """
@@ -61,6 +62,12 @@ def write_fixtures(folder: Path) -> None:
     shared = [PROGRAMS / "NormalizerFixtures.java"]
     run("ImageNormalizerFixtures", folder / "normalizers" / LATEST, uses=shared)
     run("InitialWeights", folder / "initial_weights.json.gz")
+    write_built_graphs(folder)
+
+
+def write_built_graphs(folder: Path) -> None:
+    specs = [HARNESS.with_name("Api.java"), HARNESS.with_name("Spec.java")]
+    run("BuiltGraphs", folder / "builder.json.gz", uses=specs)
 
 
 def write_random_graphs(folder: Path, first_seed: int, count: int) -> None:
@@ -83,6 +90,7 @@ def parse_arguments() -> argparse.Namespace:
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("sample", help="train the model in samples/shapes")
     commands.add_parser("fixtures", help="rewrite tests/fixtures")
+    commands.add_parser("builder", help="rewrite only tests/fixtures/builder.json.gz")
     graphs = commands.add_parser("random-graphs", help="record seeded random networks")
     graphs.add_argument("out_dir", type=Path)
     graphs.add_argument("--first-seed", type=int, default=0)
@@ -99,6 +107,8 @@ def main() -> None:
         run("TrainSample", ROOT / "samples" / "shapes")
     elif args.command == "fixtures":
         write_fixtures(ROOT / "tests" / "fixtures")
+    elif args.command == "builder":
+        write_built_graphs(ROOT / "tests" / "fixtures")
     elif args.command == "random-graphs":
         write_random_graphs(args.out_dir, args.first_seed, args.count)
     else:
