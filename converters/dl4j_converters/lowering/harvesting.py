@@ -14,7 +14,7 @@ from dl4j_converters.errors import ExportError, ModelError
 from dl4j_converters.files.checkpoint import Checkpoint
 from dl4j_converters.files.writing import Progress
 from dl4j_converters.lowering.bindings import Binding
-from dl4j_converters.lowering.optimizers import is_dl4j_updater, state_variables
+from dl4j_converters.lowering.optimizers import holds_state_of, is_dl4j_updater, state_variables
 from dl4j_converters.lowering.origin import origin_of, variable_places
 from dl4j_converters.lowering.resuming import center_slots
 from dl4j_converters.network.parameters import initial_parameters
@@ -58,7 +58,10 @@ def harvest(
     if optimizer is None:
         return Progress(flat), []
     if not is_dl4j_updater(optimizer):
-        warning = f"{type(optimizer).__name__}'s state is not written; DL4J's updater starts afresh"
+        warning = (
+            f"{type(optimizer).__name__}'s state is not written: DL4J's updater starts afresh, "
+            "and the iteration and epoch counts stay those of the source"
+        )
         return Progress(flat, keeps_state=False), [warning]
     settings, iteration = read_settings(source), int(optimizer.iterations.numpy())
     epoch = getattr(getattr(model, "_dl4j_counter", model), "epochs", settings.epoch)
@@ -77,6 +80,8 @@ def _store(binding: Binding, variable: Any, target: NDArray[Any], is_weight: boo
         old = stored[places].astype(np.float64)
         is_same = binding.conversion.to_keras(old).astype(values.dtype) == values
         values = np.where(is_same, old, binding.conversion.to_source(values.astype(np.float64)))
+    if (~np.isfinite(values) & np.isfinite(stored[places])).any():
+        raise ExportError(f"vertex {binding.slot.vertex!r}: training left NaN or infinite values")
     with np.errstate(over="ignore"):
         stored[places] = values
     if (np.isinf(stored[places]) & np.isfinite(values)).any():
@@ -98,6 +103,11 @@ def _state(
     kinds = {rule.slot.offset: rule.updater["kind"] for rule in settings.rules}
     for binding in bindings:
         offset = binding.slot.offset
+        if not holds_state_of(optimizer, binding.variable, kinds[offset]):
+            raise ExportError(
+                f"vertex {binding.slot.vertex!r} is not trained with {kinds[offset]}, the updater "
+                "that `like` names, so its state has no place there"
+            )
         variables = state_variables(optimizer, binding.variable, kinds[offset])
         for variable, slot in zip(variables, places.slots.get(offset, ()), strict=False):
             _store(binding, variable, slot.view(state), is_weight=False)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import keras
@@ -31,7 +32,9 @@ def make_optimizer(updaters: Sequence[Updater], dtype: str) -> Any:
     # Keras's epsilons vanish in float16.
     if is_uniform and is_constant and dtype != "float16" and first["kind"] in _STOCK_STATE:
         cls = _STOCK_STATE[first["kind"]][0]
-        return cls(first["rate"], name=UPDATER_NAME, **_stock_options(first))
+        # Keras refuses some constants that DL4J takes, such as a momentum above 1.
+        with suppress(ValueError):
+            return cls(first["rate"], name=UPDATER_NAME, **_stock_options(first))
     return dl4j_layers.Updaters(updaters, first_value(first["rate"]) or 1.0, name=UPDATER_NAME)
 
 
@@ -49,6 +52,20 @@ def _stock_options(updater: Updater) -> dict[str, Any]:
 
 def is_dl4j_updater(optimizer: Any) -> bool:
     return getattr(optimizer, "name", None) == UPDATER_NAME and optimizer.built
+
+
+def holds_state_of(optimizer: Any, variable: Any, kind: str) -> bool:
+    """Whether the optimizer trains `variable`, if at all, with an updater of this kind."""
+    try:
+        optimizer._get_variable_index(variable)
+    except KeyError:
+        return True
+    if isinstance(optimizer, dl4j_layers.Updaters):
+        return bool(optimizer._updater_of(variable)["kind"] == kind)
+    if kind not in _STOCK_STATE or type(optimizer) is not _STOCK_STATE[kind][0]:
+        return False
+    flags = getattr(optimizer, "nesterov", False), getattr(optimizer, "amsgrad", False)
+    return flags == (kind == "nesterovs", kind == "amsgrad")
 
 
 def state_variables(optimizer: Any, variable: Any, kind: str) -> list[Any]:

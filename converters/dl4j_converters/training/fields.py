@@ -31,6 +31,12 @@ class Fields:
             raise UnsupportedError(f"{self.class_name or 'a setting'} does not record its {key}")
         return float(decode_value(float, value))
 
+    def count(self, key: str, default: int | None = None) -> int:
+        value = self.number(key, default)
+        if not 0 <= value < 2**31:
+            raise UnsupportedError(f"{key} is {value:g}, which is no count")
+        return int(value)
+
     def items(self, key: str) -> list[Fields]:
         return [Fields(item) for item in decode_value(tuple[Any, ...], self.get(key, []))]
 
@@ -106,8 +112,6 @@ def first_value(value: Setting) -> float:
     """A typical size, for where only a number will do."""
     if not isinstance(value, dict):
         return value
-    return (
-        first_value(value["base"])
-        if "base" in value
-        else value.get("initial") or value["values"][0]
-    )
+    if "base" in value:
+        return first_value(value["base"])
+    return float(value["initial"] if "initial" in value else value["values"][0])

@@ -7,7 +7,7 @@ from typing import Any
 
 from dl4j_converters.errors import UnsupportedError
 from dl4j_converters.files.arrays import json_array
-from dl4j_converters.files.codec import decode_node
+from dl4j_converters.files.codec import decode_node, decode_value
 from dl4j_converters.network.node import Layer, Loss, Unknown, label
 from dl4j_converters.network.registry import simple_name
 from dl4j_converters.nodes.activations import ActivationSoftmax
@@ -70,13 +70,13 @@ def _described(node: Any, is_softmax: bool) -> dict[str, Any]:
     elif kind == "f_measure":
         loss["beta"] = fields.number("beta", 1.0)
     elif kind == "mixture_density":
-        count = fields.get("nmixtures") or fields.get("mmixtures") or fields.number("mixtures")
-        width = fields.get("mlabelwidth") or fields.number("labelWidth")
-        loss |= {"mixtures": int(count), "width": int(width)}
+        count = fields.count("nmixtures", 0) or fields.count("mmixtures", 0)
+        loss["mixtures"] = count or fields.count("mixtures")
+        loss["width"] = fields.count("mlabelwidth", 0) or fields.count("labelWidth")
     weights = fields.get("weights")
     if weights is not None:
         values = json_array(weights).ravel().tolist() if isinstance(weights, Mapping) else weights
-        loss["weights"] = [float(value) for value in values]
+        loss["weights"] = [float(value) for value in decode_value(tuple[float, ...], values)]
     return loss
 
 

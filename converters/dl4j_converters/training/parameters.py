@@ -78,7 +78,7 @@ def _rule(vertex: Node, slot: Slot, iteration: int) -> Rule:
         [
             _constraint(each)
             for each in fields.items("constraints")
-            if slot.parameter.name in each.get("params", ())
+            if slot.parameter.name in decode_value(tuple[str, ...], each.get("params", []))
         ],
         _noise(fields, conf, is_bias) if role else None,
     )

@@ -84,7 +84,7 @@ def read_settings(checkpoint: Checkpoint) -> Settings:
         if top.get("defaultConfiguration")
         else [*confs, top][0]
     )
-    iteration = int(top.number("iterationCount", 0))
+    iteration = top.count("iterationCount", 0)
     frozen = [
         i for i, name in enumerate(network.order) if ends_backpropagation(network.vertices[name])
     ]
@@ -96,9 +96,9 @@ def read_settings(checkpoint: Checkpoint) -> Settings:
         order=_order(release, top),
         mini_batch=bool(conf.get("miniBatch", True)),
         score_per_example=_divides_penalties(checkpoint, release),
-        repeats=max(int(conf.number("numIterations", 1)), 1),
+        repeats=max(conf.count("numIterations", 1), 1),
         iteration=iteration,
-        epoch=int(top.number("epochCount", 0)),
+        epoch=top.count("epochCount", 0),
         rules=found,
         losses=tuple(_losses(checkpoint)),
         normalizations=dict(_normalizations(checkpoint)),
@@ -169,9 +169,9 @@ def _normalizations(checkpoint: Checkpoint) -> Iterator[tuple[str, Normalization
 def _truncation(top: Fields, release: int) -> Truncation | None:
     if str(top.get("backpropType")).lower() != "truncatedbptt":
         return None
-    length = int(top.number("tbpttFwdLength", 20))
+    length = top.count("tbpttFwdLength", 20)
     if length < 1:
         raise UnsupportedError(f"tbpttFwdLength is {length}")
     restarts = release >= release_index("beta")
-    back = length if restarts else max(int(top.number("tbpttBackLength", length)), 1)
+    back = length if restarts else max(top.count("tbpttBackLength", length), 1)
     return Truncation(length, back, restarts)

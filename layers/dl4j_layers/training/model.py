@@ -69,6 +69,12 @@ class TrainingModel(keras.Model):
         model.follow(config["plan"], config["epochs"])
         return model
 
+    def compile(self, *args: Any, **kwargs: Any) -> None:
+        super().compile(*args, **kwargs)
+        if isinstance(self.optimizer, Updaters):
+            # A model saved with a misfit would not load.
+            self.optimizer._check_fits(self.trainable_variables)
+
     def fit(self, *args: Any, **kwargs: Any) -> Any:
         return fit_counting_epochs(self, super().fit, *args, **kwargs)
 
@@ -78,25 +84,54 @@ class TrainingModel(keras.Model):
             specs = [keras.KerasTensor(y.shape, y.dtype) for y in self.outputs]
             specs = keras.tree.pack_sequence_as(self.output, specs)
             with self.distribute_strategy.scope():
-                for part in (self._compile_loss, self._compile_metrics):
+                parts = (
+                    (self._compile_loss, specs),
+                    (self._compile_metrics, self._classes_last(specs)),
+                )
+                for part, seen in parts:
                     if part is not None and not part.built:
-                        part.build(specs, specs)
+                        part.build(seen, seen)
                 if self.optimizer is not None and not self.optimizer.built:
                     self.optimizer.build(self.trainable_variables)
 
     def train_step(self, data: Any) -> Any:
         from dl4j_layers.training.truncation import in_segments
 
-        x, y, weights = keras.utils.unpack_x_y_sample_weight(data)
+        x, y, weights = self._unpacked(data)
         if not self.optimizer.built:
             self.optimizer.build(self.trainable_variables)
         in_segments(self, self._private.plan, x, y, weights, self._step)
         return self._logs()
 
     def test_step(self, data: Any) -> Any:
-        x, y, weights = keras.utils.unpack_x_y_sample_weight(data)
+        x, y, weights = self._unpacked(data)
         self._step(x, y, weights, states=None, training=False)
         return self._logs()
+
+    def _unpacked(self, data: Any) -> tuple[Any, Any, Any]:
+        def in_order(values: Any) -> Any:
+            if not isinstance(values, Mapping):
+                return values
+            if unknown := values.keys() - set(self.output_names):
+                raise ValueError(f"{sorted(unknown)} are not among the outputs {self.output_names}")
+            ordered = self._per_output(values)
+            return ordered if ordered[1:] else ordered[0]
+
+        x, y, weights = keras.utils.unpack_x_y_sample_weight(data)
+        return x, in_order(y), in_order(weights)
+
+    def _classes_last(self, values: Any) -> Any:
+        """Keras's metrics look for the classes on the last axis."""
+        triples = zip(
+            self._per_output(values), self._per_output(self.loss), self.outputs, strict=True
+        )
+        moved = [
+            ops.moveaxis(value, loss.axis, -1)
+            if value is not None and isinstance(loss, Loss) and len(value.shape) == len(y.shape)
+            else value
+            for value, loss, y in triples
+        ]
+        return moved if moved[1:] and values is not None else moved[0]
 
     def _logs(self) -> Any:
         import tensorflow as tf
@@ -115,7 +150,8 @@ class TrainingModel(keras.Model):
 
         plan, dtype = self._private.plan, self.outputs[0].dtype
         dtype = "float32" if dtype == "float16" else dtype
-        iteration, epoch = self.optimizer.iterations + 0, self._private.epoch + 0
+        iteration = self.optimizer.iterations + 0 if self.optimizer else ops.zeros((), "int64")
+        epoch = self._private.epoch + 0
         examples = ops.cast(ops.shape(keras.tree.flatten(x)[0])[0], dtype)
         batch = tf.distribute.get_replica_context().all_reduce("SUM", examples)
         state = Pass(training, lambda setting: value_at(setting, iteration, epoch, dtype), states)
@@ -132,7 +168,7 @@ class TrainingModel(keras.Model):
             update.apply(variables, tape.gradient(loss, variables), score)
             self._move_centers(y, state, batch)
         if self._compile_metrics is not None:
-            self._compile_metrics.update_state(y, outputs, weights)
+            self._compile_metrics.update_state(*map(self._classes_last, (y, outputs, weights)))
         return state.states
 
     def _data_loss(self, x: Any, y: Any, outputs: Any, weights: Any, state: Any) -> Tensor:
@@ -153,7 +189,7 @@ class TrainingModel(keras.Model):
                 center["lambda"] / 2 * ops.mean(ops.sum(gaps * gaps, axis=-1)) / replica_count()
             )
         outputs = keras.tree.pack_sequence_as(outputs, flat)
-        if any(mask is not None for mask in masks) and not isinstance(weights, Mapping):
+        if any(mask is not None for mask in masks):
             weights = masks if len(masks) > 1 else masks[0]
         loss = self.compute_loss(x, y, outputs, weights, state.training)
         return loss + ops.cast(extra, loss.dtype)

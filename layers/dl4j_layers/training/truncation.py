@@ -20,8 +20,17 @@ def in_segments(
 
     def repeated(*arguments: Any) -> Any:
         x, y, weights, states = arguments
-        for _ in range(plan["repeats"] - 1):
+        count = plan["repeats"] - 1
+
+        def once(done: Tensor) -> list[Tensor]:
             step(x, y, weights, states and dict(states))
+            return [done + 1]
+
+        if tf.distribute.has_strategy():
+            for done in range(count):
+                once(done)
+        elif count:
+            tf.while_loop(lambda done: done < count, once, [0], parallel_iterations=1)
         return step(*arguments)
 
     truncation = plan.get("truncation")

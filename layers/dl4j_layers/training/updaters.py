@@ -127,15 +127,18 @@ class Updaters(keras.optimizers.Optimizer):
             (), dtype="int32", name="epoch", aggregation="only_first_replica"
         )
 
+    def _check_fits(self, variables: Sequence[Any]) -> None:
+        if len(variables) != (count := len(json.loads(self._updaters_json))):
+            raise ValueError(
+                f"this optimizer is for {count} variables, not {len(variables)}; after "
+                "changing the model or what is trainable, compile it with a Keras optimizer"
+            )
+
     def build(self, variables: Sequence[Any]) -> None:
         if self.built:
             return
+        self._check_fits(variables)
         updaters = json.loads(self._updaters_json)
-        if len(variables) != len(updaters):
-            raise ValueError(
-                f"this optimizer is for {len(updaters)} variables, not {len(variables)}; after "
-                "changing the model or what is trainable, compile it with a Keras optimizer"
-            )
         super().build(variables)
         self.states = [
             [
@@ -149,8 +152,11 @@ class Updaters(keras.optimizers.Optimizer):
     def rate_of(self, variable: Any, dtype: str) -> Tensor:
         return self._constants(variable, self.learning_rate, dtype)["rate"]
 
+    def _updater_of(self, variable: Any) -> dict[str, Any]:
+        return dict(json.loads(self._updater_texts[self._get_variable_index(variable)]))
+
     def _constants(self, variable: Any, learning_rate: Tensor, dtype: str) -> dict[str, Any]:
-        updater = json.loads(self._updater_texts[self._get_variable_index(variable)])
+        updater = self._updater_of(variable)
         constants = {
             key: value_at(v, self.iterations, self.epoch, dtype) for key, v in updater.items()
         }
