@@ -4,6 +4,9 @@ The names in `__all__` are the public interface; every module below this one is 
 """
 
 import dl4j_converters.extensions  # noqa: F401  (registers ShapeMatchVertex)
+from dl4j_converters.authoring.builder import GraphBuilder
+from dl4j_converters.authoring.checks import Problem
+from dl4j_converters.authoring.factory import node
 from dl4j_converters.errors import (
     ExportError,
     FileFormatError,
@@ -27,6 +30,7 @@ from dl4j_converters.network.node import (
 from dl4j_converters.network.registry import register
 from dl4j_converters.network.types import TensorType
 from dl4j_import.api import describe, load, read
+from dl4j_import.authoring import validate, write
 from dl4j_import.exporters import export
 from dl4j_import.report import Report
 from dl4j_import.saving import save
@@ -40,6 +44,7 @@ __all__ = [
     "Checkpoint",
     "ExportError",
     "FileFormatError",
+    "GraphBuilder",
     "JavaError",
     "Layer",
     "Loss",
@@ -49,6 +54,7 @@ __all__ = [
     "Network",
     "Parameter",
     "Preprocessor",
+    "Problem",
     "Report",
     "ShapeError",
     "Stepper",
@@ -59,8 +65,11 @@ __all__ = [
     "describe",
     "export",
     "load",
+    "node",
     "read",
     "register",
     "save",
+    "validate",
     "verify",
+    "write",
 ]

@@ -22,6 +22,7 @@ from dl4j_converters.network.graph import Network
 from dl4j_converters.network.naming import safe_name
 from dl4j_converters.network.parameters import initial_parameters
 from dl4j_converters.network.shapes import InputShapes, Types, infer_types
+from dl4j_converters.network.structure import listed
 from dl4j_converters.network.support import require_supported
 from dl4j_converters.network.types import is_sequence
 from dl4j_import.report import Report, make_report, normalizer_warning
@@ -34,7 +35,7 @@ def read(
     source: Source, *, weights: FileSource | None = None, dl4j_version: str | None = None
 ) -> Checkpoint:
     """Read a saved model's network and flat parameter vector, without Keras."""
-    checkpoint = read_checkpoint(source, weights, dl4j_version)
+    checkpoint = read_checkpoint(source, weights, dl4j_version, with_state=True)
     if checkpoint.parameters is not None:
         warn(checkpoint._warnings)
     return checkpoint
@@ -110,8 +111,11 @@ def build(
     with located(checkpoint._name):
         require_supported(network)
         types = infer_types(network, input_shapes)
+        if not network.outputs:
+            raise ModelError("the network declares no outputs")
         if types.errors:
-            raise types.errors[0]
+            first, *others = types.errors
+            raise type(first)(listed([str(error) for error in types.errors])) if others else first
         masked = masked_inputs(network, types, masks)
         normalizer = _chosen_normalizer(checkpoint, normalize)
         flat = initial_parameters(network) if flat is None else flat

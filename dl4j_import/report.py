@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
+
+import numpy as np
 
 from dl4j_converters.errors import ModelError
 from dl4j_converters.files.checkpoint import Checkpoint
 from dl4j_converters.files.legacy.releases import RELEASES
 from dl4j_converters.files.normalizers import Normalizer
 from dl4j_converters.network.graph import Network
+from dl4j_converters.network.memory import MemoryUse, VertexMemory, memory_use
 from dl4j_converters.network.naming import Names, signature_names
 from dl4j_converters.network.node import Layer, Memory, Node, label
 from dl4j_converters.network.shapes import Types
 from dl4j_converters.network.support import is_opaque, unknown_classes
-from dl4j_converters.network.types import Shape, axis_names
+from dl4j_converters.network.types import Shape, axis_names, product
 from dl4j_converters.nodes.vertices import LayerVertex
 from dl4j_converters.nodes.wrappers import Bidirectional, Wrapper
+from dl4j_converters.training.summary import TrainingSummary, summarize
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,11 @@ class LayerReport:
     output_shape: Shape | None
     parameter_count: int | None
     scratch_memory: Memory | None
+    # More than 1 where DL4J has folded time steps into the batch axis.
+    rows_per_example: int | None = 1
+    updater_state_count: int | None = None
+    # The updater, penalties and the like, in words; empty for a layer with no parameters.
+    training: str = ""
 
 
 @dataclass(frozen=True)
@@ -59,16 +69,64 @@ class Report:
     warnings: tuple[str, ...]
     unsupported: tuple[str, ...]
     problems: tuple[str, ...]
+    training: TrainingSummary | None = None
 
-    def to_dict(self) -> dict[str, Any]:
-        """The report as `inspect --json` prints it."""
-        return asdict(self)
+    def memory(
+        self,
+        batch_size: int = 1,
+        *,
+        training: bool = False,
+        dtype: str | None = None,
+        layer: str | None = None,
+    ) -> MemoryUse:
+        """The bytes that the whole network's arrays take, or those of one `layer`."""
+        rows = [each for each in self.layers if layer in (None, each.name)]
+        if batch_size < 1 or (layer is not None and not rows):
+            raise ValueError(
+                f"expected a positive batch size and a layer's name: {batch_size}, {layer!r}"
+            )
+        vertices = [_vertex_memory(each) for each in rows]
+        return memory_use(vertices, batch_size, np.dtype(dtype or self.dtype).itemsize, training)
+
+    def to_dict(self, batch_size: int = 1, dtype: str | None = None) -> dict[str, Any]:
+        """The report as `inspect --json` prints it, with the memory for this batch size."""
+
+        def both(rows: Sequence[LayerReport]) -> dict[str, Any]:
+            vertices, width = (
+                [_vertex_memory(each) for each in rows],
+                np.dtype(dtype or self.dtype).itemsize,
+            )
+            uses = (memory_use(vertices, batch_size, width, training) for training in (False, True))
+            return dict(zip(("inference", "training"), map(asdict, uses), strict=True))
+
+        fields = asdict(self)
+        for row, layer in zip(fields["layers"], self.layers, strict=True):
+            row["memory"] = both([layer])
+        return fields | {
+            "memory": {"batch_size": batch_size, "dtype": dtype or self.dtype, **both(self.layers)}
+        }
+
+
+def _vertex_memory(layer: LayerReport) -> VertexMemory:
+    scratch = layer.scratch_memory or Memory()
+    values = None if layer.output_shape is None else product(layer.output_shape)
+    activations = product([values, layer.rows_per_example])
+    return VertexMemory(
+        layer.parameter_count,
+        layer.updater_state_count,
+        activations,
+        scratch.fixed,
+        scratch.per_example,
+    )
 
 
 def make_report(checkpoint: Checkpoint, types: Types) -> Report:
     network, flat, normalizer = checkpoint.network, checkpoint.parameters, checkpoint._normalizer
     names = Names([*network.inputs, *network.vertices])
-    layers = tuple(_layer(network, types, name, names.of[name]) for name in network.order)
+    training, by_vertex = summarize(checkpoint)
+    layers = tuple(
+        _layer(network, types, name, names.of[name], by_vertex.get(name)) for name in network.order
+    )
     counts = [layer.parameter_count for layer in layers]
     declared = None if None in counts else sum(count or 0 for count in counts)
     served = signature_names(network.inputs)
@@ -91,6 +149,7 @@ def make_report(checkpoint: Checkpoint, types: Types) -> Report:
         ),
         unsupported=tuple(str(each) for each in unknown_classes(network) if each.changes_output),
         problems=tuple(map(str, types.errors)),
+        training=training,
     )
 
 
@@ -114,7 +173,9 @@ def _port(types: Types, name: str, signature_name: str) -> Port:
     )
 
 
-def _layer(network: Network, types: Types, name: str, keras_name: str) -> LayerReport:
+def _layer(
+    network: Network, types: Types, name: str, keras_name: str, training: tuple[int, str] | None
+) -> LayerReport:
     vertex, sources = network.vertices[name], network._vertex_inputs[name]
     kind, preprocessor = types.known.get(name), getattr(vertex, "pre_processor", None)
     return LayerReport(
@@ -124,6 +185,9 @@ def _layer(network: Network, types: Types, name: str, keras_name: str) -> LayerR
         preprocessor=label(preprocessor) if preprocessor else None,
         inputs=tuple(sources),
         output_shape=kind.shape if kind else None,
+        rows_per_example=kind._rows if kind else None,
+        updater_state_count=training[0] if training else None,
+        training=training[1] if training else "",
         parameter_count=None if is_opaque(vertex) else sum(p.size for p in vertex.parameters()),
         scratch_memory=vertex.memory([types.known[each] for each in sources]) if kind else None,
     )

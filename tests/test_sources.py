@@ -133,7 +133,7 @@ REFUSED = {
     "layer 0: layer: nIn: must be a whole number, not 'two'": as_json(chain(dense("two", 3))),
     "vertex 'layer0'.*must be set and positive": as_json(chain(dense(-2, 3))),
     "must be one of MAX, AVG": as_json(chain(layer("GlobalPoolingLayer", poolingType="MIN"))),
-    "cycle.*'a', 'b'": as_json(graph("x", {"a": (ONE, "b"), "b": (ONE, "a")})),
+    "cycle: 'a' -> 'b'": as_json(graph("x", {"a": (ONE, "b"), "b": (ONE, "a")})),
     "'a' reads 'y', which does not exist": as_json(graph("x", {"a": (ONE, "y")})),
     "ScaleVertex lacks its field scaleFactor": as_json(
         graph("x", {"a": (vertex("ScaleVertex"), "x")})

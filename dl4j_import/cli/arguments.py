@@ -27,11 +27,16 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
         return verbs.add_parser(name, help=summary, description=summary, allow_abbrev=False)
 
     inspect = verb("inspect", "print a model's layers, shapes, parameter counts and warnings")
-    convert = verb("convert", "write a model as a SavedModel or a .keras file")
+    convert = verb("convert", "write models for Keras, for serving, or for a newer DL4J")
     verify = verb("verify", "compare the converted model with recorded arrays or the real DL4J")
     classes = verb("classes", "list the DL4J classes that are supported")
+    summary = "a model zip, an unzipped folder, or JSON or YAML"
+    convert.add_argument("models", metavar="MODEL", nargs="+", help=summary)
+    for each in (inspect, verify):
+        each.add_argument("model", metavar="MODEL", help=summary)
     for each in (inspect, convert, verify):
         _add_model_flags(each)
+    _add_inspect_flags(inspect)
     _add_convert_flags(convert)
     _add_verify_flags(verify)
     for each in (convert, verify):
@@ -48,6 +53,10 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
         arguments.input_shapes = _input_shapes(chosen, arguments.input_shape)
     if arguments.command == "verify":
         _check_verify(chosen, arguments)
+    if arguments.command == "convert" and arguments.weights and len(arguments.models) > 1:
+        chosen.error("--weights belongs to one model")
+    if arguments.command == "inspect" and arguments.batch_size < 1:
+        chosen.error("--batch-size must be 1 or more")
     return arguments
 
 
@@ -57,7 +66,6 @@ def _repeatable(parser: Any, flag: str, metavar: str, summary: str, **options: A
 
 def _add_model_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", metavar="MODEL", help="a model zip, an unzipped folder, or JSON or YAML")
     add("--weights", metavar="FILE", help="the parameter file of a model kept as two files")
     summary = "an input's shape in DL4J's order, without the batch; ? leaves a size open"
     _repeatable(parser, "--input-shape", "[NAME=]3,224,224", summary, type=_named_shape)
@@ -71,11 +79,25 @@ def _add_normalizer_flags(parser: argparse.ArgumentParser) -> None:
     add("--normalizer", dest="normalize", metavar="FILE", help="build this normalizer file in")
 
 
+def _add_inspect_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--batch-size", type=int, default=1, help="for the memory figures (default: 1)")
+    add("--dtype", choices=["float16", "float32", "float64"], help="for the memory figures")
+    add("--draw", metavar="FILE", type=Path, help="draw the graph: .svg, .png, .mmd or .dot")
+    add("--force", action="store_true", help="replace an existing picture")
+
+
 def _add_convert_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    summary = "NAME.keras, or a name without a suffix for a SavedModel"
+    summary = (
+        "ends in .keras, .json, .yaml, .zip, .npz, or nothing (SavedModel); for many, a folder"
+    )
     add("-o", "--output", metavar="OUT", type=Path, required=True, help=summary)
-    add("--format", choices=["saved_model", "keras"], help="instead of going by the suffix")
+    add(
+        "--format",
+        choices=["saved_model", "keras", "json", "yaml", "zip", "npz"],
+        help="instead of going by the suffix",
+    )
     add("--force", action="store_true", help="replace an existing output")
     summary = "the axis order of inputs and outputs (default: source, as in DL4J)"
     add("--data-format", choices=["source", "channels_last"], default="source", help=summary)

@@ -7,16 +7,15 @@ import runpy
 import traceback
 from argparse import Namespace
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
 import dl4j_import
-from dl4j_converters.errors import ExportError, ModelError
-from dl4j_converters.files.atomic import check_target
+from dl4j_converters.errors import ModelError
 from dl4j_import.classes import supported_classes
 from dl4j_import.cli import tables
-from dl4j_import.cli.terminal import Session, printable
-from dl4j_import.exporters import chosen_format
+from dl4j_import.cli.converting import convert, protect_sources
+from dl4j_import.cli.terminal import Session
+from dl4j_import.drawing import draw
 
 
 def run_plugins(paths: Sequence[str]) -> None:
@@ -38,39 +37,15 @@ def _model_options(arguments: Namespace) -> dict[str, Any]:
 def inspect(arguments: Namespace, session: Session) -> int:
     report = dl4j_import.describe(arguments.model, **_model_options(arguments))
     session.end_progress()
+    if arguments.draw:
+        protect_sources(arguments.draw, [arguments.model, arguments.weights])
+        draw(report, arguments.draw, arguments.force)
     if arguments.json:
-        print(json.dumps(report.to_dict(), indent=2))
+        print(json.dumps(report.to_dict(arguments.batch_size, arguments.dtype), indent=2))
     else:
-        tables.print_report(report)
+        tables.print_report(report, arguments.batch_size, arguments.dtype)
     session.warning_count += len(report.warnings + report.unsupported + report.problems)
     return 0
-
-
-def convert(arguments: Namespace, session: Session) -> int:
-    output = arguments.output
-    chosen_format(output, arguments.format)
-    _protect_sources(output, [arguments.model, arguments.weights, arguments.normalize])
-    check_target(output, arguments.force)
-    model = dl4j_import.load(
-        arguments.model,
-        data_format=arguments.data_format,
-        masks=arguments.masked_input or arguments.masks,
-        carry_state=arguments.carry_state,
-        compile=arguments.compile,
-        normalize=arguments.normalize,
-        **_model_options(arguments),
-    )
-    session.check_warnings()
-    dl4j_import.export(model, output, format=arguments.format, overwrite=arguments.force)
-    session.end_progress()
-    print(printable(f"Wrote {output}"))
-    return 0
-
-
-def _protect_sources(output: Path, sources: Sequence[Any]) -> None:
-    for source in sources:
-        if isinstance(source, str) and Path(source).resolve().is_relative_to(output.resolve()):
-            raise ExportError(f"writing {output} would replace {source}; choose another output")
 
 
 def verify(arguments: Namespace, session: Session) -> int:

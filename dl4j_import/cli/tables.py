@@ -2,31 +2,28 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Sequence
+from dataclasses import asdict
 
 from dl4j_converters.network.types import Shape, format_shape
 from dl4j_import.cli.terminal import printable
 from dl4j_import.report import Port, Report
 from dl4j_import.verify.results import Comparison, Verification
 
-_NUMERIC_COLUMNS = ("Parameters", "Error")
+_NUMERIC_COLUMNS = ("Parameters", "Error", "Inference", "Training")
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
-    table = Table(box=None, pad_edge=False)
-    for title in header:
-        table.add_column(
-            title, justify="right" if title in _NUMERIC_COLUMNS else "left", overflow="fold"
+    """Plain text, since rich takes longer to lay a large table out than reading the model does."""
+    cells = [[printable(cell).replace("\n", "\\n") for cell in row] for row in [header, *rows]]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        parts = zip(row, widths, header, strict=True)
+        print(
+            "  ".join(
+                c.rjust(n) if title in _NUMERIC_COLUMNS else c.ljust(n) for c, n, title in parts
+            ).rstrip()
         )
-    for row in rows:
-        table.add_row(*(Text(printable(cell).replace("\n", "\\n")) for cell in row))
-    # In a pipe, a row stays on one line.
-    Console(width=None if sys.stdout.isatty() else 10_000).print(table)
 
 
 def _shape(shape: Shape | None) -> str:
@@ -43,7 +40,42 @@ def _port(role: str, port: Port) -> str:
     return f"{role}{port.name} {_shape(port.shape)}{axes}{served}"
 
 
-def print_report(report: Report) -> None:
+def _bytes(count: int | None) -> str:
+    if count is None:
+        return "open"
+    unit = min((count.bit_length() - 1) // 10, 3) if count else 0
+    return f"{count / 1024**unit:,.{1 if unit else 0}f} {('B', 'KiB', 'MiB', 'GiB')[unit]}"
+
+
+def _print_training(report: Report) -> None:
+    training = report.training
+    if training is None:
+        return
+    lines = []
+    if training.losses is not None:
+        lines.append(f"loss: {', '.join(training.losses)}")
+        position = f"iteration {training.iteration}, epoch {training.epoch}"
+        lines.append(f"{training.step_order} step order, at {position}")
+    lines += [f"truncated BPTT over {training.tbptt_length} steps"] if training.tbptt_length else []
+    groups: dict[str, list[str]] = {}
+    for layer in filter(lambda layer: layer.training, report.layers):
+        groups.setdefault(layer.training, []).append(layer.name)
+    for words, names in groups.items():
+        more = f" and {len(names) - 3} more" if len(names) > 3 else ""
+        lines.append(f"{words}: {', '.join(names[:3])}{more}")
+    print(printable("\nTraining:" + "".join(f"\n- {line}" for line in [*lines, *training.notes])))
+
+
+def _print_memory(report: Report, batch_size: int, dtype: str | None) -> None:
+    uses = [asdict(report.memory(batch_size, training=flag, dtype=dtype)) for flag in (False, True)]
+    rows = [[key.replace("_", " "), *(_bytes(use[key]) for use in uses)] for key in uses[0]]
+    print()
+    print_table(
+        [f"Memory (batch {batch_size}, {dtype or report.dtype})", "Inference", "Training"], rows
+    )
+
+
+def print_report(report: Report, batch_size: int, dtype: str | None) -> None:
     releases = report.possible_releases
     span = releases[0] if len(releases) == 1 else f"{releases[0]} to {releases[-1]}"
     count = _count(report.parameter_count)
@@ -69,6 +101,8 @@ def print_report(report: Report) -> None:
     ]
     columns = 5 if report.kind == "ComputationGraph" else 4
     print_table(header[:columns], [row[:columns] for row in rows])
+    _print_training(report)
+    _print_memory(report, batch_size, dtype)
     sections = {
         "Warnings": report.warnings,
         "Unsupported": report.unsupported,

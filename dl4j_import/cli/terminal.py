@@ -27,11 +27,13 @@ class Session:
     def __init__(self, strict: bool) -> None:
         self._strict, self.warning_count = strict, 0
         self._bar: Any = None
+        # The model that warnings are about, where there are several.
+        self.subject = ""
 
     def show_warning(self, message: Warning | str, category: type[Warning], *_: Any) -> None:
         if issubclass(category, ModelWarning):
             self.warning_count += 1
-            complain("warning", str(message))
+            complain("warning", f"{self.subject}: {message}" if self.subject else str(message))
 
     def check_warnings(self) -> None:
         if self._strict and self.warning_count:

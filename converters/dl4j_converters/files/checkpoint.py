@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from dl4j_converters.authoring.checks import Switches, find_problems, lesser_problems
 from dl4j_converters.errors import FileFormatError, ModelError, UnsupportedError, located
 from dl4j_converters.files import text
 from dl4j_converters.files.arrays import StoredArray, read_array
@@ -31,6 +32,7 @@ from dl4j_converters.files.legacy.rewiring import rewired
 from dl4j_converters.files.normalizers import Normalizer, read_normalizer
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.parameters import layout, parameter_count
+from dl4j_converters.network.structure import link_faults, listed
 from dl4j_converters.network.support import is_supported, unknown_classes
 
 Source = FileSource | Mapping[str, Any] | Network
@@ -56,6 +58,7 @@ class Checkpoint:
     _array_mode: str | None = None
     # DL4J's output() does something between two layers that its feedForward does not.
     _is_rewired: bool = False
+    _other_entries: Mapping[str, bytes] = field(default_factory=dict, repr=False)
     _array_info: tuple[int, ...] = ()
     _written: date | None = None
     _updater_state: NDArray[Any] | ModelError | None = None
@@ -74,6 +77,13 @@ def read_checkpoint(
             return _read(source, container, weights, stated, name, with_state)
     except RecursionError:
         raise FileFormatError(f"{name}: the configuration is nested too deeply") from None
+
+
+def read_network(source: Source) -> Network:
+    """Only the configuration, whatever is wrong with its graph."""
+    with opened(source) as container:
+        tree = text.parse(container.entries[CONFIGURATION].read()) if container.entries else source
+    return tree if isinstance(tree, Network) else decode_network(tree)
 
 
 def read_normalizer_file(source: FileSource) -> Normalizer:
@@ -98,6 +108,13 @@ def _read(
     entries = container.entries
     tree = text.parse(entries[CONFIGURATION].read()) if entries else source
     network = tree if isinstance(tree, Network) else decode_network(tree)
+    switches = Switches(allow_no_output=isinstance(tree, Network))
+    if not network.outputs or any(link_faults(network.inputs, network.outputs, network._links)):
+        problems = [
+            each.message for each in find_problems(network, None, switches) if each.is_fatal
+        ]
+        if problems:
+            raise FileFormatError(listed(problems))
     array = _read_parameters(entries, weights)
     parameters = None if array is None else array.values.reshape(-1)
     releases: list[int] = []
@@ -115,7 +132,7 @@ def _read(
         network, surprises = rewired(as_written, release)
         is_rewired = network != as_written
         doubts += [(False, message) for message in surprises]
-    network.order  # noqa: B018  (a broken graph is refused here, with the file's name)
+    network.order  # noqa: B018  (a wrong stored order is refused here, with the file's name)
     if is_supported(network):
         _check_count(network, parameters)
     warnings = [message for needs_masks, message in doubts if not needs_masks]
@@ -126,13 +143,22 @@ def _read(
         _releases=tuple(releases),
         _release=release,
         _normalizer=_read_normalizer(entries.get("normalizer.bin")),
-        _warnings=(*warnings, *_notes(network, parameters, entries)),
+        _warnings=(
+            *warnings,
+            *_notes(network, parameters, entries),
+            *(
+                ()
+                if isinstance(tree, Network)
+                else lesser_problems(network, _own_switches(network))
+            ),
+        ),
         _mask_warnings=tuple(message for needs_masks, message in doubts if needs_masks),
         _tree=None if isinstance(tree, Network) else tree,
         _array_mode=array.mode if array else None,
         _array_info=array.info if array else (),
         _written=container.written,
         _is_rewired=is_rewired,
+        _other_entries=_other_entries(entries) if with_state else {},
         _updater_state=_read_updater_state(entries) if with_state and weights is None else None,
     )
 
@@ -159,6 +185,22 @@ def _read_vector(entry: Entry) -> StoredArray:
                 f"{list(values.shape)}"
             )
     return array
+
+
+def _own_switches(network: Network) -> Switches:
+    return Switches(
+        check_output_layers=network._settings.get("validateoutputlayerconfig") is not False
+    )
+
+
+def _other_entries(entries: Mapping[str, Entry]) -> dict[str, bytes]:
+    """The entries that DL4J reads besides the model itself. One that is damaged is left out."""
+    found = {}
+    for name, entry in entries.items():
+        if name == "normalizer.bin" or name.startswith("objects/"):
+            with suppress(ModelError):
+                found[name] = entry.read()
+    return found
 
 
 def _read_updater_state(entries: Mapping[str, Entry]) -> NDArray[Any] | ModelError | None:

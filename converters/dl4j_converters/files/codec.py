@@ -38,18 +38,22 @@ def decode_node(kind: type[NodeT], tree: Any) -> NodeT:
 
 def _fill(cls: type[NodeT], name: str, body: Mapping[Any, Any]) -> NodeT:
     by_key = {folded_key(key): value for key, value in body.items()}
+    keys = {folded_key(key): str(key) for key in body}
     if issubclass(cls, Unknown):
-        return cls(_class_name=name, _extra=by_key)
+        return cls(_class_name=name, _extra=by_key, _spellings=keys)
     by_key = spellings.upgrade_fields(cls, by_key)
     values: dict[str, Any] = {}
     for key, (slot, annotation) in _readable_fields(cast(Any, cls)).items():
         value = by_key.pop(key, None)
-        if value is not None:
-            with located(_java_name(slot)):
+        # DL4J writes NaN for a number that was never set.
+        if value is not None and not (annotation is float and str(value).lower() == "nan"):
+            with located(java_name(slot)):
                 values[slot.name] = decode_value(annotation, value)
         elif slot.default is MISSING and slot.default_factory is MISSING:
-            raise FileFormatError(f"{cls.__name__} lacks its field {_java_name(slot)}")
-    return cls(_class_name=name, _extra=by_key, **values)
+            raise FileFormatError(f"{cls.__name__} lacks its field {java_name(slot)}")
+    # Null says no more than an absent key, and a key that an upgrade added is not the file's.
+    extra = {key: value for key, value in by_key.items() if value is not None and key in keys}
+    return cls(_class_name=name, _extra=extra, _spellings=keys, **values)
 
 
 @cache
@@ -66,7 +70,7 @@ def _annotations(cls: type[Node]) -> dict[str, Any]:
     return get_type_hints(cls) if registry.is_built_in(cls) else registry.annotations_of(cls)
 
 
-def _java_name(slot: Field[Any]) -> str:
+def java_name(slot: Field[Any]) -> str:
     first, *rest = slot.name.split("_")
     return str(slot.metadata.get("key", first + "".join(word.title() for word in rest)))
 

@@ -58,6 +58,7 @@ def _graph(header: _Header) -> Network:
         _dtype=_DTYPES.get(header.data_type, "float32"),
         _seed=next(seeds, 0),
         _settings=header._extra,
+        _spellings=header._spellings,
     )
 
 
@@ -83,6 +84,7 @@ def _chain(header: _Header, trees: tuple[Any, ...]) -> Network:
         _dtype=_DTYPES.get(header.data_type, "float32"),
         _seed=layers[0].layer_conf.seed,
         _settings=header._extra,
+        _spellings=header._spellings,
     )
 
 

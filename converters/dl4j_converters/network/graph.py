@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,9 +10,11 @@ from typing import Any
 
 from dl4j_converters.errors import FileFormatError
 from dl4j_converters.network.node import Vertex
+from dl4j_converters.network.structure import link_faults, listed
+from dl4j_converters.network.types import Shape
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Network:
     """A ComputationGraph, or a MultiLayerNetwork as a chain of layer vertices."""
 
@@ -26,36 +28,39 @@ class Network:
     _seed: int = 0
     # The other keys at the top of the configuration, folded to lower case.
     _settings: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    _spellings: Mapping[str, str] = field(default_factory=dict, repr=False)
+    # What a builder was told; no file holds it.
+    _input_shapes: Mapping[str, Shape] = field(default_factory=dict, repr=False)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Network) and self._value() == other._value()
+
+    def __hash__(self) -> int:
+        return hash((self.inputs, self.outputs, frozenset(self.vertices)))
+
+    def __deepcopy__(self, memo: object) -> Network:
+        """Nothing in it changes, so a copy can share all of it."""
+        return self
+
+    def _value(self) -> tuple[Any, ...]:
+        graph = (self.inputs, self.outputs, dict(self.vertices), self._links, self.order)
+        return (*graph, self._sequential, self._dtype, dict(self._settings))
+
+    @cached_property
+    def _links(self) -> dict[str, tuple[str, ...]]:
+        return {name: tuple(self._vertex_inputs.get(name, ())) for name in self.vertices}
 
     @cached_property
     def order(self) -> tuple[str, ...]:
         """The vertices as DL4J runs them, which is also the order of their parameters."""
-        _check_links(self)
+        if faults := list(link_faults(self.inputs, self.outputs, self._links)):
+            raise FileFormatError(listed(faults))
         computed = _java_order(self)
         if self._stored_order is None:
             return computed
         stored = tuple(name for name in self._stored_order if name not in self.inputs)
         _check_stored_order(self, stored)
         return stored
-
-
-def _check_links(network: Network) -> None:
-    if not network.inputs or not network.outputs:
-        missing = "outputs" if network.inputs else "inputs"
-        raise FileFormatError(f"the network declares no {missing}")
-    names = Counter([*network.inputs, *network.vertices])
-    for name, count in names.items():
-        if count > 1:
-            raise FileFormatError(f"the name {name!r} is used for {count} inputs or vertices")
-    for name in network.outputs:
-        if name not in names:
-            raise FileFormatError(f"the output {name!r} is not a vertex of the network")
-    for name in network.vertices:
-        if not network._vertex_inputs.get(name):
-            raise FileFormatError(f"vertex {name!r} has no inputs")
-        for source in network._vertex_inputs[name]:
-            if source not in names:
-                raise FileFormatError(f"vertex {name!r} reads {source!r}, which does not exist")
 
 
 def _check_stored_order(network: Network, stored: Sequence[str]) -> None:
@@ -87,11 +92,6 @@ def _java_order(network: Network) -> tuple[str, ...]:
             if not waiting[name]:
                 order.append(name)
                 queue.append(name)
-    if len(order) < len(network.vertices):
-        stuck = ", ".join(repr(name) for name, sources in waiting.items() if sources)
-        raise FileFormatError(
-            f"the graph has a cycle, which these vertices are in or after: {stuck}"
-        )
     return tuple(order)
 
 

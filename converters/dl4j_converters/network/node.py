@@ -32,6 +32,8 @@ class Node(_Fields):
     # The class as the file names it, and the keys that no field took.
     _class_name: str = field(default="", compare=False, repr=False)
     _extra: Mapping[str, Any] = field(default_factory=dict, hash=False, repr=False)
+    # How the file spelled each key, by its folded form.
+    _spellings: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
 
 
 class Unknown:
@@ -182,12 +184,22 @@ def label(node: Node) -> str:
     return node._class_name if isinstance(node, Unknown) else type(node).__name__
 
 
-def checked_output_type(node: Operation, inputs: Sequence[TensorType]) -> TensorType:
+def check_input_count(node: Operation, count: int) -> None:
     least, most = node.min_inputs, node.max_inputs
-    if len(inputs) < least or (most is not None and len(inputs) > most):
+    if count < least or (most is not None and count > most):
         wanted = {None: f"{least} or more", least: f"{least}"}.get(most, f"{least} to {most}")
-        raise ShapeError(f"{label(node)} takes {wanted} inputs, but is given {len(inputs)}")
+        raise ShapeError(f"{label(node)} takes {wanted} inputs, but is given {count}")
+
+
+def checked_output_type(node: Operation, inputs: Sequence[TensorType]) -> TensorType:
+    check_input_count(node, len(inputs))
     return node.output_type(inputs)
+
+
+def release_fields(node: Node) -> dict[str, Any]:
+    """The newest release's value of each field in which this node follows an older one."""
+    slots = (slot for slot in fields(node) if slot.metadata.get("by_release"))
+    return {s.name: s.default for s in slots if getattr(node, s.name) != s.default}
 
 
 def walk(node: Node) -> Iterator[Node]:

@@ -26,7 +26,7 @@ class Types:
 
 
 def infer_types(network: Network, input_shapes: InputShapes | None = None) -> Types:
-    given = _shapes_by_name(network, input_shapes)
+    given = {**network._input_shapes, **_shapes_by_name(network, input_shapes)}
     inputs: dict[str, Hint] = {
         name: TensorType(given[name]) if name in given else None for name in network.inputs
     }

@@ -16,4 +16,4 @@ _NAMES = """
     "org.deeplearning4j.nn.layers.ocnn.OCNNOutputLayer$OCNNLossFunction",
 )
 class BuiltInLoss(Loss):
-    pass
+    _class_name: str = ""

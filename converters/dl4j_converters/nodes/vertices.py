@@ -60,7 +60,7 @@ class LayerConf(Node):
 
     layer: Layer
     seed: int = 0
-    variables: tuple[str, ...] = ()
+    variables: tuple[str, ...] = field(default=(), compare=False)
     leakyrelu_alpha: float = 0.01
 
 

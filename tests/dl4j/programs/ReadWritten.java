@@ -47,9 +47,9 @@ public final class ReadWritten {
         Backend.useType(type.name());
         if (Files.exists(job.resolve("parameters.npy"))) {
             Npy flat = Npy.read(job.resolve("parameters.npy"));
-            if (flat.values.length != model.numParams()) {
+            if (flat.values.length != model.params().length()) {
                 throw new IllegalArgumentException(
-                        "DL4J expects " + model.numParams() + " parameters, not " + flat.values.length);
+                        "DL4J expects " + model.params().length() + " parameters, not " + flat.values.length);
             }
             if (flat.values.length > 0) {
                 model.setParams(Backend.toNd4j(flat).reshape(model.params().shape()));

@@ -47,6 +47,8 @@ _ARRAY_MODES: dict[str, Span] = {
     "LONG_SHAPE": ("beta2", "beta3"),
     "MIXED_DATA_TYPES": ("beta4", None),
 }
+# In the files that `write` makes, which lack the usual signs. DL4J ignores it.
+TARGET_KEY = "writtenForRelease"
 _M_SERIES_BEGINS = date(2020, 9, 20)
 
 
@@ -68,6 +70,8 @@ def array_mode(release: int) -> str:
 
 def possible_releases(tree: Any, array: StoredArray | None, written: date | None) -> list[int]:
     """Indices into RELEASES. A sign that contradicts the stronger ones before it is ignored."""
+    if isinstance(tree, Mapping) and tree.get(TARGET_KEY) in RELEASES:
+        return [RELEASES.index(tree[TARGET_KEY])]
     possible = list(range(len(RELEASES)))
     spans = [*_array_signs(array), *dict.fromkeys(_tree_signs(tree))]
     if written and date(2015, 1, 1) < written < _M_SERIES_BEGINS:

@@ -43,6 +43,18 @@ def rewired(network: Network, release: int) -> tuple[Network, list[str]]:
     return network, warnings
 
 
+def without_layout_changes(network: Network) -> Network:
+    """Undoes `_with_layout_changes`: no file names those steps, since DL4J makes them itself."""
+    vertices: dict[str, Any] = dict(network.vertices)
+    for name, vertex in vertices.items():
+        both = getattr(vertex, "pre_processor", None)
+        if isinstance(both, ComposableInputPreProcessor) and not both._class_name:
+            vertices[name] = replace(
+                vertex, pre_processor=next(iter(both.input_pre_processors[:-1]), None)
+            )
+    return replace(network, vertices=vertices)
+
+
 def layer_of(network: Network, name: str) -> Any:
     vertex = network.vertices.get(name)
     layer = vertex.layer_conf.layer if isinstance(vertex, LayerVertex) else None

@@ -1,0 +1,1 @@
+"""Checks, builds and writes configurations."""

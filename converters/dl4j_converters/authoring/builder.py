@@ -1,0 +1,241 @@
+"""`GraphBuilder`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+from dl4j_converters.authoring.checks import Problem, Switches, find_problems, sound_part
+from dl4j_converters.authoring.encoding import encode, encode_network
+from dl4j_converters.authoring.factory import json_options, node, takes, with_defaults
+from dl4j_converters.authoring.fitting import fit_network
+from dl4j_converters.authoring.training import upgraded_settings
+from dl4j_converters.errors import ModelError
+from dl4j_converters.files.codec import folded_key
+from dl4j_converters.files.configuration import decode_network
+from dl4j_converters.network import registry
+from dl4j_converters.network.graph import Network
+from dl4j_converters.network.node import (
+    Layer,
+    Preprocessor,
+    Vertex,
+    release_fields,
+    walk,
+)
+from dl4j_converters.network.shapes import infer_types
+from dl4j_converters.network.structure import listed
+from dl4j_converters.network.types import Size, TensorType
+from dl4j_converters.nodes.vertices import LayerVertex
+
+_DTYPES = ("float16", "float32", "float64")
+_CONF = {"miniBatch": True, "minimize": True, "optimizationAlgo": "STOCHASTIC_GRADIENT_DESCENT"}
+
+
+class GraphBuilder:
+    """Builds a ComputationGraph's configuration. Each method but the last four returns the builder.
+
+    `defaults` are options of `node` that every layer added later inherits, unless it has its own.
+    """
+
+    def __init__(
+        self,
+        network: Network | None = None,
+        /,
+        *,
+        seed: int | None = None,
+        dtype: str | None = None,
+        **defaults: Any,
+    ) -> None:
+        if dtype not in (None, *_DTYPES):
+            raise ValueError(f"dtype must be one of {', '.join(_DTYPES)}, not {dtype!r}")
+        base = network or Network((), (), {}, {})
+        self._base = replace(
+            base, _dtype=dtype or base._dtype, _seed=base._seed if seed is None else seed
+        )
+        self._inputs, self._outputs = list(base.inputs), list(base.outputs)
+        self._vertices, self._links = dict(base.vertices), dict(base._links)
+        self._settings: dict[str, Any] = {}
+        self._types = {name: TensorType(shape) for name, shape in base._input_shapes.items()}
+        self._flat_images: dict[str, TensorType] = {}
+        self._preprocessors: dict[str, Preprocessor] = {}
+        self._last = next(reversed([*self._inputs, *self._vertices]), None)
+        self._defaults = json_options(defaults)
+        for key in self._defaults:
+            if not any(
+                takes(cls, key) for _, cls in registry.registered() if issubclass(cls, Layer)
+            ):
+                raise TypeError(f"no layer has the option {key}")
+
+    def add_inputs(self, *names: str) -> Self:
+        self._inputs += names
+        self._last = names[-1] if names else self._last
+        return self
+
+    def set_input_type(
+        self, name: str, shape: Sequence[Size], *, channels_last: bool = False, flat: bool = False
+    ) -> Self:
+        """`shape` is in DL4J's order without the batch axis. A `flat` image comes as one vector."""
+        if name not in self._inputs:
+            raise ModelError(f"{name!r} is not an input; the inputs are {self._inputs}")
+        kind = TensorType(tuple(shape), channels_last and len(shape) > 1)
+        self._flat_images.pop(name, None)
+        self._flat_images |= {name: kind} if flat else {}
+        self._types[name] = kind.with_shape([kind.size]) if flat else kind
+        return self
+
+    def add_layer(self, name: str, layer: Layer, *inputs: str) -> Self:
+        """Several inputs are joined by a MergeVertex named `<name>-merge`."""
+        if not isinstance(layer, Layer):
+            raise TypeError(f"add_layer takes a layer from dl4j_import.node, not {layer!r}")
+        self._require_free(name)
+        if len(inputs) > 1:
+            self.add_vertex(f"{name}-merge", node("MergeVertex"), *inputs)
+            inputs = (f"{name}-merge",)
+        layer = replace(with_defaults(layer, self._defaults), layer_name=name)
+        conf = {"layer": encode(layer), "seed": self._base._seed, **_CONF}
+        return self._add(name, node("LayerVertex", layer_conf=conf), inputs)
+
+    def add_vertex(self, name: str, vertex: Vertex, *inputs: str) -> Self:
+        if not isinstance(vertex, Vertex):
+            raise TypeError(f"add_vertex takes a vertex from dl4j_import.node, not {vertex!r}")
+        self._require_free(name)
+        return self._add(name, with_defaults(vertex, self._defaults), inputs)
+
+    def append_layer(self, name: str, layer: Layer) -> Self:
+        """Add a layer that reads whatever was added last."""
+        return self.add_layer(name, layer, *self._previous())
+
+    def append_vertex(self, name: str, vertex: Vertex) -> Self:
+        return self.add_vertex(name, vertex, *self._previous())
+
+    def set_preprocessor(self, layer_name: str, preprocessor: Preprocessor) -> Self:
+        self._preprocessors[layer_name] = preprocessor
+        return self
+
+    def set_outputs(self, *names: str) -> Self:
+        self._outputs = list(names)
+        return self
+
+    def set_tbptt(self, forward: int, back: int | None = None) -> Self:
+        """Train by truncated back-propagation through time, in segments of `forward` steps."""
+        if min(forward, back or forward) < 1:
+            raise ValueError(f"the lengths must be positive, not {forward} and {back}")
+        self._settings = {
+            "backpropType": "TruncatedBPTT",
+            "tbpttFwdLength": forward,
+            "tbpttBackLength": back or forward,
+        }
+        return self
+
+    def remove_vertex(self, name: str, *, remove_connections: bool = True) -> Self:
+        """Keeping the connections lets a new vertex of the same name take this one's place."""
+        if name not in self._vertices and name not in self._inputs:
+            raise ModelError(f"there is no vertex {name!r} to remove")
+        for table in (
+            self._vertices,
+            self._links,
+            self._preprocessors,
+            self._types,
+            self._flat_images,
+        ):
+            table.pop(name, None)
+        self._inputs = [each for each in self._inputs if each != name]
+        if remove_connections:
+            self._outputs = [each for each in self._outputs if each != name]
+            self._links = {
+                v: tuple(s for s in links if s != name) for v, links in self._links.items()
+            }
+        self._last = (
+            next(reversed([*self._inputs, *self._vertices]), None)
+            if self._last == name
+            else self._last
+        )
+        return self
+
+    def order(self) -> tuple[str, ...]:
+        """DL4J's order of the vertices whose inputs are all there so far."""
+        return sound_part(self._network()).order
+
+    def activation_types(self) -> dict[str, TensorType]:
+        """The type of each input and vertex, as far as the input types settle them."""
+        return self._fitted()[1]
+
+    def validate(self, **switches: bool) -> list[Problem]:
+        """Every problem at once. The switches are those of `dl4j_import.validate`."""
+        network, _, faults = self._fitted()
+        layers = (
+            name for name, vertex in self._vertices.items() if isinstance(vertex, LayerVertex)
+        )
+        strays = sorted(self._preprocessors.keys() - set(layers))
+        faults += [f"a preprocessor is set for {name!r}, which is not a layer" for name in strays]
+        found = find_problems(network, None, Switches(**switches))
+        places = {fault.partition(": ")[0] for fault in faults}
+        return [
+            *map(Problem, faults),
+            *(p for p in found if not p.is_fatal or p.message.partition(": ")[0] not in places),
+        ]
+
+    def build(self, **switches: bool) -> Network:
+        if problems := self.validate(**switches):
+            raise ModelError(listed([problem.message for problem in problems]))
+        network = upgraded_settings(self._fitted()[0])
+        # Through the file's form, so that the result equals what reading it back would give.
+        plain = decode_network(encode_network(network))
+        vertices = {
+            n: v if _follows_a_release(v) else plain.vertices[n]
+            for n, v in network.vertices.items()
+        }
+        return replace(plain, vertices=vertices, _input_shapes=network._input_shapes)
+
+    def _require_free(self, name: str) -> None:
+        if name in self._vertices:
+            raise ModelError(f"the name {name!r} is used twice")
+
+    def _previous(self) -> tuple[str, ...]:
+        return () if self._last is None else (self._last,)
+
+    def _add(self, name: str, vertex: Vertex, inputs: Sequence[str]) -> Self:
+        self._vertices[name], self._links[name], self._last = vertex, tuple(inputs), name
+        return self
+
+    def _network(self) -> Network:
+        vertices = {
+            name: replace(vertex, pre_processor=self._preprocessors[name])
+            if name in self._preprocessors and isinstance(vertex, LayerVertex)
+            else vertex
+            for name, vertex in self._vertices.items()
+        }
+        is_same = (tuple(self._inputs), self._links) == (self._base.inputs, self._base._links)
+        return replace(
+            self._base,
+            inputs=tuple(self._inputs),
+            outputs=tuple(self._outputs),
+            vertices=vertices,
+            _vertex_inputs=dict(self._links),
+            _stored_order=self._base._stored_order if is_same else None,
+            _sequential=False,
+            _settings={
+                **self._base._settings,
+                **{folded_key(k): v for k, v in self._settings.items()},
+            },
+            _spellings={**self._base._spellings, **{folded_key(k): k for k in self._settings}},
+            _input_shapes={name: kind.shape for name, kind in self._types.items()},
+        )
+
+    def _fitted(self) -> tuple[Network, dict[str, TensorType], list[str]]:
+        return fit_network(self._network(), self._input_types(), self._flat_images)
+
+    def _input_types(self) -> dict[str, TensorType]:
+        """Those that were set, and those that the network we started from implies."""
+        inferred = infer_types(self._base).known if self._base.vertices else {}
+        known = {name: inferred[name] for name in self._inputs if name in inferred}
+        return known | {
+            n: t
+            for n, t in self._types.items()
+            if n not in known or known[n].shape != t.shape or t.channels_last
+        }
+
+
+def _follows_a_release(vertex: Vertex) -> bool:
+    return any(release_fields(each) for each in walk(vertex))

@@ -1,0 +1,170 @@
+"""Makes nodes from a class name and Python keywords, as DL4J's builders do."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any
+
+from dl4j_converters.authoring.encoding import encode, json_key
+from dl4j_converters.authoring.training import UPDATERS, penalty
+from dl4j_converters.errors import UnsupportedError
+from dl4j_converters.files.codec import decode_node, folded_key, java_name
+from dl4j_converters.network import registry
+from dl4j_converters.network.node import (
+    Activation,
+    Distribution,
+    Dropout,
+    Layer,
+    Loss,
+    Node,
+    Operation,
+    Preprocessor,
+    Vertex,
+    WeightInit,
+    rewrite,
+)
+from dl4j_converters.nodes.attention import Heads
+from dl4j_converters.nodes.base import Windowed
+from dl4j_converters.nodes.dense import EmbeddingLayer, EmbeddingSequenceLayer
+from dl4j_converters.nodes.pooling import Subsampling
+
+_KINDS = (Layer, Vertex, Preprocessor, Activation, Loss, WeightInit, Distribution, Dropout)
+_SHORT_KEYS = {
+    "activation": "activationFn",
+    "loss": "lossFn",
+    "updater": "iupdater",
+    "dropout": "idropout",
+    "weight_init": "weightInitFn",
+}
+_PENALTIES = {"l1": "l1", "l2": "l2", "weight_decay": "decay"}
+_TRAINING_KEYS = {
+    "iupdater",
+    "biasupdater",
+    "regularization",
+    "regularizationbias",
+    "constraints",
+    "weightnoise",
+    "gradientnormalization",
+    "gradientnormalizationthreshold",
+}
+# Fields that no node reads.
+_OWN_KEYS = {
+    "CenterLossOutputLayer": {"alpha", "lambda"},
+    "Yolo2OutputLayer": {"lambdacoord", "lambdanoobj"},
+}
+_PLAIN_PACKAGES = {
+    "Schedule": "org.nd4j.linalg.schedule",
+    "Constraint": "org.deeplearning4j.nn.conf.constraint",
+}
+
+
+def node(class_name: str, /, **options: Any) -> Any:
+    """A layer, vertex, preprocessor or setting of this DL4J class, such as "DenseLayer" or "Adam".
+
+    Options are the class's JSON keys in snake case. `activation`, `loss`, `updater`, `weight_init`,
+    `dropout` (the chance to keep), `l1`, `l2` and `weight_decay` are short forms.
+    """
+    for kind in _KINDS:
+        name = (
+            class_name if registry.find(kind, class_name) else registry.full_name(kind, class_name)
+        )
+        if name and (cls := registry.find(kind, name)):
+            tree = json_options(options)
+            if "fwd" in tree:
+                tree.setdefault("bwd", tree["fwd"])
+            unknown = [key for key in tree if not takes(cls, key)]
+            if unknown and kind is not Loss:
+                raise TypeError(f"{class_name} has no option {unknown[0]}")
+            return decode_node(kind, {"@class": name, **tree})
+    packages = (p for suffix, p in _PLAIN_PACKAGES.items() if class_name.endswith(suffix))
+    name = UPDATERS.get(class_name.lower()) or next((f"{p}.{class_name}" for p in packages), None)
+    if name is None:
+        raise UnsupportedError(f"{class_name!r} is no DL4J class; `dl4j-import classes` lists them")
+    return {"@class": name, **{json_key(key): encode(value) for key, value in options.items()}}
+
+
+def takes(cls: type[Node], key: str) -> bool:
+    own = {folded_key(java_name(slot)) for slot in fields(cls)} | _OWN_KEYS.get(cls.__name__, set())
+    trains = issubclass(cls, Layer | Heads)
+    return folded_key(key) in own or (trains and folded_key(key) in _TRAINING_KEYS)
+
+
+def json_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    tree: dict[str, Any] = {}
+    for key, value in options.items():
+        if key in _PENALTIES:
+            tree.setdefault("regularization", []).append(penalty(_PENALTIES[key], float(value)))
+            continue
+        if isinstance(value, str) and key in ("loss", "weight_init", "updater"):
+            value = node(
+                {"loss": "Loss", "weight_init": "WeightInit"}.get(key, "") + value.replace("_", "")
+            )
+        elif key == "dropout" and isinstance(value, int | float):
+            value = node("Dropout", p=value)
+        tree[_SHORT_KEYS.get(key) or json_key(key)] = encode(value)
+    return tree
+
+
+def with_defaults(operation: Any, defaults: Mapping[str, Any]) -> Any:
+    """Fill in what a layer, or a layer inside it, was not given: ours first, then DL4J's own."""
+
+    def filled(inner: Any) -> Any:
+        if not isinstance(inner, Layer | Heads) or not registry.is_built_in(type(inner)):
+            return inner
+        given, tree = set(inner._spellings), encode(inner)
+        is_wrapper = any(isinstance(getattr(inner, slot.name), Layer) for slot in fields(inner))
+        wanted = {} if is_wrapper else {**_builder_defaults(inner), **defaults}
+        for key, value in wanted.items():
+            is_idle = folded_key(key) in {*_TRAINING_KEYS, "weightinitfn"} and not _has_parameters(
+                inner
+            )
+            if takes(type(inner), key) and folded_key(key) not in given and not is_idle:
+                tree[key] = value
+        return decode_node(Layer if isinstance(inner, Layer) else Vertex, _as_samediff(inner, tree))
+
+    return rewrite(operation, filled)
+
+
+def _has_parameters(layer: Any) -> bool:
+    return type(layer).parameters is not Operation.parameters
+
+
+def _builder_defaults(layer: Any) -> dict[str, Any]:
+    tree = json_options(
+        {
+            "updater": node("Sgd", learning_rate=1e-3),
+            "weight_init": "Xavier",
+            "activation": "sigmoid",
+        }
+    )
+    tree |= {"regularization": [], "regularizationBias": [], "useLogStd": True}
+    if hasattr(layer, "loss_fn"):
+        tree |= json_options(
+            {"loss": "MCXENT", "activation": "softmax" if hasattr(layer, "n_out") else "identity"}
+        )
+    if isinstance(layer, EmbeddingLayer | EmbeddingSequenceLayer):
+        tree["hasBias"] = False
+    if isinstance(layer, Windowed):
+        # DL4J's 1D layers have two entries too.
+        count, is_pooling = max(layer.spatial_axes, 2), isinstance(layer, Subsampling)
+        stride = [2 if is_pooling and layer.spatial_axes > 1 else 1] * count
+        kernel = [1] * count if is_pooling else [5, 5] if count == 2 else [2] * count
+        tree |= {
+            "kernelSize": kernel,
+            "stride": stride,
+            "padding": [0] * count,
+            "dilation": [1] * count,
+        }
+        tree["avgPoolIncludePadInDivisor"] = False
+    return tree
+
+
+def _as_samediff(layer: Any, tree: dict[str, Any]) -> dict[str, Any]:
+    """1D layers need two entries, and attention has keys of its own for the same settings."""
+    if isinstance(layer, Windowed) and layer.spatial_axes == 1:
+        for key, second in (("kernelSize", 1), ("stride", 1), ("padding", 0), ("dilation", 1)):
+            tree[key] = [*tree[key], second][:2]
+    if isinstance(layer, Heads):
+        tree |= {"updater": tree.get("iupdater"), "weightInit": "XAVIER"}
+    return tree

@@ -1,0 +1,68 @@
+"""`validate` and `write`."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from dl4j_converters.authoring import output
+from dl4j_converters.authoring.checks import Problem, Switches, find_problems
+from dl4j_converters.authoring.upgrading import upgrade
+from dl4j_converters.errors import ExportError, located
+from dl4j_converters.files.atomic import staged
+from dl4j_converters.files.checkpoint import Checkpoint, Source, read_network
+from dl4j_converters.files.containers import source_name
+from dl4j_converters.network.graph import Network
+from dl4j_converters.network.shapes import InputShapes
+from dl4j_converters.network.support import require_supported
+from dl4j_import.api import warn
+
+SUFFIXES = (".json", ".yaml", ".yml", ".zip", ".npz")
+
+
+def validate(
+    source: Source,
+    *,
+    input_shapes: InputShapes | None = None,
+    allow_disconnected: bool = False,
+    allow_no_output: bool = False,
+    check_output_layers: bool = True,
+    check_tbptt: bool = True,
+) -> list[Problem]:
+    """Every problem of a configuration at once, with the switches of DL4J's builder."""
+    switches = Switches(allow_disconnected, allow_no_output, check_output_layers, check_tbptt)
+    with located(source_name(source)):
+        return find_problems(read_network(source), input_shapes, switches)
+
+
+def write(
+    model: Checkpoint | Network, path: str | os.PathLike[str], *, overwrite: bool = False
+) -> None:
+    """Write `.json`, `.yaml` or `.zip` for DL4J 1.0.0-M2.1, or the named parameters as `.npz`.
+
+    An older model is upgraded, with a warning wherever the new release would compute otherwise.
+    """
+    checkpoint = model if isinstance(model, Checkpoint) else Checkpoint(model, None)
+    target = Path(path)
+    suffix = target.suffix.lower()
+    if suffix not in SUFFIXES:
+        raise ExportError(f"{target.name!r} must end in one of {', '.join(SUFFIXES)}")
+    with staged(target, overwrite) as fresh, located(checkpoint._name):
+        if suffix == ".npz":
+            require_supported(checkpoint.network)
+            if checkpoint.parameters is None:
+                raise ExportError("it has no parameters; pass them as --weights (weights=)")
+            output.write_arrays(
+                fresh, output.named_arrays(checkpoint.network, checkpoint.parameters)
+            )
+            return
+        upgraded = upgrade(checkpoint)
+        if suffix == ".zip":
+            if checkpoint.parameters is None:
+                require_supported(checkpoint.network)
+            output.write_zip(fresh, upgraded, checkpoint._other_entries)
+        else:
+            text = output.json_text if suffix == ".json" else output.yaml_text
+            fresh.write_text(text(upgraded.network), encoding="utf-8")
+        # Before the file is put in place, so that a warning made into an error leaves none.
+        warn(upgraded.warnings_for(with_parameters=suffix == ".zip"))

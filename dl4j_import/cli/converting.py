@@ -1,0 +1,105 @@
+"""`convert`, for one model or many."""
+
+from __future__ import annotations
+
+import sys
+import warnings
+from argparse import Namespace
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import dl4j_import
+from dl4j_converters.errors import ExportError, ModelError, ModelWarning
+from dl4j_converters.files.atomic import check_target
+from dl4j_import.authoring import SUFFIXES
+from dl4j_import.cli.terminal import Session, complain, printable
+from dl4j_import.exporters import chosen_format
+
+
+def convert(arguments: Namespace, session: Session) -> int:
+    if len(arguments.models) == 1:
+        _convert(arguments.models[0], arguments.output, arguments, session)
+        return 0
+    failed = []
+    for model, output in zip(arguments.models, _outputs(arguments), strict=True):
+        session.subject, session.warning_count = model, 0
+        try:
+            _convert(model, output, arguments, session)
+        except ModelError as error:
+            complain("error", str(error) if model in str(error) else f"{model}: {error}")
+            failed.append(model)
+        finally:
+            _forget_keras_models()
+    session.warning_count = 0
+    count = len(arguments.models)
+    print(
+        printable(
+            f"Converted {count - len(failed)} of {count} models."
+            + "".join(f"\nFailed: {m}" for m in failed)
+        )
+    )
+    return 1 if failed else 0
+
+
+def _outputs(arguments: Namespace) -> list[Path]:
+    """Named after the models; a repeated name gets a number."""
+    suffix = "" if arguments.format in (None, "saved_model") else f".{arguments.format}"
+    names: list[str] = []
+    for model in arguments.models:
+        name = stem = Path(model).resolve().stem.replace(".", "_")
+        while name.lower() in map(str.lower, names):
+            name = f"{stem}-{len(names) + 1}" if name == stem else f"{name}_"
+        names.append(name)
+    return [arguments.output / f"{name}{suffix}" for name in names]
+
+
+def _forget_keras_models() -> None:
+    if keras := sys.modules.get("keras"):
+        keras.backend.clear_session()
+
+
+def _convert(source: str, output: Path, arguments: Namespace, session: Session) -> None:
+    protect_sources(output, [*arguments.models, arguments.weights, arguments.normalize])
+    options = {"weights": arguments.weights, "dl4j_version": arguments.dl4j_version}
+    is_dl4j = (
+        f".{arguments.format}" in SUFFIXES
+        if arguments.format
+        else output.suffix.lower() in SUFFIXES
+    )
+    if is_dl4j:
+        if arguments.format and output.suffix != f".{arguments.format}":
+            raise ExportError(
+                f"for --format {arguments.format}, the name must end in .{arguments.format}"
+            )
+        checkpoint = dl4j_import.read(source, **options)
+        session.check_warnings()
+        with warnings.catch_warnings():
+            warnings.simplefilter("error" if arguments.strict else "always", ModelWarning)
+            try:
+                dl4j_import.write(checkpoint, output, overwrite=arguments.force)
+            except ModelWarning as warning:
+                raise ModelError(f"stopped by --strict: {warning}") from None
+    else:
+        chosen_format(output, arguments.format)
+        check_target(output, arguments.force)
+        model = dl4j_import.load(
+            source,
+            input_shapes=arguments.input_shapes,
+            data_format=arguments.data_format,
+            masks=arguments.masked_input or arguments.masks,
+            carry_state=arguments.carry_state,
+            compile=arguments.compile,
+            normalize=arguments.normalize,
+            **options,
+        )
+        session.check_warnings()
+        dl4j_import.export(model, output, format=arguments.format, overwrite=arguments.force)
+    session.end_progress()
+    print(printable(f"Wrote {output}"))
+
+
+def protect_sources(output: Path, sources: Sequence[Any]) -> None:
+    for source in sources:
+        if isinstance(source, str) and Path(source).resolve().is_relative_to(output.resolve()):
+            raise ExportError(f"writing {output} would replace {source}; choose another output")
