@@ -13,11 +13,16 @@ from dl4j_converters.files.atomic import staged
 from dl4j_converters.files.checkpoint import Checkpoint, Source, read_network
 from dl4j_converters.files.containers import source_name
 from dl4j_converters.network.graph import Network
+from dl4j_converters.network.parameters import parameter_count
 from dl4j_converters.network.shapes import InputShapes
 from dl4j_converters.network.support import require_supported
 from dl4j_import.api import warn
 
 SUFFIXES = (".json", ".yaml", ".yml", ".zip", ".npz")
+_UNTRAINED = (
+    "there are no parameters, so the zip is untrained: its weights are drawn anew. If they are in "
+    "a separate file, pass it as --weights (weights= in Python)"
+)
 
 
 def validate(
@@ -42,6 +47,8 @@ def write(
 
     An older model is upgraded, with a warning wherever the new release would compute otherwise.
     """
+    if not isinstance(model, Checkpoint | Network):
+        raise TypeError(f"write takes read(source) or a Network, not a {type(model).__name__}")
     checkpoint = model if isinstance(model, Checkpoint) else Checkpoint(model, None)
     target = Path(path)
     suffix = target.suffix.lower()
@@ -60,6 +67,8 @@ def write(
         if suffix == ".zip":
             if checkpoint.parameters is None:
                 require_supported(checkpoint.network)
+                if parameter_count(upgraded.network):
+                    warn([_UNTRAINED])
             output.write_zip(fresh, upgraded, checkpoint._other_entries)
         else:
             text = output.json_text if suffix == ".json" else output.yaml_text

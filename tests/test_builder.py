@@ -220,6 +220,44 @@ def test_lesser_problems_have_switches_and_only_warn_on_loading(tmp_path):
     assert not small().set_outputs().validate(allow_no_output=True)
 
 
-def test_a_misspelt_option_is_refused():
-    with pytest.raises(TypeError, match="kernelSise"):
-        node("ConvolutionLayer", kernel_sise=[2, 2])
+@pytest.mark.parametrize("name", ["DenseLayer", "Adam", "LossMSE", "StepSchedule"])
+def test_a_misspelt_option_is_refused(name):
+    with pytest.raises(TypeError, match="no option oddSize"):
+        node(name, odd_size=2)
+
+
+def single(layer, shape=(4,), **defaults):
+    builder = GraphBuilder(**defaults).add_inputs("x").set_input_type("x", shape)
+    return builder.append_layer("only", layer).set_outputs("only")
+
+
+def test_defaults_reach_wrapped_layers():
+    def network(own, **defaults):
+        both = node("Bidirectional", fwd=node("LSTM", n_out=2, **own))
+        return single(node("LastTimeStep", underlying=both), (3, None), **defaults).build()
+
+    assert network({}, activation="tanh") == network({"activation": "tanh"}) != network({})
+    assert network({"dropout": 0}, dropout=0.5) == network({})
+
+
+def test_a_new_seed_draws_new_weights():
+    network = small().build()
+    first, second = (dl4j_import.load(GraphBuilder(network, seed=s).build()) for s in (5, 77))
+    assert not np.array_equal(first.get_weights()[0], second.get_weights()[0])
+
+
+def test_a_missing_size_is_a_problem():
+    assert "needs n_out" in single(node("DenseLayer")).validate()[0].message
+
+
+def test_short_forms_equal_the_long_ones():
+    short = node("ConvolutionLayer", n_out=np.int64(2), kernel_size=3, updater="adam")
+    adam = node("Adam", learning_rate=0.001, beta1=0.9, beta2=0.999, epsilon=1e-8)
+    long = node("ConvolutionLayer", n_out=2, kernel_size=[3, 3], updater=adam)
+    assert single(short, np.array([1, 5, 6])).build() == single(long, (1, 5, 6)).build()
+
+
+def test_a_layer_with_several_inputs_can_be_replaced():
+    builder = small().add_layer("both", node("DenseLayer", n_out=2), "x", "hidden")
+    builder.remove_vertex("both").add_layer("both", node("DenseLayer", n_out=2), "x", "out")
+    assert builder.activation_types()["both-merge"].shape == (4 + 3,)

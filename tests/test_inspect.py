@@ -76,3 +76,13 @@ def test_convert_goes_on_past_a_bad_file(tmp_path, capsys):
     assert f"Converted 2 of 3 models.\nFailed: {bad}" in capsys.readouterr().out
     first, second = (dl4j_import.read(path).parameters for path in folder.iterdir())
     assert first.tobytes() == second.tobytes() == dl4j_import.read(MODEL).parameters.tobytes()
+
+
+def test_options_for_keras_are_refused_for_dl4js_formats(tmp_path, capsys):
+    assert main(["convert", MODEL, "-o", str(tmp_path / "a.zip"), "--normalize"]) == 1
+    assert "applies only to .keras" in capsys.readouterr().err
+
+
+def test_one_model_can_go_into_a_folder(tmp_path):
+    assert main(["convert", MODEL, "-o", str(tmp_path), "--format", "yaml"]) == 0
+    assert [path.name for path in tmp_path.iterdir()] == ["model.yaml"]

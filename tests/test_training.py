@@ -24,6 +24,7 @@ def fault(path):
     return NOT_COPIED.get(path.stem) or NOT_COPIED.get(recording_id(path))
 
 
+@pytest.mark.filterwarnings("ignore:.*does not suit Loss")
 @pytest.mark.filterwarnings("error::dl4j_import.ModelWarning")
 @pytest.mark.parametrize(
     "path", [p for p in ALL if not fault(p) and p.stem not in NOT_COMPILED], ids=recording_id

@@ -118,11 +118,14 @@ def test_evaluation_needs_no_optimizer():
     assert model.test_on_batch(*case.batch(0)) == pytest.approx(case.expected_scores()[0], abs=1e-5)
 
 
-def test_updaters_are_refused_after_freezing():
+def test_updaters_are_refused_after_freezing(tmp_path):
     model = dl4j_import.load(Trained.named("updater_per_layer").path)
     next(layer for layer in model.layers if layer.weights).trainable = False
+    model.compile(model.optimizer, model.loss)
     with pytest.raises(ValueError, match="compile it with a Keras optimizer"):
-        model.compile(model.optimizer, model.loss)
+        model.train_on_batch(*Trained.named("updater_per_layer").batch(0))
+    with pytest.raises(ValueError, match="compile it with a Keras optimizer"):
+        model.save(tmp_path / "model.keras")
 
 
 def test_metrics_find_the_classes_of_a_sequence():

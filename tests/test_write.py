@@ -117,3 +117,15 @@ def test_dl4j_runs_what_the_builder_made(suffix, tmp_path):
     for name, outputs, ours in zip(CASES, outputs_in_dl4j(jobs), expected, strict=True):
         assert not isinstance(outputs, str), f"{name}: {outputs}"
         assert_close(ours, outputs)
+
+
+def test_a_zip_without_parameters_is_called_untrained(tmp_path):
+    with pytest.warns(dl4j_import.ModelWarning, match="untrained"):
+        dl4j_import.write(builder_of(CASES["flat_dense"]).build(), tmp_path / "a.zip")
+
+
+def test_a_configuration_alone_says_that_its_old_parameters_no_longer_fit(tmp_path):
+    network = dl4j_import.read(Recorded.named("conv1d", "1.0.0-beta3").path).network
+    with pytest.warns(dl4j_import.ModelWarning, match="do not fit|goes on differently") as caught:
+        dl4j_import.write(network, tmp_path / "a.json")
+    assert len(caught) == 2

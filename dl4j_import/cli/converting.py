@@ -19,7 +19,9 @@ from dl4j_import.exporters import chosen_format
 
 def convert(arguments: Namespace, session: Session) -> int:
     if len(arguments.models) == 1:
-        _convert(arguments.models[0], arguments.output, arguments, session)
+        is_folder = arguments.format not in (None, "saved_model") and arguments.output.is_dir()
+        output = _outputs(arguments)[0] if is_folder else arguments.output
+        _convert(arguments.models[0], output, arguments, session)
         return 0
     failed = []
     for model, output in zip(arguments.models, _outputs(arguments), strict=True):
@@ -72,6 +74,7 @@ def _convert(source: str, output: Path, arguments: Namespace, session: Session) 
             raise ExportError(
                 f"for --format {arguments.format}, the name must end in .{arguments.format}"
             )
+        _refuse_keras_options(arguments)
         checkpoint = dl4j_import.read(source, **options)
         session.check_warnings()
         with warnings.catch_warnings():
@@ -97,6 +100,20 @@ def _convert(source: str, output: Path, arguments: Namespace, session: Session) 
         dl4j_import.export(model, output, format=arguments.format, overwrite=arguments.force)
     session.end_progress()
     print(printable(f"Wrote {output}"))
+
+
+def _refuse_keras_options(arguments: Namespace) -> None:
+    given = {
+        "--input-shape": arguments.input_shapes,
+        "--data-format": arguments.data_format != "source",
+        "--masks": arguments.masks or arguments.masked_input,
+        "--carry-state": arguments.carry_state,
+        "--compile": arguments.compile,
+        "the choice of normalizer": arguments.normalize is not None,
+    }
+    for option, value in given.items():
+        if value:
+            raise ExportError(f"{option} applies only to .keras files and SavedModels")
 
 
 def protect_sources(output: Path, sources: Sequence[Any]) -> None:

@@ -10,7 +10,7 @@ from dl4j_converters.authoring.checks import Problem, Switches, find_problems, s
 from dl4j_converters.authoring.encoding import encode, encode_network
 from dl4j_converters.authoring.factory import json_options, node, takes, with_defaults
 from dl4j_converters.authoring.fitting import fit_network
-from dl4j_converters.authoring.training import upgraded_settings
+from dl4j_converters.authoring.training import PLAIN_CONF, upgraded_settings
 from dl4j_converters.errors import ModelError
 from dl4j_converters.files.codec import folded_key
 from dl4j_converters.files.configuration import decode_network
@@ -21,15 +21,16 @@ from dl4j_converters.network.node import (
     Preprocessor,
     Vertex,
     release_fields,
+    rewrite,
     walk,
 )
 from dl4j_converters.network.shapes import infer_types
 from dl4j_converters.network.structure import listed
+from dl4j_converters.network.support import is_opaque
 from dl4j_converters.network.types import Size, TensorType
-from dl4j_converters.nodes.vertices import LayerVertex
+from dl4j_converters.nodes.vertices import LayerConf, LayerVertex
 
 _DTYPES = ("float16", "float32", "float64")
-_CONF = {"miniBatch": True, "minimize": True, "optimizationAlgo": "STOCHASTIC_GRADIENT_DESCENT"}
 
 
 class GraphBuilder:
@@ -50,15 +51,18 @@ class GraphBuilder:
         if dtype not in (None, *_DTYPES):
             raise ValueError(f"dtype must be one of {', '.join(_DTYPES)}, not {dtype!r}")
         base = network or Network((), (), {}, {})
+        _require(base, Network, "GraphBuilder starts from a network, such as read(source).network")
         self._base = replace(
             base, _dtype=dtype or base._dtype, _seed=base._seed if seed is None else seed
         )
         self._inputs, self._outputs = list(base.inputs), list(base.outputs)
         self._vertices, self._links = dict(base.vertices), dict(base._links)
+        if seed is not None:
+            self._vertices = {n: _seeded(v, seed) for n, v in self._vertices.items()}
         self._settings: dict[str, Any] = {}
         self._types = {name: TensorType(shape) for name, shape in base._input_shapes.items()}
         self._flat_images: dict[str, TensorType] = {}
-        self._preprocessors: dict[str, Preprocessor] = {}
+        self._preprocessors: dict[str, Preprocessor | None] = {}
         self._last = next(reversed([*self._inputs, *self._vertices]), None)
         self._defaults = json_options(defaults)
         for key in self._defaults:
@@ -68,7 +72,7 @@ class GraphBuilder:
                 raise TypeError(f"no layer has the option {key}")
 
     def add_inputs(self, *names: str) -> Self:
-        self._inputs += names
+        self._inputs += _names(names)
         self._last = names[-1] if names else self._last
         return self
 
@@ -78,7 +82,8 @@ class GraphBuilder:
         """`shape` is in DL4J's order without the batch axis. A `flat` image comes as one vector."""
         if name not in self._inputs:
             raise ModelError(f"{name!r} is not an input; the inputs are {self._inputs}")
-        kind = TensorType(tuple(shape), channels_last and len(shape) > 1)
+        sizes = tuple(None if size is None else int(size) for size in shape)
+        kind = TensorType(sizes, channels_last and len(shape) > 1)
         self._flat_images.pop(name, None)
         self._flat_images |= {name: kind} if flat else {}
         self._types[name] = kind.with_shape([kind.size]) if flat else kind
@@ -86,19 +91,21 @@ class GraphBuilder:
 
     def add_layer(self, name: str, layer: Layer, *inputs: str) -> Self:
         """Several inputs are joined by a MergeVertex named `<name>-merge`."""
-        if not isinstance(layer, Layer):
-            raise TypeError(f"add_layer takes a layer from dl4j_import.node, not {layer!r}")
+        _require(layer, Layer, "add_layer takes a layer from dl4j_import.node")
         self._require_free(name)
         if len(inputs) > 1:
-            self.add_vertex(f"{name}-merge", node("MergeVertex"), *inputs)
-            inputs = (f"{name}-merge",)
-        layer = replace(with_defaults(layer, self._defaults), layer_name=name)
-        conf = {"layer": encode(layer), "seed": self._base._seed, **_CONF}
+            merge = f"{name}-merge"
+            # One that nothing reads is left from a removed layer of this name.
+            if any(merge in links for links in self._links.values()):
+                self._require_free(merge)
+            self._add(merge, node("MergeVertex"), inputs)
+            inputs = (merge,)
+        layer = _named(with_defaults(layer, self._defaults), name)
+        conf = {"layer": encode(layer), "seed": self._base._seed, **PLAIN_CONF}
         return self._add(name, node("LayerVertex", layer_conf=conf), inputs)
 
     def add_vertex(self, name: str, vertex: Vertex, *inputs: str) -> Self:
-        if not isinstance(vertex, Vertex):
-            raise TypeError(f"add_vertex takes a vertex from dl4j_import.node, not {vertex!r}")
+        _require(vertex, Vertex, "add_vertex takes a vertex from dl4j_import.node")
         self._require_free(name)
         return self._add(name, with_defaults(vertex, self._defaults), inputs)
 
@@ -109,12 +116,16 @@ class GraphBuilder:
     def append_vertex(self, name: str, vertex: Vertex) -> Self:
         return self.add_vertex(name, vertex, *self._previous())
 
-    def set_preprocessor(self, layer_name: str, preprocessor: Preprocessor) -> Self:
+    def set_preprocessor(self, layer_name: str, preprocessor: Preprocessor | None) -> Self:
+        """None clears a layer's preprocessor, so that the input types choose it again."""
+        _require(
+            preprocessor, Preprocessor | None, "set_preprocessor takes one from dl4j_import.node"
+        )
         self._preprocessors[layer_name] = preprocessor
         return self
 
     def set_outputs(self, *names: str) -> Self:
-        self._outputs = list(names)
+        self._outputs = list(_names(names))
         return self
 
     def set_tbptt(self, forward: int, back: int | None = None) -> Self:
@@ -155,7 +166,7 @@ class GraphBuilder:
 
     def order(self) -> tuple[str, ...]:
         """DL4J's order of the vertices whose inputs are all there so far."""
-        return sound_part(self._network()).order
+        return sound_part(self._network()).order if self._inputs else ()
 
     def activation_types(self) -> dict[str, TensorType]:
         """The type of each input and vertex, as far as the input types settle them."""
@@ -169,6 +180,11 @@ class GraphBuilder:
         )
         strays = sorted(self._preprocessors.keys() - set(layers))
         faults += [f"a preprocessor is set for {name!r}, which is not a layer" for name in strays]
+        faults += [
+            f"vertex {name!r}: it needs n_out, and n_in or an input type"
+            for name in self.order()
+            if _lacks_sizes(network.vertices[name]) and not any(repr(name) in f for f in faults)
+        ]
         found = find_problems(network, None, Switches(**switches))
         places = {fault.partition(": ")[0] for fault in faults}
         return [
@@ -196,7 +212,7 @@ class GraphBuilder:
         return () if self._last is None else (self._last,)
 
     def _add(self, name: str, vertex: Vertex, inputs: Sequence[str]) -> Self:
-        self._vertices[name], self._links[name], self._last = vertex, tuple(inputs), name
+        self._vertices[name], self._links[name], self._last = vertex, _names(inputs), name
         return self
 
     def _network(self) -> Network:
@@ -235,6 +251,30 @@ class GraphBuilder:
             for n, t in self._types.items()
             if n not in known or known[n].shape != t.shape or t.channels_last
         }
+
+
+def _require(value: Any, kind: Any, rule: str) -> None:
+    if not isinstance(value, kind):
+        raise TypeError(f"{rule}, not a {type(value).__name__}")
+
+
+def _names(names: Sequence[str]) -> tuple[str, ...]:
+    for name in names:
+        _require(name, str, "each name is a string and an argument of its own")
+    return tuple(names)
+
+
+def _named(layer: Layer, name: str) -> Any:
+    """DL4J looks a wrapper's inputs up under the name of the layer inside it."""
+    return rewrite(layer, lambda n: replace(n, layer_name=name) if isinstance(n, Layer) else n)
+
+
+def _seeded(vertex: Vertex, seed: int) -> Any:
+    return rewrite(vertex, lambda n: replace(n, seed=seed) if isinstance(n, LayerConf) else n)
+
+
+def _lacks_sizes(vertex: Vertex) -> bool:
+    return not is_opaque(vertex) and any(0 in each.shape for each in vertex.parameters())
 
 
 def _follows_a_release(vertex: Vertex) -> bool:

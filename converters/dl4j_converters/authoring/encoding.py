@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any
 
+import numpy as np
+
 from dl4j_converters.errors import UnsupportedError
 from dl4j_converters.files.codec import folded_key, java_name
 from dl4j_converters.network import registry
@@ -50,6 +52,8 @@ def encode_network(network: Network) -> dict[str, Any]:
 
 
 def encode(value: Any) -> Any:
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
     if isinstance(value, tuple | list):
         return [encode(item) for item in value]
     if isinstance(value, Mapping):

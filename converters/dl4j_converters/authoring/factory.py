@@ -7,8 +7,8 @@ from dataclasses import fields
 from typing import Any
 
 from dl4j_converters.authoring.encoding import encode, json_key
-from dl4j_converters.authoring.training import UPDATERS, penalty
-from dl4j_converters.errors import UnsupportedError
+from dl4j_converters.authoring.settings import plain_setting, require_keys
+from dl4j_converters.authoring.training import penalty
 from dl4j_converters.files.codec import decode_node, folded_key, java_name
 from dl4j_converters.network import registry
 from dl4j_converters.network.node import (
@@ -53,10 +53,7 @@ _OWN_KEYS = {
     "CenterLossOutputLayer": {"alpha", "lambda"},
     "Yolo2OutputLayer": {"lambdacoord", "lambdanoobj"},
 }
-_PLAIN_PACKAGES = {
-    "Schedule": "org.nd4j.linalg.schedule",
-    "Constraint": "org.deeplearning4j.nn.conf.constraint",
-}
+_LOSS_KEYS = ["weights", "softmaxClipEps", "clipEps", "beta", "mixtures", "labelWidth"]
 
 
 def node(class_name: str, /, **options: Any) -> Any:
@@ -73,15 +70,33 @@ def node(class_name: str, /, **options: Any) -> Any:
             tree = json_options(options)
             if "fwd" in tree:
                 tree.setdefault("bwd", tree["fwd"])
-            unknown = [key for key in tree if not takes(cls, key)]
-            if unknown and kind is not Loss:
-                raise TypeError(f"{class_name} has no option {unknown[0]}")
+            tree |= _per_axis(cls, tree)
+            known = [key for key in tree if takes(cls, key)]
+            require_keys(class_name, tree, known + _LOSS_KEYS * (kind is Loss))
             return decode_node(kind, {"@class": name, **tree})
-    packages = (p for suffix, p in _PLAIN_PACKAGES.items() if class_name.endswith(suffix))
-    name = UPDATERS.get(class_name.lower()) or next((f"{p}.{class_name}" for p in packages), None)
-    if name is None:
-        raise UnsupportedError(f"{class_name!r} is no DL4J class; `dl4j-import classes` lists them")
-    return {"@class": name, **{json_key(key): encode(value) for key, value in options.items()}}
+    return plain_setting(class_name, {json_key(k): encode(v) for k, v in options.items()})
+
+
+def _per_axis(cls: type[Node], tree: Mapping[str, Any]) -> dict[str, Any]:
+    """One number stands for every axis of a window."""
+    if not issubclass(cls, Windowed):
+        return {}
+    keys = ("kernelSize", "stride", "padding", "dilation")
+    return {key: [tree[key]] * cls.spatial_axes for key in keys if isinstance(tree.get(key), int)}
+
+
+def _as_given(value: Any) -> Any:
+    """Without the fields that were left out of a wrapped layer, so that defaults can reach it."""
+    tree = encode(value)
+    if not isinstance(value, Layer) or not registry.is_built_in(type(value)):
+        return tree
+    for slot in fields(value):
+        if isinstance(inner := getattr(value, slot.name), Layer):
+            tree[json_key(java_name(slot))] = _as_given(inner)
+    left_out = {key: None for key in value._spellings.values() if key not in tree}
+    return left_out | {
+        k: v for k, v in tree.items() if k == "@class" or folded_key(k) in value._spellings
+    }
 
 
 def takes(cls: type[Node], key: str) -> bool:
@@ -101,8 +116,11 @@ def json_options(options: Mapping[str, Any]) -> dict[str, Any]:
                 {"loss": "Loss", "weight_init": "WeightInit"}.get(key, "") + value.replace("_", "")
             )
         elif key == "dropout" and isinstance(value, int | float):
-            value = node("Dropout", p=value)
-        tree[_SHORT_KEYS.get(key) or json_key(key)] = encode(value)
+            # As in DL4J, 0 means none.
+            value = node("Dropout", p=value) if value else None
+        elif key == "weight_init" and isinstance(value, Distribution):
+            value = node("WeightInitDistribution", distribution=value)
+        tree[_SHORT_KEYS.get(key) or json_key(key)] = _as_given(value)
     return tree
 
 
@@ -116,11 +134,13 @@ def with_defaults(operation: Any, defaults: Mapping[str, Any]) -> Any:
         is_wrapper = any(isinstance(getattr(inner, slot.name), Layer) for slot in fields(inner))
         wanted = {} if is_wrapper else {**_builder_defaults(inner), **defaults}
         for key, value in wanted.items():
-            is_idle = folded_key(key) in {*_TRAINING_KEYS, "weightinitfn"} and not _has_parameters(
-                inner
-            )
+            is_idle = folded_key(key) in _TRAINING_KEYS and not _has_parameters(inner)
             if takes(type(inner), key) and folded_key(key) not in given and not is_idle:
                 tree[key] = value
+        if isinstance(inner, Layer) and not is_wrapper:
+            # DL4J cannot read YAML in which a layer lacks these, even if it never uses them.
+            identity = encode(node("ActivationIdentity"))
+            tree = {"activationFn": identity, "regularization": [], "regularizationBias": []} | tree
         return decode_node(Layer if isinstance(inner, Layer) else Vertex, _as_samediff(inner, tree))
 
     return rewrite(operation, filled)

@@ -17,6 +17,11 @@ from dl4j_converters.training.updaters import NO_OP, old_updater
 
 _UPDATERS = "Sgd Nesterovs Adam AMSGrad AdaMax Nadam AdaGrad AdaDelta RmsProp AdaBelief NoOp"
 UPDATERS = {name.lower(): f"org.nd4j.linalg.learning.config.{name}" for name in _UPDATERS.split()}
+PLAIN_CONF = {
+    "miniBatch": True,
+    "minimize": True,
+    "optimizationAlgo": "STOCHASTIC_GRADIENT_DESCENT",
+}
 _PENALTIES = "org.nd4j.linalg.learning.regularization."
 _OLD_LOSSES = {
     "NEGATIVELOGLIKELIHOOD": "NegativeLogLikelihood",
@@ -74,7 +79,7 @@ def upgraded_settings(network: Network) -> Network:
         # Up to 0.9.1 it holds a layer in the old dialect, which nothing reads.
         settings["defaultconfiguration"] = {**settings["defaultconfiguration"], "layer": None}
     elif not network._sequential:
-        settings["defaultconfiguration"] = {"layer": None}
+        settings["defaultconfiguration"] = {"layer": None, "seed": network._seed, **PLAIN_CONF}
     settings[folded_key(TARGET_KEY)] = RELEASES[-1]
     added = {folded_key(key): key for key in ("defaultConfiguration", TARGET_KEY)}
     spellings = {**network._spellings, **added}

@@ -88,15 +88,16 @@ def upgrade(checkpoint: Checkpoint) -> Upgraded:
         )
 
     state = checkpoint._updater_state
-    is_legacy = release <= release_index("beta3")
+    is_legacy = release <= release_index("beta3") or "backprop" in old._settings
     if is_legacy:
         warnings.append(
             f"training goes on differently: {RELEASES[NEWEST]} orders a step unlike "
-            f"{RELEASES[release]}, takes L2 as weight decay, and has no learning rate policies"
+            "the releases up to 1.0.0-beta3, takes L2 as weight decay, and has no rate policies"
         )
     is_moved = moved is not flat and not np.array_equal(
         np.asarray(moved), np.asarray(flat), equal_nan=True
     )
+    is_moved = is_moved or (flat is None and any(_old_fields(old)))
     kept = None if is_legacy or is_moved or isinstance(state, ModelError) else state
     return Upgraded(new, moved, kept, tuple(warnings), is_moved, kept is not state)
 

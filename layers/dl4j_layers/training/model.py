@@ -69,10 +69,13 @@ class TrainingModel(keras.Model):
         model.follow(config["plan"], config["epochs"])
         return model
 
-    def compile(self, *args: Any, **kwargs: Any) -> None:
-        super().compile(*args, **kwargs)
-        if isinstance(self.optimizer, Updaters):
-            # A model saved with a misfit would not load.
+    def get_compile_config(self) -> Any:
+        self._check_optimizer()
+        return super().get_compile_config()
+
+    def _check_optimizer(self) -> None:
+        """A file saved with a misfit would not load. Keras forbids checking it in `compile`."""
+        if isinstance(getattr(self, "optimizer", None), Updaters):
             self.optimizer._check_fits(self.trainable_variables)
 
     def fit(self, *args: Any, **kwargs: Any) -> Any:
@@ -98,6 +101,7 @@ class TrainingModel(keras.Model):
         from dl4j_layers.training.truncation import in_segments
 
         x, y, weights = self._unpacked(data)
+        self._check_optimizer()
         if not self.optimizer.built:
             self.optimizer.build(self.trainable_variables)
         in_segments(self, self._private.plan, x, y, weights, self._step)

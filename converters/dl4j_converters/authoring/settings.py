@@ -1,0 +1,57 @@
+"""Updaters, schedules and constraints, which are plain JSON objects and no nodes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from dl4j_converters.authoring.training import UPDATERS
+from dl4j_converters.errors import UnsupportedError
+
+_ADAM = {"learningRate": 1e-3, "beta1": 0.9, "beta2": 0.999, "epsilon": 1e-8}
+_UPDATER_DEFAULTS: dict[str, dict[str, float]] = {
+    **dict.fromkeys(("adam", "amsgrad", "adamax", "nadam"), _ADAM),
+    "adabelief": _ADAM | {"epsilon": 1e-14},
+    "sgd": {"learningRate": 1e-3},
+    "nesterovs": {"learningRate": 0.1, "momentum": 0.9},
+    "adagrad": {"learningRate": 0.1, "epsilon": 1e-6},
+    "adadelta": {"rho": 0.95, "epsilon": 1e-6},
+    "rmsprop": {"learningRate": 0.1, "rmsDecay": 0.95, "epsilon": 1e-8},
+    "noop": {},
+}
+_SCHEDULED = ("learningRate", "momentum")
+# By the end of a class's name: its package, and the keys of any such class.
+_FAMILIES = {
+    "Schedule": (
+        "org.nd4j.linalg.schedule",
+        "scheduleType initialValue value values gamma power decayRate step stepSize maxIter "
+        "initialLearningRate maxLearningRate cycleLength annealingLength annealingDecay",
+    ),
+    "Constraint": (
+        "org.deeplearning4j.nn.conf.constraint",
+        "params dimensions epsilon maxNorm min max rate",
+    ),
+}
+
+
+def plain_setting(class_name: str, tree: Mapping[str, Any]) -> dict[str, Any]:
+    if (defaults := _UPDATER_DEFAULTS.get(class_name.lower())) is not None:
+        schedules = [f"{key}Schedule" for key in _SCHEDULED if key in defaults]
+        given = {
+            f"{k}Schedule" if isinstance(v, Mapping) and k in _SCHEDULED else k: v
+            for k, v in tree.items()
+        }
+        require_keys(class_name, given, [*defaults, *schedules])
+        return {"@class": UPDATERS[class_name.lower()], **defaults, **given}
+    for suffix, (package, keys) in _FAMILIES.items():
+        if class_name.endswith(suffix):
+            require_keys(class_name, tree, keys.split())
+            clock = {"scheduleType": "ITERATION"} if suffix == "Schedule" else {}
+            return {"@class": f"{package}.{class_name}", **clock, **tree}
+    raise UnsupportedError(f"{class_name!r} is no DL4J class; `dl4j-import classes` lists them")
+
+
+def require_keys(class_name: str, tree: Mapping[str, Any], known: list[str]) -> None:
+    for key in tree:
+        if key not in known:
+            raise TypeError(f"{class_name} has no option {key}")
