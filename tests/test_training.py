@@ -17,6 +17,7 @@ NOT_COPIED = {
 }
 NOT_COMPILED = {"loss_ocnn": "OCNN's loss", "schedule_ramp": "RampSchedule does not record"}
 ALL = sorted(TRAINING.glob("*/*.zip"))
+OLD_TRUNCATION = TRAINING / "0.8.0" / "tbptt_lstm.zip"
 RESUMED = [path for path in ALL if path.stem == "resume"]
 
 
@@ -27,7 +28,9 @@ def fault(path):
 @pytest.mark.filterwarnings("ignore:.*does not suit Loss")
 @pytest.mark.filterwarnings("error::dl4j_import.ModelWarning")
 @pytest.mark.parametrize(
-    "path", [p for p in ALL if not fault(p) and p.stem not in NOT_COMPILED], ids=recording_id
+    "path",
+    [p for p in ALL if not fault(p) and p.stem not in NOT_COMPILED and p != OLD_TRUNCATION],
+    ids=recording_id,
 )
 def test_scores_parameters_state_and_counters_match(path, tmp_path):
     trained = Trained(path, path.parent.name)
@@ -42,6 +45,14 @@ def test_a_fault_that_is_not_copied_is_named(path):
     frozen = [variable.numpy() for variable in model.non_trainable_weights]
     assert trained.train(model, range(2))[0] == pytest.approx(trained.array("scores")[0], abs=1e-4)
     np.testing.assert_equal([variable.numpy() for variable in model.non_trainable_weights], frozen)
+
+
+def test_old_truncation_is_followed_until_a_segment_starts_from_a_state():
+    trained = Trained(OLD_TRUNCATION, "0.8.0")
+    with pytest.warns(ModelWarning, match="leaves the state that a segment starts from"):
+        model = trained.load()
+    segments = trained.array("segment_scores")[0], trained.array("scores_after_loading")[0]
+    assert trained.train(model, range(1))[0] == pytest.approx(np.mean(segments), abs=1e-4)
 
 
 @pytest.mark.parametrize("name", NOT_COMPILED)

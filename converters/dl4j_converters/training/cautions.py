@@ -38,6 +38,12 @@ def not_carried_over(
 
 
 def faults_not_copied(network: Network, found: Sequence[Rule], release: int) -> Iterator[str]:
+    is_truncated = str(network._settings.get("backproptype")).lower() == "truncatedbptt"
+    if is_truncated and release <= release_index("0.8.0"):
+        yield (
+            "up to 0.8.0, DL4J's LSTM leaves the state that a segment starts from out of its "
+            "gradient; that fault is not copied"
+        )
     for name, group in groupby(found, lambda rule: rule.slot.vertex):
         own, nodes = list(group), list(walk(network.vertices[name]))
         differ = any((r.penalties, r.updater) != (own[0].penalties, own[0].updater) for r in own)
