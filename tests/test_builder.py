@@ -18,13 +18,18 @@ from recorded import FIXTURES
 CASES = json.loads(gzip.decompress((FIXTURES / "builder.json.gz").read_bytes()))
 
 
-# Vertices whose type or memory in DL4J is not that of the array which they return.
+# Vertices whose type in DL4J is not that of the array which they return.
 MISTYPED_BY_DL4J = {
     ("flat_activation", "act"),
     ("flat_dropout", "drop"),
     ("image_loss", "out"),
     ("conv1d", "global"),
     ("volume", "conv"),
+}
+# The same for the activations in its memory report.
+MISCOUNTED_BY_DL4J = {
+    ("image_loss", "out"),
+    ("conv1d", "global"),
     ("ncw_lstm_dense", "dense"),
     ("nwc_lstm_dense", "dense"),
     ("bidirectional", "both"),
@@ -77,8 +82,11 @@ def test_a_graph_equals_that_of_dl4js_builder(name):
     builder = builder_of(case)
     network = builder.build()
     theirs = dl4j_import.read(json.dumps(case["configuration"]).encode()).network
-    # DL4J flattens a volume in the wrong layout, and then cannot run it.
-    assert (worked_out(network) == worked_out(theirs)) == (name != "volume")
+    derived = worked_out(theirs)
+    if name == "volume":
+        # DL4J flattens it in the wrong layout, and then cannot run it.
+        derived["dense"][1]["ncdhw"] = True
+    assert worked_out(network) == derived
     assert [*network.inputs, *network.order] == case["order"]
     types = builder.activation_types()
     assert [[2, *types[n].shape] for n in network.outputs] == case.get(
@@ -100,7 +108,7 @@ def test_a_graph_equals_that_of_dl4js_builder(name):
         assert use.parameters == use.gradients == 8 * expected["parameters"]
         assert use.updater_state == 8 * expected["updater_state"]
         activations = report.memory(3, layer=vertex).activations
-        if (name, vertex) not in MISTYPED_BY_DL4J:
+        if (name, vertex) not in MISCOUNTED_BY_DL4J:
             assert activations == 3 * 4 * expected["activations_per_example"], vertex
 
 
@@ -159,7 +167,9 @@ def small():
 
 def test_layers_inherit_defaults_and_the_result_trains():
     model = dl4j_import.load(small().build())
-    x = np.random.default_rng(0).normal(size=(6, 4))
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(6, 4))
+    model.set_weights([rng.uniform(-1, 1, each.shape) for each in model.weights])
     w1, b1, w2, b2 = model.get_weights()
     logits = np.exp(np.maximum(x @ w1 + b1, 0) @ w2 + b2)
     np.testing.assert_allclose(model(x), logits / logits.sum(axis=1, keepdims=True), atol=1e-6)

@@ -10,6 +10,7 @@ import pytest
 
 import dl4j_import
 from dl4j.read_written import outputs_in_dl4j
+from helpers import vector
 from recorded import LATEST, Recorded, matched_recordings, recording_id
 from test_builder import CASES, builder_of
 
@@ -106,14 +107,16 @@ def test_dl4j_runs_what_the_builder_made(suffix, tmp_path):
     jobs, expected, rng = [], [], np.random.default_rng(0)
     for name, case in CASES.items():
         network = builder_of(case).build()
-        dl4j_import.write(network, tmp_path / f"{name}.zip")
-        dl4j_import.write(network, tmp_path / f"{name}.{suffix}", overwrite=True)
-        model = dl4j_import.load(network, compile=False)
+        count = dl4j_import.describe(network).parameter_count
+        flat = rng.uniform(-0.3, 0.3, count).astype("float32")
+        dl4j_import.write(
+            dl4j_import.read(network, weights=vector(flat)), tmp_path / f"{name}.{suffix}"
+        )
+        model = dl4j_import.load(network, weights=vector(flat), compile=False)
         inputs = [rng.integers(0, 3, (2, *x.shape[1:])).astype("float32") for x in model.inputs]
         outputs = model(inputs if inputs[1:] else inputs[0])
         expected.append(outputs if isinstance(outputs, list) else [outputs])
-        flat = None if suffix == "zip" else dl4j_import.read(tmp_path / f"{name}.zip").parameters
-        jobs.append((tmp_path / f"{name}.{suffix}", flat, inputs))
+        jobs.append((tmp_path / f"{name}.{suffix}", None if suffix == "zip" else flat, inputs))
     for name, outputs, ours in zip(CASES, outputs_in_dl4j(jobs), expected, strict=True):
         assert not isinstance(outputs, str), f"{name}: {outputs}"
         assert_close(ours, outputs)

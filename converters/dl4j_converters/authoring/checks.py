@@ -87,14 +87,13 @@ def lesser_problems(network: Network, switches: Switches) -> Iterator[str]:
     if network.outputs and not switches.allow_disconnected:
         for name in unused(network.inputs, network.outputs, network._links):
             yield f"{name!r} is disconnected: nothing reads it, and it is no output"
-    is_truncated = str(network._settings.get("backproptype")).lower() == "truncatedbptt"
     for name, vertex in network.vertices.items():
         for node in walk(vertex):
             if switches.check_output_layers and (misfit := _misfit(node)):
                 yield f"vertex {name!r}: {misfit}"
             if (
                 switches.check_tbptt
-                and is_truncated
+                and network._is_truncated
                 and isinstance(node, GlobalPoolingLayer | LastTimeStep)
             ):
                 yield f"vertex {name!r}: truncated back-propagation cannot train a {label(node)}"

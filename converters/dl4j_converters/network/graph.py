@@ -46,6 +46,10 @@ class Network:
         graph = (self.inputs, self.outputs, dict(self.vertices), self._links, self.order)
         return (*graph, self._sequential, self._dtype, dict(self._settings))
 
+    @property
+    def _is_truncated(self) -> bool:
+        return str(self._settings.get("backproptype")).lower() == "truncatedbptt"
+
     @cached_property
     def _links(self) -> dict[str, tuple[str, ...]]:
         return {name: tuple(self._vertex_inputs.get(name, ())) for name in self.vertices}

@@ -38,8 +38,7 @@ def not_carried_over(
 
 
 def faults_not_copied(network: Network, found: Sequence[Rule], release: int) -> Iterator[str]:
-    is_truncated = str(network._settings.get("backproptype")).lower() == "truncatedbptt"
-    if is_truncated and release <= release_index("0.8.0"):
+    if network._is_truncated and release <= release_index("0.8.0"):
         yield (
             "up to 0.8.0, DL4J's LSTM leaves the state that a segment starts from out of its "
             "gradient; that fault is not copied"

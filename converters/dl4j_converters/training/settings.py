@@ -106,7 +106,7 @@ def read_settings(checkpoint: Checkpoint) -> Settings:
         starved=frozenset(
             network.order[: max(frozen, default=0)] if release <= release_index("0.9.1") else ()
         ),
-        truncation=_truncation(top, release),
+        truncation=_truncation(top, release) if network._is_truncated else None,
         has_blocks=release > release_index("0.8.0"),
         warnings=(
             *not_carried_over(checkpoint, top, conf, stops),
@@ -166,9 +166,7 @@ def _normalizations(checkpoint: Checkpoint) -> Iterator[tuple[str, Normalization
             raise UnsupportedError(f"vertex {name!r}: the gradient normalization {mode} is unknown")
 
 
-def _truncation(top: Fields, release: int) -> Truncation | None:
-    if str(top.get("backpropType")).lower() != "truncatedbptt":
-        return None
+def _truncation(top: Fields, release: int) -> Truncation:
     length = top.count("tbpttFwdLength", 20)
     if length < 1:
         raise UnsupportedError(f"tbpttFwdLength is {length}")
