@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from dl4j_converters.errors import ModelError
+from dl4j_converters.limits import limits
 from dl4j_import.cli import commands, terminal
 from dl4j_import.cli.arguments import parse_arguments
 
@@ -14,8 +15,9 @@ from dl4j_import.cli.arguments import parse_arguments
 def main(argv: Sequence[str] | None = None) -> int:
     """Returns 0 when done and 1 for a refusal or a mismatch; wrong usage exits with 2."""
     arguments = parse_arguments(argv)
+    changes = dict(getattr(arguments, "limit", ()))
     try:
-        with terminal.session(arguments.strict) as session:
+        with terminal.session(arguments.strict) as session, limits(**changes):
             commands.run_plugins(arguments.plugin)
             status = commands.COMMANDS[arguments.command](arguments, session)
             session.check_warnings()

@@ -1,0 +1,64 @@
+"""How much a file may ask for, so that a damaged or hostile one is refused before it costs much."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, fields, replace
+from numbers import Real
+from typing import Literal
+
+from dl4j_converters.errors import FileFormatError
+
+Name = Literal[
+    "configuration_bytes", "nesting", "vertices", "parameters", "inflated_bytes", "inflation_ratio"
+]
+
+
+@dataclass(frozen=True)
+class Limits:
+    configuration_bytes: float = 64 << 20
+    nesting: float = 100
+    vertices: float = 50_000
+    parameters: float = 1 << 31
+    inflated_bytes: float = 32 << 30
+    inflation_ratio: float = 100
+
+
+NAMES = tuple(each.name for each in fields(Limits))
+_DEFAULTS = Limits()
+_current: ContextVar[Limits] = ContextVar("limits", default=_DEFAULTS)
+
+
+def current() -> Limits:
+    return _current.get()
+
+
+@contextmanager
+def limits(**changes: float) -> Iterator[None]:
+    """Change what a file may ask for, inside a `with` block and for this thread.
+
+    Takes `configuration_bytes`, `nesting`, `vertices`, `parameters`, `inflated_bytes` and
+    `inflation_ratio`. `math.inf` lifts a limit.
+    """
+    for name, value in changes.items():
+        if name not in NAMES:
+            raise TypeError(f"{name!r} is not a limit; choose from {', '.join(NAMES)}")
+        if not (isinstance(value, Real) and value > 0):
+            raise ValueError(f"the limit {name} must be a positive number, not {value!r}")
+    token = _current.set(replace(current(), **changes))
+    try:
+        yield
+    finally:
+        _current.reset(token)
+
+
+def require(name: Name, amount: float, found: str) -> None:
+    """Refuse an `amount` above the limit. `found` says what it is: "it has {} layers"."""
+    limit = getattr(current(), name)
+    if amount > limit:
+        raise FileFormatError(
+            f"{found.format(f'{int(amount):,}')}, but the limit is {int(limit):,}. If the file is "
+            f"sound, raise it with --limit {name}=N (in Python: with dl4j_import.limits({name}=N))"
+        )
