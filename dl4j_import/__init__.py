@@ -17,6 +17,7 @@ from dl4j_converters.errors import (
     UnsupportedError,
 )
 from dl4j_converters.files.checkpoint import Checkpoint
+from dl4j_converters.limits import limits
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.node import (
     Activation,
@@ -64,6 +65,7 @@ __all__ = [
     "Vertex",
     "describe",
     "export",
+    "limits",
     "load",
     "node",
     "read",

@@ -5,10 +5,12 @@ from __future__ import annotations
 import argparse
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import dl4j_import
+from dl4j_converters import limits
 from dl4j_converters.errors import ModelError
 from dl4j_converters.files.legacy.releases import RELEASES, release_index
 from dl4j_converters.network.types import Shape
@@ -70,6 +72,8 @@ def _add_model_flags(parser: argparse.ArgumentParser) -> None:
     summary = "an input's shape in DL4J's order, without the batch; ? leaves a size open"
     _repeatable(parser, "--input-shape", "[NAME=]3,224,224", summary, type=_named_shape)
     add("--dl4j-version", metavar="RELEASE", type=_release, help="the release that wrote the file")
+    summary = f"change what a file may ask for: {', '.join(limits.NAMES)}"
+    _repeatable(parser, "--limit", "NAME=N", summary, type=_limit)
 
 
 def _add_normalizer_flags(parser: argparse.ArgumentParser) -> None:
@@ -137,6 +141,17 @@ def _at_least_zero(kind: type) -> Any:
         return kind(text)
 
     return number
+
+
+def _limit(text: str) -> tuple[str, float]:
+    name, _, number = text.partition("=")
+    name = name.replace("-", "_")
+    with suppress(ValueError):
+        if name in limits.NAMES and float(number) > 0:
+            return name, float(number)
+    raise argparse.ArgumentTypeError(
+        f"expected NAME=N with a positive N and one of {', '.join(limits.NAMES)}, not {text!r}"
+    )
 
 
 def _release(text: str) -> str:
