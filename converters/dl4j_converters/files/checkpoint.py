@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
 from datetime import date
@@ -69,11 +69,16 @@ def read_checkpoint(
     weights: FileSource | None = None,
     dl4j_version: str | None = None,
     with_state: bool = False,
+    read_bigdl: Callable[[Entry, str], Checkpoint] | None = None,
 ) -> Checkpoint:
+    """`read_bigdl` is given a BigDL file and its name; without it, such a file is refused."""
     stated = None if dl4j_version is None else release_index(dl4j_version)
     name = source_name(source)
     try:
         with located(name), opened(source) as container:
+            if container.bigdl and read_bigdl:
+                return read_bigdl(container.bigdl, name)
+            _refuse_bigdl(container)
             return _read(source, container, weights, stated, name, with_state)
     except RecursionError:
         raise FileFormatError(f"{name}: the configuration is nested too deeply") from None
@@ -82,8 +87,18 @@ def read_checkpoint(
 def read_network(source: Source) -> Network:
     """Only the configuration, whatever is wrong with its graph."""
     with opened(source) as container:
+        _refuse_bigdl(container)
         tree = text.parse(container.entries[CONFIGURATION].read()) if container.entries else source
     return tree if isinstance(tree, Network) else decode_network(tree)
+
+
+def _refuse_bigdl(container: Container) -> None:
+    if container.bigdl:
+        raise UnsupportedError(
+            "it is a BigDL model, and this works only with DL4J's own files. A BigDL model can be "
+            "inspected (describe), converted for Keras or serving (load, export), and verified "
+            "against recorded arrays"
+        )
 
 
 def read_normalizer_file(source: FileSource) -> Normalizer:

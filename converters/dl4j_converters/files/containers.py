@@ -15,7 +15,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from dl4j_converters.errors import FileFormatError, located
-from dl4j_converters.files.signatures import refuse_foreign
+from dl4j_converters.files.signatures import HEAD_BYTES, is_bigdl, refuse_foreign
 from dl4j_converters.files.stream import DataStream
 
 FileSource = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]
@@ -50,6 +50,8 @@ class Entry:
 class Container:
     entries: Mapping[str, Entry] = field(default_factory=dict)
     written: date | None = None
+    # In place of the entries: the one file of a BigDL model.
+    bigdl: Entry | None = None
 
 
 def source_name(source: Any) -> str:
@@ -84,13 +86,15 @@ def open_container(source: FileSource) -> Iterator[Container]:
     with ExitStack() as stack:
         try:
             file = stack.enter_context(whole._open())
-            head = file.read(1024)
+            head = file.read(HEAD_BYTES)
         except OSError as error:
             raise FileFormatError(f"cannot open it: {error.strerror}") from None
         if head.startswith(b"PK"):
             yield _zip(stack.enter_context(_open_zip(file)))
+        elif is_bigdl(head):
+            yield Container(bigdl=whole)
         else:
-            refuse_foreign(head)
+            refuse_foreign(head[:1024])
             yield Container({CONFIGURATION: whole})
 
 
