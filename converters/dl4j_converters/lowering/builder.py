@@ -45,6 +45,8 @@ class Graph:
     named: set[str] = field(default_factory=set)
     warnings: list[str] = field(default_factory=list)
     scheduled_dropout: dict[str, Any] = field(default_factory=dict)
+    # By vertex, the layers that other vertices call again, because their weights are tied.
+    shared_layers: dict[str, list[Any]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
