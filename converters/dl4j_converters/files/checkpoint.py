@@ -4,18 +4,17 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, nullcontext, suppress
-from dataclasses import dataclass, field
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from dataclasses import dataclass, field, replace
 from datetime import date
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dl4j_converters.authoring.checks import Switches, find_problems, lesser_problems
 from dl4j_converters.errors import FileFormatError, ModelError, UnsupportedError, located
-from dl4j_converters.files import text
-from dl4j_converters.files.arrays import StoredArray, read_array
+from dl4j_converters.files import extras, text, trees
 from dl4j_converters.files.configuration import decode_network
 from dl4j_converters.files.containers import (
     CONFIGURATION,
@@ -29,14 +28,17 @@ from dl4j_converters.files.containers import (
 from dl4j_converters.files.legacy.arithmetic import as_release, doubt, open_differences
 from dl4j_converters.files.legacy.releases import possible_releases, release_index
 from dl4j_converters.files.legacy.rewiring import rewired
-from dl4j_converters.files.normalizers import Normalizer, read_normalizer
+from dl4j_converters.files.normalizers import Normalizer
+from dl4j_converters.files.vectors import StoredVector
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.parameters import layout, parameter_count
+from dl4j_converters.network.parameters import check_parameter_count, layout, parameter_count
 from dl4j_converters.network.structure import link_faults, listed
 from dl4j_converters.network.support import is_supported, unknown_classes
 
 Source = FileSource | Mapping[str, Any] | Network
 _LISTED_VERTICES = 20
+# Fewer parameters are read at once, so that damage is found before Keras is imported.
+_STREAMED_FROM = 1 << 21
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,24 +74,84 @@ def read_checkpoint(
     read_bigdl: Callable[[Entry, str], Checkpoint] | None = None,
 ) -> Checkpoint:
     """`read_bigdl` is given a BigDL file and its name; without it, such a file is refused."""
+    with ExitStack() as stack:
+        return _open(stack, source, weights, dl4j_version, with_state, read_bigdl, False)
+
+
+@contextmanager
+def streamed_checkpoint(
+    source: Source,
+    weights: FileSource | None = None,
+    dl4j_version: str | None = None,
+    with_state: bool = False,
+    read_bigdl: Callable[[Entry, str], Checkpoint] | None = None,
+) -> Iterator[Checkpoint]:
+    """`read_checkpoint` for building a model, which should not hold the parameters twice.
+
+    Many parameters stay in the file, as a StoredVector that can be sliced inside the block.
+    """
+    with ExitStack() as stack:
+        checkpoint = _open(stack, source, weights, dl4j_version, with_state, read_bigdl, True)
+        yield checkpoint
+        if isinstance(vector := cast(Any, checkpoint.parameters), StoredVector):
+            with located(checkpoint._name):
+                vector.finish()
+
+
+def late_warnings(checkpoint: Checkpoint) -> list[str]:
+    """What is known only once a streamed checkpoint's parameters have been read."""
+    if not isinstance(vector := cast(Any, checkpoint.parameters), StoredVector):
+        return []
+    return _not_finite(checkpoint.network, vector.is_spoilt)
+
+
+def _open(
+    stack: ExitStack,
+    source: Source,
+    weights: FileSource | None,
+    dl4j_version: str | None,
+    with_state: bool,
+    read_bigdl: Callable[[Entry, str], Checkpoint] | None,
+    streams: bool,
+) -> Checkpoint:
     stated = None if dl4j_version is None else release_index(dl4j_version)
     name = source_name(source)
-    try:
-        with located(name), opened(source) as container:
-            if container.bigdl and read_bigdl:
-                return read_bigdl(container.bigdl, name)
-            _refuse_bigdl(container)
-            return _read(source, container, weights, stated, name, with_state)
-    except RecursionError:
-        raise FileFormatError(f"{name}: the configuration is nested too deeply") from None
+    with located(name), _shallow():
+        container = stack.enter_context(opened(source))
+        if container.bigdl and read_bigdl:
+            return read_bigdl(container.bigdl, name)
+        tree, network = _configuration(source, container)
+        _check_links(network, Switches(allow_no_output=tree is None))
+        vector = _vector(container.entries, weights, stack)
+        checkpoint = _as_its_release(
+            Checkpoint(network, None, name, _tree=tree, _written=container.written), vector, stated
+        )
+        return _with_contents(checkpoint, container, vector, streams, with_state, weights is None)
 
 
 def read_network(source: Source) -> Network:
     """Only the configuration, whatever is wrong with its graph."""
-    with opened(source) as container:
-        _refuse_bigdl(container)
-        tree = text.parse(container.entries[CONFIGURATION].read()) if container.entries else source
-    return tree if isinstance(tree, Network) else decode_network(tree)
+    with opened(source) as container, _shallow():
+        return _configuration(source, container)[1]
+
+
+@contextmanager
+def _shallow() -> Iterator[None]:
+    try:
+        yield
+    except RecursionError:
+        raise trees.too_deep() from None
+
+
+def _configuration(source: Source, container: Container) -> tuple[Any, Network]:
+    """The parsed tree, which a Network does not have, and the network."""
+    if isinstance(source, Network):
+        return None, source
+    _refuse_bigdl(container)
+    entries = container.entries
+    tree = text.read_configuration(entries[CONFIGURATION]) if entries else source
+    trees.check_tree(tree)
+    return tree, decode_network(tree)
 
 
 def _refuse_bigdl(container: Container) -> None:
@@ -103,7 +165,7 @@ def _refuse_bigdl(container: Container) -> None:
 
 def read_normalizer_file(source: FileSource) -> Normalizer:
     with located(source_name(source)):
-        return read_normalizer(loose_file(source).read())
+        return extras.normalizer_in(loose_file(source))
 
 
 def opened(source: Source) -> AbstractContextManager[Container]:
@@ -112,94 +174,88 @@ def opened(source: Source) -> AbstractContextManager[Container]:
     return open_container(source)
 
 
-def _read(
-    source: Source,
-    container: Container,
-    weights: FileSource | None,
-    stated: int | None,
-    name: str,
-    with_state: bool,
-) -> Checkpoint:
-    entries = container.entries
-    tree = text.parse(entries[CONFIGURATION].read()) if entries else source
-    network = tree if isinstance(tree, Network) else decode_network(tree)
-    switches = Switches(allow_no_output=isinstance(tree, Network))
+def _check_links(network: Network, switches: Switches) -> None:
     if not network.outputs or any(link_faults(network.inputs, network.outputs, network._links)):
-        problems = [
-            each.message for each in find_problems(network, None, switches) if each.is_fatal
-        ]
-        if problems:
-            raise FileFormatError(listed(problems))
-    array = _read_parameters(entries, weights)
-    parameters = None if array is None else array.values.reshape(-1)
-    releases: list[int] = []
-    release, doubts, is_rewired = None, [], False
-    if not isinstance(tree, Network):
-        releases = _fitting(network, possible_releases(tree, array, container.written), parameters)
-        release = releases[-1] if stated is None else stated
-        doubts = [
-            (difference.needs_masks, doubt(difference, vertex, releases, release))
-            for difference, vertex in open_differences(network, releases)
-            # Without parameters there is no trained result to stay true to.
-            if stated is None and array is not None
-        ]
-        as_written = as_release(network, release)
-        network, surprises = rewired(as_written, release)
-        is_rewired = network != as_written
-        doubts += [(False, message) for message in surprises]
-    network.order  # noqa: B018  (a wrong stored order is refused here, with the file's name)
-    if is_supported(network):
-        _check_count(network, parameters)
-    warnings = [message for needs_masks, message in doubts if not needs_masks]
-    return Checkpoint(
-        network,
-        parameters,
-        _name=name,
+        problems = find_problems(network, None, switches)
+        if fatal := [each.message for each in problems if each.is_fatal]:
+            raise FileFormatError(listed(fatal))
+
+
+def _vector(
+    entries: Mapping[str, Entry], weights: FileSource | None, stack: ExitStack
+) -> StoredVector | None:
+    if weights is not None:
+        name = source_name(weights) or "weights"
+        with located(name):
+            return StoredVector(replace(loose_file(weights), name=name), stack)
+    entry = entries.get("coefficients.bin")
+    return None if entry is None or "noParams.marker" in entries else StoredVector(entry, stack)
+
+
+def _as_its_release(
+    checkpoint: Checkpoint, vector: StoredVector | None, stated: int | None
+) -> Checkpoint:
+    """The network as the release that wrote it computes, with any doubt about which that is."""
+    array = None if vector is None else vector.outline
+    if array is not None:
+        checkpoint = replace(checkpoint, _array_mode=array.mode, _array_info=array.info)
+    if checkpoint._tree is None:
+        return checkpoint
+    network = checkpoint.network
+    possible = possible_releases(checkpoint._tree, array, checkpoint._written)
+    releases = possible if vector is None else _fitting(network, possible, vector.size)
+    release = releases[-1] if stated is None else stated
+    # Without parameters there is no trained result to stay true to.
+    differences = open_differences(network, releases) if stated is None and vector else []
+    doubts = [(each, doubt(each, vertex, releases, release)) for each, vertex in differences]
+    as_written = as_release(network, release)
+    network, surprises = rewired(as_written, release)
+    return replace(
+        checkpoint,
+        network=network,
         _releases=tuple(releases),
         _release=release,
-        _normalizer=_read_normalizer(entries.get("normalizer.bin")),
-        _warnings=(
-            *warnings,
-            *_notes(network, parameters, entries),
-            *(
-                ()
-                if isinstance(tree, Network)
-                else lesser_problems(network, _own_switches(network))
-            ),
-        ),
-        _mask_warnings=tuple(message for needs_masks, message in doubts if needs_masks),
-        _tree=None if isinstance(tree, Network) else tree,
-        _array_mode=array.mode if array else None,
-        _array_info=array.info if array else (),
-        _written=container.written,
-        _is_rewired=is_rewired,
-        _other_entries=_other_entries(entries) if with_state else {},
-        _updater_state=_read_updater_state(entries) if with_state and weights is None else None,
+        _warnings=(*(words for each, words in doubts if not each.needs_masks), *surprises),
+        _mask_warnings=tuple(words for each, words in doubts if each.needs_masks),
+        _is_rewired=network != as_written,
     )
 
 
-def _read_parameters(
-    entries: Mapping[str, Entry], weights: FileSource | None
-) -> StoredArray | None:
-    if weights is not None:
-        with located(source_name(weights) or "weights"):
-            return _read_vector(loose_file(weights))
-    entry = entries.get("coefficients.bin")
-    if entry is None or "noParams.marker" in entries:
-        return None
-    return _read_vector(entry)
-
-
-def _read_vector(entry: Entry) -> StoredArray:
-    with entry.stream() as stream:
-        array = read_array(stream)
-        values = array.values
-        if values.dtype.kind != "f" or values.size not in (0, 1, *values.shape):
-            raise FileFormatError(
-                f"parameters are one row of floating-point numbers, not {values.dtype} of shape "
-                f"{list(values.shape)}"
-            )
-    return array
+def _with_contents(
+    checkpoint: Checkpoint,
+    container: Container,
+    vector: StoredVector | None,
+    streams: bool,
+    with_state: bool,
+    has_own_parameters: bool,
+) -> Checkpoint:
+    """Reads the arrays, but only once their sizes are known to suit the network."""
+    network, entries, is_file = checkpoint.network, container.entries, checkpoint._tree is not None
+    network.order  # noqa: B018  (a wrong stored order is refused here, with the file's name)
+    count = vector.size if vector else 0
+    if is_supported(network):
+        count = _checked_count(network, vector)
+        if is_file:
+            check_parameter_count(count)
+    parameters: Any = vector
+    if vector and not (streams and vector.is_plain and vector.size >= _STREAMED_FROM):
+        parameters = vector.whole()
+    others, left_out = extras.other_entries(entries) if with_state and not streams else ({}, [])
+    with_state = with_state and has_own_parameters
+    return replace(
+        checkpoint,
+        parameters=parameters,
+        _normalizer=extras.stored_normalizer(entries),
+        _warnings=(
+            *checkpoint._warnings,
+            *container.warnings,
+            *_notes(network, parameters, entries),
+            *(lesser_problems(network, _own_switches(network)) if is_file else ()),
+            *left_out,
+        ),
+        _other_entries=others,
+        _updater_state=extras.updater_state(entries, count) if with_state else None,
+    )
 
 
 def _own_switches(network: Network) -> Switches:
@@ -208,45 +264,14 @@ def _own_switches(network: Network) -> Switches:
     )
 
 
-def _other_entries(entries: Mapping[str, Entry]) -> dict[str, bytes]:
-    """The entries that DL4J reads besides the model itself. One that is damaged is left out."""
-    found = {}
-    for name, entry in entries.items():
-        if name == "normalizer.bin" or name.startswith("objects/"):
-            with suppress(ModelError):
-                found[name] = entry.read()
-    return found
-
-
-def _read_updater_state(entries: Mapping[str, Entry]) -> NDArray[Any] | ModelError | None:
-    if "updaterState.bin" not in entries:
-        is_serialized = "updater.bin" in entries
-        cause = "updater.bin is a Java-serialized object, which is never opened"
-        return UnsupportedError(cause) if is_serialized else None
-    try:
-        entry = entries["updaterState.bin"]
-        return _read_vector(entry).values.reshape(-1) if entry.size else None
-    except ModelError as error:
-        return error
-
-
-def _read_normalizer(entry: Entry | None) -> Normalizer | ModelError | None:
-    try:
-        with located("normalizer.bin"):
-            return read_normalizer(entry.read()) if entry else None
-    except ModelError as error:
-        return error
-
-
-def _fitting(network: Network, releases: list[int], parameters: NDArray[Any] | None) -> list[int]:
+def _fitting(network: Network, releases: list[int], count: int) -> list[int]:
     """The vector's length rules out releases that store other arrays."""
-    if parameters is None or not is_supported(network) or not open_differences(network, releases):
+    if not is_supported(network) or not open_differences(network, releases):
         return releases
-    fits = [r for r in releases if parameter_count(as_release(network, r)) == parameters.size]
-    return fits or releases
+    return [r for r in releases if parameter_count(as_release(network, r)) == count] or releases
 
 
-def _check_count(network: Network, parameters: NDArray[Any] | None) -> None:
+def _checked_count(network: Network, parameters: StoredVector | None) -> int:
     counts = Counter[str]()
     for slot in layout(network):
         counts[slot.vertex] += slot.parameter.size
@@ -258,11 +283,10 @@ def _check_count(network: Network, parameters: NDArray[Any] | None) -> None:
             f"{parameters.size}. Check that both come from the same model. Needed by vertex:"
             f"{''.join(rows[:_LISTED_VERTICES])}{more}"
         )
+    return counts.total()
 
 
-def _notes(
-    network: Network, parameters: NDArray[Any] | None, entries: Mapping[str, Entry]
-) -> Iterator[str]:
+def _notes(network: Network, parameters: Any, entries: Mapping[str, Entry]) -> Iterator[str]:
     for unknown in unknown_classes(network):
         if not unknown.changes_output and unknown.kind != "weight initialiser":
             yield f"{unknown} is not registered; outputs do not depend on it, but training would"
@@ -276,7 +300,13 @@ def _notes(
                 "there are no parameters, so the model is untrained: its weights are drawn anew. "
                 "If they are in a separate file, pass it as --weights (weights= in Python)"
             )
-        return
-    spoilt = {s.vertex: None for s in layout(network) if not np.isfinite(s.view(parameters)).all()}
-    if spoilt:
-        yield f"NaN or infinite parameters in {', '.join(map(repr, spoilt))}"
+    elif not isinstance(parameters, StoredVector):
+        yield from _not_finite(network, lambda a, b: not np.isfinite(parameters[a:b]).all())
+
+
+def _not_finite(network: Network, is_spoilt: Callable[[int, int], bool]) -> list[str]:
+    slots = (s for s in layout(network) if is_spoilt(s.offset, s.offset + s.parameter.size))
+    names = list(dict.fromkeys(repr(slot.vertex) for slot in slots))
+    more = f" and {len(names) - _LISTED_VERTICES} more" if names[_LISTED_VERTICES:] else ""
+    listing = ", ".join(names[:_LISTED_VERTICES]) + more
+    return [f"NaN or infinite parameters in {listing}"] if names else []

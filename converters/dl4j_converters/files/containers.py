@@ -1,49 +1,46 @@
-"""Opens a zip, a folder or a loose file, and tells by content which it is."""
+"""Finds the model in a zip, a folder, a wrapper or a loose file, going by content alone."""
 
 from __future__ import annotations
 
-import io
 import os
+import struct
 import zipfile
-import zlib
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import IO
 
 from dl4j_converters.errors import FileFormatError, located
-from dl4j_converters.files.signatures import HEAD_BYTES, is_bigdl, refuse_foreign
-from dl4j_converters.files.stream import DataStream
+from dl4j_converters.files import inflating, signatures, weka
+from dl4j_converters.files.entries import (
+    Entry,
+    FileSource,
+    file_entry,
+    loose_file,
+    source_name,
+    spooled,
+    without_gzip,
+)
+from dl4j_converters.files.stream import JAVA_OBJECT_MAGIC
 
-FileSource = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]
+__all__ = [
+    "CONFIGURATION",
+    "Container",
+    "Entry",
+    "FileSource",
+    "loose_file",
+    "open_container",
+    "source_name",
+]
+
 CONFIGURATION = "configuration.json"
-_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
-
-
-@dataclass(frozen=True)
-class Entry:
-    name: str
-    size: int
-    _open: Callable[[], IO[bytes]]
-
-    @contextmanager
-    def stream(self) -> Iterator[DataStream]:
-        with located(self.name):
-            try:
-                with self._open() as file:
-                    yield DataStream(file, self.size)
-                    # A zip's checksum is tested only at the entry's end.
-                    while file.read(1 << 20):
-                        pass
-            except (*_ZIP_ERRORS, OSError) as error:
-                raise FileFormatError(f"it cannot be read ({error}); copy the file again") from None
-
-    def read(self) -> bytes:
-        with self.stream() as stream:
-            return stream.take(self.size)
+_ZIP_MAGIC = b"PK"
+_MOST_WRAPPERS = 3
+_LISTED = 20
+Files = Mapping[PurePosixPath, Entry]
 
 
 @dataclass(frozen=True)
@@ -52,99 +49,177 @@ class Container:
     written: date | None = None
     # In place of the entries: the one file of a BigDL model.
     bigdl: Entry | None = None
+    warnings: tuple[str, ...] = ()
 
 
-def source_name(source: Any) -> str:
-    name = source if isinstance(source, str | os.PathLike) else getattr(source, "name", None)
-    return os.fspath(name) if isinstance(name, str | os.PathLike) else ""
-
-
-def loose_file(source: FileSource) -> Entry:
-    if isinstance(source, str | os.PathLike):
-        path = Path(source)
-        try:
-            if path.is_file():
-                return Entry("", path.stat().st_size, lambda: path.open("rb"))
-            # A pipe has no size, and can be read only once.
-            source = path.read_bytes()
-        except (OSError, ValueError) as error:
-            raise FileFormatError(f"cannot open it: {getattr(error, 'strerror', error)}") from None
-    elif hasattr(source, "read"):
-        source = source.read()
-    if not isinstance(source, bytes | bytearray | memoryview):
-        raise TypeError(f"expected a path, bytes or a binary file, not {type(source).__name__}")
-    data = bytes(source)
-    return Entry("", len(data), lambda: io.BytesIO(data))
+class _NoModelError(FileFormatError):
+    """The file is sound, and something else; in an archive the search goes on past it."""
 
 
 @contextmanager
 def open_container(source: FileSource) -> Iterator[Container]:
-    if isinstance(source, str | os.PathLike) and os.path.isdir(source):  # noqa: PTH112
-        yield _folder(Path(source))
-        return
-    whole = loose_file(source)
+    """A loose file stands as the configuration entry, whatever it holds."""
     with ExitStack() as stack:
-        try:
-            file = stack.enter_context(whole._open())
-            head = file.read(HEAD_BYTES)
-        except OSError as error:
-            raise FileFormatError(f"cannot open it: {error.strerror}") from None
-        if head.startswith(b"PK"):
-            yield _zip(stack.enter_context(_open_zip(file)))
-        elif is_bigdl(head):
+        if isinstance(source, str | os.PathLike) and os.path.isdir(source):  # noqa: PTH112
+            files = _folder_files(Path(source))
+            yield _Search(stack, sum(entry.size for entry in files.values())).among(files, {}, 0)
+            return
+        whole = loose_file(source)
+        head = whole.head()
+        if head.startswith((_ZIP_MAGIC, JAVA_OBJECT_MAGIC)):
+            yield _Search(stack, whole.size).inside(whole, 0)
+        elif signatures.is_bigdl(head):
             yield Container(bigdl=whole)
         else:
-            refuse_foreign(head[:1024])
+            signatures.refuse_foreign(head)
             yield Container({CONFIGURATION: whole})
+
+
+@dataclass
+class _Search:
+    """Goes through archives in archives. Their files stay open until `stack` is closed."""
+
+    stack: ExitStack
+    source_size: int
+    unpacked_size: int = 0
+
+    def inside(self, entry: Entry, depth: int) -> Container:
+        head = entry.head()
+        if head.startswith(JAVA_OBJECT_MAGIC):
+            return self._in_java_stream(entry, depth)
+        if not head.startswith(_ZIP_MAGIC):
+            raise _NoModelError("it is no zip")
+        with entry.guarded():
+            archive = self.stack.enter_context(_open_zip(self.stack.enter_context(entry._open())))
+        infos = {_path(i): i for i in archive.infolist() if not i.filename.endswith(("/", "\\"))}
+        files = {
+            path: Entry(
+                str(path), i.file_size, partial(inflating.open_entry, archive, i), i.compress_size
+            )
+            for path, i in infos.items()
+        }
+        return self.among(files, infos, depth)
+
+    def among(
+        self, files: Files, infos: Mapping[PurePosixPath, zipfile.ZipInfo], depth: int
+    ) -> Container:
+        files = {path: entry for path, entry in files.items() if not _is_litter(path)}
+        if (folder := _model_folder(files)) is not None:
+            entries = {
+                (name := str(path.relative_to(folder))): replace(entry, name=name)
+                for path, entry in files.items()
+                if path.parent in (folder, folder / "objects")
+            }
+            return Container(entries, _date(infos.get(folder / CONFIGURATION)))
+        found = dict(self._wrapped(files, depth + 1)) if depth < _MOST_WRAPPERS else {}
+        if found:
+            return _only(found, "unpack it and pass one of them" if infos else "pass one of them")
+        kind = signatures.archive_kind({path.name for path in files})
+        listed = ", ".join(str(path) for path in list(files)[:8]) or "nothing"
+        raise _NoModelError(
+            f"it has no {CONFIGURATION}, so it is not a model that DL4J's ModelSerializer wrote; "
+            + (f"it looks like {kind}" if kind else f"it holds {listed}")
+        )
+
+    def _wrapped(self, files: Files, depth: int) -> Iterator[tuple[str, Container]]:
+        """A damaged archive among the files is refused, since it may be the model that is meant."""
+        for path, entry in files.items():
+            if not entry.head().startswith((b"PK\3\4", JAVA_OBJECT_MAGIC, inflating.GZIP_MAGIC)):
+                continue
+            with suppress(_NoModelError), located(str(path)):
+                if (unpacked := self._unpacked(replace(entry, name=""))) is not None:
+                    yield str(path), self.inside(unpacked, depth)
+
+    def _unpacked(self, entry: Entry) -> Entry | None:
+        """As a file to seek in; None for a gzip of anything but an archive."""
+        with entry.guarded(), entry._open() as file:
+            if entry.head().startswith(inflating.GZIP_MAGIC):
+                first = next(inflating.gunzipped(file), b"")
+                self._count(len(first))
+                if not first.startswith((_ZIP_MAGIC, JAVA_OBJECT_MAGIC)):
+                    return None
+        if entry.packed_size is not None:
+            entry.check_inflation(entry.size)
+            self._count(entry.size)
+            entry = spooled(entry.pieces())
+        if (unpacked := without_gzip(entry)) is not entry:
+            self._count(unpacked.size)
+        return unpacked
+
+    def _count(self, size: int) -> None:
+        self.unpacked_size += size
+        inflating.check_inflation(self.unpacked_size, self.source_size)
+
+    def _in_java_stream(self, entry: Entry, depth: int) -> Container:
+        found: dict[str, Container] = {}
+        for each in weka.embedded_zips(entry):
+            with suppress(_NoModelError), located("the zip in the Java stream"):
+                container = self.inside(each, depth + 1)
+                found[f"network {len(found) + 1}"] = container
+        if not found:
+            raise _NoModelError(signatures.java_object(entry.head()))
+        container = _only(found, "save each from Java with ModelSerializer.writeModel")
+        warnings = (weka.FILTER_WARNING,) if weka.names_filters(entry) else ()
+        return replace(container, warnings=warnings)
+
+
+def _only(found: Mapping[str, Container], advice: str) -> Container:
+    if len(found) > 1:
+        raise FileFormatError(f"it holds several models ({_listed(sorted(found))}); {advice}")
+    return next(iter(found.values()))
+
+
+def _listed(names: list[str]) -> str:
+    more = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
+    return ", ".join(names[:_LISTED]) + more
 
 
 def _open_zip(file: IO[bytes]) -> zipfile.ZipFile:
     try:
         return zipfile.ZipFile(file)
-    except (*_ZIP_ERRORS, OSError, ValueError) as error:
+    except (*inflating.UNPACKING_ERRORS, ValueError, OverflowError, struct.error) as error:
         raise FileFormatError(
             f"the zip is cut short or damaged ({error}); copy or save it again"
         ) from None
 
 
-def _zip(archive: zipfile.ZipFile) -> Container:
-    infos = {PurePosixPath(i.filename.replace("\\", "/")): i for i in archive.infolist()}
-    folder = _model_folder(list(infos))
-    entries = {
-        (name := str(path.relative_to(folder))): Entry(
-            name, info.file_size, partial(archive.open, info)
-        )
-        for path, info in infos.items()
-        if path.parent in (folder, folder / "objects") and not info.is_dir()
-    }
+def _path(info: zipfile.ZipInfo) -> PurePosixPath:
+    return PurePosixPath(info.filename.replace("\\", "/"))
+
+
+def _is_litter(path: PurePosixPath) -> bool:
+    return not path.name or "__MACOSX" in path.parts or path.name.startswith("._")
+
+
+def _date(info: zipfile.ZipInfo | None) -> date | None:
     try:
-        return Container(entries, date(*infos[folder / CONFIGURATION].date_time[:3]))
+        return date(*info.date_time[:3]) if info else None
     except ValueError:
-        return Container(entries)
+        return None
 
 
-def _folder(root: Path) -> Container:
+def _folder_files(root: Path) -> Files:
     try:
-        found = [*root.glob("*"), *root.glob(f"*/{CONFIGURATION}")]
-        folder = root / _model_folder([PurePosixPath(*p.relative_to(root).parts) for p in found])
-        files = [path for path in folder.iterdir() if path.is_file()]
+        models = [root / CONFIGURATION, *root.glob(f"*/{CONFIGURATION}")]
+        folders = {root, *(path.parent for path in models if os.path.isfile(path))}  # noqa: PTH113
+        found = [
+            path for each in folders for place in ("*", "objects/*") for path in each.glob(place)
+        ]
+        return {
+            PurePosixPath(*path.relative_to(root).parts): file_entry(path)
+            for path in sorted(found)
+            if path.is_file()
+        }
     except OSError as error:
         raise FileFormatError(f"cannot open it: {error.strerror}") from None
-    return Container({path.name: replace(loose_file(path), name=path.name) for path in files})
 
 
-def _model_folder(paths: list[PurePosixPath]) -> PurePosixPath:
+def _model_folder(files: Files) -> PurePosixPath | None:
     folders = sorted(
-        (p.parent for p in paths if p.name == CONFIGURATION and "__MACOSX" not in p.parts),
+        (path.parent for path in files if path.name == CONFIGURATION),
         key=lambda folder: (len(folder.parts), folder),
     )
-    if len(folders) == 1 or (folders and not folders[0].parts):
-        return folders[0]
-    if folders:
-        listed = ", ".join(str(folder) for folder in folders[:20])
+    if len(folders) > 1 and folders[0].parts:
+        listed = _listed([str(folder) for folder in folders])
         raise FileFormatError(f"it holds several models ({listed}); pass one of those folders")
-    listed = ", ".join(str(path) for path in paths[:8]) or "nothing"
-    raise FileFormatError(
-        f"it has no {CONFIGURATION}, so it is not a model that DL4J's ModelSerializer wrote; "
-        f"it holds {listed}"
-    )
+    return next(iter(folders), None)

@@ -21,12 +21,16 @@ class DataStream:
         self.remaining = size
 
     def take(self, count: int) -> bytes:
-        self._require(count)
+        self.require(count)
         data = self._file.read(count)
         if len(data) < count:
             raise FileFormatError(f"it is cut short, {count - len(data)} or more bytes early")
         self.remaining -= count
         return data
+
+    def skip(self, count: int) -> None:
+        for start in range(0, count, _CHUNK_BYTES):
+            self.take(min(count - start, _CHUNK_BYTES))
 
     def int32(self) -> int:
         return int.from_bytes(self.take(4), signed=True)
@@ -46,7 +50,7 @@ class DataStream:
     def values(self, dtype: str, count: int) -> NDArray[Any]:
         """Reads in pieces, so that the result is the only large allocation."""
         stored = np.dtype(dtype).newbyteorder(">")
-        self._require(count * stored.itemsize)
+        self.require(count * stored.itemsize)
         result = np.empty(count, dtype)
         step = _CHUNK_BYTES // stored.itemsize
         for start in range(0, count, step):
@@ -56,8 +60,9 @@ class DataStream:
             part[:] = np.frombuffer(self.take(part.nbytes), stored)
         return result
 
-    def _require(self, count: int) -> None:
+    def require(self, count: int) -> None:
         if not 0 <= count <= self.remaining:
             raise FileFormatError(
-                f"it is cut short or damaged: {count} bytes are declared, {self.remaining} remain"
+                f"it is cut short or damaged: {count} bytes are declared, {self.remaining} remain; "
+                "copy or save it again"
             )

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import copy
 import json
-import shutil
 import time
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -17,6 +15,7 @@ from numpy.typing import NDArray
 from dl4j_converters.errors import ExportError
 from dl4j_converters.files.arrays import write_vector
 from dl4j_converters.files.checkpoint import Checkpoint
+from dl4j_converters.files.codec import folded_key
 from dl4j_converters.files.containers import CONFIGURATION, Entry
 from dl4j_converters.files.legacy.releases import RELEASES, array_mode
 
@@ -69,8 +68,32 @@ def write_like(
                 write_vector(file, values, mode, source._array_info)
         for name, entry in entries.items():
             if name not in replaced:
-                with opened(name, entry.size) as file, entry._open() as original:
-                    shutil.copyfileobj(original, file)
+                with opened(name, entry.size) as file:
+                    file.writelines(_sound_pieces(entry))
+
+
+def _sound_pieces(entry: Entry) -> Iterator[bytes]:
+    # An updater's state may well be all zeros.
+    if entry.name not in _STATE_ENTRIES:
+        with entry.guarded():
+            entry.check_inflation(entry.size)
+    return entry.pieces()
+
+
+def _copied(tree: Any) -> Any:
+    """Unlike `deepcopy`, this also parts the places that YAML's aliases join."""
+    if isinstance(tree, Mapping):
+        return {key: _copied(value) for key, value in tree.items()}
+    return [_copied(each) for each in tree] if isinstance(tree, list) else tree
+
+
+def _spelled(fields: Mapping[Any, Any], key: str) -> Any:
+    """The key as this object spells it."""
+    return next((each for each in fields if folded_key(each) == folded_key(key)), None)
+
+
+def _get(fields: Mapping[Any, Any], key: str, default: Any = None) -> Any:
+    return fields.get(_spelled(fields, key), default)
 
 
 def _now() -> tuple[int, int, int, int, int, int]:
@@ -78,14 +101,14 @@ def _now() -> tuple[int, int, int, int, int, int]:
 
 
 def _configuration(source: Checkpoint, entry: Entry | None, progress: Progress) -> bytes:
-    tree = copy.deepcopy(source._tree)
+    tree = _copied(source._tree)
     confs = _layer_confs(source, tree)
     # A release that does not know a key refuses the file, so only existing ones are set.
     for key, count in (("iterationCount", progress.iteration), ("epochCount", progress.epoch)):
-        if count is not None and key in tree:
-            tree[key] = count
+        if count is not None and (spelled := _spelled(tree, key)):
+            tree[spelled] = count
     for (vertex, name), rate in progress.rates.items():
-        rates = confs[vertex].get("learningRateByParam") or {}
+        rates = _get(confs[vertex], "learningRateByParam") or {}
         if name in rates:
             rates[name] = rate
     original = entry.read() if entry else b""
@@ -96,6 +119,6 @@ def _configuration(source: Checkpoint, entry: Entry | None, progress: Progress) 
 
 def _layer_confs(source: Checkpoint, tree: Any) -> dict[str, Any]:
     if source.network._sequential:
-        return dict(zip(source.network.order, tree.get("confs", ()), strict=False))
-    vertices = tree.get("vertices", {}).items()
-    return {name: each.get("LayerVertex", each).get("layerConf", {}) for name, each in vertices}
+        return dict(zip(source.network.order, _get(tree, "confs", ()), strict=False))
+    vertices = (_get(tree, "vertices") or {}).items()
+    return {name: _get(_get(each, "LayerVertex", each), "layerConf", {}) for name, each in vertices}

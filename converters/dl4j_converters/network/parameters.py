@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from dl4j_converters import limits
 from dl4j_converters.errors import FileFormatError, located
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.node import Parameter, WeightInit
@@ -48,6 +49,10 @@ def parameter_count(network: Network) -> int:
     return sum(slot.parameter.size for slot in layout(network))
 
 
+def check_parameter_count(count: int) -> None:
+    limits.require("parameters", count, "the configuration asks for {} parameters")
+
+
 def prefixed(prefix: str, parameters: Sequence[Parameter]) -> list[Parameter]:
     return [replace(parameter, name=prefix + parameter.name) for parameter in parameters]
 
@@ -55,7 +60,8 @@ def prefixed(prefix: str, parameters: Sequence[Parameter]) -> list[Parameter]:
 def initial_parameters(network: Network) -> NDArray[Any]:
     """A vector drawn from DL4J's distributions. The seed is the file's, the generator NumPy's."""
     random = np.random.default_rng(network._seed % 2**64)
-    flat = np.empty(parameter_count(network), network._dtype)
+    check_parameter_count(count := parameter_count(network))
+    flat = np.empty(count, network._dtype)
     for slot in layout(network):
         initial = slot.parameter.initial
         with located(f"vertex {slot.vertex!r}"):
