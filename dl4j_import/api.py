@@ -67,6 +67,7 @@ def load(
     carry_state: bool = False,
     normalize: bool | FileSource | None = None,
     dl4j_version: str | None = None,
+    kernels: Literal["fast", "reference"] = "fast",
     compile: bool = True,
 ) -> keras.Model:
     """Build a Keras functional model that computes what DL4J's `output()` does.
@@ -84,13 +85,22 @@ def load(
         normalize: True builds the file's normalizer in, and a path names a separate one. False
             leaves it out; so does None, with a warning if the file has one.
         dl4j_version: The release whose arithmetic to follow, where the file leaves doubt.
+        kernels: "reference" builds convolution, pooling, batch norm, LRN and LSTM from basic
+            operations, with the same variables, to check the accelerated kernels against.
         compile: Carries the loss, the updater and its state over, so that `fit` takes the steps
             that DL4J would. A model with `carry_state` is never compiled.
     """
     compile = compile and not carry_state
     checkpoint = read_checkpoint(source, weights, dl4j_version, with_state=compile)
     return build(
-        checkpoint, input_shapes, data_format, masks, carry_state, normalize, compile=compile
+        checkpoint,
+        input_shapes,
+        data_format,
+        masks,
+        carry_state,
+        normalize,
+        compile=compile,
+        kernels=kernels,
     )
 
 
@@ -104,9 +114,12 @@ def build(
     expose_activations: bool = False,
     compile: bool = False,
     quiet: bool = False,
+    kernels: str = "fast",
 ) -> keras.Model:
     if data_format not in ("source", "channels_last"):
         raise ValueError(f"data_format must be 'source' or 'channels_last', not {data_format!r}")
+    if kernels not in ("fast", "reference"):
+        raise ValueError(f"kernels must be 'fast' or 'reference', not {kernels!r}")
     network, flat = checkpoint.network, checkpoint.parameters
     with located(checkpoint._name):
         require_supported(network)
@@ -128,7 +141,14 @@ def build(
         release = None if checkpoint._release is None else RELEASES[checkpoint._release]
         channels_last = data_format == "channels_last"
         options = driver.Options(
-            name, channels_last, masked, carry_state, normalizer, expose_activations, release
+            name,
+            channels_last,
+            masked,
+            carry_state,
+            normalizer,
+            expose_activations,
+            release,
+            reference_kernels=kernels == "reference",
         )
         model = driver.build_model(network, types.known, flat, options)
     origin = origin_of(model)

@@ -73,7 +73,7 @@ class Recorded:
         pairs = zip(by_output, report.outputs, strict=True)
         return [np.concatenate(parts, port.axes.index("time") + 1) for parts, port in pairs]
 
-    def verify(self, tolerance=None):
+    def verify(self, tolerance=None, kernels="fast"):
         """Compare every layer and output."""
         checkpoint = read_checkpoint(self.path, dl4j_version=self.release)
         network = checkpoint.network
@@ -81,7 +81,7 @@ class Recorded:
         names = [network.order[int(name)] if network._sequential else name for name in names]
         activations = dict(zip(names, self.arrays("activation").values(), strict=True))
         recording = Recording(self.outputs, {} if self.changes_on_loading else activations, None)
-        return check(checkpoint, self.inputs, self.masks, recording, tolerance)
+        return check(checkpoint, self.inputs, self.masks, recording, tolerance, kernels=kernels)
 
 
 # Recordings of faults in DL4J that are refused, not copied, with words from the message.

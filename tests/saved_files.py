@@ -42,6 +42,11 @@ def main():
 
         keep("ShapeMatchVertex", *merged_images())
         missing.remove("ShapeMatchVertex")
+    if "ReferenceKernel" in missing:
+        recorded = Recorded.named("frozen_conv_batch_norm")
+        model = recorded.load(kernels="reference")
+        keep("ReferenceKernel", model, recorded.inputs, recorded.outputs)
+        missing.remove("ReferenceKernel")
     for path in sorted(matched_recordings(), key=lambda path: path.stat().st_size):
         if missing and not path.stem.startswith("steps_"):
             recorded = Recorded(path, path.parent.name)

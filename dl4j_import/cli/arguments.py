@@ -43,6 +43,8 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     _add_verify_flags(verify)
     for each in (convert, verify):
         _add_normalizer_flags(each)
+        summary = "reference: build from basic operations only, with no accelerated kernel"
+        each.add_argument("--kernels", choices=["fast", "reference"], default="fast", help=summary)
     for each in (inspect, verify, classes):
         each.add_argument("--json", action="store_true", help="print JSON")
     for each in (inspect, convert, verify, classes):
@@ -118,6 +120,8 @@ def _add_verify_flags(parser: argparse.ArgumentParser) -> None:
     _repeatable(parser, "--expected", "FILE", "the outputs that DL4J gave for those inputs")
     add("--dl4j", metavar="RELEASE", type=_release, help="run this release (needs Java and Maven)")
     add("--classpath", metavar="JARS", help="run your own jars (needs Java)")
+    summary = "compare the fast kernels with the reference kernels, on this machine"
+    add("--compare-kernels", action="store_true", help=summary)
     add("--masks", action="store_true", help="draw random masks too")
     add("--seed", type=_at_least_zero(int), default=0, help="for random inputs (default: 0)")
     summary = "the largest error, relative to the largest expected value (default: 1e-5 for float)"
@@ -126,8 +130,12 @@ def _add_verify_flags(parser: argparse.ArgumentParser) -> None:
 
 def _check_verify(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> None:
     runs_dl4j = bool(arguments.dl4j or arguments.classpath)
-    if runs_dl4j == bool(arguments.expected):
-        parser.error("give either --input and --expected, or --dl4j or --classpath")
+    if [runs_dl4j, bool(arguments.expected), arguments.compare_kernels].count(True) != 1:
+        parser.error(
+            "give either --input and --expected, or --dl4j or --classpath, or --compare-kernels"
+        )
+    if arguments.compare_kernels and arguments.kernels != "fast":
+        parser.error("--compare-kernels runs both kinds; leave --kernels out")
     if arguments.expected and (not arguments.input or (arguments.masks and not arguments.mask)):
         parser.error("--expected needs the --input, and any --mask, that gave it")
     if runs_dl4j and arguments.normalize:

@@ -57,6 +57,8 @@ def verify(arguments: Namespace, session: Session) -> int:
         dl4j=arguments.dl4j,
         classpath=arguments.classpath,
         normalize=arguments.normalize,
+        kernels=arguments.kernels,
+        compare_kernels=arguments.compare_kernels,
         tolerance=arguments.tolerance,
         seed=arguments.seed,
         **_model_options(arguments),

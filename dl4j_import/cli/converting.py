@@ -92,6 +92,7 @@ def _convert(source: str, output: Path, arguments: Namespace, session: Session) 
             data_format=arguments.data_format,
             masks=arguments.masked_input or arguments.masks,
             carry_state=arguments.carry_state,
+            kernels=arguments.kernels,
             compile=arguments.compile,
             normalize=arguments.normalize,
             **options,
@@ -108,6 +109,7 @@ def _refuse_keras_options(arguments: Namespace) -> None:
         "--data-format": arguments.data_format != "source",
         "--masks": arguments.masks or arguments.masked_input,
         "--carry-state": arguments.carry_state,
+        "--kernels": arguments.kernels != "fast",
         "--compile": arguments.compile,
         "the choice of normalizer": arguments.normalize is not None,
     }

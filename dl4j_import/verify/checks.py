@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Literal
 
 import numpy as np
 
 from dl4j_converters import progress
-from dl4j_converters.errors import ModelError, located
+from dl4j_converters.errors import located
 from dl4j_converters.files.checkpoint import Checkpoint, Source, read_checkpoint
 from dl4j_converters.files.containers import FileSource
 from dl4j_converters.files.legacy.arithmetic import open_differences
@@ -30,6 +30,7 @@ from dl4j_import.verify.dl4j import (
 )
 from dl4j_import.verify.inputs import Array, Arrays, gather, random_inputs, random_masks
 from dl4j_import.verify.results import TOLERANCES, Verification, compare
+from dl4j_import.verify.running import run
 
 _LARGEST_ROUNDING_ERROR = 1e-3
 
@@ -42,30 +43,38 @@ def verify(
     masks: Arrays | bool = False,
     dl4j: str | None = None,
     classpath: Classpath | None = None,
+    compare_kernels: bool = False,
     weights: FileSource | None = None,
     input_shapes: InputShapes | None = None,
     normalize: bool | FileSource | None = None,
     dl4j_version: str | None = None,
+    kernels: Literal["fast", "reference"] = "fast",
     tolerance: float | None = None,
     seed: int = 0,
 ) -> Verification:
-    """Compare the converted model with `expected`, or layer by layer with the real DL4J.
+    """Compare the converted model with `expected`, with the real DL4J, or with itself.
 
     Args:
         inputs, expected, masks: Arrays in DL4J's axis order, or .npy, .npz or ND4J files: one,
-            a list in the model's order, or a dict by name. Against the real DL4J, inputs that
-            are left out are drawn from `seed`, as are masks for `masks=True`.
+            a list in the model's order, or a dict by name. Without `expected`, inputs that are
+            left out are drawn from `seed`, as are masks for `masks=True`.
         dl4j: The release to fetch with Maven and run. The file is read as that release would.
         classpath: Your own jars, instead.
+        compare_kernels: Compare the fast kernels with the reference kernels, on this machine.
         tolerance: The largest error allowed, relative to the largest expected value.
 
     The other arguments are those of `load`.
     """
-    if [expected is None, dl4j is None and classpath is None].count(True) != 1:
-        raise ValueError("pass either expected (with inputs), or dl4j or classpath")
+    runs_dl4j = dl4j is not None or classpath is not None
+    if [expected is not None, runs_dl4j, bool(compare_kernels)].count(True) != 1:
+        raise ValueError(
+            "pass either expected (with inputs), or dl4j or classpath, or compare_kernels"
+        )
+    if compare_kernels and kernels != "fast":
+        raise ValueError("compare_kernels runs both kinds of kernels; leave kernels out")
     if expected is not None and (inputs is None or masks is True):
         raise ValueError("expected outputs need the inputs, and any masks, that gave them")
-    if expected is None and normalize:
+    if runs_dl4j and normalize:
         raise ValueError("the real DL4J is compared without the normalizer, as in its output()")
     release = None if dl4j is None else RELEASES[release_index(dl4j)]
     jars = None if classpath is None else expand_classpath(classpath)
@@ -81,24 +90,63 @@ def verify(
         else:
             data = gather(inputs, network.inputs, "input")
         by_input = _masks(checkpoint, data, masks, seed)
+        if compare_kernels:
+            return _check_kernels(checkpoint, data, by_input, tolerance, normalize, input_shapes)
         if expected is not None:
             recording = Recording(gather(expected, network.outputs, "expected"), {}, None)
             result = check(
-                checkpoint, data, by_input, recording, tolerance, normalize, input_shapes
+                checkpoint, data, by_input, recording, tolerance, normalize, input_shapes, kernels
             )
             return replace(result, reference="the recorded arrays")
         progress.report("Finding DL4J")
         jars = jars or jvm.resolve_classpath(release or "")
 
-        def run(version: Checkpoint) -> Verification:
+        def against_dl4j(version: Checkpoint) -> Verification:
             recording = record(version, data, by_input, jars)
-            return check(version, data, by_input, recording, tolerance, False, input_shapes)
+            return check(
+                version, data, by_input, recording, tolerance, False, input_shapes, kernels
+            )
 
-        result = run(checkpoint)
+        result = against_dl4j(checkpoint)
         if tolerance is None and _may_be_rounding(result):
-            result = _settled_in_double(result, run(_widened(checkpoint)))
+            result = _settled_in_double(result, against_dl4j(_widened(checkpoint)))
     notes = (*_reading_notes(checkpoint), *result.notes) if release else result.notes
     return replace(result, reference=f"DL4J {release or 'on the class path'}", notes=notes)
+
+
+def _check_kernels(
+    checkpoint: Checkpoint,
+    data: Sequence[Array],
+    masks: dict[int, Array],
+    tolerance: float | None,
+    normalize: bool | FileSource | None,
+    input_shapes: InputShapes | None,
+) -> Verification:
+    from dl4j_import.verify.kernels import compare_paths
+
+    def both(version: Checkpoint, quiet: bool) -> Verification:
+        fast, reference = (
+            build(
+                version,
+                input_shapes or _needed_shapes(version, data),
+                masks=[version.network.inputs[index] for index in masks],
+                normalize=normalize,
+                quiet=quiet or kernels == "reference",
+                kernels=kernels,
+            )
+            for kernels in ("fast", "reference")
+        )
+        return compare_paths(fast, reference, [*data, *masks.values()], tolerance)
+
+    result = both(checkpoint, quiet=False)
+    if tolerance is None and _may_be_rounding(result) and all(row.ok for row in result.layers):
+        note = (
+            f"every layer agrees in float, but the outputs' error was {result.largest_error:.1e}, "
+            "which may be rounding; the outputs' errors are those of a second run in double"
+        )
+        outputs = both(_widened(checkpoint), quiet=True).outputs
+        return replace(result, outputs=outputs, notes=(*result.notes, note))
+    return result
 
 
 def _may_be_rounding(result: Verification) -> bool:
@@ -147,6 +195,7 @@ def check(
     tolerance: float | None = None,
     normalize: bool | FileSource | None = False,
     input_shapes: InputShapes | None = None,
+    kernels: str = "fast",
 ) -> Verification:
     """Run the model that `convert` would write, and compare it with a recording."""
     network = checkpoint.network
@@ -160,8 +209,9 @@ def check(
         masks=[network.inputs[index] for index in masks],
         normalize=normalize,
         expose_activations=bool(recording.activations),
+        kernels=kernels,
     )
-    results = _run(model, [*data, *masks.values()])
+    results = run(model, [*data, *masks.values()])
     if tolerance is None:
         dtypes = [model.compute_dtype, *(array.dtype.name for array in recording.outputs)]
         tolerance = max(TOLERANCES.get(dtype, 0) for dtype in dtypes)
@@ -188,19 +238,6 @@ def _needed_shapes(checkpoint: Checkpoint, data: Sequence[Array]) -> InputShapes
     pairs = zip(network.inputs, shapes, strict=True)
     fits = not types.errors and all(common_shape(types.known[n].shape, s) for n, s in pairs)
     return None if fits else shapes
-
-
-def _run(model: Any, arrays: Sequence[Array]) -> list[Array]:
-    import keras
-
-    progress.report("Running Keras")
-    pairs = zip(arrays, model.inputs, strict=True)
-    tensors = [np.ascontiguousarray(array, x.dtype) for array, x in pairs]
-    try:
-        results = model(tensors[0] if len(tensors) == 1 else tensors, training=False)
-    except Exception as error:
-        raise ModelError(f"the converted model fails on these inputs: {error}") from error
-    return [keras.ops.convert_to_numpy(result) for result in keras.tree.flatten(results)]
 
 
 def _recording_notes(recording: Recording) -> Iterator[str]:

@@ -19,6 +19,7 @@ from dl4j_layers.normalization import (
 )
 from dl4j_layers.pooling import Reduce, WindowPooling
 from dl4j_layers.recurrent import LSTMCell, SimpleRNNCell
+from dl4j_layers.reference import ReferenceKernel
 from dl4j_layers.sequences import LastStep, RepeatOverTime, ReverseTime, StepMask
 from dl4j_layers.shape_match import ShapeMatchVertex
 from dl4j_layers.slicing import Pad, SamePad, Slice, SpaceToDepth
@@ -43,6 +44,7 @@ __all__ = [
     "Pad",
     "RecurrentAttention",
     "Reduce",
+    "ReferenceKernel",
     "RepeatOverTime",
     "ReshapeBatch",
     "ReverseTime",

@@ -10,6 +10,7 @@ import keras
 
 from dl4j_converters.errors import UnsupportedError
 from dl4j_converters.lowering.bindings import Arrange, Binding, Conversion
+from dl4j_converters.lowering.reference import as_reference
 from dl4j_converters.network.naming import ROLE_SEPARATOR, Names
 from dl4j_converters.network.node import Operation, checked_output_type
 from dl4j_converters.network.parameters import Slot
@@ -47,6 +48,8 @@ class Graph:
     scheduled_dropout: dict[str, Any] = field(default_factory=dict)
     # By vertex, the layers that other vertices call again, because their weights are tied.
     shared_layers: dict[str, list[Any]] = field(default_factory=dict)
+    # Build from basic operations what would otherwise run on an accelerated kernel.
+    reference_kernels: bool = False
 
 
 @dataclass(frozen=True)
@@ -84,6 +87,8 @@ class Builder:
     def layer(self, cls: Any, *arguments: Any, role: str | None = None, **options: Any) -> Any:
         name = self.name(role, cls.__name__.lower())
         layer = cls(*arguments, name=name, **{"dtype": self.dtype, **options})
+        if self.graph.reference_kernels:
+            layer = as_reference(layer)
         if self.frozen:
             layer.trainable = False
         return layer

@@ -39,6 +39,7 @@ class Options:
     # Append every vertex's activation, as DL4J holds it, to the outputs.
     expose_activations: bool = False
     release: str | None = None
+    reference_kernels: bool = False
 
 
 def build_model(
@@ -46,6 +47,7 @@ def build_model(
 ) -> keras.Model:
     names = Names([*network.inputs, *network.vertices])
     graph = Graph(flat.dtype.name, names, states=[] if options.carry_state else None)
+    graph.reference_kernels = options.reference_kernels
     data, masks = _add_inputs(network, types, graph, options)
     slots: dict[str, dict[str, parameters.Slot]] = defaultdict(dict)
     for slot in parameters.layout(network):
