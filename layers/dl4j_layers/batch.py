@@ -9,7 +9,7 @@ from typing import Any
 from keras import ops
 
 from dl4j_layers._base import Layer, Shape, Tensor, registered
-from dl4j_layers.slicing import Margins, pad_spatial, split_blocks
+from dl4j_layers.slicing import Margins, pad_spatial, padded_shape, split_blocks
 
 
 @registered
@@ -63,6 +63,14 @@ class Stack(Layer):
             padded.append(ops.pad(x, margins))
         return ops.concatenate(padded, axis=0)
 
+    def compute_output_shape(self, input_shape: Sequence[Shape]) -> Shape:
+        rows, *others = zip(*input_shape, strict=True)
+        shape = [None if None in rows else sum(rows)]
+        for axis, sizes in enumerate(others, start=1):
+            is_open = axis == self.time_axis and None in sizes
+            shape.append(None if is_open else max(filter(None, sizes), default=None))
+        return tuple(shape)
+
 
 @registered
 class Unstack(Layer):
@@ -109,3 +117,8 @@ class SpaceToBatch(Layer):
         blocks = split_blocks(pad_spatial(inputs, self.margins), self.blocks)
         moved = ops.transpose(blocks, (2, 4, 0, 1, 3, 5))
         return ops.reshape(moved, (-1, *ops.shape(moved)[3:]))
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        _, *sizes, channels = padded_shape(input_shape, self.margins)
+        pairs = zip(sizes, self.blocks, strict=True)
+        return None, *(size and size // block for size, block in pairs), channels

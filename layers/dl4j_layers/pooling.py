@@ -9,9 +9,13 @@ from typing import Any
 
 from keras import ops
 
-from dl4j_layers._base import Layer, Tensor, registered, safe_root
+from dl4j_layers._base import Layer, Shape, Tensor, registered, safe_root
 from dl4j_layers.sequences import split_mask
-from dl4j_layers.slicing import Margins, pad_spatial, same_margins
+from dl4j_layers.slicing import Margins, pad_spatial, padded_shape, same_margins, same_padded_shape
+
+
+def kernel_extent(kernel: Sequence[int], dilation: Sequence[int]) -> list[int]:
+    return [(cells - 1) * gap + 1 for cells, gap in zip(kernel, dilation, strict=True)]
 
 
 def window_cells(
@@ -64,10 +68,20 @@ class WindowPooling(Layer):
         return sum(cells) / sum(self._cells(ops.ones_like(inputs[:1, ..., :1])))
 
     def _cells(self, x: Tensor, lowest: bool = False) -> list[Tensor]:
-        extent = [(k - 1) * d + 1 for k, d in zip(self.pool_size, self.dilation_rate, strict=True)]
+        extent = kernel_extent(self.pool_size, self.dilation_rate)
         margins = same_margins(x, extent, self.strides) if self.padding == "same" else self.padding
         padded = pad_spatial(x, margins, lowest)
         return list(window_cells(padded, self.pool_size, self.strides, self.dilation_rate))
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        extent = kernel_extent(self.pool_size, self.dilation_rate)
+        batch, *sizes, channels = (
+            same_padded_shape(input_shape, extent, self.strides)
+            if self.padding == "same"
+            else padded_shape(input_shape, self.padding)
+        )
+        axes = zip(sizes, extent, self.strides, strict=True)
+        return batch, *(size and (size - span) // step + 1 for size, span, step in axes), channels
 
 
 @registered

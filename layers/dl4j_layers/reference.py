@@ -15,18 +15,14 @@ from keras import ops
 
 from dl4j_layers._base import Layer, Shape, Tensor, registered
 from dl4j_layers.convolution import DilatedConvTranspose
-from dl4j_layers.pooling import window_cells
+from dl4j_layers.pooling import kernel_extent, window_cells
 from dl4j_layers.slicing import pad_spatial, same_margins
-
-
-def _extent(size: Sequence[int], dilation: Sequence[int]) -> list[int]:
-    return [(cells - 1) * gap + 1 for cells, gap in zip(size, dilation, strict=True)]
 
 
 def _cells(
     layer: Any, x: Tensor, size: Sequence[int], dilation: Sequence[int], lowest: bool = False
 ) -> Iterator[Tensor]:
-    extent = _extent(size, dilation)
+    extent = kernel_extent(size, dilation)
     if layer.padding == "same":
         x = pad_spatial(x, same_margins(x, extent, layer.strides), lowest)
     elif layer.padding == "causal":
@@ -87,7 +83,7 @@ def _spread(x: Tensor, axis: int, stride: int) -> Tensor:
 
 def _transposed(layer: Any, x: Tensor) -> Tensor:
     """The convolution of the spread input with the mirrored kernel."""
-    extent, margins = _extent(layer.kernel_size, layer.dilation_rate), []
+    extent, margins = kernel_extent(layer.kernel_size, layer.dilation_rate), []
     extras = getattr(layer, "output_padding", None) or [None] * len(extent)
     for axis, (span, stride, extra) in enumerate(zip(extent, layer.strides, extras, strict=True)):
         x = _spread(x, axis + 1, stride)
@@ -159,6 +155,16 @@ _SHARED = frozenset(
 
 def has_reference(layer: Any) -> bool:
     return type(layer) in _FORMULAS
+
+
+def kernel_kind(layer: Any) -> str | None:
+    """The kind of kernel that a layer with a reference stands for."""
+    others: dict[Any, str] = {
+        _batch_norm: "batch norm",
+        _max_pooling: "pooling",
+        _average_pooling: "pooling",
+    }
+    return others.get(_FORMULAS[type(layer)], "convolution") if has_reference(layer) else None
 
 
 def _check(layer: Any) -> None:

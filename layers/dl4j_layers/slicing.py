@@ -9,7 +9,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from dl4j_layers._base import Layer, Tensor, registered
+from dl4j_layers._base import Layer, Shape, Tensor, registered
 
 Margins = Sequence[Sequence[Any]]
 
@@ -28,6 +28,18 @@ def same_margins(x: Tensor, extent: Sequence[int], strides: Sequence[int]) -> Ma
         total = max(total, 0) if isinstance(total, int) else ops.maximum(total, 0)
         margins.append((total // 2, total - total // 2))
     return margins
+
+
+def padded_shape(shape: Shape, margins: Margins) -> Shape:
+    """Layers state their shapes, since only TensorFlow can work open sizes out by tracing."""
+    sizes = (size and size + sum(pair) for size, pair in zip(shape[1:-1], margins, strict=True))
+    return shape[0], *sizes, shape[-1]
+
+
+def same_padded_shape(shape: Shape, extent: Sequence[int], strides: Sequence[int]) -> Shape:
+    axes = zip(shape[1:-1], extent, strides, strict=True)
+    totals = [(max(span - 1 - (size - 1) % step, 0) if size else 0,) for size, span, step in axes]
+    return padded_shape(shape, totals)
 
 
 @registered
@@ -53,6 +65,9 @@ class SamePad(Layer):
     def call(self, inputs: Tensor) -> Tensor:
         return pad_spatial(inputs, same_margins(inputs, self.extent, self.strides))
 
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        return same_padded_shape(input_shape, self.extent, self.strides)
+
 
 @registered
 class Slice(Layer):
@@ -70,6 +85,15 @@ class Slice(Layer):
             else:
                 inputs = inputs[(*[slice(None)] * axis, slice(start, stop, step))]
         return inputs
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        shape = list(input_shape)
+        for axis, (start, stop, step) in enumerate(self.slices, start=1):
+            if shape[axis] is not None:
+                shape[axis] = len(range(shape[axis])[start:stop:step])
+            elif stop is not None:
+                shape[axis] = len(range(start or 0, stop, step or 1))
+        return tuple(shape)
 
 
 def split_blocks(x: Tensor, blocks: Sequence[int]) -> Tensor:
@@ -91,3 +115,8 @@ class SpaceToDepth(Layer):
         blocks = ops.transpose(split_blocks(inputs, [self.block_size] * 2), (0, 1, 3, 2, 4, 5))
         channels = self.block_size**2 * ops.shape(inputs)[-1]
         return ops.reshape(blocks, (*ops.shape(blocks)[:3], channels))
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        batch, *sizes, channels = input_shape
+        blocks = (size and size // self.block_size for size in sizes)
+        return batch, *blocks, channels and channels * self.block_size**2

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import dl4j_layers
+from dl4j_converters import kernels
 from dl4j_converters.errors import UnsupportedError
+from dl4j_converters.kernels import POOLING_KINDS
 from dl4j_converters.lowering import layout
 from dl4j_converters.lowering.builder import Builder, rule, spatial_class
 from dl4j_converters.lowering.rules import windows
@@ -14,7 +14,6 @@ from dl4j_converters.network.window import Window
 from dl4j_converters.nodes import pooling as nodes
 from dl4j_converters.tensors import Tensor, Value
 
-_KINDS = {"MAX": "max", "AVG": "mean", "SUM": "sum", "PNORM": "pnorm"}
 _STOCK = {"max": "MaxPooling", "mean": "AveragePooling"}
 
 
@@ -32,32 +31,19 @@ def lower_subsampling(node: nodes.Subsampling, build: Builder, x: Value) -> Valu
 
 
 def _subsampled(node: nodes.Subsampling, build: Builder, tensor: Tensor, window: Window) -> Tensor:
-    kind = _KINDS[node.pooling_type]
-    zeros_count = (
-        node.padding_joins_maximum if kind == "max" else node.avg_pool_include_pad_in_divisor
-    )
-    if zeros_count and _is_padded(window):
-        tensor = windows.padded_for(build, tensor, window)
-        window = replace(window, mode="Truncate", padding=(0,) * len(window.kernel))
-    return pooled(build, tensor, kind, window, node.pnorm)
-
-
-def _is_padded(window: Window) -> bool:
-    return any(window.padding) or (window.keeps_size and max(window.extent) > 1)
+    if kernels.zeros_count(node, window):
+        tensor, window = windows.padded_for(build, tensor, window), kernels.without_padding(window)
+    return pooled(build, tensor, POOLING_KINDS[node.pooling_type], window, node.pnorm)
 
 
 def pooled(build: Builder, tensor: Tensor, kind: str, window: Window, pnorm: int = 2) -> Tensor:
     """Pool a channels-last tensor, leaving padded cells out."""
     axes, margins = len(window.kernel), windows.margins(window)
-    is_centred = all(2 * p + 1 == k for p, k in zip(window.padding, window.kernel, strict=True))
-    is_same = margins == "same" or (is_centred and max(window.stride) == 1 and any(window.padding))
-    # TensorFlow pools volumes in float32 only.
-    has_kernel = kind in _STOCK and not window.is_dilated and (axes < 3 or build.dtype == "float32")
-    is_explicit = _is_padded(window) and not is_same
-    if not has_kernel or (is_explicit and kind != "max"):
+    if kernels.pooling_obstacle(kind, window, build.dtype):
         sizes = (window.kernel, window.stride, window.dilation, margins)
         return build.layer(dl4j_layers.WindowPooling, kind, *sizes, pnorm)(tensor)
-    if is_explicit:
+    is_same = kernels.pads_as_same(window)
+    if kernels.is_padded(window) and not is_same:
         tensor = build.layer(dl4j_layers.Pad, margins, role="pad")(tensor)
     geometry = (window.kernel, window.stride, "same" if is_same else "valid", "channels_last")
     return build.layer(spatial_class(_STOCK[kind], axes), *geometry)(tensor)
@@ -65,7 +51,7 @@ def pooled(build: Builder, tensor: Tensor, kind: str, window: Window, pnorm: int
 
 @rule(nodes.GlobalPoolingLayer)
 def lower_global_pooling(node: nodes.GlobalPoolingLayer, build: Builder, x: Value) -> Value:
-    kind, rank, pooled_axes = _KINDS[node.pooling_type], len(x.order), node.axes(x.type)
+    kind, rank, pooled_axes = POOLING_KINDS[node.pooling_type], len(x.order), node.axes(x.type)
     kept = tuple(axis for axis in range(rank) if axis + 1 not in pooled_axes)
     if x.mask is not None and rank == 2:
         # With a mask DL4J pools axis 2, whatever poolingDimensions says.
