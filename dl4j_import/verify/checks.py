@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -29,10 +29,8 @@ from dl4j_import.verify.dl4j import (
     release_on,
 )
 from dl4j_import.verify.inputs import Array, Arrays, gather, random_inputs, random_masks
-from dl4j_import.verify.results import TOLERANCES, Verification, compare
-from dl4j_import.verify.running import run
-
-_LARGEST_ROUNDING_ERROR = 1e-3
+from dl4j_import.verify.results import TOLERANCES, Verification, compare, may_be_rounding
+from dl4j_import.verify.running import full_precision, run, tf32_notes
 
 
 def verify(
@@ -108,7 +106,7 @@ def verify(
             )
 
         result = against_dl4j(checkpoint)
-        if tolerance is None and _may_be_rounding(result):
+        if tolerance is None and may_be_rounding(result):
             result = _settled_in_double(result, against_dl4j(_widened(checkpoint)))
     notes = (*_reading_notes(checkpoint), *result.notes) if release else result.notes
     return replace(result, reference=f"DL4J {release or 'on the class path'}", notes=notes)
@@ -124,34 +122,17 @@ def _check_kernels(
 ) -> Verification:
     from dl4j_import.verify.kernels import compare_paths
 
-    def both(version: Checkpoint, quiet: bool) -> Verification:
-        fast, reference = (
-            build(
-                version,
-                input_shapes or _needed_shapes(version, data),
-                masks=[version.network.inputs[index] for index in masks],
-                normalize=normalize,
-                quiet=quiet or kernels == "reference",
-                kernels=kernels,
-            )
-            for kernels in ("fast", "reference")
+    def make(kernels: str, in_double: bool) -> Any:
+        return build(
+            _widened(checkpoint) if in_double else checkpoint,
+            input_shapes or _needed_shapes(checkpoint, data),
+            masks=[checkpoint.network.inputs[index] for index in masks],
+            normalize=normalize,
+            quiet=in_double or kernels == "reference",
+            kernels=kernels,
         )
-        return compare_paths(fast, reference, [*data, *masks.values()], tolerance)
 
-    result = both(checkpoint, quiet=False)
-    if tolerance is None and _may_be_rounding(result) and all(row.ok for row in result.layers):
-        note = (
-            f"every layer agrees in float, but the outputs' error was {result.largest_error:.1e}, "
-            "which may be rounding; the outputs' errors are those of a second run in double"
-        )
-        outputs = both(_widened(checkpoint), quiet=True).outputs
-        return replace(result, outputs=outputs, notes=(*result.notes, note))
-    return result
-
-
-def _may_be_rounding(result: Verification) -> bool:
-    is_float = result.tolerance == TOLERANCES["float32"]
-    return is_float and not result.ok and result.largest_error < _LARGEST_ROUNDING_ERROR
+    return compare_paths(make, [*data, *masks.values()], tolerance)
 
 
 def _widened(checkpoint: Checkpoint) -> Checkpoint:
@@ -203,15 +184,17 @@ def check(
         recording = Recording(
             recording.outputs, {}, "it does not run this network as output() does"
         )
-    model = build(
-        checkpoint,
-        input_shapes or _needed_shapes(checkpoint, data),
-        masks=[network.inputs[index] for index in masks],
-        normalize=normalize,
-        expose_activations=bool(recording.activations),
-        kernels=kernels,
-    )
-    results = run(model, [*data, *masks.values()])
+    arrays = [*data, *masks.values()]
+    with full_precision():
+        model = build(
+            checkpoint,
+            input_shapes or _needed_shapes(checkpoint, data),
+            masks=[network.inputs[index] for index in masks],
+            normalize=normalize,
+            expose_activations=bool(recording.activations),
+            kernels=kernels,
+        )
+        results = run(model, arrays)
     if tolerance is None:
         dtypes = [model.compute_dtype, *(array.dtype.name for array in recording.outputs)]
         tolerance = max(TOLERANCES.get(dtype, 0) for dtype in dtypes)
@@ -227,7 +210,7 @@ def check(
             for name, ours in layers
             if name in recording.activations and name not in spoilt
         ),
-        tuple(_recording_notes(recording)),
+        (*_recording_notes(recording), *tf32_notes(model, arrays, results[: len(network.outputs)])),
     )
 
 

@@ -2,35 +2,60 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import keras
 
 from dl4j_converters.lowering.driver import deep_recursion
 from dl4j_converters.lowering.origin import origin_of
+from dl4j_converters.lowering.precision import keeps_float64
 from dl4j_converters.lowering.reference import has_two_paths
 from dl4j_import.verify.inputs import Array
-from dl4j_import.verify.results import TOLERANCES, Comparison, Verification, compare
-from dl4j_import.verify.running import run
+from dl4j_import.verify.results import (
+    TOLERANCES,
+    Comparison,
+    Verification,
+    compare,
+    may_be_rounding,
+)
+from dl4j_import.verify.running import full_precision, run, tf32_notes
+
+# Builds the model with these kernels, and in double if asked to.
+Make = Callable[[str, bool], Any]
 
 
-def compare_paths(
-    fast: Any, reference: Any, arrays: Sequence[Array], tolerance: float | None
-) -> Verification:
+def compare_paths(make: Make, arrays: Sequence[Array], tolerance: float | None) -> Verification:
     """The outputs end to end, and each layer that has two paths on its own."""
-    tolerance = TOLERANCES[fast.compute_dtype] if tolerance is None else tolerance
-    origin = origin_of(fast)
-    names = origin.output_names if origin else fast.output_names
-    outputs = zip(names, run(fast, arrays, compiled=True), run(reference, arrays), strict=True)
-    layers = _compare_layers(fast, reference, arrays, tolerance)
-    return Verification(
-        "the reference kernels",
-        tolerance,
-        tuple(compare(*each, tolerance) for each in outputs),
-        layers,
-        () if layers else ("no layer of this model has an accelerated kernel",),
+    with full_precision():
+        fast, reference = make("fast", False), make("reference", False)
+        limit = TOLERANCES[fast.compute_dtype] if tolerance is None else tolerance
+        exact = run(fast, arrays, compiled=True)
+        outputs = _compare_outputs(exact, reference, arrays, limit)
+        layers = _compare_layers(fast, reference, arrays, limit)
+    notes = tf32_notes(fast, arrays, exact)
+    notes += [] if layers else ["no layer of this model has two paths"]
+    result = Verification("the reference kernels", limit, outputs, layers, tuple(notes))
+    is_rounding = tolerance is None and may_be_rounding(result) and all(row.ok for row in layers)
+    if not is_rounding or not keeps_float64():
+        return result
+    wide = run(make("fast", True), arrays, compiled=True)
+    outputs = _compare_outputs(wide, make("reference", True), arrays, TOLERANCES["float64"])
+    note = (
+        f"every layer agrees, but the outputs' error in float was {result.largest_error:.1e}, "
+        "which may be rounding; the outputs' rows are from a second run in double, within 1e-10"
     )
+    return replace(result, outputs=outputs, notes=(*notes, note))
+
+
+def _compare_outputs(
+    results: Sequence[Array], reference: Any, arrays: Sequence[Array], tolerance: float
+) -> tuple[Comparison, ...]:
+    origin = origin_of(reference)
+    names = origin.output_names if origin else reference.output_names
+    rows = zip(names, results, run(reference, arrays), strict=True)
+    return tuple(compare(*row, tolerance) for row in rows)
 
 
 def _compare_layers(

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 TOLERANCES = {"float16": 1e-2, "float32": 1e-5, "float64": 1e-10}
+_LARGEST_ROUNDING_ERROR = 1e-3
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,11 @@ class Verification:
         for row in (*fields["outputs"], *fields["layers"]):
             row["error"] = row["error"] if math.isfinite(row["error"]) else None
         return {"ok": self.ok, "first_difference": self.first_difference, **fields}
+
+
+def may_be_rounding(result: Verification) -> bool:
+    is_float = result.tolerance == TOLERANCES["float32"]
+    return is_float and not result.ok and result.largest_error < _LARGEST_ROUNDING_ERROR
 
 
 def compare(

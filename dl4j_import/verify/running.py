@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from dl4j_converters import progress
 from dl4j_converters.errors import ModelError
 from dl4j_import.verify.inputs import Array
+from dl4j_import.verify.results import relative_error
 
 
 def run(model: Any, arrays: Sequence[Array], compiled: bool = False) -> list[Array]:
@@ -25,3 +27,24 @@ def run(model: Any, arrays: Sequence[Array], compiled: bool = False) -> list[Arr
     except Exception as error:
         raise ModelError(f"the converted model fails on these inputs: {error}") from error
     return [keras.ops.convert_to_numpy(result) for result in keras.tree.flatten(results)]
+
+
+def full_precision() -> AbstractContextManager[None]:
+    """With TF32 on, its rounding would hide any fault smaller than itself."""
+    progress.report("Starting Keras")
+    from dl4j_converters.lowering.precision import without_tf32
+
+    return without_tf32()
+
+
+def tf32_notes(model: Any, arrays: Sequence[Array], exact: Sequence[Array]) -> list[str]:
+    """How far TF32, if this process uses it, moves the first outputs from `exact`."""
+    from dl4j_converters.lowering.precision import tf32_switch, uses_tf32
+
+    if model.compute_dtype != "float32" or not uses_tf32():
+        return []
+    error = max(map(relative_error, run(model, arrays), exact))
+    return [
+        f"TF32 was turned off for this check. On this GPU it is on, and moves the outputs by "
+        f"{error:.1e}; {tf32_switch()} turns it off"
+    ]

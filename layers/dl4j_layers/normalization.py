@@ -106,4 +106,9 @@ class LocalResponseNorm(_KeepsShape):
         margins = [(0, 0)] * (len(inputs.shape) - 1) + [(self.radius, self.radius)]
         squares = ops.pad(inputs * inputs, margins)
         total = sum(squares[..., i : i + channels] for i in range(2 * self.radius + 1))
-        return inputs * (self.bias + self.alpha * total) ** -self.beta
+        base = self.bias + self.alpha * total
+        if self.beta != 0.75:
+            return inputs * base**-self.beta
+        # For the usual exponent, two roots are faster than a power.
+        root = ops.rsqrt(base)
+        return inputs * root * ops.sqrt(root)

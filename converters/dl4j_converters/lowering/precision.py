@@ -22,7 +22,7 @@ def precision_warnings(dtype: str) -> list[str]:
         return [
             "this GPU rounds the factors of float32 products to TF32's 10 bits, which moves a "
             "layer's results by up to about 1e-3 of their scale. For the source's numbers, run "
-            f"{_TF32_SWITCHES[backend]} first"
+            f"{tf32_switch()} first"
         ]
     if dtype == "float64" and not keeps_float64():
         also = " and JAX_ENABLE_X64=1" if backend == "jax" else ""
@@ -31,6 +31,11 @@ def precision_warnings(dtype: str) -> list[str]:
             f"set KERAS_X64_MODE=explicit_x64{also} in the environment"
         ]
     return []
+
+
+def tf32_switch() -> str:
+    """The line of Python that turns TF32 off."""
+    return _TF32_SWITCHES[keras.backend.backend()]
 
 
 def keeps_float64() -> bool:

@@ -26,3 +26,17 @@ def has_two_paths(layer: Any) -> bool:
     return any(
         type(part) in _FUSED_LOOPS or has_reference(part) for part in layer._flatten_layers()
     )
+
+
+def gradient_warnings(model: Any) -> list[str]:
+    """Where a fast kernel is known to give another gradient than the source framework."""
+    follows_weights = False
+    for layer in model.layers if keras.backend.backend() == "tensorflow" else ():
+        if follows_weights and isinstance(layer, keras.layers.MaxPooling3D):
+            return [
+                f"layer {layer.name!r}: on a CPU, TensorFlow's 3D max pooling gives the whole "
+                "gradient to every cell within 1e-5 of the maximum, and not to one only. To train "
+                "on volumes with constant regions, pass --kernels reference (kernels='reference')"
+            ]
+        follows_weights = follows_weights or bool(layer.trainable_weights)
+    return []

@@ -41,6 +41,8 @@ def _make_layer(
         special = getattr(node, "has_layer_norm", False)
     returns = {"return_sequences": sequences, "return_state": build.graph.states is not None}
     if not special and not masked and all(isinstance(name, str) for name in options.values()):
+        # The default, an orthogonal matrix, is slow to draw, and only TensorFlow can in float16.
+        options["recurrent_initializer"] = "glorot_uniform"
         return build.layer(stock, units, role=role, **options, **returns)
     own_cell = build.layer(cell, units, *options.values(), special, masked, role="cell")
     return build.layer(keras.layers.RNN, own_cell, role=role, **returns)
