@@ -8,12 +8,19 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any, cast
+from warnings import warn
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dl4j_converters.authoring.checks import Switches, find_problems, lesser_problems
-from dl4j_converters.errors import FileFormatError, ModelError, UnsupportedError, located
+from dl4j_converters.errors import (
+    FileFormatError,
+    ModelError,
+    ModelWarning,
+    UnsupportedError,
+    located,
+)
 from dl4j_converters.files import extras, text, trees
 from dl4j_converters.files.configuration import decode_network
 from dl4j_converters.files.containers import (
@@ -164,8 +171,12 @@ def _refuse_bigdl(container: Container) -> None:
 
 
 def read_normalizer_file(source: FileSource) -> Normalizer:
-    with located(source_name(source)):
-        return extras.normalizer_in(loose_file(source))
+    name = source_name(source)
+    with located(name):
+        normalizer = extras.normalizer_in(loose_file(source))
+    if not normalizer.is_finite:
+        warn(f"NaN or infinite statistics in {name or 'the normalizer'}", ModelWarning, 5)
+    return normalizer
 
 
 def opened(source: Source) -> AbstractContextManager[Container]:
@@ -241,20 +252,22 @@ def _with_contents(
     if vector and not (streams and vector.is_plain and vector.size >= _STREAMED_FROM):
         parameters = vector.whole()
     others, left_out = extras.other_entries(entries) if with_state and not streams else ({}, [])
-    with_state = with_state and has_own_parameters
+    normalizer = extras.stored_normalizer(entries)
+    state = extras.updater_state(entries, count) if with_state and has_own_parameters else None
     return replace(
         checkpoint,
         parameters=parameters,
-        _normalizer=extras.stored_normalizer(entries),
+        _normalizer=normalizer,
         _warnings=(
             *checkpoint._warnings,
             *container.warnings,
             *_notes(network, parameters, entries),
             *(lesser_problems(network, _own_switches(network)) if is_file else ()),
+            *extras.warnings_about(normalizer, state),
             *left_out,
         ),
         _other_entries=others,
-        _updater_state=extras.updater_state(entries, count) if with_state else None,
+        _updater_state=state,
     )
 
 

@@ -134,7 +134,8 @@ def _whole_number(value: Any) -> int:
 def _text(value: Any) -> str:
     if not isinstance(value, str | int | float):
         raise TypeError
-    return str(value)
+    # JSON can spell half of a surrogate pair, which no file can hold.
+    return str(value).encode("utf-8", "backslashreplace").decode()
 
 
 _SCALARS: dict[type, tuple[str, collections.abc.Callable[[Any], Any]]] = {

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from dl4j_converters import limits
@@ -55,6 +56,13 @@ def updater_state(
             return vector.whole()
     except ModelError as error:
         return error
+
+
+def warnings_about(normalizer: object, state: object) -> Iterator[str]:
+    if isinstance(normalizer, Normalizer) and not normalizer.is_finite:
+        yield "NaN or infinite statistics in normalizer.bin"
+    if isinstance(state, np.ndarray) and not np.isfinite(state).all():
+        yield "NaN or infinite values in updaterState.bin, which would spoil further training"
 
 
 def other_entries(entries: Mapping[str, Entry]) -> tuple[dict[str, bytes], list[str]]:

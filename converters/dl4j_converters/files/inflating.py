@@ -64,11 +64,15 @@ def open_entry(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> IO[bytes]:
 
 class _Unpacked(io.BufferedIOBase):
     def __init__(self, raw: IO[bytes], info: zipfile.ZipInfo) -> None:
-        self._raw, self._left, self._expected, self._crc = raw, info.file_size, info.CRC, 0
+        self._raw, self._expected, self._crc = raw, info.CRC, 0
+        self._size = self._left = info.file_size
         self._unpacker = _unpacker(info.compress_type, raw)
 
     def readable(self) -> bool:
         return True
+
+    def tell(self) -> int:
+        return self._size - self._left
 
     def close(self) -> None:
         self._raw.close()

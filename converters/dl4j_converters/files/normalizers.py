@@ -34,6 +34,11 @@ class Normalizer:
     inputs: Mapping[int, Scaling]
     outputs: Mapping[int, Scaling]
 
+    @property
+    def is_finite(self) -> bool:
+        scalings = (*self.inputs.values(), *self.outputs.values())
+        return all(np.isfinite(x).all() for s in scalings for x in (s.center, s.spread, s.floor))
+
 
 def read_normalizer(data: bytes) -> Normalizer:
     if data.startswith(JAVA_OBJECT_MAGIC):
@@ -53,7 +58,9 @@ def read_normalizer(data: bytes) -> Normalizer:
             f"the normalizer {name[:200]!r} (version {version}) is not supported; "
             "leave it out and scale the inputs yourself"
         )
-    return Normalizer(kind, *_READERS[kind](stream))
+    # Statistics that are not finite get a warning of ours.
+    with np.errstate(all="ignore"):
+        return Normalizer(kind, *_READERS[kind](stream))
 
 
 Scalings = tuple[dict[int, Scaling], dict[int, Scaling]]

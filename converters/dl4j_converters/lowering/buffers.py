@@ -58,7 +58,8 @@ def untouched_zeros(optimizer: Any) -> Iterator[None]:
     add_variable = optimizer.add_variable
 
     def add(shape: Sequence[int], initializer: Any = "zeros", **options: Any) -> Any:
-        is_zeros = initializer == "zeros" or isinstance(initializer, keras.initializers.Zeros)
+        start = keras.initializers.get(initializer)
+        is_zeros = isinstance(start, keras.initializers.Zeros) or getattr(start, "value", 1) == 0
         is_large = math.prod(shape) >= _SHARED_FROM_BYTES
         return add_variable(shape, _blank if is_zeros and is_large else initializer, **options)
 
