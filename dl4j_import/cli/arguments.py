@@ -7,13 +7,14 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import dl4j_import
 from dl4j_converters import limits
 from dl4j_converters.errors import ModelError
 from dl4j_converters.files.legacy.releases import RELEASES, release_index
 from dl4j_converters.network.types import Shape
+from dl4j_import.exporters import Format
 
 
 def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
@@ -96,14 +97,15 @@ def _add_inspect_flags(parser: argparse.ArgumentParser) -> None:
 def _add_convert_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     summary = (
-        "ends in .keras, .json, .yaml, .zip, .npz, or nothing (SavedModel); for many, a folder"
+        "ends in .keras, .onnx, .tflite, .h5, .weights.h5, .json, .yaml, .zip, .npz, or nothing "
+        "(SavedModel); for many, a folder"
     )
     add("-o", "--output", metavar="OUT", type=Path, required=True, help=summary)
-    add(
-        "--format",
-        choices=["saved_model", "keras", "json", "yaml", "zip", "npz"],
-        help="instead of going by the suffix",
-    )
+    formats = [*get_args(Format), "json", "yaml", "zip", "npz"]
+    add("--format", choices=formats, help="instead of going by the suffix")
+    add("--dtype", choices=["float32"], help="round the model to this for ONNX or LiteRT")
+    summary = "do not run the export to compare it with the model"
+    add("--no-check", dest="check", action="store_false", help=summary)
     add("--force", action="store_true", help="replace an existing output")
     summary = "the axis order of inputs and outputs (default: source, as in DL4J)"
     add("--data-format", choices=["source", "channels_last"], default="source", help=summary)

@@ -90,6 +90,7 @@ def build_model(
             if (index := _mask_input(network, values, name, options)) is not None
         },
         options.release,
+        network,
     )
     return model
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from dl4j_converters.lowering.bindings import Binding
+from dl4j_converters.network.graph import Network
 from dl4j_converters.network.types import TensorType
 
 
@@ -24,6 +25,8 @@ class Origin:
     # By vertex, the index of the model input that is its input's mask.
     input_masks: Mapping[str, int]
     release: str | None
+    # Its shape rules tell which values an open size can take.
+    network: Network | None = None
 
     def edge_is_channels_last(self, name: str) -> bool:
         return self.channels_last or self.types[name].channels_last
