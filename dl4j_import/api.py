@@ -136,6 +136,8 @@ def build(
         progress.report("Starting Keras")
         from dl4j_converters.lowering import driver, resuming
         from dl4j_converters.lowering.origin import origin_of
+        from dl4j_converters.lowering.precision import precision_warnings
+        from dl4j_converters.lowering.reference import gradient_warnings
 
         name = safe_name(PurePath(checkpoint._name).stem, "dl4j_model")
         release = None if checkpoint._release is None else RELEASES[checkpoint._release]
@@ -157,9 +159,10 @@ def build(
         unused = ["no mask input was added, since only sequence inputs take one"]
         messages += checkpoint._mask_warnings if masked else unused
     messages += normalizer_warning(checkpoint) if normalize is None else ()
+    messages += precision_warnings(model.compute_dtype)
     if compile:
         model, training = resuming.compiled(model, checkpoint, normalizer)
-        messages += training
+        messages += [*training, *(gradient_warnings(model) if model.compiled else ())]
     warn(() if quiet else messages, stacklevel=4)
     return model
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from dl4j_converters.errors import ModelError
 from dl4j_converters.files.checkpoint import Checkpoint
 from dl4j_converters.files.legacy.releases import RELEASES
 from dl4j_converters.files.normalizers import Normalizer
+from dl4j_converters.kernels import KernelUse, kernel_uses
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.memory import MemoryUse, VertexMemory, memory_use
 from dl4j_converters.network.naming import Names, signature_names
@@ -49,6 +50,8 @@ class LayerReport:
     updater_state_count: int | None = None
     # The updater, penalties and the like, in words; empty for a layer with no parameters.
     training: str = ""
+    # For a convolution, pooling, batch norm, LRN or LSTM: can it use an accelerated kernel?
+    kernels: tuple[KernelUse, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -124,8 +127,13 @@ def make_report(checkpoint: Checkpoint, types: Types) -> Report:
     network, flat, normalizer = checkpoint.network, checkpoint.parameters, checkpoint._normalizer
     names = Names([*network.inputs, *network.vertices])
     training, by_vertex = summarize(checkpoint)
+    dtype = network._dtype if flat is None else flat.dtype.name
     layers = tuple(
-        _layer(network, types, name, names.of[name], by_vertex.get(name)) for name in network.order
+        replace(
+            _layer(network, types, name, names.of[name], by_vertex.get(name)),
+            kernels=kernel_uses(network.vertices[name], dtype),
+        )
+        for name in network.order
     )
     counts = [layer.parameter_count for layer in layers]
     declared = None if None in counts else sum(count or 0 for count in counts)
@@ -133,7 +141,7 @@ def make_report(checkpoint: Checkpoint, types: Types) -> Report:
     return Report(
         source=checkpoint._name,
         kind="MultiLayerNetwork" if network._sequential else "ComputationGraph",
-        dtype=network._dtype if flat is None else flat.dtype.name,
+        dtype=dtype,
         possible_releases=tuple(RELEASES[index] for index in checkpoint._releases),
         read_as=None if checkpoint._release is None else RELEASES[checkpoint._release],
         parameter_count=declared if flat is None else flat.size,

@@ -60,10 +60,24 @@ def _print_training(report: Report) -> None:
     groups: dict[str, list[str]] = {}
     for layer in filter(lambda layer: layer.training, report.layers):
         groups.setdefault(layer.training, []).append(layer.name)
-    for words, names in groups.items():
-        more = f" and {len(names) - 3} more" if len(names) > 3 else ""
-        lines.append(f"{words}: {', '.join(names[:3])}{more}")
+    lines += [f"{words}: {_some(names)}" for words, names in groups.items()]
     print(printable("\nTraining:" + "".join(f"\n- {line}" for line in [*lines, *training.notes])))
+
+
+def _print_kernels(report: Report) -> None:
+    groups: dict[str, list[str]] = {}
+    for layer in report.layers:
+        for use in layer.kernels:
+            verdict = "accelerated" if use.accelerated else "not accelerated"
+            reason = f" ({use.reason})" if use.reason else ""
+            groups.setdefault(f"{use.kind}, {verdict}{reason}", []).append(layer.name)
+    lines = [f"\n- {words}: {_some(names)}" for words, names in groups.items()]
+    if lines:
+        print(printable("\nKernels:" + "".join(lines)))
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
 
 
 def _print_memory(report: Report, batch_size: int, dtype: str | None) -> None:
@@ -101,6 +115,7 @@ def print_report(report: Report, batch_size: int, dtype: str | None) -> None:
     ]
     columns = 5 if report.kind == "ComputationGraph" else 4
     print_table(header[:columns], [row[:columns] for row in rows])
+    _print_kernels(report)
     _print_training(report)
     _print_memory(report, batch_size, dtype)
     sections = {
