@@ -12,8 +12,10 @@ from dl4j_converters.errors import ModelError, ModelWarning, ShapeError, located
 from dl4j_converters.files.checkpoint import (
     Checkpoint,
     Source,
+    late_warnings,
     read_checkpoint,
     read_normalizer_file,
+    streamed_checkpoint,
 )
 from dl4j_converters.files.containers import FileSource
 from dl4j_converters.files.legacy.releases import RELEASES
@@ -91,17 +93,9 @@ def load(
             that DL4J would. A model with `carry_state` is never compiled.
     """
     compile = compile and not carry_state
-    checkpoint = read_checkpoint(source, weights, dl4j_version, with_state=compile)
-    return build(
-        checkpoint,
-        input_shapes,
-        data_format,
-        masks,
-        carry_state,
-        normalize,
-        compile=compile,
-        kernels=kernels,
-    )
+    with streamed_checkpoint(source, weights, dl4j_version, with_state=compile) as checkpoint:
+        options = (input_shapes, data_format, masks, carry_state, normalize)
+        return build(checkpoint, *options, compile=compile, kernels=kernels)
 
 
 def build(
@@ -154,7 +148,11 @@ def build(
         )
         model = driver.build_model(network, types.known, flat, options)
     origin = origin_of(model)
-    messages = [*checkpoint._warnings, *(origin.warnings if origin else ())]
+    messages = [
+        *checkpoint._warnings,
+        *late_warnings(checkpoint),
+        *(origin.warnings if origin else ()),
+    ]
     if masks:
         unused = ["no mask input was added, since only sequence inputs take one"]
         messages += checkpoint._mask_warnings if masked else unused

@@ -10,6 +10,7 @@ import keras
 
 from dl4j_converters.errors import UnsupportedError
 from dl4j_converters.lowering.bindings import Arrange, Binding, Conversion
+from dl4j_converters.lowering.buffers import skip_random_start
 from dl4j_converters.lowering.reference import as_reference
 from dl4j_converters.network.naming import ROLE_SEPARATOR, Names
 from dl4j_converters.network.node import Operation, checked_output_type
@@ -89,6 +90,7 @@ class Builder:
         layer = cls(*arguments, name=name, **{"dtype": self.dtype, **options})
         if self.graph.reference_kernels:
             layer = as_reference(layer)
+        skip_random_start(layer, options)
         if self.frozen:
             layer.trainable = False
         return layer

@@ -10,7 +10,7 @@ import numpy as np
 
 import dl4j_layers
 from dl4j_converters.errors import UnsupportedError
-from dl4j_converters.lowering.bindings import Arrange
+from dl4j_converters.lowering.bindings import Arrange, RowOrder
 from dl4j_converters.lowering.builder import Builder
 from dl4j_converters.tensors import Order, Tensor, Value, channels_last_order, source_order
 
@@ -100,7 +100,7 @@ def kernel_rows(x: Value) -> Arrange | None:
         return None
     shape, order = x.flattened
     rows = np.arange(math.prod(shape)).reshape(shape).transpose(order).ravel()
-    return lambda kernel: kernel[rows]
+    return RowOrder(rows)
 
 
 def masked(build: Builder, x: Value) -> Value:

@@ -14,6 +14,7 @@ import dl4j_layers
 from dl4j_converters.errors import ModelError, UnsupportedError
 from dl4j_converters.files.checkpoint import Checkpoint
 from dl4j_converters.files.normalizers import Normalizer
+from dl4j_converters.lowering.buffers import untouched_zeros
 from dl4j_converters.lowering.driver import deep_recursion
 from dl4j_converters.lowering.optimizers import make_optimizer, state_variables
 from dl4j_converters.lowering.origin import Origin, origin_of
@@ -61,7 +62,8 @@ def compiled(
     else:
         model = _training_model(model, origin, plan)
     model.compile(optimizer, losses if losses[1:] else losses[0], auto_scale_loss=False)
-    optimizer.build(model.trainable_variables)
+    with untouched_zeros(optimizer):
+        optimizer.build(model.trainable_variables)
     optimizer.iterations.assign(settings.iteration)
     if isinstance(model, dl4j_layers.TrainingModel):
         model.epochs = settings.epoch
