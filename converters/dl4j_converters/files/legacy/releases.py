@@ -111,7 +111,7 @@ def _object_signs(fields: Mapping[str, Any]) -> Iterator[Span]:
         return beside in fields and key not in fields
 
     if isinstance(fields.get("layer"), Mapping) and "optimizationalgo" in fields:
-        layer = fields["layer"]
+        layer = {str(key).lower() for key in fields["layer"]}
         yield ("beta", None) if "@class" in layer else (None, "alpha")
     if lacks("pretrain", beside="leakyrelualpha"):
         yield None, "0.7.0"

@@ -35,7 +35,8 @@ def split_type(kind: type[Node], tree: Any) -> tuple[str, bool, Any]:
     if not isinstance(tree, Mapping):
         raise FileFormatError(f"must be an object (a {kind._kind}), not {repr(tree)[:60]}")
     for key in tree:
-        if str(key).lower() == "@class" or (key == "type" and issubclass(kind, Distribution)):
+        folded = str(key).lower()
+        if folded == "@class" or (folded == "type" and issubclass(kind, Distribution)):
             return str(tree[key]), True, {name: item for name, item in tree.items() if name != key}
     if len(tree) == 1:
         ((name, body),) = tree.items()
