@@ -122,8 +122,12 @@ class RecurrentAttention(_Heads):
             output = as_function(self.activation)(total)
             return output, output
 
-        _, outputs = ops.scan(step, ops.zeros_like(terms[0]), ops.stack([terms, has_query], axis=1))
+        outputs = self._scan(step, ops.zeros_like(terms[0]), ops.stack([terms, has_query], axis=1))
         return ops.transpose(outputs, (1, 0, 2))
+
+    def _scan(self, step: Any, first: Tensor, steps: Tensor) -> Tensor:
+        """A method, so that an exporter can put a loop of its own in its place."""
+        return ops.scan(step, first, steps)[1]
 
     def compute_output_shape(self, input_shape: Any) -> Shape:
         return (*_sequence_shape(input_shape)[:2], self.units)
