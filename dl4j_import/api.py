@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Collection, Iterable
+from functools import partial
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Literal
 
 from dl4j_converters import progress
+from dl4j_converters.bigdl.checkpoint import BigDLCheckpoint, read_bigdl, refuse_options
 from dl4j_converters.errors import ModelError, ModelWarning, ShapeError, located
 from dl4j_converters.files.checkpoint import (
     Checkpoint,
@@ -27,7 +29,7 @@ from dl4j_converters.network.shapes import InputShapes, Types, infer_types
 from dl4j_converters.network.structure import listed
 from dl4j_converters.network.support import require_supported
 from dl4j_converters.network.types import is_sequence
-from dl4j_import.report import Report, make_report, normalizer_warning
+from dl4j_import.report import Report, make_bigdl_report, make_report, normalizer_warning
 
 if TYPE_CHECKING:
     import keras
@@ -54,8 +56,11 @@ def describe(
 
     What would stop `load` is listed in the report; only a file that cannot be read raises.
     """
-    checkpoint = read_checkpoint(source, weights, dl4j_version)
+    bigdl = partial(read_bigdl, weights, input_shapes, dl4j_version)
+    checkpoint = read_checkpoint(source, weights, dl4j_version, read_bigdl=bigdl)
     with located(checkpoint._name):
+        if isinstance(checkpoint, BigDLCheckpoint):
+            return make_bigdl_report(checkpoint)
         return make_report(checkpoint, infer_types(checkpoint.network, input_shapes))
 
 
@@ -72,14 +77,14 @@ def load(
     kernels: Literal["fast", "reference"] = "fast",
     compile: bool = True,
 ) -> keras.Model:
-    """Build a Keras functional model that computes what DL4J's `output()` does.
+    """Build a Keras model that computes what DL4J's `output()` or BigDL's `forward` does.
 
     Args:
         source: A path (file or unzipped folder), bytes, a binary file, a parsed configuration
             or a `Network`. Its kind is told by content.
         weights: The parameter file of a model that is kept as two files.
-        input_shapes: Shapes in DL4J's axis order without the batch axis: one tuple, a list in
-            input order, or a dict by name. Inferred when left out.
+        input_shapes: Shapes in the source's axis order without the batch axis: one tuple, a list
+            in input order, or a dict by name. Inferred when left out.
         data_format: "source" takes and returns DL4J's arrays, "channels_last" Keras's order.
         masks: Adds an `<input>_mask` input, [batch, time], for each sequence input, or
             for those that it names.
@@ -90,10 +95,11 @@ def load(
         kernels: "reference" builds convolution, pooling, batch norm, LRN and LSTM from basic
             operations, with the same variables, to check the accelerated kernels against.
         compile: Carries the loss, the updater and its state over, so that `fit` takes the steps
-            that DL4J would. A model with `carry_state` is never compiled.
+            that DL4J would. A BigDL model, or one with `carry_state`, is never compiled.
     """
     compile = compile and not carry_state
-    with streamed_checkpoint(source, weights, dl4j_version, with_state=compile) as checkpoint:
+    bigdl = partial(read_bigdl, weights, input_shapes, dl4j_version)
+    with streamed_checkpoint(source, weights, dl4j_version, compile, bigdl) as checkpoint:
         options = (input_shapes, data_format, masks, carry_state, normalize)
         return build(checkpoint, *options, compile=compile, kernels=kernels)
 
@@ -114,6 +120,11 @@ def build(
         raise ValueError(f"data_format must be 'source' or 'channels_last', not {data_format!r}")
     if kernels not in ("fast", "reference"):
         raise ValueError(f"kernels must be 'fast' or 'reference', not {kernels!r}")
+    if isinstance(checkpoint, BigDLCheckpoint):
+        with located(checkpoint._name):
+            refuse_options(masks=masks, carry_state=carry_state)
+            # It was traced with its input shapes, and holds no loss or optimizer.
+            checkpoint, input_shapes, compile = checkpoint.complete(), None, False
     network, flat = checkpoint.network, checkpoint.parameters
     with located(checkpoint._name):
         require_supported(network)
@@ -128,6 +139,7 @@ def build(
         flat = initial_parameters(network) if flat is None else flat
 
         progress.report("Starting Keras")
+        import dl4j_converters.bigdl.rules  # noqa: F401  (registers the rules)
         from dl4j_converters.lowering import driver, resuming
         from dl4j_converters.lowering.origin import origin_of
         from dl4j_converters.lowering.precision import precision_warnings

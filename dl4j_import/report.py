@@ -8,7 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from dl4j_converters.errors import ModelError
+from dl4j_converters.bigdl.checkpoint import BigDLCheckpoint
+from dl4j_converters.bigdl.nodes import ModuleVertex
+from dl4j_converters.bigdl.tree import ModuleReport, module_rows
+from dl4j_converters.errors import ModelError, UnsupportedError
 from dl4j_converters.files.checkpoint import Checkpoint
 from dl4j_converters.files.legacy.releases import RELEASES
 from dl4j_converters.files.normalizers import Normalizer
@@ -73,6 +76,8 @@ class Report:
     unsupported: tuple[str, ...]
     problems: tuple[str, ...]
     training: TrainingSummary | None = None
+    # A BigDL model's tree of containers.
+    modules: tuple[ModuleReport, ...] = ()
 
     def memory(
         self,
@@ -161,6 +166,36 @@ def make_report(checkpoint: Checkpoint, types: Types) -> Report:
     )
 
 
+def make_bigdl_report(checkpoint: BigDLCheckpoint) -> Report:
+    network, model, problem = checkpoint.network, checkpoint.model, checkpoint.problem
+    names, types = Names([*network.inputs, *network.vertices]), Types(checkpoint.types, ())
+    served, modules = signature_names(network.inputs), module_rows(checkpoint)
+    is_listed = checkpoint.unsupported and isinstance(problem, UnsupportedError)
+    return Report(
+        source=checkpoint._name,
+        kind=f"BigDL {modules[0].type}",
+        dtype=model.dtype,
+        possible_releases=(model.release,),
+        read_as=model.release,
+        parameter_count=modules[0].parameter_count,
+        has_parameters=not model.lacks_weights,
+        normalizer=None,
+        inputs=tuple(_port(types, *pair) for pair in zip(network.inputs, served, strict=True)),
+        outputs=tuple(_port(types, name, name) for name in network.outputs),
+        layers=tuple(
+            replace(
+                _layer(network, types, name, names.of[name], None),
+                kernels=kernel_uses(vertex, model.dtype),
+            )
+            for name, vertex in network.vertices.items()
+        ),
+        warnings=checkpoint._warnings,
+        unsupported=checkpoint.unsupported,
+        problems=(str(problem),) if problem and not is_listed else (),
+        modules=modules,
+    )
+
+
 def normalizer_warning(checkpoint: Checkpoint) -> list[str]:
     normalizer = checkpoint._normalizer
     if isinstance(normalizer, ModelError):
@@ -202,6 +237,8 @@ def _layer(
 
 
 def _type_name(node: Node) -> str:
+    if isinstance(node, ModuleVertex):
+        return node.module_class
     inner: Layer | None = node.underlying if isinstance(node, Wrapper) else None
     inner = node.fwd if isinstance(node, Bidirectional) else inner
     return f"{label(node)}({_type_name(inner)})" if inner else label(node)

@@ -11,6 +11,7 @@ from dl4j_import.report import Port, Report
 from dl4j_import.verify.results import Comparison, Verification
 
 _NUMERIC_COLUMNS = ("Parameters", "Error", "Inference", "Training")
+_DEEPEST_INDENT = 40
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
@@ -101,6 +102,34 @@ def print_report(report: Report, batch_size: int, dtype: str | None) -> None:
         *([f"Normalizer: {report.normalizer}"] if report.normalizer else []),
     ]
     print(printable("\n".join(lines)), end="\n\n")
+    if report.modules:
+        _print_modules(report)
+    else:
+        _print_layers(report)
+    _print_kernels(report)
+    _print_training(report)
+    if report.outputs or not report.modules:
+        _print_memory(report, batch_size, dtype)
+    _print_messages(report)
+
+
+def _print_modules(report: Report) -> None:
+    rows = [
+        [
+            "  " * min(module.depth, _DEEPEST_INDENT) + module.name,
+            module.type,
+            ", ".join(map(format_shape, module.output_shapes or ())),
+            _count(module.parameter_count),
+            ", ".join(module.inputs),
+        ]
+        for module in report.modules
+    ]
+    columns = 5 if any(module.inputs for module in report.modules) else 4
+    header = ["Module", "Type", "Output", "Parameters", "Inputs"]
+    print_table(header[:columns], [row[:columns] for row in rows])
+
+
+def _print_layers(report: Report) -> None:
     header = ["Layer", "Type", "Output", "Parameters", "Inputs"]
     rows = [
         [
@@ -115,9 +144,9 @@ def print_report(report: Report, batch_size: int, dtype: str | None) -> None:
     ]
     columns = 5 if report.kind == "ComputationGraph" else 4
     print_table(header[:columns], [row[:columns] for row in rows])
-    _print_kernels(report)
-    _print_training(report)
-    _print_memory(report, batch_size, dtype)
+
+
+def _print_messages(report: Report) -> None:
     sections = {
         "Warnings": report.warnings,
         "Unsupported": report.unsupported,

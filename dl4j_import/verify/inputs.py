@@ -44,6 +44,14 @@ def gather(arrays: Arrays, names: Sequence[str], what: str) -> list[Array]:
     )
 
 
+def count_arrays(arrays: Arrays) -> int:
+    if isinstance(arrays, Mapping):
+        return len(arrays)
+    return sum(
+        len(_read(item)) for item in (arrays if isinstance(arrays, list | tuple) else [arrays])
+    )
+
+
 def _read(source: Any) -> list[tuple[str, Array]]:
     if not isinstance(source, str | os.PathLike):
         return [("", _numeric(source))]

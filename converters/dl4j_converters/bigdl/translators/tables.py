@@ -1,0 +1,156 @@
+"""Modules that take or give a table of tensors."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from dl4j_converters.bigdl import nodes
+from dl4j_converters.bigdl.arrays import Activity, Array, as_arrays, as_table, batch_error, leaves
+from dl4j_converters.bigdl.modules import Module
+from dl4j_converters.bigdl.trace import Trace, translates
+from dl4j_converters.bigdl.translators.activations import powered
+from dl4j_converters.bigdl.translators.steps import (
+    narrowed,
+    reduced,
+    reshaped,
+    selected,
+    unsqueezed,
+)
+from dl4j_converters.errors import ShapeError
+from dl4j_converters.network.types import common_shape
+from dl4j_converters.nodes.vertices import ElementWiseVertex, MergeVertex
+
+ANY_COUNT = {
+    "CAddTable": "Add",
+    "InternalCAddTable": "Add",
+    "CMulTable": "Product",
+    "InternalCMulTable": "Product",
+    "CAveTable": "Average",
+    "CMaxTable": "Max",
+    "CMinTable": "Min",
+}
+PAIRS = ("CSubTable", "CDivTable", "DotProduct")
+
+
+def _require_same_rows(parts: Sequence[Array]) -> None:
+    if len({part.type._rows for part in parts}) > 1:
+        raise batch_error("its inputs have different numbers of rows for each example")
+
+
+def joined(trace: Trace, module: Module, parts: Sequence[Array], axis: int) -> Array:
+    _require_same_rows(parts)
+    if len({part.rank for part in parts}) > 1:
+        raise ShapeError(f"it cannot join {' and '.join(str(part.type) for part in parts[:8])}")
+    return trace.add(module, MergeVertex(merge_axis=axis + 1), *parts)
+
+
+def combined(trace: Trace, module: Module, op: Any, parts: Sequence[Array]) -> Array:
+    """BigDL pairs equally many values in order, whatever their shapes, and else broadcasts."""
+    _require_same_rows(parts)
+    first, *others = parts
+    for index, other in enumerate(others):
+        if common_shape(first.shape, other.shape) is not None:
+            continue
+        if first.type.size and first.type.size == other.type.size:
+            others[index] = reshaped(trace, module, other, first.sizes(), role="shaped")
+        elif op in ("Average", "Max", "Min") or not _spreads(other, first):
+            raise ShapeError(f"it cannot combine {first.type} and {other.type}")
+    if op == "Min":
+        return trace.add(module, nodes.Minimum(), first, *others)
+    return trace.add(module, ElementWiseVertex(op=op), first, *others, shape=first.shape)
+
+
+def _spreads(part: Array, whole: Array) -> bool:
+    wide = tuple(None if size == 1 else size for size in part.shape)
+    return common_shape(wide, whole.shape) is not None
+
+
+@translates(*ANY_COUNT, takes_table=True)
+def element_wise(trace: Trace, module: Module, x: Activity) -> Activity:
+    parts = as_arrays(x)
+    y = combined(trace, module, ANY_COUNT[module.kind], parts)
+    return trace.buffers.write(module, y, parts[0]) if module.flag("inplace", False) else y
+
+
+@translates("CSubTable", takes_table=True)
+def subtract(trace: Trace, module: Module, x: Activity) -> Activity:
+    return combined(trace, module, "Subtract", as_arrays(x, 2)[:2])
+
+
+@translates("CDivTable", takes_table=True)
+def divide(trace: Trace, module: Module, x: Activity) -> Activity:
+    first, second = as_arrays(x, 2)[:2]
+    return combined(
+        trace, module, "Product", [first, powered(trace, module, second, -1, "inverse")]
+    )
+
+
+@translates("DotProduct", takes_table=True)
+def dot_product(trace: Trace, module: Module, x: Activity) -> Activity:
+    parts = as_arrays(x, 2)[:2]
+    parts[0].require_rank(2)
+    return reduced(trace, module, combined(trace, module, "Product", parts), "SUM", 0)
+
+
+@translates("JoinTable", takes_table=True)
+def join_table(trace: Trace, module: Module, x: Activity) -> Activity:
+    parts, dimension = as_arrays(x), module.integer("dimension")
+    unbatched_rank = module.integer("nInputDims")
+    dimension += dimension > 0 and 0 < unbatched_rank == parts[0].rank - 1
+    return joined(trace, module, parts, parts[0].axis(dimension))
+
+
+@translates("Pack", takes_table=True)
+def pack(trace: Trace, module: Module, x: Activity) -> Activity:
+    parts = as_arrays([x] if isinstance(x, Array) else x)
+    axis = parts[0].axis(module.integer("dimension"), extra=1)
+    return joined(trace, module, [unsqueezed(trace, module, p, axis, "item") for p in parts], axis)
+
+
+@translates("SelectTable", takes_table=True)
+def select_table(trace: Trace, module: Module, x: Activity) -> Activity:
+    items, index = as_table(x), module.integer("index")
+    # In BigDL, -1 is the last item but one.
+    position = len(items) + index if index < 0 else index
+    if not 1 <= position <= len(items):
+        raise ShapeError(f"a table of {len(items)} has no item {index}")
+    return items[position - 1]
+
+
+@translates("NarrowTable", takes_table=True)
+def narrow_table(trace: Trace, module: Module, x: Activity) -> Activity:
+    items, offset, length = as_table(x), module.integer("offset", least=1), module.integer("length")
+    count = len(items) - offset + 2 + length if length < 0 else length
+    if count < 1 or offset + count - 1 > len(items):
+        raise ShapeError(f"a table of {len(items)} has no {length} items from item {offset} on")
+    trace.count(count)
+    return items[offset - 1 : offset - 1 + count]
+
+
+@translates("FlattenTable", takes_table=True)
+def flatten_table(trace: Trace, module: Module, x: Activity) -> Activity:
+    items: list[Activity] = list(leaves(as_table(x)))
+    trace.count(len(items))
+    return items
+
+
+@translates("SplitTable")
+def split_table(trace: Trace, module: Module, x: Array) -> Activity:
+    dimension = module.integer("dimension")
+    axis = x.axis(dimension + (dimension > 0 and module.integer("nInputDims") == x.rank - 1))
+    keeps_axis = module.flag("keepDim", False)
+    parts = (
+        narrowed(trace, module, x, axis, i, 1)
+        if keeps_axis
+        else selected(trace, module, x, axis, i)
+        for i in range(x.size(axis))
+    )
+    return [trace.buffers.view(part, x) for part in parts]
+
+
+@translates("BifurcateSplitTable")
+def bifurcate(trace: Trace, module: Module, x: Array) -> Activity:
+    axis = x.axis(module.integer("dimension", least=1))
+    half, rest = x.size(axis) // 2, -(-x.size(axis) // 2)
+    return [narrowed(trace, module, x, axis, *part) for part in ((0, half), (half, rest))]

@@ -1,0 +1,62 @@
+"""The tree of containers, as rows for a report."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from dl4j_converters.bigdl.arrays import leaves
+from dl4j_converters.bigdl.checkpoint import BigDLCheckpoint
+from dl4j_converters.bigdl.modules import KERAS_STYLE, Module
+from dl4j_converters.bigdl.support import inner_modules, is_supported
+from dl4j_converters.bigdl.weights import Place, stored_sizes
+from dl4j_converters.network.types import Shape
+
+_NAMES = {"StaticGraph": "Graph", "InternalRecurrent": "Recurrent"}
+
+
+@dataclass(frozen=True)
+class ModuleReport:
+    """A module's row follows its container's, with a `depth` of one more."""
+
+    name: str
+    type: str
+    depth: int
+    # In a graph, the modules that feed it.
+    inputs: tuple[str, ...]
+    # One for each tensor that it gives; None for a module that was not run.
+    output_shapes: tuple[Shape, ...] | None
+    parameter_count: int
+
+
+def type_name(module: Module) -> str:
+    if not is_supported(module):
+        return module.class_name
+    name = _NAMES.get(module.simple_name, module.simple_name)
+    return f"keras.{name}" if module.kind == KERAS_STYLE else name
+
+
+def _shown_within(module: Module) -> list[Module]:
+    """A Keras-style model shows its layers, and not the plain modules that they are made of."""
+    inner = inner_modules(module)
+    if module.kind == KERAS_STYLE:
+        is_model = module.simple_name in ("Sequential", "Model")
+        return [each for plain in inner for each in inner_modules(plain)] if is_model else []
+    return inner
+
+
+def module_rows(checkpoint: BigDLCheckpoint) -> tuple[ModuleReport, ...]:
+    order, stack = [], [(checkpoint.model.root, 0)]
+    while stack:
+        module, depth = stack.pop()
+        order.append((module, depth))
+        stack += [(inner, depth + 1) for inner in reversed(_shown_within(module))]
+    rows, sizes = [], dict[Module, dict[Place, int]]()
+    for module, depth in reversed(order):
+        sizes[module] = stored_sizes(module, known=sizes)
+        result = checkpoint.results.get(module)
+        shapes = None if result is None else tuple(array.shape for array in leaves(result))
+        count = sum(sizes[module].values())
+        rows.append(
+            ModuleReport(module.name, type_name(module), depth, module.sources, shapes, count)
+        )
+    return tuple(reversed(rows))
