@@ -10,6 +10,7 @@ import argparse
 import random
 import resource
 import signal
+import sys
 import time
 import traceback
 import warnings
@@ -50,6 +51,7 @@ def main():
     if arguments.target == "load":
         import dl4j_converters.lowering.resuming  # noqa: F401
     resource.setrlimit(resource.RLIMIT_DATA, (4 << 30, 4 << 30))
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
     signal.signal(signal.SIGPROF, interrupt)
     warnings.simplefilter("error", RuntimeWarning)
     warnings.simplefilter("ignore", ModelWarning)

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import logging
 import os
+import signal
 import sys
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr
@@ -73,6 +75,7 @@ def session(strict: bool) -> Iterator[Session]:
         sys.stdout.reconfigure(errors="backslashreplace")
     with ExitStack() as stack:
         stack.enter_context(_native_output_hidden())
+        stack.enter_context(_signals_as_exits())
         stack.enter_context(warnings.catch_warnings())
         warnings.simplefilter("always", ModelWarning)
         warnings.showwarning = current.show_warning  # type: ignore[assignment]
@@ -82,6 +85,23 @@ def session(strict: bool) -> Iterator[Session]:
             stack.enter_context(progress.listening(current.show_progress))
         stack.callback(current.end_progress)
         yield current
+
+
+@contextmanager
+def _signals_as_exits() -> Iterator[None]:
+    """Being told to stop then clears a partial output away, as Ctrl-C does."""
+
+    def leave(number: int, _: Any) -> None:
+        raise SystemExit(128 + number)
+
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            for name in ("SIGTERM", "SIGHUP"):
+                number = getattr(signal, name, None)
+                # One that is ignored, as under nohup, stays so.
+                if number and signal.getsignal(number) == signal.SIG_DFL:
+                    stack.callback(signal.signal, number, signal.signal(number, leave))
+        yield
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -33,10 +34,19 @@ def staged(path: Path, overwrite: bool) -> Iterator[Path]:
         with tempfile.TemporaryDirectory(prefix=".partial-", dir=target.parent) as folder:
             fresh = Path(folder) / f"new{path.suffix}"
             yield fresh
+            _flush(fresh)
             check_target(path, overwrite)
             _replace(target, fresh, Path(folder) / "old")
     except OSError as error:
         raise ExportError(f"cannot write {path}: {error.strerror or error}") from error
+
+
+def _flush(fresh: Path) -> None:
+    """Some disks report that they are full only now; and a crash must not leave an empty file."""
+    for path in fresh.rglob("*") if fresh.is_dir() else [fresh]:
+        if path.is_file():
+            with path.open("r+b") as file:
+                os.fsync(file.fileno())
 
 
 def _replace(target: Path, fresh: Path, spare: Path) -> None:

@@ -36,10 +36,16 @@ class _Open:
 
 
 def parse_yaml(text: str) -> Any:
+    # Parsing is slow, so what plain counting shows is refused first. A frozen layer holds another.
+    trees.check_size(trees.parsed_size(text.count("\n") + text.count(","), 0))
+    trees.check_vertices(text.count(" layer:") - text.count("Frozen"))
     try:
         return _Reader(len(text)).read(yaml.parse(text, _LOADER))
     except (yaml.YAMLError, UnicodeError) as error:
         cause = " ".join(str(error).split())
+        # libyaml looks ahead, and can meet its own limit before any event shows the depth.
+        if "maximum nesting depth" in cause:
+            raise trees.too_deep() from None
         raise FileFormatError(f"the configuration is neither JSON nor YAML: {cause}") from None
 
 

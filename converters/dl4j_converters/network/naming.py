@@ -5,6 +5,7 @@ from __future__ import annotations
 import keyword
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 
 # Joins a vertex's name to the role of one of its helper layers: `conv1--pad`.
@@ -37,11 +38,15 @@ def signature_names(names: Iterable[str]) -> list[str]:
     wanted = list(names)
     taken = {name for name in wanted if name == identifier(name)}
     result: list[str] = []
+    # TensorFlow tells its parameters apart without case.
+    used: set[str] = set()
+    repeats = Counter[str]()
     for name in wanted:
-        word = identifier(name)
-        # TensorFlow tells its parameters apart without case.
-        while word.lower() in map(str.lower, result) or (word != name and word in taken):
-            word += "_"
+        word = stem = identifier(name)
+        while word.lower() in used or (word != name and word in taken):
+            repeats[stem] += 1
+            word = stem + ("_" * repeats[stem] if repeats[stem] < 10 else f"_{repeats[stem]}")
+        used.add(word.lower())
         result.append(word)
     return result
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -15,6 +16,8 @@ from dl4j_converters.network.support import is_opaque
 from dl4j_converters.network.types import Shape, Size, TensorType, common_shape
 
 InputShapes = Sequence[Size] | Sequence[Sequence[Size] | None] | Mapping[str, Sequence[Size]]
+# Along one axis, which Java counts in an int, and in one example.
+_LARGEST_SIZE, _MOST_VALUES = 2**31 - 1, 2**40
 
 
 @dataclass(frozen=True)
@@ -55,16 +58,33 @@ def infer_types(network: Network, input_shapes: InputShapes | None = None) -> Ty
 def _forward(network: Network, inputs: Mapping[str, Hint]) -> Types:
     known = {name: value for name, value in inputs.items() if value is not None}
     errors: list[ModelError] = []
+    for name, value in list(known.items()):
+        try:
+            with located(f"input {name!r}"):
+                _plausible(value)
+        except ShapeError as error:
+            errors.append(error)
+            del known[name]
     for name in network.order:
         vertex, sources = network.vertices[name], network._vertex_inputs[name]
         if is_opaque(vertex) or not all(source in known for source in sources):
             continue
         try:
             with located(f"vertex {name!r}"):
-                known[name] = checked_output_type(vertex, [known[source] for source in sources])
+                result = checked_output_type(vertex, [known[source] for source in sources])
+                known[name] = _plausible(result)
         except ModelError as error:
             errors.append(error)
     return Types(known, tuple(errors))
+
+
+def _plausible(value: TensorType) -> TensorType:
+    sizes = [size for size in (*value.shape, value._rows) if size is not None]
+    if min(sizes, default=0) < 0:
+        raise ShapeError(f"an array of shape {value} has a negative size")
+    if max(sizes, default=0) > _LARGEST_SIZE or math.prod(sizes) > _MOST_VALUES:
+        raise ShapeError(f"an array of shape {value} is too large for any machine")
+    return value
 
 
 def _backward(network: Network, known: Mapping[str, TensorType]) -> dict[str, Hint]:

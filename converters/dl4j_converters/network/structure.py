@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
+from itertools import islice
 
 Links = Mapping[str, Sequence[str]]
+_LISTED = 50
 
 
 def link_faults(inputs: Sequence[str], outputs: Sequence[str], links: Links) -> Iterator[str]:
@@ -24,8 +26,11 @@ def link_faults(inputs: Sequence[str], outputs: Sequence[str], links: Links) -> 
         for source in sources:
             if source not in names:
                 yield f"vertex {name!r} reads {source!r}, which does not exist"
-    for cycle in _cycles(links):
-        yield f"the graph has a cycle: {' -> '.join(map(repr, cycle))}"
+    # Each search for one more takes a pass over the graph.
+    for cycle in islice(_cycles(links), _LISTED):
+        steps = [repr(name) for name in cycle]
+        steps[_LISTED:-1] = ["..."] if steps[_LISTED:-1] else []
+        yield f"the graph has a cycle: {' -> '.join(steps)}"
 
 
 def _cycles(links: Links) -> Iterator[list[str]]:
@@ -35,7 +40,8 @@ def _cycles(links: Links) -> Iterator[list[str]]:
             TopologicalSorter(remaining).prepare()
         except CycleError as error:
             yield error.args[1]
-            remaining = {name: remaining[name] for name in remaining if name not in error.args[1]}
+            for name in error.args[1]:
+                remaining.pop(name, None)
         else:
             return
 
@@ -47,8 +53,7 @@ def unused(inputs: Sequence[str], outputs: Sequence[str], links: Links) -> list[
 
 
 def listed(faults: Sequence[str]) -> str:
-    return (
-        faults[0]
-        if len(faults) == 1
-        else f"it has {len(faults)} problems:" + "".join(f"\n  {f}" for f in faults)
-    )
+    if len(faults) == 1:
+        return faults[0]
+    lines = [*faults[:_LISTED], *(["..."] if faults[_LISTED:] else [])]
+    return f"it has {len(faults)} problems:" + "".join(f"\n  {line}" for line in lines)

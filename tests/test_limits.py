@@ -1,0 +1,202 @@
+"""Files that ask for too much. Each is refused in a process that may take only 300 MB more."""
+
+import json
+import math
+import re
+import struct
+import sys
+import zipfile
+
+import pytest
+from isal import isal_zlib
+
+import dl4j_import
+from dl4j_import import FileFormatError, ShapeError
+from dl4j_import.cli import main
+from helpers import (
+    SHAPES,
+    chain,
+    dense,
+    graph,
+    layer,
+    layer_vertex,
+    model_zip,
+    python,
+    random,
+    vector,
+)
+from packing import packed, unpacked
+
+GIB = 1 << 30
+MODEL = SHAPES / "model.zip"
+SMALL = unpacked(model_zip(chain(dense(2, 3)), random(9)))
+
+
+def deflated(head, filler, size):
+    """`head` and then `size` times one byte, deflated without going through all of them."""
+    packer, piece = isal_zlib.compressobj(3, wbits=-15), filler * (1 << 22)
+    start, block = (
+        packer.compress(x) + packer.flush(isal_zlib.Z_FULL_FLUSH) for x in (head, piece)
+    )
+    return start + block * (size // len(piece)) + packer.flush()
+
+
+def bomb(name, head=b"", filler=b"\0", size=2 * GIB, declared=None, others=SMALL):
+    """A zip whose last entry is huge. Its checksum is wrong, but nothing should get that far."""
+    entries = {key: data for key, data in others.items() if key != name}
+    data = bytearray(packed({**entries, name: deflated(head, filler, size)}, zipfile.ZIP_STORED))
+    record = data.rindex(b"PK\1\2")
+    struct.pack_into("<H", data, record + 10, zipfile.ZIP_DEFLATED)
+    struct.pack_into("<L", data, record + 24, declared or len(head) + size)
+    return bytes(data)
+
+
+def array_header(count):
+    return vector(random(7))[:-28].replace((7).to_bytes(8), count.to_bytes(8))
+
+
+def as_json(tree):
+    return json.dumps(tree, separators=(",", ":")).encode()
+
+
+def laughs(first):
+    return f"a0: &a0 {first}\n" + "".join(
+        f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60)
+    )
+
+
+YAML_LAYER = "- layer: !<dense>\n    nin: 2\n    nout: 2\n    activationFunction: tanh\n"
+# The file, and words from the refusal or, if the model is sound apart from that, from the warning.
+TOO_MUCH = {
+    "long JSON": (lambda: bomb("configuration.json", b"{", b" "), "configuration_bytes=N"),
+    "size understated": (lambda: bomb("configuration.json", b"{", b" ", declared=99), "CRC"),
+    "dense JSON": (lambda: b'{"a":[' + b"{}," * 9_000_000 + b"0]}", "configuration_bytes=N"),
+    "deep JSON": (lambda: b'{"confs":' + b"[" * 500_000, "nesting=N"),
+    "deep YAML": (lambda: b"confs: " + b"[" * 500_000, "nesting=N"),
+    "many layers": (lambda: as_json(chain(*[dense(2, 2)] * 100_000)), "vertices=N"),
+    "many YAML layers": (lambda: ("confs:\n" + YAML_LAYER * 100_000).encode(), "vertices=N"),
+    "aliases": (lambda: laughs("x").encode(), "aliases repeat"),
+    "aliases in a long file": (
+        lambda: (laughs("x" * 9999) + "#" * 9_000_000).encode(),
+        "configuration_bytes=N",
+    ),
+    "wide layer": (lambda: as_json(chain(dense(100_000, 100_000))), "parameters=N"),
+    "long vector": (
+        lambda: bomb("coefficients.bin", array_header(GIB // 2)),
+        "needs 9 parameters, but the file holds 536870912",
+    ),
+    "missing values": (
+        lambda: packed({**SMALL, "coefficients.bin": array_header(GIB)}),
+        "4294967296 bytes are declared, 0 remain",
+    ),
+    "long shape record": (
+        lambda: bomb("coefficients.bin", b"\0\4HEAP" + (GIB // 2).to_bytes(4) + b"\0\3INT"),
+        "far more than its shape holds",
+    ),
+    "bytes after the vector": (
+        lambda: bomb("coefficients.bin", SMALL["coefficients.bin"]),
+        "inflation_ratio=N",
+    ),
+    "gzip": (
+        lambda: b"\x1f\x8b\x08" + bytes(7) + deflated(b"PK\3\4", b"\0", 8 * GIB),
+        "inflation_ratio=N",
+    ),
+    "zip in a zip": (lambda: bomb("model.zip", b"PK\3\4", others={}), "inflation_ratio=N"),
+    "normalizer": (
+        lambda: bomb("normalizer.bin", b"\0\x0aNORMALIZER"),
+        "^loads: .*configuration_bytes=N",
+    ),
+    "updater": (
+        lambda: bomb("updaterState.bin", array_header(GIB // 2)),
+        "^loads: .*more than any updater keeps",
+    ),
+    "stored object": (lambda: bomb("objects/labels"), "^loads: .*inflation_ratio=N"),
+    "extra entry": (lambda: bomb("data.csv"), "^loads"),
+}
+CAPPED = """
+    import json, pathlib, re, resource, sys, time, warnings, yaml, dl4j_import
+    used = int(re.search(r"VmData:\\s*(\\d+)", open("/proc/self/status").read())[1]) * 1024
+    resource.setrlimit(resource.RLIMIT_DATA, (used + 300_000_000,) * 2)
+    warnings.simplefilter("ignore")
+    results = {}
+    for path in pathlib.Path(sys.argv[1]).iterdir():
+        start = time.process_time()
+        try:
+            found = dl4j_import.read(path)
+            outcome = f"loads: {found._warnings} {found._updater_state} {found._normalizer}"
+        except (dl4j_import.ModelError, MemoryError) as error:
+            outcome = f"{type(error).__name__}: {error}"
+        results[path.name] = outcome, round(time.process_time() - start, 2)
+    print(json.dumps(results))
+"""
+
+
+@pytest.fixture(scope="module")
+def outcomes(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("too_much")
+    for name, (make, _) in TOO_MUCH.items():
+        (folder / name).write_bytes(make())
+    return json.loads(python(CAPPED, folder))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the memory cap is Linux's")
+@pytest.mark.parametrize("name", TOO_MUCH)
+def test_too_much_is_refused_under_a_memory_cap(name, outcomes):
+    outcome, seconds = outcomes[name]
+    print(f"{name}: {seconds} CPU seconds")
+    assert re.search(TOO_MUCH[name][1], outcome), outcome
+
+
+@pytest.mark.parametrize(
+    "name", ["configuration_bytes", "nesting", "vertices", "parameters", "inflated_bytes"]
+)
+def test_a_limit_holds_inside_its_block_only(name):
+    with dl4j_import.limits(**{name: 2}):
+        with pytest.raises(FileFormatError, match=f"the limit is 2. .*--limit {name}=N"):
+            dl4j_import.describe(MODEL)
+        with dl4j_import.limits(**{name: math.inf}):
+            assert dl4j_import.describe(MODEL).has_parameters
+    assert dl4j_import.describe(MODEL).has_parameters
+
+
+def test_the_command_line_raises_a_limit(tmp_path, capsys):
+    (path := tmp_path / "wide.json").write_bytes(as_json(chain(dense(100_000, 100_000))))
+    assert main(["inspect", str(path)]) == 1
+    assert "--limit parameters=N" in capsys.readouterr().err
+    assert main(["inspect", str(path), "--limit", "parameters=2e10"]) == 0
+    assert "10,000,100,000 parameters" in capsys.readouterr().out
+
+
+def test_a_wrong_limit_is_refused():
+    with pytest.raises(TypeError, match="choose from"), dl4j_import.limits(layers=5):
+        pass
+    with pytest.raises(ValueError, match="positive"), dl4j_import.limits(vertices=0):
+        pass
+
+
+def test_vertices_inside_a_vertex_count():
+    inner = graph("x", {name: (layer_vertex(dense(2, 2)), "x") for name in "abc"})
+    outer = graph("x", {"holder": ({"@class": "com.example.Holder", "conf": inner}, "x")})
+    with dl4j_import.limits(vertices=4):
+        assert len(dl4j_import.describe(outer).layers) == 1
+    with dl4j_import.limits(vertices=3), pytest.raises(FileFormatError, match="has 4 layers"):
+        dl4j_import.describe(outer)
+
+
+def test_a_dict_that_holds_itself_is_refused():
+    tree = chain(dense(2, 2))
+    tree["again"] = tree
+    with pytest.raises(FileFormatError, match="nested too deeply"):
+        dl4j_import.describe(tree)
+
+
+@pytest.mark.parametrize(
+    "huge",
+    [
+        layer("Upsampling2D", size=[2**30, 2**30]),
+        layer("ZeroPaddingLayer", padding=[2**40, 0, 0, 0]),
+    ],
+)
+def test_an_absurd_array_between_layers_is_refused(huge):
+    with pytest.raises(ShapeError, match=r"vertex 'layer0'.*too large for any machine"):
+        dl4j_import.load(chain(huge), input_shapes=(3, 5, 4))
