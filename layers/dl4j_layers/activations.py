@@ -43,6 +43,22 @@ def _precise_gelu(x: Tensor) -> Tensor:
     return 0.5 * x * (1 + ops.tanh(math.sqrt(2 / math.pi) * (x + (0.044715 * x) ** 3)))
 
 
+def _threshold(x: Tensor, theta: float, value: float) -> Tensor:
+    return ops.where(x <= theta, ops.zeros_like(x) + value, x)
+
+
+def _clip(x: Tensor, low: float, high: float) -> Tensor:
+    return -_at_least(-_at_least(x, low), -high)
+
+
+def _shrink_hard(x: Tensor, limit: float) -> Tensor:
+    return ops.where(ops.abs(x) > limit, x, ops.zeros_like(x))
+
+
+def _softplus_beta(x: Tensor, beta: float) -> Tensor:
+    return ops.where(beta * x > 20, x, ops.softplus(beta * x) / beta)
+
+
 def squash(x: Tensor) -> Tensor:
     square = ops.sum(x * x, axis=-1, keepdims=True)
     return x * square / ((1 + square) * ops.sqrt(square + 1e-5))
@@ -65,12 +81,23 @@ _FORMULAS: dict[str, Callable[..., Tensor]] = {
     "relu": _relu,
     "squash": squash,
     "thresholded_relu": lambda x, theta: ops.where(x > theta, x, ops.zeros_like(x)),
+    # BigDL's.
+    "above": lambda x, theta: ops.cast(x > theta, x.dtype),
+    "clip": _clip,
+    "constant": lambda x, value: ops.zeros_like(x) + value,
+    "double_hard_sigmoid": lambda x: _clip(0.2 * x + 0.5, 0, 1),
+    "log": ops.log,
+    "power": lambda x, exponent: x * x if exponent == 2 else x**exponent,
+    "shrink_hard": _shrink_hard,
+    "shrink_softly": lambda x, limit: x - _clip(x, -limit, limit),
+    "softplus_beta": _softplus_beta,
+    "threshold": _threshold,
 }
 
 
 @registered
 class Formula(Layer):
-    """Applies one of DL4J's activation formulas, chosen by name, with its constants."""
+    """Applies one of DL4J's or BigDL's activation formulas, chosen by name, with its constants."""
 
     def __init__(
         self, formula: str, constants: Mapping[str, float | None] | None = None, **kwargs: Any
