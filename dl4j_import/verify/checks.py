@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 
 from dl4j_converters import progress
+from dl4j_converters.bigdl.checkpoint import BigDLCheckpoint, read_bigdl
 from dl4j_converters.errors import located
 from dl4j_converters.files.checkpoint import Checkpoint, Source, read_checkpoint
 from dl4j_converters.files.containers import FileSource
@@ -20,6 +22,7 @@ from dl4j_converters.network.support import require_supported
 from dl4j_converters.network.types import common_shape, is_sequence
 from dl4j_import.api import build
 from dl4j_import.verify import jvm
+from dl4j_import.verify.bigdl import with_bigdl_inputs
 from dl4j_import.verify.dl4j import (
     Classpath,
     Recording,
@@ -77,7 +80,11 @@ def verify(
     release = None if dl4j is None else RELEASES[release_index(dl4j)]
     jars = None if classpath is None else expand_classpath(classpath)
     release = release or release_on(jars or [])
-    checkpoint = read_checkpoint(source, weights, dl4j_version or release)
+    version = dl4j_version or release
+    bigdl = partial(read_bigdl, weights, input_shapes, version or ("any" if runs_dl4j else None))
+    checkpoint = read_checkpoint(source, weights, version, read_bigdl=bigdl)
+    if isinstance(checkpoint, BigDLCheckpoint):
+        checkpoint, inputs = with_bigdl_inputs(checkpoint, inputs, input_shapes, masks, seed)
     network = checkpoint.network
     with located(checkpoint._name):
         require_supported(network)
