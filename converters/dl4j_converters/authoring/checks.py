@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -69,18 +70,28 @@ def sound_part(network: Network) -> Network:
     """The vertices that can run: those whose inputs all exist, in the right number, and can too."""
     ready = dict.fromkeys(network.inputs)
     waiting = {name: sources for name, sources in network._links.items() if name not in ready}
-    while found := [name for name in waiting if _can_run(network, name, ready)]:
-        ready |= dict.fromkeys(found)
-        waiting = {name: sources for name, sources in waiting.items() if name not in ready}
+    readers = defaultdict(list)
+    missing = {name: set(sources) for name, sources in waiting.items() if _fits(network, name)}
+    for name, sources in missing.items():
+        for source in sources:
+            readers[source].append(name)
+    queue = deque(ready)
+    while queue:
+        done = queue.popleft()
+        for name in readers[done]:
+            missing[name].remove(done)
+            if not missing[name]:
+                ready[name] = None
+                queue.append(name)
     inputs = tuple(dict.fromkeys(network.inputs))
-    vertices = {n: v for n, v in network.vertices.items() if n in ready and n not in inputs}
+    vertices = {n: v for n, v in network.vertices.items() if n in ready and n in waiting}
     return replace(network, inputs=inputs, outputs=(), vertices=vertices, _stored_order=None)
 
 
-def _can_run(network: Network, name: str, ready: dict[str, None]) -> bool:
+def _fits(network: Network, name: str) -> bool:
     vertex, sources = network.vertices[name], network._links[name]
     fits = vertex.min_inputs <= len(sources) <= (vertex.max_inputs or len(sources))
-    return bool(sources) and (fits or is_opaque(vertex)) and all(each in ready for each in sources)
+    return fits or is_opaque(vertex)
 
 
 def lesser_problems(network: Network, switches: Switches) -> Iterator[str]:

@@ -36,6 +36,11 @@ def origin_of(model: Any) -> Origin | None:
     return getattr(model, "_dl4j_origin", None)
 
 
+def layers_by_name(model: Any) -> dict[str, Any]:
+    """Each call of `get_layer` goes through all layers."""
+    return {layer.name: layer for layer in model.layers}
+
+
 def variable_places(model: Any) -> dict[int, tuple[str, int]]:
     """For each variable's id, its layer's name and its index there. Both survive saving."""
     return {

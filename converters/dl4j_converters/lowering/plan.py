@@ -12,7 +12,7 @@ import numpy as np
 from dl4j_converters.errors import UnsupportedError, located
 from dl4j_converters.files.checkpoint import Checkpoint
 from dl4j_converters.lowering.bindings import Binding
-from dl4j_converters.lowering.origin import Origin, variable_places
+from dl4j_converters.lowering.origin import Origin, layers_by_name, variable_places
 from dl4j_converters.network.node import walk
 from dl4j_converters.network.types import is_sequence
 from dl4j_converters.nodes.outputs import CenterLossOutputLayer, RnnLossLayer
@@ -26,10 +26,11 @@ def make_plan(
     model: Any, origin: Origin, checkpoint: Checkpoint, settings: Settings
 ) -> dict[str, Any]:
     places, rules = variable_places(model), {rule.slot.offset: rule for rule in settings.rules}
+    layers = layers_by_name(model)
     bindings, variables = [], []
     for binding in origin.bindings:
         place, rule = places.get(id(binding.variable)), rules[binding.slot.offset]
-        if place and model.get_layer(place[0]).trainable:
+        if place and layers[place[0]].trainable:
             with located(f"vertex {rule.slot.vertex!r}"):
                 entry = _entry(binding, rule, settings)
             if entry is not None:

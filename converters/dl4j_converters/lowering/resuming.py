@@ -17,7 +17,7 @@ from dl4j_converters.files.normalizers import Normalizer
 from dl4j_converters.lowering.buffers import untouched_zeros
 from dl4j_converters.lowering.driver import deep_recursion
 from dl4j_converters.lowering.optimizers import make_optimizer, state_variables
-from dl4j_converters.lowering.origin import Origin, origin_of
+from dl4j_converters.lowering.origin import Origin, layers_by_name, origin_of
 from dl4j_converters.lowering.plan import make_plan
 from dl4j_converters.network.node import Loss
 from dl4j_converters.network.parameters import Slot, layout
@@ -120,8 +120,10 @@ def _is_stock(model: Any, plan: Mapping[str, Any], parts: list[Any]) -> bool:
     """Whether Keras's own training step, with Keras's regularizers, is DL4J's."""
     import tensorflow as tf
 
+    layers = layers_by_name(model)
+
     def has_stock_penalties(entry: Mapping[str, Any]) -> bool:
-        layer = model.get_layer(entry["layer"])
+        layer = layers[entry["layer"]]
         variable, terms = layer.weights[entry["index"]], entry.get("penalties", ())
         is_direct = vars(layer).get(f"{variable.name}_regularizer", False) is None
         is_simple = all(
@@ -143,9 +145,10 @@ def _is_stock(model: Any, plan: Mapping[str, Any], parts: list[Any]) -> bool:
 
 
 def _add_stock_penalties(model: Any, plan: Mapping[str, Any]) -> None:
+    layers = layers_by_name(model)
     for entry in plan["variables"]:
         if terms := entry.get("penalties"):
-            layer = model.get_layer(entry["layer"])
+            layer = layers[entry["layer"]]
             l1, l2 = (
                 sum(t["coefficient"] for t in terms if t["kind"] == kind) for kind in ("l1", "l2")
             )

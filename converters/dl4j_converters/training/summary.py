@@ -37,7 +37,7 @@ def summarize(checkpoint: Checkpoint) -> tuple[TrainingSummary | None, dict[str,
     grouped: dict[str, list[Rule]] = defaultdict(list)
     by_vertex: dict[str, tuple[int, str]] = {}
     try:
-        for rule in rules(network, int(Fields(network._settings).number("iterationCount", 0))):
+        for rule in rules(network, Fields(network._settings).count("iterationCount", 0)):
             grouped[rule.slot.vertex].append(rule)
         by_vertex = {name: _of_vertex(grouped[name]) for name in network.order}
         settings = read_settings(checkpoint)

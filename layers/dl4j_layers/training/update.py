@@ -26,14 +26,13 @@ class Update:
         batch: Tensor,
     ) -> None:
         self._model, self._plan, self._value_of, self._batch = model, plan, value_of, batch
-        self._entries = [
-            (e, model.get_layer(e["layer"]).weights[e["index"]]) for e in plan["variables"]
-        ]
+        layers = {layer.name: layer for layer in model.layers}
+        self._entries = [(e, layers[e["layer"]].weights[e["index"]]) for e in plan["variables"]]
         self._is_dl4j = getattr(model.optimizer, "name", None) == UPDATER_NAME
         self._statistics = {
             id(variable): _stored(entry, variable)
             for entry, variable in self._entries
-            if "statistic" in entry and model.get_layer(entry["layer"]).trainable
+            if "statistic" in entry and layers[entry["layer"]].trainable
         }
 
     def penalty(self) -> Tensor:
