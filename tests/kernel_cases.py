@@ -1,28 +1,41 @@
 """The models on which the two paths are compared."""
 
 import functools
+import re
 
 import numpy as np
+import pytest
 
 import dl4j_import
 from dl4j_converters.files.checkpoint import read_checkpoint
 from dl4j_converters.kernels import kernel_uses
 from helpers import CONF, activation, chain, layer, model_zip, random
-from recorded import matched_recordings
+from recorded import LATEST, matched_recordings, recording_id
 
 _TANH = {"activationFn": activation("TanH"), "hasBias": True}
 
 
 @functools.cache
-def recordings_with_kernels(release=None):
+def vertices_of(path):
+    return list(read_checkpoint(path).network.vertices.values())
+
+
+@functools.cache
+def recordings_with_kernels():
     """The recordings that hold a convolution, pooling, batch norm, LRN or LSTM."""
 
     def has_kernels(path):
-        vertices = read_checkpoint(path).network.vertices.values()
-        return any(kernel_uses(vertex, "float32") for vertex in vertices)
+        return any(kernel_uses(vertex, "float32") for vertex in vertices_of(path))
 
-    paths = (path for path in matched_recordings() if release in (None, path.parent.name))
+    paths = matched_recordings()
     return [path for path in paths if not path.stem.startswith("steps_") and has_kernels(path)]
+
+
+def cases(paths, quick):
+    """Only the latest release's recordings whose names match `quick` are in the default run."""
+    is_quick = (path.parent.name == LATEST and re.search(quick, path.stem) for path in paths)
+    marks = (() if each else pytest.mark.slow for each in is_quick)
+    return [pytest.param(p, marks=m, id=recording_id(p)) for p, m in zip(paths, marks, strict=True)]
 
 
 def _convolution(name, n_in, n_out, kernel, **fields):

@@ -8,18 +8,22 @@ import dl4j_import
 from backends import assert_paths_agree
 from dl4j_layers import ReferenceKernel
 from helpers import assert_matches, random
-from kernel_cases import WIDE, recordings_with_kernels, wide_model, without_ties
-from recorded import LATEST, Recorded, recording_id
+from kernel_cases import WIDE, cases, recordings_with_kernels, wide_model, without_ties
+from recorded import Recorded, recording_id
 
 pytestmark = pytest.mark.filterwarnings("ignore::dl4j_import.ModelWarning")
 layers = keras.layers
+QUICK = (
+    r"^(conv[123]d|deconv|depthwise|separable|pool[123]d|batch_norm|lrn|lstm|primary|frozen_conv)"
+    r"(?!.*(alias|nhwc|nwc|ndhwc|strict))|^(bidirectional_concat_float|last_step|mask_zero)$"
+)
 
 
 def pools_volumes(model):
     return any(isinstance(layer, layers.MaxPooling3D) for layer in model.layers)
 
 
-@pytest.mark.parametrize("path", recordings_with_kernels(LATEST), ids=recording_id)
+@pytest.mark.parametrize("path", cases(recordings_with_kernels(), QUICK))
 def test_the_reference_path_matches_dl4j_and_trains_like_the_fast_one(path):
     recorded = Recorded(path, path.parent.name)
     fast, reference = (recorded.load(kernels=kernels) for kernels in ("fast", "reference"))

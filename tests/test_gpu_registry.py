@@ -1,0 +1,102 @@
+"""With no GPU: every operation that a converted model traces has a GPU kernel for its dtype."""
+
+import functools
+from dataclasses import replace
+
+import keras
+import pytest
+import tensorflow as tf
+
+from dl4j_converters.files.checkpoint import read_checkpoint
+from dl4j_converters.network import registry
+from dl4j_converters.network.node import walk
+from dl4j_import.api import build
+from gpu_registry import without_gpu_kernel
+from kernel_cases import vertices_of
+from recorded import LATEST, Recorded, matched_recordings, recording_id
+from saved_files import LAYERS, SAVED
+
+pytestmark = [
+    pytest.mark.skipif(
+        not tf.test.is_built_with_cuda(), reason="this TensorFlow was built without GPU kernels"
+    ),
+    pytest.mark.filterwarnings("ignore::dl4j_import.ModelWarning"),
+]
+_COMPUTING_KINDS = ("layer", "vertex", "preprocessor", "activation")
+
+
+def classes_in(path):
+    nodes = (node for vertex in vertices_of(path) for node in walk(vertex))
+    return {type(node) for node in nodes if node._kind in _COMPUTING_KINDS}
+
+
+@functools.cache
+def covering_recordings():
+    """A few recordings that between them hold every class that any recording does."""
+    left, chosen = {path: classes_in(path) for path in matched_recordings()}, []
+    while left[best := max(left, key=lambda path: len(left[path]))]:
+        chosen.append(best)
+        left = {path: classes - left[best] for path, classes in left.items()}
+    return chosen
+
+
+def converted(path, dtype, kernels="fast"):
+    recorded = Recorded(path, path.parent.name)
+    checkpoint = read_checkpoint(path, dl4j_version=recorded.release)
+    checkpoint = replace(checkpoint, parameters=checkpoint.parameters.astype(dtype))
+    masks = [checkpoint.network.inputs[index] for index in recorded.masks]
+    return build(checkpoint, recorded.needed_shapes(), masks=masks, kernels=kernels)
+
+
+def test_no_supported_class_is_left_out():
+    supported = {cls for _, cls in registry.registered() if registry.is_built_in(cls)}
+    covered = set().union(*map(classes_in, covering_recordings()))
+    left = {cls.__name__ for cls in supported - covered if cls._kind in _COMPUTING_KINDS}
+    assert left <= set(LAYERS)
+
+
+@pytest.mark.parametrize("path", covering_recordings(), ids=recording_id)
+def test_each_supported_class_in_float(path):
+    assert without_gpu_kernel(converted(path, "float32")) == set()
+
+
+@pytest.mark.parametrize("name", LAYERS)
+def test_each_layer_of_this_package_as_it_was_saved(name):
+    assert without_gpu_kernel(keras.saving.load_model(SAVED / f"{name}.keras")) == set()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+@pytest.mark.parametrize(
+    "path",
+    sorted(
+        {
+            *covering_recordings(),
+            *(
+                p
+                for p in matched_recordings()
+                if p.parent.name == LATEST and not p.stem.endswith(("_float", "_half"))
+            ),
+        }
+    ),
+    ids=recording_id,
+)
+def test_each_recording_in_each_dtype_with_its_gradient(path, dtype):
+    assert without_gpu_kernel(converted(path, dtype), with_gradients=True) == set()
+
+
+class Applies(keras.layers.Layer):
+    def __init__(self, function, **kwargs):
+        super().__init__(**kwargs)
+        self.function = function
+
+    def call(self, x):
+        return tf.while_loop(lambda y: tf.reduce_sum(y) > 1, lambda y: [self.function(y)], [x])[0]
+
+
+@pytest.mark.parametrize(
+    ("dtype", "missing"), [("float32", set()), ("float16", {("LRN", "float16")})]
+)
+def test_a_missing_kernel_is_found_even_inside_a_loop(dtype, missing):
+    x = keras.Input((2, 3, 4), dtype=dtype)
+    assert without_gpu_kernel(keras.Model(x, Applies(tf.nn.lrn, dtype=dtype)(x))) == missing
