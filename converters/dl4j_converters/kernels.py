@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from dl4j_converters.bigdl import nodes as bigdl
 from dl4j_converters.network.node import Activation, Node, label, walk
 from dl4j_converters.network.window import Window
 from dl4j_converters.nodes import pooling, wrappers
@@ -16,6 +17,7 @@ from dl4j_converters.nodes.recurrent import LSTM
 
 POOLING_KINDS = {"MAX": "max", "AVG": "mean", "SUM": "sum", "PNORM": "pnorm"}
 _MASK_CLEARS_STATE = "a masked step clears DL4J's state, which cuDNN cannot do"
+_UNEVEN_MEAN = "the kernels cannot leave this padding out of the mean"
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class KernelUse:
 CONVOLUTION = KernelUse("convolution", True)
 BATCH_NORM = KernelUse("batch norm", False, "Keras computes it from element-wise operations")
 LRN = KernelUse("LRN", False, "Keras has no such operation; it is computed from element-wise ones")
+GRU = KernelUse("GRU", False, "BigDL resets the state before its product, and cuDNN after")
 
 
 def kernel_uses(vertex: Node, dtype: str) -> tuple[KernelUse, ...]:
@@ -44,6 +47,7 @@ def kernel_uses(vertex: Node, dtype: str) -> tuple[KernelUse, ...]:
 def _uses(vertex: Node, dtype: str) -> Iterator[KernelUse]:
     always_masked = _held_by(vertex, wrappers.MaskZeroLayer)
     given_masks = _held_by(vertex, wrappers.LastTimeStep)
+    overhanging = _held_by(vertex, bigdl.OverhangingPooling)
     for node in walk(vertex):
         if isinstance(node, Convolution | PrimaryCapsules):
             yield CONVOLUTION
@@ -51,7 +55,12 @@ def _uses(vertex: Node, dtype: str) -> Iterator[KernelUse]:
             yield BATCH_NORM
         elif isinstance(node, LocalResponseNormalization):
             yield LRN
+        elif isinstance(node, bigdl.GRU):
+            yield GRU
         elif isinstance(node, pooling.Subsampling):
+            if id(node) in overhanging and node.pooling_type != "MAX":
+                yield KernelUse("pooling", False, _UNEVEN_MEAN)
+                continue
             kind = POOLING_KINDS[node.pooling_type]
             for window in _windows(node):
                 left = without_padding(window) if zeros_count(node, window) else window
@@ -61,7 +70,7 @@ def _uses(vertex: Node, dtype: str) -> Iterator[KernelUse]:
 
 
 def _held_by(vertex: Node, cls: type) -> set[int]:
-    """The ids of the nodes on which a wrapper of this class sets its mask."""
+    """The ids of the nodes inside a wrapper of this class, unless it keeps its mask from them."""
     found = (n for n in walk(vertex) if isinstance(n, cls) and getattr(n, "imposes_mask", True))
     return {id(node) for wrapper in found for node in walk(wrapper)}
 
@@ -119,5 +128,5 @@ def pooling_obstacle(kind: str, window: Window, dtype: str) -> str | None:
     if len(window.kernel) == 3 and dtype != "float32":
         return f"TensorFlow pools volumes in float32 only, not in {dtype}"
     if kind == "mean" and is_padded(window) and not pads_as_same(window):
-        return "the kernels cannot leave this padding out of the mean"
+        return _UNEVEN_MEAN
     return None
