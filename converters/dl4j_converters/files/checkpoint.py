@@ -251,9 +251,11 @@ def _with_contents(
     parameters: Any = vector
     if vector and not (streams and vector.is_plain and vector.size >= _STREAMED_FROM):
         parameters = vector.whole()
-    others, left_out = extras.other_entries(entries) if with_state and not streams else ({}, [])
+    others, faults = extras.other_entries(entries) if with_state and not streams else ({}, [])
     normalizer = extras.stored_normalizer(entries)
-    state = extras.updater_state(entries, count) if with_state and has_own_parameters else None
+    if isinstance(normalizer, FileFormatError) and "normalizer.bin" in others:
+        faults.append(f"the normalizer is damaged: {normalizer}")
+    state = extras.updater_state(entries, count, with_state) if has_own_parameters else None
     return replace(
         checkpoint,
         parameters=parameters,
@@ -264,10 +266,10 @@ def _with_contents(
             *_notes(network, parameters, entries),
             *(lesser_problems(network, _own_switches(network)) if is_file else ()),
             *extras.warnings_about(normalizer, state),
-            *left_out,
+            *faults,
         ),
         _other_entries=others,
-        _updater_state=state,
+        _updater_state=state if with_state else None,
     )
 
 

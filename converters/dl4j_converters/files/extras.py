@@ -37,8 +37,9 @@ def stored_normalizer(entries: Mapping[str, Entry]) -> Normalizer | ModelError |
 
 
 def updater_state(
-    entries: Mapping[str, Entry], parameter_count: int
+    entries: Mapping[str, Entry], parameter_count: int, is_wanted: bool
 ) -> NDArray[Any] | ModelError | None:
+    """Of a state that is not wanted, only the header is read, to find out if it is damaged."""
     if (entry := entries.get("updaterState.bin")) is None:
         cause = "updater.bin is a Java-serialized object, which is never opened"
         return UnsupportedError(cause) if "updater.bin" in entries else None
@@ -53,7 +54,7 @@ def updater_state(
                     f"it holds {vector.size} values, more than any updater keeps for "
                     f"{parameter_count} parameters"
                 )
-            return vector.whole()
+            return vector.whole() if is_wanted else None
     except ModelError as error:
         return error
 
@@ -61,6 +62,8 @@ def updater_state(
 def warnings_about(normalizer: object, state: object) -> Iterator[str]:
     if isinstance(normalizer, Normalizer) and not normalizer.is_finite:
         yield "NaN or infinite statistics in normalizer.bin"
+    if isinstance(state, FileFormatError):
+        yield f"any further training starts afresh: {state}"
     if isinstance(state, np.ndarray) and not np.isfinite(state).all():
         yield "NaN or infinite values in updaterState.bin, which would spoil further training"
 
