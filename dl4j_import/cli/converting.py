@@ -5,7 +5,8 @@ from __future__ import annotations
 import sys
 import warnings
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -77,14 +78,10 @@ def _convert(source: str, output: Path, arguments: Namespace, session: Session) 
         _refuse_keras_options(arguments)
         checkpoint = dl4j_import.read(source, **options)
         session.check_warnings()
-        with warnings.catch_warnings():
-            warnings.simplefilter("error" if arguments.strict else "always", ModelWarning)
-            try:
-                dl4j_import.write(checkpoint, output, overwrite=arguments.force)
-            except ModelWarning as warning:
-                raise ModelError(f"stopped by --strict: {warning}") from None
+        with _stopping_at_warnings(arguments.strict):
+            dl4j_import.write(checkpoint, output, overwrite=arguments.force)
     else:
-        chosen_format(output, arguments.format)
+        kind = chosen_format(output, arguments.format, arguments.dtype)
         check_target(output, arguments.force)
         model = dl4j_import.load(
             source,
@@ -93,14 +90,33 @@ def _convert(source: str, output: Path, arguments: Namespace, session: Session) 
             masks=arguments.masked_input or arguments.masks,
             carry_state=arguments.carry_state,
             kernels=arguments.kernels,
-            compile=arguments.compile,
+            compile=arguments.compile and kind in ("keras", "weights.h5"),
             normalize=arguments.normalize,
             **options,
         )
         session.check_warnings()
-        dl4j_import.export(model, output, format=arguments.format, overwrite=arguments.force)
+        with _stopping_at_warnings(arguments.strict):
+            dl4j_import.export(
+                model,
+                output,
+                format=arguments.format,
+                overwrite=arguments.force,
+                dtype=arguments.dtype,
+                check=arguments.check,
+            )
     session.end_progress()
     print(printable(f"Wrote {output}"))
+
+
+@contextmanager
+def _stopping_at_warnings(strict: bool) -> Iterator[None]:
+    """With --strict, a warning that comes while writing must leave no output."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("error" if strict else "always", ModelWarning)
+        try:
+            yield
+        except ModelWarning as warning:
+            raise ModelError(f"stopped by --strict: {warning}") from None
 
 
 def _refuse_keras_options(arguments: Namespace) -> None:
@@ -111,11 +127,12 @@ def _refuse_keras_options(arguments: Namespace) -> None:
         "--carry-state": arguments.carry_state,
         "--kernels": arguments.kernels != "fast",
         "--compile": arguments.compile,
+        "--dtype": arguments.dtype,
         "the choice of normalizer": arguments.normalize is not None,
     }
     for option, value in given.items():
         if value:
-            raise ExportError(f"{option} applies only to .keras files and SavedModels")
+            raise ExportError(f"{option} applies only to .keras files and the other exports")
 
 
 def protect_sources(output: Path, sources: Sequence[Any]) -> None:

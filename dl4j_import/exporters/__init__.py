@@ -1,0 +1,117 @@
+"""Writes a Keras model for serving, or for Keras, and checks what it wrote."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+import os
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from dl4j_converters import progress
+from dl4j_converters.errors import ExportError
+from dl4j_converters.files.atomic import staged
+
+if TYPE_CHECKING:
+    import keras
+
+Format = Literal["saved_model", "keras", "onnx", "tflite", "h5", "weights.h5"]
+
+
+@dataclass(frozen=True)
+class _Format:
+    suffix: str
+    title: str
+    # The module here that has its `write` and `reopen`.
+    module: str
+    extra: str = ""
+    needs: tuple[str, ...] = ()
+
+
+# `.weights.h5` comes before `.h5`, which also ends it.
+_FORMATS = {
+    "saved_model": _Format("", "a SavedModel", "saved_model"),
+    "keras": _Format(".keras", "a .keras file", "keras_files"),
+    "onnx": _Format(".onnx", "ONNX", "onnx", "onnx", ("tf2onnx", "onnxruntime")),
+    "tflite": _Format(".tflite", "LiteRT", "litert", "litert", ("ai_edge_litert",)),
+    "weights.h5": _Format(".weights.h5", "a .weights.h5 file", "keras_files"),
+    "h5": _Format(".h5", "an .h5 file", "keras_files"),
+}
+
+
+def export(
+    model: keras.Model,
+    path: str | os.PathLike[str],
+    *,
+    format: Format | None = None,
+    overwrite: bool = False,
+    dtype: Literal["float32"] | None = None,
+    check: bool = True,
+) -> None:
+    """Write `model` in the format that the path's suffix names; without one, as a SavedModel.
+
+    The output appears whole or not at all, and the model stays as it is.
+
+    Args:
+        model: A functional model.
+        path: Ends in .keras, .onnx, .tflite, .h5 or .weights.h5, or has no suffix.
+        format: Decides in place of the suffix.
+        overwrite: Replaces an existing output.
+        dtype: "float32" writes an ONNX or LiteRT file that takes, computes and returns float32.
+        check: Opens the output in its own runtime, and fails unless it gives the model's results.
+    """
+    target = Path(path)
+    kind = _FORMATS[chosen_format(target, format, dtype)]
+    from dl4j_import.exporters import checking
+
+    module = importlib.import_module(f"{__name__}.{kind.module}")
+    with staged(target, overwrite) as fresh:
+        # Keras goes by the suffix, which the staged name may have only in part.
+        draft = fresh.with_name(f"model{kind.suffix}")
+        progress.report(f"Writing {target.name}")
+        with checking.refusing(f"the model cannot be written as {kind.title}"):
+            module.write(model, draft, **({"float32": True} if dtype else {}))
+        if check:
+            progress.report(f"Checking {target.name}")
+            reopen = partial(module.reopen, model, draft)
+            checking.check(model, reopen, kind.title, required=kind.module in ("onnx", "litert"))
+        draft.replace(fresh)
+
+
+def chosen_format(path: Path, format: str | None, dtype: str | None = None) -> str:
+    """Refuses, before Keras is imported, what cannot be written whatever the model is."""
+    if format is not None and format not in _FORMATS:
+        raise ExportError(f"format must be one of {', '.join(_FORMATS)}, not {format!r}")
+    named = _format_named_by(path)
+    chosen = format or named
+    if chosen is None:
+        suffixes = ", ".join(kind.suffix for kind in _FORMATS.values() if kind.suffix)
+        raise ExportError(
+            f"cannot tell the format from {path.name!r}: end the name in one of {suffixes}, or "
+            "leave the suffix out for a SavedModel, or pass --format (format=)"
+        )
+    kind = _FORMATS[chosen]
+    if kind.module == "keras_files" and not (named == chosen and path.name.endswith(kind.suffix)):
+        raise ExportError(
+            f"Keras opens {kind.title} only if its name ends in {kind.suffix}, not {path.name!r}"
+        )
+    if dtype not in (None, "float32"):
+        raise ExportError(f"dtype must be 'float32' or None, not {dtype!r}")
+    if dtype and chosen not in ("onnx", "tflite"):
+        raise ExportError(f"--dtype (dtype=) applies only to ONNX and LiteRT, not to {kind.title}")
+    if missing := [name for name in kind.needs if importlib.util.find_spec(name) is None]:
+        raise ExportError(
+            f"exporting to {kind.title} needs {' and '.join(missing)}. In your clone of "
+            f'dl4j-import, run: pip install ".[{kind.extra}]"'
+        )
+    return chosen
+
+
+def _format_named_by(path: Path) -> str | None:
+    # The end of `model-1.2` is no suffix.
+    if not path.suffix[1:2].isalpha():
+        return "saved_model"
+    name = path.name.lower()
+    return next((key for key, f in _FORMATS.items() if f.suffix and name.endswith(f.suffix)), None)

@@ -1,0 +1,109 @@
+"""LiteRT (TensorFlow Lite), with built-in operations only."""
+
+from __future__ import annotations
+
+import io
+import re
+import tempfile
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Any
+
+import keras
+import tensorflow as tf
+from ai_edge_litert.interpreter import Interpreter
+from tensorflow.compiler.tf2xla.python.xla import dynamic_update_slice
+
+import dl4j_layers
+from dl4j_converters.errors import ExportError
+from dl4j_import.exporters import ports
+from dl4j_import.exporters.checking import Run
+from dl4j_import.exporters.frozen import freeze
+from dl4j_import.exporters.inference import Inference
+from dl4j_import.exporters.rewrites import rewrite_for_litert
+from dl4j_import.exporters.stand_ins import for_converters
+
+
+def write(model: keras.Model, path: Path, float32: bool = False) -> None:
+    inference = Inference(model, _stand_ins)
+    dtypes = {x.dtype for x in (*model.inputs, *model.outputs)}
+    if "float64" in dtypes and not float32:
+        raise ExportError(
+            'LiteRT does not compute in float64; pass --dtype float32 (dtype="float32") to round '
+            "the model, or export a SavedModel"
+        )
+    frozen = freeze(inference, float32=True)
+    rewrite_for_litert(frozen.graph)
+
+    def serve(*inputs: Any) -> dict[str, Any]:
+        feed = dict(zip(frozen.inputs, inputs, strict=True))
+        outputs = tf.graph_util.import_graph_def(frozen.graph, feed, frozen.outputs, name="")
+        return dict(zip(inference.output_names, outputs, strict=True))
+
+    function = tf.function(serve, autograph=False).get_concrete_function(*frozen.specs)
+    # Only a SavedModel's signature carries its names over.
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+        tf.saved_model.save(tf.Module(), folder, {"serving_default": function}, options)
+        converter = tf.lite.TFLiteConverter.from_saved_model(folder)
+        converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS]
+        try:
+            with redirect_stdout(io.StringIO()):
+                path.write_bytes(converter.convert())
+        except Exception as error:
+            if lacking := sorted(set(re.findall(r"'tf\.(\w+)' op", str(error)))):
+                raise ExportError(
+                    f"LiteRT has no built-in form of {', '.join(lacking)} for these shapes; give "
+                    "every size with --input-shape (input_shapes=), or export ONNX or a SavedModel"
+                ) from error
+            raise
+
+
+def reopen(model: keras.Model, path: Path) -> Run:
+    inputs, outputs = [spec.name for spec in ports.input_specs(model)], ports.output_names(model)
+    runner = Interpreter(model_content=path.read_bytes()).get_signature_runner()
+    types = {name: detail["dtype"] for name, detail in runner.get_input_details().items()}
+
+    def run(arrays: Any) -> Any:
+        results = runner(**{n: x.astype(types[n]) for n, x in zip(inputs, arrays, strict=True)})
+        return [results[name] for name in outputs]
+
+    return run
+
+
+def _stand_ins(layer: Any) -> dict[str, Any]:
+    if isinstance(layer, dl4j_layers.SamePad | dl4j_layers.Stack):
+        return {"call": _with_known_sizes}
+    return {"inner_loop": _loop} if isinstance(layer, keras.layers.RNN) else for_converters(layer)
+
+
+def _with_known_sizes(layer: Any, inputs: Any) -> Any:
+    """After padding by computed margins, the converter no longer knows the number of channels."""
+    y = type(layer).call(layer, inputs)
+    return tf.reshape(y, keras.ops.shape(y))
+
+
+def _loop(layer: Any, sequences: Any, initial_state: Any, mask: Any, training: bool = False) -> Any:
+    """Keras's loop without its tensor lists, which are built in only for fixed sizes."""
+    if mask is not None or layer.unroll or keras.tree.is_nested(sequences):
+        return keras.layers.RNN.inner_loop(layer, sequences, initial_state, mask, training)
+    steps = tf.transpose(sequences, [1, 0, *range(2, len(sequences.shape))])
+    count, states = tf.shape(steps)[0], keras.tree.flatten(initial_state)
+
+    def step(time: Any, states: Any) -> Any:
+        x = tf.gather(steps, count - 1 - time if layer.go_backwards else time)
+        output, after = layer.cell(x, keras.tree.pack_sequence_as(initial_state, states))
+        return output, keras.tree.flatten(after)
+
+    def body(time: Any, outputs: Any, states: Any) -> Any:
+        output, after = step(time, states)
+        start = [time if layer.return_sequences else 0, *[0] * len(output.shape)]
+        written = dynamic_update_slice(outputs, output[None], start)
+        after = [tf.ensure_shape(new, old.shape) for new, old in zip(after, states, strict=True)]
+        return time + 1, tf.ensure_shape(written, outputs.shape), after
+
+    like, _ = step(0, states)
+    shape = [count if layer.return_sequences else 1, tf.shape(steps)[1], *like.shape[1:]]
+    start = (0, tf.zeros(shape, like.dtype), states)
+    _, outputs, states = tf.while_loop(lambda time, *_: time < count, body, start)
+    return outputs[-1], tf.transpose(outputs, [1, 0, *range(2, len(shape))]), states

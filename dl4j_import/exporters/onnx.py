@@ -1,0 +1,97 @@
+"""ONNX, through tf2onnx."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import keras
+import onnxruntime
+import tensorflow as tf
+import tf2onnx
+from onnxruntime.capi import onnxruntime_pybind11_state as runtime_errors
+
+from dl4j_converters.errors import ExportError
+from dl4j_import.exporters.checking import Run, summary
+from dl4j_import.exporters.frozen import freeze
+from dl4j_import.exporters.inference import Inference
+from dl4j_import.exporters.stand_ins import for_converters
+
+_OPSET = 17
+
+
+def write(model: keras.Model, path: Path, float32: bool = False) -> None:
+    inference = Inference(model, for_converters)
+    frozen = freeze(inference, float32)
+    inputs = [spec.name for spec in frozen.specs]
+    outputs = _distinct(inference.output_names, inputs)
+    names = dict(zip([*frozen.inputs, *frozen.outputs], [*inputs, *outputs], strict=True))
+    with _quiet(), tf.device("/cpu:0"):
+        converted, _ = tf2onnx.convert.from_graph_def(
+            frozen.graph,
+            name=model.name,
+            input_names=frozen.inputs,
+            output_names=frozen.outputs,
+            opset=_OPSET,
+            tensors_to_rename=names,
+        )
+    if unknown := sorted(_unknown_operations(converted.graph)):
+        raise ExportError(f"ONNX has no {', '.join(unknown)} operation; export a SavedModel")
+    path.write_bytes(converted.SerializeToString())
+
+
+def reopen(model: keras.Model, path: Path) -> Run:
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 4
+    try:
+        session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+    except (runtime_errors.NotImplemented, runtime_errors.InvalidGraph) as error:
+        if not any(y.dtype == "float64" for y in model.outputs):
+            raise
+        raise ExportError(
+            f"ONNX Runtime cannot run this model in float64 ({summary(error)}); pass --dtype "
+            'float32 (dtype="float32") to round it, or export a SavedModel'
+        ) from error
+
+    def run(arrays: Any) -> Any:
+        pairs = zip(session.get_inputs(), arrays, strict=True)
+        feed = {p.name: x.astype("float32") if p.type == "tensor(float)" else x for p, x in pairs}
+        return session.run(None, feed)
+
+    return run
+
+
+def _distinct(outputs: list[str], inputs: list[str]) -> list[str]:
+    """ONNX has one set of names for both sides, so a carried state leaves as `<name>_out`."""
+    result: list[str] = []
+    for own in outputs:
+        name = own
+        while name in inputs or name in result or (name != own and name in outputs):
+            name += "_out"
+        result.append(name)
+    return result
+
+
+def _unknown_operations(graph: Any) -> set[str]:
+    """tf2onnx leaves in the file what it cannot convert."""
+    from onnx import defs
+
+    found = {node.op_type for node in graph.node if not defs.has(node.op_type, node.domain)}
+    inner = (a.g for node in graph.node for a in node.attribute if a.HasField("g"))
+    return found.union(*map(_unknown_operations, inner))
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """What tf2onnx logs of its failures ends in a refusal anyway."""
+    levels = {log: log.level for log in map(logging.getLogger, ("tf2onnx", "tensorflow"))}
+    for log in levels:
+        log.setLevel(logging.CRITICAL)
+    try:
+        yield
+    finally:
+        for log, level in levels.items():
+            log.setLevel(level)

@@ -1,0 +1,118 @@
+"""Inputs that a model accepts, on which its export is compared with it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+import keras
+import numpy as np
+from numpy.typing import NDArray
+
+from dl4j_converters.errors import ModelError
+from dl4j_converters.lowering.origin import origin_of
+from dl4j_converters.network.graph import Network
+from dl4j_converters.network.shapes import infer_types
+from dl4j_converters.tensors import channels_last_order
+from dl4j_import.exporters import ports
+
+Shapes = list[tuple[int, ...]]
+_LARGEST_SIZE, _MOST_ATTEMPTS = 512, 2000
+
+
+def candidate_shapes(model: keras.Model, first_batch: int, first_size: int) -> Iterator[Shapes]:
+    """Values for the open sizes, the likeliest first. Only running the model tells which fit."""
+    declared = [tuple(x.shape) for x in model.inputs]
+
+    def closed(batch: int, size: int) -> Shapes:
+        return [(s[0] or batch, *(n or size for n in s[1:])) if s else () for s in declared]
+
+    is_open = any(None in shape[1:] for shape in declared)
+    likeliest = closed(first_batch, first_size)
+    if is_open and (fitting := _fitting_the_network(model, likeliest, first_size)):
+        likeliest = fitting
+    # A reshape across the batch, or an unstacking, takes only some batch sizes.
+    for batch in (first_batch, *range(first_batch + 1, 17), *range(first_batch - 1, 0, -1)):
+        yield [
+            (d[0] or batch, *s[1:]) if d else () for d, s in zip(declared, likeliest, strict=True)
+        ]
+    if is_open:
+        yield from (closed(first_batch, size) for size in _sizes_from(first_size))
+
+
+def _sizes_from(first: int) -> Sequence[int]:
+    return (*range(first, _LARGEST_SIZE + 1), *range(first - 1, 0, -1))
+
+
+def _fitting_the_network(model: keras.Model, shapes: Shapes, first_size: int) -> Shapes | None:
+    """`shapes`, with open sizes that DL4J's shape rules accept."""
+    origin = origin_of(model)
+    if origin is None or origin.network is None:
+        return None
+    declared = {name: origin.types[name].shape for name in origin.network.inputs}
+    # Where sizes must multiply to a given number, only small ones may work.
+    found = (_closed(origin.network, declared, first) for first in (first_size, 1))
+    closed = next(filter(None, found), None)
+    if closed is None:
+        return None
+    sizes = {}
+    for name, shape in closed.items():
+        is_last = origin.types[name].channels_last
+        order = channels_last_order(len(shape), is_last) if origin.channels_last else None
+        sizes[name] = tuple(shape[axis] for axis in order) if order else shape
+        sizes.setdefault(f"{name}_mask", shape[:1] if is_last else shape[-1:])
+    pairs = zip(origin.input_names, shapes, strict=True)
+    return [(shape[0], *sizes.get(name, shape[1:])) for name, shape in pairs]
+
+
+def _closed(network: Network, declared: dict[str, Any], first: int) -> dict[str, Any] | None:
+    """Tries the values of one open size after another, and backs out of dead ends."""
+    attempts = iter(range(_MOST_ATTEMPTS))
+
+    def search(shapes: dict[str, Any]) -> Iterator[dict[str, Any]]:
+        name = next((name for name, shape in shapes.items() if None in shape), None)
+        if name is None:
+            yield shapes
+            return
+        shape, axis = shapes[name], shapes[name].index(None)
+        for size, _ in zip(_sizes_from(first), attempts, strict=False):
+            tried = {**shapes, name: (*shape[:axis], size, *shape[axis + 1 :])}
+            with suppress(ModelError):
+                if not infer_types(network, tried).errors:
+                    yield from search(tried)
+
+    return next(search(declared), None)
+
+
+def random_inputs(model: keras.Model, shapes: Shapes, signed: bool = True) -> list[NDArray[Any]]:
+    random, limits = np.random.default_rng(0), _index_limits(model)
+    arrays = []
+    for x, shape in zip(model.inputs, shapes, strict=True):
+        values: Any
+        if id(x) in limits:
+            # Not 0, for tables that count from 1.
+            values = random.integers(min(1, limits[id(x)] - 1), limits[id(x)], shape)
+        elif re.search(r"_mask(_\d+)?$", x.name) and len(shape) == 2:
+            lengths = [shape[1], *random.integers(1, shape[1] + 1, shape[0] - 1)]
+            values = np.arange(shape[1]) < np.array(lengths)[:, None]
+        elif "float" in x.dtype:
+            values = random.normal(size=shape) if signed else random.uniform(0.1, 1, shape)
+        else:
+            values = random.integers(2, size=shape)
+        arrays.append(np.asarray(values).astype(x.dtype))
+    return arrays
+
+
+def _index_limits(model: keras.Model) -> dict[int, int]:
+    """By the id of each tensor that leads to an embedding, the size of the smallest such table."""
+    levels = ports.functional(model)._nodes_by_depth
+    limits: dict[int, int] = {}
+    for node in (node for depth in sorted(levels) for node in levels[depth]):
+        inner = getattr(node.operation, "_flatten_layers", list)()
+        sizes = [layer.input_dim for layer in inner if isinstance(layer, keras.layers.Embedding)]
+        sizes += [limits[id(y)] for y in node.outputs if id(y) in limits]
+        for x in node.input_tensors if sizes else ():
+            limits[id(x)] = min(*sizes, limits.get(id(x), sizes[0]))
+    return limits

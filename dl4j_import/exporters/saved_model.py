@@ -1,0 +1,44 @@
+"""TensorFlow's SavedModel."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from dl4j_import.exporters import ports
+from dl4j_import.exporters.checking import Run
+from dl4j_import.exporters.inference import Inference, require_portable
+from dl4j_import.exporters.stand_ins import for_any_cpu
+
+
+def write(model: keras.Model, path: Path) -> None:
+    inference = Inference(model, for_any_cpu)
+    signature = [ports.packed(model, inference.specs)]
+    archive = keras.export.ExportArchive()
+    for layer in inference.layers:
+        archive.track(layer)
+
+    def serve(inputs: Any) -> Any:
+        return inference(inputs)
+
+    def serve_by_name(inputs: Any) -> dict[str, Any]:
+        return dict(zip(inference.output_names, keras.tree.flatten(serve(inputs)), strict=True))
+
+    archive.add_endpoint("serving_default", serve_by_name, signature)
+    require_portable(archive.add_endpoint("serve", serve, signature).get_concrete_function())
+    archive.write_out(str(path), verbose=False)
+
+
+def reopen(model: keras.Model, path: Path) -> Run:
+    loaded = tf.saved_model.load(str(path))
+    inputs, outputs = [spec.name for spec in ports.input_specs(model)], ports.output_names(model)
+
+    def run(arrays: Any) -> Any:
+        feed = dict(zip(inputs, map(tf.constant, arrays), strict=True))
+        results = loaded.signatures["serving_default"](**feed)
+        return [results[name].numpy() for name in outputs]
+
+    return run
