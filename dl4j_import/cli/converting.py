@@ -137,5 +137,14 @@ def _refuse_keras_options(arguments: Namespace) -> None:
 
 def protect_sources(output: Path, sources: Sequence[Any]) -> None:
     for source in sources:
-        if isinstance(source, str) and Path(source).resolve().is_relative_to(output.resolve()):
+        if isinstance(source, str) and _would_replace(output.resolve(), Path(source).resolve()):
             raise ExportError(f"writing {output} would replace {source}; choose another output")
+
+
+def _would_replace(output: Path, source: Path) -> bool:
+    if source.is_relative_to(output) or not (output.is_file() and source.exists()):
+        return source.is_relative_to(output)
+    # A folder's model is its configuration.json or, without one, the zip that it holds.
+    is_zipped = output.suffix == ".zip" and not (source / "configuration.json").exists()
+    is_part = output.is_relative_to(source) and (is_zipped or output.name == "configuration.json")
+    return is_part or output.samefile(source)

@@ -11,7 +11,7 @@ import keras
 import numpy as np
 
 import dl4j_layers
-from dl4j_converters.errors import ModelError, UnsupportedError
+from dl4j_converters.errors import FileFormatError, ModelError, UnsupportedError
 from dl4j_converters.files.checkpoint import Checkpoint
 from dl4j_converters.files.normalizers import Normalizer
 from dl4j_converters.lowering.buffers import untouched_zeros
@@ -171,7 +171,8 @@ def _restore_state(
     optimizer: Any, origin: Origin, checkpoint: Checkpoint, settings: Settings
 ) -> list[str]:
     places, state = state_layout(settings), checkpoint._updater_state
-    if state is None:
+    # Damage already has its warning, from reading the file.
+    if state is None or isinstance(state, FileFormatError):
         return []
     if isinstance(state, ModelError):
         return [f"the optimizer starts afresh: {state}"]
