@@ -1,0 +1,56 @@
+"""Under KERAS_BACKEND=jax or torch: what the recordings do not cover."""
+
+import os
+
+import keras
+import numpy as np
+import pytest
+
+import dl4j_import
+from backends import BACKEND
+from helpers import SHAPES, assert_matches, python
+from recorded import Recorded
+from saved_files import LAYERS, SAVED
+from trained import Trained
+
+pytestmark = [
+    pytest.mark.skipif(BACKEND == "tensorflow", reason="for KERAS_BACKEND=jax or torch"),
+    pytest.mark.filterwarnings("ignore::dl4j_import.ModelWarning"),
+]
+
+
+@pytest.mark.parametrize("name", LAYERS)
+def test_a_file_saved_on_tensorflow_predicts_the_same(name):
+    with np.load(SAVED / f"{name}.npz") as stored:
+        inputs, outputs = ([stored[k] for k in stored.files if k[0] == side] for side in "io")
+    model = keras.saving.load_model(SAVED / f"{name}.keras")
+    assert_matches(model.predict_on_batch(inputs if inputs[1:] else inputs[0]), outputs)
+
+
+def test_a_model_loaded_with_the_defaults_predicts():
+    model = dl4j_import.load(SHAPES / "model.zip")
+    outputs = model.predict(np.load(SHAPES / "images.npy"), verbose=0)
+    assert_matches(outputs, np.load(SHAPES / "dl4j_output.npy"))
+
+
+def test_dl4js_training_step_asks_for_tensorflow():
+    with pytest.warns(dl4j_import.ModelWarning, match="needs Keras's TensorFlow backend"):
+        assert not Trained.named("updater_adam").load().compiled
+
+
+def test_the_kernels_can_be_compared():
+    result = dl4j_import.verify(SHAPES / "model.zip", compare_kernels=True)
+    assert result.ok
+    assert len(result.layers) == 4
+
+
+def test_rounding_a_double_model_to_float_gets_a_warning(monkeypatch):
+    monkeypatch.delitem(os.environ, "KERAS_X64_MODE")
+    monkeypatch.delitem(os.environ, "JAX_ENABLE_X64")
+    code = """
+        import sys, warnings, dl4j_import
+        with warnings.catch_warnings(record=True) as caught:
+            dl4j_import.load(sys.argv[1], compile=False)
+        print([str(each.message) for each in caught])
+    """
+    assert "KERAS_X64_MODE=explicit_x64" in python(code, Recorded.named("dense").path)
