@@ -17,6 +17,8 @@ from dl4j_layers.normalization import (
     ScaleShift,
     Standardize,
 )
+from dl4j_layers.ode.parts import BatchStandardize, ConcatZeros, DuplicateScalar, SampleGaussian
+from dl4j_layers.ode.vertex import OdeVertex
 from dl4j_layers.pooling import Reduce, WindowPooling
 from dl4j_layers.recurrent import LSTMCell, SimpleRNNCell
 from dl4j_layers.reference import ReferenceKernel
@@ -30,8 +32,11 @@ from dl4j_layers.training.updaters import Updaters
 __all__ = [
     "Affine",
     "Attention",
+    "BatchStandardize",
     "Capsules",
+    "ConcatZeros",
     "DilatedConvTranspose",
+    "DuplicateScalar",
     "FoldTime",
     "Formula",
     "L2Normalize",
@@ -41,6 +46,7 @@ __all__ = [
     "LocalResponseNorm",
     "LocallyConnected",
     "Loss",
+    "OdeVertex",
     "Pad",
     "RecurrentAttention",
     "Reduce",
@@ -49,6 +55,7 @@ __all__ = [
     "ReshapeBatch",
     "ReverseTime",
     "SamePad",
+    "SampleGaussian",
     "ScaleShift",
     "ShapeMatchVertex",
     "SimpleRNNCell",

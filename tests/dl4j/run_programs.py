@@ -7,6 +7,7 @@ Needs a JDK and Maven. Usage:
     python tests/dl4j/run_programs.py builder
     python tests/dl4j/run_programs.py random-graphs OUT_DIR [--first-seed 0] [--count 500]
     python tests/dl4j/run_programs.py zoo OUT_DIR [NAME...]
+    python tests/dl4j/run_programs.py neural-ode CLASSES...
 """
 
 from __future__ import annotations
@@ -85,6 +86,14 @@ def write_random_graphs(folder: Path, first_seed: int, count: int) -> None:
                 previous = state.read_bytes()
 
 
+def write_neural_odes(folder: Path, library: Sequence[Path]) -> None:
+    sources = [*sorted((PROGRAMS.parent / "neural_ode").glob("*.java")), *jvm.recorder_sources()]
+    jars = [*library, *jvm.resolve_classpath("1.0.0-beta3")]
+    classpath = [jvm.compile_java(sources, jars), *jars]
+    for dtype in ("FLOAT", "DOUBLE"):
+        jvm.run_java("NeuralOde", [folder, dtype], classpath, capture=False)
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description="Run programs against the real DL4J.")
     commands = parser.add_subparsers(dest="command", required=True)
@@ -98,6 +107,8 @@ def parse_arguments() -> argparse.Namespace:
     zoo = commands.add_parser("zoo", help="record DL4J's zoo with random parameters")
     zoo.add_argument("out_dir", type=Path)
     zoo.add_argument("names", nargs="*", help="architectures, such as LeNet (default: all)")
+    ode = commands.add_parser("neural-ode", help="rewrite tests/ode_recordings")
+    ode.add_argument("classes", nargs="+", type=Path, help="neuralODE4j's jar or class folder")
     return parser.parse_args()
 
 
@@ -111,6 +122,8 @@ def main() -> None:
         write_built_graphs(ROOT / "tests" / "fixtures")
     elif args.command == "random-graphs":
         write_random_graphs(args.out_dir, args.first_seed, args.count)
+    elif args.command == "neural-ode":
+        write_neural_odes(ROOT / "tests" / "ode_recordings", args.classes)
     else:
         zoo = ["org.deeplearning4j:deeplearning4j-zoo"]
         run("Zoo", args.out_dir, *args.names, artifacts=zoo, options=["-Xmx8g"])

@@ -40,7 +40,7 @@ from dl4j_converters.files.vectors import StoredVector
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.parameters import check_parameter_count, layout, parameter_count
 from dl4j_converters.network.structure import link_faults, listed
-from dl4j_converters.network.support import is_supported, unknown_classes
+from dl4j_converters.network.support import cautions, is_supported, unknown_classes
 
 Source = FileSource | Mapping[str, Any] | Network
 _LISTED_VERTICES = 20
@@ -309,6 +309,7 @@ def _notes(network: Network, parameters: Any, entries: Mapping[str, Entry]) -> I
         yield "preprocessor.bin is a Java-serialized object; it is not opened and not applied"
     if not is_supported(network):
         return
+    yield from cautions(network)
     if parameters is None:
         if parameter_count(network):
             yield (

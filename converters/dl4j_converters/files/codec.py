@@ -12,6 +12,7 @@ from typing import Any, Literal, TypeVar, Union, cast, get_args, get_origin, get
 from dl4j_converters.errors import FileFormatError, located
 from dl4j_converters.files.legacy import spellings
 from dl4j_converters.network import registry
+from dl4j_converters.network.graph import Network
 from dl4j_converters.network.node import Node, Unknown
 
 NodeT = TypeVar("NodeT", bound=Node)
@@ -92,6 +93,10 @@ def decode_value(annotation: Any, value: Any) -> Any:
         return {decode_value(arguments[0], k): decode_value(arguments[1], v) for k, v in pairs}
     if isinstance(annotation, type) and issubclass(annotation, Node):
         return decode_node(annotation, value)
+    if annotation is Network:
+        from dl4j_converters.files.configuration import decode_network
+
+        return decode_network(value)
     if annotation in _SCALARS:
         description, convert = _SCALARS[annotation]
         try:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar, dataclass_transform
 
@@ -13,6 +13,8 @@ from dl4j_converters.network.types import TensorType
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
+
+    from dl4j_converters.network.graph import Network
 
 Hint = TensorType | None
 # Metadata of a field that no file holds: it says how the writing release computed.
@@ -29,11 +31,23 @@ class Node(_Fields):
     """A configuration object. Subclasses are frozen dataclasses, filled from the file's keys."""
 
     _kind: ClassVar[str] = "object"
+    _changes_output: ClassVar[bool] = False
+    # For a class that users may have registered themselves before it was built in.
+    _is_replaceable: ClassVar[bool] = False
     # The class as the file names it, and the keys that no field took.
     _class_name: str = field(default="", compare=False, repr=False)
     _extra: Mapping[str, Any] = field(default_factory=dict, hash=False, repr=False)
     # How the file spelled each key, by its folded form.
     _spellings: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
+
+    @property
+    def _inner(self) -> Network | None:
+        """The whole graph that this node holds. Its parameters are named `<vertex>-<name>`."""
+        return None
+
+    def _cautions(self) -> Iterable[str]:
+        """What a user must know about this node's result."""
+        return ()
 
 
 class Unknown:
@@ -98,6 +112,7 @@ class Memory:
 class Operation(Node):
     """Anything that turns arrays into an array."""
 
+    _changes_output = True
     min_inputs: ClassVar[int] = 1
     max_inputs: ClassVar[int | None] = 1
     # Whether the layer from `keras_layer` takes and returns channels-last arrays, or DL4J's.
@@ -203,13 +218,30 @@ def release_fields(node: Node) -> dict[str, Any]:
 
 
 def walk(node: Node) -> Iterator[Node]:
-    """`node` and every node inside it."""
+    """`node` and every node inside it, but not those of an inner graph."""
     yield node
     for slot in fields(node):
         value = getattr(node, slot.name)
         for child in value if isinstance(value, tuple) else (value,):
             if isinstance(child, Node):
                 yield from walk(child)
+
+
+def walk_deep(node: Node) -> Iterator[Node]:
+    for each in walk(node):
+        yield each
+        for vertex in each._inner.vertices.values() if each._inner else ():
+            yield from walk_deep(vertex)
+
+
+def holder(vertex: Node, parameter: str) -> tuple[Node, str]:
+    """The innermost vertex that a parameter belongs to, and the parameter's name there."""
+    inner = next((each._inner for each in walk(vertex) if each._inner), None)
+    for name, candidate in inner.vertices.items() if inner else ():
+        own = parameter.removeprefix(f"{name}-")
+        if own != parameter and any(each.name == own for each in candidate.parameters()):
+            return holder(candidate, own)
+    return vertex, parameter
 
 
 NodeT = TypeVar("NodeT", bound=Node)
@@ -224,5 +256,8 @@ def rewrite(node: NodeT, change: Callable[[Any], Any]) -> NodeT:
             changed[slot.name] = rewrite(value, change)
         elif isinstance(value, tuple) and value and isinstance(value[0], Node):
             changed[slot.name] = tuple(rewrite(child, change) for child in value)
+        elif node._inner and value is node._inner:
+            vertices = {name: rewrite(each, change) for name, each in value.vertices.items()}
+            changed[slot.name] = replace(value, vertices=vertices)
     result: NodeT = change(replace(node, **changed) if changed else node)
     return result

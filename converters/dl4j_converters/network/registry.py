@@ -32,6 +32,8 @@ def register(*names: str) -> Callable[[NodeClass], NodeClass]:
         for name in names:
             taken = _classes.get((cls._kind, name))
             # The same definition may come again, as when a notebook cell or a plugin is rerun.
+            if taken and taken._is_replaceable:
+                continue
             if taken and (is_built_in(taken) or taken.__qualname__ != cls.__qualname__):
                 raise ValueError(f"{name} is already registered, as {taken.__qualname__}")
         if not is_built_in(cls):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from dl4j_converters.errors import UnsupportedError
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.node import Node, Operation, Unknown, label, walk
+from dl4j_converters.network.node import Node, Unknown, label, walk_deep
 
 
 @dataclass(frozen=True)
@@ -20,19 +20,15 @@ class UnknownClass:
         return f"vertex {self.vertex!r}: {self.kind} {self.name}"
 
 
-def changes_output(node: Node) -> bool:
-    return isinstance(node, Operation)
-
-
 def is_opaque(node: Node) -> bool:
-    return any(isinstance(inner, Unknown) and changes_output(inner) for inner in walk(node))
+    return any(isinstance(inner, Unknown) and inner._changes_output for inner in walk_deep(node))
 
 
 def unknown_classes(network: Network) -> list[UnknownClass]:
     found = (
-        UnknownClass(name, node._kind, label(node), changes_output(node))
+        UnknownClass(name, node._kind, label(node), node._changes_output)
         for name, vertex in network.vertices.items()
-        for node in walk(vertex)
+        for node in walk_deep(vertex)
         if isinstance(node, Unknown)
     )
     return list(dict.fromkeys(found))
@@ -50,3 +46,13 @@ def require_supported(network: Network) -> None:
             "Their logic is Java code, which the file does not hold. Describe each with "
             "dl4j_import.register (on the command line: --plugin FILE)."
         )
+
+
+def cautions(network: Network) -> list[str]:
+    found = (
+        f"vertex {name!r}: {message}"
+        for name, vertex in network.vertices.items()
+        for node in walk_deep(vertex)
+        for message in node._cautions()
+    )
+    return list(dict.fromkeys(found))

@@ -12,6 +12,8 @@ from dl4j_converters.nodes import (  # noqa: F401
     local,
     losses,
     normalization,
+    ode,
+    ode_parts,
     outputs,
     pooling,
     preprocessors,

@@ -11,6 +11,7 @@ from dl4j_converters.files.codec import decode_value, folded_key
 from dl4j_converters.network.registry import simple_name
 
 Setting = float | dict[str, Any]
+EVERY_SECOND_EPOCH = "examples.cifar10.LayerUtil$EverySecondEpoch"
 
 
 class Fields:
@@ -81,6 +82,8 @@ def setting(fields: Fields, key: str, schedule_key: str, default: float | None =
 
 def schedule(tree: Any) -> Setting:
     fields = Fields(tree)
+    if fields.class_name == EVERY_SECOND_EPOCH:
+        return {"kind": "every_second_epoch", "base": schedule(fields.get("schedule"))}
     name = fields.built_in_name("org.nd4j.linalg.schedule.", "schedule")
     clock = str(fields.get("scheduleType", "iteration")).lower()
     if name == "FixedSchedule":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -26,6 +27,9 @@ _KINDS = {
     "FMeasure": "f_measure",
     "MultiLabel": "multi_label",
     "MixtureDensity": "mixture_density",
+    "Huber": "huber",
+    "NormKLDLoss": "gaussian_divergence",
+    "NormLogLikelihoodLoss": "gaussian_likelihood",
     **{
         n: n.lower()
         for n in ("L1", "L2", "MAE", "MSE", "MAPE", "MSLE", "Hinge", "Poisson", "Wasserstein")
@@ -69,6 +73,12 @@ def _described(node: Any, is_softmax: bool) -> dict[str, Any]:
         loss["softmax"] = is_softmax
     elif kind == "f_measure":
         loss["beta"] = fields.number("beta", 1.0)
+    elif kind == "gaussian_likelihood":
+        # The constructor's name, which Java reads but does not write.
+        sigma = fields.number("noiseSigma", 0)
+        loss["log_variance"] = fields.number(
+            "logNoiseVar", 2 * math.log(sigma) if sigma > 0 else None
+        )
     elif kind == "mixture_density":
         count = fields.count("nmixtures", 0) or fields.count("mmixtures", 0)
         loss["mixtures"] = count or fields.count("mixtures")

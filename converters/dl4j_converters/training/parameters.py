@@ -10,7 +10,7 @@ from typing import Any
 from dl4j_converters.errors import UnsupportedError, located
 from dl4j_converters.files.codec import decode_node, decode_value
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.node import Distribution, Node, label, walk
+from dl4j_converters.network.node import Distribution, Node, holder, label, walk
 from dl4j_converters.network.parameters import Slot, layout
 from dl4j_converters.nodes import initializers
 from dl4j_converters.nodes.normalization import BatchNormalization
@@ -60,11 +60,13 @@ def rules(network: Network, iteration: int) -> Iterator[Rule]:
 
 
 def _rule(vertex: Node, slot: Slot, iteration: int) -> Rule:
-    node, name = owner(vertex), slot.parameter.name
+    outer, (vertex, stored_name) = vertex, holder(vertex, slot.parameter.name)
+    node = owner(vertex)
+    is_frozen = ends_backpropagation(outer) or ends_backpropagation(vertex)
     # Bidirectional puts f or b in front of each name.
-    name = name[sum(isinstance(each, Bidirectional) for each in walk(vertex)) :]
+    name = stored_name[sum(isinstance(each, Bidirectional) for each in walk(vertex)) :]
     is_norm = isinstance(node, BatchNormalization)
-    if ends_backpropagation(vertex) or name == "cL" or (is_norm and name in STATISTICS):
+    if is_frozen or name == "cL" or (is_norm and name in STATISTICS):
         return Rule(slot, NO_OP)
     fields, conf = Fields(node._extra), conf_fields(vertex)
     is_bias = not is_norm and bool(re.fullmatch(r"b[FB]?|bias|.+b", name))
@@ -73,12 +75,14 @@ def _rule(vertex: Node, slot: Slot, iteration: int) -> Rule:
     role = "bias" if is_bias else "weight" if is_weight else None
     return Rule(
         slot,
-        _updater(fields, conf, slot.parameter.name, own_bias_updater, iteration),
+        _updater(fields, conf, stored_name, own_bias_updater, iteration),
         list(_penalties(fields, conf, is_bias)) if role else [],
         [
             _constraint(each)
             for each in fields.items("constraints")
-            if slot.parameter.name in decode_value(tuple[str, ...], each.get("params", []))
+            # DL4J applies no constraints in an inner graph.
+            if vertex is outer
+            and stored_name in decode_value(tuple[str, ...], each.get("params", []))
         ],
         _noise(fields, conf, is_bias) if role else None,
     )

@@ -13,6 +13,8 @@ from dl4j_layers._base import Tensor, registered
 from dl4j_layers.training.terms import TERMS, f_measure
 from dl4j_layers.training.yolo import yolo_terms
 
+_OWN_LABEL_SHAPES = ("yolo", "mixture_density", "gaussian_divergence")
+
 
 def replica_count() -> int:
     """Keras adds the replicas' losses up."""
@@ -78,10 +80,7 @@ class Loss(keras.losses.Loss):
         y = ops.moveaxis(y, self.axis, -1) if len(y.shape) == rank else y[..., None]
         if self.kind == "sparse_cross_entropy":
             y = ops.one_hot(ops.cast(y[..., 0], "int32"), p.shape[-1], dtype=self.dtype)
-        elif self.kind not in ("yolo", "mixture_density") and y.shape[-1] not in (
-            None,
-            p.shape[-1],
-        ):
+        elif self.kind not in _OWN_LABEL_SHAPES and y.shape[-1] not in (None, p.shape[-1]):
             raise ValueError(f"labels of shape {y_true.shape} do not fit outputs of {y_pred.shape}")
         if "scale" in self.constants:
             y, p = ((x - self._constant("center", 0)) * self._constant("scale", 1) for x in (y, p))

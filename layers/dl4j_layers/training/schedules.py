@@ -20,6 +20,8 @@ def value_at(setting: Setting, iteration: Tensor, epoch: Tensor, dtype: str) -> 
     """A number stays one, so that it keeps its precision whatever it is combined with."""
     if not isinstance(setting, Mapping):
         return setting
+    if setting["kind"] == "every_second_epoch":
+        return value_at(setting["base"], iteration, epoch // 2, dtype)
     count = ops.cast(epoch if setting.get("clock") == "epoch" else iteration, "float64")
     if setting["kind"] == "ramp":
         share = ops.minimum((count + 1) / setting["steps"], 1)

@@ -9,6 +9,7 @@ from typing import Any
 from keras import ops
 
 from dl4j_layers._base import Tensor, safe_root
+from dl4j_layers._checks import required
 
 Constants = Mapping[str, Any]
 
@@ -68,6 +69,22 @@ def _mixture_density(y: Tensor, p: Tensor, c: Constants) -> Tensor:
     return -ops.logsumexp(ops.log_softmax(p[..., :count]) + log_density, axis=-1, keepdims=True)
 
 
+def _huber(y: Tensor, p: Tensor, c: Constants) -> Tensor:
+    gap = ops.abs(p - y)
+    return ops.where(gap < 1, gap * gap / 2, gap - 0.5)
+
+
+def _gaussian_likelihood(y: Tensor, p: Tensor, c: Constants) -> Tensor:
+    log_variance = c["log_variance"]
+    return (ops.square(p - y) * math.exp(-log_variance) + (math.log(math.tau) + log_variance)) / 2
+
+
+def _gaussian_divergence(y: Tensor, p: Tensor, c: Constants) -> Tensor:
+    message = "NormKLDLoss measures the divergence from N(0, 1) only, so its labels must be zeros"
+    mean, log_variance = ops.split(required(ops.all(y == 0), p, message), 2, axis=-1)
+    return (ops.exp(log_variance) + mean * mean - 1 - log_variance) / 2
+
+
 def f_measure(y: Tensor, p: Tensor, mask: Tensor, beta: float) -> Tensor:
     """One number for the whole batch. DL4J differentiates only the positive class's column."""
     positive, hit = y[..., -1:] * mask, p[..., -1:]
@@ -95,4 +112,7 @@ TERMS: dict[str, Callable[[Tensor, Tensor, Constants], Tensor]] = {
     "wasserstein": lambda y, p, c: y * p / p.shape[-1],
     "multi_label": _multi_label,
     "mixture_density": _mixture_density,
+    "huber": _huber,
+    "gaussian_likelihood": _gaussian_likelihood,
+    "gaussian_divergence": _gaussian_divergence,
 }

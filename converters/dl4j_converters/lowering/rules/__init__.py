@@ -10,6 +10,8 @@ from dl4j_converters.lowering.rules import (  # noqa: F401
     dense,
     local,
     normalization,
+    ode,
+    ode_parts,
     outputs,
     pooling,
     preprocessors,
