@@ -19,10 +19,11 @@ from dl4j_converters.kernels import KernelUse, kernel_uses
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.memory import MemoryUse, VertexMemory, memory_use
 from dl4j_converters.network.naming import Names, signature_names
-from dl4j_converters.network.node import Layer, Memory, Node, label
+from dl4j_converters.network.node import Layer, Memory, Node, label, walk
 from dl4j_converters.network.shapes import Types
 from dl4j_converters.network.support import is_opaque, unknown_classes
-from dl4j_converters.network.types import Shape, axis_names, product
+from dl4j_converters.network.types import Shape, TensorType, axis_names, product
+from dl4j_converters.nodes.ode import OdeVertex
 from dl4j_converters.nodes.vertices import LayerVertex
 from dl4j_converters.nodes.wrappers import Bidirectional, Wrapper
 from dl4j_converters.training.summary import TrainingSummary, summarize
@@ -55,6 +56,8 @@ class LayerReport:
     training: str = ""
     # For a convolution, pooling, batch norm, LRN or LSTM: can it use an accelerated kernel?
     kernels: tuple[KernelUse, ...] = ()
+    # The vertices of a graph that this one holds.
+    inner: tuple[LayerReport, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -233,6 +236,21 @@ def _layer(
         training=training[1] if training else "",
         parameter_count=None if is_opaque(vertex) else sum(p.size for p in vertex.parameters()),
         scratch_memory=vertex.memory([types.known[each] for each in sources]) if kind else None,
+        inner=_inner_layers(vertex, [types.known[each] for each in sources] if kind else None),
+    )
+
+
+def _inner_layers(vertex: Node, inputs: Sequence[TensorType] | None) -> tuple[LayerReport, ...]:
+    ode = next((node for node in walk(vertex) if isinstance(node, OdeVertex)), None)
+    if ode is None:
+        return ()
+    network, names = ode.conf, Names(ode.conf.vertices)
+    types = Types(ode.inner_types(inputs) if inputs else {}, ())
+    # Java names the inner inputs after an object's address.
+    roles = dict(zip(network.inputs, ("(state)", "(time)"), strict=False))
+    layers = (_layer(network, types, name, names.of[name], None) for name in network.order)
+    return tuple(
+        replace(each, inputs=tuple(roles.get(n, n) for n in each.inputs)) for each in layers
     )
 
 

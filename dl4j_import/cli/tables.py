@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
 from dl4j_converters.network.types import Shape, format_shape
 from dl4j_import.cli.terminal import printable
-from dl4j_import.report import Port, Report
+from dl4j_import.report import LayerReport, Port, Report
 from dl4j_import.verify.results import Comparison, Verification
 
 _NUMERIC_COLUMNS = ("Parameters", "Error", "Inference", "Training")
@@ -90,6 +90,12 @@ def _print_memory(report: Report, batch_size: int, dtype: str | None) -> None:
     )
 
 
+def _nested(layers: Sequence[LayerReport], depth: int = 0) -> Iterator[tuple[int, LayerReport]]:
+    for layer in layers:
+        yield depth, layer
+        yield from _nested(layer.inner, depth + 1)
+
+
 def print_report(report: Report, batch_size: int, dtype: str | None) -> None:
     releases = report.possible_releases
     span = releases[0] if len(releases) == 1 else f"{releases[0]} to {releases[-1]}"
@@ -133,14 +139,15 @@ def _print_layers(report: Report) -> None:
     header = ["Layer", "Type", "Output", "Parameters", "Inputs"]
     rows = [
         [
-            layer.name
+            "  " * depth
+            + layer.name
             + (f" (in Keras: {layer.keras_name})" if layer.keras_name != layer.name else ""),
             layer.type,
             _shape(layer.output_shape),
             _count(layer.parameter_count),
             ", ".join(layer.inputs),
         ]
-        for layer in report.layers
+        for depth, layer in _nested(report.layers)
     ]
     columns = 5 if report.kind == "ComputationGraph" else 4
     print_table(header[:columns], [row[:columns] for row in rows])

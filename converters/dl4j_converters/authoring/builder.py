@@ -18,14 +18,15 @@ from dl4j_converters.network import registry
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.node import (
     Layer,
+    Parameter,
     Preprocessor,
     Vertex,
     release_fields,
     rewrite,
-    walk,
+    walk_deep,
 )
 from dl4j_converters.network.shapes import infer_types
-from dl4j_converters.network.structure import listed
+from dl4j_converters.network.structure import link_faults, listed
 from dl4j_converters.network.support import is_opaque
 from dl4j_converters.network.types import Size, TensorType
 from dl4j_converters.nodes.vertices import LayerConf, LayerVertex
@@ -204,6 +205,12 @@ class GraphBuilder:
         }
         return replace(plain, vertices=vertices, _input_shapes=network._input_shapes)
 
+    def _as_inner_graph(self) -> Network:
+        """For `node("OdeVertex", conf=builder)`. The outer graph settles the sizes left open."""
+        if faults := list(link_faults(self._inputs, self._outputs, self._links)):
+            raise ModelError(listed(faults))
+        return self._fitted()[0]
+
     def _require_free(self, name: str) -> None:
         if name in self._vertices:
             raise ModelError(f"the name {name!r} is used twice")
@@ -274,8 +281,13 @@ def _seeded(vertex: Vertex, seed: int) -> Any:
 
 
 def _lacks_sizes(vertex: Vertex) -> bool:
-    return not is_opaque(vertex) and any(0 in each.shape for each in vertex.parameters())
+    return not is_opaque(vertex) and any(0 in each.shape for each in _parameters(vertex))
+
+
+def _parameters(vertex: Vertex) -> list[Parameter]:
+    inner = vertex._inner.vertices.values() if vertex._inner else None
+    return [p for each in inner for p in _parameters(each)] if inner else list(vertex.parameters())
 
 
 def _follows_a_release(vertex: Vertex) -> bool:
-    return any(release_fields(each) for each in walk(vertex))
+    return any(release_fields(each) for each in walk_deep(vertex))

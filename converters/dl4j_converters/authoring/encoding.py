@@ -58,6 +58,8 @@ def encode(value: Any) -> Any:
         return [encode(item) for item in value]
     if isinstance(value, Mapping):
         return {str(key): encode(item) for key, item in value.items()}
+    if isinstance(value, Network):
+        return encode_network(value)
     if not isinstance(value, Node):
         return value
     tree: dict[str, Any] = (

@@ -27,9 +27,23 @@ from dl4j_converters.network.node import (
 from dl4j_converters.nodes.attention import Heads
 from dl4j_converters.nodes.base import Windowed
 from dl4j_converters.nodes.dense import EmbeddingLayer, EmbeddingSequenceLayer
+from dl4j_converters.nodes.ode_solvers import Backward, Forward, InputFactory, Solver
 from dl4j_converters.nodes.pooling import Subsampling
 
-_KINDS = (Layer, Vertex, Preprocessor, Activation, Loss, WeightInit, Distribution, Dropout)
+_KINDS = (
+    Layer,
+    Vertex,
+    Preprocessor,
+    Activation,
+    Loss,
+    WeightInit,
+    Distribution,
+    Dropout,
+    Forward,
+    Backward,
+    Solver,
+    InputFactory,
+)
 _SHORT_KEYS = {
     "activation": "activationFn",
     "loss": "lossFn",
@@ -53,7 +67,16 @@ _OWN_KEYS = {
     "CenterLossOutputLayer": {"alpha", "lambda"},
     "Yolo2OutputLayer": {"lambdacoord", "lambdanoobj"},
 }
-_LOSS_KEYS = ["weights", "softmaxClipEps", "clipEps", "beta", "mixtures", "labelWidth"]
+_LOSS_KEYS = [
+    "weights",
+    "softmaxClipEps",
+    "clipEps",
+    "beta",
+    "mixtures",
+    "labelWidth",
+    "logNoiseVar",
+    "noiseSigma",
+]
 
 
 def node(class_name: str, /, **options: Any) -> Any:
@@ -118,6 +141,8 @@ def json_options(options: Mapping[str, Any]) -> dict[str, Any]:
         elif key == "dropout" and isinstance(value, int | float):
             # As in DL4J, 0 means none.
             value = node("Dropout", p=value) if value else None
+        elif key == "conf" and hasattr(value, "_as_inner_graph"):
+            value = value._as_inner_graph()
         elif key == "weight_init" and isinstance(value, Distribution):
             value = node("WeightInitDistribution", distribution=value)
         tree[_SHORT_KEYS.get(key) or json_key(key)] = _as_given(value)

@@ -11,11 +11,13 @@ from dl4j_converters.authoring.factory import node
 from dl4j_converters.errors import ModelError, ShapeError, located
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.node import Layer, Preprocessor, Vertex, checked_output_type
+from dl4j_converters.network.structure import listed
 from dl4j_converters.network.support import is_opaque
 from dl4j_converters.network.types import TensorType
 from dl4j_converters.nodes import dense, normalization, outputs, pooling, wrappers
 from dl4j_converters.nodes.base import FixedRank
 from dl4j_converters.nodes.convolution import DepthwiseConvolution2D
+from dl4j_converters.nodes.ode import OdeVertex
 from dl4j_converters.nodes.vertices import LayerVertex, MergeVertex
 
 _LAYOUTS = {2: ("NCW", "NWC"), 3: ("NCHW", "NHWC"), 4: ("NCDHW", "NDHWC")}
@@ -77,6 +79,11 @@ def _layer_of(vertex: Vertex) -> Layer | None:
 def _fit(vertex: Vertex, inputs: Sequence[TensorType], origin: _Origin) -> Vertex:
     if isinstance(vertex, MergeVertex) and vertex.merge_axis is None:
         return replace(vertex, merge_axis=vertex.axis(vertex.leader(inputs)) + 1)
+    if isinstance(vertex, OdeVertex):
+        conf, _, faults = fit_network(vertex.conf, vertex.inner_inputs(inputs), {})
+        if faults:
+            raise ShapeError(listed(faults))
+        return replace(vertex, conf=conf)
     if not isinstance(vertex, LayerVertex):
         return vertex
     layer = vertex.layer_conf.layer
@@ -84,8 +91,8 @@ def _fit(vertex: Vertex, inputs: Sequence[TensorType], origin: _Origin) -> Verte
     nominal = (_taken_axes(layer) == 0 and origin.pooled_sequence) or inputs[0]
     step = vertex.pre_processor or _preprocessor_for(layer, nominal, origin)
     given = step.output_type(inputs) if step else inputs[0]
-    conf = replace(vertex.layer_conf, layer=fitted(layer, given))
-    return replace(vertex, pre_processor=step, layer_conf=conf)
+    layer_conf = replace(vertex.layer_conf, layer=fitted(layer, given))
+    return replace(vertex, pre_processor=step, layer_conf=layer_conf)
 
 
 def _wrapped(layer: Any) -> list[str]:

@@ -7,6 +7,7 @@ from typing import Any
 
 from dl4j_converters.authoring.training import UPDATERS
 from dl4j_converters.errors import UnsupportedError
+from dl4j_converters.training.fields import EVERY_SECOND_EPOCH
 
 _ADAM = {"learningRate": 1e-3, "beta1": 0.9, "beta2": 0.999, "epsilon": 1e-8}
 _UPDATER_DEFAULTS: dict[str, dict[str, float]] = {
@@ -43,6 +44,9 @@ def plain_setting(class_name: str, tree: Mapping[str, Any]) -> dict[str, Any]:
         }
         require_keys(class_name, given, [*defaults, *schedules])
         return {"@class": UPDATERS[class_name.lower()], **defaults, **given}
+    if class_name == "EverySecondEpoch":
+        require_keys(class_name, tree, ["schedule"])
+        return {"@class": EVERY_SECOND_EPOCH, **tree}
     for suffix, (package, keys) in _FAMILIES.items():
         if class_name.endswith(suffix):
             require_keys(class_name, tree, keys.split())

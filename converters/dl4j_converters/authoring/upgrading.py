@@ -16,12 +16,13 @@ from dl4j_converters.files.legacy.differences import DIFFERENCES
 from dl4j_converters.files.legacy.releases import RELEASES, release_index
 from dl4j_converters.files.legacy.rewiring import rewired, without_layout_changes
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.node import release_fields, rewrite, walk
+from dl4j_converters.network.node import holder, release_fields, rewrite, walk, walk_deep
 from dl4j_converters.network.parameters import layout, parameter_count
 from dl4j_converters.network.shapes import infer_types
 from dl4j_converters.network.support import is_supported
 from dl4j_converters.nodes.autoencoders import RBM
 from dl4j_converters.nodes.dense import PReLULayer
+from dl4j_converters.nodes.ode import OdeVertex
 from dl4j_converters.nodes.vertices import LayerConf, MergeVertex
 
 NEWEST = len(RELEASES) - 1
@@ -103,7 +104,7 @@ def upgrade(checkpoint: Checkpoint) -> Upgraded:
 
 
 def _old_fields(network: Network) -> Iterator[str]:
-    nodes = (node for vertex in network.vertices.values() for node in walk(vertex))
+    nodes = (node for vertex in network.vertices.values() for node in walk_deep(vertex))
     harmless = {"broadcasts", "hides_state", "applies_dropout"}
     return (
         name for node in nodes for name in release_fields(node) if name in _MADE_UP_FOR - harmless
@@ -124,12 +125,19 @@ def _as_current(node: Any) -> Any:
     node = _unmarked(node)
     if getattr(node, "routings", None) == 0:
         node = replace(node, routings=1)
+    if isinstance(node, OdeVertex):
+        return replace(node, conf=upgraded_settings(node.conf))
     return upgraded_conf(node) if isinstance(node, LayerConf) else node
 
 
 def _changed_results(network: Network, release: int) -> Iterator[str]:
     for name, vertex in network.vertices.items():
-        for node in walk(vertex):
+        for node in walk_deep(vertex):
+            if isinstance(node, OdeVertex):
+                yield (
+                    f"vertex {name!r}: neuralODE4j runs on DL4J 1.0.0-beta3, which cannot read this "
+                    "dialect. To hand trained weights back to Java, use `save`"
+                )
             if type(node).__name__ == "LearnedSelfAttentionLayer":
                 yield f"vertex {name!r}: {RELEASES[NEWEST]} reads this layer, but fails to run it"
             if release == NEWEST and release_fields(node).keys() - _MADE_UP_FOR:
@@ -167,8 +175,9 @@ def _rearranged(old: Network, new: Network, flat: NDArray[Any]) -> NDArray[Any]:
         source = sources.get((slot.vertex, slot.parameter.name))
         if source is None:
             continue
-        values, name = source.view(flat), slot.parameter.name
-        for node in walk(old.vertices[slot.vertex]):
+        values = source.view(flat)
+        vertex, name = holder(old.vertices[slot.vertex], slot.parameter.name)
+        for node in walk(vertex):
             was = release_fields(node)
             if name.endswith("W") and was.keys() & {"filters_first", "multiplier_first"}:
                 values = values.transpose(*range(2, values.ndim), 1, 0)

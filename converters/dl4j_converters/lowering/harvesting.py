@@ -67,6 +67,9 @@ def harvest(
     epoch = getattr(getattr(model, "_dl4j_counter", model), "epochs", settings.epoch)
     if iteration == settings.iteration and epoch == settings.epoch:
         return Progress(flat), []
+    if settings.state_fault:
+        warning = f"the updater state is not written: {settings.state_fault}"
+        return Progress(flat, None, iteration, epoch, keeps_state=False), [warning]
     state = _state(optimizer, bindings, source, settings, flat.dtype)
     return Progress(flat, state, iteration, epoch, _saved_rates(settings, iteration)), []
 

@@ -174,8 +174,8 @@ def _restore_state(
     # Damage already has its warning, from reading the file.
     if state is None or isinstance(state, FileFormatError):
         return []
-    if isinstance(state, ModelError):
-        return [f"the optimizer starts afresh: {state}"]
+    if isinstance(state, ModelError) or settings.state_fault:
+        return [f"the optimizer starts afresh: {settings.state_fault or state}"]
     if state.size != places.size:
         return [
             f"the optimizer starts afresh: updaterState.bin holds {state.size} values, but these "

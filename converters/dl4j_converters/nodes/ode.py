@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -15,7 +15,6 @@ from dl4j_converters.network.node import (
     Parameter,
     Vertex,
     checked_output_type,
-    rewrite,
     walk,
 )
 from dl4j_converters.network.parameters import layout
@@ -24,21 +23,11 @@ from dl4j_converters.network.shapes import infer_types
 from dl4j_converters.network.structure import unused
 from dl4j_converters.network.support import is_opaque
 from dl4j_converters.network.types import TensorType, common_shape
+from dl4j_converters.nodes import ode_quirks as quirks
 from dl4j_converters.nodes import ode_solvers as solvers
-from dl4j_converters.nodes.normalization import BatchNormalization
-from dl4j_converters.nodes.vertices import FrozenVertex
-from dl4j_converters.nodes.wrappers import FrozenLayer, FrozenLayerWithBackprop
 
 # The state, its next value and seven slopes.
 _ARRAYS_PER_STEP = 9
-
-
-class BatchStatisticsNorm(BatchNormalization):
-    """Batch norm in training mode, which never reads its running statistics."""
-
-    def parameters(self) -> Sequence[Parameter]:
-        stored = BatchNormalization.parameters(self)
-        return [replace(each, used=each.name in ("gamma", "beta")) for each in stored]
 
 
 @in_package("ode.vertex.conf")
@@ -70,7 +59,7 @@ class OdeVertex(Vertex):
         if len(conf.inputs) not in ((1 + takes_time,) if factory else (1, 2)):
             wanted = "the state and the time" if takes_time else "only the state"
             raise FileFormatError(f"its inner graph is given {wanted}, but takes {conf.inputs}")
-        vertices = {name: _in_training_mode(vertex) for name, vertex in conf.vertices.items()}
+        vertices = {name: quirks.in_training_mode(vertex) for name, vertex in conf.vertices.items()}
         return replace(conf, vertices=vertices, outputs=tuple(ends))
 
     @property
@@ -97,8 +86,12 @@ class OdeVertex(Vertex):
         return (self.ode_backward_conf or self.ode_forward_conf).solver_conf.unwrapped
 
     def parameters(self) -> Sequence[Parameter]:
+        return self._parameters
+
+    @cached_property
+    def _parameters(self) -> tuple[Parameter, ...]:
         slots = layout(self.dynamics)
-        return [replace(s.parameter, name=f"{s.vertex}-{s.parameter.name}") for s in slots]
+        return tuple(replace(s.parameter, name=f"{s.vertex}-{s.parameter.name}") for s in slots)
 
     def split(self, inputs: Sequence[Any]) -> tuple[Any, Any]:
         """The state and the times, which are None if they are fixed."""
@@ -128,8 +121,7 @@ class OdeVertex(Vertex):
             raise ShapeError(f"its inner graph must keep the shape {state}, but gives {slope}")
         if times is not None and (len(times.shape) != 1 or times.size == 1):
             raise ShapeError(f"its times must be [N, 2 or more], not {times}")
-        for each in (self.solver, self.backward_solver):
-            each.limits()
+        self._require_reproducible()
         count = times.size if times else len(self.fixed_times or ())
         if count == 2:
             return state
@@ -142,6 +134,14 @@ class OdeVertex(Vertex):
             raise ShapeError(f"more than two times need a vector or an image, not {state}")
         # neuralODE4j declares this channels-last, so `data_format` moves no axis.
         return TensorType((count, *state.shape), True, state._rows)
+
+    def _require_reproducible(self) -> None:
+        for each in (self.solver, self.backward_solver):
+            each.limits()
+        is_own_solver = isinstance(self.solver, solvers.DormandPrince54Solver)
+        for name in self.conf.order:
+            with located(f"vertex {name!r}"):
+                quirks.require_reproducible(self.conf, name, self.time_index is None, is_own_solver)
 
     def input_types(self, inputs: Sequence[Hint], output: Hint) -> Sequence[Hint]:
         index = self.time_index
@@ -183,23 +183,12 @@ class OdeVertex(Vertex):
                 yield f"neuralODE4j gives every stage of a step the time of the step's end{same}"
             if self.ode_forward_conf.interpolate_if_multi_step and len(self.fixed_times or ()) != 2:
                 yield f"neuralODE4j interpolates wrongly at times inside its first step{same}"
+        for name in self.conf.order:
+            if quirks.sees_only_start_time(self.conf, name):
+                yield f"in neuralODE4j the layer {name!r} only ever sees the first time{same}"
         nodes = (node for vertex in self.dynamics.vertices.values() for node in walk(vertex))
-        if any(isinstance(node, BatchStatisticsNorm) for node in nodes):
+        if any(isinstance(node, quirks.BatchStatisticsNorm) for node in nodes):
             yield (
                 "neuralODE4j's inner batch norm uses the current batch's statistics at inference "
                 f"too, so an example's output depends on the rest of its batch{same}"
             )
-
-
-def is_frozen(vertex: Vertex) -> bool:
-    kinds = FrozenLayer | FrozenLayerWithBackprop | FrozenVertex
-    return any(isinstance(node, kinds) for node in walk(vertex))
-
-
-def _in_training_mode(vertex: Vertex) -> Vertex:
-    def change(node: Any) -> Any:
-        if type(node) is not BatchNormalization:
-            return node
-        return BatchStatisticsNorm(**{slot.name: getattr(node, slot.name) for slot in fields(node)})
-
-    return vertex if is_frozen(vertex) or vertex._inner else rewrite(vertex, change)

@@ -15,6 +15,7 @@ from dl4j_converters.nodes.vertices import LayerConf
 from dl4j_converters.training.cautions import faults_not_copied, not_carried_over
 from dl4j_converters.training.fields import Fields
 from dl4j_converters.training.losses import loss_of
+from dl4j_converters.training.ode import ode_faults, state_fault
 from dl4j_converters.training.parameters import (
     Rule,
     conf_fields,
@@ -67,6 +68,8 @@ class Settings:
     truncation: Truncation | None
     # Up to 0.8.0 the updater state is stored array by array.
     has_blocks: bool
+    # Why the file's updater state can be neither read nor written.
+    state_fault: str | None
     warnings: tuple[str, ...]
 
 
@@ -108,9 +111,11 @@ def read_settings(checkpoint: Checkpoint) -> Settings:
         ),
         truncation=_truncation(top, release) if network._is_truncated else None,
         has_blocks=release > release_index("0.8.0"),
+        state_fault=state_fault(network, found),
         warnings=(
             *not_carried_over(checkpoint, top, conf, stops),
             *faults_not_copied(network, found, release),
+            *ode_faults(network, found),
         ),
     )
 

@@ -52,15 +52,17 @@ class Adjoint:
 
         def interval(index: Tensor, adjoints: Tensor, by_time: Tensor, converged: Tensor) -> Any:
             y, t, pull = states[index], times[index], upstream[index]
-            parts = [y, adjoints[:size] + tf.reshape(pull, [-1]), adjoints[size:]]
+            # neuralODE4j integrates the time's adjoint even where it does not use it.
+            of_time = tf.zeros([], dtype)
             if self.has_time_gradient:
                 own = tf.reduce_sum(pull * self.f(t, y))
                 by_time = tf.tensor_scatter_nd_update(by_time, [[index]], [own])
-                parts[2:] = [adjoints[size:-1], adjoints[-1] - own]
+                of_time = adjoints[-1] - own
+            parts = [y, adjoints[:size] + tf.reshape(pull, [-1]), adjoints[size:-1], of_time]
             flat, arrived = solve(slope, _flat(parts, dtype), t, times[index - 1], self.solver)
             return index - 1, tf.reshape(flat[size:], tf.shape(adjoints)), by_time, arrived
 
-        start = tf.zeros([size + sum(sizes) + self.has_time_gradient], dtype)
+        start = tf.zeros([size + sum(sizes) + 1], dtype)
         _, adjoints, by_time, converged = tf.while_loop(
             lambda index, _, __, converged: (index > 0) & converged,
             interval,
@@ -68,7 +70,7 @@ class Adjoint:
         )
         failure = f"{self.name}: the adjoint's solve {self.solver.failure}"
         adjoints = required(converged, adjoints, failure) / scale
-        of_y0, *of_weights, of_start = tf.split(adjoints, [size, *sizes, -1], num=len(sizes) + 2)
+        of_y0, *of_weights, of_start = tf.split(adjoints, [size, *sizes, 1])
         pairs = zip(of_weights, self.variables, strict=True)
         return [
             tf.reshape(of_y0, shape) + upstream[0] / scale,
@@ -78,7 +80,7 @@ class Adjoint:
 
     def _slopes(self, t: Tensor, y: Tensor, a: Tensor) -> list[Tensor]:
         """Of the state, and of the adjoints of the state, the variables and the time."""
-        sources = [y, *(v.value for v in self.variables), *[t] * self.has_time_gradient]
+        sources = [y, *(v.value for v in self.variables), t]
         with tf.GradientTape() as tape:
             tape.watch([y, t])
             slope = self.f(t, y)

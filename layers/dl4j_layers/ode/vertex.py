@@ -63,6 +63,7 @@ class OdeVertex(Layer):
         self.backward, self.method, self.iterations = dict(backward or {}), method, iterations
         # XLA would drop the assertion that the solve converged.
         self.supports_jit = False
+        self._mode_keeper = keras.layers.Identity(name="mode_keeper", dtype=self.dtype_policy)
         self._solvers()
 
     def _solvers(self) -> tuple[Solver, Solver]:
@@ -125,7 +126,8 @@ class OdeVertex(Layer):
         else:
             states = self._states(self._slope, y0, times, forward)
         result = ops.swapaxes(states, 0, 1) if self.return_sequences else states[-1]
-        return ops.cast(result, self.compute_dtype)
+        # Keras hands the last `training` that it saw, that of `dynamics`, on to later layers.
+        return self._mode_keeper(ops.cast(result, self.compute_dtype), training=training)
 
     def _start(self, inputs: Any) -> tuple[Tensor, Tensor]:
         # Half precision is too coarse to estimate an error in.

@@ -10,7 +10,7 @@ public final class NeuralOde {
         Backend.useType(args[1]);
         boolean wide = args[1].equals("DOUBLE");
         Path folder = Files.createDirectories(Paths.get(args[0]));
-        List<OdeCase> cases = new ArrayList<>(OdeExamples.all());
+        List<OdeCase> cases = new ArrayList<>(OdeExamples.all(wide));
         if (wide) {
             cases.addAll(OdeVariants.all());
         }

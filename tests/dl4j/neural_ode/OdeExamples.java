@@ -28,8 +28,8 @@ import util.preproc.ConcatZeros;
 
 /** Small networks with the structure, solvers and tolerances of neuralODE4j's four examples. */
 final class OdeExamples extends OdeParts {
-    static List<OdeCase> all() throws ReflectiveOperationException {
-        return Arrays.asList(mnist(), cifar10(), spiral(), anode("anode", new DormandPrince54Solver()).trained(3));
+    static List<OdeCase> all(boolean wide) throws ReflectiveOperationException {
+        return Arrays.asList(mnist(), cifar10(wide), spiral(), anode("anode", new DormandPrince54Solver()).trained(3));
     }
 
     private static OdeCase mnist() {
@@ -49,7 +49,7 @@ final class OdeExamples extends OdeParts {
         return new OdeCase("mnist", graph).input(2, 1, 9, 7).trained(1);
     }
 
-    private static OdeCase cifar10() throws ReflectiveOperationException {
+    private static OdeCase cifar10(boolean wide) throws ReflectiveOperationException {
         Constructor<?> halved = Class.forName("examples.cifar10.LayerUtil$EverySecondEpoch")
                 .getDeclaredConstructor(ISchedule.class);
         halved.setAccessible(true);
@@ -68,7 +68,8 @@ final class OdeExamples extends OdeParts {
                         .addLayer("wide.conv", convolution(1, 3, 3, IDENTITY), "right.norm")
                         .addLayer("wide.norm", norm(), "wide.conv")
                         .addLayer("joined", convolution(1, 1, 6, IDENTITY), "left.norm", "wide.norm")
-                        .addVertex("scaled", new ScaleVertex(0.3), "joined")
+                        // In float, ND4J's CPU code mixes the examples up when it scales a convolution's result.
+                        .addVertex("scaled", wide ? new ScaleVertex(0.3) : new MergeVertex(), "joined")
                         .addLayer("relu", new ActivationLayer(RELU), "scaled")
                         .odeConf(new InputStep(solver(1e-3, 1e-3), 1, false, true)).build(), "resize", "trainedTimes")
                 .addLayer("pool", new GlobalPoolingLayer.Builder(PoolingType.AVG).build(), "ode")

@@ -15,6 +15,7 @@ import ode.vertex.conf.helper.backward.FixedStepAdjoint;
 import org.apache.commons.math3.ode.nonstiff.ClassicalRungeKuttaIntegrator;
 import org.apache.commons.math3.ode.nonstiff.DormandPrince853Integrator;
 import org.deeplearning4j.nn.conf.ComputationGraphConfiguration.GraphBuilder;
+import org.deeplearning4j.nn.conf.ConvolutionMode;
 import org.deeplearning4j.nn.conf.graph.ElementWiseVertex;
 import org.deeplearning4j.nn.conf.graph.MergeVertex;
 import org.deeplearning4j.nn.conf.graph.PreprocessorVertex;
@@ -22,6 +23,8 @@ import org.deeplearning4j.nn.conf.graph.ScaleVertex;
 import org.deeplearning4j.nn.conf.inputs.InputType;
 import org.deeplearning4j.nn.conf.layers.*;
 import org.deeplearning4j.nn.conf.layers.misc.FrozenLayerWithBackprop;
+import org.deeplearning4j.nn.conf.layers.convolutional.Cropping2D;
+import org.deeplearning4j.nn.conf.layers.misc.ElementWiseMultiplicationLayer;
 import org.nd4j.linalg.lossfunctions.LossFunctions.LossFunction;
 import util.preproc.ConcatZeros;
 import util.preproc.DuplicateScalarToShape;
@@ -51,6 +54,7 @@ final class OdeVariants extends OdeParts {
         cases.addAll(commonsMath());
         cases.addAll(innerGraphs());
         cases.addAll(images());
+        cases.addAll(innerLayers());
         cases.addAll(alone());
         return cases;
     }
@@ -85,7 +89,7 @@ final class OdeVariants extends OdeParts {
         graph.addVertex("ode", smooth(graph, timed)
                 .odeConf(new InputStep(solver(1e-4, 1e-4), index, false, true)).build(), inputs);
         // Java's adjoint needs sorted times, which these rows and the drawn weights give.
-        return new OdeCase(name, ended(graph, count)).input(4, 2).row(timed ? 1.5 : 2, 0.7).spread(0.8);
+        return new OdeCase(name, ended(graph, count)).input(4, 2).row(timed ? 1.5 : -2, timed ? 0.7 : 2).spread(0.8);
     }
 
     private static List<OdeCase> commonsMath() {
@@ -119,6 +123,9 @@ final class OdeVariants extends OdeParts {
                 inner("time_layer", g -> dynamics(g, "f1", dense(4, TANH))
                         .addTimeLayer("clock", new DenseLayer.Builder().nIn(1).nOut(2).activation(TANH).build())
                         .addLayer("f2", dense(3, IDENTITY), "f1", "clock")),
+                inner("residual", g -> timedDynamics(g).addLayer("f1", dense(3, TANH), "timed")
+                        .addLayer("f2", dense(3, TANH), "f1")
+                        .addVertex("sum", new ElementWiseVertex(ElementWiseVertex.Op.Add), "f1", "f2")),
                 inner("activation_first", g -> dynamics(g, "f1", new ActivationLayer(TANH))
                         .addLayer("f2", dense(3, IDENTITY), "f1")),
                 inner("vector_norm", g -> dynamics(g, "f1", dense(5, TANH))
@@ -127,9 +134,7 @@ final class OdeVariants extends OdeParts {
                         .addLayer("norm", locked, "f1").addLayer("f2", dense(3, IDENTITY), "norm")).outputOnly(),
                 inner("frozen_norm", g -> dynamics(g, "f1", dense(5, TANH))
                         .addLayer("norm", frozen, "f1").addLayer("f2", dense(3, IDENTITY), "norm")).outputOnly(),
-                inner("dropout", g -> dynamics(g, "f1", dense(5, TANH)).addLayer("f2", dropping, "f1")).outputOnly(),
-                inner("nested", g -> dynamics(g, "f1", dense(3, TANH))
-                        .addVertex("deeper", smooth(g, false).build(), "f1")).outputOnly());
+                inner("dropout", g -> dynamics(g, "f1", dense(5, TANH)).addLayer("f2", dropping, "f1")).outputOnly());
     }
 
     /** Java fails where an OdeVertex is itself an output. */
@@ -146,10 +151,35 @@ final class OdeVariants extends OdeParts {
             cases.add(new OdeCase(interpolates ? "images_interpolated" : "images_intervals", passedOn(graph))
                     .input(6, 2, 4, 5).row(0, 0.6, 1.1).outputOnly());
         }
-        GraphBuilder graph = graph(InputType.recurrent(3, 5));
-        graph.addVertex("ode", dynamics(graph, "f", new LSTM.Builder().nOut(3).activation(TANH).build()).build(), "x");
-        cases.add(new OdeCase("sequences", passedOn(graph)).input(2, 3, 5).outputOnly());
         return cases;
+    }
+
+    /** Java hands an inner layer its input once and then overwrites it, which some might miss. */
+    private static List<OdeCase> innerLayers() {
+        InputType sequence = InputType.recurrent(3, 5);
+        Layer pool = new SubsamplingLayer.Builder(3, 2).stride(1, 1).convolutionMode(ConvolutionMode.Same).build();
+        Layer conv1d = new Convolution1DLayer.Builder(3).nOut(3).convolutionMode(ConvolutionMode.Same).build();
+        return Arrays.asList(
+                stack("inner_pooling", IMAGE, convolution(2, 3, 6, TANH), new LocalResponseNormalization.Builder().build(),
+                        pool, convolution(1, 1, 2, TANH)),
+                stack("inner_resizing", IMAGE, new Upsampling2D.Builder(2).build(), new ZeroPaddingLayer(1, 0, 0, 2),
+                        new Cropping2D(2, 1, 3, 2), new ConvolutionLayer.Builder(3, 3).nOut(2).activation(TANH).build()),
+                stack("inner_convolutions", IMAGE, new Deconvolution2D.Builder(2, 3).nOut(3).activation(TANH).build(),
+                        new SeparableConvolution2D.Builder(2, 3).nOut(2).activation(TANH).build()),
+                stack("inner_scaling", InputType.feedForward(3), dense(3, TANH),
+                        new ElementWiseMultiplicationLayer.Builder().nIn(3).nOut(3).activation(TANH).build()),
+                stack("inner_prelu", InputType.feedForward(3), new PReLULayer.Builder().inputShape(3).build(), dense(3, TANH)),
+                stack("inner_conv1d", sequence, conv1d, conv1d.clone()));
+    }
+
+    private static OdeCase stack(String name, InputType type, Layer... layers) {
+        GraphBuilder graph = graph(type);
+        OdeVertex.Builder inner = dynamics(graph, "f0", layers[0]);
+        for (int i = 1; i < layers.length; i++) {
+            inner.addLayer("f" + i, layers[i], "f" + (i - 1));
+        }
+        int[] shape = Arrays.stream(type.getShape(true)).mapToInt(size -> size < 0 ? 6 : (int) size).toArray();
+        return new OdeCase(name, passedOn(graph.addVertex("ode", inner.build(), "x"))).input(shape).outputOnly();
     }
 
     private static List<OdeCase> alone() {

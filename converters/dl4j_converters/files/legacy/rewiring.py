@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
@@ -12,7 +13,7 @@ from dl4j_converters.network.graph import Network
 from dl4j_converters.nodes import convolution, dense, pooling, recurrent, resizing
 from dl4j_converters.nodes.activations import ActivationIdentity
 from dl4j_converters.nodes.preprocessors import ComposableInputPreProcessor, PermutePreprocessor
-from dl4j_converters.nodes.vertices import LayerVertex
+from dl4j_converters.nodes.vertices import LayerVertex, ScaleVertex, ShiftVertex
 from dl4j_converters.nodes.wrappers import FrozenLayer
 
 _SEQUENCE_LAYERS = {
@@ -38,6 +39,8 @@ def rewired(network: Network, release: int) -> tuple[Network, list[str]]:
     """The network as `release` runs it, and a warning for each place where that is a surprise."""
     warnings: list[str] = []
     network = _with_overwritten_inputs(network, release <= release_index("0.9.1"), warnings)
+    if release <= release_index("beta3"):
+        warnings += _scrambled_images(network)
     if release >= release_index("M1"):
         network = _with_layout_changes(network, warnings)
     return network, warnings
@@ -59,6 +62,20 @@ def layer_of(network: Network, name: str) -> Any:
     vertex = network.vertices.get(name)
     layer = vertex.layer_conf.layer if isinstance(vertex, LayerVertex) else None
     return layer.underlying if isinstance(layer, FrozenLayer) else layer
+
+
+def _scrambled_images(network: Network) -> Iterator[str]:
+    for name, vertex in network.vertices.items():
+        if isinstance(vertex, ScaleVertex | ShiftVertex) and any(
+            isinstance(layer_of(network, source), convolution.ConvolutionLayer)
+            for source in network._links[name]
+        ):
+            yield (
+                f"vertex {name!r}: in float on a CPU, DL4J up to 1.0.0-beta3 mixes up the examples "
+                "of a batch here. The converted model computes what it does for one example"
+            )
+        for message in _scrambled_images(vertex._inner) if vertex._inner else ():
+            yield f"vertex {name!r}: {message}"
 
 
 def _works_in_place(network: Network, name: str) -> bool:

@@ -8,16 +8,15 @@ from typing import Any
 import keras
 
 import dl4j_layers
-from dl4j_converters.errors import UnsupportedError, located
+from dl4j_converters.errors import located
 from dl4j_converters.lowering import layout
+from dl4j_converters.lowering.arithmetic import rescaled
 from dl4j_converters.lowering.builder import Builder, rule
 from dl4j_converters.network.naming import Names
-from dl4j_converters.network.node import label, walk
 from dl4j_converters.network.types import TensorType
 from dl4j_converters.nodes import ode_solvers as solvers
-from dl4j_converters.nodes.activations import ActivationRReLU
-from dl4j_converters.nodes.ode import OdeVertex, is_frozen
-from dl4j_converters.nodes.ode_parts import SampleGaussianVertex
+from dl4j_converters.nodes.ode import OdeVertex
+from dl4j_converters.nodes.ode_quirks import sees_only_start_time
 from dl4j_converters.tensors import Value
 
 
@@ -68,7 +67,7 @@ def _dynamics(node: OdeVertex, outer: Builder, state: Value) -> Any:
     network = node.dynamics
     graph = replace(
         outer.graph,
-        names=Names(["state", "time", *network.vertices]),
+        names=Names(network.vertices),
         inputs={},
         states=None,
         named=set(),
@@ -77,7 +76,7 @@ def _dynamics(node: OdeVertex, outer: Builder, state: Value) -> Any:
     )
 
     def port(role: str, sizes: Any) -> Any:
-        name = graph.names.fresh(f"{role}_input")
+        name = graph.names.fresh(role)
         return keras.Input(sizes, dtype=outer.dtype, name=name)
 
     ports = [Value(port("state", state.tensor.shape[1:]), state.type, state.order)]
@@ -87,8 +86,10 @@ def _dynamics(node: OdeVertex, outer: Builder, state: Value) -> Any:
     for name in network.order:
         build = Builder(graph, name, outer.slots, f"{outer.prefix}{name}-")
         with located(f"vertex {name!r}"):
-            _require_deterministic(network.vertices[name])
-            given = (values[source] for source in network._links[name])
+            given = [values[source] for source in network._links[name]]
+            if node.fixed_times and sees_only_start_time(network, name):
+                start = rescaled(build, given[0].tensor, 0.0, node.fixed_times[0], "start")
+                given = [given[0].holding(start)]
             values[name] = layout.with_known_sizes(
                 build, build.lower(network.vertices[name], *given)
             )
@@ -100,13 +101,3 @@ def _dynamics(node: OdeVertex, outer: Builder, state: Value) -> Any:
     return keras.Model(
         tensors if node.takes_time else tensors[0], slope, name=outer.name("dynamics")
     )
-
-
-def _require_deterministic(vertex: Any) -> None:
-    for node in walk(vertex):
-        is_noisy = isinstance(node, ActivationRReLU) or node._extra.get("weightnoise")
-        if isinstance(node, SampleGaussianVertex) or (is_noisy and not is_frozen(vertex)):
-            raise UnsupportedError(
-                f"Java runs this {label(node)} with its noise inside the solver, at inference too, "
-                "so there is no one result to reproduce; remove the noise from the configuration"
-            )

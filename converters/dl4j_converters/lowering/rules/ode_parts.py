@@ -10,7 +10,7 @@ from dl4j_converters.lowering.arithmetic import rescaled
 from dl4j_converters.lowering.builder import Builder, rule
 from dl4j_converters.lowering.rules.recurrent import lower_recurrent
 from dl4j_converters.nodes import ode_parts as nodes
-from dl4j_converters.nodes.ode import BatchStatisticsNorm
+from dl4j_converters.nodes.ode_quirks import BatchStatisticsNorm
 from dl4j_converters.nodes.recurrent import SimpleRnn
 from dl4j_converters.tensors import Value, channels_last_order
 
