@@ -12,11 +12,18 @@ import numpy as np
 import dl4j_import
 import dl4j_layers
 from recorded import TESTS, Recorded, matched_recordings
+from solved import Solved
 from trained import Trained
 
 SAVED = TESTS / "saved"
 # These files go on with the steps of a training recording.
 TRAINED = {"TrainingModel": "tbptt_masks", "Updaters": "resume", "Loss": "loss_center"}
+SOLVED = {
+    "OdeVertex": "time_gradient_timed",
+    "BatchStandardize": "cifar10_float",
+    "ConcatZeros": "zeros_images",
+    "DuplicateScalar": "duplicate_scalar",
+}
 LAYERS = sorted(set(dl4j_layers.__all__) - TRAINED.keys())
 
 
@@ -42,6 +49,15 @@ def main():
 
         keep("ShapeMatchVertex", *merged_images())
         missing.remove("ShapeMatchVertex")
+    for name in missing & SOLVED.keys():
+        case = Solved(SOLVED[name])
+        keep(name, case.load(compile=False), case.inputs, case.outputs)
+        missing.remove(name)
+    if "SampleGaussian" in missing:
+        from test_ode_parts import without_variance
+
+        keep("SampleGaussian", *without_variance())
+        missing.remove("SampleGaussian")
     if "ReferenceKernel" in missing:
         recorded = Recorded.named("frozen_conv_batch_norm")
         model = recorded.load(kernels="reference")

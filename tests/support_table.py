@@ -7,8 +7,10 @@ from collections import defaultdict
 from dl4j_converters.files.configuration import decode_network
 from dl4j_converters.files.legacy.releases import RELEASES
 from dl4j_converters.network import registry
-from dl4j_converters.network.node import walk
+from dl4j_converters.network.node import walk, walk_deep
 from recorded import TESTS, matched_recordings
+from solved import NAMES as SOLVED
+from solved import Solved
 
 PAGE = TESTS.parent / "docs" / "supported.md"
 KINDS = {
@@ -35,6 +37,10 @@ def proofs():
         for vertex in network.vertices.values():
             for node in walk(vertex):
                 releases[type(node)].add(path.parent.name)
+    for name in SOLVED:
+        for vertex in decode_network(Solved(name).configuration).vertices.values():
+            for node in walk_deep(vertex):
+                releases[type(node)].add("1.0.0-beta3")
     return releases
 
 
@@ -44,7 +50,7 @@ def page():
         if registry.is_built_in(cls):
             names[cls][registry.simple_name(name)] = None
     count = len(set().union(*proved.values()))
-    text = INTRODUCTION.format(count=len(matched_recordings()), releases=count)
+    text = INTRODUCTION.format(count=len(matched_recordings()) + len(SOLVED), releases=count)
     for kind, title in KINDS.items():
         text += f"\n## {title}\n\n| Class | Proved by |\n|---|---|\n"
         rows = {", ".join(names[cls]): proved[cls] for cls in names if cls._kind == kind}

@@ -70,3 +70,10 @@ def test_training_samples(script, words, folder, capsys, monkeypatch):
     monkeypatch.setattr("sys.argv", [script])
     runpy.run_path(f"samples/{script}.py")
     assert words in capsys.readouterr().out.replace("\\", "/")
+
+
+def test_the_neural_ode_sample(folder, capsys, monkeypatch):
+    monkeypatch.setattr("sys.argv", ["neural_ode"])
+    runpy.run_path("samples/neural_ode.py", run_name="__main__")
+    assert float(capsys.readouterr().out.split()[-1]) < 0.02
+    assert (folder / "build" / "oscillator" / "saved_model.pb").is_file()

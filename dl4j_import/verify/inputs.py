@@ -19,6 +19,7 @@ from dl4j_converters.network.node import walk
 from dl4j_converters.network.shapes import InputShapes, infer_types
 from dl4j_converters.network.types import Shape, TensorType, is_sequence
 from dl4j_converters.nodes.dense import Embedding
+from dl4j_converters.nodes.ode import batch_wide_inputs
 
 Array = NDArray[Any]
 ArraySource = Array | str | os.PathLike[str]
@@ -86,10 +87,16 @@ def random_inputs(network: Network, input_shapes: InputShapes | None, seed: int)
     words = min((node.n_in for node in nodes if isinstance(node, Embedding)), default=1)
     random = np.random.default_rng(seed)
     arrays: list[Array] = []
+    times = batch_wide_inputs(network)
     for name, shape in shapes.items():
         sizes = [_BATCH, *(size or 1 for size in shape)]
         is_index = types.known[name]._indices
-        arrays.append(random.integers(words, size=sizes) if is_index else random.normal(size=sizes))
+        if name in times:
+            arrays.append(np.sort(random.uniform(size=[1, *sizes[1:]])))
+        else:
+            arrays.append(
+                random.integers(words, size=sizes) if is_index else random.normal(size=sizes)
+            )
     return arrays
 
 

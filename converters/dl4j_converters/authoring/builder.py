@@ -209,7 +209,7 @@ class GraphBuilder:
         """For `node("OdeVertex", conf=builder)`. The outer graph settles the sizes left open."""
         if faults := list(link_faults(self._inputs, self._outputs, self._links)):
             raise ModelError(listed(faults))
-        return self._fitted()[0]
+        return upgraded_settings(self._fitted()[0])
 
     def _require_free(self, name: str) -> None:
         if name in self._vertices:

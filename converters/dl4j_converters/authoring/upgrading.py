@@ -135,8 +135,8 @@ def _changed_results(network: Network, release: int) -> Iterator[str]:
         for node in walk_deep(vertex):
             if isinstance(node, OdeVertex):
                 yield (
-                    f"vertex {name!r}: neuralODE4j runs on DL4J 1.0.0-beta3, which cannot read this "
-                    "dialect. To hand trained weights back to Java, use `save`"
+                    f"vertex {name!r}: neuralODE4j runs on DL4J 1.0.0-beta3, which cannot read "
+                    "this dialect. To hand trained weights back to Java, use `save`"
                 )
             if type(node).__name__ == "LearnedSelfAttentionLayer":
                 yield f"vertex {name!r}: {RELEASES[NEWEST]} reads this layer, but fails to run it"

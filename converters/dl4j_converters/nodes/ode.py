@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import TypeVar, cast
 
 from dl4j_converters.errors import FileFormatError, ShapeError, UnsupportedError, located
 from dl4j_converters.network.graph import Network
@@ -22,12 +22,14 @@ from dl4j_converters.network.registry import in_package, simple_name
 from dl4j_converters.network.shapes import infer_types
 from dl4j_converters.network.structure import unused
 from dl4j_converters.network.support import is_opaque
-from dl4j_converters.network.types import TensorType, common_shape
+from dl4j_converters.network.types import Size, TensorType, common_shape
 from dl4j_converters.nodes import ode_quirks as quirks
 from dl4j_converters.nodes import ode_solvers as solvers
+from dl4j_converters.nodes.ode_parts import DuplicateScalarToShape
 
 # The state, its next value and seven slopes.
 _ARRAYS_PER_STEP = 9
+Item = TypeVar("Item")
 
 
 @in_package("ode.vertex.conf")
@@ -93,7 +95,7 @@ class OdeVertex(Vertex):
         slots = layout(self.dynamics)
         return tuple(replace(s.parameter, name=f"{s.vertex}-{s.parameter.name}") for s in slots)
 
-    def split(self, inputs: Sequence[Any]) -> tuple[Any, Any]:
+    def split(self, inputs: Sequence[Item]) -> tuple[Item, Item | None]:
         """The state and the times, which are None if they are fixed."""
         index = self.time_index
         if len(inputs) != (1 if index is None else 2) or index not in (None, 0, 1):
@@ -114,7 +116,6 @@ class OdeVertex(Vertex):
         return types
 
     def output_type(self, inputs: Sequence[TensorType]) -> TensorType:
-        state: TensorType
         state, times = self.split(inputs)
         slope = self.inner_types(inputs)[self.dynamics.outputs[0]]
         if common_shape(slope.shape, state.shape) is None or slope._rows != state._rows:
@@ -154,7 +155,7 @@ class OdeVertex(Vertex):
             many = len(self.fixed_times or ()) > 2
             if index is not None:
                 many = rank > len(like.shape) if like else rank % 2 == 0
-            shape, count = output.shape, 2
+            shape, count = output.shape, cast(Size, 2)
             if many and rank > 1:
                 *sizes, count = shape if rank == 2 else (*shape[1:], shape[0])
                 shape = tuple(sizes)
@@ -192,3 +193,16 @@ class OdeVertex(Vertex):
                 "neuralODE4j's inner batch norm uses the current batch's statistics at inference "
                 f"too, so an example's output depends on the rest of its batch{same}"
             )
+
+
+def batch_wide_inputs(network: Network) -> set[str]:
+    """The inputs that hold an OdeVertex's times, or lead to them: one row for the whole batch."""
+    wide: set[str] = set()
+    for name in reversed(network.order):
+        sources = network._links[name]
+        wide.update(sources if name in wide else ())
+        for node in walk(network.vertices[name]):
+            if isinstance(node, OdeVertex) and node.time_index in range(len(sources)):
+                wide.add(sources[node.time_index])
+            wide.update(sources if isinstance(node, DuplicateScalarToShape) else ())
+    return wide & set(network.inputs)

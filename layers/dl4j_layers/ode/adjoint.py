@@ -68,7 +68,7 @@ class Adjoint:
             interval,
             (tf.shape(times)[0] - 1, start, tf.zeros_like(times), tf.constant(True)),
         )
-        failure = f"{self.name}: the adjoint's solve {self.solver.failure}"
+        failure = f"{self.name}: the backward solve {self.solver.failure}"
         adjoints = required(converged, adjoints, failure) / scale
         of_y0, *of_weights, of_start = tf.split(adjoints, [size, *sizes, 1])
         pairs = zip(of_weights, self.variables, strict=True)

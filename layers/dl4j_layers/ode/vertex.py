@@ -118,7 +118,9 @@ class OdeVertex(Layer):
             def detached(t: Tensor, y: Tensor) -> Tensor:
                 return ops.stop_gradient(self._slope(t, y))
 
-            states = self._states(detached, *map(ops.stop_gradient, (y0, times)), forward)
+            states = self._states(
+                detached, ops.stop_gradient(y0), ops.stop_gradient(times), forward
+            )
             by_time = self.time_gradient and self.times is None
             variables = self.dynamics.trainable_weights
             adjoint = Adjoint(self._slope, variables, backward, by_time, self.name)
