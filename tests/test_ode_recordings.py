@@ -86,9 +86,9 @@ def test_training_goes_on_as_in_java_and_is_saved_for_it(tmp_path):
     dl4j_import.save(model, tmp_path / "ours.zip", like=halfway)
     ours, theirs = dl4j_import.read(tmp_path / "ours.zip"), dl4j_import.read(trained)
     assert np.abs(theirs.parameters - dl4j_import.read(halfway).parameters).max() > 0.01
-    # Keras keeps the learning rate in float32.
-    assert_matches(ours.parameters, theirs.parameters, 1e-7)
-    assert_matches(ours._updater_state, theirs._updater_state, 1e-7)
+    # Keras rounds the learning rate and the betas to float32.
+    assert_matches(ours.parameters, theirs.parameters, 1e-6)
+    assert_matches(ours._updater_state, theirs._updater_state, 1e-6)
 
 
 def test_updater_state_in_hash_order_is_neither_read_nor_written(tmp_path):
