@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dl4j_converters.bigdl.support import module_classes
 from dl4j_converters.network import registry
 
 
@@ -10,6 +11,10 @@ def supported_classes() -> list[dict[str, str]]:
         {"kind": cls._kind, "name": registry.simple_name(name), "class": name}
         for name, cls in registry.registered()
     ]
+    rows += [
+        {"kind": "BigDL module", "name": name, "class": f"com.intel.analytics.bigdl.nn.{name}"}
+        for name in module_classes()
+    ]
     kinds = ["layer", "vertex", "preprocessor", "activation"]
-    kinds += sorted({row["kind"] for row in rows} - set(kinds))
+    kinds += sorted({row["kind"] for row in rows} - set(kinds), key=lambda k: (k[0].isupper(), k))
     return sorted(rows, key=lambda row: (kinds.index(row["kind"]), row["name"], row["class"]))

@@ -187,7 +187,7 @@ def make_bigdl_report(checkpoint: BigDLCheckpoint) -> Report:
         outputs=tuple(_port(types, name, name) for name in network.outputs),
         layers=tuple(
             replace(
-                _layer(network, types, name, names.of[name], None),
+                _layer(network, types, name, names.of[name], (0, "")),
                 kernels=kernel_uses(vertex, model.dtype),
             )
             for name, vertex in network.vertices.items()

@@ -57,6 +57,8 @@ class Module:
     name: str
     parent: Module | None = field(default=None, repr=False)
     is_named: bool = False
+    # A module that is used twice is written twice, with the same number here.
+    id: int = 0
     # The release that wrote it, as (major, minor).
     release: tuple[int, int] = (0, 0)
     children: list[Module] = field(default_factory=list, repr=False)

@@ -121,7 +121,7 @@ def _own_need(module: Module, after: Need) -> Need:
         length = after.length if isinstance(after, Table) else None
         return Table({}, length, Tensor(each.type) if isinstance(each, Tensor) else _ANYTHING)
     if kind in ANY_COUNT or kind in PAIRS:
-        is_alike = isinstance(after, Tensor) and kind != "DotProduct"
+        is_alike = isinstance(after, Tensor) and kind.endswith("Table")
         each = Tensor(after.type) if isinstance(after, Tensor) and is_alike else _ANYTHING
         return Table({}, 2 if kind in PAIRS else None, each)
     if kind == "SelectTable":
@@ -152,6 +152,8 @@ def _leaf_need(module: Module, after: Need) -> Need:
     match kind:
         case "SpatialFullConvolution":
             return _image(module.integers("intParams")[0], is_last=False)
+        case "VolumetricConvolution":
+            return _of(module.integer("nInputPlane", least=1), None, None, None)
         case "Linear" | "BatchNormalization":
             return _of(*module.sizes("inputSize" if kind == "Linear" else "nOutput"))
         case "TemporalConvolution":

@@ -22,6 +22,7 @@ class Buffers:
     def __init__(self) -> None:
         self._writes: dict[str, list[_Write]] = defaultdict(list)
         self._readers: dict[str, list[Module]] = defaultdict(list)
+        self.surprises: dict[str, None] = {}
         self._wirings: dict[Module, Wiring] = {}
 
     def read(self, module: Module, x: Array) -> Array:
@@ -31,15 +32,18 @@ class Buffers:
                 raise _unclear(write.module, module, "in another shape")
             self._require_order(write.module, module)
             x = write.after
+            surprise = f"{write.module.path!r} overwrites a tensor that {module.path!r} reads later"
+            self.surprises[f"{surprise}; as in BigDL, the new values are read"] = None
         self._readers[x.buffer].append(module)
         return x
 
     def write(self, module: Module, result: Array, target: Array) -> Array:
-        target = self.read(module, target)
-        for reader in self._readers.pop(target.buffer):
+        writes = self._writes[target.buffer]
+        target = writes[-1].after if target.version < len(writes) else target
+        for reader in self._readers.pop(target.buffer, ()):
             self._require_order(module, reader)
         after = replace(result, buffer=target.buffer, version=target.version + 1)
-        self._writes[target.buffer].append(_Write(module, target, after))
+        writes.append(_Write(module, target, after))
         return after
 
     def view(self, result: Array, base: Array) -> Array:

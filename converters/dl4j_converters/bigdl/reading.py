@@ -103,7 +103,7 @@ class _Reader:
         if not class_name:
             raise FileFormatError("it is cut short or damaged: a module names no class")
         stand_in = class_name.rpartition(".")[2] + _text(message.name_postfix)
-        module = Module(class_name, name or stand_in, parent, is_named=bool(name))
+        module = Module(class_name, name or stand_in, parent, bool(name), message.id)
         self._module_count += 1
         limits.require("vertices", self._module_count, "it has {} or more modules")
         depth += not (parent and parent.kind == module.kind == "Sequential")

@@ -16,7 +16,7 @@ _MESSAGES = {
     "Module": (
         "1 bytes name, 2 *bytes children, 3 Tensor weight, 4 Tensor bias, 5 *bytes sources, "
         "7 bytes class_name, 8 *Entry attributes, 9 bytes version, 11 bytes name_postfix, "
-        "13 Shape input_shape, 16 *Tensor parameters"
+        "12 int32 id, 13 Shape input_shape, 16 *Tensor parameters"
     ),
     "Tensor": (
         "2 *int32 sizes, 3 *int32 strides, 4 int32 offset, 7 bool is_scalar, 8 Storage storage, "

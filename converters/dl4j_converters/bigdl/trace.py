@@ -11,12 +11,12 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from dl4j_converters import limits
-from dl4j_converters.bigdl.arrays import Activity, Array, as_array
+from dl4j_converters.bigdl.arrays import Activity, Array, as_array, leaves
 from dl4j_converters.bigdl.modules import Module, inside
 from dl4j_converters.bigdl.nodes import ModuleVertex
 from dl4j_converters.bigdl.overwriting import Buffers
 from dl4j_converters.bigdl.weights import Place, Ties, Weights, identity, tensors_of
-from dl4j_converters.errors import ShapeError
+from dl4j_converters.errors import ShapeError, UnsupportedError
 from dl4j_converters.network.node import Operation, checked_output_type
 from dl4j_converters.network.registry import is_built_in
 from dl4j_converters.network.types import Shape, TensorType
@@ -60,6 +60,7 @@ class Trace:
         self.layer: Module | None = None
         self._find, self._steps = find, 0
         self._warnings: dict[str, None] = {}
+        self._last_results: dict[Hashable, tuple[Module, Array]] = {}
         self._name_counts: dict[str, int] = {}
         self._owners: dict[Hashable, list[str]] = defaultdict(list)
 
@@ -72,8 +73,28 @@ class Trace:
             self.count(1)
             translator = self._find(module)
             result = translator.function(self, module, x if translator.takes_table else as_array(x))
+            if module.id and isinstance(result, Array) and not module.children:
+                result = self._in_own_memory(module, x, result, translator.keeps_shape)
         self.results[module] = result
         return result
+
+    def _in_own_memory(self, module: Module, x: Activity, y: Array, may_overlap: bool) -> Array:
+        """A module that is used twice, as 0.4 allows, writes both results into one tensor."""
+        given = {each.buffer for each in leaves(x)}
+        if y.buffer in given:
+            return y
+        key = (module.id, module.class_name, module.name)
+        first, earlier = self._last_results.get(key, (module, y))
+        # MapTable runs one module of the file many times, but BigDL runs copies of it.
+        if first is not module:
+            if earlier.buffer in given and not may_overlap:
+                raise UnsupportedError(
+                    "it is given its own output, which BigDL overwrites while reading it; use a "
+                    "second module with the same weights"
+                )
+            y = self.buffers.write(module, y, earlier)
+        self._last_results[key] = (module, y)
+        return y
 
     def count(self, steps: int) -> None:
         """Tables multiply the work, so a small file can ask for a large graph."""
@@ -114,6 +135,7 @@ class Trace:
 
     def warnings(self) -> Iterator[str]:
         yield from self._warnings
+        yield from self.buffers.surprises
         users: dict[Place, dict[str, None]] = defaultdict(dict)
         for name, weights in self.weights.items():
             for tensor in (each for source in weights.values() for each in tensors_of(source)):

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from dl4j_converters.bigdl.arrays import leaves
 from dl4j_converters.bigdl.checkpoint import BigDLCheckpoint
 from dl4j_converters.bigdl.modules import KERAS_STYLE, Module
 from dl4j_converters.bigdl.support import inner_modules, is_supported
+from dl4j_converters.bigdl.translators.containers import is_keras_layer
 from dl4j_converters.bigdl.weights import Place, stored_sizes
+from dl4j_converters.bigdl.wiring import GRAPHS, Wiring
+from dl4j_converters.errors import ModelError
 from dl4j_converters.network.types import Shape
 
 _NAMES = {"StaticGraph": "Graph", "InternalRecurrent": "Recurrent"}
@@ -39,8 +43,11 @@ def _shown_within(module: Module) -> list[Module]:
     """A Keras-style model shows its layers, and not the plain modules that they are made of."""
     inner = inner_modules(module)
     if module.kind == KERAS_STYLE:
-        is_model = module.simple_name in ("Sequential", "Model")
-        return [each for plain in inner for each in inner_modules(plain)] if is_model else []
+        plain = [] if is_keras_layer(module) else inner
+        return [each for container in plain for each in _shown_within(container)]
+    if module.kind in GRAPHS and inner:
+        with suppress(ModelError):
+            return list(dict.fromkeys([*Wiring(module).order(), *inner]))
     return inner
 
 

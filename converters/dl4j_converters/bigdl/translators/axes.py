@@ -9,7 +9,13 @@ from dl4j_converters.bigdl.arrays import Activity, Array
 from dl4j_converters.bigdl.modules import Module
 from dl4j_converters.bigdl.nodes import replaced
 from dl4j_converters.bigdl.trace import Trace, translates
-from dl4j_converters.bigdl.translators.steps import narrowed, reduced, selected, unsqueezed
+from dl4j_converters.bigdl.translators.steps import (
+    narrowed,
+    reduced,
+    selected,
+    squeezed,
+    unsqueezed,
+)
 from dl4j_converters.bigdl.translators.tables import joined
 from dl4j_converters.errors import FileFormatError, ShapeError
 from dl4j_converters.nodes import resizing
@@ -124,9 +130,13 @@ def _copied(trace: Trace, module: Module, x: Array, y: Array) -> Array:
 
 @translates("SpatialZeroPadding")
 def zero_padding(trace: Trace, module: Module, x: Array) -> Activity:
-    x.require_rank(4)
+    x.require_rank(3, 4)
     margins = [module.integer(f"pad{side}") for side in ("Top", "Bottom", "Left", "Right")]
-    return _copied(trace, module, x, resized(trace, module, x, margins))
+    if x.rank == 4:
+        return _copied(trace, module, x, resized(trace, module, x, margins))
+    # BigDL takes a batch of sequences for the planes of one image.
+    plane = unsqueezed(trace, module, x, 2, "plane")
+    return squeezed(trace, module, resized(trace, module, plane, margins, "NHWC", "padded"), 2)
 
 
 @translates("Cropping2D")

@@ -10,12 +10,12 @@ from dl4j_converters.bigdl.arrays import Activity, Array
 from dl4j_converters.bigdl.modules import Module, StoredTensor
 from dl4j_converters.bigdl.trace import Trace, translates
 from dl4j_converters.bigdl.translators.axes import image_format, resized
-from dl4j_converters.bigdl.translators.pooling import padding_options
+from dl4j_converters.bigdl.translators.pooling import padding_options, require_narrow_padding
 from dl4j_converters.bigdl.translators.steps import narrowed
 from dl4j_converters.bigdl.translators.tables import joined
 from dl4j_converters.bigdl.translators.weighted import along, weighted
 from dl4j_converters.bigdl.weights import Computed
-from dl4j_converters.errors import FileFormatError
+from dl4j_converters.errors import FileFormatError, UnsupportedError
 from dl4j_converters.network.types import viewed
 from dl4j_converters.nodes import convolution as dl4j
 from dl4j_converters.nodes.activations import ActivationIdentity
@@ -54,6 +54,11 @@ def _trimmed(
         is_dropped = pad >= kernel and (
             stride == 1 or (y.size(place) - 1) * stride >= x.size(place) + pad
         )
+        if is_dropped and axis == 1 and stride == 1:
+            raise UnsupportedError(
+                f"with a padW of {pad} for a kernel {kernel} wide, BigDL loses a column of the "
+                "input; pad with SpatialZeroPadding instead"
+            )
         margins += [0, -is_dropped]
     return resized(trace, module, y, margins, node.cnn2d_data_format, "trimmed")
 
@@ -125,7 +130,8 @@ def separable(trace: Trace, module: Module, x: Array) -> Activity:
     shapes = [(times, n_in, width, height), (n_out, n_in * times)]
     if node.channels_last:
         shapes = [(width, height, n_in, times), (n_in * times, n_out)]
-    depthwise, pointwise, *bias = module.tensors(*shapes, *[(n_out,)] * module.flag("hasBias"))
+    depthwise, pointwise, stored_bias = module.tensors(*shapes, (n_out,))
+    bias = [stored_bias] if module.flag("hasBias") else []
     weights: dict[str, Any] = {"W": depthwise, "pW": pointwise}
     if node.channels_last:
         weights["W"] = _rearranged(depthwise, (height, width, n_in, times), 3, 2, 0, 1)
@@ -147,6 +153,21 @@ def temporal(trace: Trace, module: Module, x: Array) -> Activity:
     return _convolved(
         trace, module, x, node, bias, W=_rearranged(kernel, (n_out, width, n_in), 1, 2, 0)
     )
+
+
+@translates("VolumetricConvolution")
+def volumetric(trace: Trace, module: Module, x: Array) -> Activity:
+    n_in, n_out, *cells = module.sizes("nInputPlane", "nOutputPlane", "kT", "kH", "kW")
+    kernel, *bias = module.tensors((n_out, n_in, *cells), *[(n_out,)] * module.flag("withBias"))
+    node = dl4j.Convolution3D(
+        n_in=n_in,
+        n_out=n_out,
+        kernel_size=tuple(cells),
+        stride=module.sizes("dT", "dH", "dW"),
+        **padding_options(module, "padT", "padH", "padW"),
+    )
+    require_narrow_padding(node.window)
+    return _convolved(trace, module, x, node, bias, W=kernel)
 
 
 @translates("SpatialFullConvolution")

@@ -15,6 +15,7 @@ from dl4j_converters.bigdl.translators.axes import image_format, resized
 from dl4j_converters.bigdl.translators.steps import unsqueezed
 from dl4j_converters.errors import FileFormatError, ShapeError, UnsupportedError
 from dl4j_converters.network.types import viewed
+from dl4j_converters.network.window import Window
 from dl4j_converters.nodes import pooling as dl4j
 
 
@@ -26,6 +27,27 @@ def padding_options(module: Module, *names: str) -> dict[str, Any]:
     if min(pads) == -1:
         raise FileFormatError(f"the padding must be -1 on all axes or on none, not {list(pads)}")
     return {"padding": pads}
+
+
+def require_narrow_padding(window: Window) -> None:
+    if any(pad >= size for pad, size in zip(window.padding, window.kernel, strict=True)):
+        raise UnsupportedError(
+            f"with the padding {list(window.padding)}, some windows of {list(window.kernel)} "
+            "hold no cell of the input; pad with a module of its own instead"
+        )
+
+
+@translates("VolumetricMaxPooling")
+def volumetric_max(trace: Trace, module: Module, x: Array) -> Activity:
+    if module.flag("ceilMode"):
+        raise UnsupportedError("ceil mode is supported for images, but not for volumes")
+    node = dl4j.Subsampling3DLayer(
+        kernel_size=module.sizes("kT", "kH", "kW"),
+        stride=module.sizes("dT", "dH", "dW"),
+        padding=module.sizes("padT", "padH", "padW", least=0),
+    )
+    require_narrow_padding(node.window)
+    return trace.add(module, node, x)
 
 
 @translates("TemporalMaxPooling")
@@ -82,11 +104,7 @@ def _pooled(
     trace: Trace, module: Module, x: Array, node: dl4j.SubsamplingLayer, rounds_up: bool
 ) -> Array:
     image, window = viewed(x.type, 2, node.channels_last), node.window
-    if any(pad >= size for pad, size in zip(window.padding, window.kernel, strict=True)):
-        raise UnsupportedError(
-            f"with the padding {list(window.padding)}, some windows of {list(window.kernel)} "
-            "hold no cell of the input"
-        )
+    require_narrow_padding(window)
     if not rounds_up or window.keeps_size:
         return trace.add(module, node, x)
     first = 0 if node.channels_last else 1

@@ -9,7 +9,7 @@ from dl4j_converters.bigdl.arrays import Activity, Array, batch_error
 from dl4j_converters.bigdl.modules import Module
 from dl4j_converters.bigdl.trace import Trace, translates
 from dl4j_converters.bigdl.translators.steps import reshaped, squeezed, unsqueezed
-from dl4j_converters.errors import FileFormatError, ShapeError
+from dl4j_converters.errors import FileFormatError, ShapeError, UnsupportedError
 
 _WHOLE_TENSOR = 1
 _UNSET = -(1 << 31)
@@ -28,11 +28,6 @@ def _each_example(trace: Trace, module: Module, x: Array, sizes: tuple[int, ...]
     return trace.buffers.view(reshaped(trace, module, x, shape), x)
 
 
-def _require_one_unknown(sizes: tuple[int, ...]) -> None:
-    if sizes.count(-1) > 1:
-        raise FileFormatError(f"only one size may be -1, not {list(sizes)}")
-
-
 @translates("Reshape")
 def reshape(trace: Trace, module: Module, x: Array) -> Activity:
     sizes = module.integers("size", least=1)
@@ -44,25 +39,16 @@ def reshape(trace: Trace, module: Module, x: Array) -> Activity:
 @translates("View")
 def view(trace: Trace, module: Module, x: Array) -> Activity:
     sizes = module.integers("sizes", least=-1)
-    _require_one_unknown(sizes)
-    if 0 in sizes:
-        raise FileFormatError(f"attribute sizes cannot be {list(sizes)}")
-    if -1 not in sizes:
-        return trace.buffers.view(reshaped(trace, module, x, sizes), x)
-    doubt = "BigDL does not save a View's numInputDims, so it is taken to be"
-    if sizes[0] != -1 or len(sizes) == 1:
-        trace.warn(module, f"{doubt} set: each example is viewed as {list(sizes)}, not the batch")
-        return _each_example(trace, module, x, sizes)
-    y = reshaped(trace, module, x, sizes[1:])
-    if y.type._rows != x.type._rows:
-        trace.warn(module, f"{doubt} unset: the -1 of {list(sizes)} takes in the batch axis")
-    return trace.buffers.view(y, x)
+    if min(sizes) < 1:
+        raise UnsupportedError(f"BigDL itself cannot run a View of {list(sizes)}; use InferReshape")
+    return trace.buffers.view(reshaped(trace, module, x, sizes), x)
 
 
 @translates("InferReshape")
 def infer_reshape(trace: Trace, module: Module, x: Array) -> Activity:
     stated, keeps_batch = module.integers("size", least=-1), module.flag("batchMode")
-    _require_one_unknown(stated)
+    if stated.count(-1) > 1:
+        raise FileFormatError(f"only one size may be -1, not {list(stated)}")
     first = stated[0]
     if first == 0 if keeps_batch else first > 0:
         raise batch_error(f"its sizes {list(stated)} tie the batch to another size")

@@ -9,16 +9,18 @@ from dl4j_converters.bigdl import nodes
 from dl4j_converters.bigdl.arrays import Activity, Array, as_arrays, as_table, batch_error, leaves
 from dl4j_converters.bigdl.modules import Module
 from dl4j_converters.bigdl.trace import Trace, translates
-from dl4j_converters.bigdl.translators.activations import powered
+from dl4j_converters.bigdl.translators.activations import powered, scaled
 from dl4j_converters.bigdl.translators.steps import (
     narrowed,
     reduced,
     reshaped,
     selected,
+    squeezed,
     unsqueezed,
 )
 from dl4j_converters.errors import ShapeError
 from dl4j_converters.network.types import common_shape
+from dl4j_converters.nodes.pooling import GlobalPoolingLayer
 from dl4j_converters.nodes.vertices import ElementWiseVertex, MergeVertex
 
 ANY_COUNT = {
@@ -30,7 +32,7 @@ ANY_COUNT = {
     "CMaxTable": "Max",
     "CMinTable": "Min",
 }
-PAIRS = ("CSubTable", "CDivTable", "DotProduct")
+PAIRS = ("CSubTable", "CDivTable", "DotProduct", "CosineDistance", "PairwiseDistance")
 
 
 def _require_same_rows(parts: Sequence[Array]) -> None:
@@ -86,11 +88,36 @@ def divide(trace: Trace, module: Module, x: Activity) -> Activity:
     )
 
 
+def _vectors(x: Activity) -> list[Array]:
+    pair = as_arrays(x, 2)[:2]
+    for part in pair:
+        part.require_rank(2)
+    return pair
+
+
+def _dot(trace: Trace, module: Module, first: Array, second: Array) -> Array:
+    return reduced(trace, module, combined(trace, module, "Product", [first, second]), "SUM", 0)
+
+
 @translates("DotProduct", takes_table=True)
 def dot_product(trace: Trace, module: Module, x: Activity) -> Activity:
-    parts = as_arrays(x, 2)[:2]
-    parts[0].require_rank(2)
-    return reduced(trace, module, combined(trace, module, "Product", parts), "SUM", 0)
+    return _dot(trace, module, *_vectors(x))
+
+
+@translates("CosineDistance", takes_table=True)
+def cosine(trace: Trace, module: Module, x: Activity) -> Activity:
+    pair = _vectors(x)
+    squares = (scaled(trace, module, _dot(trace, module, v, v), shift=1e-12) for v in pair)
+    gains = [powered(trace, module, square, -0.5, "gain") for square in squares]
+    return combined(trace, module, "Product", [_dot(trace, module, *pair), *gains])
+
+
+@translates("PairwiseDistance", takes_table=True)
+def distance(trace: Trace, module: Module, x: Activity) -> Activity:
+    power, gaps = module.integer("norm", least=1), combined(trace, module, "Subtract", _vectors(x))
+    norm = GlobalPoolingLayer(pooling_type="PNORM", pnorm=power, pooling_dimensions=(1,))
+    y = trace.add(module, norm, unsqueezed(trace, module, gaps, 1, "column"))
+    return squeezed(trace, module, y, 0)
 
 
 @translates("JoinTable", takes_table=True)

@@ -1,0 +1,86 @@
+"""Starts the real BigDL, and smooths over its releases. Runs in BigDL's own Python 3.7."""
+
+import importlib
+import json
+import os
+import sys
+
+import numpy as np
+
+os.environ.update(
+    SPARK_LOCAL_IP="127.0.0.1", SPARK_LOCAL_HOSTNAME="localhost", PYSPARK_PYTHON=sys.executable
+)
+os.environ.pop("SPARK_HOME", None)
+try:
+    common = importlib.import_module("bigdl.dllib.utils.common")
+    nn = importlib.import_module("bigdl.dllib.nn.layer")
+    PACKAGE = "com.intel.analytics.bigdl.dllib"
+except ImportError:
+    common = importlib.import_module("bigdl.util.common")
+    nn = importlib.import_module("bigdl.nn.layer")
+    PACKAGE = "com.intel.analytics.bigdl"
+
+
+def start(memory="1g"):
+    from pyspark import SparkContext
+
+    settings = common.create_spark_conf().setMaster("local[1]").set("spark.ui.enabled", "false")
+    for key in ("host", "bindAddress"):
+        settings.set(f"spark.driver.{key}", "127.0.0.1")
+    context = SparkContext(conf=settings.set("spark.driver.memory", memory))
+    context.setLogLevel("OFF")
+    common.init_engine()
+    return context
+
+
+def use_dtype(dtype):
+    """BigDL's Python side keeps the first number type that it is asked for."""
+    common.JavaCreator._instance = None
+    nn.Identity(bigdl_type=dtype)
+
+
+def scala(name):
+    """A class or object in BigDL's package, such as `models.lenet.LeNet5`."""
+    from pyspark import SparkContext
+
+    found = SparkContext._jvm
+    for part in f"{PACKAGE}.{name}".split("."):
+        found = getattr(found, part)
+    return found
+
+
+def keras_style():
+    """The modules that hold the Keras-style layers and models."""
+    names = ("bigdl.nn.keras.layer", "bigdl.nn.keras.topology")
+    if PACKAGE.endswith("dllib"):
+        names = ("bigdl.dllib.keras.layers", "bigdl.dllib.keras.models")
+    return [importlib.import_module(name) for name in names]
+
+
+def parameters(module, side=1):
+    """The JVM's tensors: the weights, or with `side=2` their gradients."""
+    pair = module.parameters()
+    return [] if pair is None else list(getattr(pair, f"_{side}")())
+
+
+def to_numpy(tensor):
+    """By way of text, because BigDL's own conversion rounds doubles to float."""
+    from pyspark import SparkContext
+
+    whole = tensor.contiguous()
+    values = json.loads(SparkContext._jvm.java.util.Arrays.toString(whole.storage().array()))
+    start = whole.storageOffset() - 1
+    return np.array(values[start : start + whole.nElement()]).reshape(list(whole.size()))
+
+
+def to_activity(arrays, dtype="float"):
+    """The JVM's tensor for one array, or its table for several."""
+    passage = nn.Identity(bigdl_type=dtype)
+    passage.forward(arrays[0] if len(arrays) == 1 else arrays)
+    return passage.value.output()
+
+
+def flattened(activity):
+    if activity.isTensor():
+        return [activity]
+    return [part for i in range(activity.length()) for part in flattened(activity.apply(i + 1))]
