@@ -202,7 +202,7 @@ def batch_wide_inputs(network: Network) -> set[str]:
         sources = network._links[name]
         wide.update(sources if name in wide else ())
         for node in walk(network.vertices[name]):
-            if isinstance(node, OdeVertex) and node.time_index in range(len(sources)):
-                wide.add(sources[node.time_index])
+            if isinstance(node, OdeVertex) and node.time_index is not None:
+                wide.update(sources[node.time_index :][:1])
             wide.update(sources if isinstance(node, DuplicateScalarToShape) else ())
     return wide & set(network.inputs)
