@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -57,7 +57,7 @@ def assign(bindings: Sequence[Binding], flat: NDArray[Any]) -> None:
         if isinstance(flat, np.ndarray):
             progress.report("Copying parameters", done, len(bindings))
         values = buffers.zeros(binding.variable.shape, binding.variable.dtype)
-        if _is_large_matrix(binding):
+        if is_large_matrix(binding):
             _copy_matrix(binding, flat, values)
         else:
             if binding.slot is not slot:
@@ -67,7 +67,7 @@ def assign(bindings: Sequence[Binding], flat: NDArray[Any]) -> None:
         binding.variable.assign(buffers.as_tensor(values))
 
 
-def _is_large_matrix(binding: Binding) -> bool:
+def is_large_matrix(binding: Binding) -> bool:
     parameter = binding.slot.parameter
     keeps_rows = binding.arrange is None or isinstance(binding.arrange, RowOrder)
     return (
@@ -77,6 +77,15 @@ def _is_large_matrix(binding: Binding) -> bool:
         and len(parameter.shape) == 2
         and parameter.shape == tuple(binding.variable.shape)
     )
+
+
+def row_blocks(binding: Binding) -> Iterator[tuple[slice, Any]]:
+    """A large matrix in parts: some of the variable's rows, and the parameter's that they are."""
+    count, length = binding.slot.parameter.shape
+    step = max(_BLOCK_VALUES // length, 1)
+    for start in range(0, count, step):
+        rows = slice(start, start + step)
+        yield rows, binding.arrange.rows[rows] if isinstance(binding.arrange, RowOrder) else rows
 
 
 def _copy_matrix(binding: Binding, flat: NDArray[Any], target: NDArray[Any]) -> None:
