@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from dl4j_converters.errors import ExportError, ModelError
 from dl4j_converters.files.checkpoint import Checkpoint
 from dl4j_converters.files.writing import Progress
-from dl4j_converters.lowering.bindings import Binding
+from dl4j_converters.lowering.bindings import Binding, is_large_matrix, row_blocks
 from dl4j_converters.lowering.optimizers import holds_state_of, is_dl4j_updater, state_variables
 from dl4j_converters.lowering.origin import origin_of, variable_places
 from dl4j_converters.lowering.resuming import center_slots
@@ -76,6 +76,11 @@ def harvest(
 
 def _store(binding: Binding, variable: Any, target: NDArray[Any], is_weight: bool) -> None:
     values = keras.ops.convert_to_numpy(variable)
+    if is_large_matrix(binding):
+        # An index for each of its values would take several times the model's memory.
+        for rows, stored_rows in row_blocks(binding):
+            target[stored_rows] = _checked(binding, values[rows], target[stored_rows])
+        return
     places = binding.rearranged(np.arange(target.size).reshape(target.shape))
     stored = target.flatten()
     if is_weight and binding.conversion:
@@ -83,13 +88,19 @@ def _store(binding: Binding, variable: Any, target: NDArray[Any], is_weight: boo
         old = stored[places].astype(np.float64)
         is_same = binding.conversion.to_keras(old).astype(values.dtype) == values
         values = np.where(is_same, old, binding.conversion.to_source(values.astype(np.float64)))
-    if (~np.isfinite(values) & np.isfinite(stored[places])).any():
+    stored[places] = _checked(binding, values, stored[places])
+    target[...] = stored.reshape(target.shape)
+
+
+def _checked(binding: Binding, values: NDArray[Any], old: NDArray[Any]) -> NDArray[Any]:
+    """`values` in the type of those that they replace."""
+    if (~np.isfinite(values) & np.isfinite(old)).any():
         raise ExportError(f"vertex {binding.slot.vertex!r}: training left NaN or infinite values")
     with np.errstate(over="ignore"):
-        stored[places] = values
-    if (np.isinf(stored[places]) & np.isfinite(values)).any():
-        raise ExportError(f"vertex {binding.slot.vertex!r}: some values overflow {target.dtype}")
-    target[...] = stored.reshape(target.shape)
+        new = values.astype(old.dtype)
+    if (np.isinf(new) & np.isfinite(values)).any():
+        raise ExportError(f"vertex {binding.slot.vertex!r}: some values overflow {old.dtype}")
+    return new
 
 
 def _state(
