@@ -23,6 +23,8 @@ from dl4j_import.exporters.inference import Inference
 from dl4j_import.exporters.rewrites import rewrite_for_litert
 from dl4j_import.exporters.stand_ins import for_converters
 
+_VOLUME_POOLING = (keras.layers.MaxPooling3D, keras.layers.AveragePooling3D)
+
 
 def write(model: keras.Model, path: Path, float32: bool = False) -> None:
     inference = Inference(model, _stand_ins)
@@ -74,6 +76,8 @@ def reopen(model: keras.Model, path: Path) -> Run:
 def _stand_ins(layer: Any) -> dict[str, Any]:
     if isinstance(layer, dl4j_layers.SamePad | dl4j_layers.Stack):
         return {"call": _with_known_sizes}
+    if isinstance(layer, _VOLUME_POOLING) and layer.data_format == "channels_last":
+        return {"call": _pooled_in_two_passes}
     return {"inner_loop": _loop} if isinstance(layer, keras.layers.RNN) else for_converters(layer)
 
 
@@ -81,6 +85,20 @@ def _with_known_sizes(layer: Any, inputs: Any) -> Any:
     """After padding by computed margins, the converter no longer knows the number of channels."""
     y = type(layer).call(layer, inputs)
     return tf.reshape(y, keras.ops.shape(y))
+
+
+def _pooled_in_two_passes(layer: Any, inputs: Any) -> Any:
+    """LiteRT pools only images: first each slice of the volume, then along its depth."""
+    pool = tf.nn.max_pool2d if layer.pool_mode == "max" else tf.nn.avg_pool2d
+    (size, *window), (stride, *strides) = layer.pool_size, layer.strides
+    batch, depth, height, width, channels = keras.ops.shape(inputs)
+    y = pool(
+        tf.reshape(inputs, (-1, height, width, channels)), window, strides, layer.padding.upper()
+    )
+    _, height, width, _ = keras.ops.shape(y)
+    y = tf.reshape(y, (batch, depth, height * width, channels))
+    y = pool(y, (size, 1), (stride, 1), layer.padding.upper())
+    return tf.reshape(y, (batch, keras.ops.shape(y)[1], height, width, channels))
 
 
 def _loop(layer: Any, sequences: Any, initial_state: Any, mask: Any, training: bool = False) -> Any:

@@ -19,6 +19,7 @@ import dl4j_layers
 # For a layer, the functions of (layer, ...) that take the place of its methods, by name.
 StandIns = Callable[[Any], dict[str, Callable[..., Any]]]
 _CONVOLUTIONS = (layers.Conv1D, layers.Conv2D, layers.Conv3D)
+_PER_CHANNEL = (layers.DepthwiseConv2D, layers.SeparableConv2D)
 _TRANSPOSED = (layers.Conv1DTranspose, layers.Conv2DTranspose, layers.Conv3DTranspose)
 
 
@@ -50,6 +51,8 @@ def for_converters(layer: Any) -> dict[str, Callable[..., Any]]:
     """What both tf2onnx and LiteRT's converter need."""
     if isinstance(layer, _CONVOLUTIONS):
         return {"convolution_op": _convolution}
+    if isinstance(layer, _PER_CHANNEL) and _is_dilated_image(layer):
+        return {"call": _dilated_per_channel}
     if isinstance(layer, _TRANSPOSED) and _leaves_gaps(layer):
         return {"call": _gapless_transposed}
     if isinstance(layer, dl4j_layers.RecurrentAttention):
@@ -70,6 +73,25 @@ def _convolution(layer: Any, x: Any, kernel: Any) -> Any:
         convolve = tf.nn.conv2d if rank == 2 else tf.nn.conv3d
         y = convolve(x, kernel, strides, padding, dilations=dilations)
     return tf.transpose(y, [0, rank + 1, *range(1, rank + 1)]) if is_first else y
+
+
+def _is_dilated_image(layer: Any) -> bool:
+    return (
+        layer.data_format == "channels_last" and max(layer.dilation_rate) > max(layer.strides) == 1
+    )
+
+
+def _dilated_per_channel(layer: Any, inputs: Any) -> Any:
+    is_separable = isinstance(layer, layers.SeparableConv2D)
+    y = tf.raw_ops.DepthwiseConv2dNative(
+        input=inputs,
+        filter=tf.cast(layer.depthwise_kernel if is_separable else layer.kernel, inputs.dtype),
+        strides=[1, 1, 1, 1],
+        padding=layer.padding.upper(),
+        dilations=[1, *layer.dilation_rate, 1],
+    )
+    y = tf.nn.conv2d(y, tf.cast(layer.pointwise_kernel, y.dtype), 1, "VALID") if is_separable else y
+    return layer.activation(y + layer.bias if layer.use_bias else y)
 
 
 def _leaves_gaps(layer: Any) -> bool:
