@@ -104,12 +104,13 @@ def _paths(pattern):
 
 @cache
 def _entry(path, name):
-    with zipfile.ZipFile(path) as archive:
-        return archive.read(name) if name in archive.namelist() else b""
+    entries = unpacked(path)
+    return (unpacked(entries["model.zip"]) if "model.zip" in entries else entries).get(name, b"")
 
 
 def _configuration(random):
-    paths = _paths(random.choice(["recordings/1.0.0-M2.1/*.zip", "*recordings/**/*.zip"]))
+    patterns = ["recordings/1.0.0-M2.1/*.zip", "*recordings/*/*.zip"] * 2 + ["ode_recordings/*.npz"]
+    paths = _paths(random.choice(patterns))
     while not (text := _entry(path := random.choice(paths), "configuration.json")):
         pass
     return path, json.loads(text)

@@ -17,15 +17,14 @@ from helpers import (
     SHAPES,
     chain,
     dense,
-    graph,
     layer,
-    layer_vertex,
     model_zip,
     python,
     random,
     vector,
 )
 from packing import packed, unpacked
+from solved import Solved
 
 GIB = 1 << 30
 MODEL = SHAPES / "model.zip"
@@ -175,12 +174,13 @@ def test_a_wrong_limit_is_refused():
 
 
 def test_vertices_inside_a_vertex_count():
-    inner = graph("x", {name: (layer_vertex(dense(2, 2)), "x") for name in "abc"})
-    outer = graph("x", {"holder": ({"@class": "com.example.Holder", "conf": inner}, "x")})
-    with dl4j_import.limits(vertices=4):
-        assert len(dl4j_import.describe(outer).layers) == 1
-    with dl4j_import.limits(vertices=3), pytest.raises(FileFormatError, match="has 4 layers"):
-        dl4j_import.describe(outer)
+    case = Solved("vector_norm")
+    outer = case.configuration["vertices"]
+    count = len(outer) + len(outer["ode"]["conf"]["vertices"])
+    with dl4j_import.limits(vertices=count):
+        assert dl4j_import.describe(case.source).has_parameters
+    with dl4j_import.limits(vertices=count - 1), pytest.raises(FileFormatError, match="vertices=N"):
+        dl4j_import.describe(case.source)
 
 
 def test_a_dict_that_holds_itself_is_refused():

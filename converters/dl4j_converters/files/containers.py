@@ -38,6 +38,12 @@ __all__ = [
 
 CONFIGURATION = "configuration.json"
 _ZIP_MAGIC = b"PK"
+_DIRECTORY_ERRORS: tuple[type[Exception], ...] = (
+    *inflating.UNPACKING_ERRORS,
+    ValueError,
+    OverflowError,
+    struct.error,
+)
 _MOST_WRAPPERS = 3
 _LISTED = 20
 Files = Mapping[PurePosixPath, Entry]
@@ -177,7 +183,7 @@ def _listed(names: list[str]) -> str:
 def _open_zip(file: IO[bytes]) -> zipfile.ZipFile:
     try:
         return zipfile.ZipFile(file)
-    except (*inflating.UNPACKING_ERRORS, ValueError, OverflowError, struct.error) as error:
+    except _DIRECTORY_ERRORS as error:
         raise FileFormatError(
             f"the zip is cut short or damaged ({error}); copy or save it again"
         ) from None
