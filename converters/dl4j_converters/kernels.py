@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from dl4j_converters.bigdl import nodes as bigdl
-from dl4j_converters.network.node import Activation, Node, label, walk
+from dl4j_converters.network.node import Activation, Node, label, walk, walk_deep
 from dl4j_converters.network.window import Window
 from dl4j_converters.nodes import pooling, wrappers
 from dl4j_converters.nodes.activations import ActivationSigmoid, ActivationTanH
@@ -48,7 +48,7 @@ def _uses(vertex: Node, dtype: str) -> Iterator[KernelUse]:
     always_masked = _held_by(vertex, wrappers.MaskZeroLayer)
     given_masks = _held_by(vertex, wrappers.LastTimeStep)
     overhanging = _held_by(vertex, bigdl.OverhangingPooling)
-    for node in walk(vertex):
+    for node in walk_deep(vertex):
         if isinstance(node, Convolution | PrimaryCapsules):
             yield CONVOLUTION
         elif isinstance(node, BatchNormalization):
@@ -71,7 +71,9 @@ def _uses(vertex: Node, dtype: str) -> Iterator[KernelUse]:
 
 def _held_by(vertex: Node, cls: type) -> set[int]:
     """The ids of the nodes inside a wrapper of this class, unless it keeps its mask from them."""
-    found = (n for n in walk(vertex) if isinstance(n, cls) and getattr(n, "imposes_mask", True))
+    found = (
+        n for n in walk_deep(vertex) if isinstance(n, cls) and getattr(n, "imposes_mask", True)
+    )
     return {id(node) for wrapper in found for node in walk(wrapper)}
 
 

@@ -19,6 +19,10 @@ def run(model: Any, arrays: Sequence[Array], compiled: bool = False) -> list[Arr
     import keras
 
     progress.report("Running Keras")
+    # A layer that samples at inference too must draw the same numbers in runs that are compared.
+    for variable in model.variables:
+        if variable.name == "seed_generator_state":
+            variable.assign(np.zeros(variable.shape, variable.dtype))
     pairs = zip(arrays, model.inputs, strict=True)
     tensors = [np.ascontiguousarray(array, x.dtype) for array, x in pairs]
     inputs = tensors[0] if len(tensors) == 1 else tensors

@@ -43,7 +43,11 @@ def _make_layer(
     if not special and not masked and all(isinstance(name, str) for name in options.values()):
         # The default, an orthogonal matrix, is slow to draw, and only TensorFlow can in float16.
         options["recurrent_initializer"] = "glorot_uniform"
-        return build.layer(stock, units, role=role, **options, **returns)
+        layer = build.layer(stock, units, role=role, **options, **returns)
+        if keras.backend.backend() == "jax" and build.dtype != "float32":
+            # JAX hands cuDNN its arrays as float32, whatever they hold.
+            layer.use_cudnn = False
+        return layer
     own_cell = build.layer(cell, units, *options.values(), special, masked, role="cell")
     return build.layer(keras.layers.RNN, own_cell, role=role, **returns)
 
