@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import keras
@@ -27,76 +27,101 @@ Run = Callable[[Arrays], Arrays]
 TOLERANCES = {"float16": 1e-2, "bfloat16": 1e-1, "float32": 1e-4, "float64": 1e-9}
 # Two batch sizes and two values for the open sizes, to catch either being built into the file.
 _PROBES = ((2, 7), (3, 10))
+# An error within this many times the model's own says nothing about the export.
+_SLACK = 10
+
+
+class CannotCheckError(ExportError):
+    """Nothing shows that the file is wrong, but nothing can show that it is right."""
 
 
 def check(model: keras.Model, reopen: Callable[[], Run], title: str, required: bool) -> None:
     """Unless it is `required`, a comparison that cannot be made costs only a warning."""
+    try:
+        # On the CPU, where the file has to run, and where no product is rounded to TensorFloat-32.
+        with tf.device("/cpu:0"), located(f"written as {title}"):
+            _check(model, reopen)
+    except CannotCheckError as error:
+        message = f"the export cannot be compared with the model: {error.args[0]}"
+        if required:
+            raise ExportError(f"{message}. To keep it, pass --no-check (check=False)") from error
+        warnings.warn(message, ModelWarning, stacklevel=3)
+
+
+def _check(model: keras.Model, reopen: Callable[[], Run]) -> None:
     if not getattr(model, "inputs", None):
-        _cannot_check("the model does not declare its inputs", required)
-        return
-    # On the CPU, where the file has to run, and where no product is rounded to TensorFloat-32.
-    with tf.device("/cpu:0"):
-        with refusing(f"written as {title}, the model does not open again"):
-            run = reopen()
-        for batch, size in _PROBES:
-            probe = _probe(model, batch, size)
-            if probe is None:
-                reason = "no input was found that the model accepts; give every size with"
-                _cannot_check(f"{reason} --input-shape (input_shapes=)", required)
-                return
-            inputs, expected = probe
-            shapes = ", ".join(str(list(x.shape)) for x in inputs)
-            with refusing(f"written as {title}, the model fails on input of shape {shapes}"):
-                actual = run(inputs)
-            with located(f"written as {title}"):
-                _compare(model, actual, expected)
+        raise CannotCheckError("the model does not declare its inputs")
+    with refusing("the model does not open again"):
+        run = reopen()
+    unsteady: list[str] = []
+    for batch, size in _PROBES:
+        inputs, expected = _probe(model, batch, size)
+        shapes = ", ".join(str(list(x.shape)) for x in inputs)
+        with refusing(f"the model fails on input of shape {shapes}"):
+            actual = run(inputs)
+        unsteady += _compare(model, inputs, actual, expected)
+    if unsteady:
+        raise CannotCheckError(
+            f"output {unsteady[0]!r} is random, or too sensitive to rounding, on random input"
+        )
 
 
-def outputs_of(model: keras.Model, inputs: Arrays) -> Arrays:
-    # The scope discards what a call would change: a stateful layer's state, or a seed.
+def outputs_of(model: keras.Model, inputs: Arrays, calls: int = 1) -> Arrays:
+    # The scope discards what the calls would change: a stateful layer's state, or a seed.
     with standing_in([model], for_any_cpu), keras.StatelessScope():
         tensors = [keras.ops.convert_to_tensor(x, x.dtype.name) for x in inputs]
-        outputs = model(ports.packed(model, tensors), training=False)
+        for _ in range(calls):
+            outputs = model(ports.packed(model, tensors), training=False)
         return [keras.ops.convert_to_numpy(y) for y in keras.tree.flatten(outputs)]
 
 
-def _probe(model: keras.Model, batch: int, size: int) -> tuple[Arrays, Arrays] | None:
+def _probe(model: keras.Model, batch: int, size: int) -> tuple[Arrays, Arrays]:
     for shapes in probes.candidate_shapes(model, batch, size):
-        try:
-            inputs = probes.random_inputs(model, shapes)
-            outputs = outputs_of(model, inputs)
-            if not all(np.isfinite(y).all() for y in outputs):
-                # A root or a logarithm of the input needs positive numbers.
-                inputs = probes.random_inputs(model, shapes, signed=False)
+        # A root, a logarithm or a solver may need positive numbers.
+        found = []
+        for signed in (True, False):
+            # Whatever a layer raises, these inputs are not for it.
+            with suppress(Exception):
+                inputs = probes.random_inputs(model, shapes, signed)
                 outputs = outputs_of(model, inputs)
-        except (ValueError, TypeError, tf.errors.OpError):
-            continue
-        if all(y.size for y in outputs):
-            return inputs, outputs
-    return None
+                found += [(inputs, outputs)] if all(y.size for y in outputs) else []
+            if found and all(np.isfinite(y).all() for y in found[-1][1]):
+                break
+        if found:
+            return found[-1]
+    raise CannotCheckError(
+        "no input was found that the model accepts; give every size with --input-shape "
+        "(input_shapes=)"
+    )
 
 
-def _compare(model: keras.Model, actual: Arrays, expected: Arrays) -> None:
-    for name, ours, theirs in zip(ports.output_names(model), actual, expected, strict=True):
+def _compare(model: keras.Model, inputs: Arrays, actual: Arrays, expected: Arrays) -> list[str]:
+    """Raises at a wrong output, and names those that the model itself does not reproduce."""
+    unsteady = []
+    rows = zip(ports.output_names(model), actual, expected, strict=True)
+    for index, (name, ours, theirs) in enumerate(rows):
         tolerance = max(TOLERANCES.get(y.dtype.name, 0) for y in (ours, theirs))
         error = relative_error(ours, theirs)
-        if not error <= tolerance:
-            found = (
-                f"has shape {list(ours.shape)}, not {list(theirs.shape)}"
-                if ours.shape != theirs.shape
-                else f"is off by {error:.2g} of its largest value, where {tolerance:g} is allowed"
-            )
-            raise ExportError(
-                f"output {name!r} {found}, so nothing was kept. Give every size with --input-shape "
-                "(input_shapes=), or choose another format"
-            )
+        if error <= tolerance:
+            continue
+        if ours.shape != theirs.shape:
+            found = f"has shape {list(ours.shape)}, not {list(theirs.shape)}"
+        elif error <= _SLACK * _own_error(model, inputs, index, theirs, tolerance / 100):
+            unsteady.append(name)
+            continue
+        else:
+            found = f"is off by {error:.2g} of its largest value, where {tolerance:g} is allowed"
+        raise ExportError(
+            f"output {name!r} {found}, so nothing was kept. Give every size with --input-shape "
+            "(input_shapes=), or choose another format"
+        )
+    return unsteady
 
 
-def _cannot_check(reason: str, required: bool) -> None:
-    message = f"the export cannot be compared with the model: {reason}"
-    if required:
-        raise ExportError(f"{message}, or pass --no-check (check=False)")
-    warnings.warn(message, ModelWarning, stacklevel=4)
+def _own_error(model: keras.Model, inputs: Arrays, index: int, first: Any, nudge: float) -> float:
+    """How far an output moves at the model's next call, with inputs changed in their last bits."""
+    nudged = [(x * (1 + nudge)).astype(x.dtype) if x.dtype.kind == "f" else x for x in inputs]
+    return relative_error(outputs_of(model, nudged, calls=2)[index], first)
 
 
 @contextmanager

@@ -44,6 +44,12 @@ def freeze(inference: Inference, float32: bool) -> Frozen:
         )
     traced = tf.function(inference.flat, autograph=False).get_concrete_function(*inference.specs)
     require_portable(traced)
+    for node in nodes_of(traced.graph.as_graph_def()):
+        if node.op.startswith("Assign"):
+            raise ExportError(
+                f"layer {node.name.partition('/')[0]!r} draws random numbers or keeps a state "
+                "between calls, and such a file holds only constants; export a SavedModel"
+            )
     function, graph = convert_variables_to_constants_v2_as_graph(
         traced, lower_control_flow=False, aggressive_inlining=True
     )

@@ -22,7 +22,8 @@ class Inference:
         self.specs = ports.input_specs(model)
         self.output_names = ports.output_names(model)
         self._model, self._stand_ins = ports.functional(model), stand_ins
-        self._replacements = foldings(self._model)
+        self._own_call = None if type(model).call.__module__.startswith("keras.") else model
+        self._replacements = {} if self._own_call else foldings(self._model)
 
     @property
     def layers(self) -> list[Any]:
@@ -31,8 +32,10 @@ class Inference:
         return [layer for layer in chosen if layer is not None and type(layer) not in IDLE]
 
     def __call__(self, inputs: Any) -> Any:
-        # Keras offers no public way to step in at single layers of a functional model.
         with standing_in(self.layers, self._stand_ins):
+            if self._own_call:
+                return self._own_call(inputs, training=False)
+            # Keras offers no public way to step in at single layers of a functional model.
             outputs = self._model._run_through_graph(inputs, lambda op: partial(self._run, op))
         return outputs[0] if isinstance(outputs, list | tuple) and len(outputs) == 1 else outputs
 
@@ -44,7 +47,8 @@ class Inference:
         if operation is None:
             return args[0] if args else kwargs["inputs"]
         if getattr(operation, "_call_has_training_arg", False):
-            kwargs["training"] = False
+            # A layer that the graph always calls with training=True stays so.
+            kwargs["training"] = kwargs.get("training") or False
         return operation(*args, **kwargs)
 
 

@@ -10,7 +10,9 @@ import keras
 
 import dl4j_layers
 from dl4j_converters.lowering.driver import deep_recursion
-from dl4j_import.exporters.checking import Run, outputs_of
+from dl4j_import.exporters.checking import CannotCheckError, Run, outputs_of, summary
+
+_PACKAGES = ("keras", "dl4j_layers")
 
 
 def write(model: keras.Model, path: Path) -> None:
@@ -25,19 +27,31 @@ def write(model: keras.Model, path: Path) -> None:
 
 
 def reopen(model: keras.Model, path: Path) -> Run:
-    # The file has just been written from this model, so its classes and its code are trusted.
-    classes = {type(layer).__name__: type(layer) for layer in model._flatten_layers()}
-    own = {k: c for k, c in classes.items() if keras.saving.get_registered_name(c) == k}
-    own = {k: c for k, c in own.items() if not c.__module__.startswith("keras.")}
-    with deep_recursion(len(model.layers)), keras.saving.custom_object_scope(own):
-        if path.name.endswith(".weights.h5"):
-            config = keras.saving.serialize_keras_object(model)
-            config.pop("compile_config", None)
-            loaded = keras.saving.deserialize_keras_object(config, safe_mode=False)
-            loaded.load_weights(path)
-        else:
-            loaded = keras.saving.load_model(path, compile=False, safe_mode=False)
+    config = keras.saving.serialize_keras_object(model)
+    config.pop("compile_config", None)
+    classes = {type(layer) for layer in model._flatten_layers()}
+    foreign = {cls.__name__: cls for cls in classes if not cls.__module__.startswith(_PACKAGES)}
+    try:
+        # The file has just been written from this model, so its classes and its code are trusted.
+        with deep_recursion(len(model.layers)), keras.saving.custom_object_scope(foreign):
+            if path.name.endswith(".weights.h5"):
+                loaded = keras.saving.deserialize_keras_object(config, safe_mode=False)
+                loaded.load_weights(path)
+            else:
+                loaded = keras.saving.load_model(path, compile=False, safe_mode=False)
+    except Exception as error:
+        if foreign or _names_foreign_code(config):
+            raise CannotCheckError(f"it opens only with your own code: {summary(error)}") from error
+        raise
     return partial(outputs_of, loaded)
+
+
+def _names_foreign_code(config: Any) -> bool:
+    if isinstance(config, dict):
+        if "class_name" in config and not str(config.get("module", "keras")).startswith(_PACKAGES):
+            return True
+        return config.get("class_name") == "__lambda__" or _names_foreign_code([*config.values()])
+    return isinstance(config, list | tuple) and any(map(_names_foreign_code, config))
 
 
 def _without_training(model: keras.Model) -> Any:

@@ -11,6 +11,7 @@ import keras
 import numpy as np
 from numpy.typing import NDArray
 
+import dl4j_layers
 from dl4j_converters.errors import ModelError
 from dl4j_converters.lowering.origin import origin_of
 from dl4j_converters.network.graph import Network
@@ -88,12 +89,14 @@ def _closed(network: Network, declared: dict[str, Any], first: int) -> dict[str,
 
 def random_inputs(model: keras.Model, shapes: Shapes, signed: bool = True) -> list[NDArray[Any]]:
     random, limits = np.random.default_rng(0), _index_limits(model)
-    arrays = []
+    shared, arrays = _shared_by_the_batch(model), []
     for x, shape in zip(model.inputs, shapes, strict=True):
         values: Any
         if id(x) in limits:
             # Not 0, for tables that count from 1.
             values = random.integers(min(1, limits[id(x)] - 1), limits[id(x)], shape)
+        elif id(x) in shared:
+            values = np.broadcast_to(np.sort(random.uniform(size=shape[1:] or (1,))), shape)
         elif re.search(r"_mask(_\d+)?$", x.name) and len(shape) == 2:
             lengths = [shape[1], *random.integers(1, shape[1] + 1, shape[0] - 1)]
             values = np.arange(shape[1]) < np.array(lengths)[:, None]
@@ -107,12 +110,29 @@ def random_inputs(model: keras.Model, shapes: Shapes, signed: bool = True) -> li
 
 def _index_limits(model: keras.Model) -> dict[int, int]:
     """By the id of each tensor that leads to an embedding, the size of the smallest such table."""
-    levels = ports.functional(model)._nodes_by_depth
     limits: dict[int, int] = {}
-    for node in (node for depth in sorted(levels) for node in levels[depth]):
-        inner = getattr(node.operation, "_flatten_layers", list)()
+    for node in _last_to_first(model):
+        inner: list[Any] = getattr(node.operation, "_flatten_layers", list)()
         sizes = [layer.input_dim for layer in inner if isinstance(layer, keras.layers.Embedding)]
         sizes += [limits[id(y)] for y in node.outputs if id(y) in limits]
         for x in node.input_tensors if sizes else ():
             limits[id(x)] = min(*sizes, limits.get(id(x), sizes[0]))
     return limits
+
+
+def _shared_by_the_batch(model: keras.Model) -> set[int]:
+    """The ids of the tensors that lead to a solver's times, or to a number for the whole batch."""
+    shared: set[int] = set()
+    for node in _last_to_first(model):
+        if any(id(y) in shared for y in node.outputs):
+            shared.update(map(id, node.input_tensors))
+        elif isinstance(node.operation, dl4j_layers.OdeVertex):
+            shared.update(map(id, node.input_tensors[1:]))
+        elif isinstance(node.operation, dl4j_layers.DuplicateScalar):
+            shared.add(id(node.input_tensors[0]))
+    return shared
+
+
+def _last_to_first(model: keras.Model) -> Iterator[Any]:
+    levels = ports.functional(model)._nodes_by_depth
+    return (node for depth in sorted(levels) for node in levels[depth])
