@@ -6,6 +6,9 @@ import keras
 import tensorflow as tf
 from tensorflow.python.framework import kernels
 
+# As docs/kernels.md lists them: the text of a failed check, in a neural ODE.
+EXCEPTIONS = {("Const", "string")}
+
 
 @functools.cache
 def _gpu_kernels(operation):
@@ -44,4 +47,4 @@ def without_gpu_kernel(model, with_gradients=False):
         (node.op, *(tf.as_dtype(v.type).name for _, v in sorted(node.attr.items()) if v.type))
         for node in _nodes(model, with_gradients)
         if not any(_allows(kernel, node) for kernel in _gpu_kernels(node.op))
-    }
+    } - EXCEPTIONS
