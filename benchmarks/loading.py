@@ -26,7 +26,8 @@ from pathlib import Path
 import numpy as np
 
 import dl4j_import
-from dl4j_converters.files.arrays import write_vector
+from dl4j_converters.files.arrays import read_header, write_vector
+from dl4j_converters.files.stream import DataStream
 from dl4j_import import GraphBuilder, Network, node
 
 MEGABYTE = 1e6
@@ -60,8 +61,8 @@ def chain(layers: int) -> Network:
 MODELS: dict[str, Callable[[], Network]] = {
     "vgg16": lambda: vgg16(1),
     "vgg16-tenth": lambda: vgg16(0.306),
-    "chain-3000": lambda: chain(3000),
-    "chain-300": lambda: chain(300),
+    "chain-2000": lambda: chain(2000),
+    "chain-200": lambda: chain(200),
 }
 
 
@@ -80,6 +81,11 @@ def model_file(name: str, folder: Path) -> Path:
                 write_vector(file, values, "MIXED_DATA_TYPES")
         partial.rename(path)
     return path
+
+
+def stored_count(path: Path) -> int:
+    with zipfile.ZipFile(path) as archive, archive.open("coefficients.bin") as file:
+        return read_header(DataStream(file, archive.getinfo(file.name).file_size)).size
 
 
 def inflate(path: Path) -> None:
@@ -130,18 +136,13 @@ def median(costs: list[Cost]) -> Cost:
 
 def report(folder: Path, runs: int) -> None:
     files = {name: model_file(name, folder) for name in MODELS}
-    samples: dict[str, list[Cost]] = {name: [] for name in ("inflate", *MODELS)}
-    for run in range(runs):
+    samples = {name: [measure("load", path)] for name, path in files.items()}
+    samples["inflate"] = [measure("inflate", files["vgg16"])]
+    for _ in range(runs - 1):
+        samples["vgg16"].append(measure("load", files["vgg16"]))
         samples["inflate"].append(measure("inflate", files["vgg16"]))
-        for name, path in files.items():
-            # The chains take long enough to be steady in one run.
-            if run == 0 or not name.startswith("chain"):
-                samples[name].append(measure("load", path))
     costs = {name: median(each) for name, each in samples.items()}
-    counts = {
-        name: dl4j_import.describe(path.with_suffix(".json")).parameter_count or 0
-        for name, path in files.items()
-    }
+    counts = {name: stored_count(path) for name, path in files.items()}
     print("| Run | Parameters | Seconds | CPU seconds | Memory, MB |\n|---|---|---|---|---|")
     for name, cost in costs.items():
         label = f"load {name}" if name in files else "inflate vgg16 with zipfile"
@@ -156,7 +157,7 @@ def report(folder: Path, runs: int) -> None:
     ]
     for what, large, small in (
         ("parameters", whole, costs["vgg16-tenth"]),
-        ("vertices", costs["chain-3000"], costs["chain-300"]),
+        ("vertices", costs["chain-2000"], costs["chain-200"]),
     ):
         ratios.append((f"Ten times the {what}: time", large.seconds / small.seconds, 12))
         ratios.append((f"Ten times the {what}: memory", large.memory / small.memory, 12))
@@ -174,7 +175,7 @@ def profile(path: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--runs", type=int, default=3, help="the median is reported")
+    parser.add_argument("--runs", type=int, default=3, help="of vgg16; the median is reported")
     parser.add_argument("--keep", type=Path, help="keep the models (600 MB) here, and reuse them")
     parser.add_argument("--profile", choices=MODELS, help="show where loading this one spends time")
     parser.add_argument("--measure", nargs=2, help=argparse.SUPPRESS)

@@ -65,6 +65,20 @@ def untouched_zeros(optimizer: Any) -> Iterator[None]:
 
     vars(optimizer)["add_variable"] = add
     try:
-        yield
+        with _untracked(optimizer, "_trainable_variables_indices"):
+            yield
     finally:
         del vars(optimizer)["add_variable"]
+
+
+@contextmanager
+def _untracked(owner: Any, name: str) -> Iterator[None]:
+    """TensorFlow copies a dict that it tracks at every insertion, which takes quadratic time."""
+    if name not in vars(owner):
+        yield
+        return
+    plain = vars(owner)[name] = dict(vars(owner)[name])
+    try:
+        yield
+    finally:
+        setattr(owner, name, plain)
