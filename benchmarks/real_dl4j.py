@@ -1,0 +1,68 @@
+"""The real DL4J in a JVM that stays up, so that its turns can alternate with Python's."""
+
+from __future__ import annotations
+
+import os
+import platform
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from dl4j_import.verify.jvm import compile_java, resolve_classpath
+
+_SOURCES = sorted((Path(__file__).parent / "java").glob("*.java"))
+
+
+def default_setups() -> list[str]:
+    """Each is RELEASE/BUILD. The last release has the faster LSTM, and beta7 the faster
+    convolutions, since it still sends them through its MKL-DNN helpers."""
+    is_x86_linux = (platform.system(), platform.machine()) == ("Linux", "x86_64")
+    flags = Path("/proc/cpuinfo").read_text().split() if is_x86_linux else []
+    build = "avx512" if "avx512vl" in flags else "avx2" if "avx2" in flags else None
+    if build is None:
+        return ["1.0.0-M2.1/generic", "1.0.0-beta7/generic"]
+    return [f"1.0.0-M2.1/onednn-{build}", f"1.0.0-beta7/{build}"]
+
+
+class Dl4j:
+    """Sends the commands of Timer.java. The JVM times them itself."""
+
+    def __init__(self, setup: str, threads: int) -> None:
+        self.release, _, build = setup.partition("/")
+        artifacts = ["org.deeplearning4j:deeplearning4j-zoo"]
+        properties = {
+            "org.bytedeco.javacpp.maxbytes": "0",
+            "org.bytedeco.javacpp.maxphysicalbytes": "0",
+            "org.eclipse.deeplearning4j.helpers.disable": "false",
+        }
+        if build not in ("", "generic"):
+            artifacts.append(f"org.nd4j:nd4j-native:{self.release}:linux-x86_64-{build}")
+            properties["org.bytedeco.javacpp.platform.extension"] = f"-{build}"
+        options = ["-Xmx2g", *(f"-D{key}={value}" for key, value in properties.items())]
+        jars = resolve_classpath(self.release, artifacts)
+        classpath = os.pathsep.join(map(str, [compile_java(_SOURCES, jars), *jars]))
+        home = os.environ.get("JAVA_HOME")
+        java = (home and shutil.which("java", path=Path(home) / "bin")) or "java"
+        self._log = tempfile.TemporaryFile("w+")  # noqa: SIM115
+        self._process = subprocess.Popen(
+            [java, *options, "-cp", classpath, "Timer"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            text=True,
+            env={**os.environ, "OMP_NUM_THREADS": str(threads)},
+        )
+
+    def __call__(self, *words: object) -> float:
+        assert self._process.stdin and self._process.stdout
+        print(*words, sep="\t", file=self._process.stdin, flush=True)
+        for line in self._process.stdout:
+            if line.startswith("seconds "):
+                return float(line.split()[1])
+        self._log.seek(0)
+        raise RuntimeError(f"DL4J ended during {words[0]!r}:\n{self._log.read()[-3000:]}")
+
+    def close(self) -> None:
+        self._process.communicate()
+        self._log.close()
