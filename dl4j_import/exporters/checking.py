@@ -77,18 +77,16 @@ def outputs_of(model: keras.Model, inputs: Arrays, calls: int = 1) -> Arrays:
 
 def _probe(model: keras.Model, batch: int, size: int) -> tuple[Arrays, Arrays]:
     for shapes in probes.candidate_shapes(model, batch, size):
-        # A root, a logarithm or a solver may need positive numbers.
-        found = []
-        for signed in (True, False):
-            # Whatever a layer raises, these inputs are not for it.
-            with suppress(Exception):
-                inputs = probes.random_inputs(model, shapes, signed)
+        # Whatever a layer raises, these shapes are not for it.
+        with suppress(Exception):
+            inputs = probes.random_inputs(model, shapes)
+            outputs = outputs_of(model, inputs)
+            if not all(np.isfinite(y).all() for y in outputs):
+                # A root or a logarithm of the input needs positive numbers.
+                inputs = probes.random_inputs(model, shapes, signed=False)
                 outputs = outputs_of(model, inputs)
-                found += [(inputs, outputs)] if all(y.size for y in outputs) else []
-            if found and all(np.isfinite(y).all() for y in found[-1][1]):
-                break
-        if found:
-            return found[-1]
+            if all(y.size for y in outputs):
+                return inputs, outputs
     raise CannotCheckError(
         "no input was found that the model accepts; give every size with --input-shape "
         "(input_shapes=)"

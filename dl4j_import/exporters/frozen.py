@@ -53,6 +53,8 @@ def freeze(inference: Inference, float32: bool) -> Frozen:
     function, graph = convert_variables_to_constants_v2_as_graph(
         traced, lower_control_flow=False, aggressive_inlining=True
     )
+    for node in nodes_of(graph):
+        node.attr.pop("_gradient_op_type", None)
     specs = inference.specs
     if float32:
         _make_float32(graph)

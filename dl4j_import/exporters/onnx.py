@@ -12,6 +12,7 @@ import keras
 import onnxruntime
 import tensorflow as tf
 import tf2onnx
+from onnx import TensorProto, defs
 from onnxruntime.capi import onnxruntime_pybind11_state as runtime_errors
 
 from dl4j_converters.errors import ExportError
@@ -36,6 +37,7 @@ def write(model: keras.Model, path: Path, float32: bool = False) -> None:
             input_names=frozen.inputs,
             output_names=frozen.outputs,
             opset=_OPSET,
+            custom_rewriter=[_select_exactly],
             tensors_to_rename=names,
         )
     if unknown := sorted(_unknown_operations(converted.graph)):
@@ -64,6 +66,15 @@ def reopen(model: keras.Model, path: Path) -> Run:
     return run
 
 
+def _select_exactly(graph: Any, nodes: list[Any]) -> list[Any]:
+    """tf2onnx selects by multiplying with 0 and 1, which lets an unselected infinity through."""
+    floats = (TensorProto.FLOAT16, TensorProto.FLOAT, TensorProto.DOUBLE)
+    for node in nodes:
+        if node.type in ("Select", "SelectV2") and graph.get_dtype(node.output[0]) in floats:
+            node.set_attr("handles_nan", True)
+    return nodes
+
+
 def _distinct(outputs: list[str], inputs: list[str]) -> list[str]:
     """ONNX has one set of names for both sides, so a carried state leaves as `<name>_out`."""
     result: list[str] = []
@@ -77,8 +88,6 @@ def _distinct(outputs: list[str], inputs: list[str]) -> list[str]:
 
 def _unknown_operations(graph: Any) -> set[str]:
     """tf2onnx leaves in the file what it cannot convert."""
-    from onnx import defs
-
     found = {node.op_type for node in graph.node if not defs.has(node.op_type, node.domain)}
     inner = (a.g for node in graph.node for a in node.attribute if a.HasField("g"))
     return found.union(*map(_unknown_operations, inner))

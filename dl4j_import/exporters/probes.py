@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import islice, product, repeat, tee
 from typing import Any
 
 import keras
@@ -26,21 +27,29 @@ _LARGEST_SIZE, _MOST_ATTEMPTS = 512, 2000
 def candidate_shapes(model: keras.Model, first_batch: int, first_size: int) -> Iterator[Shapes]:
     """Values for the open sizes, the likeliest first. Only running the model tells which fit."""
     declared = [tuple(x.shape) for x in model.inputs]
+    most_open = max(shape[1:].count(None) for shape in declared)
 
-    def closed(batch: int, size: int) -> Shapes:
-        return [(s[0] or batch, *(n or size for n in s[1:])) if s else () for s in declared]
+    def closed(sizes: Iterable[int]) -> Shapes:
+        """Each input's first open size is the first of `sizes`, and so on."""
+        pairs = zip(declared, tee(sizes, len(declared)), strict=True)
+        return [
+            tuple(n or (next(own) if a else first_batch) for a, n in enumerate(s))
+            for s, own in pairs
+        ]
 
-    is_open = any(None in shape[1:] for shape in declared)
-    likeliest = closed(first_batch, first_size)
-    if is_open and (fitting := _fitting_the_network(model, likeliest, first_size)):
+    likeliest = closed(repeat(first_size))
+    if most_open and (fitting := _fitting_the_network(model, likeliest, first_size)):
         likeliest = fitting
     # A reshape across the batch, or an unstacking, takes only some batch sizes.
-    for batch in (first_batch, *range(first_batch + 1, 17), *range(first_batch - 1, 0, -1)):
-        yield [
-            (d[0] or batch, *s[1:]) if d else () for d, s in zip(declared, likeliest, strict=True)
-        ]
-    if is_open:
-        yield from (closed(first_batch, size) for size in _sizes_from(first_size))
+    for batch in (*range(first_batch, 17), *range(first_batch - 1, 0, -1)):
+        pairs = zip(declared, likeliest, strict=True)
+        yield [(own[0] or batch, *shape[1:]) if own else () for own, shape in pairs]
+    if most_open:
+        # A later layer often states the size that an input leaves open.
+        tensors = (y for node in _last_to_first(model) for y in node.outputs)
+        stated = sorted({size for y in tensors for size in y.shape[1:] if size})
+        yield from map(closed, islice(product(stated, repeat=most_open), _LARGEST_SIZE))
+        yield from (closed(repeat(size)) for size in _sizes_from(first_size))
 
 
 def _sizes_from(first: int) -> Sequence[int]:
