@@ -60,8 +60,12 @@ def in_segments(
 
         part_masks = None if weights is None else cut(masks, mask_axes)
         parts = cut(keras.tree.flatten(x), input_axes), cut(labels, label_axes), part_masks
-        return start + length, repeated(*parts, dict(states))
+        return start + length, repeated(*parts, states and dict(states))
 
+    if 0 < (first.shape[axis] or 0) <= min(length, truncation["back_length"]):
+        # One segment starts from zero state and is not cut short, so it needs no second pass.
+        segment(0, None)
+        return
     batch = tf.shape(first)[0]
     states = {
         name: keras.tree.flatten(model.get_layer(name).get_initial_state(batch))
