@@ -14,9 +14,10 @@ import cases_containers  # noqa: F401
 import cases_modules  # noqa: F401
 import engine
 import numpy as np
-from building import CASES
+from building import CASES, NEW
 
 RECORDINGS = Path(__file__).parent.parent / "bigdl_recordings"
+SAMPLES = RECORDINGS.parent.parent / "samples" / "bigdl"
 BATCH = 3
 
 
@@ -55,6 +56,14 @@ def record(case, folder):
     return arrays
 
 
+def write_samples(arrays):
+    SAMPLES.mkdir(exist_ok=True)
+    for name, file in (("image_network", "model"), ("registered", "cosine")):
+        (SAMPLES / f"{file}.bigdl").write_bytes(arrays[f"{name}/model"].tobytes())
+    for part in ("input", "output"):
+        np.save(SAMPLES / f"{part}.npy", arrays[f"image_network/{part}_0"])
+
+
 def main(release, *names):
     engine.start()
     path, kept = RECORDINGS / f"{release}.npz", {}
@@ -74,6 +83,8 @@ def main(release, *names):
                 kept.update({f"{case.name}/{key}": value for key, value in arrays.items()})
     RECORDINGS.mkdir(exist_ok=True)
     np.savez_compressed(path, **kept)
+    if release == NEW:
+        write_samples(kept)
 
 
 if __name__ == "__main__":

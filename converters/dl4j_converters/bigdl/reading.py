@@ -40,6 +40,9 @@ class Model:
 def read_model(data: bytes, weight_file: Storages | None = None) -> Model:
     size, message = len(data), parse_module(data)
     del data
+    if not message.version:
+        # Protobuf has no end mark, but the version follows all that the output depends on.
+        raise FileFormatError("the BigDL model is cut short; copy or save it again")
     storages = dict(_own_storages(message))
     if storages and weight_file is not None:
         raise FileFormatError("it holds its own weights; leave --weights (weights=) out")

@@ -75,18 +75,21 @@ class Trace:
             result = translator.function(self, module, x if translator.takes_table else as_array(x))
             if module.id and isinstance(result, Array) and not module.children:
                 result = self._in_own_memory(module, x, result, translator.keeps_shape)
-        self.results[module] = result
+            self.finish(module, result)
         return result
+
+    def finish(self, module: Module, result: Activity) -> None:
+        if isinstance(result, list):
+            self.count(sum(1 for _ in leaves(result)))
+        self.results[module] = result
 
     def _in_own_memory(self, module: Module, x: Activity, y: Array, may_overlap: bool) -> Array:
         """A module that is used twice, as 0.4 allows, writes both results into one tensor."""
-        given = {each.buffer for each in leaves(x)}
-        if y.buffer in given:
-            return y
         key = (module.id, module.class_name, module.name)
         first, earlier = self._last_results.get(key, (module, y))
         # MapTable runs one module of the file many times, but BigDL runs copies of it.
-        if first is not module:
+        given = set() if first is module else {each.buffer for each in leaves(x)}
+        if given and y.buffer not in given:
             if earlier.buffer in given and not may_overlap:
                 raise UnsupportedError(
                     "it is given its own output, which BigDL overwrites while reading it; use a "

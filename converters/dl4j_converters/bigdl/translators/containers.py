@@ -47,7 +47,7 @@ def sequential(trace: Trace, module: Module, x: Activity) -> Activity:
     while stack:
         current, is_done = stack.pop()
         if is_done:
-            trace.results[current] = x
+            trace.finish(current, x)
         elif current.kind != "Sequential":
             x = trace.run(current, x)
         else:

@@ -151,15 +151,12 @@ def narrow_table(trace: Trace, module: Module, x: Activity) -> Activity:
     count = len(items) - offset + 2 + length if length < 0 else length
     if count < 1 or offset + count - 1 > len(items):
         raise ShapeError(f"a table of {len(items)} has no {length} items from item {offset} on")
-    trace.count(count)
     return items[offset - 1 : offset - 1 + count]
 
 
 @translates("FlattenTable", takes_table=True)
 def flatten_table(trace: Trace, module: Module, x: Activity) -> Activity:
-    items: list[Activity] = list(leaves(as_table(x)))
-    trace.count(len(items))
-    return items
+    return list(leaves(as_table(x)))
 
 
 @translates("SplitTable")
