@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 import dl4j_import
+from bigdl_recorded import cases
 from dl4j_import import FileFormatError, ModelWarning
 from helpers import SHAPES, assert_matches, chain, dense, model_zip, random, vector
 from mutations import FIXTURES, TESTS
@@ -74,6 +75,14 @@ def test_loose_files_in_gzips():
     )
     found = dl4j_import.read(configuration, weights=weights)
     np.testing.assert_array_equal(found.parameters, CLEAN.parameters)
+
+
+def test_a_bigdl_model_and_its_weights_in_gzips():
+    case = next(each for each in cases().values() if each.weights)
+    model = dl4j_import.load(
+        gzipped(case.file), weights=gzipped(case.weights), input_shapes=case.shapes, compile=False
+    )
+    case.check(model)
 
 
 def test_wekas_filters_get_a_warning():
@@ -158,6 +167,10 @@ REFUSED = [
     ("gzip is cut short or damaged", gzipped(MODEL)[:-8] + bytes(8)),
     ("Java stream: the zip is cut short", java_object(java_blocks(MODEL))[:4000]),
     ("ModelSerializer.writeModel", java_object(java_blocks(packed({"a": b""})))),
+    (
+        "Java-serialized object",
+        java_object(java_blocks(MODEL), name=b"org.deeplearning4j.nn.graph.ComputationGraph"),
+    ),
     ("cut short", MODEL[:20]),
     ("cut short", MODEL[: MODEL.index(b"PK\1\2")]),
     ("coefficients.bin: the file is empty", packed({**SMALL, "coefficients.bin": b""})),

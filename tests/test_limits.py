@@ -79,6 +79,10 @@ TOO_MUCH = {
         lambda: (laughs("x" * 9999) + "#" * 9_000_000).encode(),
         "configuration_bytes=N",
     ),
+    "aliases of a long text": (
+        lambda: f"a: &a [{'x' * 999_999}]\nb: [{'*a, ' * 9999}]".encode(),
+        "configuration_bytes=N",
+    ),
     "wide layer": (lambda: as_json(chain(dense(100_000, 100_000))), "parameters=N"),
     "long vector": (
         lambda: bomb("coefficients.bin", array_header(GIB // 2)),

@@ -17,6 +17,7 @@ _LENGTH_BYTES = {b"\x77": 1, b"\x7a": 4}
 _TYPE_CODES = {bytes([code]) for code in range(0x70, 0x7F)}
 _LONGEST_BLOCK = 1024
 _MOST_TRIES = 64
+_FIRST_CLASS_AT = 8
 FILTER_WARNING = (
     "the Weka model passes its data through filters, such as standardization, which are Java "
     "objects and are not opened; the converted network takes the data as those filters leave it"
@@ -25,6 +26,9 @@ FILTER_WARNING = (
 
 def embedded_zips(entry: Entry) -> Iterator[Entry]:
     """Each run of blocks in which a zip begins, joined, from the zip's first byte."""
+    # A network that Java serialized by itself is refused alike in every release.
+    if entry.head()[_FIRST_CLASS_AT:].startswith(b"org.deeplearning4j.nn."):
+        return
     with entry.guarded(), entry._open() as file:
         position = 0
         for _ in range(_MOST_TRIES):

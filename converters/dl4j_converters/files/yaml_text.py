@@ -14,6 +14,7 @@ from dl4j_converters.files import trees
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 # An alias may repeat a subtree, but not multiply the document beyond this many times its size.
 _MAX_GROWTH = 200
+_SHORT_TEXT = 100
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _WHOLE = re.compile(r"[-+]?(0|[1-9][0-9]{0,30})")
 _REAL = re.compile(r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=[eE]))([eE][-+]?[0-9]+)?")
@@ -61,7 +62,7 @@ class _Reader:
         for event in events:
             if isinstance(event, yaml.ScalarEvent):
                 if event.anchor:
-                    self._anchors[event.anchor] = event, _VALUE_SIZE + len(event.value)
+                    self._anchors[event.anchor] = event, 0
                 self._add_scalar(event)
             elif isinstance(event, yaml.CollectionStartEvent):
                 self._open(event)
@@ -76,6 +77,8 @@ class _Reader:
 
     def _add_scalar(self, event: Any) -> None:
         parent = self._stack[-1]
+        # A long text costs nothing to repeat here, but would when the tree is written out.
+        self._size += max(len(event.value) - _SHORT_TEXT, 0)
         if parent.wants_key:
             if event.value == "<<":
                 raise FileFormatError("DL4J does not read YAML's merge key <<; write the keys out")
