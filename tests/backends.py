@@ -52,7 +52,14 @@ def training_pass(model, arrays):
         *(np.asarray(a, x.dtype) for a, x in pairs),
         *(v.numpy() for v in model.trainable_variables),
     ]
-    fixed, count = [v.value for v in model.non_trainable_variables], len(arrays)
+    # With the same seeds, dropout drops the same values in every model.
+    fixed, count = (
+        [
+            keras.ops.zeros_like(v.value) if v.name == "seed_generator_state" else v.value
+            for v in model.non_trainable_variables
+        ],
+        len(arrays),
+    )
 
     def score(values):
         inputs = values[:count] if count > 1 else values[0]

@@ -38,6 +38,10 @@ def cases(paths, quick):
     return [pytest.param(p, marks=m, id=recording_id(p)) for p, m in zip(paths, marks, strict=True)]
 
 
+def slow_but(names, quick):
+    return [pytest.param(n, marks=() if n in quick else pytest.mark.slow) for n in names]
+
+
 def _convolution(name, n_in, n_out, kernel, **fields):
     return layer(name, nin=n_in, nout=n_out, kernelSize=kernel, **_TANH, **fields)
 

@@ -23,7 +23,13 @@ pytestmark = [
 def test_a_file_saved_on_tensorflow_predicts_the_same(name):
     with np.load(SAVED / f"{name}.npz") as stored:
         inputs, outputs = ([stored[k] for k in stored.files if k[0] == side] for side in "io")
+    if BACKEND == "torch" and name == "BatchStandardize":
+        pytest.skip("its layers' names hold dots, which PyTorch refuses")
     model = keras.saving.load_model(SAVED / f"{name}.keras")
+    for layer in model._flatten_layers() if BACKEND == "jax" else ():
+        if isinstance(layer, keras.layers.LSTM):
+            # Keras does not save this, and docs/kernels.md warns of what JAX computes without it.
+            layer.use_cudnn = False
     assert_matches(model.predict_on_batch(inputs if inputs[1:] else inputs[0]), outputs)
 
 

@@ -58,7 +58,8 @@ def uses_cudnn_lstm(model, x):
 
 
 def test_only_the_fast_path_takes_cudnns_lstm():
-    assert uses_cudnn_lstm(*load("sequence"))
+    # On JAX it gives wrong outputs, so it is never taken there.
+    assert uses_cudnn_lstm(*load("sequence")) == (BACKEND != "jax")
     assert not uses_cudnn_lstm(*load("sequence", kernels="reference"))
 
 

@@ -7,14 +7,17 @@ import keras
 import pytest
 import tensorflow as tf
 
+import bigdl_recorded
 from dl4j_converters.files.checkpoint import read_checkpoint
 from dl4j_converters.network import registry
-from dl4j_converters.network.node import walk
+from dl4j_converters.network.node import walk_deep
 from dl4j_import.api import build
 from gpu_registry import without_gpu_kernel
-from kernel_cases import vertices_of
+from kernel_cases import slow_but, vertices_of
 from recorded import LATEST, Recorded, matched_recordings, recording_id
 from saved_files import LAYERS, SAVED
+from solved import NAMES, Solved
+from test_bigdl_recordings import COMPUTED
 
 pytestmark = [
     pytest.mark.skipif(
@@ -23,17 +26,18 @@ pytestmark = [
     pytest.mark.filterwarnings("ignore::dl4j_import.ModelWarning"),
 ]
 _COMPUTING_KINDS = ("layer", "vertex", "preprocessor", "activation")
+COVERING_ODES = ("anode", "spiral", "duplicate_scalar", "shape_match_merge", "time_layer")
 
 
-def classes_in(path):
-    nodes = (node for vertex in vertices_of(path) for node in walk(vertex))
+def classes_in(vertices):
+    nodes = (node for vertex in vertices for node in walk_deep(vertex))
     return {type(node) for node in nodes if node._kind in _COMPUTING_KINDS}
 
 
 @functools.cache
 def covering_recordings():
     """A few recordings that between them hold every class that any recording does."""
-    left, chosen = {path: classes_in(path) for path in matched_recordings()}, []
+    left, chosen = {path: classes_in(vertices_of(path)) for path in matched_recordings()}, []
     while left[best := max(left, key=lambda path: len(left[path]))]:
         chosen.append(best)
         left = {path: classes - left[best] for path, classes in left.items()}
@@ -50,9 +54,11 @@ def converted(path, dtype, kernels="fast"):
 
 def test_no_supported_class_is_left_out():
     supported = {cls for _, cls in registry.registered() if registry.is_built_in(cls)}
-    covered = set().union(*map(classes_in, covering_recordings()))
+    covered = set().union(*(classes_in(vertices_of(path)) for path in covering_recordings()))
+    for name in COVERING_ODES:
+        covered |= classes_in(read_checkpoint(Solved(name).source).network.vertices.values())
     left = {cls.__name__ for cls in supported - covered if cls._kind in _COMPUTING_KINDS}
-    assert left <= set(LAYERS)
+    assert left == set()
 
 
 @pytest.mark.parametrize("path", covering_recordings(), ids=recording_id)
@@ -83,6 +89,17 @@ def test_each_layer_of_this_package_as_it_was_saved(name):
 )
 def test_each_recording_in_each_dtype_with_its_gradient(path, dtype):
     assert without_gpu_kernel(converted(path, dtype), with_gradients=True) == set()
+
+
+@pytest.mark.parametrize("name", slow_but(NAMES, COVERING_ODES))
+def test_each_neural_ode(name):
+    assert without_gpu_kernel(Solved(name).load(compile=False)) == set()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", COMPUTED)
+def test_each_bigdl_module(name):
+    assert without_gpu_kernel(bigdl_recorded.case(name).load()) == set()
 
 
 class Applies(keras.layers.Layer):

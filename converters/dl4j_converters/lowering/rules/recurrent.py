@@ -27,6 +27,12 @@ _GATES = (3, 1, 0, 2)
 _PEEPHOLES = (-1, -3, -2)
 
 
+def _cudnn_is_wrong(dtype: str) -> bool:
+    """Where Keras's cuDNN LSTM gave wrong outputs on an H100; see docs/kernels.md."""
+    backend = keras.backend.backend()
+    return bool(backend == "jax" or (backend == "torch" and dtype == "float16"))
+
+
 def _make_layer(
     node: nodes.Recurrent, build: Builder, masked: bool, sequences: bool, role: str | None
 ) -> Any:
@@ -44,8 +50,7 @@ def _make_layer(
         # The default, an orthogonal matrix, is slow to draw, and only TensorFlow can in float16.
         options["recurrent_initializer"] = "glorot_uniform"
         layer = build.layer(stock, units, role=role, **options, **returns)
-        if keras.backend.backend() == "jax" and build.dtype != "float32":
-            # JAX hands cuDNN its arrays as float32, whatever they hold.
+        if _cudnn_is_wrong(build.dtype):
             layer.use_cudnn = False
         return layer
     own_cell = build.layer(cell, units, *options.values(), special, masked, role="cell")
