@@ -192,3 +192,50 @@ def test_fit_finds_a_decay_rate(gradient):
     x = np.linspace(-1, 1, 320)[:, None]
     model.fit(x, x * np.exp(-0.3 * 2), batch_size=8, epochs=3, verbose=0)
     assert rate.kernel.numpy().item() == pytest.approx(-0.3, abs=1e-4)
+
+
+@pytest.mark.parametrize(("start", "is_input"), [(1.7e9, False), (4e6, True), (-5e5, True)])
+def test_late_times_lose_no_precision(start, is_input):
+    y0, times = np.ones((1, 1), "float32"), [start, start + 2]
+    layer = OdeVertex(keras.layers.Rescaling(-1.0), None if is_input else times)
+    result = layer([y0, np.float32([times])] if is_input else y0)
+    assert_matches(result, np.exp([[-2.0]]), 1e-4)
+
+
+def decay(rate, **options):
+    y = keras.Input([1])
+    return OdeVertex(keras.Model(y, -rate(y) * y), **options)
+
+
+def test_only_direct_backpropagation_has_second_derivatives():
+    def second(layer):
+        x = tf.ones((1, 1))
+        with tf.GradientTape() as outer:
+            outer.watch(x)
+            with tf.GradientTape() as inner:
+                inner.watch(x)
+                square = layer(x) ** 2
+            first = inner.gradient(square, x)
+        return outer.gradient(first, x)
+
+    # y(1) = x / (1 + x)
+    assert_matches(
+        second(decay(lambda y: y, gradient="direct", rel_tol=1e-6)), np.array([[-0.125]]), 1e-3
+    )
+    with pytest.raises(LookupError, match="second derivatives need"):
+        second(decay(lambda y: y))
+
+
+def test_a_rejected_attempts_nan_stays_out_of_the_gradient():
+    layer = decay(keras.ops.sqrt, times=[0, 100], abs_tol=1e-3, rel_tol=1e-3, gradient="direct")
+    x = tf.ones((1, 1))
+    with tf.GradientTape() as tape:
+        tape.watch(x)
+        y = layer(x, training=True)
+    # y(t) = (x ** -0.5 + t / 2) ** -2; the tolerance is far above the state.
+    assert tape.gradient(y, x).numpy().item() == pytest.approx(51.0**-3, rel=0.5)
+
+
+def test_an_empty_batch_passes():
+    layer = OdeVertex(keras.layers.Rescaling(-1.0), None)
+    assert layer([np.zeros((0, 3)), np.zeros((0, 2))]).shape == (0, 3)

@@ -16,6 +16,11 @@ from solved import Solved
 pytestmark = pytest.mark.filterwarnings("ignore::dl4j_import.ModelWarning")
 NOISE = {"@class": "org.deeplearning4j.nn.conf.weightnoise.DropConnect", "weightRetainProb": 0.5}
 DROPOUT = {"@class": "org.deeplearning4j.nn.conf.dropout.Dropout", "p": 0.5}
+UNSORTED = {
+    "@class": "ode.vertex.conf.helper.forward.FixedStep",
+    "time": [0, 2, 1],
+    "interpolateIfMultiStep": True,
+}
 COMMONS = "org.apache.commons.math3.ode.nonstiff."
 
 
@@ -142,6 +147,7 @@ def changed(name, path, value):
         ("odeForwardConf/solverConf/config/minStep", 200, "minStep must lie between"),
         ("odeForwardConf/solverConf/config/absTol", -1, "must be positive"),
         ("odeForwardConf/solverConf/config/tolerance", 1, "no setting tolerance"),
+        ("odeForwardConf", UNSORTED, "needs sorted times"),
         ("odeForwardConf/time", [1], "two or more finite numbers"),
         ("odeForwardConf/time", {"array": "AApMT05HX1NIQVBF"}, "time: it is cut short"),
         ("conf/vertices/f2~/weightNoise", NOISE, "vertex 'f2': Java applies this"),
@@ -205,3 +211,14 @@ def test_a_users_own_registration_of_these_classes_still_holds():
         print(type(dl4j_import.node("ConcatZeros", nrof_zeros=1)).__name__)
     """
     assert python(code).strip() == "Mine"
+
+
+def test_two_times_are_assumed_where_nothing_tells():
+    report = dl4j_import.describe(Solved("images_intervals").source)
+    assert (report.inputs[1].shape, report.problems) == ((2,), ())
+
+
+def test_replicas_are_warned_of_their_own_statistics(monkeypatch):
+    monkeypatch.setattr("dl4j_converters.lowering.rules.ode_parts.replica_count", lambda: 2)
+    with pytest.warns(dl4j_import.ModelWarning, match="each replica normalizes its own share"):
+        dl4j_import.load(Solved("vector_norm").source, compile=False)

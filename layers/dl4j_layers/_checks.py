@@ -44,7 +44,8 @@ def _asserted(holds: Tensor, message: str) -> Any:
 
 def shared_row(rows: Tensor, message: str) -> Tensor:
     """The first row, of one or of several that agree: `fit` and `predict` need one per example."""
-    first = rows[0]
+    # A replica's share of a batch can be empty.
+    first = ops.pad(rows, [(0, 1), *[(0, 0)] * (len(rows.shape) - 1)])[0]
     # A layer may round equal rows differently.
     slack = 8 * float(np.finfo(keras.backend.standardize_dtype(rows.dtype)).eps)
     differ = ops.any(ops.abs(rows - first) > ops.max(ops.abs(first)) * slack)

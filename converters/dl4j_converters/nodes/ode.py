@@ -129,6 +129,10 @@ class OdeVertex(Vertex):
         is_dummy = isinstance(self.solver, solvers.DummyIteration)
         if is_dummy and self.ode_forward_conf.interpolate_if_multi_step:
             raise UnsupportedError("DummyIteration takes no steps to interpolate between")
+        fixed = list(self.fixed_times or ())
+        is_sorted = sorted(fixed) in (fixed, fixed[::-1])
+        if self.ode_forward_conf.interpolate_if_multi_step and not is_sorted:
+            raise FileFormatError(f"interpolation needs sorted times, not {fixed[:9]}")
         if len(state.shape) == 1:
             return state.with_shape((*state.shape, count))
         if len(state.shape) != 3:
@@ -149,7 +153,7 @@ class OdeVertex(Vertex):
         if is_opaque(self) or index not in (None, 0, 1) or len(inputs) != 1 + (index is not None):
             return [None] * len(inputs)
         given, _ = self.split(inputs)
-        state, times = self._implied_state, None
+        state, times = self._implied_state, TensorType((2,))
         if output is not None:
             rank, like = len(output.shape), given or state
             many = len(self.fixed_times or ()) > 2

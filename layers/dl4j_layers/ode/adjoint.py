@@ -29,12 +29,25 @@ class Adjoint:
         @tf.custom_gradient
         def unchanged(solved: Tensor, y0: Tensor, times: Tensor, *weights: Tensor) -> Any:
             def gradients(upstream: Tensor) -> list[Tensor]:
-                return [None, *self._gradients(solved, times, tf.convert_to_tensor(upstream))]
+                found = self._gradients(solved, times, tf.convert_to_tensor(upstream))
+                return [None, *self._final(found, [y0, times, *weights])]
 
             return tf.identity(solved), gradients
 
         weights = [tf.convert_to_tensor(variable.value) for variable in self.variables]
         return unchanged(tf.stop_gradient(states), y0, times, *weights)
+
+    def _final(self, gradients: Sequence[Tensor], sources: Sequence[Tensor]) -> Any:
+        """Differentiating these again would miss how the solved states depend on `sources`."""
+
+        def refuse(*_: Tensor) -> None:
+            raise LookupError(f"{self.name}: second derivatives need gradient='direct'")
+
+        @tf.custom_gradient
+        def unchanged(*tensors: Tensor) -> Any:
+            return tf.identity_n(tensors[: len(gradients)]), refuse
+
+        return unchanged(*gradients, *sources)
 
     def _gradients(self, states: Tensor, times: Tensor, upstream: Tensor) -> list[Tensor]:
         """Of the first state, the times and each variable."""

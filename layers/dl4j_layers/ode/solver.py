@@ -48,6 +48,8 @@ class Solver:
     like_java: bool = False
     # Zeros that count in the error's mean, without being part of the state.
     padding: int = 0
+    # Takes each step again for the gradient, which a rejected attempt's NaN would otherwise spoil.
+    replays: bool = False
 
     def __post_init__(self) -> None:
         if not (min(self.abs_tol, self.rel_tol) >= 0 and self.abs_tol + self.rel_tol > 0):
@@ -85,6 +87,15 @@ def solve(
     f: Slope, y0: Tensor, start: Tensor, end: Tensor, solver: Solver, wanted: Tensor = None
 ) -> tuple[Tensor, Tensor]:
     """The state at `end`, or at each `wanted` time along a new first axis, and if it converged."""
+    if not solver.like_java:
+        # Time is counted from the start, since a short step would vanish beside a large time.
+        origin, absolute = start, f
+
+        def f(t: Tensor, y: Tensor) -> Tensor:
+            return absolute(origin + t, y)
+
+        start, end = ops.zeros_like(origin), end - origin
+        wanted = None if wanted is None else wanted - origin
     sign = ops.where(end > start, constant(1, y0), constant(-1, y0))
     slope, no = f(start, y0), ops.convert_to_tensor(False)
     found = constant(0, y0) if wanted is None else repeated(y0, wanted)
@@ -111,17 +122,18 @@ def _attempt(
 ) -> _Progress:
     is_last = sign * (now.t + sign * now.size - end) >= 0
     h = ops.where(is_last, end - now.t, sign * now.size)
-    slopes = [now.slope]
-    for share, weights in _STAGES:
-        y = now.y + h * _weighted(weights, slopes)
-        slopes.append(f(now.t + (h if solver.like_java else h * share), y))
+    tried, t = ops.stop_gradient(ops.abs(h)), ops.where(is_last, end, now.t + h)
+    # The state must advance by as much as the rounded time does.
+    h = h if solver.like_java else t - now.t
+    y, slopes = _step(f, now, h, solver)
     scale = _scale(ops.maximum(ops.abs(now.y), ops.abs(y)), solver)
     error = ops.stop_gradient(ops.sqrt(_mean_square(h * _weighted(_ERROR, slopes), scale, solver)))
     is_finite = ops.isfinite(error) & ops.all(ops.isfinite(y))
     is_good = is_finite & (error < 1)
     growth = _within(_SAFETY * error**-0.2, _LEAST_GROWTH, _MOST_GROWTH)
     growth = ops.where(is_finite, growth, constant(_LEAST_GROWTH, h))
-    tried, t = ops.stop_gradient(ops.abs(h)), ops.where(is_last, end, now.t + h)
+    if solver.replays:
+        y, slopes = _step(f, now, ops.where(is_good, h, constant(0, h)), solver)
     found = now.found
     if wanted is not None:
         times = wanted[(slice(None), *[None] * len(y.shape))]
@@ -141,6 +153,14 @@ def _attempt(
         has_arrived=is_good & is_last,
         is_stuck=~is_good & (tried <= solver.min_step),
     )
+
+
+def _step(f: Slope, now: _Progress, h: Tensor, solver: Solver) -> tuple[Tensor, list[Tensor]]:
+    slopes = [now.slope]
+    for share, weights in _STAGES:
+        y = now.y + h * _weighted(weights, slopes)
+        slopes.append(f(now.t + (h if solver.like_java else h * share), y))
+    return y, slopes
 
 
 def _quartic(y0: Tensor, y1: Tensor, slopes: Sequence[Tensor], h: Tensor, x: Tensor) -> Tensor:

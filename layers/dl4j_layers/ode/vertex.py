@@ -126,7 +126,8 @@ class OdeVertex(Layer):
             adjoint = Adjoint(self._slope, variables, backward, by_time, self.name)
             states = adjoint.attached(states, y0, times)
         else:
-            states = self._states(self._slope, y0, times, forward)
+            replays = self.gradient == "direct" and training is not False
+            states = self._states(self._slope, y0, times, replace(forward, replays=replays))
         result = ops.swapaxes(states, 0, 1) if self.return_sequences else states[-1]
         # Keras hands the last `training` that it saw, that of `dynamics`, on to later layers.
         return self._mode_keeper(ops.cast(result, self.compute_dtype), training=training)
@@ -136,14 +137,21 @@ class OdeVertex(Layer):
         dtype = "float64" if self.compute_dtype == "float64" else "float32"
         y0 = ops.cast(inputs[0] if self.times is None else inputs, dtype)
         if self.times is not None:
-            return y0, constant(list(self.times), y0)
+            return y0, constant([time - self._origin for time in self.times], y0)
         message = f"{self.name}: the whole batch must have the same times, and two or more of them"
         times = shared_row(ops.cast(inputs[1], dtype), message)
         times = required(ops.size(times) > 1, times, message)
         return y0, times if self.time_gradient else ops.stop_gradient(times) + 0 * times
 
+    @property
+    def _origin(self) -> float:
+        """Taken off fixed times before they are rounded, so that their differences survive."""
+        return self.times[0] if self.times and self.method == "textbook" else 0.0
+
     def _slope(self, t: Tensor, y: Tensor) -> Tensor:
-        inputs = [y, ops.broadcast_to(t, (ops.shape(y)[0], 1))] if self.takes_time else y
+        inputs = y
+        if self.takes_time:
+            inputs = [y, ops.broadcast_to(t + self._origin, (ops.shape(y)[0], 1))]
         return ops.reshape(ops.cast(self.dynamics(inputs, training=False), y.dtype), ops.shape(y))
 
     def _states(self, f: Slope, y0: Tensor, times: Tensor, solver: Solver) -> Tensor:

@@ -13,12 +13,18 @@ from dl4j_converters.nodes import ode_parts as nodes
 from dl4j_converters.nodes.ode_quirks import BatchStatisticsNorm
 from dl4j_converters.nodes.recurrent import SimpleRnn
 from dl4j_converters.tensors import Value, channels_last_order
+from dl4j_layers.training.losses import replica_count
 
 
 @rule(BatchStatisticsNorm)
 def lower_batch_statistics(node: BatchStatisticsNorm, build: Builder, x: Value) -> Value:
     if len(x.order) > 1:
         x = layout.channels_last(build, x, node.cnn2d_format == "NHWC")
+    if replica_count() > 1:
+        build.warn(
+            "inside a solver each replica normalizes its own share of the batch, so results differ "
+            "from those of one device"
+        )
     tensor = build.layer(dl4j_layers.BatchStandardize, node.eps)(x.tensor)
     if not node.lock_gamma_beta:
         layer = build.layer(dl4j_layers.ScaleShift, role="scale")
