@@ -11,7 +11,7 @@ import numpy as np
 import dl4j_import
 
 RECORDINGS = Path(__file__).parent / "bigdl_recordings"
-RELEASES = ("0.4.0", "0.13.0", "2.4.0")
+RELEASES = ("0.4.0", "0.5.0", "0.10.0", "0.13.0", "2.4.0")
 NEWEST = RELEASES[-1]
 TOLERANCES = {"float32": 1e-5, "float64": 1e-12}
 

@@ -15,7 +15,14 @@ EVERY = [(r, name) for r in RELEASES for name in cases(r) if name not in TESTED_
 COMPUTED = [name for r, name in EVERY if r == NEWEST and case(name).outputs]
 
 
-@pytest.mark.parametrize(("release", "name"), EVERY)
+def usual(release, name):
+    """The releases in between repeat the oldest and the newest, but for these cases."""
+    is_own = name.startswith(("softmax", "batch_norm", "separable", "squeeze", "CMul", "keras"))
+    is_usual = is_own or release in (RELEASES[0], NEWEST)
+    return pytest.param(release, name, marks=() if is_usual else pytest.mark.slow)
+
+
+@pytest.mark.parametrize(("release", "name"), [usual(*pair) for pair in EVERY])
 def test_outputs_or_refusal(release, name):
     recorded = case(name, release)
     if recorded.outputs:
@@ -32,7 +39,7 @@ def test_every_module_class_is_recorded():
     assert missing == ["DynamicGraph", "Graph"]
 
 
-@pytest.mark.parametrize("release", RELEASES)
+@pytest.mark.parametrize("release", [RELEASES[0], NEWEST])
 @pytest.mark.parametrize("name", ["nested_gradients", "recurrent_gradients"])
 def test_gradients_match_backward(release, name):
     import tensorflow as tf

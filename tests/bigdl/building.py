@@ -6,7 +6,9 @@ from typing import Any
 from engine import nn, use_dtype
 
 CASES = {}
-OLD, MIDDLE, NEW = "0.4.0", "0.13.0", "2.4.0"
+OLD, NEW = "0.4.0", "2.4.0"
+MIDDLE = ("0.5.0", "0.10.0", "0.13.0")
+LATER = (*MIDDLE, NEW)
 _cells = []
 
 
@@ -81,8 +83,8 @@ def named(name, module):
     return module
 
 
-def with_statistics(norm):
-    size = norm.value.nOutput()
+def with_statistics(norm, size=None):
+    size = size or norm.value.nOutput()
     norm.value.runningMean().resize(size).rand(-1.0, 1.0)
     norm.value.runningVar().resize(size).rand(0.5, 2.0)
     return norm

@@ -2,7 +2,7 @@
 
 import engine
 from building import (
-    MIDDLE,
+    LATER,
     NEW,
     OLD,
     case,
@@ -22,7 +22,6 @@ from building import (
 from engine import nn
 
 SEQUENCE, IMAGE = (5, 4), (2, 6, 7)
-LATER = (MIDDLE, NEW)
 
 
 def small_image_network(dtype="float"):
@@ -281,7 +280,7 @@ case("recurrent_masked", masked_recurrent, SEQUENCE, only=LATER, refused="maskZe
 case("recurrent_batch_norm", normalized_recurrent, SEQUENCE, only=LATER)
 case("lookup_masked", masked_lookup, (9,), draw=ids(1, 3), only=LATER)
 case("both_ways_split", split_input, SEQUENCE)
-case("unsqueeze_twice", lambda: nn.Unsqueeze([2, 3]), SEQUENCE, only=LATER)
+case("unsqueeze_twice", lambda: nn.Unsqueeze([2, 3]), SEQUENCE, only=LATER[1:])
 
 CELLS = {
     "lstm": lambda p=0.0: nn.LSTM(4, 3, p),

@@ -1,6 +1,7 @@
 """Each module with its options. Sizes differ on every axis."""
 
 from building import (
+    LATER,
     MIDDLE,
     NEW,
     OLD,
@@ -16,7 +17,6 @@ from building import (
 from engine import nn
 
 IMAGE, SEQUENCE, VECTOR = (4, 7, 10), (5, 4), (6,)
-LATER = (MIDDLE, NEW)
 
 
 def each(name, shape, *makers, **options):
@@ -75,7 +75,7 @@ each("leaky_in_place", VECTOR, seq(of("Linear", 6, 5), of("LeakyReLU", 0.2, True
 each("softmax_vectors", VECTOR, of("SoftMax"), of("SoftMin"), of("LogSoftMax"))
 each("softmax_images", SMALL, of("SoftMax"), seq(MIXED, of("SoftMax")), seq(MIXED, of("SoftMin")))
 each("softmax_sequences", SEQUENCE, of("SoftMax"), only=[NEW])
-each("softmax_over_batch", SEQUENCE, of("SoftMax"), only=[OLD, MIDDLE], refused="the batch")
+each("softmax_over_batch", SEQUENCE, of("SoftMax"), only=[OLD, *MIDDLE], refused="the batch")
 each(
     "noise",
     SMALL,
@@ -205,6 +205,12 @@ each(
     *(norm("SpatialBatchNormalization", 4, affine=a) for a in (True, False)),
 )
 each("batch_norm_nhwc", SMALL, norm("SpatialBatchNormalization", 3, data_format="NHWC"), only=LATER)
+each(
+    "batch_norm_nhwc_long_statistics",
+    SMALL,
+    lambda: with_statistics(nn.SpatialBatchNormalization(3, data_format="NHWC"), SMALL[0]),
+    only=LATER,
+)
 each(
     "local_response",
     (4, 3, 5),

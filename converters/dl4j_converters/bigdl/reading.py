@@ -136,6 +136,10 @@ class _Reader:
             old_style = [getattr(message, n) for n in ("weight", "bias") if message.HasField(n)]
             tensors = (self._tensor(each, module) for each in message.parameters or old_style)
             module.parameters = tuple(filter(None, tensors))
+        if module.kind == "SpatialSeparableConvolution" and not module.parameters:
+            # 0.5 has them only as attributes.
+            names = ("depthWeight", "pointWeight", "bias")
+            module.parameters = tuple(module.get(name, StoredTensor) for name in names)
 
     def _value(self, message: Any, module: Module, depth: int) -> Any:
         """None for null, and for what does not change the output, such as a regularizer."""

@@ -33,16 +33,33 @@ def batch_norm_weights(module: Module) -> dict[str, StoredTensor | Computed]:
     running = statistics(module)
     if not running and not is_affine and {"runningMean", "runningVar"} <= module.attributes.keys():
         # Such a module gets its statistics at its first forward pass.
-        return {"mean": Computed(lambda: np.zeros(size)), "var": Computed(lambda: np.ones(size))}
-    if [tensor.size for tensor in running] != [size, size]:
+        return _fresh_statistics(size)
+    if len(running) != 2 or min(tensor.size for tensor in running) < size:
         raise FileFormatError(f"its attributes runningMean and runningVar must hold {size} values")
-    return {**weights, "mean": running[0], "var": running[1]}
+    # They can be longer: see `_loses_statistics`.
+    mean, variance = (Computed(lambda values: values.ravel()[:size], (each,)) for each in running)
+    return {**weights, "mean": mean, "var": variance}
+
+
+def _fresh_statistics(size: int) -> dict[str, StoredTensor | Computed]:
+    return {"mean": Computed(lambda: np.zeros(size)), "var": Computed(lambda: np.ones(size))}
+
+
+def _loses_statistics(module: Module, x: Array) -> bool:
+    """Up to 0.10, an NHWC module starts them anew unless it has one for each row of the image."""
+    is_affected = module.release < (0, 11) and module.is_channels_last("dataFormat")
+    return is_affected and any(each.size < x.size(0) for each in statistics(module))
 
 
 @translates("BatchNormalization", "SpatialBatchNormalization", keeps_shape=True)
 def batch_norm(trace: Trace, module: Module, x: Array) -> Activity:
     x.require_rank(2 if module.kind == "BatchNormalization" else 4)
     weights, form = batch_norm_weights(module), image_format(module, "dataFormat")
+    if _loses_statistics(module, x):
+        trace.warn(
+            module, "as in this BigDL release, its statistics are reset for so high an image"
+        )
+        weights |= _fresh_statistics(module.integer("nOutput"))
     apart: dict[str, Any] = {}
     if trace.ties.is_partial(module) and "gamma" in weights:
         apart = {"W": weights.pop("gamma"), "b": weights.pop("beta")}
