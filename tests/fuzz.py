@@ -16,8 +16,11 @@ import traceback
 import warnings
 from collections import Counter
 
+import mutations
+from bigdl_mutations import bigdl_load_target, bigdl_target
 from dl4j_import import ModelError, ModelWarning
-from mutations import TARGETS
+
+TARGETS = mutations.TARGETS | {"bigdl": bigdl_target, "bigdl_load": bigdl_load_target}
 
 
 class TooSlow(BaseException):
@@ -48,7 +51,7 @@ def main():
     parser.add_argument("--replay", type=int, metavar="SEED")
     arguments = parser.parse_args()
     target = TARGETS[arguments.target]
-    if arguments.target == "load":
+    if arguments.target.endswith("load"):
         import dl4j_converters.lowering.resuming  # noqa: F401
     resource.setrlimit(resource.RLIMIT_DATA, (4 << 30, 4 << 30))
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
