@@ -34,6 +34,7 @@ def _differentiated(function, values):
     if BACKEND == "torch":
         import torch
 
+        torch.manual_seed(0)  # Its dropout does not use the seeds of Keras.
         total, rest = function([value.requires_grad_() for value in values])
         return rest, torch.autograd.grad(total, values, allow_unused=True, materialize_grads=True)
     import tensorflow as tf

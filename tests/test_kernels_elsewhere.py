@@ -7,6 +7,7 @@ import bigdl_recorded
 import dl4j_import
 from backends import BACKEND, assert_paths_agree, on_tensorflow
 from dl4j_import.testing import assert_fast_kernels_absent, assert_fast_kernels_present
+from dl4j_import.verify.running import run
 from helpers import assert_matches
 from kernel_cases import slow_but
 from solved import NAMES, Solved
@@ -37,10 +38,10 @@ def assert_traced_as_reported(fast, reference, report):
 def test_bigdl(name):
     case = bigdl_recorded.case(name)
     report, fast = case.describe(), case.load()
-    case.check(fast)
+    case.compare(run(fast, case.inputs))
     if any(row.kernels for row in report.layers):
         reference = case.load(kernels="reference")
-        case.check(reference)
+        case.compare(run(reference, case.inputs))
         assert_traced_as_reported(fast, reference, report)
         assert_paths_agree(fast, reference, case.inputs)
 
@@ -54,6 +55,8 @@ WITH_KERNELS = [
 
 @pytest.mark.parametrize("name", slow_but(WITH_KERNELS, QUICK))
 def test_neural_ode(name):
+    if BACKEND == "torch" and name.startswith("cifar10"):
+        pytest.skip("its layers' names hold dots, which PyTorch refuses")
     case = Solved(name)
     fast, reference = (case.load(kernels=each, compile=False) for each in ("fast", "reference"))
     assert_traced_as_reported(fast, reference, dl4j_import.describe(case.source))

@@ -82,6 +82,10 @@ class Slice(Layer):
             if stop is not None and inputs.shape[axis] is None:
                 # Unlike a slice, this has a known size, and fails on an input that is too short.
                 inputs = ops.take(inputs, np.arange(start or 0, stop, step), axis=axis)
+            elif (step or 1) < 0 and keras.backend.backend() == "torch":
+                # PyTorch slices forwards only.
+                cells = np.arange(inputs.shape[axis])[start:stop:step]
+                inputs = ops.take(inputs, cells.copy(), axis=axis)
             else:
                 inputs = inputs[(*[slice(None)] * axis, slice(start, stop, step))]
         return inputs
