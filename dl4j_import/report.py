@@ -137,10 +137,7 @@ def make_report(checkpoint: Checkpoint, types: Types) -> Report:
     training, by_vertex = summarize(checkpoint)
     dtype = network._dtype if flat is None else flat.dtype.name
     layers = tuple(
-        replace(
-            _layer(network, types, name, names.of[name], by_vertex.get(name)),
-            kernels=kernel_uses(network.vertices[name], dtype),
-        )
+        _layer(network, types, name, names.of[name], by_vertex.get(name), dtype)
         for name in network.order
     )
     counts = [layer.parameter_count for layer in layers]
@@ -186,10 +183,7 @@ def make_bigdl_report(checkpoint: BigDLCheckpoint) -> Report:
         inputs=tuple(_port(types, *pair) for pair in zip(network.inputs, served, strict=True)),
         outputs=tuple(_port(types, name, name) for name in network.outputs),
         layers=tuple(
-            replace(
-                _layer(network, types, name, names.of[name], (0, "")),
-                kernels=kernel_uses(vertex, model.dtype),
-            )
+            _layer(network, types, name, names.of[name], (0, ""), model.dtype)
             for name, vertex in network.vertices.items()
         ),
         warnings=checkpoint._warnings,
@@ -220,7 +214,12 @@ def _port(types: Types, name: str, signature_name: str) -> Port:
 
 
 def _layer(
-    network: Network, types: Types, name: str, keras_name: str, training: tuple[int, str] | None
+    network: Network,
+    types: Types,
+    name: str,
+    keras_name: str,
+    training: tuple[int, str] | None,
+    dtype: str,
 ) -> LayerReport:
     vertex, sources = network.vertices[name], network._vertex_inputs[name]
     kind, preprocessor = types.known.get(name), getattr(vertex, "pre_processor", None)
@@ -236,11 +235,16 @@ def _layer(
         training=training[1] if training else "",
         parameter_count=None if is_opaque(vertex) else sum(p.size for p in vertex.parameters()),
         scratch_memory=vertex.memory([types.known[each] for each in sources]) if kind else None,
-        inner=_inner_layers(vertex, [types.known[each] for each in sources] if kind else None),
+        kernels=kernel_uses(vertex, dtype),
+        inner=_inner_layers(
+            vertex, [types.known[each] for each in sources] if kind else None, dtype
+        ),
     )
 
 
-def _inner_layers(vertex: Node, inputs: Sequence[TensorType] | None) -> tuple[LayerReport, ...]:
+def _inner_layers(
+    vertex: Node, inputs: Sequence[TensorType] | None, dtype: str
+) -> tuple[LayerReport, ...]:
     ode = next((node for node in walk(vertex) if isinstance(node, OdeVertex)), None)
     if ode is None:
         return ()
@@ -248,7 +252,7 @@ def _inner_layers(vertex: Node, inputs: Sequence[TensorType] | None) -> tuple[La
     types = Types(ode.inner_types(inputs) if inputs else {}, ())
     # Java names the inner inputs after an object's address.
     roles = dict(zip(network.inputs, ("(state)", "(time)"), strict=False))
-    layers = (_layer(network, types, name, names.of[name], None) for name in network.order)
+    layers = (_layer(network, types, name, names.of[name], None, dtype) for name in network.order)
     return tuple(
         replace(each, inputs=tuple(roles.get(n, n) for n in each.inputs)) for each in layers
     )
