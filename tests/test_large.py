@@ -103,7 +103,8 @@ def test_a_chain_of_5000_layers_loads_predicts_and_exports(tmp_path):
         expected = expected @ kernel.reshape(2, 2, order="F") + bias
     assert_matches(model.predict(x, verbose=0), expected, 1e-6)
     dl4j_import.export(model, tmp_path / "served", check=False)
-    assert_matches(tf.saved_model.load(tmp_path / "served").serve(x), expected)
+    served = tf.saved_model.load(tmp_path / "served")
+    assert_matches(served.serve(x), expected)
     dl4j_import.export(model, tmp_path / "model.keras")
 
 
