@@ -29,9 +29,9 @@ from dl4j_import.verify.results import relative_error
 # Makes that many calls, and returns the seconds that they took.
 Timer = Callable[[int], float]
 MODELS = ("mlp", "lenet", "lstm", "resnet50")
-_TURN_SECONDS, _WARM_UP_SECONDS, _JIT_SECONDS, _FEWEST_ROUNDS = 0.1, 0.3, 1.5, 3
+_TURN_SECONDS, _WARM_UP_SECONDS, _JIT_SECONDS, _FEWEST_ROUNDS = 0.05, 0.2, 1.2, 3
 # Lets the last contestant's threads stop spinning.
-_PAUSE_SECONDS = 0.03
+_PAUSE_SECONDS = 0.02
 # A set-up of DL4J that warms up this much slower than the best is not timed further.
 _HOPELESS = 1.5
 _LONG_SECONDS = 5
@@ -45,7 +45,7 @@ def main() -> None:
     summary = "DL4J releases with ND4J's native build; each row takes the fastest"
     add("--setups", nargs="+", metavar="RELEASE/BUILD", default=default_setups(), help=summary)
     add("--threads", type=int, default=os.cpu_count())
-    add("--seconds", type=float, default=10, help="of rounds for each row (default: 10)")
+    add("--seconds", type=float, default=6, help="of rounds for each row (default: 6)")
     add("--keep", type=Path, metavar="FOLDER", help="keep the models here, and reuse them")
     add("--json", type=Path, metavar="FILE", help="write every round's times")
     arguments = parser.parse_args()
@@ -72,9 +72,12 @@ def _rows(name: str, folder: Path, arguments: argparse.Namespace) -> Iterator[Ro
 
     source, files = folder / f"{name}.zip", [folder / f"{n}.npy" for n in ("x", "y", "output")]
     with ExitStack() as stack:
+        # On small models ND4J's and OpenBLAS's threads hinder each other, so one may be faster.
+        counts = {arguments.threads} if name == "resnet50" else {arguments.threads, 1}
         jvms = {
-            f"dl4j {setup}": stack.enter_context(closing(Dl4j(setup, arguments.threads)))
+            f"dl4j {setup} {threads}": stack.enter_context(closing(Dl4j(setup, threads)))
             for setup in arguments.setups
+            for threads in sorted(counts)
         }
         first = next(iter(jvms.values()))
         for jvm in jvms.values():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import geometric_mean, median
@@ -71,12 +72,12 @@ def _times(rows: Sequence[Row], columns: dict[str, str]) -> str:
             str(row.batch),
             *(_milliseconds(row.seconds(name)) for name in (row.dl4j, *columns)),
             f"{row.against_twin:.2f}",
-            row.dl4j.removeprefix("dl4j ").partition("/")[0].removeprefix("1.0.0-"),
+            re.sub(r"dl4j (?:1\.0\.0-)?(.*)/.* (\d+)", r"\1, \2", row.dl4j),
         ]
         for row in rows
     ]
     head = [f"{rows[0].task.title()}, ms", "Batch", "DL4J", *columns.values()]
-    return _markdown([*head, "Converted / twin", "Fastest DL4J"], lines)
+    return _markdown([*head, "Converted / twin", "DL4J's release, threads"], lines)
 
 
 def _milliseconds(seconds: float) -> str:
