@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import io
 import re
 import tempfile
@@ -74,17 +75,22 @@ def reopen(model: keras.Model, path: Path) -> Run:
 
 
 def _stand_ins(layer: Any) -> dict[str, Any]:
-    if isinstance(layer, dl4j_layers.SamePad | dl4j_layers.Stack):
-        return {"call": _with_known_sizes}
+    if isinstance(layer, dl4j_layers.Stack):
+        return {"call": lambda own, inputs: _restated(type(own).call(own, inputs))}
+    if hasattr(layer, "kernel_size"):
+        methods = for_converters(layer)
+        call = methods.get("call", type(layer).call)
+        is_plain = list(inspect.signature(type(layer).call).parameters) == ["self", "inputs"]
+        return methods | ({"call": lambda own, x: call(own, _restated(x))} if is_plain else {})
     if isinstance(layer, _VOLUME_POOLING) and layer.data_format == "channels_last":
         return {"call": _pooled_in_two_passes}
-    return {"inner_loop": _loop} if isinstance(layer, keras.layers.RNN) else for_converters(layer)
+    loop = {"inner_loop": _loop} if isinstance(layer, keras.layers.RNN) else {}
+    return for_converters(layer) | loop
 
 
-def _with_known_sizes(layer: Any, inputs: Any) -> Any:
-    """After padding by computed margins, the converter no longer knows the number of channels."""
-    y = type(layer).call(layer, inputs)
-    return tf.reshape(y, keras.ops.shape(y))
+def _restated(x: Any) -> Any:
+    """After padding or repeating by computed sizes, the converter no longer knows the channels."""
+    return tf.reshape(x, keras.ops.shape(x)) if None in x.shape[1:].as_list() else x
 
 
 def _pooled_in_two_passes(layer: Any, inputs: Any) -> Any:

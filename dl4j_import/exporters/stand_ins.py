@@ -57,7 +57,10 @@ def for_converters(layer: Any) -> dict[str, Callable[..., Any]]:
         return {"call": _gapless_transposed}
     if isinstance(layer, dl4j_layers.RecurrentAttention):
         return {"_scan": _scan}
-    return for_any_cpu(layer)
+    if isinstance(layer, layers.RNN):
+        # Keras draws a cell's dropout masks at inference too, and then leaves them unused.
+        return {**for_any_cpu(layer), "_maybe_config_dropout_masks": lambda *_: None}
+    return {}
 
 
 def _convolution(layer: Any, x: Any, kernel: Any) -> Any:
