@@ -60,3 +60,10 @@ def test_rounding_a_double_model_to_float_gets_a_warning(monkeypatch):
         print([str(each.message) for each in caught])
     """
     assert "KERAS_X64_MODE=explicit_x64" in python(code, Recorded.named("dense").path)
+
+
+@pytest.mark.parametrize("name", ["lstm_float", "lstm_half", "bidirectional_concat_float"])
+def test_lstms_stay_off_cudnn_where_it_is_wrong(name):
+    parts = Recorded.named(name).load()._flatten_layers()
+    choices = {each.use_cudnn for each in parts if isinstance(each, keras.layers.LSTM)}
+    assert choices == {False if BACKEND == "jax" or name == "lstm_half" else "auto"}
