@@ -8,6 +8,7 @@ from bigdl_recorded import RELEASES, cases
 from dl4j_converters.bigdl.checkpoint import read_bigdl
 from dl4j_converters.bigdl.schema import parse_module
 from dl4j_converters.files.checkpoint import read_checkpoint
+from mutations import mutated_bytes
 
 NUMBERS = [0, 1, 2, 3, 4, 5, -1, -2, 7, 255, 2**16, 2**31 - 1, -(2**31)]
 FRACTIONS = [0.0, 1.0, -1.0, 0.5, 1e-300, 1e308, float("inf"), float("nan")]
@@ -74,8 +75,6 @@ def mutated_module(random, data, donor):
 
 
 def _damaged(random):
-    from mutations import mutated_bytes
-
     case, donor = random.choice(_seeds()), random.choice(_seeds())
     data, weights = case.file, case.weights
     if weights and random.random() < 0.7:

@@ -193,6 +193,18 @@ def test_graph_faults_are_named():
         dl4j_import.load(link(b"first"))
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_constant_beyond_float_is_infinite():
+    def change(message):
+        for attribute in message.attributes:
+            if attribute.key == b"maskValue":
+                attribute.value.double = 1e308
+
+    x = case("masking").inputs[0]
+    model = dl4j_import.load(changed(case("masking").file, (0, 1), change), input_shapes=(5, 4))
+    np.testing.assert_allclose(model(x), x + 2)
+
+
 def test_a_wrong_shape_is_reported_where_it_fails():
     with pytest.raises(ShapeError, match=r"/conv' \(SpatialConvolution\): takes 2 features"):
         case("image_network").load(input_shapes=(3, 6, 7))

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 import keras
+import numpy as np
 
 import dl4j_converters.bigdl.sharing  # noqa: F401  (registers the rule of ModuleVertex)
 import dl4j_layers
@@ -30,9 +31,15 @@ def _open(sizes: Sequence[int | None]) -> list[int]:
     return [size or -1 for size in sizes]
 
 
+def _in_range(build: Builder, value: float) -> float:
+    """A double that float cannot hold becomes infinite, as in Java."""
+    is_too_large = abs(value) > float(np.finfo(build.dtype).max)
+    return math.copysign(math.inf, value) if is_too_large else value
+
+
 @rule(nodes.Function)
 def lower_function(node: nodes.Function, build: Builder, x: Value) -> Value:
-    constants = node.constants
+    constants = {name: _in_range(build, value) for name, value in node.constants.items()}
     is_relu = node.name == "threshold" and constants["value"] == 0 <= constants["theta"]
     if node.name in _STOCK:
         layer = build.layer(keras.layers.Activation, node.name)
@@ -70,7 +77,9 @@ def lower_minimum(node: nodes.Minimum, build: Builder, *inputs: Value) -> Value:
 @rule(nodes.ZeroSteps)
 def lower_zero_steps(node: nodes.ZeroSteps, build: Builder, x: Value, given: Value) -> Value:
     x, given = layout.as_source(build, x), layout.as_source(build, given)
-    mask = build.layer(dl4j_layers.StepMask, node.value, role="mask")(given.tensor)
+    mask = build.layer(dl4j_layers.StepMask, _in_range(build, node.value), role="mask")(
+        given.tensor
+    )
     return x.holding(build.combine(keras.layers.Multiply, [x.tensor, mask]))
 
 

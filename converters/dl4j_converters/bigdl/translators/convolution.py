@@ -86,6 +86,8 @@ def spatial(trace: Trace, module: Module, x: Array) -> Activity:
     stored, *bias = module.tensors(shape, *[(n_out,)] * module.flag("withBias", True))
     kernel: StoredTensor | Computed = stored
     node: dl4j.ImageConvolution = dl4j.ConvolutionLayer(**options)
+    if module.kind == "SpatialShareConvolution":
+        require_narrow_padding(node.window)
     if is_last:
         if groups > 1:
             raise FileFormatError(f"BigDL has no NHWC convolution with {groups} groups")

@@ -18,7 +18,7 @@ from dl4j_converters.bigdl.translators.steps import (
     squeezed,
     unsqueezed,
 )
-from dl4j_converters.errors import ShapeError
+from dl4j_converters.errors import ShapeError, UnsupportedError
 from dl4j_converters.network.types import common_shape
 from dl4j_converters.nodes.pooling import GlobalPoolingLayer
 from dl4j_converters.nodes.vertices import ElementWiseVertex, MergeVertex
@@ -72,7 +72,14 @@ def _spreads(part: Array, whole: Array) -> bool:
 def element_wise(trace: Trace, module: Module, x: Activity) -> Activity:
     parts = as_arrays(x)
     y = combined(trace, module, ANY_COUNT[module.kind], parts)
-    return trace.buffers.write(module, y, parts[0]) if module.flag("inplace", False) else y
+    if not module.flag("inplace", False):
+        return y
+    if any(part.buffer == parts[0].buffer for part in parts[2:]):
+        raise UnsupportedError(
+            "it works in place on a tensor that it also adds later; turn the in-place option off "
+            "and save the model again"
+        )
+    return trace.buffers.write(module, y, parts[0])
 
 
 @translates("CSubTable", takes_table=True)
