@@ -79,9 +79,8 @@ def _convolution(layer: Any, x: Any, kernel: Any) -> Any:
 
 
 def _is_dilated_image(layer: Any) -> bool:
-    return (
-        layer.data_format == "channels_last" and max(layer.dilation_rate) > max(layer.strides) == 1
-    )
+    is_dilated = max(layer.dilation_rate) > max(layer.strides) == 1
+    return bool(is_dilated and layer.data_format == "channels_last")
 
 
 def _dilated_per_channel(layer: Any, inputs: Any) -> Any:
