@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from dl4j_converters.errors import ExportError
@@ -14,6 +15,8 @@ from dl4j_converters.errors import ExportError
 def check_target(path: Path, overwrite: bool) -> None:
     """Refuse before any work is done. An empty file or folder counts as free."""
     try:
+        if path.exists() and not (path.is_file() or path.is_dir()):
+            raise ExportError(f"{path} is a device or a pipe, so it is not replaced; name a file")
         if not path.exists() or not (any(path.iterdir()) if path.is_dir() else path.stat().st_size):
             return
     except OSError as error:
@@ -50,6 +53,10 @@ def _flush(fresh: Path) -> None:
 
 
 def _replace(target: Path, fresh: Path, spare: Path) -> None:
+    if target.is_file() and fresh.is_file():
+        # A private file stays private, on disks that know permissions.
+        with suppress(OSError):
+            shutil.copymode(target, fresh)
     if not target.exists() or (target.is_file() and fresh.is_file()):
         fresh.replace(target)
         return
