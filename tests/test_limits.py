@@ -58,6 +58,15 @@ def as_json(tree):
     return json.dumps(tree, separators=(",", ":")).encode()
 
 
+def overstated():
+    """The configuration, the array and the zip agree on a size, but the bytes are not there."""
+    head, others = (
+        array_header(GIB // 2),
+        {"configuration.json": as_json(chain(dense(32767, 16384)))},
+    )
+    return bomb("coefficients.bin", head, size=1 << 22, declared=len(head) + 2 * GIB, others=others)
+
+
 def laughs(first):
     return f"a0: &a0 {first}\n" + "".join(
         f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60)
@@ -92,6 +101,7 @@ TOO_MUCH = {
         lambda: packed({**SMALL, "coefficients.bin": array_header(GIB)}),
         "4294967296 bytes are declared, 0 remain",
     ),
+    "size overstated": (overstated, "more than the zip can hold"),
     "long shape record": (
         lambda: bomb("coefficients.bin", b"\0\4HEAP" + (GIB // 2).to_bytes(4) + b"\0\3INT"),
         "far more than its shape holds",

@@ -32,6 +32,8 @@ PIECE_BYTES = 1 << 20
 _FREE_BYTES = 128 << 20
 _IN_MEMORY_BYTES = 16 << 20
 _LZMA_MEMORY = 256 << 20
+# The most bytes that one packed byte can stand for.
+_BEST_RATIOS = {zipfile.ZIP_STORED: 1, zipfile.ZIP_DEFLATED: 1032}
 
 
 def check_inflation(size: int, packed: int) -> None:
@@ -51,6 +53,10 @@ def open_entry(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> IO[bytes]:
     check_size(info.file_size)
     if info.flag_bits & 1:
         raise FileFormatError("it is encrypted; unpack the zip with its password first")
+    ratio = _BEST_RATIOS.get(info.compress_type)
+    there = min(info.compress_size, archive.start_dir - info.header_offset)
+    if ratio and info.file_size > ratio * there:
+        raise zipfile.BadZipFile(f"it declares {info.file_size} bytes, more than the zip can hold")
     packed = copy.copy(info)
     packed.compress_type, packed.file_size = zipfile.ZIP_STORED, info.compress_size
     # zipfile tests a checksum only where there is one, and this one is not of the packed bytes.
