@@ -5,11 +5,16 @@ from __future__ import annotations
 import codecs
 import json
 import re
+from contextlib import suppress
 from typing import Any
 
 from dl4j_converters.errors import FileFormatError
 from dl4j_converters.files import signatures, trees
 from dl4j_converters.files.entries import Entry
+
+
+class _BadJsonError(FileFormatError):
+    """The syntax is wrong, which another charset may explain."""
 
 
 def read_configuration(entry: Entry) -> Any:
@@ -18,7 +23,13 @@ def read_configuration(entry: Entry) -> Any:
         signatures.refuse_placeholder(head)
         signatures.refuse_binary(head)
         trees.check_size(entry.size)
-    return _parse(_decode(entry.read()))
+    try:
+        return _parse(_decode(entry.read()))
+    except _BadJsonError:
+        if (text := _in_two_byte_charset(entry.read())) is not None:
+            with suppress(_BadJsonError):
+                return _parse_json(text)
+        raise
 
 
 def parse(data: bytes) -> Any:
@@ -49,11 +60,20 @@ def _decode(data: bytes) -> str:
         return data.decode("latin-1")
 
 
+def _in_two_byte_charset(data: bytes) -> str | None:
+    """On Japanese and Chinese Windows, a character's second byte can be that of a backslash."""
+    if re.search(rb"[\x81-\xfe]\\", data):
+        for encoding in ("utf-8", "cp932", "cp950", "gbk"):
+            with suppress(UnicodeDecodeError):
+                return data.decode(encoding)
+    return None
+
+
 def _parse_json(text: str) -> Any:
     trees.check_size(trees.parsed_size(text.count(","), text.count("{") + text.count("[")))
     try:
         return json.loads(text, strict=False, object_pairs_hook=trees.without_repeats)
     except ValueError as error:
-        raise FileFormatError(f"the configuration is not valid JSON: {error}") from None
+        raise _BadJsonError(f"the configuration is not valid JSON: {error}") from None
     except RecursionError:
         raise trees.too_deep() from None

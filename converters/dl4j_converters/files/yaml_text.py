@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,6 +16,8 @@ _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 # An alias may repeat a subtree, but not multiply the document beyond this many times its size.
 _MAX_GROWTH = 200
 _SHORT_TEXT = 100
+# Java can spell a character such as an emoji in two halves, which libyaml refuses.
+_HALVES = re.compile(r"\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}")
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _WHOLE = re.compile(r"[-+]?(0|[1-9][0-9]{0,30})")
 _REAL = re.compile(r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=[eE]))([eE][-+]?[0-9]+)?")
@@ -40,6 +43,7 @@ def parse_yaml(text: str) -> Any:
     # Parsing is slow, so what plain counting shows is refused first. A frozen layer holds another.
     trees.check_size(trees.parsed_size(text.count("\n") + text.count(","), 0))
     trees.check_vertices(text.count(" layer:") - text.count("Frozen"))
+    text = _HALVES.sub(lambda halves: json.loads(f'"{halves[0]}"'), text)
     try:
         return _Reader(len(text)).read(yaml.parse(text, _LOADER))
     except (yaml.YAMLError, UnicodeError) as error:
