@@ -27,6 +27,7 @@ OTHER_ARCHIVES = {
     "train.csv.gz": gzipped(b"1,2"),
     "labels.ser": java_object(),
 }
+IN_A_FOLDER = {f"old/{name}": data for name, data in ENTRIES.items()}
 WRAPPED = {
     "extra entries": packed({"means.bin": b"?", "old.zip": MODEL, **ENTRIES, "objects/a": b""}),
     "backslashes": packed({f"my models\\best\\{name}": data for name, data in ENTRIES.items()}),
@@ -38,6 +39,8 @@ WRAPPED = {
     "gzip of two members": gzipped(MODEL[:999]) + gzipped(MODEL[999:]),
     "zip in a zip": packed({"model.zip": MODEL, **LITTER, **OTHER_ARCHIVES}),
     "asset of an app": packed({"classes.dex": b"dex", "assets/net": MODEL}, zipfile.ZIP_STORED),
+    "app with settings": packed({"assets/configuration.json": b"{}", "assets/net.zip": MODEL}),
+    "unzipped in an app": packed({"app/configuration.json": b"{}", **IN_A_FOLDER}),
     "gzip in a zip in a gzip": gzipped(packed({"model.gz": gzipped(MODEL)})),
     "weka": java_object(java_blocks(MODEL)),
     "weka in short blocks": java_object(java_blocks(MODEL, 200)),
@@ -67,6 +70,11 @@ def test_a_folder_that_holds_one_model_zip(tmp_path):
     for name, data in {"best.bin": MODEL, **OTHER_ARCHIVES}.items():
         (tmp_path / name).write_bytes(data)
     np.testing.assert_array_equal(dl4j_import.read(tmp_path).parameters, CLEAN.parameters)
+
+
+def test_a_model_zip_beside_an_unzipped_model_is_named():
+    with pytest.warns(ModelWarning, match=r"in old is taken, but new\.zip is a model too"):
+        dl4j_import.read(packed({**IN_A_FOLDER, "new.zip": MODEL}))
 
 
 def test_loose_files_in_gzips():
@@ -131,6 +139,18 @@ def test_yaml_from_windows(encoding):
     network = dl4j_import.read(changed).network
     assert network == dl4j_import.read(text.encode()).network
     assert network.order[0] == "größe"
+
+
+@pytest.mark.parametrize(("encoding", "name"), [("cp932", "出力表"), ("cp950", "功能")])
+def test_json_in_a_charset_with_backslashes_inside_characters(encoding, name):
+    text = json.dumps(chain(dense(2, 3, layerName=name)), ensure_ascii=False)
+    assert b"\\" in name.encode(encoding)
+    assert dl4j_import.describe(text.encode(encoding)).parameter_count == 9
+
+
+def test_yaml_with_a_character_in_two_halves():
+    text = rb'{dense: {nin: 2, nout: 3, layerName: "\ud83d\ude00", activation: tanh}}'
+    assert dl4j_import.read(b"confs:\n- layer: " + text).network.order == ("\U0001f600",)
 
 
 def test_yaml_aliases_stand_for_their_anchors():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import struct
 import zipfile
 from collections.abc import Iterator, Mapping
@@ -10,6 +11,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import partial
+from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -38,6 +40,7 @@ __all__ = [
 
 CONFIGURATION = "configuration.json"
 _ZIP_MAGIC = b"PK"
+_DL4J_KEY = re.compile(rb"confs|vertices|vertexinputs|networkinputs", re.IGNORECASE)
 _DIRECTORY_ERRORS: tuple[type[Exception], ...] = (
     *inflating.UNPACKING_ERRORS,
     ValueError,
@@ -56,6 +59,10 @@ class Container:
     # In place of the entries: the one file of a BigDL model.
     bigdl: Entry | None = None
     warnings: tuple[str, ...] = ()
+    # The files in folders below the model's, which DL4J does not read.
+    deeper: Mapping[str, Entry] = field(default_factory=dict)
+    # Whether the source holds more than the model's folder, as an app or a Weka model does.
+    is_part: bool = False
 
 
 class _NoModelError(FileFormatError):
@@ -110,16 +117,13 @@ class _Search:
         self, files: Files, infos: Mapping[PurePosixPath, zipfile.ZipInfo], depth: int
     ) -> Container:
         files = {path: entry for path, entry in files.items() if not _is_litter(path)}
-        if (folder := _model_folder(files)) is not None:
-            entries = {
-                (name := str(path.relative_to(folder))): replace(entry, name=name)
-                for path, entry in files.items()
-                if path.parent in (folder, folder / "objects")
-            }
-            return Container(entries, _date(infos.get(folder / CONFIGURATION)))
-        found = dict(self._wrapped(files, depth + 1)) if depth < _MOST_WRAPPERS else {}
-        if found:
+        named = [path for path in files if path.name == CONFIGURATION]
+        if sure := [path for path in named if _is_dl4js(path, files)]:
+            return self._unzipped(_model_folder(sure), files, infos, depth)
+        if found := dict(self._wrapped(files, depth + 1)):
             return _only(found, "unpack it and pass one of them" if infos else "pass one of them")
+        if named:
+            return self._unzipped(_model_folder(named), files, infos, depth)
         kind = signatures.archive_kind({path.name for path in files})
         listed = ", ".join(str(path) for path in list(files)[:8]) or "nothing"
         raise _NoModelError(
@@ -127,10 +131,33 @@ class _Search:
             + (f"it looks like {kind}" if kind else f"it holds {listed}")
         )
 
+    def _unzipped(
+        self,
+        folder: PurePosixPath,
+        files: Files,
+        infos: Mapping[PurePosixPath, zipfile.ZipInfo],
+        depth: int,
+    ) -> Container:
+        entries, deeper, outside = dict[str, Entry](), dict[str, Entry](), {}
+        for path, entry in files.items():
+            if path.is_relative_to(folder):
+                name = str(path.relative_to(folder))
+                is_read = path.parent in (folder, folder / "objects")
+                (entries if is_read else deeper)[name] = replace(entry, name=name)
+            else:
+                outside[path] = entry
+        warnings = []
+        with suppress(FileFormatError):
+            for name, _ in islice(self._wrapped(outside, depth + 1), 1):
+                warnings.append(f"the model in {folder} is taken, but {name} is a model too")
+        written = _date(infos.get(folder / CONFIGURATION))
+        is_part = depth > 0 or bool(outside)
+        return Container(entries, written, None, tuple(warnings), deeper, is_part)
+
     def _wrapped(self, files: Files, depth: int) -> Iterator[tuple[str, Container]]:
         """A damaged archive among the files is refused, since it may be the model that is meant."""
-        for path, entry in files.items():
-            if not entry.head().startswith((b"PK\3\4", JAVA_OBJECT_MAGIC, inflating.GZIP_MAGIC)):
+        for path, entry in files.items() if depth <= _MOST_WRAPPERS else ():
+            if not entry.head(4).startswith((b"PK\3\4", JAVA_OBJECT_MAGIC, inflating.GZIP_MAGIC)):
                 continue
             with suppress(_NoModelError), located(str(path)):
                 if (unpacked := self._unpacked(replace(entry, name=""))) is not None:
@@ -220,12 +247,19 @@ def _folder_files(root: Path) -> Files:
         raise FileFormatError(f"cannot open it: {error.strerror}") from None
 
 
-def _model_folder(files: Files) -> PurePosixPath | None:
+def _is_dl4js(path: PurePosixPath, files: Files) -> bool:
+    """An app may have a configuration.json of its own."""
+    if path.with_name("coefficients.bin") in files:
+        return True
+    # Without its zeros, UTF-16 reads as ASCII.
+    return bool(_DL4J_KEY.search(files[path].head().replace(b"\0", b"")))
+
+
+def _model_folder(configurations: list[PurePosixPath]) -> PurePosixPath:
     folders = sorted(
-        (path.parent for path in files if path.name == CONFIGURATION),
-        key=lambda folder: (len(folder.parts), folder),
+        (path.parent for path in configurations), key=lambda folder: (len(folder.parts), folder)
     )
     if len(folders) > 1 and folders[0].parts:
         listed = _listed([str(folder) for folder in folders])
         raise FileFormatError(f"it holds several models ({listed}); pass one of those folders")
-    return next(iter(folders), None)
+    return folders[0]

@@ -52,9 +52,9 @@ class Entry:
         if self.packed_size is not None:
             inflating.check_inflation(size, self.packed_size)
 
-    def head(self) -> bytes:
+    def head(self, size: int = HEAD_BYTES) -> bytes:
         with self.guarded(), self._open() as file:
-            return file.read(HEAD_BYTES)
+            return file.read(size)
 
     def pieces(self) -> Iterator[bytes]:
         with self.guarded(), self._open() as file:
