@@ -32,7 +32,7 @@ def save(
     """Write `model`'s weights, updater state and counters as a DL4J zip in the dialect of `like`.
 
     `like`, `weights` and `dl4j_version` are what the model was loaded from. `path` may be `like`
-    itself; any other existing file is replaced only with `overwrite`.
+    itself, if that is the model's own zip; any other existing file needs `overwrite`.
     """
     from dl4j_converters.lowering.harvesting import harvest
     from dl4j_converters.lowering.origin import origin_of
@@ -49,7 +49,13 @@ def save(
     with located(source._name):
         progress, warnings = harvest(model, _bindings(model, source), source)
     with staged(target, overwrite or is_source) as fresh, opened(like) as container:
-        write_like(fresh, source, container.entries, progress)
+        if is_source and container.is_part and not overwrite:
+            raise ExportError(
+                f"{target} holds more than the model, and the rest would be lost; choose another "
+                "path, or pass overwrite=True"
+            )
+        entries = {**container.entries, **(container.deeper if is_source else {})}
+        write_like(fresh, source, entries, progress)
         if "preprocessor.bin" in container.entries:
             warnings.append("preprocessor.bin, a Java-serialized object, is copied over unopened")
     warn(warnings)

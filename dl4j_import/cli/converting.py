@@ -6,13 +6,14 @@ import sys
 import warnings
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import dl4j_import
 from dl4j_converters.errors import ExportError, ModelError, ModelWarning
 from dl4j_converters.files.atomic import check_target
+from dl4j_converters.files.containers import open_container
 from dl4j_import.authoring import SUFFIXES
 from dl4j_import.cli.terminal import Session, complain, printable
 from dl4j_import.exporters import chosen_format
@@ -145,6 +146,14 @@ def _would_replace(output: Path, source: Path) -> bool:
     if source.is_relative_to(output) or not (output.is_file() and source.exists()):
         return source.is_relative_to(output)
     # A folder's model is its configuration.json or, without one, the zip that it holds.
-    is_zipped = output.suffix == ".zip" and not (source / "configuration.json").exists()
-    is_part = output.is_relative_to(source) and (is_zipped or output.name == "configuration.json")
+    is_part = output.is_relative_to(source) and (
+        output.name == "configuration.json"
+        or (not (source / "configuration.json").exists() and _is_model_archive(output))
+    )
     return is_part or output.samefile(source)
+
+
+def _is_model_archive(path: Path) -> bool:
+    with suppress(ModelError), open_container(path) as container:
+        return "coefficients.bin" in container.entries or path.suffix.lower() == ".zip"
+    return False
