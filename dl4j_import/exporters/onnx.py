@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,12 +21,15 @@ from dl4j_import.exporters.checking import Run, summary
 from dl4j_import.exporters.frozen import freeze
 from dl4j_import.exporters.inference import Inference
 from dl4j_import.exporters.stand_ins import for_converters
+from dl4j_layers.pooling import WindowPooling, kernel_extent
+from dl4j_layers.reference import kernel_kind
+from dl4j_layers.slicing import pad_spatial, same_margins
 
 _OPSET = 17
 
 
 def write(model: keras.Model, path: Path, float32: bool = False) -> None:
-    inference = Inference(model, for_converters)
+    inference = Inference(model, _stand_ins)
     frozen = freeze(inference, float32)
     inputs = [spec.name for spec in frozen.specs]
     outputs = _distinct(inference.output_names, inputs)
@@ -64,6 +68,39 @@ def reopen(model: keras.Model, path: Path) -> Run:
         return session.run(None, feed)
 
     return run
+
+
+def _stand_ins(layer: Any) -> dict[str, Any]:
+    methods = for_converters(layer)
+    if _is_beyond_auto_padding(layer):
+        return methods | {"call": partial(_padded_first, methods.get("call", type(layer).call))}
+    return methods
+
+
+def _is_beyond_auto_padding(layer: Any) -> bool:
+    """Where a size is open, ONNX Runtime works out "same" padding itself. It cannot with dilation,
+    and for a stride longer than the window it pads by a negative amount, which shifts the result.
+    """
+    is_same = kernel_kind(layer) and getattr(layer, "padding", None) == "same"
+    if not is_same or layer.data_format != "channels_last" or hasattr(layer, "output_padding"):
+        return False
+    is_pooling = kernel_kind(layer) == "pooling"
+    pairs = zip(layer.pool_size if is_pooling else layer.kernel_size, layer.strides, strict=True)
+    return any(k < s for k, s in pairs) or (not is_pooling and max(layer.dilation_rate) > 1)
+
+
+def _padded_first(call: Callable[..., Any], layer: Any, inputs: Any) -> Any:
+    if None not in inputs.shape.as_list()[1:-1]:
+        return call(layer, inputs)
+    if kernel_kind(layer) == "pooling":
+        kind, ones = "max" if layer.pool_mode == "max" else "mean", [1] * len(layer.strides)
+        return WindowPooling(kind, layer.pool_size, layer.strides, ones, "same").call(inputs)
+    extent = kernel_extent(layer.kernel_size, layer.dilation_rate)
+    layer.padding = "valid"
+    try:
+        return call(layer, pad_spatial(inputs, same_margins(inputs, extent, layer.strides)))
+    finally:
+        layer.padding = "same"
 
 
 def _select_exactly(graph: Any, nodes: list[Any]) -> list[Any]:
