@@ -173,3 +173,14 @@ def test_a_file_that_needs_the_users_own_code_is_kept(tmp_path):
         dl4j_import.export(keras.Model(x, layers.Activation(tripled)(x)), tmp_path / "a.keras")
     loaded = keras.saving.load_model(tmp_path / "a.keras", {"tripled": tripled})
     assert_matches(loaded(random(2, 3)), 3 * random(2, 3))
+
+
+def test_a_saved_model_that_folding_would_move_is_written_unfolded(tmp_path):
+    x, dense, norm = keras.Input((8,)), layers.Dense(4), layers.BatchNormalization()
+    model = randomized(x, norm(dense(x)))
+    dense.bias.assign(np.full(4, 1e5))
+    norm.moving_mean.assign(np.full(4, 1e5))
+    dl4j_import.export(model, tmp_path / "served")
+    served = tf.saved_model.load(tmp_path / "served")
+    assert any("moving_mean" in variable.name for variable in served.variables)
+    assert_matches(served.serve(random(3, 8)), model(random(3, 8)))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import importlib.util
 import os
+import shutil
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -70,13 +71,27 @@ def export(
     with staged(target, overwrite) as fresh:
         # Keras goes by the suffix, which the staged name may have only in part.
         draft = fresh.with_name(f"model{kind.suffix}")
-        progress.report(f"Writing {target.name}")
-        with checking.refusing(f"the model cannot be written as {kind.title}"):
-            module.write(model, draft, **({"float32": True} if dtype else {}))
+        reopen = partial(module.reopen, model, draft)
+
+        def write(**options: bool) -> None:
+            progress.report(f"Writing {target.name}")
+            with checking.refusing(f"the model cannot be written as {kind.title}"):
+                module.write(model, draft, **options)
+
+        write(**({"float32": True} if dtype else {}))
         if check:
             progress.report(f"Checking {target.name}")
-            reopen = partial(module.reopen, model, draft)
-            checking.check(model, reopen, kind.title, required=kind.module in ("onnx", "litert"))
+            can_unfold = kind.module == "saved_model" and module.may_fold(model)
+            required = can_unfold or kind.module in ("onnx", "litert")
+            try:
+                checking.check(model, reopen, kind.title, required)
+            except ExportError:
+                if not can_unfold:
+                    raise
+                # Folding rounds differently, which shows where large numbers cancel.
+                shutil.rmtree(draft)
+                write(fold=False)
+                checking.check(model, reopen, kind.title, required=False)
         draft.replace(fresh)
 
 

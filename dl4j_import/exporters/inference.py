@@ -18,12 +18,12 @@ from dl4j_import.exporters.stand_ins import StandIns, standing_in
 class Inference:
     """Runs the model's graph with its own layers, but for those that folding replaces."""
 
-    def __init__(self, model: keras.Model, stand_ins: StandIns) -> None:
+    def __init__(self, model: keras.Model, stand_ins: StandIns, fold: bool = True) -> None:
         self.specs = ports.input_specs(model)
         self.output_names = ports.output_names(model)
         self._model, self._stand_ins = ports.functional(model), stand_ins
         self._own_call = None if type(model).call.__module__.startswith("keras.") else model
-        self._replacements = {} if self._own_call else foldings(self._model)
+        self._replacements = foldings(self._model) if fold and not self._own_call else {}
 
     @property
     def layers(self) -> list[Any]:

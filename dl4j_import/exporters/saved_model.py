@@ -14,8 +14,8 @@ from dl4j_import.exporters.inference import Inference, require_portable
 from dl4j_import.exporters.stand_ins import for_any_cpu
 
 
-def write(model: keras.Model, path: Path) -> None:
-    inference = Inference(model, for_any_cpu)
+def write(model: keras.Model, path: Path, fold: bool = True) -> None:
+    inference = Inference(model, for_any_cpu, fold)
     signature = [ports.packed(model, inference.specs)]
     archive = keras.export.ExportArchive()
     for layer in inference.layers:
@@ -30,6 +30,10 @@ def write(model: keras.Model, path: Path) -> None:
     archive.add_endpoint("serving_default", serve_by_name, signature)
     require_portable(archive.add_endpoint("serve", serve, signature).get_concrete_function())
     archive.write_out(str(path), verbose=False)
+
+
+def may_fold(model: keras.Model) -> bool:
+    return any(isinstance(layer, keras.layers.BatchNormalization) for layer in model.layers)
 
 
 def reopen(model: keras.Model, path: Path) -> Run:
