@@ -219,3 +219,31 @@ def test_an_export_that_cannot_be_compared_says_so(tmp_path, monkeypatch):
     with pytest.warns(ModelWarning, match="cannot be compared"):
         dl4j_import.export(model, tmp_path / "served")
     assert_matches(run_export(tmp_path / "served", [random(2, 1000)]), random(2, 1000)[:, :50])
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: keras.layers.Conv2D(2, (1, 2), (3, 5), "same"),
+        lambda: keras.layers.Conv2D(2, (3, 2), padding="same", dilation_rate=(2, 3)),
+        lambda: keras.layers.DepthwiseConv2D(1, 3, "same"),
+        lambda: keras.layers.SeparableConv2D(2, 2, padding="same", dilation_rate=3),
+        lambda: keras.layers.MaxPooling2D((3, 2), (2, 3), "same"),
+        lambda: keras.layers.AveragePooling2D((3, 2), (2, 3), "same"),
+    ],
+    ids=["gaps", "dilated", "depthwise_gaps", "separable_dilated", "max", "mean"],
+)
+def test_onnx_pads_an_open_size_as_keras_does(make, tmp_path):
+    x, layer = keras.Input((None, None, 3)), make()
+    model = keras.Model(x, layer(x))
+    dl4j_import.export(model, tmp_path / "model.onnx", check=False)
+    assert layer.padding == "same"
+    for height, width in ((9, 15), (8, 6), (1, 4)):
+        images = random(1, height, width, 3)
+        assert_matches(run_export(tmp_path / "model.onnx", [images]), [np.asarray(model(images))])
+
+
+def test_the_check_tries_two_sizes_where_the_smallest_is_large(tmp_path):
+    model = model_of(lambda x: x[:, 13:] / (x.shape[1] or 14), None)
+    with pytest.raises(ExportError, match="'own' is off by"):
+        dl4j_import.export(model, tmp_path / "served")

@@ -26,7 +26,8 @@ Run = Callable[[Arrays], Arrays]
 # Relative to an output's largest value. Runtimes round differently, and approximate tanh and exp.
 TOLERANCES = {"float16": 1e-2, "bfloat16": 1e-1, "float32": 1e-4, "float64": 1e-9}
 # Two batch sizes and two values for the open sizes, to catch either being built into the file.
-_PROBES = ((2, 7), (3, 10))
+# Padding goes by the remainder of a size, so theirs differ for each stride up to 4.
+_PROBES = ((2, 7), (3, 12))
 # An error within this many times the model's own says nothing about the export.
 _SLACK = 10
 
@@ -54,8 +55,7 @@ def _check(model: keras.Model, reopen: Callable[[], Run]) -> None:
     with refusing("the model does not open again"):
         run = reopen()
     unsteady: list[str] = []
-    for batch, size in _PROBES:
-        inputs, expected = _probe(model, batch, size)
+    for inputs, expected in _cases(model):
         shapes = ", ".join(str(list(x.shape)) for x in inputs)
         with refusing(f"the model fails on input of shape {shapes}"):
             actual = run(inputs)
@@ -75,22 +75,49 @@ def outputs_of(model: keras.Model, inputs: Arrays, calls: int = 1) -> Arrays:
         return [keras.ops.convert_to_numpy(y) for y in keras.tree.flatten(outputs)]
 
 
+def _cases(model: keras.Model) -> Iterator[tuple[Arrays, Arrays]]:
+    first, second = (_probe(model, batch, size) for batch, size in _PROBES)
+    yield first
+    if all(a.shape[1:] == b.shape[1:] for a, b in zip(first[0], second[0], strict=True)):
+        second = _grown(model, second[0]) or second
+    yield second
+
+
+def _grown(model: keras.Model, inputs: Arrays) -> tuple[Arrays, Arrays] | None:
+    """Both probes have come out at the smallest size that the model takes; it may take more."""
+    growth = _PROBES[1][1] - _PROBES[0][1]
+    shapes = [
+        tuple(own or (n + growth if axis else n) for axis, (own, n) in enumerate(sizes))
+        for sizes in (
+            zip(port.shape, x.shape, strict=True)
+            for port, x in zip(model.inputs, inputs, strict=True)
+        )
+    ]
+    return None if shapes == [x.shape for x in inputs] else _accepted(model, shapes)
+
+
 def _probe(model: keras.Model, batch: int, size: int) -> tuple[Arrays, Arrays]:
     for shapes in probes.candidate_shapes(model, batch, size):
-        # Whatever a layer raises, these shapes are not for it.
-        with suppress(Exception):
-            inputs = probes.random_inputs(model, shapes)
-            outputs = outputs_of(model, inputs)
-            if not all(np.isfinite(y).all() for y in outputs):
-                # A root or a logarithm of the input needs positive numbers.
-                inputs = probes.random_inputs(model, shapes, signed=False)
-                outputs = outputs_of(model, inputs)
-            if all(y.size for y in outputs):
-                return inputs, outputs
+        if case := _accepted(model, shapes):
+            return case
     raise CannotCheckError(
         "no input was found that the model accepts; give every size with --input-shape "
         "(input_shapes=)"
     )
+
+
+def _accepted(model: keras.Model, shapes: probes.Shapes) -> tuple[Arrays, Arrays] | None:
+    # Whatever a layer raises, these shapes are not for it.
+    with suppress(Exception):
+        inputs = probes.random_inputs(model, shapes)
+        outputs = outputs_of(model, inputs)
+        if not all(np.isfinite(y).all() for y in outputs):
+            # A root or a logarithm of the input needs positive numbers.
+            inputs = probes.random_inputs(model, shapes, signed=False)
+            outputs = outputs_of(model, inputs)
+        if all(y.size for y in outputs):
+            return inputs, outputs
+    return None
 
 
 def _compare(model: keras.Model, inputs: Arrays, actual: Arrays, expected: Arrays) -> list[str]:
