@@ -74,6 +74,7 @@ class Ties:
 
     def __init__(self, root: Module) -> None:
         self._company: dict[Place, set[tuple[Place, ...]]] = defaultdict(set)
+        self._users: dict[Place, list[Module]] = defaultdict(list)
         self._kinds: dict[Place, set[str]] = defaultdict(set)
         for module in descendants(root):
             # A module that holds others may repeat their tensors.
@@ -81,11 +82,21 @@ class Ties:
                 places = tuple(each.place for each in (*module.parameters, *statistics(module)))
                 for place in places:
                     self._company[place].add(places)
+                    self._users[place].append(module)
                     self._kinds[place].add(module.kind)
 
     def is_partial(self, module: Module) -> bool:
         """Keras ties whole layers, so such a module becomes one layer for each tensor."""
         return any(len(self._company[tensor.place]) > 1 for tensor in module.parameters)
+
+    def is_used_alike(self, module: Module, *attributes: str) -> bool:
+        """Whether all modules that share its parameters agree with it on these attributes."""
+        return all(
+            other.attributes.get(name) == module.attributes.get(name)
+            for tensor in module.parameters
+            for other in self._users[tensor.place]
+            for name in attributes
+        )
 
     def joins(self, tensor: StoredTensor, *kinds: str) -> bool:
         return self._kinds[tensor.place].issuperset(kinds)

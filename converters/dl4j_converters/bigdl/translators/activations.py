@@ -35,7 +35,7 @@ _WITH_CONSTANTS = (
 ELEMENT_WISE = (*_AS_IN_DL4J, *_FUNCTIONS, *_WITH_CONSTANTS)
 
 
-def _is_in_place(module: Module) -> bool:
+def is_in_place(module: Module) -> bool:
     return module.flag("ip", False) or module.flag("inplace", False)
 
 
@@ -67,7 +67,7 @@ def operation(module: Module, dtype: str) -> Operation:
             return dl4j.ActivationELU(alpha=module.number("alpha"))
         case "LeakyReLU":
             slope = module.number("negval")
-            if module.release < (0, 5) and _is_in_place(module):
+            if module.release < (0, 5) and is_in_place(module):
                 return _function("threshold", theta=0.0, value=slope)
             return dl4j.ActivationLReLU(alpha=slope)
         case "RReLU":
@@ -95,7 +95,7 @@ def element_wise(trace: Trace, module: Module, x: Array) -> Activity:
         trace.warn(module, "it keeps its mean slope in training too, where BigDL draws the slopes")
     node = ActivationLayer(activation_fn=node) if isinstance(node, Activation) else node
     y = trace.add(module, node, x)
-    return trace.buffers.write(module, y, x) if _is_in_place(module) else y
+    return trace.buffers.write(module, y, x) if is_in_place(module) else y
 
 
 def scaled(trace: Trace, module: Module, x: Array, scale: float = 1.0, shift: float = 0.0) -> Array:
@@ -149,10 +149,10 @@ def dropout(trace: Trace, module: Module, x: Array) -> Activity:
     amount = rate(module, "initP")
     y = trace.add(module, nodes.Noise(layer="Dropout", amount=amount), x)
     if module.flag("scale"):
-        return trace.buffers.view(y, x) if _is_in_place(module) else y
+        return trace.buffers.view(y, x) if is_in_place(module) else y
     # Keras scales up in training; this scales both modes back down, as BigDL has them.
     y = scaled(trace, module, y, 1 - amount)
-    return trace.buffers.write(module, y, x) if _is_in_place(module) else y
+    return trace.buffers.write(module, y, x) if is_in_place(module) else y
 
 
 @translates("SpatialDropout1D", "SpatialDropout2D", "SpatialDropout3D", keeps_shape=True)

@@ -17,7 +17,7 @@ from dl4j_converters.bigdl.translators.axes import image_format
 from dl4j_converters.bigdl.translators.steps import reduced
 from dl4j_converters.bigdl.translators.weighted import along, multiplier_shape, weighted
 from dl4j_converters.bigdl.weights import Computed, statistics
-from dl4j_converters.errors import FileFormatError
+from dl4j_converters.errors import FileFormatError, UnsupportedError
 from dl4j_converters.nodes.normalization import BatchNormalization, LocalResponseNormalization
 from dl4j_converters.nodes.pooling import SubsamplingLayer
 from dl4j_converters.nodes.vertices import ElementWiseVertex
@@ -30,6 +30,11 @@ def batch_norm_weights(module: Module) -> dict[str, StoredTensor | Computed]:
     weights: dict[str, StoredTensor | Computed] = {}
     if is_affine:
         weights["gamma"], weights["beta"] = module.tensors((size,), (size,))
+    elif any(module.attributes.get(name) for name in ("initWeight", "initBias")):
+        raise UnsupportedError(
+            "it is not affine but has an initWeight or initBias, which BigDL applies all the "
+            "same; build it with affine true and save the model again"
+        )
     running = statistics(module)
     if not running and not is_affine and {"runningMean", "runningVar"} <= module.attributes.keys():
         # Such a module gets its statistics at its first forward pass.

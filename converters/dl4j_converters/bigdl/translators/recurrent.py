@@ -104,7 +104,19 @@ def _layer(trace: Trace, module: Module) -> tuple[Any, dict[str, Computed]]:
         return node, _weights(trace, module, cell, _GATES[topology.kind], node.n_in, node.n_out)
 
 
+def _overwrites_state(module: Module, cell: Cell) -> bool:
+    """An LSTM applies its activation to its state, which ReLU and sigmoids keep at 0 or more."""
+    gates = cell.gate_activation and cell.gate_activation.kind
+    is_harmless = cell.activation.kind == "ReLU" and gates in ("Sigmoid", "HardSigmoid")
+    return module.kind == "LSTM" and activations.is_in_place(cell.activation) and not is_harmless
+
+
 def _node(trace: Trace, module: Module, cell: Cell) -> Any:
+    if _overwrites_state(module, cell):
+        raise UnsupportedError(
+            f"its {cell.activation.simple_name} works in place, and so overwrites the cell's "
+            "state; turn the in-place option off and save the model again"
+        )
     n_in, n_out = module.sizes("inputSize", "outputSize" if module.kind == "GRU" else "hiddenSize")
     options: dict[str, Any] = {"n_in": n_in, "n_out": n_out}
     options["activation_fn"] = _activation(trace, cell.activation)

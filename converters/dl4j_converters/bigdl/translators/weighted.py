@@ -77,8 +77,11 @@ def lookup_table(trace: Trace, module: Module, x: Array) -> Activity:
         raise FileFormatError(f"normType must be positive and finite, not {power}")
     is_reversible = trace.ties.joins(table, *_TABLE_AND_LINEAR)
     if is_bounded or padding:
-        if is_reversible:
-            raise UnsupportedError("maxNorm or maskZero changes its weights, which a Linear shares")
+        if not trace.ties.is_used_alike(module, "maxNorm", "normType", "maskZero", "paddingValue"):
+            raise UnsupportedError(
+                "maxNorm or maskZero changes its weights, which a module with other settings "
+                "shares; give it weights of its own and save the model again"
+            )
         trace.warn(module, "maxNorm and maskZero are applied to its rows now, but not in training")
 
     def as_looked_up(stored: Any) -> Any:
