@@ -163,4 +163,5 @@ def time_distributed(trace: Trace, module: Module, x: Array) -> Activity:
 @translates("Bottle")
 def bottle(trace: Trace, module: Module, x: Array) -> Activity:
     folds = max(x.rank - module.integer("nInputDim", least=2), 0)
-    return per_step(trace, module, wrapped(module), x, folds)
+    # Each time BigDL loads a Bottle, it adds the same module once more.
+    return per_step(trace, module, _children(module)[0], x, folds)

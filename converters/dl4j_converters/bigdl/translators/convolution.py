@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -82,7 +83,12 @@ def spatial(trace: Trace, module: Module, x: Array) -> Activity:
         **padding_options(module, "padH", "padW"),
     }
     is_last = module.is_channels_last()
+    shape: tuple[int, ...]
     shape = (*cells, n_in, n_out) if is_last else (groups, n_out // groups, n_in // groups, *cells)
+    # An initWeight keeps the shape that it was given in.
+    given = module.parameters[0].shape if module.parameters and not is_last else None
+    if given in ((n_out, *shape[2:]), (n_out, math.prod(shape[2:]))):
+        shape = given
     stored, *bias = module.tensors(shape, *[(n_out,)] * module.flag("withBias", True))
     kernel: StoredTensor | Computed = stored
     node: dl4j.ImageConvolution = dl4j.ConvolutionLayer(**options)

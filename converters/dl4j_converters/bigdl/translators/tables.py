@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from dl4j_converters.bigdl import nodes
@@ -19,7 +20,7 @@ from dl4j_converters.bigdl.translators.steps import (
     unsqueezed,
 )
 from dl4j_converters.errors import ShapeError, UnsupportedError
-from dl4j_converters.network.types import common_shape
+from dl4j_converters.network.types import Shape, common_shape
 from dl4j_converters.nodes.pooling import GlobalPoolingLayer
 from dl4j_converters.nodes.vertices import ElementWiseVertex, MergeVertex
 
@@ -51,21 +52,27 @@ def combined(trace: Trace, module: Module, op: Any, parts: Sequence[Array]) -> A
     """BigDL pairs equally many values in order, whatever their shapes, and else broadcasts."""
     _require_same_rows(parts)
     first, *others = parts
+    total = first
     for index, other in enumerate(others):
-        if common_shape(first.shape, other.shape) is not None:
+        if total.shape != other.shape and total.type.size and total.type.size == other.type.size:
+            others[index] = reshaped(trace, module, other, total.sizes(), role="shaped")
             continue
-        if first.type.size and first.type.size == other.type.size:
-            others[index] = reshaped(trace, module, other, first.sizes(), role="shaped")
-        elif op in ("Average", "Max", "Min") or not _spreads(other, first):
-            raise ShapeError(f"it cannot combine {first.type} and {other.type}")
+        fit = common_shape if op in ("Max", "Min") else _broadcast
+        if (shape := fit(total.shape, other.shape)) is None:
+            raise ShapeError(f"it cannot combine {total.type} and {other.type}")
+        total = replace(total, type=replace(total.type, shape=shape))
     if op == "Min":
         return trace.add(module, nodes.Minimum(), first, *others)
-    return trace.add(module, ElementWiseVertex(op=op), first, *others, shape=first.shape)
+    return trace.add(module, ElementWiseVertex(op=op), first, *others, shape=total.shape)
 
 
-def _spreads(part: Array, whole: Array) -> bool:
-    wide = tuple(None if size == 1 else size for size in part.shape)
-    return common_shape(wide, whole.shape) is not None
+def _broadcast(first: Shape, second: Shape) -> Shape | None:
+    if len(first) != len(second):
+        return None
+    pairs = list(zip(first, second, strict=True))
+    return common_shape(
+        tuple(b if a == 1 else a for a, b in pairs), tuple(a if b == 1 else b for a, b in pairs)
+    )
 
 
 @translates(*ANY_COUNT, takes_table=True)
@@ -73,6 +80,14 @@ def element_wise(trace: Trace, module: Module, x: Activity) -> Activity:
     parts = as_arrays(x)
     y = combined(trace, module, ANY_COUNT[module.kind], parts)
     if not module.flag("inplace", False):
+        return y
+    if any(old == 1 != new for old, new in zip(parts[0].shape, y.shape, strict=True)):
+        # BigDL moves a first tensor that must grow to new memory, but only when it must.
+        if parts[2:]:
+            raise UnsupportedError(
+                "it works in place on a tensor that it broadcasts; turn the in-place option off "
+                "and save the model again"
+            )
         return y
     if any(part.buffer == parts[0].buffer for part in parts[2:]):
         raise UnsupportedError(
