@@ -107,6 +107,11 @@ def test_a_text_classifier_needs_only_stock_layers():
     assert not [layer for layer in layers if type(layer).__name__ in dl4j_layers.__all__]
 
 
+def test_a_broadcast_keeps_open_sizes_open():
+    recorded = case("gate_before_image")
+    recorded.check(recorded.load(input_shapes=(4, None, None)))
+
+
 def test_channels_last_edges():
     recorded = case("dilated")
     model = recorded.load(data_format="channels_last")

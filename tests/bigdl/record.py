@@ -11,6 +11,7 @@ import zlib
 from pathlib import Path
 
 import cases_containers  # noqa: F401
+import cases_corners  # noqa: F401
 import cases_keras  # noqa: F401
 import cases_modules  # noqa: F401
 import engine
