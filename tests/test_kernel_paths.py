@@ -7,7 +7,7 @@ import pytest
 import dl4j_import
 from backends import assert_paths_agree
 from dl4j_layers import ReferenceKernel
-from helpers import assert_matches, random
+from helpers import assert_matches, chain, layer, model_zip, random
 from kernel_cases import WIDE, cases, recordings_with_kernels, wide_model, without_ties
 from recorded import Recorded, recording_id
 
@@ -101,3 +101,19 @@ def test_of_equal_cells_one_gets_the_gradient():
 def test_a_layer_that_it_would_compute_wrongly_is_refused(make, words):
     with pytest.raises(ValueError, match=words):
         ReferenceKernel(make())
+
+
+@pytest.mark.parametrize("kernels", ["fast", "reference"])
+def test_same_mode_skips_half_of_a_volumes_spare_cells(kernels):
+    window = {"kernelSize": [1, 1, 1], "stride": [5, 3, 2], "convolutionMode": "Same"}
+    options = {"nin": 1, "nout": 1, "hasBias": False, "dataFormat": "NCDHW", **window}
+    source = model_zip(chain(layer("Convolution3D", **options)), np.float32([3]))
+    pooling = layer("Subsampling3DLayer", poolingType="MAX", dataFormat="NCDHW", **window)
+    scaling = layer("Convolution3D", **options | {"stride": [1, 1, 1]})
+    pooled = model_zip(chain(pooling, scaling), np.float32([3]))
+    x = random(2, 1, 10, 6, 4)
+    for each in (source, pooled):
+        model = dl4j_import.load(each, input_shapes=x.shape[1:], kernels=kernels, compile=False)
+        assert_matches(model(x), 3 * x[:, :, 2::5, 1::3, ::2])
+    with pytest.warns(dl4j_import.ModelWarning, match="where DL4J starts"):
+        dl4j_import.load(source, input_shapes=(1, None, 6, 4), kernels=kernels, compile=False)

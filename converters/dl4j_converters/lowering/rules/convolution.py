@@ -34,7 +34,8 @@ def convolve(
         window.is_dilated or (per_channel and len(set(window.stride)) > 1)
     )
     pads_itself = window.mode == "Same" and not strides_after
-    tensor = x.tensor if pads_itself else windows.padded_for(build, x.tensor, window)
+    tensor = windows.centred(build, x.tensor, window)
+    tensor = tensor if pads_itself else windows.padded_for(build, tensor, window)
     fused = fusable(activation, features_last_in_source=x.order == tuple(sorted(x.order)))
     layer = build.layer(
         cls,

@@ -31,6 +31,7 @@ def lower_subsampling(node: nodes.Subsampling, build: Builder, x: Value) -> Valu
 
 
 def _subsampled(node: nodes.Subsampling, build: Builder, tensor: Tensor, window: Window) -> Tensor:
+    tensor = windows.centred(build, tensor, window)
     if kernels.zeros_count(node, window):
         tensor, window = windows.padded_for(build, tensor, window), kernels.without_padding(window)
     return pooled(build, tensor, POOLING_KINDS[node.pooling_type], window, node.pnorm)

@@ -51,6 +51,24 @@ def padded_for(build: Builder, tensor: Tensor, window: Window) -> Tensor:
     return build.layer(dl4j_layers.SamePad, window.extent, window.stride, role="pad")(tensor)
 
 
+def centred(build: Builder, tensor: Tensor, window: Window) -> Tensor:
+    """Where Same mode's windows leave cells of a volume over, DL4J skips half of them first.
+
+    For an image it refuses such sizes.
+    """
+    if window.mode != "Same" or len(window.kernel) != 3:
+        return tensor
+    axes = list(zip(tensor.shape[1:-1], window.extent, window.stride, strict=True))
+    if any(size is None and stride > span + 1 for size, span, stride in axes):
+        build.warn(
+            "its stride is at least two longer than its window, so where DL4J starts depends on "
+            "a size that is open, and outputs can differ; give it with --input-shape "
+            "(input_shapes=)"
+        )
+    spare = [(size - 1) % stride + 1 - span if size else 0 for size, span, stride in axes]
+    return cropped(build, tensor, [(n // 2, n - n // 2) if n > 1 else (0, 0) for n in spare])
+
+
 def with_reduced_mask(build: Builder, x: Value, window: Window) -> Value:
     """`x` is a window's channels-last result, and still has the input's mask."""
     x = x.with_mask(_reduced_mask(build, x.mask, window))
