@@ -174,6 +174,12 @@ def volumetric(trace: Trace, module: Module, x: Array) -> Activity:
         stride=module.sizes("dT", "dH", "dW"),
         **padding_options(module, "padT", "padH", "padW"),
     )
+    gaps = [stride - size for stride, size in zip(node.stride, cells, strict=True)]
+    if node.window.mode == "Same" and max(gaps) > 1:
+        raise UnsupportedError(
+            f"with a padding of -1, a stride may be at most one longer than the kernel, not "
+            f"{max(gaps)}; give the padding as 0 or more"
+        )
     require_narrow_padding(node.window)
     return _convolved(trace, module, x, node, bias, W=kernel)
 
