@@ -6,6 +6,7 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ import keras
 import onnxruntime
 import tensorflow as tf
 import tf2onnx
-from onnx import TensorProto, defs
+from onnx import TensorProto, defs, numpy_helper
 from onnxruntime.capi import onnxruntime_pybind11_state as runtime_errors
 
 from dl4j_converters.errors import ExportError
@@ -26,6 +27,7 @@ from dl4j_layers.reference import kernel_kind
 from dl4j_layers.slicing import pad_spatial, same_margins
 
 _OPSET = 17
+_LARGE_CONSTANT = 1 << 22
 
 
 def write(model: keras.Model, path: Path, float32: bool = False) -> None:
@@ -34,11 +36,12 @@ def write(model: keras.Model, path: Path, float32: bool = False) -> None:
     inputs = [spec.name for spec in frozen.specs]
     outputs = _distinct(inference.output_names, inputs)
     names = dict(zip([*frozen.inputs, *frozen.outputs], [*inputs, *outputs], strict=True))
+    held_back = _take_large_constants(frozen.graph)
     with _quiet(), tf.device("/cpu:0"):
         converted, _ = tf2onnx.convert.from_graph_def(
             frozen.graph,
             name=model.name,
-            input_names=frozen.inputs,
+            input_names=[*frozen.inputs, *held_back],
             output_names=frozen.outputs,
             opset=_OPSET,
             custom_rewriter=[_select_exactly],
@@ -46,7 +49,23 @@ def write(model: keras.Model, path: Path, float32: bool = False) -> None:
         )
     if unknown := sorted(_unknown_operations(converted.graph)):
         raise ExportError(f"ONNX has no {', '.join(unknown)} operation; export a SavedModel")
+    del converted.graph.input[len(frozen.inputs) :]
+    for name in list(held_back):
+        converted.graph.initializer.append(numpy_helper.from_array(held_back.pop(name), name))
     path.write_bytes(converted.SerializeToString())
+
+
+def _take_large_constants(graph: Any) -> dict[str, Any]:
+    """Makes inputs of them. tf2onnx copies each constant so often that VGG16 would take 20 GB."""
+    taken = {}
+    for node in graph.node:
+        tensor = node.attr["value"].tensor if node.op == "Const" else None
+        if tensor and prod(axis.size for axis in tensor.tensor_shape.dim) > _LARGE_CONSTANT:
+            taken[f"{node.name}:0"] = tf.make_ndarray(tensor)
+            node.op = "Placeholder"
+            node.attr["shape"].shape.CopyFrom(tensor.tensor_shape)
+            del node.attr["value"]
+    return taken
 
 
 def reopen(model: keras.Model, path: Path) -> Run:
