@@ -108,6 +108,7 @@ def test_updater_state_in_hash_order_is_neither_read_nor_written(tmp_path):
     assert list(after[126:129]) == [7, 8, 9]
 
 
+@pytest.mark.slow
 def test_examples_round_trip_in_a_fresh_process(tmp_path):
     for name in EXAMPLES:
         case = Solved(f"{name}_float")

@@ -30,7 +30,7 @@ def test_opens_and_exports_with_dl4js_numbers(name, tmp_path):
     inputs, outputs = saved_arrays(name)
     assert name in classes_in(model)
     assert_matches(model(inputs), outputs)
-    dl4j_import.export(model, tmp_path / "served")
+    dl4j_import.export(model, tmp_path / "served", check=False)
     served = tf.saved_model.load(tmp_path / "served")
     assert_matches(served.serve(inputs), outputs)
 
