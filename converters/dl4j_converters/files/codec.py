@@ -42,6 +42,8 @@ def _fill(cls: type[NodeT], name: str, body: Mapping[Any, Any]) -> NodeT:
     keys = {folded_key(key): str(key) for key in body}
     if issubclass(cls, Unknown):
         return cls(_class_name=name, _extra=by_key, _spellings=keys)
+    if len(by_key) < len(body):
+        _refuse_two_spellings(cls, body, keys)
     by_key = spellings.upgrade_fields(cls, by_key)
     values: dict[str, Any] = {}
     for key, (slot, annotation) in _readable_fields(cast(Any, cls)).items():
@@ -55,6 +57,18 @@ def _fill(cls: type[NodeT], name: str, body: Mapping[Any, Any]) -> NodeT:
     # Null says no more than an absent key, and a key that an upgrade added is not the file's.
     extra = {key: value for key, value in by_key.items() if value is not None and key in keys}
     return cls(_class_name=name, _extra=extra, _spellings=keys, **values)
+
+
+def _refuse_two_spellings(cls: type[Node], body: Mapping[Any, Any], keys: dict[str, str]) -> None:
+    """A user's class may have fields such as `k` and `K`, which do no harm unless one is read."""
+    values = {str(key): value for key, value in body.items()}
+    for key, value in values.items():
+        last = keys[folded := folded_key(key)]
+        is_read = registry.is_built_in(cls) or folded in _readable_fields(cast(Any, cls))
+        if is_read and key != last and value != values[last]:
+            raise FileFormatError(
+                f"{key!r} and {last!r} are read as one key, but have two values; remove one"
+            )
 
 
 @cache
