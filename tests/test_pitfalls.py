@@ -1,12 +1,14 @@
 """Faults that DL4J's users have reported, where no recording covers the case."""
 
 import json
+import warnings
 from functools import partial
 
 import numpy as np
 import pytest
 
 import dl4j_import
+from dl4j_converters.network.parameters import layout
 from dl4j_import import FileFormatError, ModelWarning
 from helpers import (
     assert_matches,
@@ -23,7 +25,7 @@ from helpers import (
     zipped,
 )
 from packing import java_object
-from recorded import Recorded
+from recorded import FIXTURES, Recorded
 from trained import TRAINING
 
 pytestmark = pytest.mark.filterwarnings("ignore::dl4j_import.ModelWarning")
@@ -171,6 +173,41 @@ def test_a_stored_order_decides_where_the_parameters_lie():
     for extra, expected in ({}, [21, 34]), (stored, [34, 21]):
         model = dl4j_import.load(model_zip(configuration | extra, np.float32([2, 1, 3, 4])))
         assert [y.numpy().item() for y in model(np.float32([[10]]))] == expected
+
+
+def sorted_keys(each):
+    return dict(sorted(each.items()))
+
+
+def test_sorting_an_old_graphs_keys_never_moves_its_parameters_in_silence():
+    moved = 0
+    for path in sorted(FIXTURES.with_name("recordings").glob("0.*/*.zip")):
+        if "configuration.json" not in unzipped(path):
+            continue
+        if b'"vertices"' not in unzipped(path)["configuration.json"]:
+            continue
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            clean = dl4j_import.read(path).network
+            assert not any("sorted" in str(each.message) for each in caught), path
+            changed = dl4j_import.read(rewritten(path, sorted_keys)).network
+        places = [[slot.vertex for slot in layout(each)] for each in (clean, changed)]
+        if places[0] != places[1]:
+            moved += 1
+            assert any("sorted the configuration's keys" in str(w.message) for w in caught), path
+    assert moved
+
+
+def test_sorted_keys_do_no_harm_to_a_graph_without_branches():
+    def conf(n_in, n_out):
+        return vertex("LayerVertex", layerConf={"layer": dense(n_in, n_out), "l1ByParam": rates})
+
+    rates = {"W": 0.0, "b": 0.0}
+    for second, is_warned in ("b", False), ("x", True):
+        tree = graph("x", {"b": (conf(2, 2), "x"), "a": (conf(2, 3), second)}, ["a", "b"])
+        tree = json.loads(json.dumps(tree, sort_keys=True))
+        report = dl4j_import.describe(model_zip(tree, random(15)))
+        assert any("sorted" in each for each in report.warnings) == is_warned
 
 
 def test_a_java_object_in_the_zip_is_named_and_never_opened(tmp_path):

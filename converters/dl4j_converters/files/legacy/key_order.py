@@ -1,0 +1,48 @@
+"""Notices a graph whose order of parameters may have been lost with the order of its keys."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from dl4j_converters.network.graph import Network
+from dl4j_converters.network.parameters import layout
+
+
+def sorted_keys_warning(tree: Any, network: Network) -> Iterator[str]:
+    if network._sequential or network._stored_order or not _was_sorted(tree):
+        return
+    if pair := _unordered_pair(network):
+        yield (
+            "a tool seems to have sorted the configuration's keys, and in this release their order "
+            f"under 'vertices' decides which parameters go to {pair[0]!r} and which to "
+            f"{pair[1]!r}. The outputs may be wrong; use the configuration as DL4J wrote it"
+        )
+
+
+def _was_sorted(tree: Any) -> bool:
+    """The releases that store no order write a layer's rate for `b` before that for `W`."""
+    keys = [[str(key) for key in each] for each in _objects(tree)]
+    return all(each == sorted(each) for each in keys) and any({"W", "b"} <= set(k) for k in keys)
+
+
+def _objects(tree: Any) -> Iterator[Mapping[Any, Any]]:
+    if isinstance(tree, Mapping):
+        yield tree
+        tree = list(tree.values())
+    if isinstance(tree, list | tuple):
+        for each in tree:
+            yield from _objects(each)
+
+
+def _unordered_pair(network: Network) -> tuple[str, str] | None:
+    """Two vertices with parameters, neither of which feeds the other."""
+    holders = list(dict.fromkeys(slot.vertex for slot in layout(network)))
+    ranks = {name: rank for rank, name in enumerate(holders)}
+    latest = dict.fromkeys(network.inputs, -1)
+    for name in network.order:
+        before = max(latest[source] for source in network._links[name])
+        latest[name] = ranks.get(name, before)
+        if latest[name] > before + 1:
+            return holders[latest[name] - 1], name
+    return None
