@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import dl4j_import
-from bigdl_recorded import cases
+from bigdl_recorded import case, cases
 from dl4j_import import FileFormatError, ModelWarning
 from helpers import SHAPES, assert_matches, chain, dense, model_zip, random, vector
 from mutations import FIXTURES, TESTS
@@ -91,6 +91,16 @@ def test_a_bigdl_model_and_its_weights_in_gzips():
         gzipped(case.file), weights=gzipped(case.weights), input_shapes=case.shapes, compile=False
     )
     case.check(model)
+
+
+def test_a_bigdl_model_in_a_zip_is_named():
+    recorded = case("image_network")
+    with pytest.raises(FileFormatError, match=r"a/b\.model in it is a BigDL model; pass that file"):
+        dl4j_import.describe(packed({"README": b"Hello", "a/b.model": recorded.file}))
+
+
+def test_two_spellings_of_a_key_that_agree():
+    assert dl4j_import.describe(chain(dense(2, 3, nIn=2))).parameter_count == 9
 
 
 def test_wekas_filters_get_a_warning():
@@ -224,6 +234,10 @@ REFUSED = [
     ("tar archive; unpack", gzipped(tarred(MODEL))),
     ("7z", b"7z\xbc\xaf\x27\x1c"),
     ("binary data that begins with 89 50 4e 47", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"),
+    (
+        "'nin' and 'nIn' are read as one key, but have two values",
+        json.dumps(chain(dense(2, 3, nIn=4))).encode(),
+    ),
     ("several documents", b"confs: []\n---\nconfs: []\n"),
     ("names nothing", b"confs: &a [*a]\n"),
     ("as a key", b"? [a]\n: 1\n"),

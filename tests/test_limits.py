@@ -23,7 +23,7 @@ from helpers import (
     random,
     vector,
 )
-from packing import packed, unpacked
+from packing import gzipped, packed, unpacked
 from solved import Solved
 
 GIB = 1 << 30
@@ -67,6 +67,26 @@ def overstated():
     return bomb("coefficients.bin", head, size=1 << 22, declared=len(head) + 2 * GIB, others=others)
 
 
+def long_directory(count=2_000_000):
+    """A zip that lists one file again and again."""
+    data = packed({"a": b"x"})
+    start, end = data.index(b"PK\1\2"), data.index(b"PK\5\6")
+    records = data[start:end] * count
+    return (
+        data[:start] + records + data[end : end + 12] + struct.pack("<2LH", len(records), start, 0)
+    )
+
+
+def compressed_statistics(count=GIB // 4):
+    """A normalizer whose first array is a gzip of zeros."""
+    inner = b"\0\4HEAP" + count.to_bytes(4) + b"\0\5FLOAT"
+    payload = b"\x1f\x8b\x08" + bytes(7) + deflated(inner, b"\0", 4 * count)
+    shape = b"\0\4HEAP\0\0\0\x08\0\3INT" + struct.pack(">8i", 2, 1, count, count, 1, 0, 1, 99)
+    data = b"\0\4HEAP" + len(payload).to_bytes(4) + b"\0\x0aCOMPRESSED\0\4GZIP"
+    data += struct.pack(">3q", len(payload), 4 * count, count) + payload
+    return b"\0\x0aNORMALIZER\0\0\0\1\0\x0bSTANDARDIZE\0" + shape + data
+
+
 def laughs(first):
     return f"a0: &a0 {first}\n" + "".join(
         f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60)
@@ -83,6 +103,12 @@ TOO_MUCH = {
     "deep YAML": (lambda: b"confs: " + b"[" * 500_000, "nesting=N"),
     "many layers": (lambda: as_json(chain(*[dense(2, 2)] * 100_000)), "vertices=N"),
     "many YAML layers": (lambda: ("confs:\n" + YAML_LAYER * 100_000).encode(), "vertices=N"),
+    "many YAML vertices": (
+        lambda: b"vertices:\n" + b"".join(b"  v%d: !<MergeVertex> {}\n" % n for n in range(99_999)),
+        "vertices=N",
+    ),
+    "dense YAML": (lambda: b"a:\n" + b"- b: 1\n" * 1_500_000, "configuration_bytes=N"),
+    "dense YAML in brackets": (lambda: b"a: [" + b"{}," * 1_500_000, "configuration_bytes=N"),
     "aliases": (lambda: laughs("x").encode(), "aliases repeat"),
     "aliases in a long file": (
         lambda: (laughs("x" * 9999) + "#" * 9_000_000).encode(),
@@ -115,6 +141,12 @@ TOO_MUCH = {
         "inflation_ratio=N",
     ),
     "zip in a zip": (lambda: bomb("model.zip", b"PK\3\4", others={}), "inflation_ratio=N"),
+    "directory in a gzip": (lambda: gzipped(long_directory()), "inflation_ratio=N"),
+    "directory in a zip": (lambda: packed({"a.zip": long_directory()}), "inflation_ratio=N"),
+    "compressed statistics": (
+        lambda: packed({**SMALL, "normalizer.bin": compressed_statistics()}),
+        "^loads: .*configuration_bytes=N",
+    ),
     "normalizer": (
         lambda: bomb("normalizer.bin", b"\0\x0aNORMALIZER"),
         "^loads: .*configuration_bytes=N",

@@ -103,7 +103,9 @@ def read_header(stream: DataStream) -> Header:
 
 
 def read_values(stream: DataStream, header: Header) -> StoredArray:
-    data = _read_buffer(stream, header.buffer, header.size + _MAX_SURPLUS)
+    # ND4J copies a view before it compresses it.
+    surplus = 0 if header.buffer.dtype == "COMPRESSED" else _MAX_SURPLUS
+    data = _read_buffer(stream, header.buffer, header.size + surplus)
     return StoredArray(_strided(data, header.shape, header.strides), header.mode, header.info)
 
 

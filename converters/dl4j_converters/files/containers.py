@@ -24,6 +24,7 @@ from dl4j_converters.files.entries import (
     loose_file,
     source_name,
     spooled,
+    stored_file,
     without_gzip,
 )
 from dl4j_converters.files.stream import JAVA_OBJECT_MAGIC
@@ -40,6 +41,7 @@ __all__ = [
 
 CONFIGURATION = "configuration.json"
 _ZIP_MAGIC = b"PK"
+_RECORD_MAGIC, _RECORD_COST = b"PK\1\2", 8 << 10
 _DL4J_KEY = re.compile(rb"confs|vertices|vertexinputs|networkinputs", re.IGNORECASE)
 _DIRECTORY_ERRORS: tuple[type[Exception], ...] = (
     *inflating.UNPACKING_ERRORS,
@@ -77,10 +79,10 @@ def open_container(source: FileSource) -> Iterator[Container]:
             files = _folder_files(Path(source))
             yield _Search(stack, sum(entry.size for entry in files.values())).among(files, {}, 0)
             return
-        whole = loose_file(source)
+        whole = without_gzip(stored := stored_file(source))
         head = whole.head()
         if head.startswith((_ZIP_MAGIC, JAVA_OBJECT_MAGIC)):
-            yield _Search(stack, whole.size).inside(whole, 0)
+            yield _Search(stack, stored.size, 0 if whole is stored else whole.size).inside(whole, 0)
         elif signatures.is_bigdl(head):
             yield Container(bigdl=whole)
         else:
@@ -102,6 +104,9 @@ class _Search:
             return self._in_java_stream(entry, depth)
         if not head.startswith(_ZIP_MAGIC):
             raise _NoModelError("it is no zip")
+        if self.unpacked_size:
+            # A directory packs very well, and costs far more to go through than its size says.
+            self._count(_RECORD_COST * sum(each.count(_RECORD_MAGIC) for each in entry.pieces()))
         with entry.guarded():
             archive = self.stack.enter_context(_open_zip(self.stack.enter_context(entry._open())))
         infos = {_path(i): i for i in archive.infolist() if not i.filename.endswith(("/", "\\"))}
@@ -124,6 +129,9 @@ class _Search:
             return _only(found, "unpack it and pass one of them" if infos else "pass one of them")
         if named:
             return self._unzipped(_model_folder(named), files, infos, depth)
+        for path, entry in islice(files.items(), _LISTED):
+            if signatures.is_bigdl(entry.head()):
+                raise _NoModelError(f"{path} in it is a BigDL model; pass that file by itself")
         kind = signatures.archive_kind({path.name for path in files})
         listed = ", ".join(str(path) for path in list(files)[:8]) or "nothing"
         raise _NoModelError(

@@ -100,7 +100,8 @@ class _Unpacked(io.BufferedIOBase):
         piece = self._raw.read(size) if unpacker is None else b""
         while not piece and unpacker is not None and not unpacker.eof:
             is_hungry = unpacker.needs_input
-            packed = self._raw.read(PIECE_BYTES) if is_hungry else b""
+            # A look at an entry's first bytes should not read a megabyte of it.
+            packed = self._raw.read(min(max(size, 4096), PIECE_BYTES)) if is_hungry else b""
             piece = unpacker.decompress(packed, size)
             if is_hungry and not packed:
                 break

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from dl4j_converters import limits
 from dl4j_converters.errors import FileFormatError, UnsupportedError
-from dl4j_converters.files.arrays import read_array
+from dl4j_converters.files.arrays import read_header, read_values
 from dl4j_converters.files.stream import JAVA_OBJECT_MAGIC, DataStream
 
 NORMALIZER_MAGIC = b"\0\x0aNORMALIZER"
@@ -40,6 +41,21 @@ class Normalizer:
         return all(np.isfinite(x).all() for s in scalings for x in (s.center, s.spread, s.floor))
 
 
+class _Stream(DataStream):
+    """Counts what its compressed arrays come to, which the file's size does not show."""
+
+    def __init__(self, data: bytes) -> None:
+        super().__init__(io.BytesIO(data), len(data))
+        self._size = 0
+
+    def array(self) -> NDArray[Any]:
+        header = read_header(self)
+        if header.buffer.dtype == "COMPRESSED":
+            self._size += 16 * header.size
+            limits.require("configuration_bytes", self._size, "the normalizer unpacks to {} bytes")
+        return read_values(self, header).values.astype(np.float64).ravel()
+
+
 def read_normalizer(data: bytes) -> Normalizer:
     if data.startswith(JAVA_OBJECT_MAGIC):
         raise UnsupportedError(
@@ -50,7 +66,7 @@ def read_normalizer(data: bytes) -> Normalizer:
     data = data.removeprefix(b"\xfe\xff")
     if not data.startswith(NORMALIZER_MAGIC):
         raise FileFormatError("it is not a normalizer that NormalizerSerializer wrote")
-    stream = DataStream(io.BytesIO(data), len(data))
+    stream = _Stream(data)
     _, version, kind = stream.utf(), stream.int32(), stream.utf()
     if version != 1 or kind not in _READERS:
         name = stream.utf() if kind == "CUSTOM" else kind
@@ -68,14 +84,14 @@ Statistics = tuple[NDArray[Any], NDArray[Any]]
 Target = tuple[float, float] | None
 
 
-def _statistics(stream: DataStream) -> Statistics:
-    first, second = (read_array(stream).values.astype(np.float64).ravel() for _ in range(2))
+def _statistics(stream: _Stream) -> Statistics:
+    first, second = (stream.array() for _ in range(2))
     if first.shape != second.shape:
         raise FileFormatError(f"its statistics have {first.size} and {second.size} values")
     return first, second
 
 
-def _target(stream: DataStream, kind: int) -> Target:
+def _target(stream: _Stream, kind: int) -> Target:
     if kind != _MIN_MAX:
         return None
     low, high = stream.float64(), stream.float64()
@@ -92,8 +108,8 @@ def _scaling(statistics: Statistics, target: Target) -> Scaling:
     return Scaling(least, np.maximum(most - least, _SMALLEST_SPREAD) / (high - low), low)
 
 
-def _fitted(kind: int, multiple: bool) -> Callable[[DataStream], Scalings]:
-    def read(stream: DataStream) -> Scalings:
+def _fitted(kind: int, multiple: bool) -> Callable[[_Stream], Scalings]:
+    def read(stream: _Stream) -> Scalings:
         has_labels = stream.boolean()
         inputs, outputs = (stream.int32(), stream.int32()) if multiple else (1, 1)
         target = _target(stream, kind)
@@ -104,12 +120,12 @@ def _fitted(kind: int, multiple: bool) -> Callable[[DataStream], Scalings]:
     return read
 
 
-def _image(stream: DataStream) -> Scalings:
+def _image(stream: _Stream) -> Scalings:
     target = _target(stream, _MIN_MAX)
     return {0: _scaling((np.array(0.0), np.array(stream.float64())), target)}, {}
 
 
-def _hybrid(stream: DataStream) -> Scalings:
+def _hybrid(stream: _Stream) -> Scalings:
     def statistics() -> Statistics | None:
         return _statistics(stream) if stream.int32() else None
 
@@ -134,7 +150,7 @@ def _hybrid(stream: DataStream) -> Scalings:
     return result
 
 
-_READERS: dict[str, Callable[[DataStream], Scalings]] = {
+_READERS: dict[str, Callable[[_Stream], Scalings]] = {
     "STANDARDIZE": _fitted(_STANDARDIZE, multiple=False),
     "MIN_MAX": _fitted(_MIN_MAX, multiple=False),
     "MULTI_STANDARDIZE": _fitted(_STANDARDIZE, multiple=True),

@@ -125,7 +125,7 @@ def refuse_binary(head: bytes) -> None:
 def archive_kind(names: Collection[str]) -> str | None:
     """What a zip or folder with these files is, if it is no DL4J model."""
     for pattern, description in _OTHER_ARCHIVES.items():
-        if any(re.fullmatch(pattern, name) for name in names):
+        if any(map(re.compile(pattern).fullmatch, names)):
             return description
     return None
 

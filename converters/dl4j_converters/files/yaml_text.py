@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 import yaml
@@ -18,6 +19,8 @@ _MAX_GROWTH = 200
 _SHORT_TEXT = 100
 # Java can spell a character such as an emoji in two halves, which libyaml refuses.
 _HALVES = re.compile(r"\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}")
+# Where a list or an object begins: at a bracket, under a key or a tag, or after a list's dash.
+_OPENING = re.compile(r"\[|\{|:\r?\n|>\r?\n|- (?=[^\s:]*[:-] )")
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _WHOLE = re.compile(r"[-+]?(0|[1-9][0-9]{0,30})")
 _REAL = re.compile(r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=[eE]))([eE][-+]?[0-9]+)?")
@@ -40,9 +43,7 @@ class _Open:
 
 
 def parse_yaml(text: str) -> Any:
-    # Parsing is slow, so what plain counting shows is refused first. A frozen layer holds another.
-    trees.check_size(trees.parsed_size(text.count("\n") + text.count(","), 0))
-    trees.check_vertices(text.count(" layer:") - text.count("Frozen"))
+    _check_by_counting(text)
     text = _HALVES.sub(lambda halves: json.loads(f'"{halves[0]}"'), text)
     try:
         return _Reader(len(text)).read(yaml.parse(text, _LOADER))
@@ -52,6 +53,18 @@ def parse_yaml(text: str) -> Any:
         if "maximum nesting depth" in cause:
             raise trees.too_deep() from None
         raise FileFormatError(f"the configuration is neither JSON nor YAML: {cause}") from None
+
+
+def _check_by_counting(text: str) -> None:
+    """Parsing is slow, so what plain counting shows is refused first."""
+    values = text.count("\n") + text.count(",")
+    trees.check_size(trees.parsed_size(values, 0))
+    # A frozen layer or vertex holds another.
+    trees.check_vertices(max(text.count(" layer:"), text.count("Vertex>")) - text.count("Frozen"))
+    openings, collections = _OPENING.finditer(text), 0
+    while found := len(list(islice(openings, 1 << 14))):
+        collections += found
+        trees.check_size(trees.parsed_size(values, collections))
 
 
 class _Reader:
