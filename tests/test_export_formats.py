@@ -221,6 +221,11 @@ def test_an_export_that_cannot_be_compared_says_so(tmp_path, monkeypatch):
     assert_matches(run_export(tmp_path / "served", [random(2, 1000)]), random(2, 1000)[:, :50])
 
 
+def test_an_output_without_one_finite_value_does_not_pass_for_compared(tmp_path):
+    with pytest.warns(ModelWarning, match="'own' is NaN or infinite .* not compared"):
+        dl4j_import.export(model_of(lambda x: x * np.nan, 3), tmp_path / "served")
+
+
 @pytest.mark.parametrize(
     "make",
     [

@@ -55,11 +55,16 @@ def _check(model: keras.Model, reopen: Callable[[], Run]) -> None:
     with refusing("the model does not open again"):
         run = reopen()
     unsteady: list[str] = []
+    names, compared = ports.output_names(model), set[str]()
     for inputs, expected in _cases(model):
         shapes = ", ".join(str(list(x.shape)) for x in inputs)
         with refusing(f"the model fails on input of shape {shapes}"):
             actual = run(inputs)
         unsteady += _compare(model, inputs, actual, expected)
+        compared |= {n for n, y in zip(names, expected, strict=True) if np.isfinite(y).any()}
+    if blank := [name for name in names if name not in compared]:
+        message = f"output {blank[0]!r} is NaN or infinite on random input, so it was not compared"
+        warnings.warn(message, ModelWarning, stacklevel=4)
     if unsteady:
         raise CannotCheckError(
             f"output {unsteady[0]!r} is random, or too sensitive to rounding, on random input"
