@@ -100,6 +100,19 @@ def test_a_vertex_that_does_not_fit(names, terms, words):
         dl4j_import.load(source, input_shapes=[(3,)] * len(names))
 
 
+def test_a_class_that_forgot_max_inputs_is_told_so():
+    @register("com.acme.Pair")
+    class Pair(dl4j_import.Vertex):
+        min_inputs = 2
+
+        def keras_layer(self, context):
+            return keras.layers.Add()
+
+    configuration = graph("ab", {"sum": ({"@class": "com.acme.Pair"}, "a", "b")})
+    with pytest.raises(dl4j_import.ModelError, match="min_inputs = 2 but max_inputs = 1; set both"):
+        dl4j_import.load(configuration, input_shapes=[(3,), (3,)])
+
+
 def test_a_preprocessor_and_an_activation():
     scaled = layer("ActivationLayer", activationFn={"@class": "com.acme.Scaled", "scaleFactor": 3})
     configuration = chain(scaled, preprocessors={"0": {"@class": "com.acme.SwapAxes"}})

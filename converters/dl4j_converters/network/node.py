@@ -201,6 +201,10 @@ def label(node: Node) -> str:
 
 def check_input_count(node: Operation, count: int) -> None:
     least, most = node.min_inputs, node.max_inputs
+    if most is not None and most < least:
+        raise UnsupportedError(
+            f"{label(node)} has min_inputs = {least} but max_inputs = {most}; set both in its class"
+        )
     if count < least or (most is not None and count > most):
         wanted = {None: f"{least} or more", least: f"{least}"}.get(most, f"{least} to {most}")
         raise ShapeError(f"{label(node)} takes {wanted} inputs, but is given {count}")
