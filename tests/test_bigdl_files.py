@@ -229,3 +229,27 @@ def test_what_is_only_for_dl4j_is_refused(tmp_path):
         with pytest.raises(UnsupportedError, match="it is a BigDL model"):
             call()
     assert not list(tmp_path.iterdir())
+
+
+def test_a_same_volume_convolution_whose_stride_skips_cells_is_refused():
+    def change(message):
+        values = {each.key: each.value for each in message.attributes}
+        if b"padT" in values and values[b"padT"].int32 == -1:
+            values[b"dT"].int32 = values[b"kT"].int32 + 2
+
+    recorded = case("volumes")
+    data = changed(recorded.file, (1,), change)
+    with pytest.raises(UnsupportedError, match="at most one longer than the kernel, not 2"):
+        dl4j_import.load(data, input_shapes=recorded.shapes)
+
+
+def test_an_in_place_sum_of_three_that_must_grow_is_refused():
+    def summed(inplace):
+        message = parse_module(module("CAddTable"))
+        message.attributes.add(key=b"inplace").value.flag = inplace
+        return module("Sequential", message.SerializeToString())
+
+    shapes = [(1, 3), (2, 3), (2, 3)]
+    assert dl4j_import.describe(summed(False), input_shapes=shapes).outputs[0].shape == (2, 3)
+    with pytest.raises(UnsupportedError, match="in place on a tensor that it broadcasts"):
+        dl4j_import.load(summed(True), input_shapes=shapes)
