@@ -76,6 +76,7 @@ def load(
     dl4j_version: str | None = None,
     kernels: Literal["fast", "reference"] = "fast",
     compile: bool = True,
+    swap_red_blue: bool = False,
 ) -> keras.Model:
     """Build a Keras model that computes what DL4J's `output()` or BigDL's `forward` does.
 
@@ -96,12 +97,16 @@ def load(
             operations, with the same variables, to check the accelerated kernels against.
         compile: Carries the loss, the updater and its state over, so that `fit` takes the steps
             that DL4J would. A BigDL model, or one with `carry_state`, is never compiled.
+        swap_red_blue: Takes RGB images where the network was trained on BGR, or the reverse.
+            It applies to every image input with three channels, before the normalizer.
     """
     compile = compile and not carry_state
     bigdl = partial(read_bigdl, weights, input_shapes, dl4j_version)
     with streamed_checkpoint(source, weights, dl4j_version, compile, bigdl) as checkpoint:
         options = (input_shapes, data_format, masks, carry_state, normalize)
-        return build(checkpoint, *options, compile=compile, kernels=kernels)
+        return build(
+            checkpoint, *options, compile=compile, kernels=kernels, swap_red_blue=swap_red_blue
+        )
 
 
 def build(
@@ -115,6 +120,7 @@ def build(
     compile: bool = False,
     quiet: bool = False,
     kernels: str = "fast",
+    swap_red_blue: bool = False,
 ) -> keras.Model:
     if data_format not in ("source", "channels_last"):
         raise ValueError(f"data_format must be 'source' or 'channels_last', not {data_format!r}")
@@ -135,6 +141,7 @@ def build(
             first, *others = types.errors
             raise type(first)(listed([str(error) for error in types.errors])) if others else first
         masked = masked_inputs(network, types, masks)
+        swapped = _colour_inputs(network, types) if swap_red_blue else ()
         normalizer = _chosen_normalizer(checkpoint, normalize)
         flat = initial_parameters(network) if flat is None else flat
 
@@ -157,6 +164,7 @@ def build(
             expose_activations,
             release,
             reference_kernels=kernels == "reference",
+            swapped_inputs=swapped,
         )
         model = driver.build_model(network, types.known, flat, options)
     origin = origin_of(model)
@@ -188,6 +196,19 @@ def masked_inputs(network: Network, types: Types, masks: bool | Collection[str])
                 f"{name!r} cannot take a mask; the sequence inputs are {list(sequences)}"
             )
     return tuple(name for name in sequences if name in names)
+
+
+def _colour_inputs(network: Network, types: Types) -> tuple[str, ...]:
+    kinds = {name: types.known[name] for name in network.inputs}
+    if names := tuple(
+        n for n, kind in kinds.items() if len(kind.shape) == 3 and kind.channels == 3
+    ):
+        return names
+    found = ", ".join(f"{name!r} is {kind}" for name, kind in kinds.items())
+    raise ShapeError(
+        f"red and blue can be swapped only in an image with three channels, but {found}. For an "
+        "image that is taken flat, pass --input-shape 3,HEIGHT,WIDTH (input_shapes= in Python)"
+    )
 
 
 def warn(messages: Iterable[str], stacklevel: int = 3) -> None:

@@ -7,6 +7,7 @@ import sys
 import keras
 import pytest
 
+from bigdl_recorded import case
 from dl4j_import.cli import main
 from helpers import ROOT, SHAPES, activation, chain, command_line, dense, layer, model_zip, random
 
@@ -56,6 +57,12 @@ def test_strict_stops_before_writing(tmp_path, capsys):
     assert not (tmp_path / "m.keras").exists()
     assert main(arguments) == 0
     assert keras.saving.load_model(tmp_path / "m.keras").output_shape == (None, 3)
+
+
+def test_compile_says_when_it_has_nothing_to_keep(tmp_path, capsys):
+    (source := tmp_path / "m.model").write_bytes(case("linear").file)
+    assert main(["convert", str(source), "-o", str(tmp_path / "m.keras"), "--compile"]) == 0
+    assert "m.keras gets no loss or optimizer" in capsys.readouterr().err
 
 
 def test_the_source_is_never_the_output(tmp_path, capsys):

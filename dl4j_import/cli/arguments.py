@@ -109,6 +109,8 @@ def _add_convert_flags(parser: argparse.ArgumentParser) -> None:
     add("--force", action="store_true", help="replace an existing output")
     summary = "the axis order of inputs and outputs (default: source, as in DL4J)"
     add("--data-format", choices=["source", "channels_last"], default="source", help=summary)
+    summary = "take RGB images where the network was trained on BGR, or the reverse"
+    add("--swap-red-blue", action="store_true", help=summary)
     add("--masks", action="store_true", help="add a mask input for each sequence input")
     _repeatable(parser, "--masked-input", "NAME", "add a mask input for this input only")
     add("--compile", action="store_true", help="keep the loss and optimizer in a .keras file")

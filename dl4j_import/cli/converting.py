@@ -83,6 +83,8 @@ def _convert(source: str, output: Path, arguments: Namespace, session: Session) 
             dl4j_import.write(checkpoint, output, overwrite=arguments.force)
     else:
         kind = chosen_format(output, arguments.format, arguments.dtype)
+        if kind == "h5" and arguments.swap_red_blue:
+            raise ExportError("the legacy .h5 format cannot swap red and blue; write a .keras file")
         check_target(output, arguments.force)
         model = dl4j_import.load(
             source,
@@ -93,8 +95,11 @@ def _convert(source: str, output: Path, arguments: Namespace, session: Session) 
             kernels=arguments.kernels,
             compile=arguments.compile and kind in ("keras", "weights.h5"),
             normalize=arguments.normalize,
+            swap_red_blue=arguments.swap_red_blue,
             **options,
         )
+        if arguments.compile and not model.compiled:
+            complain("note", f"{output} gets no loss or optimizer, in spite of --compile")
         session.check_warnings()
         with _stopping_at_warnings(arguments.strict):
             dl4j_import.export(
@@ -126,6 +131,7 @@ def _refuse_keras_options(arguments: Namespace) -> None:
         "--data-format": arguments.data_format != "source",
         "--masks": arguments.masks or arguments.masked_input,
         "--carry-state": arguments.carry_state,
+        "--swap-red-blue": arguments.swap_red_blue,
         "--kernels": arguments.kernels != "fast",
         "--compile": arguments.compile,
         "--dtype": arguments.dtype,

@@ -40,6 +40,8 @@ class Options:
     expose_activations: bool = False
     release: str | None = None
     reference_kernels: bool = False
+    # The image inputs whose channels arrive in reverse order.
+    swapped_inputs: tuple[str, ...] = ()
 
 
 def build_model(
@@ -108,6 +110,9 @@ def _add_inputs(
         dtype = "float32" if is_raw and graph.dtype == "float16" else graph.dtype
         data.append(keras.Input([kind.shape[i] for i in order], dtype=dtype, name=build.name()))
         value = Value(data[-1], kind, order)
+        if name in options.swapped_inputs:
+            axis = order.index(2 if kind.channels_last else 0) + 1
+            value = value.holding(keras.ops.flip(value.tensor, axis))
         if name in options.masked_inputs:
             steps = kind.shape[0 if kind.channels_last else -1]
             mask_name = graph.names.fresh(f"{graph.names.of[name]}_mask")
