@@ -141,7 +141,6 @@ def build(
             first, *others = types.errors
             raise type(first)(listed([str(error) for error in types.errors])) if others else first
         masked = masked_inputs(network, types, masks)
-        swapped = _colour_inputs(network, types) if swap_red_blue else ()
         normalizer = _chosen_normalizer(checkpoint, normalize)
         flat = initial_parameters(network) if flat is None else flat
 
@@ -164,7 +163,7 @@ def build(
             expose_activations,
             release,
             reference_kernels=kernels == "reference",
-            swapped_inputs=swapped,
+            swap_red_blue=swap_red_blue,
         )
         model = driver.build_model(network, types.known, flat, options)
     origin = origin_of(model)
@@ -196,19 +195,6 @@ def masked_inputs(network: Network, types: Types, masks: bool | Collection[str])
                 f"{name!r} cannot take a mask; the sequence inputs are {list(sequences)}"
             )
     return tuple(name for name in sequences if name in names)
-
-
-def _colour_inputs(network: Network, types: Types) -> tuple[str, ...]:
-    kinds = {name: types.known[name] for name in network.inputs}
-    if names := tuple(
-        n for n, kind in kinds.items() if len(kind.shape) == 3 and kind.channels == 3
-    ):
-        return names
-    found = ", ".join(f"{name!r} is {kind}" for name, kind in kinds.items())
-    raise ShapeError(
-        f"red and blue can be swapped only in an image with three channels, but {found}. For an "
-        "image that is taken flat, pass --input-shape 3,HEIGHT,WIDTH (input_shapes= in Python)"
-    )
 
 
 def warn(messages: Iterable[str], stacklevel: int = 3) -> None:

@@ -13,7 +13,9 @@ from helpers import (
     assert_matches,
     chain,
     dense,
+    graph,
     layer,
+    layer_vertex,
     model_zip,
     preprocessor,
     random,
@@ -59,12 +61,20 @@ def test_the_normalizer_sees_the_networks_own_order():
 def test_a_flat_image_needs_its_shape():
     to_image = preprocessor("FeedForwardToCnn", inputHeight=3, inputWidth=5, numChannels=3)
     source = model_zip(chain(convolution(), preprocessors={"0": to_image}), PARAMETERS)
-    with pytest.raises(ShapeError, match=r"'input' is \[N, 45\].*--input-shape 3,HEIGHT,WIDTH"):
+    with pytest.raises(ShapeError, match=r"'input', \[N, 45\].*--input-shape 3,HEIGHT,WIDTH"):
         dl4j_import.load(source, swap_red_blue=True)
     model = dl4j_import.load(source, input_shapes=(3, 3, 5), swap_red_blue=True)
     assert np.unique(model(red(False))).tolist() == [400.5]
     with pytest.raises(ShapeError, match="three channels"):
         dl4j_import.load(chain(dense(3, 2)), swap_red_blue=True)
+
+
+def test_a_flat_image_beside_a_whole_one_is_not_passed_over():
+    to_image = preprocessor("FeedForwardToCnn", inputHeight=3, inputWidth=5, numChannels=3)
+    plain = layer_vertex(convolution())
+    vertices = {"c": (plain, "a"), "d": (plain | {"preProcessor": to_image}, "b")}
+    with pytest.raises(ShapeError, match="cannot be swapped in input 'b'"):
+        dl4j_import.load(graph("ab", vertices, ["c", "d"]), swap_red_blue=True)
 
 
 def test_a_bigdl_model_that_is_channels_last():
@@ -90,12 +100,12 @@ def test_training_on_swapped_images_saves_the_same_network(tmp_path):
     assert_matches(swapped, [plain, plain])
 
 
-@pytest.mark.parametrize("suffix", [".keras", ".onnx", ".tflite", ""])
+@pytest.mark.parametrize("suffix", [".keras", ".onnx", ".tflite", ".h5", ""])
 def test_the_flag_reaches_every_format(suffix, tmp_path):
     (source := tmp_path / "m.zip").write_bytes(model_zip(chain(convolution()), PARAMETERS))
     output = tmp_path / f"out{suffix}"
     assert main(["convert", str(source), "-o", str(output), "--swap-red-blue"]) == 0
-    if suffix == ".keras":
+    if suffix in (".keras", ".h5"):
         result = keras.saving.load_model(output)(red(False))
     elif suffix == ".tflite":
         (result,) = run_litert(output, input=red(False)).values()
@@ -104,10 +114,7 @@ def test_the_flag_reaches_every_format(suffix, tmp_path):
     assert np.unique(result).tolist() == [400.5]
 
 
-@pytest.mark.parametrize(
-    ("name", "words"), [("o.zip", "--swap-red-blue applies only"), ("o.h5", "write a .keras file")]
-)
-def test_formats_that_cannot_hold_it_refuse_the_flag(name, words, tmp_path, capsys):
+def test_dl4js_own_formats_refuse_the_flag(tmp_path, capsys):
     (source := tmp_path / "m.zip").write_bytes(model_zip(chain(convolution()), PARAMETERS))
-    assert main(["convert", str(source), "-o", str(tmp_path / name), "--swap-red-blue"]) == 1
-    assert words in capsys.readouterr().err
+    assert main(["convert", str(source), "-o", str(tmp_path / "o.zip"), "--swap-red-blue"]) == 1
+    assert "--swap-red-blue applies only" in capsys.readouterr().err

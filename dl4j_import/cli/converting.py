@@ -83,8 +83,6 @@ def _convert(source: str, output: Path, arguments: Namespace, session: Session) 
             dl4j_import.write(checkpoint, output, overwrite=arguments.force)
     else:
         kind = chosen_format(output, arguments.format, arguments.dtype)
-        if kind == "h5" and arguments.swap_red_blue:
-            raise ExportError("the legacy .h5 format cannot swap red and blue; write a .keras file")
         check_target(output, arguments.force)
         model = dl4j_import.load(
             source,

@@ -16,7 +16,7 @@ import dl4j_converters.lowering.rules  # noqa: F401  (registers the rules)
 from dl4j_converters import progress
 from dl4j_converters.errors import ModelError, UnsupportedError, located
 from dl4j_converters.files.normalizers import Normalizer
-from dl4j_converters.lowering import bindings, layout
+from dl4j_converters.lowering import bindings, colours, layout
 from dl4j_converters.lowering.builder import Builder, Graph
 from dl4j_converters.lowering.normalizing import denormalized, normalized
 from dl4j_converters.lowering.origin import Origin
@@ -40,8 +40,7 @@ class Options:
     expose_activations: bool = False
     release: str | None = None
     reference_kernels: bool = False
-    # The image inputs whose channels arrive in reverse order.
-    swapped_inputs: tuple[str, ...] = ()
+    swap_red_blue: bool = False
 
 
 def build_model(
@@ -102,6 +101,7 @@ def _add_inputs(
 ) -> tuple[list[Tensor], dict[str, Tensor]]:
     data, masks = [], {}
     scalings = options.normalizer.inputs if options.normalizer else {}
+    swapped = colours.colour_inputs(network, types) if options.swap_red_blue else ()
     for index, name in enumerate(network.inputs):
         build, kind = Builder(graph, name), types[name]
         order = _edge_order(kind, options)
@@ -110,9 +110,8 @@ def _add_inputs(
         dtype = "float32" if is_raw and graph.dtype == "float16" else graph.dtype
         data.append(keras.Input([kind.shape[i] for i in order], dtype=dtype, name=build.name()))
         value = Value(data[-1], kind, order)
-        if name in options.swapped_inputs:
-            axis = order.index(2 if kind.channels_last else 0) + 1
-            value = value.holding(keras.ops.flip(value.tensor, axis))
+        if name in swapped:
+            value = colours.swapped(build, value)
         if name in options.masked_inputs:
             steps = kind.shape[0 if kind.channels_last else -1]
             mask_name = graph.names.fresh(f"{graph.names.of[name]}_mask")
