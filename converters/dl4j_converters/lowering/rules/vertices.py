@@ -19,6 +19,7 @@ from dl4j_converters.lowering.rules.wrappers import last_step
 from dl4j_converters.nodes import vertices as nodes
 from dl4j_converters.tensors import Tensor, Value, source_order
 
+_MOST_JOINED = 1024
 _ELEMENT_WISE = {
     "Add": keras.layers.Add,
     "Subtract": keras.layers.Subtract,
@@ -53,6 +54,18 @@ def _any_mask(build: Builder, inputs: Sequence[Value]) -> Tensor | None:
     )
 
 
+def _concatenated(build: Builder, tensors: Sequence[Tensor], axis: int) -> Tensor:
+    """Keras takes quadratic time to build one layer, so very many inputs are joined in groups."""
+    while len(tensors) > _MOST_JOINED:
+        groups = [tensors[i : i + _MOST_JOINED] for i in range(0, len(tensors), _MOST_JOINED)]
+        # BigDL's padding repeats one tensor, so most of its groups are the same.
+        joined = {tuple(map(id, group)): group for group in groups}
+        for key, group in joined.items():
+            joined[key] = build.layer(keras.layers.Concatenate, axis, role="group")(group)
+        tensors = [joined[tuple(map(id, group))] for group in groups]
+    return build.layer(keras.layers.Concatenate, axis)(tensors)
+
+
 @rule(nodes.MergeVertex)
 def lower_merge(node: nodes.MergeVertex, build: Builder, *inputs: Value) -> Value:
     if len(inputs) == 1:
@@ -65,7 +78,7 @@ def lower_merge(node: nodes.MergeVertex, build: Builder, *inputs: Value) -> Valu
         )
     values = layout.alike(build, inputs)
     axis = values[0].axis(axis + 1)
-    tensor = build.layer(keras.layers.Concatenate, axis)([x.tensor for x in values])
+    tensor = _concatenated(build, [x.tensor for x in values], axis)
     return values[0].holding(tensor).with_mask(_any_mask(build, inputs))
 
 
@@ -90,7 +103,7 @@ def lower_stack(node: nodes.StackVertex, build: Builder, *inputs: Value) -> Valu
     if len(first.order) == 2:
         tensor = build.layer(dl4j_layers.Stack, first.axis(2))(tensors)
     else:
-        tensor = build.layer(keras.layers.Concatenate, 0)(tensors) if tensors[1:] else first.tensor
+        tensor = _concatenated(build, tensors, 0) if tensors[1:] else first.tensor
     masks = [x.mask for x in values if x.mask is not None]
     if masks and (len(masks) < len(values) or len(first.order) != 2):
         raise UnsupportedError("with masks, every input of a StackVertex must be a masked sequence")
