@@ -175,11 +175,10 @@ def test_a_stored_order_decides_where_the_parameters_lie():
         assert [y.numpy().item() for y in model(np.float32([[10]]))] == expected
 
 
-def sorted_keys(each):
-    return dict(sorted(each.items()))
+def test_an_old_graph_whose_parameters_sorting_has_moved_gets_a_warning():
+    def sorted_keys(each):
+        return dict(sorted(each.items()))
 
-
-def test_sorting_an_old_graphs_keys_never_moves_its_parameters_in_silence():
     moved = 0
     for path in sorted(FIXTURES.with_name("recordings").glob("0.*/*.zip")):
         if "configuration.json" not in unzipped(path):
@@ -198,16 +197,22 @@ def test_sorting_an_old_graphs_keys_never_moves_its_parameters_in_silence():
     assert moved
 
 
-def test_sorted_keys_do_no_harm_to_a_graph_without_branches():
-    def conf(n_in, n_out):
-        return vertex("LayerVertex", layerConf={"layer": dense(n_in, n_out), "l1ByParam": rates})
-
-    rates = {"W": 0.0, "b": 0.0}
-    for second, is_warned in ("b", False), ("x", True):
-        tree = graph("x", {"b": (conf(2, 2), "x"), "a": (conf(2, 3), second)}, ["a", "b"])
-        tree = json.loads(json.dumps(tree, sort_keys=True))
-        report = dl4j_import.describe(model_zip(tree, random(15)))
-        assert any("sorted" in each for each in report.warnings) == is_warned
+@pytest.mark.parametrize(
+    ("spelling", "links", "is_warned"),
+    [
+        (str, {"b": "x", "a": "b", "c": "a"}, False),
+        (str, {"a": "x", "b": "x", "c": "b"}, True),
+        (str.lower, {"a": "x", "b": "x", "c": "b"}, False),
+        (str.lower, {"b": "x", "C": "x", "a": "C"}, True),
+    ],
+    ids=["no branches", "ASCII order", "as DL4J may write it", "before its input"],
+)
+def test_which_sorted_graphs_get_the_warning(spelling, links, is_warned):
+    each = vertex("LayerVertex", layerConf={"layer": dense(2, 2), "l1ByParam": {"b": 0, "W": 0}})
+    text = json.dumps(graph("x", {name: (each, links[name]) for name in links}, list(links)))
+    tree = json.loads(text, object_hook=lambda o: {k: o[k] for k in sorted(o, key=spelling)})
+    report = dl4j_import.describe(model_zip(tree, random(18)))
+    assert any("sorted" in warning for warning in report.warnings) == is_warned
 
 
 def test_a_java_object_in_the_zip_is_named_and_never_opened(tmp_path):

@@ -10,7 +10,7 @@ from dl4j_converters.network.parameters import layout
 
 
 def sorted_keys_warning(tree: Any, network: Network) -> Iterator[str]:
-    if network._sequential or network._stored_order or not _was_sorted(tree):
+    if network._sequential or network._stored_order or not _was_sorted(tree, network):
         return
     if pair := _unordered_pair(network):
         yield (
@@ -20,10 +20,22 @@ def sorted_keys_warning(tree: Any, network: Network) -> Iterator[str]:
         )
 
 
-def _was_sorted(tree: Any) -> bool:
-    """The releases that store no order write a layer's rate for `b` before that for `W`."""
+def _was_sorted(tree: Any, network: Network) -> bool:
+    """The releases that store no order write a layer's rate for `b` before that for `W`.
+
+    A sort that ignores case keeps those two, but usually puts a vertex before one of its inputs,
+    as a program that builds a graph hardly ever does.
+    """
     keys = [[str(key) for key in each] for each in _objects(tree)]
-    return all(each == sorted(each) for each in keys) and any({"W", "b"} <= set(k) for k in keys)
+    if not any({"W", "b"} <= set(each) for each in keys):
+        return False
+    if all(each == sorted(each) for each in keys):
+        return True
+    names = list(network.vertices)
+    places = {name: place for place, name in enumerate(names)}
+    return names == sorted(names, key=str.lower) and any(
+        places.get(source, -1) > places[name] for name in names for source in network._links[name]
+    )
 
 
 def _objects(tree: Any) -> Iterator[Mapping[Any, Any]]:
