@@ -194,9 +194,10 @@ def container_target(random):
         data = step(data)
 
     def read(data):
-        found = dl4j_import.read(data).parameters
-        # Damage may hide the entry, but never change its numbers.
-        assert found is None or np.array_equal(found, parameters)
+        found = dl4j_import.read(data)
+        # Damage may neither hide an entry nor change its numbers.
+        assert np.array_equal(found.parameters, parameters)
+        assert found._normalizer is not None or "normalizer.bin" in str(found._warnings)
 
     return data, read
 

@@ -7,14 +7,27 @@ import re
 import struct
 import tarfile
 import zipfile
+from contextlib import suppress
 
 import numpy as np
 import pytest
 
 import dl4j_import
 from bigdl_recorded import case, cases
+from dl4j_converters.files.checkpoint import read_checkpoint
 from dl4j_import import FileFormatError, ModelWarning
-from helpers import SHAPES, assert_matches, chain, dense, model_zip, random, vector
+from helpers import (
+    SHAPES,
+    activation,
+    assert_matches,
+    chain,
+    dense,
+    graph,
+    layer_vertex,
+    model_zip,
+    random,
+    vector,
+)
 from mutations import FIXTURES, TESTS
 from packing import gzipped, java_blocks, java_object, packed, unpacked
 
@@ -77,6 +90,54 @@ def test_a_model_zip_beside_an_unzipped_model_is_named():
         dl4j_import.read(packed({**IN_A_FOLDER, "new.zip": MODEL}))
 
 
+@pytest.mark.parametrize(
+    "trained", [{"m.zip": MODEL}, {f"m/{name}": data for name, data in unpacked(MODEL).items()}]
+)
+def test_a_lone_configuration_does_not_hide_a_trained_model(trained):
+    source = packed({"configuration.json": unpacked(MODEL)["configuration.json"], **trained})
+    warnings = dl4j_import.describe(source).warnings
+    assert re.search(r"the model in m(\.zip)? has parameters", str(warnings))
+
+
+def test_a_model_beside_many_files_in_a_gzip():
+    source = gzipped(packed({**SMALL, **{f"labels/{n}": b"" for n in range(20_000)}}, 0))
+    np.testing.assert_array_equal(dl4j_import.read(source).parameters, random(9))
+
+
+@pytest.mark.parametrize("entry", ["coefficients.bin", "updaterState.bin", "normalizer.bin"])
+def test_no_bit_in_the_zips_directory_hides_an_entry(entry):
+    entries = unpacked(FIXTURES / "normalizers" / "1.0.0-M2.1" / "min_max_vector.zip")
+    entries["updaterState.bin"] = vector(random(3))
+    data = packed({name: entries[name] for name in ("configuration.json", entry)})
+    field = {"coe": "parameters", "upd": "_updater_state", "nor": "_normalizer"}[entry[:3]]
+    for bit in range(8 * data.index(b"PK\1\2"), 8 * len(data)):
+        damaged = bytearray(data)
+        damaged[bit // 8] ^= 1 << bit % 8
+        with suppress(FileFormatError):
+            # An updater or a normalizer that cannot be read stands as its error.
+            assert getattr(read_checkpoint(damaged, with_state=True), field) is not None, bit
+
+
+def test_an_entry_that_lost_both_its_name_and_its_place():
+    def lost(name):
+        data = packed({**SMALL, "normalizer.bin": b""})
+        at = data.rindex(name)
+        return data[: at - 4] + b"????????" + data[at + 4 :]
+
+    with pytest.raises(
+        FileFormatError, match=r"damaged \(the entry '\?+ficients.bin' is not where"
+    ):
+        dl4j_import.read(lost(b"coefficients.bin"))
+    with pytest.warns(ModelWarning, match="may have been updaterState.bin or normalizer.bin"):
+        np.testing.assert_array_equal(dl4j_import.read(lost(b"normalizer")).parameters, random(9))
+
+
+def test_a_vertex_named_like_yamls_merge_key(tmp_path):
+    network = dl4j_import.read(graph("x", {"<<": (layer_vertex(dense(2, 3)), "x")})).network
+    dl4j_import.write(network, tmp_path / "m.yaml")
+    assert dl4j_import.read(tmp_path / "m.yaml").network.outputs == ("<<",)
+
+
 def test_loose_files_in_gzips():
     configuration, weights = (
         gzipped(ENTRIES[n]) for n in ("configuration.json", "coefficients.bin")
@@ -99,8 +160,9 @@ def test_a_bigdl_model_in_a_zip_is_named():
         dl4j_import.describe(packed({"README": b"Hello", "a/b.model": recorded.file}))
 
 
-def test_two_spellings_of_a_key_that_agree():
-    assert dl4j_import.describe(chain(dense(2, 3, nIn=2))).parameter_count == 9
+@pytest.mark.parametrize("second", [2, "2", None])
+def test_two_spellings_of_a_key_that_agree(second):
+    assert dl4j_import.describe(chain(dense(2, 3, nIn=second))).parameter_count == 9
 
 
 def test_wekas_filters_get_a_warning():
@@ -128,6 +190,7 @@ def with_keys(tree, change, keeps=False):
 def test_keys_in_any_letter_case(change):
     paths = [
         *TESTS.glob("recordings/*/graph.zip"),
+        *TESTS.glob("recordings/*/yolo.zip"),
         *TESTS.glob("recordings/*/activations_classic.zip"),
         *TESTS.glob("recordings/1.0.0-M2.1/frozen*.zip"),
         *TESTS.glob("training_recordings/*/resume.zip"),
@@ -237,6 +300,10 @@ REFUSED = [
     (
         "'nin' and 'nIn' are read as one key, but have two values",
         json.dumps(chain(dense(2, 3, nIn=4))).encode(),
+    ),
+    (
+        "'@class' stands twice",
+        json.dumps(chain(dense(2, 3, activationFn=activation("ReLU", **{"@Class": "a"})))).encode(),
     ),
     ("several documents", b"confs: []\n---\nconfs: []\n"),
     ("names nothing", b"confs: &a [*a]\n"),

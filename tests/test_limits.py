@@ -108,6 +108,7 @@ TOO_MUCH = {
         "vertices=N",
     ),
     "dense YAML": (lambda: b"a:\n" + b"- b: 1\n" * 1_500_000, "configuration_bytes=N"),
+    "dense YAML with CR": (lambda: b"a:\r" + b'- "b c": 1\r' * 1_500_000, "configuration_bytes=N"),
     "dense YAML in brackets": (lambda: b"a: [" + b"{}," * 1_500_000, "configuration_bytes=N"),
     "aliases": (lambda: laughs("x").encode(), "aliases repeat"),
     "aliases in a long file": (

@@ -122,10 +122,11 @@ def _header(
 def json_array(tree: Mapping[str, Any]) -> NDArray[Any]:
     """An array inside a configuration, in the older or the newer spelling."""
     try:
-        if "dataBuffer" in tree:
-            data = np.array(tree["dataBuffer"][tree.get("offsetField", 0) :], float)
-            return _strided(data, tree["shapeField"], tree["strideField"])
-        return np.array(tree["data"], _DTYPES[tree["dataType"]]).reshape(tree["shape"])
+        tree = {str(key).lower(): tree[key] for key in tree}
+        if "databuffer" in tree:
+            data = np.array(tree["databuffer"][tree.get("offsetfield", 0) :], float)
+            return _strided(data, tree["shapefield"], tree["stridefield"])
+        return np.array(tree["data"], _DTYPES[tree["datatype"]]).reshape(tree["shape"])
     except (LookupError, TypeError, ValueError, OverflowError) as error:
         raise FileFormatError(f"an array in the configuration is damaged: {error}") from None
 

@@ -43,7 +43,7 @@ def _fill(cls: type[NodeT], name: str, body: Mapping[Any, Any]) -> NodeT:
     if issubclass(cls, Unknown):
         return cls(_class_name=name, _extra=by_key, _spellings=keys)
     if len(by_key) < len(body):
-        _refuse_two_spellings(cls, body, keys)
+        by_key = _without_second_spellings(cls, body)
     by_key = spellings.upgrade_fields(cls, by_key)
     values: dict[str, Any] = {}
     for key, (slot, annotation) in _readable_fields(cast(Any, cls)).items():
@@ -59,16 +59,20 @@ def _fill(cls: type[NodeT], name: str, body: Mapping[Any, Any]) -> NodeT:
     return cls(_class_name=name, _extra=extra, _spellings=keys, **values)
 
 
-def _refuse_two_spellings(cls: type[Node], body: Mapping[Any, Any], keys: dict[str, str]) -> None:
+def _without_second_spellings(cls: type[Node], body: Mapping[Any, Any]) -> dict[str, Any]:
     """A user's class may have fields such as `k` and `K`, which do no harm unless one is read."""
-    values = {str(key): value for key, value in body.items()}
-    for key, value in values.items():
-        last = keys[folded := folded_key(key)]
-        is_read = registry.is_built_in(cls) or folded in _readable_fields(cast(Any, cls))
-        if is_read and key != last and value != values[last]:
+    by_key: dict[str, Any] = {}
+    for key, value in body.items():
+        earlier = by_key.get(folded := folded_key(key))
+        by_key[folded] = earlier if value is None else value
+        if earlier is None or value is None or earlier == value or str(earlier) == str(value):
+            continue
+        if registry.is_built_in(cls) or folded in _readable_fields(cast(Any, cls)):
+            first = next(other for other in body if folded_key(other) == folded)
             raise FileFormatError(
-                f"{key!r} and {last!r} are read as one key, but have two values; remove one"
+                f"{first!r} and {key!r} are read as one key, but have two values; remove one"
             )
+    return by_key
 
 
 @cache

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import struct
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
@@ -13,10 +12,9 @@ from datetime import date
 from functools import partial
 from itertools import islice
 from pathlib import Path, PurePosixPath
-from typing import IO
 
 from dl4j_converters.errors import FileFormatError, located
-from dl4j_converters.files import inflating, signatures, weka
+from dl4j_converters.files import inflating, signatures, weka, zip_directory
 from dl4j_converters.files.entries import (
     Entry,
     FileSource,
@@ -40,15 +38,9 @@ __all__ = [
 ]
 
 CONFIGURATION = "configuration.json"
+PARAMETERS = "coefficients.bin"
 _ZIP_MAGIC = b"PK"
-_RECORD_MAGIC, _RECORD_COST = b"PK\1\2", 8 << 10
 _DL4J_KEY = re.compile(rb"confs|vertices|vertexinputs|networkinputs", re.IGNORECASE)
-_DIRECTORY_ERRORS: tuple[type[Exception], ...] = (
-    *inflating.UNPACKING_ERRORS,
-    ValueError,
-    OverflowError,
-    struct.error,
-)
 _MOST_WRAPPERS = 3
 _LISTED = 20
 Files = Mapping[PurePosixPath, Entry]
@@ -105,18 +97,20 @@ class _Search:
         if not head.startswith(_ZIP_MAGIC):
             raise _NoModelError("it is no zip")
         if self.unpacked_size:
-            # A directory packs very well, and costs far more to go through than its size says.
-            self._count(_RECORD_COST * sum(each.count(_RECORD_MAGIC) for each in entry.pieces()))
+            with located("counting each file that it lists as 1 KiB"):
+                self._count(zip_directory.listing_cost(entry.pieces()))
         with entry.guarded():
-            archive = self.stack.enter_context(_open_zip(self.stack.enter_context(entry._open())))
-        infos = {_path(i): i for i in archive.infolist() if not i.filename.endswith(("/", "\\"))}
+            file = self.stack.enter_context(entry._open())
+            archive = self.stack.enter_context(zip_directory.open_zip(file))
+            infos, lost = zip_directory.listing(archive, file)
         files = {
             path: Entry(
                 str(path), i.file_size, partial(inflating.open_entry, archive, i), i.compress_size
             )
             for path, i in infos.items()
         }
-        return self.among(files, infos, depth)
+        container = self.among(files, infos, depth)
+        return _with_lost_entry(container, lost[0]) if lost else container
 
     def among(
         self, files: Files, infos: Mapping[PurePosixPath, zipfile.ZipInfo], depth: int
@@ -158,9 +152,17 @@ class _Search:
         with suppress(FileFormatError):
             for name, _ in islice(self._wrapped(outside, depth + 1), 1):
                 warnings.append(f"the model in {folder} is taken, but {name} is a model too")
+            if PARAMETERS not in entries:
+                for name in islice(self._trained_models(files, depth + 1), 1):
+                    taken = folder / CONFIGURATION
+                    warnings.append(f"{taken} is taken, but the model in {name} has parameters")
         written = _date(infos.get(folder / CONFIGURATION))
         is_part = depth > 0 or bool(outside)
         return Container(entries, written, None, tuple(warnings), deeper, is_part)
+
+    def _trained_models(self, files: Files, depth: int) -> Iterator[str]:
+        yield from (str(path.parent) for path in files if path.name == PARAMETERS)
+        yield from (name for name, c in self._wrapped(files, depth) if PARAMETERS in c.entries)
 
     def _wrapped(self, files: Files, depth: int) -> Iterator[tuple[str, Container]]:
         """A damaged archive among the files is refused, since it may be the model that is meant."""
@@ -201,7 +203,17 @@ class _Search:
             raise _NoModelError(signatures.java_object(entry.head()))
         container = _only(found, "save each from Java with ModelSerializer.writeModel")
         warnings = (weka.FILTER_WARNING,) if weka.names_filters(entry) else ()
-        return replace(container, warnings=warnings)
+        return replace(container, warnings=(*container.warnings, *warnings))
+
+
+def _with_lost_entry(container: Container, name: str) -> Container:
+    cause = f"the entry {name!r} is not where the zip lists it"
+    if PARAMETERS not in container.entries:
+        raise zip_directory.damaged(cause)
+    if missing := [n for n in ("updaterState.bin", "normalizer.bin") if n not in container.entries]:
+        warning = f"{cause}, and may have been {' or '.join(missing)}"
+        return replace(container, warnings=(*container.warnings, warning))
+    return container
 
 
 def _only(found: Mapping[str, Container], advice: str) -> Container:
@@ -213,19 +225,6 @@ def _only(found: Mapping[str, Container], advice: str) -> Container:
 def _listed(names: list[str]) -> str:
     more = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
     return ", ".join(names[:_LISTED]) + more
-
-
-def _open_zip(file: IO[bytes]) -> zipfile.ZipFile:
-    try:
-        return zipfile.ZipFile(file)
-    except _DIRECTORY_ERRORS as error:
-        raise FileFormatError(
-            f"the zip is cut short or damaged ({error}); copy or save it again"
-        ) from None
-
-
-def _path(info: zipfile.ZipInfo) -> PurePosixPath:
-    return PurePosixPath(info.filename.replace("\\", "/"))
 
 
 def _is_litter(path: PurePosixPath) -> bool:
@@ -257,7 +256,7 @@ def _folder_files(root: Path) -> Files:
 
 def _is_dl4js(path: PurePosixPath, files: Files) -> bool:
     """An app may have a configuration.json of its own."""
-    if path.with_name("coefficients.bin") in files:
+    if path.with_name(PARAMETERS) in files:
         return True
     # Without its zeros, UTF-16 reads as ASCII.
     return bool(_DL4J_KEY.search(files[path].head().replace(b"\0", b"")))

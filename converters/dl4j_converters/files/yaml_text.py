@@ -20,7 +20,7 @@ _SHORT_TEXT = 100
 # Java can spell a character such as an emoji in two halves, which libyaml refuses.
 _HALVES = re.compile(r"\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}")
 # Where a list or an object begins: at a bracket, under a key or a tag, or after a list's dash.
-_OPENING = re.compile(r"\[|\{|:\r?\n|>\r?\n|- (?=[^\s:]*[:-] )")
+_OPENING = re.compile(r"\[|\{|: *[\r\n]|> *[\r\n]|- (?=[^\r\n]*?[:-] )")
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _WHOLE = re.compile(r"[-+]?(0|[1-9][0-9]{0,30})")
 _REAL = re.compile(r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=[eE]))([eE][-+]?[0-9]+)?")
@@ -57,10 +57,11 @@ def parse_yaml(text: str) -> Any:
 
 def _check_by_counting(text: str) -> None:
     """Parsing is slow, so what plain counting shows is refused first."""
-    values = text.count("\n") + text.count(",")
+    values = (text.count("\n") or text.count("\r")) + text.count(",")
     trees.check_size(trees.parsed_size(values, 0))
     # A frozen layer or vertex holds another.
-    trees.check_vertices(max(text.count(" layer:"), text.count("Vertex>")) - text.count("Frozen"))
+    marks = (" layer:", " Layer:", " LAYER:", "Vertex>")
+    trees.check_vertices(max(map(text.count, marks)) - text.count("Frozen"))
     openings, collections = _OPENING.finditer(text), 0
     while found := len(list(islice(openings, 1 << 14))):
         collections += found
@@ -97,7 +98,7 @@ class _Reader:
         # A long text costs nothing to repeat here, but would when the tree is written out.
         self._size += max(len(event.value) - _SHORT_TEXT, 0)
         if parent.wants_key:
-            if event.value == "<<":
+            if event.value == "<<" and not event.style:
                 raise FileFormatError("DL4J does not read YAML's merge key <<; write the keys out")
             parent.items.append(event.value)
         elif _is_type(event.tag):

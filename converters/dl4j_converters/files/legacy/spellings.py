@@ -37,6 +37,8 @@ def split_type(kind: type[Node], tree: Any) -> tuple[str, bool, Any]:
     for key in tree:
         folded = str(key).lower()
         if folded == "@class" or (folded == "type" and issubclass(kind, Distribution)):
+            if any(str(other).lower() == folded and tree[other] != tree[key] for other in tree):
+                raise FileFormatError(f"the key {key!r} stands twice, with two values; remove one")
             return str(tree[key]), True, {name: item for name, item in tree.items() if name != key}
     if len(tree) == 1:
         ((name, body),) = tree.items()

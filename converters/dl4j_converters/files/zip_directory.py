@@ -1,0 +1,79 @@
+"""A zip's list of files, which no checksum covers."""
+
+from __future__ import annotations
+
+import struct
+import zipfile
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import PurePosixPath
+from typing import IO, NamedTuple
+
+from dl4j_converters.errors import FileFormatError
+from dl4j_converters.files import inflating
+
+_ERRORS: tuple[type[Exception], ...] = (
+    *inflating.UNPACKING_ERRORS,
+    ValueError,
+    OverflowError,
+    struct.error,
+)
+_RECORD_MAGIC = b"PK\1\2"
+_RECORD_COST = 1 << 10
+# The header before an entry's data: its magic number, and the length of the name that follows.
+_LOCAL_HEADER = struct.Struct("<4s22xH2x")
+_DL4J_NAMES = (
+    "configuration.json",
+    "coefficients.bin",
+    "updaterState.bin",
+    "updater.bin",
+    "normalizer.bin",
+    "preprocessor.bin",
+)
+
+
+class Listing(NamedTuple):
+    files: dict[PurePosixPath, zipfile.ZipInfo]
+    # The listed names of entries that are not where the list says, and so could be anything.
+    lost: list[str]
+
+
+def open_zip(file: IO[bytes]) -> zipfile.ZipFile:
+    try:
+        return zipfile.ZipFile(file)
+    except _ERRORS as error:
+        raise damaged(str(error)) from None
+
+
+def listing_cost(pieces: Iterable[bytes]) -> int:
+    """About the memory that the list will take, which is far more than it takes when packed."""
+    return _RECORD_COST * sum(piece.count(_RECORD_MAGIC) for piece in pieces)
+
+
+def listing(archive: zipfile.ZipFile, file: IO[bytes]) -> Listing:
+    files, lost = {}, []
+    for info in archive.infolist():
+        # A wrong length makes a record swallow the next ones, and their entries would be missed.
+        if any(_RECORD_MAGIC in x for x in (info.comment, info.extra, info.orig_filename.encode())):
+            raise damaged("its list of files is incomplete")
+        own = _own_name(info, file)
+        # An entry whose name is damaged in the list keeps its own, and then fails when it is read.
+        name = (own if own and own.endswith(_DL4J_NAMES) else info.filename).replace("\\", "/")
+        if own != info.orig_filename and not name.endswith(_DL4J_NAMES):
+            lost.append(name)
+        if not name.endswith("/"):
+            files[PurePosixPath(name)] = info
+    return Listing(files, lost)
+
+
+def _own_name(info: zipfile.ZipInfo, file: IO[bytes]) -> str | None:
+    with suppress(*_ERRORS):
+        file.seek(info.header_offset)
+        magic, length = _LOCAL_HEADER.unpack(file.read(_LOCAL_HEADER.size))
+        if magic == b"PK\3\4":
+            return file.read(length).decode("utf-8" if info.flag_bits & 0x800 else "cp437")
+    return None
+
+
+def damaged(cause: str) -> FileFormatError:
+    return FileFormatError(f"the zip is cut short or damaged ({cause}); copy or save it again")
