@@ -169,6 +169,9 @@ def array_target(random):
 
 def normalizer_target(random):
     data = _entry(random.choice(_paths("fixtures/normalizers/*/*.zip")), "normalizer.bin")
+    if random.random() < 0.2:
+        array = random.choice(_paths("fixtures/arrays/*/*.bin")).read_bytes()
+        data = b"\0\x0aNORMALIZER\0\0\0\1\0\x0bSTANDARDIZE\0" + 2 * array
     return mutated_bytes(random, data), read_normalizer
 
 
