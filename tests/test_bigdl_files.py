@@ -255,11 +255,12 @@ def test_an_in_place_sum_of_three_that_must_grow_is_refused():
         dl4j_import.load(summed(True), input_shapes=shapes)
 
 
-def test_a_very_wide_padding_builds_from_few_small_joins():
-    message = parse_module(module("Padding", dim=1, pad=-65537, nInputDim=1, nIndex=1))
+@pytest.mark.parametrize("width", [1024, 65537])
+def test_a_very_wide_padding_builds_from_few_small_joins(width):
+    message = parse_module(module("Padding", dim=1, pad=-width, nInputDim=1, nIndex=1))
     message.attributes.add(key=b"value").value.double = 0.5
     model = dl4j_import.load(module("Sequential", message.SerializeToString()), input_shapes=(3,))
     x = np.float32([[1, 2, 3], [4, 5, 6]])
-    np.testing.assert_array_equal(model(x), np.pad(x, [(0, 0), (65537, 0)], constant_values=0.5))
+    np.testing.assert_array_equal(model(x), np.pad(x, [(0, 0), (width, 0)], constant_values=0.5))
     joins = [each for each in model.layers if type(each).__name__ == "Concatenate"]
     assert sum(len(each.input) for each in joins) < 2000

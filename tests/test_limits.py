@@ -93,6 +93,7 @@ def laughs(first):
     )
 
 
+JSON_VERTEX = b'"v%d":{"@class":"org.deeplearning4j.nn.conf.graph.MergeVertex"},'
 YAML_LAYER = "- layer: !<dense>\n    nin: 2\n    nout: 2\n    activationFunction: tanh\n"
 # The file, and words from the refusal or, if the model is sound apart from that, from the warning.
 TOO_MUCH = {
@@ -102,6 +103,10 @@ TOO_MUCH = {
     "deep JSON": (lambda: b'{"confs":' + b"[" * 500_000, "nesting=N"),
     "deep YAML": (lambda: b"confs: " + b"[" * 500_000, "nesting=N"),
     "many layers": (lambda: as_json(chain(*[dense(2, 2)] * 100_000)), "vertices=N"),
+    "many vertices": (
+        lambda: b'{"vertices":{' + b"".join(JSON_VERTEX % n for n in range(500_000)) + b'"z":{}}}',
+        "vertices=N",
+    ),
     "many YAML layers": (lambda: ("confs:\n" + YAML_LAYER * 100_000).encode(), "vertices=N"),
     "many YAML vertices": (
         lambda: b"vertices:\n" + b"".join(b"  v%d: !<MergeVertex> {}\n" % n for n in range(99_999)),

@@ -71,6 +71,8 @@ def _in_two_byte_charset(data: bytes) -> str | None:
 
 def _parse_json(text: str) -> Any:
     trees.check_size(trees.parsed_size(text.count(","), text.count("{") + text.count("[")))
+    # Wrappers and names repeat these words, so only a share of them surely stands for vertices.
+    trees.check_vertices(max(text.count('"layer"'), text.count('Vertex"')) // 5)
     try:
         return json.loads(text, strict=False, object_pairs_hook=trees.without_repeats)
     except ValueError as error:

@@ -17,6 +17,7 @@ _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 # An alias may repeat a subtree, but not multiply the document beyond this many times its size.
 _MAX_GROWTH = 200
 _SHORT_TEXT = 100
+_QUICK_TO_PARSE = 1 << 18
 # Java can spell a character such as an emoji in two halves, which libyaml refuses.
 _HALVES = re.compile(r"\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}")
 # Where a list or an object begins: at a bracket, under a key or a tag, or after a list's dash.
@@ -43,7 +44,8 @@ class _Open:
 
 
 def parse_yaml(text: str) -> Any:
-    _check_by_counting(text)
+    if len(text) > _QUICK_TO_PARSE:
+        _check_by_counting(text)
     text = _HALVES.sub(lambda halves: json.loads(f'"{halves[0]}"'), text)
     try:
         return _Reader(len(text)).read(yaml.parse(text, _LOADER))
