@@ -59,9 +59,13 @@ def _concatenated(build: Builder, tensors: Sequence[Tensor], axis: int) -> Tenso
     while len(tensors) > _MOST_JOINED:
         groups = [tensors[i : i + _MOST_JOINED] for i in range(0, len(tensors), _MOST_JOINED)]
         # BigDL's padding repeats one tensor, so most of its groups are the same.
-        joined = {tuple(map(id, group)): group for group in groups}
-        for key, group in joined.items():
-            joined[key] = build.layer(keras.layers.Concatenate, axis, role="group")(group)
+        distinct = {tuple(map(id, group)): group for group in groups}
+        joined = {
+            key: build.layer(keras.layers.Concatenate, axis, role="group")(group)
+            if group[1:]
+            else group[0]
+            for key, group in distinct.items()
+        }
         tensors = [joined[tuple(map(id, group))] for group in groups]
     return build.layer(keras.layers.Concatenate, axis)(tensors)
 
