@@ -132,6 +132,18 @@ def test_an_entry_that_lost_both_its_name_and_its_place():
         np.testing.assert_array_equal(dl4j_import.read(lost(b"normalizer")).parameters, random(9))
 
 
+@pytest.mark.parametrize("zip64", [False, True])
+def test_an_entry_whose_record_was_swallowed_by_the_one_before(zip64):
+    data = bytearray(packed({**SMALL, "normalizer.bin": b""}, zip64=zip64))
+    last = data.rindex(b"PK\1\2")
+    data[last : last + 2] = b"??"
+    struct.pack_into("<H", data, data.rindex(b"PK\1\2") + 32, 200)
+    with pytest.warns(
+        ModelWarning, match="3 entries is not listed, and may have been .*normalizer"
+    ):
+        dl4j_import.read(data)
+
+
 def test_a_vertex_named_like_yamls_merge_key(tmp_path):
     network = dl4j_import.read(graph("x", {"<<": (layer_vertex(dense(2, 3)), "x")})).network
     dl4j_import.write(network, tmp_path / "m.yaml")

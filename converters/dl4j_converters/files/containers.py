@@ -206,8 +206,7 @@ class _Search:
         return replace(container, warnings=(*container.warnings, *warnings))
 
 
-def _with_lost_entry(container: Container, name: str) -> Container:
-    cause = f"the entry {name!r} is not where the zip lists it"
+def _with_lost_entry(container: Container, cause: str) -> Container:
     if PARAMETERS not in container.entries:
         raise zip_directory.damaged(cause)
     if missing := [n for n in ("updaterState.bin", "normalizer.bin") if n not in container.entries]:

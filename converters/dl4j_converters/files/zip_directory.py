@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import struct
 import zipfile
 from collections.abc import Iterable
@@ -20,6 +21,7 @@ _ERRORS: tuple[type[Exception], ...] = (
 )
 _RECORD_MAGIC = b"PK\1\2"
 _RECORD_COST = 1 << 10
+_LONGEST_END = (1 << 16) + 128
 # The header before an entry's data: its magic number, and the length of the name that follows.
 _LOCAL_HEADER = struct.Struct("<4s22xH2x")
 _DL4J_NAMES = (
@@ -34,7 +36,7 @@ _DL4J_NAMES = (
 
 class Listing(NamedTuple):
     files: dict[PurePosixPath, zipfile.ZipInfo]
-    # The listed names of entries that are not where the list says, and so could be anything.
+    # What shows that an entry, which could have been any, cannot be found.
     lost: list[str]
 
 
@@ -53,17 +55,26 @@ def listing_cost(pieces: Iterable[bytes]) -> int:
 def listing(archive: zipfile.ZipFile, file: IO[bytes]) -> Listing:
     files, lost = {}, []
     for info in archive.infolist():
-        # A wrong length makes a record swallow the next ones, and their entries would be missed.
-        if any(_RECORD_MAGIC in x for x in (info.comment, info.extra, info.orig_filename.encode())):
-            raise damaged("its list of files is incomplete")
         own = _own_name(info, file)
         # An entry whose name is damaged in the list keeps its own, and then fails when it is read.
         name = (own if own and own.endswith(_DL4J_NAMES) else info.filename).replace("\\", "/")
         if own != info.orig_filename and not name.endswith(_DL4J_NAMES):
-            lost.append(name)
+            lost.append(f"the entry {name!r} is not where the zip lists it")
         if not name.endswith("/"):
             files[PurePosixPath(name)] = info
+    # A wrong length makes a record swallow the next ones.
+    if (count := _declared_count(file)) > len(archive.infolist()):
+        lost.append(f"one of the zip's {count} entries is not listed")
     return Listing(files, lost)
+
+
+def _declared_count(file: IO[bytes]) -> int:
+    file.seek(max(file.seek(0, os.SEEK_END) - _LONGEST_END, 0))
+    before, _, end = file.read().rpartition(b"PK\5\6")
+    # Zip64's record and its locator stand just before the usual one.
+    if (zip64 := before[-76:]).startswith(b"PK\6\6"):
+        return int.from_bytes(zip64[32:40], "little")
+    return int.from_bytes(end[6:8], "little")
 
 
 def _own_name(info: zipfile.ZipInfo, file: IO[bytes]) -> str | None:
