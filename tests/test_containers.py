@@ -132,15 +132,16 @@ def test_an_entry_that_lost_both_its_name_and_its_place():
         np.testing.assert_array_equal(dl4j_import.read(lost(b"normalizer")).parameters, random(9))
 
 
-@pytest.mark.parametrize("zip64", [False, True])
-def test_an_entry_whose_record_was_swallowed_by_the_one_before(zip64):
+@pytest.mark.parametrize(
+    ("zip64", "magic", "offset"),
+    [(False, b"PK\1\2", 0), (True, b"PK\1\2", 0), (False, b"PK\5\6", 10)],
+)
+def test_a_swallowed_record_is_noticed_though_its_magic_or_the_count_is_gone(zip64, magic, offset):
     data = bytearray(packed({**SMALL, "normalizer.bin": b""}, zip64=zip64))
-    last = data.rindex(b"PK\1\2")
-    data[last : last + 2] = b"??"
-    struct.pack_into("<H", data, data.rindex(b"PK\1\2") + 32, 200)
-    with pytest.warns(
-        ModelWarning, match="3 entries is not listed, and may have been .*normalizer"
-    ):
+    before_last = data.rindex(b"PK\1\2", 0, data.rindex(b"PK\1\2"))
+    struct.pack_into("<H", data, before_last + 32, 200)
+    struct.pack_into("<H", data, data.rindex(magic) + offset, 0)
+    with pytest.warns(ModelWarning, match="entries is not listed, and may have been .*normalizer"):
         dl4j_import.read(data)
 
 

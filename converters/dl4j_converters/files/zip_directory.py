@@ -63,8 +63,9 @@ def listing(archive: zipfile.ZipFile, file: IO[bytes]) -> Listing:
         if not name.endswith("/"):
             files[PurePosixPath(name)] = info
     # A wrong length makes a record swallow the next ones.
-    if (count := _declared_count(file)) > len(archive.infolist()):
-        lost.append(f"one of the zip's {count} entries is not listed")
+    infos = archive.infolist()
+    if _declared_count(file) > len(infos) or any(_RECORD_MAGIC in each.comment for each in infos):
+        lost.append("one of the zip's entries is not listed")
     return Listing(files, lost)
 
 
