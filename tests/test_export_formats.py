@@ -31,6 +31,16 @@ SAMPLE = [
 ]
 
 
+# As docs/exporting.md says.
+DIFFER_WHERE_WHOLLY_MASKED = {
+    ("mask_global_pool_empty_row", ".tflite"),
+    ("mask_self_attention_empty_row", ".onnx"),
+    ("mask_self_attention_empty_row", ".tflite"),
+}
+# Step by step, as this one was recorded, DL4J computes something else than for a whole sequence.
+WHOLE = [p for p in matched_recordings() if p.parent.name == LATEST and p.stem != "steps_mask_zero"]
+
+
 def run_export(path, arrays):
     """As a user would, by position, with nothing from this project."""
     if path.suffix == ".onnx":
@@ -63,7 +73,11 @@ def check_recording(recorded, suffix, folder):
         results = [results[port.name] for port in report.outputs]
     else:
         results = run_export(path, arrays)
-    assert_matches(results, recorded.outputs, 1e-2 if model.dtype == "float16" else None)
+    expected = recorded.outputs
+    if (recorded.path.stem, suffix) in DIFFER_WHERE_WHOLLY_MASKED:
+        rows = recorded.masks[0].any(axis=1)
+        results, expected = ([y[rows] for y in each] for each in (results, expected))
+    assert_matches(results, expected, 1e-2 if model.dtype == "float16" else None)
 
 
 @pytest.mark.filterwarnings("ignore::dl4j_import.ModelWarning")
@@ -75,9 +89,7 @@ def test_an_export_gives_what_dl4j_did(name, suffix, tmp_path):
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::dl4j_import.ModelWarning")
 @pytest.mark.parametrize("suffix", ["", ".onnx", ".tflite"])
-@pytest.mark.parametrize(
-    "path", [p for p in matched_recordings() if p.parent.name == LATEST], ids=recording_id
-)
+@pytest.mark.parametrize("path", WHOLE, ids=recording_id)
 def test_every_recording_of_the_last_release(path, suffix, tmp_path):
     check_recording(Recorded(path, LATEST), suffix, tmp_path)
 
