@@ -105,17 +105,31 @@ def test_a_model_beside_many_files_in_a_gzip():
 
 
 @pytest.mark.parametrize("entry", ["coefficients.bin", "updaterState.bin", "normalizer.bin"])
-def test_no_bit_in_the_zips_directory_hides_an_entry(entry):
+def test_no_bit_in_a_zips_headers_hides_an_entry(entry):
     entries = unpacked(FIXTURES / "normalizers" / "1.0.0-M2.1" / "min_max_vector.zip")
     entries["updaterState.bin"] = vector(random(3))
-    data = packed({name: entries[name] for name in ("configuration.json", entry)})
+    data = packed(
+        {name: entries[name] for name in ("configuration.json", "coefficients.bin", entry)}
+    )
     field = {"coe": "parameters", "upd": "_updater_state", "nor": "_normalizer"}[entry[:3]]
-    for bit in range(8 * data.index(b"PK\1\2"), 8 * len(data)):
+    header = data.index(entry.encode()) - 30
+    places = [*range(header, header + 30 + len(entry)), *range(data.index(b"PK\1\2"), len(data))]
+    for bit in (8 * place + each for place in places for each in range(8)):
         damaged = bytearray(data)
         damaged[bit // 8] ^= 1 << bit % 8
         with suppress(FileFormatError):
+            found = read_checkpoint(damaged, with_state=True)
+            assert found.parameters is not None, bit
             # An updater or a normalizer that cannot be read stands as its error.
-            assert getattr(read_checkpoint(damaged, with_state=True), field) is not None, bit
+            assert getattr(found, field) is not None or entry in str(found._warnings), bit
+
+
+def test_a_header_whose_name_runs_on_to_another_entrys():
+    data = bytearray(packed({**SMALL, "normalizer.bin": b""}))
+    start = data.index(b"coefficients.bin")
+    struct.pack_into("<H", data, start - 4, data.index(b"normalizer.bin") + 14 - start)
+    with pytest.raises(FileFormatError, match=r"coefficients\.bin: it cannot be read"):
+        dl4j_import.read(data)
 
 
 def test_an_entry_that_lost_both_its_name_and_its_place():

@@ -109,7 +109,12 @@ class _Search:
             )
             for path, i in infos.items()
         }
-        container = self.among(files, infos, depth)
+        try:
+            container = self.among(files, infos, depth)
+        except _NoModelError:
+            if lost:
+                raise zip_directory.damaged(lost[0]) from None
+            raise
         return _with_lost_entry(container, lost[0]) if lost else container
 
     def among(

@@ -24,14 +24,6 @@ _RECORD_COST = 1 << 10
 _LONGEST_END = (1 << 16) + 128
 # The header before an entry's data: its magic number, and the length of the name that follows.
 _LOCAL_HEADER = struct.Struct("<4s22xH2x")
-_DL4J_NAMES = (
-    "configuration.json",
-    "coefficients.bin",
-    "updaterState.bin",
-    "updater.bin",
-    "normalizer.bin",
-    "preprocessor.bin",
-)
 
 
 class Listing(NamedTuple):
@@ -53,20 +45,17 @@ def listing_cost(pieces: Iterable[bytes]) -> int:
 
 
 def listing(archive: zipfile.ZipFile, file: IO[bytes]) -> Listing:
-    files, lost = {}, []
-    for info in archive.infolist():
-        own = _own_name(info, file)
-        # An entry whose name is damaged in the list keeps its own, and then fails when it is read.
-        name = (own if own and own.endswith(_DL4J_NAMES) else info.filename).replace("\\", "/")
-        if own != info.orig_filename and not name.endswith(_DL4J_NAMES):
-            lost.append(f"the entry {name!r} is not where the zip lists it")
-        if not name.endswith("/"):
-            files[PurePosixPath(name)] = info
-    # A wrong length makes a record swallow the next ones.
     infos = archive.infolist()
+    lost = [
+        f"the entry {info.filename!r} is not where the zip lists it"
+        for info in infos
+        if _own_name(info, file) != info.orig_filename
+    ]
+    # A wrong length makes a record swallow the next ones.
     if _declared_count(file) > len(infos) or any(_RECORD_MAGIC in each.comment for each in infos):
         lost.append("one of the zip's entries is not listed")
-    return Listing(files, lost)
+    named = ((info.filename.replace("\\", "/"), info) for info in infos)
+    return Listing({PurePosixPath(name): i for name, i in named if not name.endswith("/")}, lost)
 
 
 def _declared_count(file: IO[bytes]) -> int:
