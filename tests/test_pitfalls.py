@@ -175,9 +175,10 @@ def test_a_stored_order_decides_where_the_parameters_lie():
         assert [y.numpy().item() for y in model(np.float32([[10]]))] == expected
 
 
-def test_an_old_graph_whose_parameters_sorting_has_moved_gets_a_warning():
-    def sorted_keys(each):
-        return dict(sorted(each.items()))
+@pytest.mark.parametrize("arranged", [sorted, reversed])
+def test_an_old_graph_whose_parameters_moved_with_its_keys_gets_a_warning(arranged):
+    def reordered(each):
+        return {key: each[key] for key in arranged(each)}
 
     moved = 0
     for path in sorted(FIXTURES.with_name("recordings").glob("0.*/*.zip")):
@@ -188,12 +189,12 @@ def test_an_old_graph_whose_parameters_sorting_has_moved_gets_a_warning():
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             clean = dl4j_import.read(path).network
-            assert not any("sorted" in str(each.message) for each in caught), path
-            changed = dl4j_import.read(rewritten(path, sorted_keys)).network
+            assert not any("reordered" in str(each.message) for each in caught), path
+            changed = dl4j_import.read(rewritten(path, reordered)).network
         places = [[slot.vertex for slot in layout(each)] for each in (clean, changed)]
         if places[0] != places[1]:
             moved += 1
-            assert any("sorted the configuration's keys" in str(w.message) for w in caught), path
+            assert any("reordered" in str(w.message) for w in caught), path
     assert moved
 
 
@@ -212,7 +213,7 @@ def test_which_sorted_graphs_get_the_warning(spelling, links, is_warned):
     text = json.dumps(graph("x", {name: (each, links[name]) for name in links}, list(links)))
     tree = json.loads(text, object_hook=lambda o: {k: o[k] for k in sorted(o, key=spelling)})
     report = dl4j_import.describe(model_zip(tree, random(18)))
-    assert any("sorted" in warning for warning in report.warnings) == is_warned
+    assert any("reordered" in warning for warning in report.warnings) == is_warned
 
 
 def test_a_java_object_in_the_zip_is_named_and_never_opened(tmp_path):

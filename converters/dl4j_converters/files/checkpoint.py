@@ -33,7 +33,7 @@ from dl4j_converters.files.containers import (
     source_name,
 )
 from dl4j_converters.files.legacy.arithmetic import as_release, doubt, open_differences
-from dl4j_converters.files.legacy.key_order import sorted_keys_warning
+from dl4j_converters.files.legacy.key_order import key_order_warning
 from dl4j_converters.files.legacy.releases import possible_releases, release_index
 from dl4j_converters.files.legacy.rewiring import rewired
 from dl4j_converters.files.normalizers import Normalizer
@@ -223,7 +223,7 @@ def _as_its_release(
     as_written = as_release(network, release)
     network, surprises = rewired(as_written, release)
     if vector and is_supported(as_written):
-        surprises = [*surprises, *sorted_keys_warning(checkpoint._tree, as_written)]
+        surprises = [*surprises, *key_order_warning(checkpoint._tree, as_written)]
     return replace(
         checkpoint,
         network=network,

@@ -8,28 +8,31 @@ from typing import Any
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.parameters import layout
 
+_ALPHABETICAL_KEYS = ("networkinputs", "networkoutputs", "vertexinputs", "vertices")
 
-def sorted_keys_warning(tree: Any, network: Network) -> Iterator[str]:
-    if network._sequential or network._stored_order or not _was_sorted(tree, network):
+
+def key_order_warning(tree: Any, network: Network) -> Iterator[str]:
+    if network._sequential or network._stored_order or not _was_reordered(tree, network):
         return
     if pair := _unordered_pair(network):
         yield (
-            "a tool seems to have sorted the configuration's keys, and in this release their order "
+            "the configuration's keys seem to have been reordered, and in this release their order "
             f"under 'vertices' decides which parameters go to {pair[0]!r} and which to "
             f"{pair[1]!r}. The outputs may be wrong; use the configuration as DL4J wrote it"
         )
 
 
-def _was_sorted(tree: Any, network: Network) -> bool:
+def _was_reordered(tree: Any, network: Network) -> bool:
     """The releases that store no order write a layer's rate for `b` before that for `W`.
 
-    A sort that ignores case keeps those two, but usually puts a vertex before one of its inputs,
-    as a program that builds a graph hardly ever does.
+    A sort that ignores case keeps that and the order at the top, but usually puts a vertex before
+    one of its inputs, as a program that builds a graph hardly ever does.
     """
-    keys = [[str(key) for key in each] for each in _objects(tree)]
-    if not any({"W", "b"} <= set(each) for each in keys):
+    rates = [list(each) for each in _objects(tree) if "W" in each and "b" in each]
+    if not rates:
         return False
-    if all(each == sorted(each) for each in keys):
+    top = [key for key in (str(each).lower() for each in tree) if key in _ALPHABETICAL_KEYS]
+    if top != sorted(top) or any(keys.index("W") < keys.index("b") for keys in rates):
         return True
     names = list(network.vertices)
     places = {name: place for place, name in enumerate(names)}
