@@ -105,13 +105,15 @@ def test_the_flag_reaches_every_format(suffix, tmp_path):
     (source := tmp_path / "m.zip").write_bytes(model_zip(chain(convolution()), PARAMETERS))
     output = tmp_path / f"out{suffix}"
     assert main(["convert", str(source), "-o", str(output), "--swap-red-blue"]) == 0
+    images = random(2, 3, 4, 5)
     if suffix in (".keras", ".h5"):
-        result = keras.saving.load_model(output)(red(False))
+        result = keras.saving.load_model(output)(images)
     elif suffix == ".tflite":
-        (result,) = run_litert(output, input=red(False)).values()
+        (result,) = run_litert(output, input=images).values()
     else:
-        result = run_export(output, [red(False)])
-    assert np.unique(result).tolist() == [400.5]
+        result = run_export(output, [images])
+    r, g, b = np.split(images, 3, axis=1)
+    assert_matches(result, 0.5 + 2 * b + 30 * g + 400 * r)
 
 
 def test_dl4js_own_formats_refuse_the_flag(tmp_path, capsys):

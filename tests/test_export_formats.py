@@ -31,16 +31,6 @@ SAMPLE = [
 ]
 
 
-# As docs/exporting.md says.
-DIFFER_WHERE_WHOLLY_MASKED = {
-    ("mask_global_pool_empty_row", ".tflite"),
-    ("mask_self_attention_empty_row", ".onnx"),
-    ("mask_self_attention_empty_row", ".tflite"),
-}
-# Step by step, as this one was recorded, DL4J computes something else than for a whole sequence.
-WHOLE = [p for p in matched_recordings() if p.parent.name == LATEST and p.stem != "steps_mask_zero"]
-
-
 def run_export(path, arrays):
     """As a user would, by position, with nothing from this project."""
     if path.suffix == ".onnx":
@@ -61,23 +51,41 @@ def run_litert(path, **arrays):
     return interpreter.get_signature_runner()(**{k: np.float32(x) for k, x in arrays.items()})
 
 
+def expected_from_export(recorded, suffix):
+    """DL4J's outputs, with what docs/exporting.md says of a wholly masked sequence."""
+    first, *others = (y.copy() for y in recorded.outputs)
+    if recorded.path.stem == "mask_global_pool_empty_row" and suffix == ".tflite":
+        first[np.isneginf(first)] = np.finfo("float32").min
+    if recorded.path.stem == "mask_self_attention_empty_row" and suffix:
+        empty = ~recorded.masks[0].any(axis=1)
+        x = recorded.inputs[0][empty]
+        scores = np.float32(x.transpose(0, 2, 1) @ x / np.sqrt(x.shape[1])) - np.float32(1e9)
+        weights = np.exp(scores - scores.max(axis=1, keepdims=True))
+        first[empty] = x @ (weights / weights.sum(axis=1, keepdims=True))
+    return [first, *others]
+
+
 def check_recording(recorded, suffix, folder):
     path, arrays = folder / f"model{suffix}", [*recorded.inputs, *recorded.masks.values()]
-    model = recorded.load()
+    # What rnnTimeStep gave is what a model that carries its state gives, from zeros.
+    model = recorded.load(carry_state="steps" in recorded.manifest)
+    states = model.inputs[len(arrays) :]
+    arrays += [np.zeros((len(arrays[0]), *state.shape[1:])) for state in states]
     dl4j_import.export(model, path, dtype="float32" if suffix else None)
     if suffix == ".tflite":
         report = dl4j_import.describe(recorded.path, dl4j_version=recorded.release)
         names = [port.signature_name for port in report.inputs]
         names += [f"{report.inputs[index].name}_mask" for index in recorded.masks]
+        names += [state.name for state in states]
         results = run_litert(path, **dict(zip(names, arrays, strict=True)))
         results = [results[port.name] for port in report.outputs]
     else:
-        results = run_export(path, arrays)
-    expected = recorded.outputs
-    if (recorded.path.stem, suffix) in DIFFER_WHERE_WHOLLY_MASKED:
-        rows = recorded.masks[0].any(axis=1)
-        results, expected = ([y[rows] for y in each] for each in (results, expected))
+        results = keras.tree.flatten(run_export(path, arrays))[: -len(states) or None]
+    expected = expected_from_export(recorded, suffix)
     assert_matches(results, expected, 1e-2 if model.dtype == "float16" else None)
+    # So large a value would hide any error in the others.
+    if (is_lowest := expected[0] == np.finfo("float32").min).any():
+        assert_matches(results[0][~is_lowest], expected[0][~is_lowest])
 
 
 @pytest.mark.filterwarnings("ignore::dl4j_import.ModelWarning")
@@ -89,7 +97,9 @@ def test_an_export_gives_what_dl4j_did(name, suffix, tmp_path):
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::dl4j_import.ModelWarning")
 @pytest.mark.parametrize("suffix", ["", ".onnx", ".tflite"])
-@pytest.mark.parametrize("path", WHOLE, ids=recording_id)
+@pytest.mark.parametrize(
+    "path", [p for p in matched_recordings() if p.parent.name == LATEST], ids=recording_id
+)
 def test_every_recording_of_the_last_release(path, suffix, tmp_path):
     check_recording(Recorded(path, LATEST), suffix, tmp_path)
 

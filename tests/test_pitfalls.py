@@ -216,6 +216,15 @@ def test_which_sorted_graphs_get_the_warning(spelling, links, is_warned):
     assert any("reordered" in warning for warning in report.warnings) == is_warned
 
 
+def test_a_merge_of_very_many_inputs_keeps_their_order():
+    inputs = {"a": random(2, 1), "b": random(2, 3, seed=1)}
+    sources = np.random.default_rng(0).choice(list(inputs), 2100).tolist()
+    configuration = graph(inputs, {"merge": (vertex("MergeVertex"), *sources)})
+    model = dl4j_import.load(configuration, input_shapes=[(1,), (3,)], compile=False)
+    expected = np.concatenate([inputs[name] for name in sources], axis=1)
+    np.testing.assert_array_equal(model(list(inputs.values())), expected)
+
+
 def test_a_java_object_in_the_zip_is_named_and_never_opened(tmp_path):
     stream = java_object(name=b"com.example.Unknown")
     source = model_zip(chain(dense(1, 1)), np.float32([2, 1]), **{"preprocessor.bin": stream})
