@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal
 
 from dl4j_converters import progress
 from dl4j_converters.bigdl.checkpoint import BigDLCheckpoint, read_bigdl, refuse_options
-from dl4j_converters.errors import ModelError, ModelWarning, ShapeError, located
+from dl4j_converters.errors import ModelError, ModelWarning, located
 from dl4j_converters.files.checkpoint import (
     Checkpoint,
     Source,
@@ -22,13 +22,12 @@ from dl4j_converters.files.checkpoint import (
 from dl4j_converters.files.containers import FileSource
 from dl4j_converters.files.legacy.releases import RELEASES
 from dl4j_converters.files.normalizers import Normalizer
-from dl4j_converters.network.graph import Network
+from dl4j_converters.network.masks import masked_inputs
 from dl4j_converters.network.naming import safe_name
 from dl4j_converters.network.parameters import initial_parameters
-from dl4j_converters.network.shapes import InputShapes, Types, infer_types
+from dl4j_converters.network.shapes import InputShapes, infer_types
 from dl4j_converters.network.structure import listed
 from dl4j_converters.network.support import require_supported
-from dl4j_converters.network.types import is_sequence
 from dl4j_import.report import Report, make_bigdl_report, make_report, normalizer_warning
 
 if TYPE_CHECKING:
@@ -182,19 +181,6 @@ def build(
         messages += [*training, *(gradient_warnings(model) if model.compiled else ())]
     warn(() if quiet else messages, stacklevel=4)
     return model
-
-
-def masked_inputs(network: Network, types: Types, masks: bool | Collection[str]) -> tuple[str, ...]:
-    sequences = tuple(name for name in network.inputs if is_sequence(types.known[name]))
-    if not isinstance(masks, Collection):
-        return sequences if masks else ()
-    names = [masks] if isinstance(masks, str) else masks
-    for name in names:
-        if name not in sequences:
-            raise ShapeError(
-                f"{name!r} cannot take a mask; the sequence inputs are {list(sequences)}"
-            )
-    return tuple(name for name in sequences if name in names)
 
 
 def warn(messages: Iterable[str], stacklevel: int = 3) -> None:
