@@ -75,6 +75,8 @@ def _add_model_flags(parser: argparse.ArgumentParser) -> None:
     summary = "an input's shape in DL4J's order, without the batch; ? leaves a size open"
     _repeatable(parser, "--input-shape", "[NAME=]3,224,224", summary, type=_named_shape)
     add("--dl4j-version", metavar="RELEASE", type=_release, help="the release that wrote the file")
+    summary = "how to read an embedding table that was initialized from pretrained vectors"
+    add("--pretrained-embeddings", choices=["as_restored", "as_trained"], help=summary)
     summary = f"change what a file may ask for: {', '.join(limits.NAMES)}"
     _repeatable(parser, "--limit", "NAME=N", summary, type=_limit)
 
