@@ -20,6 +20,7 @@ from dl4j_converters.files.checkpoint import (
     streamed_checkpoint,
 )
 from dl4j_converters.files.containers import FileSource
+from dl4j_converters.files.legacy.embeddings import Reading
 from dl4j_converters.files.legacy.releases import RELEASES
 from dl4j_converters.files.normalizers import Normalizer
 from dl4j_converters.network.masks import masked_inputs
@@ -35,10 +36,14 @@ if TYPE_CHECKING:
 
 
 def read(
-    source: Source, *, weights: FileSource | None = None, dl4j_version: str | None = None
+    source: Source,
+    *,
+    weights: FileSource | None = None,
+    dl4j_version: str | None = None,
+    pretrained_embeddings: Reading | None = None,
 ) -> Checkpoint:
     """Read a saved model's network and flat parameter vector, without Keras."""
-    checkpoint = read_checkpoint(source, weights, dl4j_version, with_state=True)
+    checkpoint = read_checkpoint(source, weights, dl4j_version, True, None, pretrained_embeddings)
     if checkpoint.parameters is not None:
         warn(checkpoint._warnings)
     return checkpoint
@@ -50,13 +55,14 @@ def describe(
     weights: FileSource | None = None,
     input_shapes: InputShapes | None = None,
     dl4j_version: str | None = None,
+    pretrained_embeddings: Reading | None = None,
 ) -> Report:
     """Report a model's layers, shapes and warnings, without Keras.
 
     What would stop `load` is listed in the report; only a file that cannot be read raises.
     """
     bigdl = partial(read_bigdl, weights, input_shapes, dl4j_version)
-    checkpoint = read_checkpoint(source, weights, dl4j_version, read_bigdl=bigdl)
+    checkpoint = read_checkpoint(source, weights, dl4j_version, False, bigdl, pretrained_embeddings)
     with located(checkpoint._name):
         if isinstance(checkpoint, BigDLCheckpoint):
             return make_bigdl_report(checkpoint)
@@ -76,6 +82,7 @@ def load(
     kernels: Literal["fast", "reference"] = "fast",
     compile: bool = True,
     swap_red_blue: bool = False,
+    pretrained_embeddings: Reading | None = None,
 ) -> keras.Model:
     """Build a Keras model that computes what DL4J's `output()` or BigDL's `forward` does.
 
@@ -98,10 +105,15 @@ def load(
             that DL4J would. A BigDL model, or one with `carry_state`, is never compiled.
         swap_red_blue: Takes RGB images where the network was trained on BGR, or the reverse.
             It applies to every image input with three channels, before the normalizer.
+        pretrained_embeddings: DL4J scrambles a table of pretrained vectors when it restores a
+            file. "as_trained" reads it as the saved network had it, and "as_restored" as DL4J
+            reads the file. None is "as_trained" with a warning.
     """
     compile = compile and not carry_state
     bigdl = partial(read_bigdl, weights, input_shapes, dl4j_version)
-    with streamed_checkpoint(source, weights, dl4j_version, compile, bigdl) as checkpoint:
+    with streamed_checkpoint(
+        source, weights, dl4j_version, compile, bigdl, pretrained_embeddings
+    ) as checkpoint:
         options = (input_shapes, data_format, masks, carry_state, normalize)
         return build(
             checkpoint, *options, compile=compile, kernels=kernels, swap_red_blue=swap_red_blue

@@ -33,8 +33,13 @@ from dl4j_converters.files.containers import (
     source_name,
 )
 from dl4j_converters.files.legacy.arithmetic import as_release, doubt, open_differences
+from dl4j_converters.files.legacy.embeddings import check_reading, with_reading
 from dl4j_converters.files.legacy.key_order import key_order_warning
-from dl4j_converters.files.legacy.releases import possible_releases, release_index
+from dl4j_converters.files.legacy.releases import (
+    likeliest_release,
+    possible_releases,
+    release_index,
+)
 from dl4j_converters.files.legacy.rewiring import rewired
 from dl4j_converters.files.normalizers import Normalizer
 from dl4j_converters.files.vectors import StoredVector
@@ -59,6 +64,7 @@ class Checkpoint:
     # The releases that can have written the file, and the one that it is read as.
     _releases: tuple[int, ...] = ()
     _release: int | None = None
+    _is_release_stated: bool = False
     # An error stands for a normalizer that is there but cannot be read.
     _normalizer: Normalizer | ModelError | None = None
     _warnings: tuple[str, ...] = ()
@@ -80,10 +86,12 @@ def read_checkpoint(
     dl4j_version: str | None = None,
     with_state: bool = False,
     read_bigdl: Callable[[Entry, str], Checkpoint] | None = None,
+    pretrained_embeddings: str | None = None,
 ) -> Checkpoint:
     """`read_bigdl` is given a BigDL file and its name; without it, such a file is refused."""
     with ExitStack() as stack:
-        return _open(stack, source, weights, dl4j_version, with_state, read_bigdl, False)
+        checkpoint = _open(stack, source, weights, dl4j_version, with_state, read_bigdl, False)
+    return _with_tables(checkpoint, pretrained_embeddings)
 
 
 @contextmanager
@@ -93,6 +101,7 @@ def streamed_checkpoint(
     dl4j_version: str | None = None,
     with_state: bool = False,
     read_bigdl: Callable[[Entry, str], Checkpoint] | None = None,
+    pretrained_embeddings: str | None = None,
 ) -> Iterator[Checkpoint]:
     """`read_checkpoint` for building a model, which should not hold the parameters twice.
 
@@ -100,10 +109,18 @@ def streamed_checkpoint(
     """
     with ExitStack() as stack:
         checkpoint = _open(stack, source, weights, dl4j_version, with_state, read_bigdl, True)
-        yield checkpoint
+        yield _with_tables(checkpoint, pretrained_embeddings)
         if isinstance(vector := cast(Any, checkpoint.parameters), StoredVector):
             with located(checkpoint._name):
                 vector.finish()
+
+
+def _with_tables(checkpoint: Checkpoint, reading: str | None) -> Checkpoint:
+    check_reading(reading)
+    if checkpoint.parameters is None or checkpoint._tree is None:
+        return checkpoint
+    network, warnings = with_reading(checkpoint.network, reading)
+    return replace(checkpoint, network=network, _warnings=(*checkpoint._warnings, *warnings))
 
 
 def late_warnings(checkpoint: Checkpoint) -> list[str]:
@@ -216,10 +233,10 @@ def _as_its_release(
     network = checkpoint.network
     possible = possible_releases(checkpoint._tree, array, checkpoint._written)
     releases = possible if vector is None else _fitting(network, possible, vector.size)
-    release = releases[-1] if stated is None else stated
+    release = likeliest_release(releases, checkpoint._written) if stated is None else stated
     # Without parameters there is no trained result to stay true to.
     differences = open_differences(network, releases) if stated is None and vector else []
-    doubts = [(each, doubt(each, vertex, releases, release)) for each, vertex in differences]
+    doubts = [(d, doubt(d, f"vertex {name!r}", releases, release)) for d, name in differences]
     as_written = as_release(network, release)
     network, surprises = rewired(as_written, release)
     if vector and is_supported(as_written):
@@ -229,6 +246,7 @@ def _as_its_release(
         network=network,
         _releases=tuple(releases),
         _release=release,
+        _is_release_stated=stated is not None,
         _warnings=(*(words for each, words in doubts if not each.needs_masks), *surprises),
         _mask_warnings=tuple(words for each, words in doubts if each.needs_masks),
         _is_rewired=network != as_written,

@@ -64,6 +64,11 @@ class Distribution(Node):
 class WeightInit(Node):
     _kind = "weight initialiser"
 
+    @property
+    def _order(self) -> Literal["C", "F"] | None:
+        """The memory order that it leaves an array in, if not the layer's own."""
+        return None
+
     def sample(self, parameter: Parameter, random: np.random.Generator) -> NDArray[Any]:
         raise UnsupportedError(f"cannot draw initial weights with {label(self)}")
 
@@ -180,7 +185,7 @@ class Layer(Operation):
         """A weight array under this layer's initialiser. `fans` defaults to a matrix's shape."""
         fan_in, fan_out = fans or (shape[0], shape[-1])
         scheme = self.weight_init_fn or DefaultWeightInit()
-        return Parameter(name, shape, order, scheme, fan_in, fan_out)
+        return Parameter(name, shape, scheme._order or order, scheme, fan_in, fan_out)
 
     def bias(self, name: str, size: int) -> Parameter:
         return Parameter(name, (size,), initial=self.bias_init)

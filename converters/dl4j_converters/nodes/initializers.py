@@ -4,13 +4,20 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any
+from dataclasses import field
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dl4j_converters.errors import UnsupportedError
-from dl4j_converters.network.node import DefaultWeightInit, Distribution, Parameter, WeightInit
+from dl4j_converters.network.node import (
+    BY_RELEASE,
+    DefaultWeightInit,
+    Distribution,
+    Parameter,
+    WeightInit,
+)
 from dl4j_converters.network.registry import in_package, register
 
 _WEIGHTS = "org.deeplearning4j.nn.weights"
@@ -165,3 +172,9 @@ class WeightInitByFans(WeightInit):
 @in_package(f"{_WEIGHTS}.embeddings")
 class WeightInitEmbedding(WeightInit):
     """Word vectors that DL4J copied in when it built the network; the parameters hold them."""
+
+    keeps_rows: bool = field(default=False, metadata=BY_RELEASE)
+
+    @property
+    def _order(self) -> Literal["C"] | None:
+        return "C" if self.keeps_rows else None

@@ -42,13 +42,14 @@ def open_differences(network: Network, releases: Sequence[int]) -> list[tuple[Di
     return list(found.items())
 
 
-def doubt(difference: Difference, vertex: str, releases: Sequence[int], chosen: int) -> str:
+def doubt(difference: Difference, place: str, releases: Sequence[int], chosen: int) -> str:
     others = (r for r in reversed(releases) if difference.applies(r) != difference.applies(chosen))
     other = RELEASES[next(others)]
     masks = " (this matters only with masks)" if difference.needs_masks else ""
+    why = "" if chosen == releases[-1] else ", going by the zip's date"
     return (
-        f"vertex {vertex!r}: the file may be from any release from {RELEASES[releases[0]]} to "
+        f"{place}: the file may be from any release from {RELEASES[releases[0]]} to "
         f"{RELEASES[releases[-1]]}, and these differ in {difference.subject}{masks}. It is read as "
-        f"{RELEASES[chosen]}. State the release to settle this, for example --dl4j-version {other} "
-        "(dl4j_version= in Python)."
+        f"{RELEASES[chosen]}{why}. State the release to settle this, for example --dl4j-version "
+        f"{other} (dl4j_version= in Python)."
     )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 from typing import Any
 
@@ -50,6 +50,15 @@ _ARRAY_MODES: dict[str, Span] = {
 # In the files that `write` makes, which lack the usual signs. DL4J ignores it.
 TARGET_KEY = "writtenForRelease"
 _M_SERIES_BEGINS = date(2020, 9, 20)
+# Tools that make archives reproducible date them 1980, as does a clock that was never set.
+_FIRST_REAL_DATE = date(2015, 1, 1)
+# The day each release's jars were built. M1's last days of May are left to beta7.
+_BUILD_DAYS = """
+    2016-01-01 2016-05-17 2016-06-06 2016-07-11 2016-08-03 2016-09-16 2016-11-21 2016-12-02
+    2016-12-24 2017-03-11 2017-08-01 2017-08-12 2018-04-06 2018-05-17 2018-08-08 2018-11-06
+    2019-05-02 2019-09-06 2019-12-13 2020-05-13 2021-06-01 2021-07-20 2022-02-25 2022-08-12
+"""
+_PUBLISHED = tuple(map(date.fromisoformat, _BUILD_DAYS.split()))
 
 
 def release_index(name: str) -> int:
@@ -74,12 +83,19 @@ def possible_releases(tree: Any, array: StoredArray | None, written: date | None
         return [RELEASES.index(tree[TARGET_KEY])]
     possible = list(range(len(RELEASES)))
     spans = [*_array_signs(array), *dict.fromkeys(_tree_signs(tree))]
-    if written and date(2015, 1, 1) < written < _M_SERIES_BEGINS:
+    if written and _FIRST_REAL_DATE < written < _M_SERIES_BEGINS:
         spans.append((None, "beta7"))
     for first, last in spans:
         low, high = release_index(first or RELEASES[0]), release_index(last or RELEASES[-1])
         possible = [index for index in possible if low <= index <= high] or possible
     return possible
+
+
+def likeliest_release(releases: Sequence[int], written: date | None) -> int:
+    """The latest that was out on the file's date. A file older than all is from a snapshot."""
+    if written is None or written <= _FIRST_REAL_DATE:
+        return releases[-1]
+    return max((each for each in releases if _PUBLISHED[each] <= written), default=releases[0])
 
 
 def _array_signs(array: StoredArray | None) -> Iterator[Span]:
