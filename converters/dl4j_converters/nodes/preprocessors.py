@@ -27,6 +27,21 @@ def _from_keras_import(name: str) -> list[str]:
     return [f"{_KERAS_IMPORT}.{name}", f"org.deeplearning4j.preprocessors.{name}"]
 
 
+def _holding(stated: tuple[int, ...], known: Hint) -> TensorType:
+    """The input of a reshape that checks only the number of values.
+
+    Keras import states shapes in other orders than the arrays have, so the sizes that the layers
+    before it fix come first, and the stated ones only fill in.
+    """
+    if known is None:
+        return TensorType((None,) * len(stated) if stated[1:] else stated)
+    fixed, size = math.prod(filter(None, known.shape)), math.prod(stated)
+    if len(known.shape) != len(stated) or common_shape(known.shape, stated) or size % fixed:
+        return TensorType(stated)
+    rest = size // fixed if known.shape.count(None) == 1 else None
+    return known.with_shape([each or rest for each in known.shape])
+
+
 class WithImage(Preprocessor):
     """Sizes of 0 are unknown."""
 
@@ -205,7 +220,9 @@ class KerasFlattenRnnPreprocessor(Preprocessor):
         return inputs[0].with_shape([size])
 
     def input_types(self, inputs: Sequence[Hint], output: Hint) -> Sequence[Hint]:
-        return [TensorType((self.depth, self.ts_length))]
+        (known,) = inputs
+        stated = (self.depth, self.ts_length)
+        return [_holding(stated[::-1] if known and known.channels_last else stated, known)]
 
 
 @register(*_from_keras_import("ReshapePreprocessor"))
@@ -225,7 +242,7 @@ class ReshapePreprocessor(Preprocessor):
         size = math.prod(self.target_shape[self.has_mini_batch_dimension :])
         for shape in (self.input_shape[self.has_mini_batch_dimension :], self.input_shape):
             if shape and math.prod(shape) == size:
-                return [TensorType(shape)]
+                return [_holding(shape, inputs[0])]
         return [None]
 
 
