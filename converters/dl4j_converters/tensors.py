@@ -20,7 +20,7 @@ class Value:
     type: TensorType
     # The source axis that each of the tensor's axes holds, both counted without the batch.
     order: Order
-    # [N, time, 1], also while time is folded into the rows.
+    # [N, time, 1], also while time is folded into the rows; or an image's, see image_masks.py.
     mask: Tensor | None = None
     # The tensor is still [N, time, features], where the source has [time * N, features].
     per_step: bool = False
@@ -41,6 +41,10 @@ class Value:
     def axis(self, source_axis: int) -> int:
         """Where the tensor holds a source axis, both counted with the batch axis."""
         return self.order.index(source_axis - 1) + 1 + self.per_step
+
+
+def is_image_mask(mask: Tensor | None) -> bool:
+    return mask is not None and len(mask.shape) == 4
 
 
 def source_order(rank: int) -> Order:

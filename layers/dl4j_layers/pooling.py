@@ -106,3 +106,22 @@ class Reduce(Layer):
         if self.kind == "sum":
             return ops.sum(x, axis=axes)
         return ops.mean(x, axis=axes) if mask is None else ops.sum(x, axes) / ops.sum(mask, axes)
+
+
+@registered
+class PooledUnlessSquare(Layer):
+    """Takes `[mask, pooled]`, and gives `mask` if it is as long on axis 1 as the batch is.
+
+    DL4J takes that for a sign that the mask needs no pooling.
+    """
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+
+    def call(self, inputs: Sequence[Tensor]) -> Tensor:
+        mask, pooled = inputs
+        batch, length = ops.shape(mask)[:2]
+        return pooled + (mask - pooled) * ops.cast(ops.equal(batch, length), mask.dtype)
+
+    def compute_output_shape(self, input_shape: Sequence[Shape]) -> Shape:
+        return input_shape[0]

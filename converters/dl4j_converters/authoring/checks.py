@@ -119,7 +119,8 @@ def _misfit(node: Node) -> str | None:
     )
     is_softmax = isinstance(activation, activations.ActivationSoftmax)
     if is_softmax and isinstance(node, OutputLayer) and node.n_out == 1:
-        return "softmax over one output is always 1; use a sigmoid"
+        result = "runs over the batch" if activations.spans_batch(activation) else "is always 1"
+        return f"softmax over one output {result}; use a sigmoid"
     # A loss layer may be given probabilities by the layer before it.
     passes_on = isinstance(node, ActivationOnly) and isinstance(
         activation, activations.ActivationIdentity

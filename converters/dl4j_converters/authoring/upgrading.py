@@ -20,6 +20,7 @@ from dl4j_converters.network.node import holder, release_fields, rewrite, walk, 
 from dl4j_converters.network.parameters import layout, parameter_count
 from dl4j_converters.network.shapes import infer_types
 from dl4j_converters.network.support import is_supported
+from dl4j_converters.nodes.activations import spans_batch
 from dl4j_converters.nodes.autoencoders import RBM
 from dl4j_converters.nodes.dense import PReLULayer
 from dl4j_converters.nodes.ode import OdeVertex
@@ -27,17 +28,23 @@ from dl4j_converters.nodes.vertices import LayerConf, MergeVertex
 
 NEWEST = len(RELEASES) - 1
 _FAULT_MARKS = ("_fault", "_mask_fault")
-# The release fields that rearranging the parameters makes up for, or that change no output.
-_MADE_UP_FOR = {
+# The release fields that change no output of an ordinary network, or have a warning of their own.
+_HARMLESS = {
+    "broadcasts",
+    "hides_state",
+    "applies_dropout",
+    "takes_flat_mask",
+    "pads_mask_at_end",
+    "column_spans_batch",
+}
+# Those, and the ones that rearranging the parameters makes up for.
+_MADE_UP_FOR = _HARMLESS | {
     "kernel_order",
     "filters_first",
     "multiplier_first",
     "reorders_twice",
     "variance_includes_eps",
     "stores_visible_bias",
-    "broadcasts",
-    "hides_state",
-    "applies_dropout",
 }
 
 
@@ -78,6 +85,12 @@ def upgrade(checkpoint: Checkpoint) -> Upgraded:
                 f"vertex {name!r}: {RELEASES[NEWEST]} will compute something else, because it "
                 "does not fit PReLU's slopes to a flattened input"
             )
+        if name in types and types[name].shape and types[name].channels == 1:
+            warnings += [
+                f"vertex {name!r}: {RELEASES[NEWEST]} will compute something else, because its "
+                "softmax over one output is always 1, and does not run over the batch"
+                for _ in filter(spans_batch, walk(old.vertices[name]))
+            ]
     dtype = old._dtype if flat is None else flat.dtype.name
     new = upgraded_settings(replace(old, vertices=vertices, _dtype=dtype, _stored_order=old.order))
     if release < release_index("M1"):
@@ -105,9 +118,8 @@ def upgrade(checkpoint: Checkpoint) -> Upgraded:
 
 def _old_fields(network: Network) -> Iterator[str]:
     nodes = (node for vertex in network.vertices.values() for node in walk_deep(vertex))
-    harmless = {"broadcasts", "hides_state", "applies_dropout"}
     return (
-        name for node in nodes for name in release_fields(node) if name in _MADE_UP_FOR - harmless
+        name for node in nodes for name in release_fields(node) if name in _MADE_UP_FOR - _HARMLESS
     )
 
 
@@ -165,6 +177,7 @@ def _remains(node: Any, difference: Any) -> bool:
         any(getattr(changed, name, None) for name in _FAULT_MARKS)
         or getattr(changed, "routings", 1) == 0
     )
+    marks = marks or (difference.needs_masks and not difference.is_reported_in_use)
     return marks or bool(release_fields(changed).keys() - _MADE_UP_FOR)
 
 

@@ -15,7 +15,7 @@ from dl4j_converters.lowering.reference import as_reference
 from dl4j_converters.network.naming import ROLE_SEPARATOR, Names
 from dl4j_converters.network.node import Operation, checked_output_type
 from dl4j_converters.network.parameters import Slot
-from dl4j_converters.tensors import Order, Tensor, Value
+from dl4j_converters.tensors import Order, Tensor, Value, is_image_mask
 
 Rule = TypeVar("Rule", bound=Callable[..., Value])
 _rules: dict[type, Callable[..., Value]] = {}
@@ -75,6 +75,11 @@ class Builder:
             raise UnsupportedError(fault)
         output_type = checked_output_type(node, [value.type for value in inputs])
         result = _rules.get(type(node), _rules[Operation])(node, self, *inputs)
+        if is_image_mask(result.mask) and len(output_type.shape) != 3:
+            raise UnsupportedError(
+                f"it passes an image's mask on to an array of shape {output_type}, which is not "
+                "supported; convert the model without masks"
+            )
         return replace(result, type=output_type)
 
     def name(self, role: str | None = None, fallback: str = "layer") -> str:

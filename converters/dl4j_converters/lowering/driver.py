@@ -6,7 +6,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import keras
@@ -16,14 +16,14 @@ import dl4j_converters.lowering.rules  # noqa: F401  (registers the rules)
 from dl4j_converters import progress
 from dl4j_converters.errors import ModelError, UnsupportedError, located
 from dl4j_converters.files.normalizers import Normalizer
-from dl4j_converters.lowering import bindings, colours, layout
+from dl4j_converters.lowering import bindings, colours, image_masks, layout
 from dl4j_converters.lowering.builder import Builder, Graph
 from dl4j_converters.lowering.normalizing import denormalized, normalized
 from dl4j_converters.lowering.origin import Origin
 from dl4j_converters.network import parameters
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.naming import Names
-from dl4j_converters.network.types import TensorType
+from dl4j_converters.network.types import Shape, TensorType
 from dl4j_converters.tensors import Tensor, Value, channels_last_order, source_order
 
 _FRAMES_PER_VERTEX = 20
@@ -33,7 +33,8 @@ _FRAMES_PER_VERTEX = 20
 class Options:
     name: str = "dl4j_model"
     channels_last: bool = False
-    masked_inputs: tuple[str, ...] = ()
+    # By input, the shape of its mask.
+    masked_inputs: Mapping[str, Shape] = field(default_factory=dict)
     carry_state: bool = False
     normalizer: Normalizer | None = None
     # Append every vertex's activation, as DL4J holds it, to the outputs.
@@ -92,6 +93,7 @@ def build_model(
         },
         options.release,
         network,
+        options.masked_inputs,
     )
     return model
 
@@ -113,15 +115,24 @@ def _add_inputs(
         if name in swapped:
             value = colours.swapped(build, value)
         if name in options.masked_inputs:
-            steps = kind.shape[0 if kind.channels_last else -1]
-            mask_name = graph.names.fresh(f"{graph.names.of[name]}_mask")
-            mask = masks[f"{name}_mask"] = keras.Input([steps], dtype=graph.dtype, name=mask_name)
-            value = value.with_mask(layout.reshape(build, mask, (-1, 1), "mask"))
+            masks[f"{name}_mask"], mask = _add_mask(build, options.masked_inputs[name], order)
+            value = value.with_mask(mask)
         with located(f"input {name!r}"):
             graph.inputs[name] = (
                 normalized(build, value, scalings[index]) if index in scalings else value
             )
     return data, masks
+
+
+def _add_mask(build: Builder, shape: Shape, order: tuple[int, ...]) -> tuple[Tensor, Tensor]:
+    """The model's input, and the same as the rules hold it. An image's has the image's order."""
+    names = build.graph.names
+    name = names.fresh(f"{names.of[build.vertex]}_mask")
+    if len(shape) == 1:
+        mask = keras.Input(shape, dtype=build.dtype, name=name)
+        return mask, layout.reshape(build, mask, (-1, 1), "mask")
+    mask = keras.Input([shape[axis] for axis in order], dtype=build.dtype, name=name)
+    return mask, image_masks.moved(build, mask, order, image_masks.ORDER)
 
 
 def _mask_input(

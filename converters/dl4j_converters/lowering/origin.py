@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from dl4j_converters.lowering.bindings import Binding
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.types import TensorType
+from dl4j_converters.network.types import Shape, TensorType
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +27,8 @@ class Origin:
     release: str | None
     # Its shape rules tell which values an open size can take.
     network: Network | None = None
+    # By input, the shape of its mask, in DL4J's axis order.
+    mask_shapes: Mapping[str, Shape] = field(default_factory=dict)
 
     def edge_is_channels_last(self, name: str) -> bool:
         return self.channels_last or self.types[name].channels_last

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import Any
 
@@ -26,21 +26,24 @@ class Types:
 
     known: Mapping[str, TensorType]
     errors: tuple[ModelError, ...]
+    # By input, the shape that was given for `<input>_mask`.
+    mask_shapes: Mapping[str, Shape] = field(default_factory=dict)
 
 
 def infer_types(network: Network, input_shapes: InputShapes | None = None) -> Types:
-    given = {**network._input_shapes, **_shapes_by_name(network, input_shapes)}
+    given = {**network._input_shapes, **shapes_by_name(network, input_shapes)}
     inputs: dict[str, Hint] = {
         name: TensorType(given[name]) if name in given else None for name in network.inputs
     }
     # One input's size can settle another's, as where both are merged, so go round until still.
-    for _ in range(len(network.inputs) + 1):
+    for _ in range(len(network.inputs) + 2):
         hints = _backward(network, _forward(network, inputs).known)
         better = {name: _input_type(given.get(name), hints.get(name)) for name in network.inputs}
         if better == inputs:
             break
         inputs = better
-    types = _forward(network, inputs)
+    masks = {name: given[mask] for mask, name in _mask_names(network).items() if mask in given}
+    types = replace(_forward(network, inputs), mask_shapes=masks)
     missing = [name for name, value in inputs.items() if value is None]
     if missing:
         listed = ", ".join(map(repr, missing))
@@ -131,7 +134,12 @@ def _advice(network: Network, names: Sequence[str]) -> str:
     )
 
 
-def _shapes_by_name(network: Network, shapes: Any) -> dict[str, Shape]:
+def _mask_names(network: Network) -> dict[str, str]:
+    """For the name of each possible mask, that of its input."""
+    return {f"{name}_mask": name for name in network.inputs if f"{name}_mask" not in network.inputs}
+
+
+def shapes_by_name(network: Network, shapes: Any) -> dict[str, Shape]:
     if shapes is None:
         return {}
     names = ", ".join(map(repr, network.inputs))
@@ -147,7 +155,7 @@ def _shapes_by_name(network: Network, shapes: Any) -> dict[str, Shape]:
             )
         shapes = dict(zip(network.inputs, shapes, strict=True))
     for name in shapes:
-        if name not in network.inputs:
+        if name not in (*network.inputs, *_mask_names(network)):
             raise ShapeError(f"a shape was given for {name!r}, but the inputs are {names}")
     return {name: _checked(name, shape) for name, shape in shapes.items() if shape is not None}
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from dl4j_converters.errors import FileFormatError, ShapeError
@@ -19,6 +19,8 @@ class Window:
     padding: tuple[int, ...]
     dilation: tuple[int, ...]
     mode: Mode
+    # In Same mode, an image's mask gets all of its padding at the end.
+    pads_mask_at_end: bool = False
 
     @classmethod
     def of(
@@ -50,6 +52,12 @@ class Window:
         return self.mode in ("Same", "Causal")
 
     @property
+    def keeps_length(self) -> bool:
+        """Whether the result is as long as the input on the first axis."""
+        is_centred = self.keeps_size or 2 * self.padding[0] + 1 == self.extent[0]
+        return self.stride[0] == 1 and is_centred
+
+    @property
     def is_dilated(self) -> bool:
         return self.extent != self.kernel
 
@@ -57,6 +65,20 @@ class Window:
         parts = (self.kernel, self.stride, self.padding, self.dilation)
         kernel, stride, padding, dilation = ((part[axis],) for part in parts)
         return Window(kernel, stride, padding, dilation, self.mode)
+
+    def only_along(self, moves: Sequence[bool]) -> Window:
+        """With a single cell and no padding on the other axes."""
+
+        def kept(part: tuple[int, ...], neutral: int) -> tuple[int, ...]:
+            return tuple(n if keep else neutral for n, keep in zip(part, moves, strict=True))
+
+        return replace(
+            self,
+            kernel=kept(self.kernel, 1),
+            stride=kept(self.stride, 1),
+            padding=kept(self.padding, 0),
+            dilation=kept(self.dilation, 1),
+        )
 
     def output(self, spatial: Shape) -> Shape:
         return tuple(self._output(axis, size) for axis, size in enumerate(spatial))

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from dl4j_converters.network.node import Activation
+from dataclasses import field
+
+from dl4j_converters.network.node import BY_RELEASE, Activation, Node
 from dl4j_converters.network.registry import in_package, register
 
 activation = in_package("org.nd4j.linalg.activations.impl")
@@ -25,7 +27,8 @@ class ActivationTanH(Activation):
 
 @activation
 class ActivationSoftmax(Activation):
-    pass
+    # A single column is taken for one vector, so that the whole batch sums to 1.
+    column_spans_batch: bool = field(default=False, repr=False, metadata=BY_RELEASE)
 
 
 @activation
@@ -121,3 +124,7 @@ class Transform(Activation):
     """Up to 0.7.1 an activation could name one of ND4J's transforms."""
 
     _class_name: str = ""
+
+
+def spans_batch(node: Node) -> bool:
+    return isinstance(node, ActivationSoftmax) and node.column_spans_batch

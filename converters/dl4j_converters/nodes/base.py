@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import field, replace
 from typing import ClassVar, Literal
 
-from dl4j_converters.network.node import Activation, Hint, Layer, Operation, Parameter
+from dl4j_converters.network.node import BY_RELEASE, Activation, Hint, Layer, Operation, Parameter
 from dl4j_converters.network.types import Shape, TensorType, viewed
 from dl4j_converters.network.window import Mode, Window
 from dl4j_converters.nodes.activations import ActivationSigmoid
@@ -96,11 +97,13 @@ class Windowed(FixedRank):
     padding: tuple[int, ...] = ()
     dilation: tuple[int, ...] = ()
     convolution_mode: Mode = "Truncate"
+    pads_mask_at_end: bool = field(default=False, repr=False, metadata=BY_RELEASE)
 
     @property
     def window(self) -> Window:
         geometry = (self.kernel_size, self.stride, self.padding, self.dilation)
-        return Window.of(self.spatial_axes, *geometry, self.convolution_mode)
+        window = Window.of(self.spatial_axes, *geometry, self.convolution_mode)
+        return replace(window, pads_mask_at_end=self.pads_mask_at_end)
 
     def spatial_output(self, spatial: Shape) -> Shape:
         return self.window.output(spatial)

@@ -84,6 +84,8 @@ class Subsampling3DLayer(Subsampling):
 class GlobalPoolingLayer(Pooling):
     pooling_dimensions: tuple[int, ...] | None = None
     collapse_dimensions: bool = True
+    # An image's mask is [N, time], and lies along the one axis that is longer than 1.
+    takes_flat_mask: bool = field(default=False, metadata=BY_RELEASE)
     misreads_some_masks: bool = field(default=False, metadata=BY_RELEASE)
 
     def axes(self, value: TensorType) -> list[int]:

@@ -1,5 +1,6 @@
 import java.util.Arrays;
 import java.util.Random;
+import java.util.stream.IntStream;
 import org.deeplearning4j.nn.conf.inputs.InputType;
 
 /** One input of a scenario. Sizes are given in the order of the array, without the batch. */
@@ -16,6 +17,7 @@ final class Input {
     private double high = 1.5;
     private int vocabulary;
     private String[] mask;
+    private int[] maskShape;
     private Double padding;
     int timeAxis = 2;
 
@@ -85,6 +87,12 @@ final class Input {
         return batch(rows.length);
     }
 
+    /** The shape of each row of the mask. An image's mask otherwise lies along its width. */
+    Input maskShape(int... sizes) {
+        maskShape = sizes;
+        return this;
+    }
+
     /** Fills the steps marked 0 with one value and passes no mask. */
     Input padded(double value, String... rows) {
         padding = value;
@@ -101,6 +109,7 @@ final class Input {
         Input copy = new Input(type, shape.clone()).batch(size).range(low, high).indices(vocabulary);
         copy.timeAxis = timeAxis;
         copy.padding = padding;
+        copy.maskShape = maskShape;
         copy.mask = mask == null ? null : rotated(mask, step, size);
         return copy;
     }
@@ -141,15 +150,14 @@ final class Input {
         return array;
     }
 
-    /** [batch, steps]; for an image, a mask along its width. */
     Npy maskValues() {
         if (mask == null || padding != null) {
             return null;
         }
         double[] values = String.join("", mask).chars().mapToDouble(digit -> digit - '0').toArray();
         int steps = mask[0].length();
-        int[] maskShape = shape.length == 4 ? new int[] {mask.length, 1, 1, steps} : new int[] {mask.length, steps};
-        return new Npy(maskShape, values);
+        int[] row = maskShape != null ? maskShape : shape.length == 4 ? new int[] {1, 1, steps} : new int[] {steps};
+        return new Npy(IntStream.concat(IntStream.of(mask.length), IntStream.of(row)).toArray(), values);
     }
 
     private static String call(String method, Object... arguments) {

@@ -53,6 +53,29 @@ final class Activations extends Family {
         stack("softmax_simple_rnn", Input.ncw(3, 5), "SimpleRnn nOut=4 activation=SOFTMAX");
         stack("softmax_embedding_sequence", Input.untyped(3, 5).indices(9),
                 "EmbeddingSequenceLayer nIn=9 nOut=4 inputLength=5 activation=SOFTMAX");
+        oneOutput();
+    }
+
+    /** Up to beta4, softmax takes a single column for one vector. */
+    private void oneOutput() {
+        String one = " nOut=1 activation=SOFTMAX";
+        String[] releases = {"0.9.1", "1.0.0-beta2", "1.0.0-beta4"};
+        stack("softmax_one_output", Input.ff(2), "OutputLayer(MSE)" + one).everyRelease();
+        stack("softmax_one_example", Input.ff(2).batch(1), "OutputLayer(MSE)" + one).only(releases);
+        graph("softmax_one_feature", Input.ff(2), "dense: DenseLayer" + one + " <- a", "tanh: DenseLayer nOut=1 <- a",
+                "loss: LossLayer(MSE) activation=SOFTMAX <- tanh", "own: DenseLayer nOut=1 <- a",
+                "layer: ActivationLayer activation=SOFTMAX <- own").only(releases);
+        stack("softmax_one_per_step", Input.ncw(3, 5), "RnnOutputLayer(MSE)" + one).only(releases);
+        stack("softmax_one_dense_per_step", Input.ncw(3, 5).mask("11100", "11111"), "DenseLayer" + one,
+                "RnnOutputLayer(MSE) nOut=2").only(releases);
+        stack("softmax_one_lstm", Input.ncw(3, 5), "GravesLSTM" + one).only(releases);
+        stack("softmax_one_sequence", Input.ncw(3, 5).batch(1), "GravesLSTM nOut=1",
+                "ActivationLayer activation=SOFTMAX").only(releases);
+        stack("softmax_one_rnn_loss", Input.ncw(3, 5), "GravesLSTM nOut=1",
+                "RnnLossLayer(MSE) activation=SOFTMAX").only(releases);
+        stack("softmax_one_channel", Input.nchw(2, 3, 4), "ConvolutionLayer nOut=1 kernelSize=[2,2]",
+                "CnnLossLayer(MSE) activation=SOFTMAX").only(releases);
+        stack("softmax_one_embedding", Input.untyped(4, 1).indices(9), "EmbeddingLayer nIn=9" + one).only(releases);
     }
 
     private Scenario branches(String name, String... activations) {

@@ -15,6 +15,7 @@ from dl4j_converters.nodes.activations import (
     ActivationSoftmax,
 )
 from dl4j_converters.nodes.autoencoders import Pretrained
+from dl4j_converters.nodes.base import FeedForward, Windowed
 from dl4j_converters.nodes.capsules import CapsuleLayer
 from dl4j_converters.nodes.convolution import (
     Convolution,
@@ -31,7 +32,13 @@ from dl4j_converters.nodes.dense import (
 )
 from dl4j_converters.nodes.local import LocallyConnected, LocallyConnected2D
 from dl4j_converters.nodes.normalization import BatchNormalization
-from dl4j_converters.nodes.outputs import OutputLayer, RnnLossLayer, RnnOutputLayer
+from dl4j_converters.nodes.outputs import (
+    CnnLossLayer,
+    LossLayer,
+    OutputLayer,
+    RnnLossLayer,
+    RnnOutputLayer,
+)
 from dl4j_converters.nodes.pooling import GlobalPoolingLayer, Subsampling, Subsampling1DLayer
 from dl4j_converters.nodes.recurrent import GravesBidirectionalLSTM, SimpleRnn
 from dl4j_converters.nodes.resizing import SpaceToBatchLayer
@@ -90,14 +97,28 @@ def _has_softmax(node: Any) -> bool:
     return isinstance(node.activation_fn, ActivationSoftmax)
 
 
+def _spanning_batch(node: Any) -> Any:
+    return replace(node, activation_fn=replace(node.activation_fn, column_spans_batch=True))
+
+
 def _pads_maximum(node: Subsampling) -> bool:
     return node.pooling_type == "MAX" and (any(node.padding) or node.convolution_mode == "Same")
 
 
+def _pools_same_mask(node: Windowed) -> bool:
+    return (
+        node.spatial_axes == 2
+        and node.convolution_mode == "Same"
+        and max(node.stride, default=1) > 1
+    )
+
+
+def _reads_sentence(node: ConvolutionLayer) -> bool:
+    return _pools_same_mask(node) and node.n_in == 1 and len(set(node.stride)) > 1
+
+
 def _changes_length(node: Convolution1DLayer | Subsampling1DLayer) -> bool:
-    window = node.window
-    is_centred = window.keeps_size or 2 * window.padding[0] + 1 == window.extent[0]
-    return window.stride != (1,) or not is_centred
+    return not node.window.keeps_length
 
 
 _NO_STATISTICS = (
@@ -199,6 +220,14 @@ DIFFERENCES = (
         needs_masks=True,
     ),
     Difference(
+        "the shape of an image's mask",
+        GlobalPoolingLayer,
+        "beta",
+        _with(takes_flat_mask=True),
+        needs_masks=True,
+        is_reported_in_use=True,
+    ),
+    Difference(
         "whether RnnLossLayer applies softmax",
         RnnLossLayer,
         "beta2",
@@ -224,6 +253,22 @@ DIFFERENCES = (
         "beta2",
         _with(softmax_needs_vectors=True),
         _has_softmax,
+    ),
+    Difference(
+        "whether softmax over one output runs over the batch",
+        FeedForward,
+        "beta4",
+        _spanning_batch,
+        lambda node: node.n_out == 1 and _has_softmax(node),
+    ),
+    # Only their input's type tells whether these have one output.
+    Difference(
+        "whether softmax over one output runs over the batch",
+        (ActivationLayer, LossLayer, RnnLossLayer, CnnLossLayer),
+        "beta4",
+        _spanning_batch,
+        _has_softmax,
+        is_reported_in_use=True,
     ),
     Difference(
         "the order of PReLU's slopes",
@@ -256,6 +301,23 @@ DIFFERENCES = (
         "beta4",
         _with(broadcasts=False),
         lambda node: node.op == "Max",
+        is_reported_in_use=True,
+    ),
+    Difference(
+        "how a sentence's mask is widened",
+        ConvolutionLayer,
+        "beta4",
+        _with(pads_mask_at_end=True),
+        _reads_sentence,
+        needs_masks=True,
+    ),
+    # The same for other images, which seldom have a mask.
+    Difference(
+        "how an image's mask is pooled",
+        Windowed,
+        "beta4",
+        _with(pads_mask_at_end=True),
+        _pools_same_mask,
         is_reported_in_use=True,
     ),
     Difference(

@@ -56,6 +56,8 @@ def activation_layer(
 ) -> Any:
     if name := stock_name(activation):
         return build.layer(keras.layers.Activation, name, role=role)
+    if nodes.spans_batch(activation):
+        return _softmax_spanning_batch(build, kind, role)
     if not is_built_in(type(activation)):
         return own_layer(build, activation, [kind], role)
     formula, constants = _formula(activation)
@@ -69,6 +71,19 @@ def activation_layer(
         if is_plain and constants["slope"] == 0 and constants["most"] >= 0:
             return build.layer(keras.layers.ReLU, constants["most"], role=role)
     return build.layer(dl4j_layers.Formula, formula, constants, role=role)
+
+
+def _softmax_spanning_batch(build: Builder, kind: TensorType, role: str | None) -> Any:
+    if kind.shape[-1] != 1:
+        return build.layer(keras.layers.Activation, "softmax", role=role)
+    build.warn(
+        "its softmax has one output, so, as in DL4J up to 1.0.0-beta4, it runs over the batch: "
+        "the examples affect each other, and a single one gives 1. `predict` splits its input "
+        "into batches; use `predict_on_batch`, or call the model. `fit` follows the true gradient, "
+        "where DL4J left out the examples' effect on each other"
+    )
+    rows = list(range(len(kind.shape)))
+    return build.layer(keras.layers.Softmax, rows if rows[1:] else 0, role=role)
 
 
 def _formula(node: Activation) -> tuple[str, dict[str, Any]]:

@@ -15,7 +15,7 @@ from dl4j_converters.lowering.rules.dropout import dropped
 from dl4j_converters.network.node import Activation
 from dl4j_converters.network.window import Window
 from dl4j_converters.nodes import convolution as nodes
-from dl4j_converters.tensors import Value
+from dl4j_converters.tensors import Value, is_image_mask
 
 
 def convolve(
@@ -114,7 +114,9 @@ def lower_deconvolution(node: nodes.Deconvolution, build: Builder, x: Value) -> 
         layer = build.layer(cls, *geometry, data_format="channels_last", use_bias=node.has_bias)
     tensor = windows.cropped(build, layer(x.tensor), _surplus(window))
     build.bind_kernel(layer, _kernel_cells_first if node.spatial_axes == 2 else None)
-    return activated(build, node.activation_fn, x.holding(tensor))
+    y = activated(build, node.activation_fn, x.holding(tensor))
+    # DL4J shrinks the mask as it would for a convolution.
+    return windows.with_reduced_mask(build, y, window) if is_image_mask(y.mask) else y
 
 
 def _surplus(window: Window) -> windows.Margins:

@@ -14,7 +14,7 @@ from dl4j_converters.lowering.builder import Builder, rule
 from dl4j_converters.lowering.rules.dropout import dropped
 from dl4j_converters.network.node import Activation, Layer, Operation, label
 from dl4j_converters.network.types import TensorType, common_shape
-from dl4j_converters.tensors import Order, Value, channels_last_order, source_order
+from dl4j_converters.tensors import Order, Value, channels_last_order, is_image_mask, source_order
 
 
 class Context:
@@ -87,7 +87,10 @@ def lower_registered(node: Operation, build: Builder, *inputs: Value) -> Value:
         raise ModelError(f"{label(node)} declares {kind}, but its Keras layer gives {tensor.shape}")
     if tensor.dtype != build.dtype:
         raise ModelError(f"{label(node)}'s layer gives {tensor.dtype}; pass it dtype=context.dtype")
-    keeps_mask = node.keeps_mask and (len(order) == 2 or kind._rows != 1)
+    if is_image_mask(values[0].mask):
+        keeps_mask = node.keeps_mask and len(order) == 3
+    else:
+        keeps_mask = node.keeps_mask and (len(order) == 2 or kind._rows != 1)
     return Value(tensor, kind, order, values[0].mask if keeps_mask else None)
 
 

@@ -15,7 +15,7 @@ from dl4j_converters.lowering.rules.activations import activated, fusable, over_
 from dl4j_converters.lowering.rules.dropout import dropped
 from dl4j_converters.network.node import Activation
 from dl4j_converters.nodes import dense as nodes
-from dl4j_converters.nodes.activations import ActivationIdentity
+from dl4j_converters.nodes.activations import ActivationIdentity, spans_batch
 from dl4j_converters.nodes.base import FeedForward
 from dl4j_converters.tensors import Value, channels_last_order
 
@@ -38,7 +38,13 @@ def dense(
 
 
 def feed_forward(node: FeedForward, build: Builder, x: Value) -> Value:
-    y = dense(build, dropped(build, node, x), node.n_out, node.activation_fn, node.has_bias)
+    x = dropped(build, node, x)
+    if x.mask is not None and spans_batch(node.activation_fn):
+        # DL4J masks before the activation too, which shows only where rows affect each other.
+        y = dense(build, x, node.n_out, ActivationIdentity(), node.has_bias)
+        y = over_features(build, node.activation_fn, layout.masked_rows(build, y, x.type._rows))
+    else:
+        y = dense(build, x, node.n_out, node.activation_fn, node.has_bias)
     return layout.masked_rows(build, y, x.type._rows)
 
 

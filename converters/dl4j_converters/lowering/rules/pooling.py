@@ -6,7 +6,7 @@ import dl4j_layers
 from dl4j_converters import kernels
 from dl4j_converters.errors import UnsupportedError
 from dl4j_converters.kernels import POOLING_KINDS
-from dl4j_converters.lowering import layout
+from dl4j_converters.lowering import image_masks, layout
 from dl4j_converters.lowering.builder import Builder, rule, spatial_class
 from dl4j_converters.lowering.rules import windows
 from dl4j_converters.lowering.rules.dropout import dropped
@@ -65,6 +65,9 @@ def lower_global_pooling(node: nodes.GlobalPoolingLayer, build: Builder, x: Valu
             )
         x = layout.channels_last(build, x, False)
         tensor = build.layer(dl4j_layers.Reduce, kind, [1], node.pnorm)([x.tensor, x.mask])
+    elif x.mask is not None and rank == 3 and (image_masks.covers(x) or node.takes_flat_mask):
+        x = layout.channels_last(build, x, False)
+        tensor = _pooled_under_mask(node, build, x)
     elif kind in _STOCK and len(kept) == 1 and rank <= 4:
         x = layout.arranged(build, x, (*(axis - 1 for axis in pooled_axes), *kept))
         cls = spatial_class(f"Global{_STOCK[kind]}", rank - 1)
@@ -77,3 +80,25 @@ def lower_global_pooling(node: nodes.GlobalPoolingLayer, build: Builder, x: Valu
         order = (*range(1, rank), 0)
         tensor = layout.reshape(build, tensor, [1] * (rank - 1) + [tensor.shape[-1] or -1])
     return Value(tensor, x.type, order)
+
+
+def _pooled_under_mask(node: nodes.GlobalPoolingLayer, build: Builder, x: Value) -> Tensor:
+    """As in DL4J, an average divides by the mask's own sum, also where the mask is broadcast."""
+    kind = POOLING_KINDS[node.pooling_type]
+    if node.axes(x.type) != [2, 3]:
+        raise UnsupportedError(
+            "with a mask, DL4J pools axes 2 and 3 of an image, even where those are not its height "
+            "and width; convert the model without masks"
+        )
+    if image_masks.covers(x):
+        mask = image_masks.over(build, x)
+        if kind == "mean" and mask.shape[-1] != 1:
+            raise image_masks.refusal(mask, "an average needs one mask for all channels")
+        return build.layer(dl4j_layers.Reduce, kind, [1, 2], node.pnorm)([x.tensor, mask])
+    if all(size and size > 1 for size in x.type.shape[1:]):
+        raise UnsupportedError(
+            f"DL4J up to 1.0.0-beta masks only an image of one row or column, not {x.type}; "
+            "convert the model without masks"
+        )
+    steps = layout.reshape(build, x.tensor, (-1, x.tensor.shape[-1]))
+    return build.layer(dl4j_layers.Reduce, kind, [1], node.pnorm)([steps, x.mask])

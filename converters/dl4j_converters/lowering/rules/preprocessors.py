@@ -9,7 +9,7 @@ from typing import cast
 import keras
 
 import dl4j_layers
-from dl4j_converters.lowering import layout
+from dl4j_converters.lowering import image_masks, layout
 from dl4j_converters.lowering.builder import Builder, rule
 from dl4j_converters.network.types import Shape
 from dl4j_converters.nodes import preprocessors as nodes
@@ -40,7 +40,9 @@ def reshaped(build: Builder, x: Value, shape: Shape) -> Value:
 
 @rule(nodes.CnnToFeedForwardPreProcessor, nodes.Cnn3DToFeedForwardPreProcessor)
 def lower_flatten(node: nodes.Flatten, build: Builder, x: Value) -> Value:
-    return x if len(x.order) == 1 else flattened(build, x, node.checked_image(x.type).shape)
+    if len(x.order) == 1:
+        return x
+    return flattened(build, image_masks.per_example(build, x), node.checked_image(x.type).shape)
 
 
 @rule(nodes.TensorFlowCnnToFeedForwardPreProcessor)
@@ -48,6 +50,7 @@ def lower_tensorflow_flatten(node: nodes.Flatten, build: Builder, x: Value) -> V
     if len(x.order) == 1:
         return x
     channels, *spatial = node.checked_image(x.type).shape
+    x = image_masks.per_example(build, x)
     return flattened(build, _permuted(x, (1, 2, 0)), (*spatial, channels))
 
 
@@ -100,6 +103,7 @@ def lower_rnn_to_cnn(node: nodes.RnnToCnnPreProcessor, build: Builder, x: Value)
 
 @rule(nodes.CnnToRnnPreProcessor)
 def lower_cnn_to_rnn(node: nodes.CnnToRnnPreProcessor, build: Builder, x: Value) -> Value:
+    x = image_masks.per_example(build, x)
     rows = flattened(build, layout.as_source(build, x), node.checked_image(x.type).shape)
     return _unfolded(node, build, rows, x.type._rows)
 

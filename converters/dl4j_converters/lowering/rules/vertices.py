@@ -10,14 +10,15 @@ import keras
 
 import dl4j_layers
 from dl4j_converters.errors import FileFormatError, ShapeError, UnsupportedError
-from dl4j_converters.lowering import layout
+from dl4j_converters.lowering import image_masks, layout
 from dl4j_converters.lowering.arithmetic import rescaled
 from dl4j_converters.lowering.builder import Builder, rule
 from dl4j_converters.lowering.rules import windows
 from dl4j_converters.lowering.rules.preprocessors import reshaped
 from dl4j_converters.lowering.rules.wrappers import last_step
+from dl4j_converters.network.types import common_shape
 from dl4j_converters.nodes import vertices as nodes
-from dl4j_converters.tensors import Tensor, Value, source_order
+from dl4j_converters.tensors import Tensor, Value, is_image_mask, source_order
 
 _MOST_JOINED = 1024
 _ELEMENT_WISE = {
@@ -49,9 +50,11 @@ def lower_frozen_vertex(node: nodes.FrozenVertex, build: Builder, *inputs: Value
 def _any_mask(build: Builder, inputs: Sequence[Value]) -> Tensor | None:
     if any(x.mask is None for x in inputs):
         return None
-    return build.combine(
-        keras.layers.Maximum, list({id(x.mask): x.mask for x in inputs}.values()), "mask"
-    )
+    masks: list[Tensor] = list({id(x.mask): x.mask for x in inputs}.values())
+    for mask in filter(is_image_mask, masks):
+        if any(common_shape(mask.shape[1:], other.shape[1:]) is None for other in masks):
+            raise image_masks.refusal(mask, "another input has a mask of another shape")
+    return build.combine(keras.layers.Maximum, masks, "mask")
 
 
 def _concatenated(build: Builder, tensors: Sequence[Tensor], axis: int) -> Tensor:
@@ -185,7 +188,10 @@ def _network_input(build: Builder, name: str) -> Value:
 
 
 def _input_mask(build: Builder, name: str | None) -> Tensor | None:
-    return None if name is None else _network_input(build, name).mask
+    mask = None if name is None else _network_input(build, name).mask
+    if is_image_mask(mask):
+        raise image_masks.refusal(mask, "it needs a mask over time")
+    return mask
 
 
 @rule(nodes.LastTimeStepVertex)

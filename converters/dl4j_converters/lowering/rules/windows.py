@@ -5,13 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-import keras
-
 import dl4j_layers
-from dl4j_converters.lowering import layout
+from dl4j_converters.lowering import image_masks, layout
 from dl4j_converters.lowering.builder import Builder, data_format, spatial_class
 from dl4j_converters.network.window import Window
-from dl4j_converters.tensors import Tensor, Value
+from dl4j_converters.tensors import Tensor, Value, is_image_mask
 
 Margins = Sequence[tuple[int, int]]
 
@@ -71,6 +69,8 @@ def centred(build: Builder, tensor: Tensor, window: Window) -> Tensor:
 
 def with_reduced_mask(build: Builder, x: Value, window: Window) -> Value:
     """`x` is a window's channels-last result, and still has the input's mask."""
+    if is_image_mask(x.mask):
+        return x.with_mask(_reduced_image_mask(build, x, window))
     x = x.with_mask(_reduced_mask(build, x.mask, window))
     return layout.masked(build, x) if build.imposes_mask and len(x.order) == 2 else x
 
@@ -79,15 +79,41 @@ def _reduced_mask(build: Builder, mask: Tensor | None, window: Window) -> Tensor
     """A step is present if any step under its window is. Only 1D windows move along time."""
     if mask is None or len(window.kernel) > 1 or (window.keeps_size and window.stride == (1,)):
         return mask
-    if window.padding[0] >= window.extent[0]:
+    return _pooled_mask(build, mask, window)
+
+
+def _reduced_image_mask(build: Builder, x: Value, window: Window) -> Tensor:
+    """The window leaves alone each axis on which the mask has one cell."""
+    mask: Tensor = x.mask
+    # A stride on either axis makes DL4J pool the mask, which widens it, as in a sentence CNN.
+    if window.keeps_size and max(window.stride) == 1:
+        return mask
+    window = window.only_along([size != 1 for size in mask.shape[1:3]])
+    if max(*window.kernel, *window.stride) == 1 and not any(window.padding):
+        return mask
+    if x.order != image_masks.ORDER:
+        raise image_masks.refusal(mask, "DL4J shrinks a mask as if its image were channels-first")
+    pooled = _pooled_mask(build, mask, window)
+    if mask.shape[2:] != (1, 1) or not window.keeps_length:
+        return pooled
+    return build.layer(dl4j_layers.pooling.PooledUnlessSquare, role="mask")([mask, pooled])
+
+
+def _pooled_mask(build: Builder, mask: Tensor, window: Window) -> Tensor:
+    axes = len(window.kernel)
+    if any(margin >= span for margin, span in zip(window.padding, window.extent, strict=True)):
         build.warn(
             "some of its windows lie wholly in the padding. DL4J gives those steps a stray mask "
             "value; here they are masked"
         )
     # DL4J pools the mask of a causal window as in Same mode.
-    mask = padded_for(build, mask, replace(window, mode="Same") if window.keeps_size else window)
+    window = replace(window, mode="Same") if window.keeps_size else window
+    if window.keeps_size and window.pads_mask_at_end:
+        mask = zero_padded(build, mask, [(0, span - 1) for span in window.extent])
+    else:
+        mask = padded_for(build, mask, window)
     if window.is_dilated:
-        sizes = (window.kernel, window.stride, window.dilation, [(0, 0)])
+        sizes = (window.kernel, window.stride, window.dilation, [(0, 0)] * axes)
         return build.layer(dl4j_layers.WindowPooling, "max", *sizes, role="mask")(mask)
     geometry = (window.kernel, window.stride, "valid", "channels_last")
-    return build.layer(keras.layers.MaxPooling1D, *geometry, role="mask")(mask)
+    return build.layer(spatial_class("MaxPooling", axes), *geometry, role="mask")(mask)

@@ -8,7 +8,7 @@ from typing import Any
 import keras
 
 import dl4j_layers
-from dl4j_converters.lowering import layout
+from dl4j_converters.lowering import image_masks, layout
 from dl4j_converters.lowering.builder import Builder, rule
 from dl4j_converters.lowering.rules import recurrent
 from dl4j_converters.network.node import Layer
@@ -41,6 +41,9 @@ def lower_frozen(node: nodes.Wrapper, build: Builder, x: Value) -> Value:
 
 @rule(nodes.MaskLayer)
 def lower_mask(node: nodes.MaskLayer, build: Builder, x: Value) -> Value:
+    if image_masks.covers(x):
+        mask = image_masks.over(build, x)
+        return x.holding(build.combine(keras.layers.Multiply, [x.tensor, mask], "masked"))
     if x.mask is not None and len(x.order) == 2:
         return layout.masked(build, layout.channels_last(build, x, False))
     return layout.masked_rows(build, x, x.type._rows)
