@@ -1,5 +1,7 @@
 """Training steps against those that the real DL4J took."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -13,11 +15,21 @@ NOT_COPIED = {
     "layer_frozen_middle": "no gradient passes the frozen vertex",
     "layer_frozen_with_backprop": "penalties go on changing",
     "penalty_separable": "shifted ranges",
-    "1.0.0-M2.1/layer_self_attention": "trains attention differently",
+    "1.0.0-M2.1/layer_self_attention": "trains attention",
+    "1.0.0-M2.1/roles_capsules": "capsules and locally connected layers differently",
+    "roles_locally_connected": "capsules and locally connected layers differently",
+    "1.0.0-beta3/roles_prelu": "slopes their last update",
 }
+# Faults that depend on the data. test_training_batches.py shows their causes.
+IN_THE_DATA = ("batch_fractional_mask", "batch_last_step_gaps", "batch_last_step_padded")
 NOT_COMPILED = {"loss_ocnn": "OCNN's loss", "schedule_ramp": "RampSchedule does not record"}
 ALL = sorted(TRAINING.glob("*/*.zip"))
 OLD_TRUNCATION = TRAINING / "0.8.0" / "tbptt_lstm.zip"
+# Variants of what other recordings show.
+SLOW = (
+    r"(0.9.1|beta3|M1.1)/roles_|roles_(vae|graves|last_step|element_wise|center|prelu)"
+    r"|(0.9.1|beta7)/batch_|batch_repeated_(?!(adam|amsgrad|adadelta)_float)"
+)
 RESUMED = [path for path in ALL if path.stem == "resume"]
 
 
@@ -25,13 +37,18 @@ def fault(path):
     return NOT_COPIED.get(path.stem) or NOT_COPIED.get(recording_id(path))
 
 
+def followed():
+    for path in ALL:
+        if fault(path) or path.stem in (*NOT_COMPILED, *IN_THE_DATA) or path == OLD_TRUNCATION:
+            continue
+        is_slow = re.search(SLOW, recording_id(path))
+        yield pytest.param(path, marks=[pytest.mark.slow] if is_slow else [])
+
+
 @pytest.mark.filterwarnings("ignore:.*does not suit Loss")
+@pytest.mark.filterwarnings("ignore:.*does not have one row per example")
 @pytest.mark.filterwarnings("error::dl4j_import.ModelWarning")
-@pytest.mark.parametrize(
-    "path",
-    [p for p in ALL if not fault(p) and p.stem not in NOT_COMPILED and p != OLD_TRUNCATION],
-    ids=recording_id,
-)
+@pytest.mark.parametrize("path", list(followed()), ids=recording_id)
 def test_scores_parameters_state_and_counters_match(path, tmp_path):
     trained = Trained(path, path.parent.name)
     trained.assert_reproduced(trained.load(), tmp_path)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 import keras
+import numpy as np
 
 import dl4j_layers
 from dl4j_converters.training.fields import first_value
@@ -32,9 +33,13 @@ def make_optimizer(updaters: Sequence[Updater], dtype: str) -> Any:
     # Keras's epsilons vanish in float16.
     if is_uniform and is_constant and dtype != "float16" and first["kind"] in _STOCK_STATE:
         cls = _STOCK_STATE[first["kind"]][0]
+        options = _stock_options(first)
+        if dtype == "float64" and first["kind"] != "adadelta":
+            # Adam and SGD cast their constants, which rounds a Python float to float32.
+            options = {k: np.float64(v) if isinstance(v, float) else v for k, v in options.items()}
         # Keras refuses some constants that DL4J takes, such as a momentum above 1.
         with suppress(ValueError):
-            return cls(first["rate"], name=UPDATER_NAME, **_stock_options(first))
+            return cls(first["rate"], name=UPDATER_NAME, **options)
     return dl4j_layers.Updaters(updaters, first_value(first["rate"]) or 1.0, name=UPDATER_NAME)
 
 

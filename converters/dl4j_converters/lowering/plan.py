@@ -41,6 +41,7 @@ def make_plan(
         "order": settings.order,
         "mini_batch": settings.mini_batch,
         "score_per_example": settings.score_per_example,
+        "counts_labels": settings.counts_labels,
         "repeats": settings.repeats,
         "variables": variables,
         "normalizations": list(_normalizations(bindings, settings)),
@@ -55,17 +56,24 @@ def make_plan(
 
 def _entry(binding: Binding, rule: Rule, settings: Settings) -> dict[str, Any] | None:
     name, vertex = rule.slot.parameter.name, rule.slot.vertex
+    constraints = [_on_keras_axes(binding, each) for each in rule.constraints]
     if not binding.variable.trainable:
-        is_normalized = name in STATISTICS and vertex in settings.normalizations
-        counts = is_normalized and settings.order != "legacy"
-        return {"statistic": "log" if name == "log10stdev" else "plain"} if counts else None
+        if name not in STATISTICS or not (constraints or _is_normalized(rule, settings)):
+            return None
+        return {"statistic": "log" if name == "log10stdev" else "plain", "constraints": constraints}
     entry = {
         "penalties": rule.penalties,
-        "constraints": [_on_keras_axes(binding, each) for each in rule.constraints],
+        "unscored": bool(rule.penalties) and not rule.scores_penalties,
+        "constraints": constraints,
         "noise": rule.noise,
         "starved": vertex in settings.starved,
     }
     return {key: value for key, value in entry.items() if value}
+
+
+def _is_normalized(rule: Rule, settings: Settings) -> bool:
+    """From beta3 the change of batch norm's statistics counts as a gradient."""
+    return rule.slot.vertex in settings.normalizations and settings.order != "legacy"
 
 
 def _on_keras_axes(binding: Binding, constraint: dict[str, Any]) -> dict[str, Any]:
@@ -89,7 +97,8 @@ def _normalizations(bindings: Sequence[Binding], settings: Settings) -> Iterator
     groups: dict[tuple[str, str], list[int]] = defaultdict(list)
     for index, binding in enumerate(bindings):
         slot = binding.slot
-        if mode := settings.normalizations.get(slot.vertex):
+        is_gradient = binding.variable.trainable or settings.order != "legacy"
+        if is_gradient and (mode := settings.normalizations.get(slot.vertex)):
             groups[slot.vertex, slot.parameter.name if mode.scope == "parameter" else ""].append(
                 index
             )
@@ -115,6 +124,9 @@ def _output(
             "dtype": model.compute_dtype,
             "per_example": settings.mini_batch,
         }
+    if origin.types[name]._rows != 1:
+        is_table = len(origin.types[name].shape) == 1
+        output["rows"] = {"step_axis": (1 if origin.channels_last else 2) if is_table else None}
     if isinstance(layer, RnnLossLayer) and name in origin.input_masks:
         # Without a label mask, this layer uses the feature mask that reaches it.
         output["feature_mask"] = origin.input_masks[name]

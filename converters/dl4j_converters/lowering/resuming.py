@@ -24,6 +24,7 @@ from dl4j_converters.network.parameters import Slot, layout
 from dl4j_converters.training.settings import Settings, read_settings
 from dl4j_converters.training.state import state_layout
 from dl4j_layers.training.model import fit_counting_epochs
+from dl4j_layers.training.precision import with_floatx, working_dtype
 
 
 @dataclass
@@ -51,17 +52,18 @@ def compiled(
         return model, [f"training is not carried over, so the model is not compiled: {error}"]
     rules = {rule.slot.offset: rule for rule in settings.rules}
     updaters = {id(each.variable): rules[each.slot.offset].updater for each in origin.bindings}
-    optimizer = make_optimizer(
-        [updaters[id(v)] for v in model.trainable_variables], model.compute_dtype
+    in_own_dtype = partial(with_floatx, working_dtype(model))
+    optimizer = in_own_dtype(
+        make_optimizer, [updaters[id(v)] for v in model.trainable_variables], model.compute_dtype
     )
 
     if _is_stock(model, plan, [optimizer, *losses]):
-        _add_stock_penalties(model, plan)
+        _add_stock_penalties(model, plan, optimizer)
         model._dl4j_counter = counter = EpochCounter(settings.epoch)
         model.fit = partial(fit_counting_epochs, counter, model.fit)
     else:
         model = _training_model(model, origin, plan)
-    model.compile(optimizer, losses if losses[1:] else losses[0], auto_scale_loss=False)
+    in_own_dtype(model.compile, optimizer, losses if losses[1:] else losses[0], auto_scale_loss=False)
     with untouched_zeros(optimizer):
         optimizer.build(model.trainable_variables)
     optimizer.iterations.assign(settings.iteration)
@@ -110,7 +112,7 @@ def _losses(
             and "softmax_layer" in plan["outputs"][index]
             and dtype == "float32"
         ):
-            yield keras.losses.CategoricalCrossentropy()
+            yield keras.losses.CategoricalCrossentropy(dtype=dtype)
         else:
             axis = -1 if origin.edge_is_channels_last(name) else 1
             yield dl4j_layers.Loss(kind, constants, axis, dtype=dtype)
@@ -133,6 +135,8 @@ def _is_stock(model: Any, plan: Mapping[str, Any], parts: list[Any]) -> bool:
 
     return (
         all(type(part).__module__.startswith("keras.") for part in parts)
+        # Keras's own step casts the data and the loss to this type.
+        and model.compute_dtype == keras.config.floatx()
         and plan["order"] != "legacy"
         and plan["mini_batch"]
         and plan["repeats"] == 1
@@ -144,18 +148,23 @@ def _is_stock(model: Any, plan: Mapping[str, Any], parts: list[Any]) -> bool:
     )
 
 
-def _add_stock_penalties(model: Any, plan: Mapping[str, Any]) -> None:
+def _add_stock_penalties(model: Any, plan: Mapping[str, Any], optimizer: Any) -> None:
     layers = layers_by_name(model)
+    has_state = getattr(optimizer, "momentum", None) != 0
     for entry in plan["variables"]:
-        if terms := entry.get("penalties"):
-            layer = layers[entry["layer"]]
-            l1, l2 = (
-                sum(t["coefficient"] for t in terms if t["kind"] == kind) for kind in ("l1", "l2")
-            )
-            variable = layer.weights[entry["index"]]
+        layer, terms = layers[entry["layer"]], entry.get("penalties", ())
+        variable = layer.weights[entry["index"]]
+        l1, l2 = (sum(t["coefficient"] for t in terms if t["kind"] == k) for k in ("l1", "l2"))
+        if l1 or l2:
             # DL4J's L2 is half the sum of squares, and Keras's the whole.
             variable.regularizer = keras.regularizers.L1L2(l1, l2 / 2)
-            setattr(layer, f"{variable.name}_regularizer", variable.regularizer)
+        elif has_state and isinstance(layer, keras.layers.Embedding):
+            # Keras's optimizers square the parts of a sparse gradient before adding those of a
+            # repeated index. A penalty of zero makes the gradient dense, and is saved.
+            variable.regularizer = keras.regularizers.L2(0.0)
+        else:
+            continue
+        setattr(layer, f"{variable.name}_regularizer", variable.regularizer)
 
 
 def _training_model(plain: Any, origin: Origin, plan: Mapping[str, Any]) -> Any:

@@ -9,14 +9,13 @@ from dl4j_converters.files.checkpoint import Checkpoint
 from dl4j_converters.files.legacy.releases import release_index
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.node import walk
-from dl4j_converters.nodes.attention import Heads
 from dl4j_converters.nodes.autoencoders import Pretrained, VariationalAutoencoder
 from dl4j_converters.nodes.convolution import PerChannelConvolution
+from dl4j_converters.nodes.dense import PReLULayer
 from dl4j_converters.nodes.wrappers import FrozenLayerWithBackprop
 from dl4j_converters.training.fields import Fields
-from dl4j_converters.training.parameters import (
-    Rule,
-)
+from dl4j_converters.training.parameters import Rule, ends_backpropagation
+from dl4j_converters.training.roles import SAME_DIFF
 
 
 def not_carried_over(
@@ -51,12 +50,20 @@ def faults_not_copied(network: Network, found: Sequence[Rule], release: int) -> 
                 f"vertex {name!r}: DL4J applies its penalties and bias updater to shifted ranges "
                 "of its parameters; that fault is not copied"
             )
-        if release > release_index("beta7") and any(isinstance(node, Heads) for node in nodes):
+        if release > release_index("beta7") and any(isinstance(node, SAME_DIFF) for node in nodes):
             yield (
-                f"vertex {name!r}: DL4J 1.0.0-M2.1 trains attention differently from the true "
-                "gradient, which beta7 and `fit` follow; that fault is not copied"
+                f"vertex {name!r}: DL4J 1.0.0-M2.1 trains attention, capsules and locally "
+                "connected layers differently from the true gradient, which `fit` follows; that "
+                "fault is not copied"
             )
         is_frozen = any(isinstance(node, FrozenLayerWithBackprop) for node in nodes)
+        is_trained = not is_frozen and not ends_backpropagation(network.vertices[name])
+        is_prelu = any(isinstance(node, PReLULayer) for node in nodes)
+        if is_trained and is_prelu and release < release_index("beta7"):
+            yield (
+                f"vertex {name!r}: before 1.0.0-beta7, DL4J gives a PReLULayer's slopes their "
+                "last update in place of a gradient; that fault is not copied"
+            )
         if is_frozen and any(rule.penalties for rule in own):
             yield (
                 f"vertex {name!r}: in DL4J, penalties go on changing the weights of a "

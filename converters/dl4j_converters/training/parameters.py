@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 from dl4j_converters.errors import UnsupportedError, located
 from dl4j_converters.files.codec import decode_node, decode_value
+from dl4j_converters.files.legacy.releases import RELEASES
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.node import Distribution, Node, holder, label, walk
 from dl4j_converters.network.parameters import Slot, layout
@@ -18,6 +18,7 @@ from dl4j_converters.nodes.outputs import CenterLossOutputLayer
 from dl4j_converters.nodes.vertices import FrozenVertex, LayerConf
 from dl4j_converters.nodes.wrappers import Bidirectional, FrozenLayer
 from dl4j_converters.training.fields import Fields, schedule, setting
+from dl4j_converters.training.roles import role_of, scores_penalties, takes_noise
 from dl4j_converters.training.updaters import NO_OP, Updater, current_updater, old_updater
 
 STATISTICS = ("mean", "var", "log10stdev")
@@ -37,6 +38,7 @@ class Rule:
     # These still name DL4J's axes, as "dimensions".
     constraints: list[dict[str, Any]] = field(default_factory=list)
     noise: dict[str, Any] | None = None
+    scores_penalties: bool = True
 
 
 def ends_backpropagation(vertex: Node) -> bool:
@@ -53,38 +55,38 @@ def conf_fields(vertex: Node) -> Fields:
     return Fields(next((n._extra for n in walk(vertex) if isinstance(n, LayerConf)), {}))
 
 
-def rules(network: Network, iteration: int) -> Iterator[Rule]:
+def rules(network: Network, iteration: int, release: int = len(RELEASES) - 1) -> Iterator[Rule]:
     for slot in layout(network):
         with located(f"vertex {slot.vertex!r}"):
-            yield _rule(network.vertices[slot.vertex], slot, iteration)
+            yield _rule(network.vertices[slot.vertex], slot, iteration, release)
 
 
-def _rule(vertex: Node, slot: Slot, iteration: int) -> Rule:
+def _rule(vertex: Node, slot: Slot, iteration: int, release: int) -> Rule:
     outer, (vertex, stored_name) = vertex, holder(vertex, slot.parameter.name)
     node = owner(vertex)
-    is_frozen = ends_backpropagation(outer) or ends_backpropagation(vertex)
     # Bidirectional puts f or b in front of each name.
     name = stored_name[sum(isinstance(each, Bidirectional) for each in walk(vertex)) :]
-    is_norm = isinstance(node, BatchNormalization)
-    if is_frozen or name == "cL" or (is_norm and name in STATISTICS):
+    if ends_backpropagation(outer) or ends_backpropagation(vertex) or name == "cL":
         return Rule(slot, NO_OP)
     fields, conf = Fields(node._extra), conf_fields(vertex)
-    is_bias = not is_norm and bool(re.fullmatch(r"b[FB]?|bias|.+b", name))
-    is_weight = not is_norm and not is_bias and name != "g"
+    constraints = [
+        _constraint(each)
+        for each in fields.items("constraints")
+        # DL4J applies no constraints in an inner graph.
+        if vertex is outer and name in decode_value(tuple[str, ...], each.get("params", []))
+    ]
+    if isinstance(node, BatchNormalization) and name in STATISTICS:
+        return Rule(slot, NO_OP, constraints=constraints)
+    role = role_of(node, name)
+    is_bias = role == "bias"
     own_bias_updater = is_bias and not isinstance(node, CenterLossOutputLayer)
-    role = "bias" if is_bias else "weight" if is_weight else None
     return Rule(
         slot,
         _updater(fields, conf, stored_name, own_bias_updater, iteration),
         list(_penalties(fields, conf, is_bias)) if role else [],
-        [
-            _constraint(each)
-            for each in fields.items("constraints")
-            # DL4J applies no constraints in an inner graph.
-            if vertex is outer
-            and stored_name in decode_value(tuple[str, ...], each.get("params", []))
-        ],
-        _noise(fields, conf, is_bias) if role else None,
+        constraints,
+        _noise(fields, conf, is_bias) if role and takes_noise(node, name, release) else None,
+        scores_penalties(node),
     )
 
 

@@ -11,6 +11,7 @@ from dl4j_converters.files.checkpoint import Checkpoint
 from dl4j_converters.files.legacy.releases import RELEASES, release_index
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.node import Layer, Loss, walk
+from dl4j_converters.nodes.outputs import CenterLossOutputLayer
 from dl4j_converters.nodes.vertices import LayerConf
 from dl4j_converters.training.cautions import faults_not_copied, not_carried_over
 from dl4j_converters.training.fields import Fields
@@ -55,6 +56,8 @@ class Settings:
     mini_batch: bool
     # Whether the score divides the penalties by the batch size too.
     score_per_example: bool
+    # From beta5 the batch size is the number of rows of the first labels, not of the input.
+    counts_labels: bool
     repeats: int
     iteration: int
     epoch: int
@@ -94,11 +97,12 @@ def read_settings(checkpoint: Checkpoint) -> Settings:
     stops = tuple(_stops(network))
     if not conf.get("minimize", True):
         raise UnsupportedError("it maximizes its score")
-    found = tuple(rules(network, iteration))
+    found = tuple(rules(network, iteration, release))
     return Settings(
         order=_order(release, top),
         mini_batch=bool(conf.get("miniBatch", True)),
         score_per_example=_divides_penalties(checkpoint, release),
+        counts_labels=release >= release_index("beta5"),
         repeats=max(conf.count("numIterations", 1), 1),
         iteration=iteration,
         epoch=top.count("epochCount", 0),
@@ -151,7 +155,8 @@ def _divides_penalties(checkpoint: Checkpoint, release: int) -> bool:
     if release != release_index("beta3"):
         return release < release_index("beta3")
     layer = output_layer(checkpoint, checkpoint.network.outputs[0])
-    return bool(Fields(layer._extra).get("legacyBatchScaledL2", True))
+    is_center = isinstance(layer, CenterLossOutputLayer)
+    return is_center or bool(Fields(layer._extra).get("legacyBatchScaledL2", True))
 
 
 def _losses(checkpoint: Checkpoint) -> Iterator[dict[str, Any] | Loss]:

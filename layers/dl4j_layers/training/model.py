@@ -12,7 +12,9 @@ import keras
 from keras import ops
 
 from dl4j_layers._base import Tensor, registered
+from dl4j_layers.training import rows
 from dl4j_layers.training.losses import Loss, replica_count
+from dl4j_layers.training.precision import with_floatx, working_dtype
 from dl4j_layers.training.schedules import value_at
 from dl4j_layers.training.terms import valued_as
 from dl4j_layers.training.updaters import Updaters
@@ -73,13 +75,23 @@ class TrainingModel(keras.Model):
         self._check_optimizer()
         return super().get_compile_config()
 
+    def compile_from_config(self, config: Any) -> None:
+        with_floatx(working_dtype(self), super().compile_from_config, config)
+
     def _check_optimizer(self) -> None:
         """A file saved with a misfit would not load. Keras forbids checking it in `compile`."""
         if isinstance(getattr(self, "optimizer", None), Updaters):
             self.optimizer._check_fits(self.trainable_variables)
 
     def fit(self, *args: Any, **kwargs: Any) -> Any:
-        return fit_counting_epochs(self, super().fit, *args, **kwargs)
+        fit = super().fit
+        return with_floatx(working_dtype(self), fit_counting_epochs, self, fit, *args, **kwargs)
+
+    def evaluate(self, *args: Any, **kwargs: Any) -> Any:
+        return with_floatx(working_dtype(self), super().evaluate, *args, **kwargs)
+
+    def predict(self, *args: Any, **kwargs: Any) -> Any:
+        return with_floatx(working_dtype(self), super().predict, *args, **kwargs)
 
     def _maybe_symbolic_build(self, iterator: Any = None, data_batch: Any = None) -> None:
         """Keras's own version cannot handle a batch that is spread over several workers."""
@@ -156,16 +168,21 @@ class TrainingModel(keras.Model):
         dtype = "float32" if dtype == "float16" else dtype
         iteration = self.optimizer.iterations + 0 if self.optimizer else ops.zeros((), "int64")
         epoch = self._private.epoch + 0
-        examples = ops.cast(ops.shape(keras.tree.flatten(x)[0])[0], dtype)
+        y, weights = self._in_rows(y, weights)
+        counted = self._per_output(y) if plan.get("counts_labels") else keras.tree.flatten(x)
+        examples = ops.cast(ops.shape(counted[0])[0], dtype)
         batch = tf.distribute.get_replica_context().all_reduce("SUM", examples)
         state = Pass(training, lambda setting: value_at(setting, iteration, epoch, dtype), states)
         update = Update(self, plan, state.value_of, batch)
         with tf.GradientTape() as tape:
             outputs = Forward(self, plan)(x, state)
             # Each replica's mean counts by its share of the whole batch.
-            mean = ops.cast(self._data_loss(x, y, outputs, weights, state), dtype) * replica_count()
+            mean = self._data_loss(x, y, outputs, weights, state, examples)
+            mean = ops.cast(mean, dtype) * replica_count()
             loss = mean * examples / batch
-        score = (mean if plan["mini_batch"] else mean * batch) + update.penalty()
+        # An output layer's score is divided by its own number of rows.
+        scored = batch * ops.cast(ops.shape(keras.tree.flatten(outputs)[0])[0], dtype) / examples
+        score = (mean if plan["mini_batch"] else mean * scored) + update.penalty(scored)
         self._loss_tracker.update_state(score, sample_weight=examples)
         if training:
             variables = self.trainable_variables
@@ -175,12 +192,30 @@ class TrainingModel(keras.Model):
             self._compile_metrics.update_state(*map(self._classes_last, (y, outputs, weights)))
         return state.states
 
-    def _data_loss(self, x: Any, y: Any, outputs: Any, weights: Any, state: Any) -> Tensor:
+    def _in_rows(self, y: Any, weights: Any) -> tuple[Any, Any]:
+        axes = [each.get("rows", {}).get("step_axis") for each in self._private.plan["outputs"]]
+        if not any(axes):
+            return y, weights
+        triples = zip(self._per_output(y), self._per_output(weights), axes, strict=True)
+        labels, masks = map(list, zip(*(rows.labels_in_rows(*t) for t in triples), strict=True))
+        if not labels[1:]:
+            return labels[0], masks[0]
+        return labels, None if weights is None else masks
+
+    def _data_loss(
+        self, x: Any, y: Any, outputs: Any, weights: Any, state: Any, examples: Tensor
+    ) -> Tensor:
         flat, labels = keras.tree.flatten(outputs), self._per_output(y)
         masks, losses = self._per_output(weights), self._per_output(self.loss)
         extra: Any = 0.0
-        for index, output in enumerate(self._private.plan["outputs"]):
+        planned = self._private.plan["outputs"]
+        for index, output in enumerate(planned):
             loss, logits = losses[index], state.logits.get(output.get("softmax_layer"))
+            if logits is not None and len(logits.shape) > len(flat[index].shape):
+                logits = rows.folded(logits)
+            if any("rows" in each for each in planned):
+                flat[index] = rows.per_example(flat[index], examples)
+                logits = None if logits is None else rows.per_example(logits, examples)
             if masks[index] is None and "feature_mask" in output and isinstance(loss, Loss):
                 masks[index] = keras.tree.flatten(x)[output["feature_mask"]]
             if isinstance(loss, Loss) and loss.takes_logits and logits is not None:

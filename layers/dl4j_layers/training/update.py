@@ -35,15 +35,16 @@ class Update:
             if "statistic" in entry and layers[entry["layer"]].trainable
         }
 
-    def penalty(self) -> Tensor:
+    def penalty(self, rows: Tensor) -> Tensor:
         """What the penalties add to the score; their gradient is added by `apply`."""
         total = ops.zeros((), self._batch.dtype)
         for entry, variable in self._entries:
-            for term in entry.get("penalties", ()) if variable.trainable else ():
+            is_scored = variable.trainable and not entry.get("unscored")
+            for term in entry.get("penalties", ()) if is_scored else ():
                 w = ops.cast(variable, total.dtype)
                 size = ops.sum(ops.abs(w)) if term["kind"] == "l1" else ops.sum(w * w) / 2
                 total += self._value_of(term["coefficient"]) * size
-        return ops.stop_gradient(total / self._batch if self._plan["score_per_example"] else total)
+        return ops.stop_gradient(total / rows if self._plan["score_per_example"] else total)
 
     def apply(self, variables: Sequence[Any], gradients: Sequence[Tensor], score: Tensor) -> None:
         replicas = tf.distribute.get_replica_context()
@@ -130,6 +131,8 @@ class Update:
                 by_id.update(zip(keys, results, strict=True))
         for entry, variable in moved:
             stored = self._statistics[id(variable)] - by_id[id(variable)]
+            for constraint in entry.get("constraints", ()):
+                stored = adjustments.constrained(stored, constraint)
             variable.assign(
                 ops.exp(stored * math.log(100)) if entry["statistic"] == "log" else stored
             )

@@ -22,7 +22,7 @@ final class Api {
         "org.deeplearning4j.preprocessors", "org.deeplearning4j.nn.modelimport.keras.preprocessors",
         "org.nd4j.linalg.activations", "org.nd4j.linalg.activations.impl", "org.nd4j.linalg.lossfunctions.impl",
         CONF + "constraint", "org.nd4j.linalg.learning.config", "org.nd4j.linalg.learning.regularization",
-        "org.nd4j.linalg.schedule",
+        "org.nd4j.linalg.schedule", CONF + "distribution",
     };
 
     /** This release has no such class, option or constant, so the scenario is not for it. */

@@ -12,6 +12,8 @@ final class Labels {
     private final BiFunction<int[], Random, Npy> maker;
     private String[] maskRows;
     private int[] maskSizes;
+    private boolean isFractional;
+    private int rows = 1;
 
     private Labels(int[] sizes, BiFunction<int[], Random, Npy> maker) {
         this.sizes = sizes;
@@ -91,8 +93,20 @@ final class Labels {
         return this;
     }
 
+    /** A random mask of quarters, up to 2. */
+    Labels fractionalMask(int... sizes) {
+        isFractional = true;
+        return randomMask(sizes);
+    }
+
+    /** For an output with several rows for each example. */
+    Labels rows(int count) {
+        rows = count;
+        return this;
+    }
+
     Npy values(int batch, Random random) {
-        return maker.apply(withBatch(batch, sizes), random);
+        return maker.apply(withBatch(batch * rows, sizes), random);
     }
 
     Npy maskValues(int step, int batch, Random random) {
@@ -100,8 +114,8 @@ final class Labels {
             String digits = String.join("", Input.rotated(maskRows, step, batch));
             return new Npy(new int[] {batch, maskRows[0].length()}, digits.chars().mapToDouble(d -> d - '0').toArray());
         }
-        return maskSizes == null
-                ? null : Harness.array(withBatch(batch, maskSizes), () -> Math.min(1, random.nextInt(3)));
+        return maskSizes == null ? null : Harness.array(withBatch(batch * rows, maskSizes),
+                () -> isFractional ? random.nextInt(9) / 4.0 : Math.min(1, random.nextInt(3)));
     }
 
     private static Labels each(int[] sizes, ToDoubleFunction<Random> value) {

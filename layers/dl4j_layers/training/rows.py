@@ -1,0 +1,34 @@
+"""Outputs with several rows for each example, such as an OutputLayer that follows an LSTM."""
+
+from __future__ import annotations
+
+from keras import ops
+
+from dl4j_layers._base import Tensor
+from dl4j_layers.training.terms import valued_as
+
+
+def folded(steps: Tensor) -> Tensor:
+    """[N, T, values] to [T * N, values], where step t of example n is row t * N + n."""
+    width = steps.shape[-1] or ops.shape(steps)[-1]
+    return ops.reshape(ops.transpose(steps, (1, 0, 2)), (-1, width))
+
+
+def labels_in_rows(y: Tensor, mask: Tensor, step_axis: int | None) -> tuple[Tensor, Tensor]:
+    """`fit` splits only arrays with one entry for each example, so it takes sequences as labels."""
+    if step_axis is None or len(y.shape) != 3:
+        return y, mask
+    if mask is not None:
+        if len(mask.shape) == 3:
+            mask = ops.moveaxis(mask, step_axis, 1)
+        else:
+            mask = ops.reshape(mask, (ops.shape(mask)[0], -1, 1))
+        steps = ops.ones((1, ops.shape(y)[step_axis], 1), mask.dtype)
+        mask = folded(mask * steps)
+    return folded(ops.moveaxis(y, step_axis, 1)), mask
+
+
+def per_example(output: Tensor, examples: Tensor) -> Tensor:
+    """The loss is a mean over the output's rows, but its gradient is one over `examples`."""
+    share = ops.cast(ops.shape(output)[0], examples.dtype) / examples
+    return valued_as(output, output * ops.cast(share, output.dtype))
