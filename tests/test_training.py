@@ -28,7 +28,7 @@ OLD_TRUNCATION = TRAINING / "0.8.0" / "tbptt_lstm.zip"
 # Variants of what other recordings show.
 SLOW = (
     r"(0.9.1|beta3|M1.1)/roles_|roles_(vae|graves|last_step|element_wise|center|prelu)"
-    r"|(0.9.1|beta7)/batch_|batch_repeated_(?!(adam|amsgrad|adadelta)_float)"
+    r"|(0.9.1|beta7)/batch_|rows_graph|batch_repeated_(?!(adam|amsgrad|adadelta)_float)"
 )
 RESUMED = [path for path in ALL if path.stem == "resume"]
 

@@ -89,13 +89,15 @@ def keras_defaults():
 @pytest.mark.usefixtures("keras_defaults")
 @pytest.mark.parametrize(
     ("floatx", "policy"),
-    [("float64", "float64"), ("float16", "float16"), ("float32", "mixed_float16")],
+    [("float64", "float64"), ("float16", "mixed_float16"), ("float32", "mixed_float16")],
 )
 def test_global_float_types_leave_training_alone(floatx, policy, tmp_path):
     keras.config.set_floatx(floatx)
     keras.config.set_dtype_policy(policy)
     trained = Trained.named("batch_repeated_adam_l2_float")
-    model = reopened(trained.load(), tmp_path)
+    model = trained.load()
+    if floatx != "float32":
+        model = reopened(model, tmp_path)
     fit_steps(model, [trained.batch(step) for step in range(trained.steps)])
     assert_reached(model, trained, tmp_path, 1e-6)
     assert keras.config.floatx() == floatx

@@ -63,7 +63,9 @@ def compiled(
         model.fit = partial(fit_counting_epochs, counter, model.fit)
     else:
         model = _training_model(model, origin, plan)
-    in_own_dtype(model.compile, optimizer, losses if losses[1:] else losses[0], auto_scale_loss=False)
+    in_own_dtype(
+        model.compile, optimizer, losses if losses[1:] else losses[0], auto_scale_loss=False
+    )
     with untouched_zeros(optimizer):
         optimizer.build(model.trainable_variables)
     optimizer.iterations.assign(settings.iteration)

@@ -68,6 +68,8 @@ class TrainingModel(keras.Model):
         graph = {key: value for key, value in config.items() if key not in ("plan", "epochs")}
         plain = keras.Model.from_config(graph, custom_objects)
         model = cls(plain.input, plain.output, name=plain.name)
+        # Under a global mixed policy, Keras would wrap the optimizer and drop its state.
+        model.dtype_policy = model.outputs[0].dtype
         model.follow(config["plan"], config["epochs"])
         return model
 

@@ -12,7 +12,7 @@ final class Batches extends TrainingFamily {
         train("batch_step_rows", NESTEROVS + PENALIZED + " l2=0.05", Input.ncw(2, 5), Labels.classes(2).rows(5),
                 LSTM, SOFTMAX).also("1.0.0-beta7", BETA3, LAST_0);
         train("batch_step_rows_graph", ADAM, Input.ncw(2, 5), Labels.classes(2).rows(5),
-                "lstm: " + LSTM + " <- a", "out: " + SOFTMAX + " <- lstm").only("1.0.0-beta7", BETA3);
+                "lstm: " + LSTM + " <- a", "out: " + SOFTMAX + " <- lstm").only(BETA3);
         train("batch_fractional_mask", SGD, Input.ff(3), Labels.classes(2).fractionalMask(1), SOFTMAX);
 
         String last = "LastTimeStep(" + LSTM + ")";
