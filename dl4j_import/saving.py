@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import os
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -42,8 +43,10 @@ def save(
         like.seek(0)
         like = like.read()
     origin, target = origin_of(model), Path(path)
+    release = dl4j_version or (origin.release if origin else None)
+    # A pretrained table is always written in the order in which Java restores it.
     source = read_checkpoint(
-        like, weights, dl4j_version or (origin.release if origin else None), with_state=True
+        like, weights, release, with_state=True, pretrained_embeddings="as_restored"
     )
     is_source = isinstance(like, str | os.PathLike) and target.is_file() and target.samefile(like)
     with located(source._name):
@@ -67,14 +70,14 @@ def _bindings(model: keras.Model, source: Checkpoint) -> Any:
 
     if origin := origin_of(model):
         slots = {
-            (slot.vertex, slot.offset, slot.parameter.shape)
+            (slot.vertex, slot.offset, slot.parameter.shape): slot
             for slot in layout(source.network)
             if slot.parameter.used
         }
-        if slots == {
-            (b.slot.vertex, b.slot.offset, b.slot.parameter.shape) for b in origin.bindings
-        }:
-            return origin.bindings
+        keys = [(b.slot.vertex, b.slot.offset, b.slot.parameter.shape) for b in origin.bindings]
+        if slots.keys() == set(keys):
+            pairs = zip(origin.bindings, keys, strict=True)
+            return tuple(replace(binding, slot=slots[key]) for binding, key in pairs)
         raise ExportError("the model was loaded from a network with other parameters")
     # A model from a .keras file has no bindings, so they are taken from one built in the same way.
     count = len(source.network.inputs)

@@ -18,7 +18,6 @@ NOT_COPIED = {
     "1.0.0-M2.1/layer_self_attention": "trains attention",
     "1.0.0-M2.1/roles_capsules": "capsules and locally connected layers differently",
     "roles_locally_connected": "capsules and locally connected layers differently",
-    "1.0.0-beta3/roles_prelu": "slopes their last update",
 }
 # Faults that depend on the data. test_training_batches.py shows their causes.
 IN_THE_DATA = ("batch_fractional_mask", "batch_last_step_gaps", "batch_last_step_padded")
@@ -30,6 +29,7 @@ SLOW = (
     r"(0.9.1|beta3|M1.1)/roles_|roles_(vae|graves|last_step|element_wise|center|prelu)"
     r"|(0.9.1|beta7)/batch_|rows_graph|batch_repeated_(?!(adam|amsgrad|adadelta)_float)"
 )
+OLD_PRELU = TRAINING / "1.0.0-beta3" / "roles_prelu.zip"
 RESUMED = [path for path in ALL if path.stem == "resume"]
 
 
@@ -39,7 +39,8 @@ def fault(path):
 
 def followed():
     for path in ALL:
-        if fault(path) or path.stem in (*NOT_COMPILED, *IN_THE_DATA) or path == OLD_TRUNCATION:
+        is_apart = path.stem in (*NOT_COMPILED, *IN_THE_DATA) or path in (OLD_TRUNCATION, OLD_PRELU)
+        if fault(path) or is_apart:
             continue
         is_slow = re.search(SLOW, recording_id(path))
         yield pytest.param(path, marks=[pytest.mark.slow] if is_slow else [])
@@ -70,6 +71,14 @@ def test_old_truncation_is_followed_until_a_segment_starts_from_a_state():
         model = trained.load()
     segments = trained.array("segment_scores")[0], trained.array("scores_after_loading")[0]
     assert trained.train(model, range(1))[0] == pytest.approx(np.mean(segments), abs=1e-4)
+
+
+def test_an_old_prelu_that_learns_from_its_last_update_is_named():
+    trained = Trained(OLD_PRELU, "1.0.0-beta3")
+    with pytest.warns(ModelWarning, match="slopes their last update"):
+        trained.load()
+    # No file holds the last update.
+    assert trained.manifest["differs_after_loading"]
 
 
 @pytest.mark.parametrize("name", NOT_COMPILED)

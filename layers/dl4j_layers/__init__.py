@@ -19,7 +19,7 @@ from dl4j_layers.normalization import (
 )
 from dl4j_layers.ode.parts import BatchStandardize, ConcatZeros, DuplicateScalar, SampleGaussian
 from dl4j_layers.ode.vertex import OdeVertex
-from dl4j_layers.pooling import Reduce, WindowPooling
+from dl4j_layers.pooling import PooledUnlessSquare, Reduce, WindowPooling
 from dl4j_layers.recurrent import LSTMCell, SimpleRNNCell
 from dl4j_layers.reference import ReferenceKernel
 from dl4j_layers.sequences import LastStep, RepeatOverTime, ReverseTime, StepMask
@@ -48,6 +48,7 @@ __all__ = [
     "Loss",
     "OdeVertex",
     "Pad",
+    "PooledUnlessSquare",
     "RecurrentAttention",
     "Reduce",
     "ReferenceKernel",

@@ -15,7 +15,7 @@ from dl4j_converters.lowering.bindings import Binding
 from dl4j_converters.lowering.origin import Origin, layers_by_name, variable_places
 from dl4j_converters.network.node import walk
 from dl4j_converters.network.types import is_sequence
-from dl4j_converters.nodes.outputs import CenterLossOutputLayer, RnnLossLayer
+from dl4j_converters.nodes.outputs import CenterLossOutputLayer, CnnLossLayer, RnnLossLayer
 from dl4j_converters.nodes.recurrent import SimpleRnn
 from dl4j_converters.training.fields import Fields
 from dl4j_converters.training.parameters import STATISTICS, Rule
@@ -127,7 +127,7 @@ def _output(
     if origin.types[name]._rows != 1:
         is_table = len(origin.types[name].shape) == 1
         output["rows"] = {"step_axis": (1 if origin.channels_last else 2) if is_table else None}
-    if isinstance(layer, RnnLossLayer) and name in origin.input_masks:
+    if isinstance(layer, RnnLossLayer | CnnLossLayer) and name in origin.input_masks:
         # Without a label mask, this layer uses the feature mask that reaches it.
         output["feature_mask"] = origin.input_masks[name]
     return output

@@ -12,6 +12,7 @@ from dl4j_converters.network.node import walk
 from dl4j_converters.nodes.autoencoders import Pretrained, VariationalAutoencoder
 from dl4j_converters.nodes.convolution import PerChannelConvolution
 from dl4j_converters.nodes.dense import PReLULayer
+from dl4j_converters.nodes.initializers import WeightInitEmbedding
 from dl4j_converters.nodes.wrappers import FrozenLayerWithBackprop
 from dl4j_converters.training.fields import Fields
 from dl4j_converters.training.parameters import Rule, ends_backpropagation
@@ -58,6 +59,14 @@ def faults_not_copied(network: Network, found: Sequence[Rule], release: int) -> 
             )
         is_frozen = any(isinstance(node, FrozenLayerWithBackprop) for node in nodes)
         is_trained = not is_frozen and not ends_backpropagation(network.vertices[name])
+        initials = (rule.slot.parameter.initial for rule in own)
+        if is_trained and any(
+            isinstance(i, WeightInitEmbedding) and i.keeps_rows for i in initials
+        ):
+            yield (
+                f"vertex {name!r}: DL4J adds the updates of a pretrained table to the wrong "
+                "elements until the network is restored; that fault is not copied"
+            )
         is_prelu = any(isinstance(node, PReLULayer) for node in nodes)
         if is_trained and is_prelu and release < release_index("beta7"):
             yield (

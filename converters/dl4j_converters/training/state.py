@@ -8,6 +8,7 @@ from itertools import groupby
 from typing import Any
 
 from dl4j_converters.network.parameters import Slot
+from dl4j_converters.nodes.initializers import WeightInitEmbedding
 from dl4j_converters.training.parameters import Rule
 from dl4j_converters.training.settings import Settings
 from dl4j_converters.training.updaters import STATE_ARRAYS
@@ -27,10 +28,17 @@ def state_layout(settings: Settings) -> StateLayout:
     for block in _blocks(settings):
         for _ in range(STATE_ARRAYS[block[0].updater["kind"]]):
             for rule in block:
-                slots.setdefault(rule.slot.offset, []).append(replace(rule.slot, offset=offset))
+                slots.setdefault(rule.slot.offset, []).append(_state_slot(rule.slot, offset))
                 starts[rule.slot.offset] = rule.updater.get("start", 0.0)
                 offset += rule.slot.parameter.size
     return StateLayout(offset, slots, starts)
+
+
+def _state_slot(slot: Slot, offset: int) -> Slot:
+    """The gradient of a pretrained table is column-major even where the table is not."""
+    if isinstance(slot.parameter.initial, WeightInitEmbedding):
+        slot = replace(slot, parameter=replace(slot.parameter, order="F"))
+    return replace(slot, offset=offset)
 
 
 def _blocks(settings: Settings) -> Iterator[list[Rule]]:
