@@ -87,10 +87,11 @@ def run_java(
     return done
 
 
-def record(jobs: Sequence[Path], classpath: Sequence[Path]) -> None:
+def record(jobs: Sequence[Path], classpath: Sequence[Path], helpers: bool = False) -> None:
     """Run the recorder on job folders, as described in Recorder.java.
 
     Every job ends with a manifest.json. It holds "error" if DL4J threw or crashed on that job.
+    `helpers` leaves DL4J's accelerated helpers as they are by default.
     """
     classpath = [compile_java(recorder_sources(), classpath), *classpath]
     for job in jobs:
@@ -98,7 +99,8 @@ def record(jobs: Sequence[Path], classpath: Sequence[Path]) -> None:
     waiting = list(jobs)
     while waiting:
         batch = waiting[:_JOBS_PER_JVM]
-        done = run_java("Recorder", batch, classpath, check=False)
+        options = ["-Drecorder.helpers=true"] if helpers else []
+        done = run_java("Recorder", batch, classpath, options=options, check=False)
         if _READY not in done.stdout:
             raise JavaError(
                 f"DL4J did not start:\n{_summary(done)}\nThe class path needs nd4j-native with its "

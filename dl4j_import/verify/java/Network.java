@@ -38,11 +38,18 @@ public final class Network {
      * configuration and the parameters, since it would Java-deserialize some other entries.
      */
     public static Network load(Path file) throws IOException, ReflectiveOperationException {
+        return load(file, false);
+    }
+
+    /** With {@code withState} the copy also has updaterState.bin, which is a plain array. */
+    static Network load(Path file, boolean withState) throws IOException, ReflectiveOperationException {
         byte[] configuration;
         byte[] coefficients;
+        byte[] state;
         try (ZipFile zip = new ZipFile(file.toFile())) {
             configuration = entry(zip, "configuration.json");
             coefficients = entry(zip, "coefficients.bin");
+            state = withState ? entry(zip, "updaterState.bin") : new byte[0];
         }
         String json = new String(configuration, StandardCharsets.UTF_8);
         String dtype = coefficients.length > 0 ? storedType(coefficients) : declaredType(json);
@@ -55,6 +62,10 @@ public final class Network {
                 zip.write(configuration);
                 zip.putNextEntry(new ZipEntry("coefficients.bin"));
                 zip.write(coefficients);
+                if (state.length > 0) {
+                    zip.putNextEntry(new ZipEntry("updaterState.bin"));
+                    zip.write(state);
+                }
                 if (coefficients.length == 0) {
                     zip.putNextEntry(new ZipEntry("noParams.marker"));
                 }
@@ -155,11 +166,15 @@ public final class Network {
     }
 
     /** Always new arrays, because some layers overwrite their input. */
-    private static INDArray[] toNd4j(Npy[] arrays) {
+    static INDArray[] toNd4j(Npy[] arrays) {
         return Arrays.stream(arrays).map(a -> a == null ? null : Backend.toNd4j(a)).toArray(INDArray[]::new);
     }
 
-    private static Npy[] fromNd4j(INDArray... arrays) {
+    static INDArray[] orNull(INDArray[] masks) {
+        return Arrays.stream(masks).anyMatch(Objects::nonNull) ? masks : null;
+    }
+
+    static Npy[] fromNd4j(INDArray... arrays) {
         return Arrays.stream(arrays).map(Backend::fromNd4j).toArray(Npy[]::new);
     }
 

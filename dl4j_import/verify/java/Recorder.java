@@ -7,6 +7,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import org.nd4j.linalg.factory.Nd4j;
 
 /**
  * Runs saved models in whichever DL4J release is on the class path: {@code Recorder JOB_DIR...}.
@@ -14,7 +15,11 @@ import java.util.Map;
  * <p>A job holds model.zip, input_i.npy and optionally the feature masks mask_i.npy. It gains
  * output_i.npy, activation_k.npy and, last, manifest.json. The manifest has "activations", the
  * names in the order of k, or "error" if DL4J could not run the model. If only feedForward failed,
- * "activations" is empty and "activation_error" says why.
+ * "activations" is empty and "activation_error" says why. The file java.txt names Java's version.
+ *
+ * <p>With normalizer.bin, the inputs are raw data and the outputs are reverted. A job with steps.txt,
+ * label_i.npy and optionally label_mask_i.npy is trained instead; see {@link JobTraining}.
+ * DL4J's helpers are off unless the property recorder.helpers is true.
  */
 public final class Recorder {
     /** Printed once ND4J works, which tells a bad installation from a model that crashes it. */
@@ -23,7 +28,11 @@ public final class Recorder {
     private Recorder() {}
 
     public static void main(String[] jobs) throws Exception {
-        Backend.disableHelpers();
+        if (Boolean.getBoolean("recorder.helpers")) {
+            Nd4j.factory();
+        } else {
+            Backend.disableHelpers();
+        }
         System.out.println(READY);
         for (String job : jobs) {
             runJob(Paths.get(job));
@@ -35,15 +44,16 @@ public final class Recorder {
     public static void runJob(Path job) throws IOException {
         Map<String, byte[]> files = new LinkedHashMap<>();
         try {
-            List<Npy> inputs = new ArrayList<>();
-            List<Npy> masks = new ArrayList<>();
-            for (int i = 0; Files.exists(job.resolve("input_" + i + ".npy")); i++) {
-                inputs.add(Npy.read(job.resolve("input_" + i + ".npy")));
-                Path mask = job.resolve("mask_" + i + ".npy");
-                masks.add(Files.exists(mask) ? Npy.read(mask) : null);
+            Npy[] inputs = arrays(job, "input", "input");
+            Npy[] masks = arrays(job, "mask", "input");
+            if (Files.exists(job.resolve("steps.txt"))) {
+                JobTraining.run(job, Integer.parseInt(Files.readAllLines(job.resolve("steps.txt")).get(0)), inputs, masks);
+                files.put("manifest.json", manifest(""));
+            } else {
+                Network network = Network.load(job.resolve("model.zip"));
+                Files.write(job.resolve("java.txt"), System.getProperty("java.version").getBytes(StandardCharsets.UTF_8));
+                files = record(network, inputs, masks, JobNormalizer.of(job));
             }
-            files = record(Network.load(job.resolve("model.zip")),
-                    inputs.toArray(new Npy[0]), masks.toArray(new Npy[0]));
         } catch (Exception | LinkageError | AssertionError | OutOfMemoryError error) {
             files.put("manifest.json", manifest("\"error\": " + quote(rootCause(error))));
         }
@@ -52,11 +62,26 @@ public final class Recorder {
         }
     }
 
+    /** One array, or null, for each of the files that are named after {@code counted}. */
+    static Npy[] arrays(Path job, String stem, String counted) throws IOException {
+        List<Npy> found = new ArrayList<>();
+        for (int i = 0; Files.exists(job.resolve(counted + "_" + i + ".npy")); i++) {
+            Path file = job.resolve(stem + "_" + i + ".npy");
+            found.add(Files.exists(file) ? Npy.read(file) : null);
+        }
+        return found.toArray(new Npy[0]);
+    }
+
     /** The files of one recording, by name. Call {@link Backend#disableHelpers} before loading. */
     public static Map<String, byte[]> record(Network network, Npy[] inputs, Npy[] masks) {
+        return record(network, inputs, masks, JobNormalizer.NONE);
+    }
+
+    private static Map<String, byte[]> record(Network network, Npy[] raw, Npy[] masks, JobNormalizer normalizer) {
+        Npy[] inputs = normalizer.transformed(raw, masks);
         boolean wide = network.dtype.equals("DOUBLE");
         Map<String, byte[]> files = new LinkedHashMap<>();
-        Npy[] outputs = network.output(inputs, masks);
+        Npy[] outputs = normalizer.reverted(network.output(inputs, masks));
         for (int i = 0; i < outputs.length; i++) {
             files.put("output_" + i + ".npy", outputs[i].toBytes(wide));
         }

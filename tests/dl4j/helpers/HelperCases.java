@@ -1,0 +1,85 @@
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.Paths;
+import java.util.Random;
+import org.deeplearning4j.util.ModelSerializer;
+
+/** Saves float networks around the layers that have helpers, each as a job: {@code HelperCases FOLDER}. */
+public final class HelperCases extends Family {
+    private static final String NORM = "BatchNormalization";
+    private static final String END = "OutputLayer(MSE) nOut=2 activation=IDENTITY";
+    private static final String POOL = "GlobalPoolingLayer poolingType=AVG";
+    private static final String LAST = " dataFormat=NHWC";
+
+    @Override
+    void define() {
+        Input sequence = Input.ncw(3, 6);
+        String conv1d = "Convolution1DLayer nOut=4 kernelSize=2";
+        String lstm = "LSTM nOut=4";
+        stack("conv1d_norm", sequence, conv1d, NORM, lstm, POOL, END);
+        stack("conv1d_norm_locked", sequence, conv1d, NORM + " lockGammaBeta=true", lstm, POOL, END);
+        stack("conv1d_nwc_norm", Input.nwc(6, 3), conv1d + " rnnDataFormat=NWC", NORM, lstm + " dataFormat=NWC", POOL, END);
+        stack("lstm_norm", sequence, lstm, NORM, lstm, POOL, END);
+        stack("rnn_norm", sequence, "SimpleRnn nOut=4", NORM, lstm, POOL, END);
+        stack("sequence_norm", sequence, NORM, lstm, POOL, END);
+        stack("conv1d_pool", sequence, conv1d, "Subsampling1DLayer kernelSize=2 stride=1", POOL, END);
+        stack("conv1d_global_norm", sequence, conv1d, POOL, NORM, END);
+        stack("lstm_global_norm", sequence, lstm, POOL, NORM, END);
+        graph("last_step_norm", sequence, "r: " + lstm + " <- a", "s: LastTimeStepVertex(a) <- r", "n: " + NORM + " <- s",
+                "o: " + END + " <- n");
+
+        Input row = Input.ff(5);
+        String dense = "DenseLayer nOut=6";
+        stack("input_norm", row, NORM, END);
+        stack("dense_norm", row, dense, NORM, END);
+        stack("dense_norm_norm", row, dense, NORM, NORM, END);
+        stack("dense_activation_norm", row, dense, "ActivationLayer activation=SIGMOID", NORM, END);
+        stack("dense_dropout_norm", row, dense, "DropoutLayer dropOut=0.0", NORM, END);
+        stack("embedding_norm", Input.ff(1).indices(7), "EmbeddingLayer nIn=7 nOut=4", NORM, END);
+        graph("dense_norm_graph", row, "d: " + dense + " <- a", "n: " + NORM + " <- d", "o: " + END + " <- n");
+        graph("merge_norm", row, "d: " + dense + " <- a", "e: " + dense + " <- a", "m: MergeVertex <- d e",
+                "n: " + NORM + " <- m", "o: " + END + " <- n");
+        graph("sum_norm", row, "d: " + dense + " <- a", "e: " + dense + " <- a", "m: ElementWiseVertex(Add) <- d e",
+                "n: " + NORM + " <- m", "o: " + END + " <- n");
+
+        images("nchw", Input.nchw(3, 7, 6), "");
+        images("nhwc", Input.nhwc(7, 6, 3), LAST);
+    }
+
+    private void images(String name, Input image, String format) {
+        String conv = "ConvolutionLayer nOut=4 kernelSize=[3,2]" + format;
+        String window = " kernelSize=[2,2] stride=[2,1]" + format;
+        stack(name + "_conv", image, conv, END);
+        stack(name + "_conv_conv", image, conv, conv, END);
+        stack(name + "_conv_max", image, conv, "SubsamplingLayer poolingType=MAX" + window, END);
+        stack(name + "_conv_avg", image, conv, "SubsamplingLayer poolingType=AVG" + window, END);
+        stack(name + "_conv_avg_same", image, conv, "SubsamplingLayer poolingType=AVG convolutionMode=Same" + window, END);
+        stack(name + "_conv_pnorm", image, conv, "SubsamplingLayer poolingType=PNORM pnorm=2" + window, END);
+        stack(name + "_max_conv", image, "SubsamplingLayer poolingType=MAX" + window, conv, END);
+        stack(name + "_conv_norm", image, conv, NORM + format, END);
+        stack(name + "_conv_global_norm", image, conv, POOL, NORM, END);
+        stack(name + "_conv_lrn", image, conv, "LocalResponseNormalization k=1.5 n=3 alpha=0.4" + format, END);
+    }
+
+    public static void main(String[] args) throws Exception {
+        Backend.useType("FLOAT");
+        HelperCases cases = new HelperCases();
+        cases.define();
+        for (Scenario scenario : cases.scenarios) {
+            Random random = new Random(scenario.name.hashCode());
+            org.deeplearning4j.nn.api.Model model;
+            try {
+                model = scenario.defaults("updater=Sgd(0.1)").build("FLOAT");
+            } catch (RuntimeException absent) {
+                System.out.println(scenario.name + " is left out: " + Recorder.rootCause(absent));
+                continue;
+            }
+            Harness.randomize(model, random);
+            Path job = Files.createDirectories(Paths.get(args[0], scenario.name));
+            ModelSerializer.writeModel(model, job.resolve("model.zip").toFile(), false);
+            Files.write(job.resolve("input_0.npy"), scenario.inputs[0].batch(5).values(random).toBytes(false));
+        }
+        // Some releases leave threads running.
+        System.exit(0);
+    }
+}
