@@ -122,12 +122,20 @@ def _add_convert_flags(parser: argparse.ArgumentParser) -> None:
 def _add_verify_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     _repeatable(parser, "--input", "FILE", "input arrays, in order: .npy, .npz or ND4J binary")
-    _repeatable(parser, "--mask", "FILE", "the mask of each sequence input, in order")
+    _repeatable(parser, "--mask", "FILE", "the mask of each input that takes one, in order")
     _repeatable(parser, "--expected", "FILE", "the outputs that DL4J gave for those inputs")
     add("--dl4j", metavar="RELEASE", type=_release, help="run this release (needs Java and Maven)")
     add("--classpath", metavar="JARS", help="run your own jars (needs Java)")
     summary = "compare the fast kernels with the reference kernels, on this machine"
     add("--compare-kernels", action="store_true", help=summary)
+    summary = "run this SavedModel, .onnx, .tflite, .keras or .h5 file in the model's place"
+    add("--exported", metavar="FILE", help=summary)
+    summary = "also take this many training steps on the inputs, in Keras and in the real DL4J"
+    add("--train", metavar="STEPS", type=_at_least_zero(int), default=0, help=summary)
+    _repeatable(parser, "--label", "FILE", "each output's labels for --train (default: random)")
+    _repeatable(parser, "--label-mask", "FILE", "each output's label mask for --train")
+    summary = "do not run the real DL4J a second time, with its default helpers on"
+    add("--no-helpers", dest="helpers", action="store_false", help=summary)
     add("--masks", action="store_true", help="draw random masks too")
     add("--seed", type=_at_least_zero(int), default=0, help="for random inputs (default: 0)")
     summary = "the largest error, relative to the largest expected value (default: 1e-5 for float)"
@@ -144,8 +152,13 @@ def _check_verify(parser: argparse.ArgumentParser, arguments: argparse.Namespace
         parser.error("--compare-kernels runs both kinds; leave --kernels out")
     if arguments.expected and (not arguments.input or (arguments.masks and not arguments.mask)):
         parser.error("--expected needs the --input, and any --mask, that gave it")
-    if runs_dl4j and arguments.normalize:
-        parser.error("the real DL4J is compared without the normalizer, as in its output()")
+    others = arguments.compare_kernels or arguments.train or arguments.kernels != "fast"
+    if arguments.exported is not None and others:
+        parser.error("--exported runs the file as it is; leave --train and the kernel flags out")
+    if arguments.train and not runs_dl4j:
+        parser.error("--train needs --dl4j or --classpath")
+    if (arguments.label or arguments.label_mask) and not (arguments.train and arguments.input):
+        parser.error("--label and --label-mask need --train, and the --input that they belong to")
 
 
 def _at_least_zero(kind: type) -> Any:

@@ -31,7 +31,8 @@ def run_plugins(paths: Sequence[str]) -> None:
 
 
 def _model_options(arguments: Namespace) -> dict[str, Any]:
-    return {name: getattr(arguments, name) for name in ("weights", "input_shapes", "dl4j_version")}
+    names = ("weights", "input_shapes", "dl4j_version", "pretrained_embeddings")
+    return {name: getattr(arguments, name) for name in names}
 
 
 def inspect(arguments: Namespace, session: Session) -> int:
@@ -61,13 +62,18 @@ def verify(arguments: Namespace, session: Session) -> int:
         compare_kernels=arguments.compare_kernels,
         tolerance=arguments.tolerance,
         seed=arguments.seed,
+        exported=arguments.exported,
+        train=arguments.train,
+        labels=arguments.label or None,
+        label_masks=arguments.label_mask or None,
+        helpers=arguments.helpers,
         **_model_options(arguments),
     )
     session.end_progress()
     if arguments.json:
         print(json.dumps(result.to_dict(), indent=2))
     else:
-        tables.print_verification(result)
+        tables.print_verification(result, arguments.exported)
     return 0 if result.ok else 1
 
 

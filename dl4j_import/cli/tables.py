@@ -8,7 +8,7 @@ from dataclasses import asdict
 from dl4j_converters.network.types import Shape, format_shape
 from dl4j_import.cli.terminal import printable
 from dl4j_import.report import LayerReport, Port, Report
-from dl4j_import.verify.results import Comparison, Verification
+from dl4j_import.verify.results import Comparison, Drift, Training, Verification, earliest
 
 _NUMERIC_COLUMNS = ("Parameters", "Error", "Inference", "Training")
 _DEEPEST_INDENT = 40
@@ -171,17 +171,59 @@ def _comparison(role: str, each: Comparison) -> list[str]:
     return [role, each.name, str(list(each.shape)), f"{each.error:.1e}", verdict]
 
 
-def print_verification(result: Verification) -> None:
+def _drift(role: str, each: Drift) -> list[str]:
+    verdict = "ok" if each.ok else f"DRIFTS at step {each.step}"
+    return [role, each.name, str(list(each.shape)), f"{each.error:.1e}", verdict]
+
+
+def print_verification(result: Verification, exported: str | None = None) -> None:
+    training = result.training
     rows = [_comparison("layer", each) for each in result.layers]
     rows += [_comparison("output", each) for each in result.outputs]
+    rows += [_drift("parameter", each) for each in (training.parameters if training else ())]
+    rows += [_comparison("helpers", each) for each in result.helpers]
+    helped = earliest(training.helpers) if training else None
+    rows += [_drift("helpers", helped)] if helped else []
     print_table(["Kind", "Name", "Shape", "Error", "Result"], rows)
-    for note in result.notes:
-        print(printable(f"Note: {note}"))
-    verdict = (
-        "Matches" if result.ok else f"First difference: {result.first_difference}. Does not match"
+    lines = [f"Note: {note}" for note in result.notes]
+    lines += [f"Compared {exported}, as it is shipped."] if exported else []
+    lines.append(_verdict(result))
+    lines += _training_verdicts(training, result.reference) if training else []
+    print(printable("\n".join(lines)))
+
+
+def _verdict(result: Verification) -> str:
+    limit = f"within {result.tolerance:g} of each array's scale"
+    own, helped = (
+        next((row.name for row in rows if not row.ok), None)
+        for rows in ((*result.layers, *result.outputs), result.helpers)
     )
-    print(
-        printable(
-            f"{verdict} {result.reference} within {result.tolerance:g} of each array's scale."
+    if own is not None:
+        return f"First difference: {own}. Does not match {result.reference} {limit}."
+    if helped is not None:
+        return (
+            f"First difference: {helped}. Does not match {result.reference} with its default "
+            f"helpers. Only with them off does it agree {limit}."
         )
-    )
+    subject = "Matches" if result.training is None else "Inference matches"
+    return f"{subject} {result.reference} {limit}."
+
+
+def _training_verdicts(training: Training, reference: str) -> Iterator[str]:
+    subject = "Training without dropout and noise" if training.without_noise else "Training"
+    limit = f"within {training.tolerance:g} of each parameter's move"
+    first, helped = training.first_drift, earliest(training.helpers)
+    if first:
+        yield (
+            f"First drift: {first.name}, at step {first.step}. {subject} does not match "
+            f"{reference} {limit}."
+        )
+    else:
+        steps = f"{training.steps} step{'s' * (training.steps > 1)}"
+        only = " only with its helpers off" if helped else ""
+        yield f"{subject} matches {reference}{only} over {steps}, {limit}."
+    if helped:
+        yield (
+            f"With its default helpers, DL4J takes other steps than without: {helped.name} drifts "
+            f"at step {helped.step}."
+        )

@@ -2,38 +2,43 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+import os
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any, Literal
-
-import numpy as np
 
 from dl4j_converters import progress
 from dl4j_converters.bigdl.checkpoint import BigDLCheckpoint, read_bigdl
 from dl4j_converters.errors import located
 from dl4j_converters.files.checkpoint import Checkpoint, Source, read_checkpoint
-from dl4j_converters.files.containers import FileSource
-from dl4j_converters.files.legacy.arithmetic import open_differences
+from dl4j_converters.files.containers import FileSource, loose_file
+from dl4j_converters.files.legacy.embeddings import Reading
 from dl4j_converters.files.legacy.releases import RELEASES, release_index
 from dl4j_converters.network.parameters import initial_parameters
-from dl4j_converters.network.shapes import InputShapes, infer_types
+from dl4j_converters.network.shapes import InputShapes
 from dl4j_converters.network.support import require_supported
-from dl4j_converters.network.types import common_shape, is_sequence
-from dl4j_import.api import build
-from dl4j_import.verify import jvm
+from dl4j_import.verify import notes, provenance
 from dl4j_import.verify.bigdl import with_bigdl_inputs
+from dl4j_import.verify.case import Case, make_case
 from dl4j_import.verify.dl4j import (
     Classpath,
+    Engine,
     Recording,
     expand_classpath,
+    find_engine,
     overwritten,
     record,
     release_on,
 )
-from dl4j_import.verify.inputs import Array, Arrays, gather, random_inputs, random_masks
+from dl4j_import.verify.exported import Export, check_export, fixed_shapes, open_export
+from dl4j_import.verify.helpers import with_helpers
+from dl4j_import.verify.inputs import Array, Arrays, gather
+from dl4j_import.verify.labels import make_lesson
 from dl4j_import.verify.results import TOLERANCES, Verification, compare, may_be_rounding
 from dl4j_import.verify.running import full_precision, run, tf32_notes
+from dl4j_import.verify.training import compare_training, require_trainable
 
 
 def verify(
@@ -52,6 +57,12 @@ def verify(
     kernels: Literal["fast", "reference"] = "fast",
     tolerance: float | None = None,
     seed: int = 0,
+    exported: str | os.PathLike[str] | None = None,
+    train: int = 0,
+    labels: Arrays | None = None,
+    label_masks: Arrays | None = None,
+    helpers: bool = True,
+    pretrained_embeddings: Reading | None = None,
 ) -> Verification:
     """Compare the converted model with `expected`, with the real DL4J, or with itself.
 
@@ -63,6 +74,12 @@ def verify(
         classpath: Your own jars, instead.
         compare_kernels: Compare the fast kernels with the reference kernels, on this machine.
         tolerance: The largest error allowed, relative to the largest expected value.
+        normalize: As for `load`. The inputs are then raw data, which the real DL4J puts through
+            its own normalizer.
+        exported: A SavedModel, or an ONNX, LiteRT or Keras file, to run in the model's place.
+        train: The number of training steps to take on the inputs, in Keras and in the real DL4J.
+        labels, label_masks: Those of the training steps. Labels that are left out are drawn.
+        helpers: False skips the real DL4J's second run, with its default helpers on.
 
     The other arguments are those of `load`.
     """
@@ -75,75 +92,95 @@ def verify(
         raise ValueError("compare_kernels runs both kinds of kernels; leave kernels out")
     if expected is not None and (inputs is None or masks is True):
         raise ValueError("expected outputs need the inputs, and any masks, that gave them")
-    if runs_dl4j and normalize:
-        raise ValueError("the real DL4J is compared without the normalizer, as in its output()")
+    if exported is not None and (compare_kernels or train or kernels != "fast"):
+        raise ValueError("an export is run as it is; leave compare_kernels, kernels and train out")
+    if train < 0 or (train and not runs_dl4j):
+        raise ValueError("train is a number of steps, 0 or more, and needs dl4j or classpath")
+    if (labels is not None or label_masks is not None) and not (train and inputs is not None):
+        raise ValueError("labels and label_masks need train, and the inputs that they belong to")
+    if not isinstance(normalize, bool | str | os.PathLike | None):
+        # Each side reads it, and an open file can be read only once.
+        normalize = loose_file(normalize).read()
     release = None if dl4j is None else RELEASES[release_index(dl4j)]
     jars = None if classpath is None else expand_classpath(classpath)
     release = release or release_on(jars or [])
     version = dl4j_version or release
     bigdl = partial(read_bigdl, weights, input_shapes, version or ("any" if runs_dl4j else None))
-    checkpoint = read_checkpoint(source, weights, version, read_bigdl=bigdl)
+    read = partial(read_checkpoint, pretrained_embeddings=pretrained_embeddings)
+    with_state = runs_dl4j and bool(train or normalize is True)
+    checkpoint = read(source, weights, version, with_state, bigdl)
+    files = {"model": source, "weights": weights, "normalizer": normalize, "exported": exported}
+    files |= {"classpath": jars and [jar for jar in jars if jar.is_file()]}
+    arrays = {"input": inputs, "mask": masks, "expected": expected}
+    arrays |= {"label": labels, "label_mask": label_masks}
     if isinstance(checkpoint, BigDLCheckpoint):
         checkpoint, inputs = with_bigdl_inputs(checkpoint, inputs, input_shapes, masks, seed)
-    network = checkpoint.network
+    network, java = checkpoint.network, None
     with located(checkpoint._name):
         require_supported(network)
         if checkpoint.parameters is None:
             checkpoint = replace(checkpoint, parameters=initial_parameters(network))
-        if inputs is None:
-            data = random_inputs(network, input_shapes, seed)
-        else:
-            data = gather(inputs, network.inputs, "input")
-        by_input = _masks(checkpoint, data, masks, seed)
+        if train:
+            require_trainable(checkpoint)
+        export = None if exported is None else open_export(Path(exported), network)
+        if export and inputs is None:
+            input_shapes = input_shapes or fixed_shapes(export, network)
+            masks = bool(export.masks) if masks is False else masks
+        case = make_case(checkpoint, inputs, masks, normalize, input_shapes, kernels, seed)
         if compare_kernels:
-            return _check_kernels(checkpoint, data, by_input, tolerance, normalize, input_shapes)
-        if expected is not None:
+            result = _check_kernels(case, tolerance)
+        elif expected is not None:
             recording = Recording(gather(expected, network.outputs, "expected"), {}, None)
-            result = check(
-                checkpoint, data, by_input, recording, tolerance, normalize, input_shapes, kernels
-            )
-            return replace(result, reference="the recorded arrays")
-        progress.report("Finding DL4J")
-        jars = jars or jvm.resolve_classpath(release or "")
+            result = _compare(case, export, recording, tolerance)
+            result = replace(result, reference="the recorded arrays")
+        else:
+            progress.report("Finding DL4J")
+            engine = find_engine(case, release, jars, helpers)
+            recording = record(case, engine)
+            result, java = _against_dl4j(case, export, engine, recording, tolerance), recording.java
+            said = [*notes.about_reading(checkpoint, release, pretrained_embeddings), *result.notes]
+            if train:
+                lesson = make_lesson(case, train, labels, label_masks, recording.outputs, seed)
+                again = partial(read, dl4j_version=RELEASES[checkpoint._release or 0])
+                training, more = compare_training(case, lesson, engine, again, tolerance)
+                result, said = replace(result, training=training), [*said, *more]
+            reference = f"DL4J {release or 'on the class path'}"
+            result = replace(result, reference=reference, notes=tuple(said))
+    ran = {"dl4j": release, "java": java}
+    return replace(result, compared=provenance.record(case, files, arrays, ran, seed))
 
-        def against_dl4j(version: Checkpoint) -> Verification:
-            recording = record(version, data, by_input, jars)
-            return check(
-                version, data, by_input, recording, tolerance, False, input_shapes, kernels
-            )
 
-        result = against_dl4j(checkpoint)
-        if tolerance is None and may_be_rounding(result):
-            result = _settled_in_double(result, against_dl4j(_widened(checkpoint)))
-    notes = (*_reading_notes(checkpoint), *result.notes) if release else result.notes
-    return replace(result, reference=f"DL4J {release or 'on the class path'}", notes=notes)
-
-
-def _check_kernels(
-    checkpoint: Checkpoint,
-    data: Sequence[Array],
-    masks: dict[int, Array],
-    tolerance: float | None,
-    normalize: bool | FileSource | None,
-    input_shapes: InputShapes | None,
+def _against_dl4j(
+    case: Case, export: Export | None, engine: Engine, recording: Recording, tolerance: float | None
 ) -> Verification:
+    result = _compare(case, export, recording, tolerance)
+    if export is None and tolerance is None and may_be_rounding(result):
+        wide = case.in_double()
+        result = _settled_in_double(result, _check(wide, record(wide, engine), None))
+    if not engine.helpers:
+        return result
+    helped = partial(record, case, engine, True)
+    return with_helpers(result, case.checkpoint.network, recording, helped, tolerance)
+
+
+def _compare(
+    case: Case, export: Export | None, recording: Recording, tolerance: float | None
+) -> Verification:
+    if export is None:
+        return _check(case, recording, tolerance)
+    result = check_export(export, case, recording.outputs, tolerance)
+    blank = notes.about_recording(replace(recording, activation_error=None))
+    return replace(result, notes=(*result.notes, *blank))
+
+
+def _check_kernels(case: Case, tolerance: float | None) -> Verification:
     from dl4j_import.verify.kernels import compare_paths
 
     def make(kernels: str, in_double: bool) -> Any:
-        return build(
-            _widened(checkpoint) if in_double else checkpoint,
-            input_shapes or _needed_shapes(checkpoint, data),
-            masks=[checkpoint.network.inputs[index] for index in masks],
-            normalize=normalize,
-            quiet=in_double or kernels == "reference",
-            kernels=kernels,
-        )
+        chosen = case.in_double() if in_double else case
+        return chosen.model(quiet=in_double or kernels == "reference", kernels=kernels)
 
-    return compare_paths(make, [*data, *masks.values()], tolerance)
-
-
-def _widened(checkpoint: Checkpoint) -> Checkpoint:
-    return replace(checkpoint, parameters=np.asarray(checkpoint.parameters, np.float64))
+    return compare_paths(make, case.arrays, tolerance)
 
 
 def _settled_in_double(in_float: Verification, in_double: Verification) -> Verification:
@@ -153,26 +190,6 @@ def _settled_in_double(in_float: Verification, in_double: Verification) -> Verif
         "both sides were run again in double; these are the errors of that run"
     )
     return replace(in_double, notes=(*in_double.notes, note))
-
-
-def _masks(
-    checkpoint: Checkpoint, data: Sequence[Array], masks: Arrays | bool, seed: int
-) -> dict[int, Array]:
-    network = checkpoint.network
-    types = infer_types(network, [x.shape[1:] for x in data])
-    if types.errors:
-        raise types.errors[0]
-    kinds = [types.known[name] for name in network.inputs]
-    places = [index for index, kind in enumerate(kinds) if is_sequence(kind)]
-    if masks is False:
-        return {}
-    if isinstance(masks, Mapping):
-        places = [index for index in places if network.inputs[index] in masks]
-    if masks is True:
-        return dict(zip(places, random_masks(kinds, len(data[0]), seed), strict=True))
-    return dict(
-        zip(places, gather(masks, [network.inputs[i] for i in places], "mask"), strict=True)
-    )
 
 
 def check(
@@ -186,21 +203,18 @@ def check(
     kernels: str = "fast",
 ) -> Verification:
     """Run the model that `convert` would write, and compare it with a recording."""
-    network = checkpoint.network
-    if checkpoint._is_rewired and recording.activations:
+    case = Case(checkpoint, data, masks, normalize, input_shapes, kernels)
+    return _check(case, recording, tolerance)
+
+
+def _check(case: Case, recording: Recording, tolerance: float | None) -> Verification:
+    network, arrays = case.checkpoint.network, case.arrays
+    if case.checkpoint._is_rewired and recording.activations:
         recording = Recording(
             recording.outputs, {}, "it does not run this network as output() does"
         )
-    arrays = [*data, *masks.values()]
     with full_precision():
-        model = build(
-            checkpoint,
-            input_shapes or _needed_shapes(checkpoint, data),
-            masks=[network.inputs[index] for index in masks],
-            normalize=normalize,
-            expose_activations=bool(recording.activations),
-            kernels=kernels,
-        )
+        model = case.model(expose_activations=bool(recording.activations))
         results = run(model, arrays)
     if tolerance is None:
         dtypes = [model.compute_dtype, *(array.dtype.name for array in recording.outputs)]
@@ -217,33 +231,8 @@ def check(
             for name, ours in layers
             if name in recording.activations and name not in spoilt
         ),
-        (*_recording_notes(recording), *tf32_notes(model, arrays, results[: len(network.outputs)])),
+        (
+            *notes.about_recording(recording),
+            *tf32_notes(model, arrays, results[: len(network.outputs)]),
+        ),
     )
-
-
-def _needed_shapes(checkpoint: Checkpoint, data: Sequence[Array]) -> InputShapes | None:
-    """None, which leaves open sizes open, if the arrays fit the inferred shapes."""
-    network, shapes = checkpoint.network, [x.shape[1:] for x in data]
-    types = infer_types(network)
-    pairs = zip(network.inputs, shapes, strict=True)
-    fits = not types.errors and all(common_shape(types.known[n].shape, s) for n, s in pairs)
-    return None if fits else shapes
-
-
-def _recording_notes(recording: Recording) -> Iterator[str]:
-    if recording.activation_error:
-        yield f"only outputs were compared; DL4J's feedForward failed: {recording.activation_error}"
-    if not all(np.isfinite(output).all() for output in recording.outputs):
-        yield "the expected outputs hold NaN or infinite values, which say little about agreement"
-
-
-def _reading_notes(checkpoint: Checkpoint) -> Iterator[str]:
-    if checkpoint._release is None:
-        return
-    usual, used = checkpoint._releases[-1], checkpoint._release
-    for difference, vertex in open_differences(checkpoint.network, [usual, used]):
-        yield (
-            f"vertex {vertex!r}: the file was read as {RELEASES[used]} reads it. `convert` reads "
-            f"it as {RELEASES[usual]}, which differs in {difference.subject}, unless it is given "
-            f"--dl4j-version {RELEASES[used]}"
-        )

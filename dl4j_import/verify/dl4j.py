@@ -7,21 +7,25 @@ import os
 import re
 import tempfile
 import zipfile
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import IO, Any
 
 import numpy as np
 
 from dl4j_converters import progress
 from dl4j_converters.errors import JavaError
-from dl4j_converters.files.arrays import write_vector
+from dl4j_converters.files.arrays import read_array, write_vector
 from dl4j_converters.files.checkpoint import Checkpoint
-from dl4j_converters.files.legacy.releases import RELEASES, array_mode
+from dl4j_converters.files.entries import FileSource, file_entry, loose_file
+from dl4j_converters.files.legacy.releases import RELEASES, array_mode, release_index
 from dl4j_converters.files.legacy.rewiring import layer_of
+from dl4j_converters.files.normalizers import NORMALIZER_MAGIC, read_normalizer
 from dl4j_converters.network.graph import Network
 from dl4j_converters.nodes.dense import DropoutLayer, PReLULayer
 from dl4j_import.verify import jvm
+from dl4j_import.verify.case import Case
 from dl4j_import.verify.inputs import Array
 
 Classpath = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
@@ -32,6 +36,40 @@ class Recording:
     outputs: list[Array]
     activations: dict[str, Array]
     activation_error: str | None
+    java: str | None = None
+
+
+@dataclass(frozen=True)
+class Engine:
+    """A DL4J to run. `normalizer` is the content of the file that it is to apply."""
+
+    classpath: Sequence[Path]
+    normalizer: bytes | None = None
+    # Whether to run it a second time, with its helpers on.
+    helpers: bool = False
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """Labels for a case's inputs, and how often to fit that batch."""
+
+    steps: int
+    labels: Sequence[Array]
+    label_masks: Mapping[int, Array]
+
+
+@dataclass(frozen=True)
+class Steps:
+    """DL4J's flat vector after each step, read from a job's folder one at a time."""
+
+    job: Path
+    count: int
+
+    def __iter__(self) -> Iterator[Array]:
+        for step in range(1, self.count + 1):
+            with file_entry(self.job / f"parameters_{step}.bin").stream() as stream:
+                values = read_array(stream).values.ravel()
+            yield values
 
 
 def expand_classpath(classpath: Classpath) -> list[Path]:
@@ -53,27 +91,45 @@ def release_on(classpath: Sequence[Path]) -> str | None:
     return next((match[1] for match in matches if match and match[1] in RELEASES), None)
 
 
-def record(
-    checkpoint: Checkpoint,
-    inputs: Sequence[Array],
-    masks: Mapping[int, Array],
-    classpath: Sequence[Path],
-) -> Recording:
-    progress.report("Running DL4J")
+def find_engine(
+    case: Case, release: str | None, jars: Sequence[Path] | None, helpers: bool
+) -> Engine:
+    # Earlier releases have no helper on the CPU, but a user's own jars may bring cuDNN.
+    has_helpers = bool(jars) or release_index(release or "") >= release_index("beta3")
+    normalizer = normalizer_content(case.checkpoint, case.normalize)
+    if normalizer and release and release_index(release) < release_index("0.8.0"):
+        raise JavaError(f"DL4J {release} cannot read a normalizer's file; that began with 0.8.0")
+    return Engine(jars or jvm.resolve_classpath(release or ""), normalizer, helpers and has_helpers)
+
+
+def normalizer_content(checkpoint: Checkpoint, choice: bool | FileSource | None) -> bytes | None:
+    """The chosen normalizer as DL4J may have it: of a built-in kind, which names no class."""
+    if not choice:
+        return None
+    data = (
+        checkpoint._other_entries["normalizer.bin"] if choice is True else loose_file(choice).read()
+    )
+    # This refuses Java-serialized objects and custom classes.
+    read_normalizer(data)
+    return data[data.index(NORMALIZER_MAGIC) :]
+
+
+def record(case: Case, engine: Engine, helpers: bool = False) -> Recording:
+    progress.report("Running DL4J with its helpers" if helpers else "Running DL4J")
     with tempfile.TemporaryDirectory() as folder:
         job = Path(folder)
-        _write_model(checkpoint, job / "model.zip")
-        for stem, arrays in (("input", dict(enumerate(inputs))), ("mask", masks)):
-            for index, array in arrays.items():
-                np.save(job / f"{stem}_{index}.npy", np.ascontiguousarray(array, np.float64))
-        jvm.record([job], classpath)
-        manifest = json.loads((job / "manifest.json").read_text(encoding="utf-8"))
+        manifest = _run(
+            replace(case, checkpoint=replace(case.checkpoint, _updater_state=None)),
+            engine,
+            job,
+            helpers,
+        )
         if "error" in manifest:
             raise JavaError(
                 f"DL4J itself cannot run this model: {manifest['error'][:600]}\nTry the release "
                 "that wrote it (`inspect` names the candidates), or --classpath with your own jars."
             )
-        network = checkpoint.network
+        network = case.checkpoint.network
         names = [
             network.order[int(n)] if network._sequential else n for n in manifest["activations"]
         ]
@@ -81,7 +137,33 @@ def record(
             [np.load(job / f"output_{index}.npy") for index in range(len(network.outputs))],
             {name: np.load(job / f"activation_{index}.npy") for index, name in enumerate(names)},
             manifest.get("activation_error"),
+            (job / "java.txt").read_text(encoding="utf-8"),
         )
+
+
+def record_training(case: Case, lesson: Lesson, engine: Engine, job: Path, helpers: bool) -> Steps:
+    progress.report("Training in DL4J with its helpers" if helpers else "Training in DL4J")
+    _write_arrays(job, label=dict(enumerate(lesson.labels)), label_mask=lesson.label_masks)
+    (job / "steps.txt").write_text(str(lesson.steps), encoding="ascii")
+    if error := _run(case, engine, job, helpers).get("error"):
+        raise JavaError(f"DL4J itself cannot train this model on this batch: {error[:600]}")
+    return Steps(job, lesson.steps)
+
+
+def _run(case: Case, engine: Engine, job: Path, helpers: bool) -> Any:
+    """Returns the job's manifest."""
+    write_model(case.checkpoint, job / "model.zip")
+    _write_arrays(job, input=dict(enumerate(case.data)), mask=case.masks)
+    if engine.normalizer:
+        (job / "normalizer.bin").write_bytes(engine.normalizer)
+    jvm.record([job], engine.classpath, helpers)
+    return json.loads((job / "manifest.json").read_text(encoding="utf-8"))
+
+
+def _write_arrays(job: Path, **groups: Mapping[int, Array]) -> None:
+    for stem, arrays in groups.items():
+        for index, array in arrays.items():
+            np.save(job / f"{stem}_{index}.npy", np.ascontiguousarray(array, np.float64))
 
 
 def overwritten(network: Network) -> set[str]:
@@ -94,8 +176,8 @@ def overwritten(network: Network) -> set[str]:
     return spoilt
 
 
-def _write_model(checkpoint: Checkpoint, path: Path) -> None:
-    """Only the configuration and the parameters, so that Java deserializes no object."""
+def write_model(checkpoint: Checkpoint, path: Path | IO[bytes]) -> None:
+    """Only the configuration and plain arrays, so that Java deserializes no object."""
     if checkpoint._tree is None or checkpoint.parameters is None:
         raise JavaError("DL4J needs a saved model; a Network has no configuration text")
     mode = checkpoint._array_mode
@@ -108,5 +190,10 @@ def _write_model(checkpoint: Checkpoint, path: Path) -> None:
         ) as file:
             if checkpoint.parameters.size:
                 write_vector(file, checkpoint.parameters, mode)
+        if isinstance(state := checkpoint._updater_state, np.ndarray) and state.size:
+            with archive.open("updaterState.bin", "w", force_zip64=state.size > 2**27) as file:
+                write_vector(
+                    file, state.astype(checkpoint.parameters.dtype), mode, checkpoint._array_info
+                )
         if not checkpoint.parameters.size:
             archive.writestr("noParams.marker", b"")

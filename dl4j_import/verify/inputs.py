@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from dl4j_converters.errors import FileFormatError, ShapeError, located
 from dl4j_converters.files.arrays import looks_like_array, read_array
 from dl4j_converters.files.containers import loose_file
+from dl4j_converters.files.normalizers import Scaling
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.node import walk
 from dl4j_converters.network.shapes import InputShapes, infer_types
@@ -93,11 +94,26 @@ def random_inputs(network: Network, input_shapes: InputShapes | None, seed: int)
         is_index = types.known[name]._indices
         if name in times:
             arrays.append(np.sort(random.uniform(size=[1, *sizes[1:]])))
+        elif is_index:
+            arrays.append(random.integers(words, size=sizes))
+            # Real batches repeat an index, and the gradients of the repeats must add up.
+            arrays[-1].flat[-1] = arrays[-1].flat[0]
         else:
-            arrays.append(
-                random.integers(words, size=sizes) if is_index else random.normal(size=sizes)
-            )
+            arrays.append(random.normal(size=sizes))
     return arrays
+
+
+def as_raw(normalized: Array, scaling: Scaling | None) -> Array:
+    """Random data in the units that a normalizer expects. Misfitting statistics are skipped."""
+    is_fit = (
+        scaling and normalized.dtype.kind == "f" and scaling.center.size in (1, normalized.shape[1])
+    )
+    if not scaling or not is_fit:
+        return normalized
+    center, spread = (
+        np.reshape(x, [-1, *[1] * (normalized.ndim - 2)]) for x in (scaling.center, scaling.spread)
+    )
+    return np.asarray((normalized - scaling.floor) * spread + center)
 
 
 def random_masks(types: Sequence[TensorType], batch: int, seed: int) -> list[Array]:

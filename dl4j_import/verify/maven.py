@@ -87,11 +87,25 @@ def _run_maven(release: str, pom: str, folder: Path) -> Path:
     if done.returncode != 0:
         lines = re.sub(r"\x1b\[\d*m", "", done.stdout + done.stderr).strip().splitlines()
         cause = next((line for line in lines if "[ERROR]" in line), " ".join(lines[:3]))
+        if _lacks_build(release, cause):
+            raise JavaError(
+                f"DL4J {release} has no build for this platform, {_classifier()}. Run verify on "
+                "x86-64, for example in a linux/amd64 container, or on Apple silicon with an "
+                "x86-64 Python and JDK under Rosetta. Or record arrays where your application "
+                "runs, and compare with those (--input and --expected)."
+            )
         raise JavaError(
             f"Maven could not fetch DL4J {release} for {_classifier()}: {cause[:600]}\n"
             "Check the release's name and your connection, or give your own jars with --classpath."
         )
     return folder / "classpath.txt"
+
+
+def _lacks_build(release: str, cause: str) -> bool:
+    """Whether the repository has the release, but not its native code for this platform."""
+    is_missing = re.search("Could not find artifact|Failure to find|was not found in", cause)
+    lacks_release = f"org.nd4j:nd4j-native:jar:{release}" in cause
+    return bool(is_missing) and f":jar:{_classifier()}:" in cause and not lacks_release
 
 
 def _classifier() -> str:

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import math
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 TOLERANCES = {"float16": 1e-2, "float32": 1e-5, "float64": 1e-10}
-_LARGEST_ROUNDING_ERROR = 1e-3
+LARGEST_ROUNDING_ERROR = 1e-3
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,40 @@ class Comparison:
 
 
 @dataclass(frozen=True)
+class Drift:
+    """One parameter in training, at the first step where it is off, or else at its worst.
+
+    `error` is the largest difference, divided by how far the parameter has moved.
+    """
+
+    name: str
+    shape: tuple[int, ...]
+    step: int
+    error: float
+    ok: bool
+
+
+@dataclass(frozen=True)
+class Training:
+    steps: int
+    tolerance: float
+    parameters: tuple[Drift, ...]
+    # DL4J with its helpers on, against DL4J with them off.
+    helpers: tuple[Drift, ...] = ()
+    # Whether dropout or weight noise had to be turned off.
+    without_noise: bool = False
+
+    @property
+    def first_drift(self) -> Drift | None:
+        return earliest(self.parameters)
+
+
+def earliest(rows: Sequence[Drift]) -> Drift | None:
+    """Of the parameters that are off at the earliest step, the first in DL4J's order."""
+    return min((row for row in rows if not row.ok), key=lambda row: row.step, default=None)
+
+
+@dataclass(frozen=True)
 class Verification:
     """The result of `verify`; true if everything agrees."""
 
@@ -33,11 +68,27 @@ class Verification:
     outputs: tuple[Comparison, ...]
     layers: tuple[Comparison, ...] = ()
     notes: tuple[str, ...] = ()
+    # DL4J with its helpers on, against DL4J with them off.
+    helpers: tuple[Comparison, ...] = ()
+    training: Training | None = None
+    compared: Mapping[str, Any] = field(default_factory=dict, compare=False)
 
     @property
     def first_difference(self) -> str | None:
-        """The first layer, in DL4J's order, or else the first output, that differs."""
-        return next((each.name for each in (*self.layers, *self.outputs) if not each.ok), None)
+        """The first layer that differs, in DL4J's order, or else the first output or parameter.
+
+        Last come those that DL4J's helpers change.
+        """
+        return self._own_difference or self._helper_difference
+
+    @property
+    def _own_difference(self) -> str | None:
+        drifts = self.training.parameters if self.training else ()
+        return _first((*self.layers, *self.outputs), drifts)
+
+    @property
+    def _helper_difference(self) -> str | None:
+        return _first(self.helpers, self.training.helpers if self.training else ())
 
     @property
     def ok(self) -> bool:
@@ -53,14 +104,24 @@ class Verification:
     def to_dict(self) -> dict[str, Any]:
         """As `verify --json` prints it; an infinite error is None."""
         fields = asdict(self)
-        for row in (*fields["outputs"], *fields["layers"]):
+        training = fields["training"] or {"parameters": (), "helpers": ()}
+        rows = (*fields["outputs"], *fields["layers"], *fields["helpers"])
+        for row in (*rows, *training["parameters"], *training["helpers"]):
             row["error"] = row["error"] if math.isfinite(row["error"]) else None
+        if self.training:
+            first = self.training.first_drift
+            training["first_drift"] = first and {"name": first.name, "step": first.step}
         return {"ok": self.ok, "first_difference": self.first_difference, **fields}
+
+
+def _first(arrays: Sequence[Comparison], drifts: Sequence[Drift]) -> str | None:
+    row = next((each for each in arrays if not each.ok), None) or earliest(drifts)
+    return row.name if row else None
 
 
 def may_be_rounding(result: Verification) -> bool:
     is_float = result.tolerance == TOLERANCES["float32"]
-    return is_float and not result.ok and result.largest_error < _LARGEST_ROUNDING_ERROR
+    return is_float and not result.ok and result.largest_error < LARGEST_ROUNDING_ERROR
 
 
 def compare(

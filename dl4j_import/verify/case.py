@@ -1,0 +1,99 @@
+"""A model with the arrays that both sides are given, and the options that it is built with."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from dl4j_converters.files.checkpoint import Checkpoint
+from dl4j_converters.files.containers import FileSource
+from dl4j_converters.network.shapes import InputShapes, infer_types
+from dl4j_converters.network.types import TensorType, common_shape, is_sequence
+from dl4j_import.api import _chosen_normalizer, build
+from dl4j_import.verify.inputs import Array, Arrays, as_raw, gather, random_inputs, random_masks
+
+
+@dataclass(frozen=True)
+class Case:
+    checkpoint: Checkpoint
+    data: Sequence[Array]
+    # By the position of their input.
+    masks: dict[int, Array]
+    normalize: bool | FileSource | None = False
+    input_shapes: InputShapes | None = None
+    kernels: str = "fast"
+
+    @property
+    def arrays(self) -> list[Array]:
+        """In the order of the model's inputs."""
+        return [*self.data, *self.masks.values()]
+
+    @property
+    def types(self) -> dict[str, TensorType]:
+        return dict(infer_types(self.checkpoint.network, [x.shape[1:] for x in self.data]).known)
+
+    def model(self, **options: Any) -> Any:
+        """As `convert` would build it."""
+        return build(
+            self.checkpoint,
+            self.input_shapes or self._needed_shapes(),
+            masks=[self.checkpoint.network.inputs[index] for index in self.masks],
+            normalize=self.normalize,
+            **{"kernels": self.kernels, **options},
+        )
+
+    def in_double(self) -> Case:
+        parameters = np.asarray(self.checkpoint.parameters, np.float64)
+        return replace(self, checkpoint=replace(self.checkpoint, parameters=parameters))
+
+    def _needed_shapes(self) -> InputShapes | None:
+        """None, which leaves open sizes open, if the arrays fit the inferred shapes."""
+        network, shapes = self.checkpoint.network, [x.shape[1:] for x in self.data]
+        types = infer_types(network)
+        pairs = zip(network.inputs, shapes, strict=True)
+        fits = not types.errors and all(common_shape(types.known[n].shape, s) for n, s in pairs)
+        return None if fits else shapes
+
+
+def make_case(
+    checkpoint: Checkpoint,
+    inputs: Arrays | None,
+    masks: Arrays | bool,
+    normalize: bool | FileSource | None,
+    input_shapes: InputShapes | None,
+    kernels: str,
+    seed: int,
+) -> Case:
+    """What is not given is drawn."""
+    network, normalizer = checkpoint.network, _chosen_normalizer(checkpoint, normalize)
+    if inputs is None:
+        scalings = normalizer.inputs if normalizer else {}
+        drawn = random_inputs(network, input_shapes, seed)
+        data = [as_raw(x, scalings.get(index)) for index, x in enumerate(drawn)]
+    else:
+        data = gather(inputs, network.inputs, "input")
+    by_input = _masks(checkpoint, data, masks, seed)
+    return Case(checkpoint, data, by_input, normalize, input_shapes, kernels)
+
+
+def _masks(
+    checkpoint: Checkpoint, data: Sequence[Array], masks: Arrays | bool, seed: int
+) -> dict[int, Array]:
+    network = checkpoint.network
+    types = infer_types(network, [x.shape[1:] for x in data])
+    if types.errors:
+        raise types.errors[0]
+    kinds = [types.known[name] for name in network.inputs]
+    places = [index for index, kind in enumerate(kinds) if is_sequence(kind)]
+    if masks is False:
+        return {}
+    if isinstance(masks, Mapping):
+        places = [index for index in places if network.inputs[index] in masks]
+    if masks is True:
+        return dict(zip(places, random_masks(kinds, len(data[0]), seed), strict=True))
+    return dict(
+        zip(places, gather(masks, [network.inputs[i] for i in places], "mask"), strict=True)
+    )

@@ -1,0 +1,200 @@
+"""Runs an export as it is shipped, on DL4J's arrays, and compares it with a recording."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from dl4j_converters import progress
+from dl4j_converters.errors import ShapeError, located
+from dl4j_converters.network.graph import Network
+from dl4j_converters.network.naming import signature_names
+from dl4j_converters.network.shapes import infer_types
+from dl4j_converters.network.types import Shape, TensorType, common_shape, format_shape
+from dl4j_converters.tensors import channels_last_order
+from dl4j_import.exporters.shipped import Shipped, opener
+from dl4j_import.verify.case import Case
+from dl4j_import.verify.inputs import Array
+from dl4j_import.verify.results import Comparison, Verification, compare
+
+_STATE = re.compile(r".*_state_[hc](_\d+)?")
+_MASK = re.compile(r".*_mask(_\d+)?")
+
+
+@dataclass(frozen=True)
+class Export:
+    """An opened export. `data` and `masks` name its inputs, by the position of DL4J's."""
+
+    path: Path
+    shipped: Shipped
+    data: Sequence[str]
+    masks: Mapping[int, str]
+    states: Sequence[str]
+
+
+def open_export(path: Path, network: Network) -> Export:
+    with located(str(path)):
+        function = opener(path)
+        progress.report(f"Opening {path.name}")
+        from dl4j_import.exporters.checking import refusing
+
+        with refusing("it does not open"):
+            shipped = function(path)
+        served = signature_names([*network.inputs, *(f"{name}_mask" for name in network.inputs)])
+        data, mask_names = served[: len(network.inputs)], served[len(network.inputs) :]
+        masks = {index: name for index, name in enumerate(mask_names) if name in shipped.inputs}
+        states = [name for name in shipped.inputs if name not in data and _STATE.fullmatch(name)]
+        rest = [name for name in shipped.inputs if name not in (*masks.values(), *states)]
+        if sorted(rest) != sorted(data):
+            by_position = (shipped.is_ordered or len(data) == 1) and not set(rest) & set(data)
+            if len(rest) != len(data) or not by_position or any(map(_MASK.fullmatch, rest)):
+                raise ShapeError(
+                    f"its inputs are {list(shipped.inputs)}, but the model's are {data}; check "
+                    "that it was exported from this model"
+                )
+            data = rest
+        return Export(path, shipped, data, masks, states)
+
+
+def fixed_shapes(export: Export, network: Network) -> list[Shape] | None:
+    """Input shapes in DL4J's order, with the sizes that the export has fixed."""
+    types = infer_types(network)
+    declared = [export.shipped.inputs[name][0][1:] for name in export.data]
+    if types.errors:
+        return declared
+    kinds = [types.known[name] for name in network.inputs]
+    for is_last in (False, True):
+        shapes = [
+            common_shape(kind.shape, tuple(shape[i] for i in np.argsort(_order(kind, is_last))))
+            for kind, shape in zip(kinds, declared, strict=True)
+            if len(shape) == len(kind.shape)
+        ]
+        if len(shapes) == len(kinds) and None not in shapes:
+            return [shape or () for shape in shapes]
+    # As when a flat input was given the shape of an image.
+    return None if infer_types(network, declared).errors else declared
+
+
+def check_export(
+    export: Export, case: Case, expected: Sequence[Array], tolerance: float | None
+) -> Verification:
+    from dl4j_import.exporters.checking import TOLERANCES, refusing
+
+    progress.report(f"Running {export.path.name}")
+    network, types = case.checkpoint.network, case.types
+    attempts = []
+    with located(str(export.path)):
+        for is_last in _layouts(export, case):
+            feed = _feed(export, case, is_last)
+            with refusing("it fails on these inputs"):
+                outputs = _outputs(export, network, export.shipped.run(feed))
+            dtypes = [
+                y.dtype.name for y in (*outputs, *expected, np.asarray(case.checkpoint.parameters))
+            ]
+            limit = max(TOLERANCES.get(d, 0) for d in dtypes) if tolerance is None else tolerance
+            rows = tuple(
+                compare(name, _as_source(ours, types[name], is_last), theirs, limit)
+                for name, ours, theirs in zip(network.outputs, outputs, expected, strict=True)
+            )
+            attempts.append((max(row.error for row in rows), is_last, limit, rows))
+    # Equal sizes leave the layout open, so the better one counts.
+    _, is_last, limit, rows = min(attempts, key=lambda attempt: attempt[:2])
+    return Verification("", limit, rows, (), tuple(_notes(export, case, is_last, rows)))
+
+
+def _order(kind: TensorType, is_last: bool) -> tuple[int, ...]:
+    rank = len(kind.shape)
+    return channels_last_order(rank, kind.channels_last) if is_last else tuple(range(rank))
+
+
+def _axes(kind: TensorType, is_last: bool) -> list[int]:
+    return [0, *(axis + 1 for axis in _order(kind, is_last))]
+
+
+def _as_source(array: Array, kind: TensorType, is_last: bool) -> Array:
+    axes = _axes(kind, is_last)
+    return array.transpose(np.argsort(axes)) if array.ndim == len(axes) else array
+
+
+def _layouts(export: Export, case: Case) -> list[bool]:
+    """For each axis order that the export's inputs allow, whether it is channels-last."""
+    network, types = case.checkpoint.network, case.types
+    declared = [export.shipped.inputs[name][0] for name in export.data]
+    edges = [types[name] for name in (*network.inputs, *network.outputs)]
+    differ = any(_order(kind, True) != _order(kind, False) for kind in edges)
+    layouts = [
+        is_last
+        for is_last in ((False, True) if differ else (False,))
+        if all(
+            common_shape(x.transpose(_axes(kind, is_last)).shape, shape) is not None
+            for x, kind, shape in zip(case.data, edges, declared, strict=False)
+        )
+    ]
+    if not layouts:
+        raise ShapeError(
+            f"it takes {', '.join(format_shape(shape[1:]) for shape in declared)}, which "
+            f"inputs of shape {', '.join(str(list(x.shape)) for x in case.data)} fit in neither "
+            "DL4J's axis order nor channels-last. It was made from another model, or with another "
+            "--input-shape"
+        )
+    return layouts
+
+
+def _feed(export: Export, case: Case, is_last: bool) -> dict[str, Array]:
+    network, ports, types = case.checkpoint.network, export.shipped.inputs, case.types
+    if lacking := [network.inputs[index] for index in case.masks if index not in export.masks]:
+        raise ShapeError(
+            f"it takes no mask for {lacking[0]!r}; convert with --masks, or verify without masks"
+        )
+    if unmasked := [network.inputs[index] for index in export.masks if index not in case.masks]:
+        raise ShapeError(
+            f"it was exported with a mask for {unmasked[0]!r}; give that with --mask (masks=), "
+            "as ones if DL4J had none"
+        )
+    rows = zip(export.data, network.inputs, case.data, strict=True)
+    feed = {port: x.transpose(_axes(types[name], is_last)) for port, name, x in rows}
+    feed |= {export.masks[index]: mask for index, mask in case.masks.items()}
+    for name in export.states:
+        feed[name] = np.zeros([len(case.data[0]), *(size or 1 for size in ports[name][0][1:])])
+    return {name: np.ascontiguousarray(x, ports[name][1]) for name, x in feed.items()}
+
+
+def _outputs(export: Export, network: Network, results: Mapping[str, Array]) -> list[Array]:
+    names = [f"{n}_{i}" if n in network.outputs[:i] else n for i, n in enumerate(network.outputs)]
+    if set(names) <= set(results):
+        return [results[name] for name in names]
+    is_placed = export.shipped.is_ordered or len(results) == 1
+    if not is_placed or len(results) != len(names) + len(export.states):
+        raise ShapeError(
+            f"its outputs are {list(results)}, but the model's are {names}; check that it was "
+            "exported from this model"
+        )
+    return list(results.values())[: len(names)]
+
+
+def _notes(export: Export, case: Case, is_last: bool, rows: Sequence[Comparison]) -> Iterator[str]:
+    if is_last:
+        yield "the export is channels-last, so its arrays were transposed from and to DL4J's order"
+    if export.states:
+        yield "the export's states started at zero; the states that it returns were not compared"
+    if not all(row.ok for row in rows):
+        yield (
+            "verify without --exported to see whether the conversion itself is right. If it is, "
+            f"the export has other weights, or was made with {' or '.join(_options(case))}"
+        )
+
+
+def _options(case: Case) -> Iterator[str]:
+    """An export does not record the options that change its numbers."""
+    if case.normalize:
+        yield "no normalizer, or another one"
+    else:
+        flag = "--normalize" if case.checkpoint._normalizer else "--normalizer FILE"
+        yield f"a normalizer (then give raw data, and pass {flag} with --dl4j)"
+    if any(x.ndim == 4 and 3 in (x.shape[1], x.shape[3]) for x in case.data):
+        yield "--swap-red-blue"
+    yield "another --dl4j-version"
