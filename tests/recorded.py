@@ -11,6 +11,7 @@ import numpy as np
 import dl4j_import
 from dl4j_converters.files.checkpoint import read_checkpoint
 from dl4j_converters.files.legacy.releases import release_index
+from dl4j_converters.network.masks import with_mask_shapes
 from dl4j_import.verify.checks import check
 from dl4j_import.verify.dl4j import Recording
 
@@ -46,10 +47,11 @@ class Recorded:
         return {i: np.load(io.BytesIO(self._files[f"{stem}_{i}.npy"])) for i in indices}
 
     def load(self, **options):
-        names = read_checkpoint(self.path).network.inputs
-        masks = [names[index] for index in self.masks]
+        network = read_checkpoint(self.path).network
+        masks = [network.inputs[index] for index in self.masks]
         options.setdefault("compile", self.compiles)
         options.setdefault("input_shapes", self.needed_shapes())
+        options["input_shapes"] = with_mask_shapes(network, options["input_shapes"], self.masks)
         return dl4j_import.load(self.path, masks=masks, dl4j_version=self.release, **options)
 
     def needed_shapes(self):
@@ -92,8 +94,9 @@ _ANY_RELEASE = {
     "batch_zero_mean_and_unit_variance": "zeroMeanAndUnitVariance",
     "l2_normalize_dimension": "only over all axes",
     "mask_l2_normalize": "only over all axes",
-    "mask_conv2d": "cannot take a mask",
-    "mask_global_pool_image": "cannot take a mask",
+    "image_mask_nhwc_pooled": "pools axes 2 and 3",
+    "image_mask_nhwc_reduced": "as if its image were channels-first",
+    "image_mask_padded": "cannot mask with that",
 }
 _UP_TO_RELEASE = {
     "deconv2d_same": ("beta5", "shifts most"),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice, product, repeat, tee
 from typing import Any
 
@@ -16,7 +17,8 @@ import dl4j_layers
 from dl4j_converters.errors import ModelError
 from dl4j_converters.lowering.origin import origin_of
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.shapes import infer_types
+from dl4j_converters.network.masks import example_mask_shape, random_mask, with_word_size
+from dl4j_converters.network.shapes import Types, infer_types
 from dl4j_converters.tensors import channels_last_order
 from dl4j_import.exporters import ports
 
@@ -61,18 +63,24 @@ def _fitting_the_network(model: keras.Model, shapes: Shapes, first_size: int) ->
     origin = origin_of(model)
     if origin is None or origin.network is None:
         return None
-    declared = {name: origin.types[name].shape for name in origin.network.inputs}
+    network = origin.network
+    declared = {name: origin.types[name].shape for name in network.inputs}
+    for name in origin.mask_shapes:
+        declared[name] = with_word_size(network, Types(origin.types, ()), name)
     # Where sizes must multiply to a given number, only small ones may work.
-    found = (_closed(origin.network, declared, first) for first in (first_size, 1))
+    found = (_closed(network, declared, first) for first in (first_size, 1))
     closed = next(filter(None, found), None)
     if closed is None:
         return None
-    sizes = {}
+    sizes, types = {}, replace(infer_types(network, closed), mask_shapes=origin.mask_shapes)
     for name, shape in closed.items():
         is_last = origin.types[name].channels_last
         order = channels_last_order(len(shape), is_last) if origin.channels_last else None
         sizes[name] = tuple(shape[axis] for axis in order) if order else shape
-        sizes.setdefault(f"{name}_mask", shape[:1] if is_last else shape[-1:])
+        if name in origin.mask_shapes:
+            mask = example_mask_shape(network, types, name)
+            moved = tuple(mask[axis] for axis in order) if order and mask[1:] else mask
+            sizes.setdefault(f"{name}_mask", moved)
     pairs = zip(origin.input_names, shapes, strict=True)
     return [(shape[0], *sizes.get(name, shape[1:])) for name, shape in pairs]
 
@@ -106,9 +114,8 @@ def random_inputs(model: keras.Model, shapes: Shapes, signed: bool = True) -> li
             values = random.integers(min(1, limits[id(x)] - 1), limits[id(x)], shape)
         elif id(x) in shared:
             values = np.broadcast_to(np.sort(random.uniform(size=shape[1:] or (1,))), shape)
-        elif re.search(r"_mask(_\d+)?$", x.name) and len(shape) == 2:
-            lengths = [shape[1], *random.integers(1, shape[1] + 1, shape[0] - 1)]
-            values = np.arange(shape[1]) < np.array(lengths)[:, None]
+        elif re.search(r"_mask(_\d+)?$", x.name) and len(shape) in (2, 4):
+            values = random_mask(shape[1:], shape[0], random)
         elif "float" in x.dtype:
             values = random.normal(size=shape) if signed else random.uniform(0.1, 1, shape)
         else:

@@ -10,10 +10,18 @@ import numpy as np
 
 from dl4j_converters.files.checkpoint import Checkpoint
 from dl4j_converters.files.containers import FileSource
+from dl4j_converters.network.graph import Network
+from dl4j_converters.network.masks import (
+    example_mask_shape,
+    maskable_inputs,
+    masked_inputs,
+    random_mask,
+    with_mask_shapes,
+)
 from dl4j_converters.network.shapes import InputShapes, infer_types
-from dl4j_converters.network.types import TensorType, common_shape, is_sequence
+from dl4j_converters.network.types import TensorType, common_shape
 from dl4j_import.api import _chosen_normalizer, build
-from dl4j_import.verify.inputs import Array, Arrays, as_raw, gather, random_inputs, random_masks
+from dl4j_import.verify.inputs import Array, Arrays, as_raw, gather, random_inputs
 
 
 @dataclass(frozen=True)
@@ -37,9 +45,10 @@ class Case:
 
     def model(self, **options: Any) -> Any:
         """As `convert` would build it."""
+        shapes = self.input_shapes or self._needed_shapes()
         return build(
             self.checkpoint,
-            self.input_shapes or self._needed_shapes(),
+            with_mask_shapes(self.checkpoint.network, shapes, self.masks),
             masks=[self.checkpoint.network.inputs[index] for index in self.masks],
             normalize=self.normalize,
             **{"kernels": self.kernels, **options},
@@ -75,25 +84,32 @@ def make_case(
         data = [as_raw(x, scalings.get(index)) for index, x in enumerate(drawn)]
     else:
         data = gather(inputs, network.inputs, "input")
-    by_input = _masks(checkpoint, data, masks, seed)
+    by_input = _masks(network, data, masks, input_shapes, seed)
     return Case(checkpoint, data, by_input, normalize, input_shapes, kernels)
 
 
 def _masks(
-    checkpoint: Checkpoint, data: Sequence[Array], masks: Arrays | bool, seed: int
+    network: Network,
+    data: Sequence[Array],
+    masks: Arrays | bool,
+    input_shapes: InputShapes | None,
+    seed: int,
 ) -> dict[int, Array]:
-    network = checkpoint.network
-    types = infer_types(network, [x.shape[1:] for x in data])
+    stated = infer_types(network, input_shapes).mask_shapes if input_shapes else {}
+    types = replace(infer_types(network, [x.shape[1:] for x in data]), mask_shapes=stated)
     if types.errors:
         raise types.errors[0]
-    kinds = [types.known[name] for name in network.inputs]
-    places = [index for index, kind in enumerate(kinds) if is_sequence(kind)]
     if masks is False:
         return {}
-    if isinstance(masks, Mapping):
-        places = [index for index in places if network.inputs[index] in masks]
+    names = list(masked_inputs(network, types, True))
     if masks is True:
-        return dict(zip(places, random_masks(kinds, len(data[0]), seed), strict=True))
-    return dict(
-        zip(places, gather(masks, [network.inputs[i] for i in places], "mask"), strict=True)
-    )
+        random = np.random.default_rng(seed)
+        shapes: list[Any] = [example_mask_shape(network, types, name) for name in names]
+        arrays = [random_mask(shape, len(data[0]), random) for shape in shapes]
+    else:
+        maskable = list(maskable_inputs(network, types))
+        names = (
+            [n for n in maskable if n in masks] if isinstance(masks, Mapping) else names or maskable
+        )
+        arrays = gather(masks, names, "mask")
+    return dict(zip(map(network.inputs.index, names), arrays, strict=True))

@@ -127,6 +127,8 @@ def verify(
             input_shapes = input_shapes or fixed_shapes(export, network)
             masks = bool(export.masks) if masks is False else masks
         case = make_case(checkpoint, inputs, masks, normalize, input_shapes, kernels, seed)
+        if export and masks is True and export.masks:
+            case = replace(case, masks={i: m for i, m in case.masks.items() if i in export.masks})
         if compare_kernels:
             result = _check_kernels(case, tolerance)
         elif expected is not None:

@@ -192,8 +192,6 @@ def write_model(checkpoint: Checkpoint, path: Path | IO[bytes]) -> None:
                 write_vector(file, checkpoint.parameters, mode)
         if isinstance(state := checkpoint._updater_state, np.ndarray) and state.size:
             with archive.open("updaterState.bin", "w", force_zip64=state.size > 2**27) as file:
-                write_vector(
-                    file, state.astype(checkpoint.parameters.dtype), mode, checkpoint._array_info
-                )
+                write_vector(file, state.astype(checkpoint.parameters.dtype), mode)
         if not checkpoint.parameters.size:
             archive.writestr("noParams.marker", b"")

@@ -16,9 +16,10 @@ from dl4j_converters.files.arrays import looks_like_array, read_array
 from dl4j_converters.files.containers import loose_file
 from dl4j_converters.files.normalizers import Scaling
 from dl4j_converters.network.graph import Network
+from dl4j_converters.network.masks import with_word_size
 from dl4j_converters.network.node import walk
 from dl4j_converters.network.shapes import InputShapes, infer_types
-from dl4j_converters.network.types import Shape, TensorType, is_sequence
+from dl4j_converters.network.types import Shape
 from dl4j_converters.nodes.dense import Embedding
 from dl4j_converters.nodes.ode import batch_wide_inputs
 
@@ -83,7 +84,7 @@ def random_inputs(network: Network, input_shapes: InputShapes | None, seed: int)
     types = infer_types(network, input_shapes)
     if types.errors:
         raise types.errors[0]
-    shapes = _closed_shapes(network, {name: types.known[name].shape for name in network.inputs})
+    shapes = _closed_shapes(network, {n: with_word_size(network, types, n) for n in network.inputs})
     nodes = (node for vertex in network.vertices.values() for node in walk(vertex))
     words = min((node.n_in for node in nodes if isinstance(node, Embedding)), default=1)
     random = np.random.default_rng(seed)
@@ -114,16 +115,6 @@ def as_raw(normalized: Array, scaling: Scaling | None) -> Array:
         np.reshape(x, [-1, *[1] * (normalized.ndim - 2)]) for x in (scaling.center, scaling.spread)
     )
     return np.asarray((normalized - scaling.floor) * spread + center)
-
-
-def random_masks(types: Sequence[TensorType], batch: int, seed: int) -> list[Array]:
-    """Padded at the end, with one sequence of full length."""
-    masks = []
-    for kind in filter(is_sequence, types):
-        steps = kind.shape[0 if kind.channels_last else -1] or 1
-        lengths = [steps, *np.random.default_rng(seed).integers(1, steps + 1, batch - 1)]
-        masks.append((np.arange(steps) < np.array(lengths)[:, None]).astype(float))
-    return masks
 
 
 def _closed_shapes(network: Network, shapes: dict[str, Shape]) -> dict[str, Shape]:

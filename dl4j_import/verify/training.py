@@ -132,6 +132,7 @@ def _is_rounding(
 ) -> Any:
     """For each slot, whether it is off by no more than DL4J is from itself in double."""
     is_off = (found.errors(limit) > limit).any(axis=0)
+    is_off &= np.isfinite(own.difference + in_double.difference).all(axis=0)
     is_within = found.difference.max(axis=0) <= _SLACK * own.difference.max(axis=0)
     return is_off & (is_within | in_double.is_still)
 
