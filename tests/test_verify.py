@@ -1,16 +1,19 @@
+import hashlib
 import json
+import subprocess
 
 import numpy as np
 import pytest
 
 import dl4j_import
 from dl4j_import.cli import main
-from dl4j_import.verify import checks, jvm
-from dl4j_import.verify.dl4j import Recording
+from dl4j_import.verify import checks, jvm, maven
+from dl4j_import.verify.dl4j import Recording, normalizer_content
 from dl4j_import.verify.inputs import random_inputs
 from dl4j_import.verify.results import relative_error
 from helpers import SHAPES, vector
 from recorded import LATEST, Recorded
+from test_helper_faults import BETA7, cases
 
 MODEL, IMAGES, OUTPUT = (str(SHAPES / n) for n in ("model.zip", "images.npy", "dl4j_output.npy"))
 
@@ -82,6 +85,45 @@ def test_the_first_differing_layer_is_named(monkeypatch, capsys):
     result = dl4j_import.verify(recorded.path, inputs=recorded.inputs, dl4j="M2.1")
     assert [each.ok for each in result.layers] == [True, False]
     assert (result.first_difference, result.reference) == ("layer1", f"DL4J {LATEST}")
+
+
+@pytest.mark.filterwarnings("ignore::dl4j_import.ModelWarning")
+def test_helpers_that_change_the_output_are_a_mismatch(monkeypatch, tmp_path, capsys):
+    model, arrays = cases(BETA7)["conv1d_norm"]
+    (tmp_path / "m.zip").write_bytes(model)
+    np.save(tmp_path / "x.npy", arrays["input"])
+
+    def record(case, engine, helpers=False):
+        return Recording([arrays["output_with_helpers" if helpers else "output"]], {}, None, "17")
+
+    monkeypatch.setattr(checks, "record", record)
+    monkeypatch.setattr(jvm, "resolve_classpath", lambda _: [])
+    arguments = ["verify", str(tmp_path / "m.zip"), "--input", str(tmp_path / "x.npy")]
+    assert main([*arguments, "--dl4j", BETA7]) == 1
+    assert f"Does not match DL4J {BETA7} with its default helpers" in capsys.readouterr().out
+    assert main([*arguments, "--dl4j", BETA7, "--no-helpers", "--json", "--seed", "5"]) == 0
+    compared = json.loads(capsys.readouterr().out)["compared"]
+    assert compared["files"][0]["sha256"] == hashlib.sha256(model).hexdigest()
+    assert [each["role"] for each in compared["files"]] == ["model", "input"]
+    assert compared["seed"] == 5
+    assert compared["versions"].items() >= {"dl4j": BETA7, "java": "17"}.items()
+
+
+def test_dl4j_is_never_given_a_serialized_normalizer():
+    with pytest.raises(dl4j_import.ModelError, match="Java-serialized"):
+        normalizer_content(dl4j_import.read(MODEL), b"\xac\xed\0\5\0\x0aNORMALIZER")
+
+
+def test_a_platform_without_a_build_is_named(monkeypatch, tmp_path, capsys):
+    said = f"[ERROR] Could not find artifact org.nd4j:nd4j-native:jar:macosx-arm64:{BETA7} in x"
+    monkeypatch.setenv("DL4J_IMPORT_CACHE", str(tmp_path))
+    monkeypatch.setattr(maven, "_classifier", lambda: "macosx-arm64")
+    monkeypatch.setattr("shutil.which", lambda _: "mvn")
+    monkeypatch.setattr(
+        "subprocess.run", lambda *a, **_: subprocess.CompletedProcess(a, 1, said, "")
+    )
+    assert main(["verify", MODEL, "--dl4j", BETA7]) == 1
+    assert f"{BETA7} has no build for this platform, macosx-arm64" in capsys.readouterr().err
 
 
 def test_random_inputs_are_seeded_and_fit_open_sizes():

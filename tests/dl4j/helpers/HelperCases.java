@@ -25,8 +25,16 @@ public final class HelperCases extends Family {
         stack("conv1d_pool", sequence, conv1d, "Subsampling1DLayer kernelSize=2 stride=1", POOL, END);
         stack("conv1d_global_norm", sequence, conv1d, POOL, NORM, END);
         stack("lstm_global_norm", sequence, lstm, POOL, NORM, END);
-        graph("last_step_norm", sequence, "r: " + lstm + " <- a", "s: LastTimeStepVertex(a) <- r", "n: " + NORM + " <- s",
-                "o: " + END + " <- n");
+        stack("last_step_norm", sequence, "LastTimeStep(LSTM nOut=4)", NORM, END);
+        graph("last_vertex_norm", sequence, "r: " + lstm + " <- a", "s: LastTimeStepVertex('a') <- r",
+                "n: " + NORM + " <- s", "o: " + END + " <- n");
+        graph("lstm_norm_graph", sequence, "r: " + lstm + " <- a", "n: " + NORM + " <- r", "s: " + lstm + " <- n",
+                "p: " + POOL + " <- s", "o: " + END + " <- p");
+        stack("lstm_dense_norm", sequence, lstm, "DenseLayer nOut=5", NORM, lstm, POOL, END);
+        String steps = "RnnToFeedForwardPreProcessor";
+        stack("steps_activation_norm", sequence, lstm, steps, "ActivationLayer activation=SIGMOID", NORM, lstm, POOL, END);
+        stack("steps_dropout_norm", sequence, lstm, steps, "DropoutLayer dropOut=0.0", NORM, lstm, POOL, END);
+        stack("lstm_norm_norm", sequence, lstm, NORM, NORM, lstm, POOL, END);
 
         Input row = Input.ff(5);
         String dense = "DenseLayer nOut=6";
@@ -43,7 +51,14 @@ public final class HelperCases extends Family {
                 "n: " + NORM + " <- m", "o: " + END + " <- n");
 
         images("nchw", Input.nchw(3, 7, 6), "");
-        images("nhwc", Input.nhwc(7, 6, 3), LAST);
+        Input image = Input.nhwc(7, 6, 3);
+        images("nhwc", image, LAST);
+        String conv = "ConvolutionLayer nOut=4 kernelSize=[3,2]" + LAST;
+        for (String name : ("IDENTITY SIGMOID LEAKYRELU ELU SELU RELU6 SOFTPLUS SOFTSIGN SWISH GELU MISH CUBE "
+                + "HARDTANH HARDSIGMOID RATIONALTANH RECTIFIEDTANH THRESHOLDEDRELU").split(" ")) {
+            stack("nhwc_with_" + name.toLowerCase(), image, conv + " activation=" + name, END);
+        }
+        stack("nhwc_relu_layer", image, conv + " activation=IDENTITY", "ActivationLayer activation=RELU", END);
     }
 
     private void images(String name, Input image, String format) {
@@ -52,6 +67,10 @@ public final class HelperCases extends Family {
         stack(name + "_conv", image, conv, END);
         stack(name + "_conv_conv", image, conv, conv, END);
         stack(name + "_conv_max", image, conv, "SubsamplingLayer poolingType=MAX" + window, END);
+        stack(name + "_relu_max", image, conv + " activation=RELU", "SubsamplingLayer poolingType=MAX" + window, END);
+        stack(name + "_relu", image, conv + " activation=RELU", END);
+        stack(name + "_conv_max_even", image, "ConvolutionLayer nOut=4 kernelSize=[2,3]" + format,
+                "SubsamplingLayer poolingType=MAX kernelSize=[2,2] stride=[2,2]" + format, END);
         stack(name + "_conv_avg", image, conv, "SubsamplingLayer poolingType=AVG" + window, END);
         stack(name + "_conv_avg_same", image, conv, "SubsamplingLayer poolingType=AVG convolutionMode=Same" + window, END);
         stack(name + "_conv_pnorm", image, conv, "SubsamplingLayer poolingType=PNORM pnorm=2" + window, END);

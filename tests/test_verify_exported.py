@@ -1,0 +1,78 @@
+"""`verify --exported`, against what DL4J recorded."""
+
+import hashlib
+import json
+
+import keras
+import pytest
+
+import dl4j_import
+from dl4j_import import ModelError
+from dl4j_import.cli import main
+from helpers import SHAPES
+from recorded import FIXTURES, LATEST, Recorded
+
+MODEL, IMAGES, OUTPUT = (str(SHAPES / n) for n in ("model.zip", "images.npy", "dl4j_output.npy"))
+
+
+def exported(recorded, path, **options):
+    dl4j_import.export(recorded.load(**options), path, check=False)
+    return {"exported": path, "inputs": recorded.inputs, "expected": recorded.outputs}
+
+
+@pytest.mark.parametrize("name", ["served", "m.onnx", "m.tflite", "m.keras"])
+def test_each_format_matches_and_is_named_by_its_hash(name, tmp_path, capsys):
+    path = tmp_path / name
+    dl4j_import.export(dl4j_import.load(MODEL, compile=False), path, check=False)
+    flags = ["--input", IMAGES, "--expected", OUTPUT, "--exported", str(path), "--json"]
+    assert main(["verify", MODEL, *flags]) == 0
+    file = path / "saved_model.pb" if path.is_dir() else path
+    row = {
+        "role": "exported",
+        "path": str(file),
+        "sha256": hashlib.sha256(file.read_bytes()).hexdigest(),
+    }
+    assert row in json.loads(capsys.readouterr().out)["compared"]["files"]
+
+
+def test_masks_states_and_channels_last(tmp_path):
+    recorded = Recorded.named("mask_simple_rnn")
+    options = exported(
+        recorded, tmp_path / "m.keras", data_format="channels_last", carry_state=True
+    )
+    result = dl4j_import.verify(recorded.path, masks=recorded.masks[0], **options)
+    assert result.ok
+    assert "channels-last" in result.notes[0]
+    assert "states started at zero" in result.notes[1]
+    with pytest.raises(ModelError, match="exported with a mask for 'input'"):
+        dl4j_import.verify(recorded.path, **options)
+    with pytest.raises(ModelError, match="inputs are"):
+        dl4j_import.verify(Recorded.named("mask_merge_one_unmasked").path, **options)
+
+
+def test_the_file_is_run_and_not_the_model(tmp_path):
+    recorded = Recorded(FIXTURES / "normalizers" / LATEST / "standardize_labels.zip", LATEST)
+    bare = exported(recorded, tmp_path / "bare.keras", normalize=False)
+    result = dl4j_import.verify(recorded.path, normalize=True, **bare)
+    assert not result.ok
+    assert "no normalizer" in result.notes[-1]
+    whole = exported(recorded, tmp_path / "whole.keras", normalize=True)
+    assert dl4j_import.verify(recorded.path, **whole).ok
+
+
+def test_code_in_a_keras_file_is_not_run(tmp_path):
+    x = keras.Input([3])
+    keras.Model(x, keras.layers.Lambda(lambda x: x)(x)).save(tmp_path / "m.keras")
+    with pytest.raises(ModelError, match=r"does not open.*Lambda"):
+        dl4j_import.verify(MODEL, inputs=IMAGES, expected=OUTPUT, exported=tmp_path / "m.keras")
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [("m.onnx", "does not open"), ("m.weights.h5", "a whole model"), ("absent", "does not exist")],
+)
+def test_what_is_no_export_is_refused(name, words, tmp_path):
+    for each in ("m.onnx", "m.weights.h5"):
+        (tmp_path / each).write_bytes(b"something else")
+    with pytest.raises(ModelError, match=words):
+        dl4j_import.verify(MODEL, inputs=IMAGES, expected=OUTPUT, exported=tmp_path / name)
