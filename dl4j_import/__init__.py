@@ -3,6 +3,9 @@
 The names in `__all__` are the public interface; every module below this one is private.
 """
 
+from dl4j_import import startup  # noqa: F401
+
+# isort: split
 import dl4j_converters.extensions  # noqa: F401  (registers ShapeMatchVertex)
 from dl4j_converters.authoring.builder import GraphBuilder
 from dl4j_converters.authoring.checks import Problem

@@ -2,16 +2,19 @@
 
 import json
 import shutil
+import signal
+import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from dl4j_import.cli import main
-from helpers import SHAPES, python, unzipped
+from helpers import SHAPES, command_line, python, unzipped
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 MODEL = SHAPES / "model.zip"
-OUTPUTS = ["m.keras", "m.zip", "m.npz", "m.json", "served/saved_model.pb"]
+OUTPUTS = ["m.keras", "m.zip", "m.npz", "m.json", "m.h5", "m.weights.h5", "served/saved_model.pb"]
 
 
 def contents(folder):
@@ -60,6 +63,28 @@ def test_a_signal_while_writing(name, status, old, tmp_path):
     """
     assert int(python(code, MODEL, name, cwd=tmp_path)) == status
     assert contents(tmp_path) == old
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.parametrize("flags", [[], ["--json"]])
+def test_a_report_that_cannot_be_written(flags):
+    command = [sys.executable, "-m", "dl4j_import", "inspect", MODEL, *flags]
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert done.returncode == 1
+    assert done.stderr.endswith("No space left on device\n") and "Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize(("module", "status"), [("numpy", -signal.SIGINT), ("keras", 130)])
+def test_ctrl_c_during_an_import(module, status, tmp_path):
+    (tmp_path / f"{module}.py").write_text(
+        "import signal\n"
+        "try: signal.raise_signal(signal.SIGINT)\n"
+        "except BaseException: raise ImportError('as compiled modules do')\n"
+    )
+    done = command_line("convert", MODEL, "-o", "m.keras", cwd=tmp_path)
+    assert done.returncode == status
+    assert "Traceback" not in done.stderr
 
 
 def test_no_part_of_an_unzipped_model_is_an_output(tmp_path, capsys):

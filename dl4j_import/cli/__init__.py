@@ -20,6 +20,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         with terminal.session(arguments.strict) as session, limits(**changes):
             commands.run_plugins(arguments.plugin)
             status = commands.COMMANDS[arguments.command](arguments, session)
+            sys.stdout.flush()
             session.check_warnings()
             return status
     except ModelError as error:
@@ -28,7 +29,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         terminal.complain("error", "the model does not fit in this machine's memory")
     except KeyboardInterrupt:
         return 130
-    except BrokenPipeError:
-        # The reader has left, as `head` does; keep Python from complaining when it flushes.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        # A broken pipe only means that the reader has left, as `head` does.
+        if not isinstance(error, BrokenPipeError):
+            terminal.complain("error", str(error))
+        _drop_unwritten_output()
     return 1
+
+
+def _drop_unwritten_output() -> None:
+    """Keeps Python from complaining when it flushes on its way out."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

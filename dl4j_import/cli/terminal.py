@@ -89,14 +89,23 @@ def session(strict: bool) -> Iterator[Session]:
 
 @contextmanager
 def _signals_as_exits() -> Iterator[None]:
-    """Being told to stop then clears a partial output away, as Ctrl-C does."""
+    """Being told to stop then clears a partial output away."""
+
+    received: list[int] = []
 
     def leave(number: int, _: Any) -> None:
-        raise SystemExit(128 + number)
+        received.append(number)
+        leave_if_told()
+
+    def leave_if_told() -> None:
+        if received:
+            raise SystemExit(128 + received[0])
 
     with ExitStack() as stack:
+        # A library that is being imported may turn the exit into an error of its own.
+        stack.callback(leave_if_told)
         if threading.current_thread() is threading.main_thread():
-            for name in ("SIGTERM", "SIGHUP"):
+            for name in ("SIGINT", "SIGTERM", "SIGHUP"):
                 number = getattr(signal, name, None)
                 # One that is ignored, as under nohup, stays so.
                 if number and signal.getsignal(number) == signal.SIG_DFL:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import io
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import h5py
 import keras
 
 import dl4j_layers
@@ -15,15 +17,31 @@ from dl4j_import.exporters.checking import CannotCheckError, Run, outputs_of, su
 _PACKAGES = ("keras", "dl4j_layers")
 
 
+# HDF5 crashes the process when a write fails, so it writes to memory. Keras tells the format from
+# `str` of its target.
+class _WeightsBuffer(io.BytesIO):
+    def __str__(self) -> str:
+        return "model.weights.h5"
+
+
+class _LegacyFile(h5py.File):
+    def __str__(self) -> str:
+        return "model.h5"
+
+
 def write(model: keras.Model, path: Path) -> None:
     with deep_recursion(len(model.layers)):
         if path.suffix == ".keras":
             model.save(path)
-        elif path.name.endswith(".weights.h5"):
-            model.save_weights(path)
+            return
+        buffer = _WeightsBuffer()
+        if path.name.endswith(".weights.h5"):
+            model.save_weights(buffer)
         else:
-            # The legacy format cannot bring DL4J's training step back.
-            _without_training(model).save(str(path), include_optimizer=False)
+            with _LegacyFile(buffer, "w") as file:
+                # The legacy format cannot bring DL4J's training step back.
+                _without_training(model).save(file, include_optimizer=False)
+        path.write_bytes(buffer.getbuffer())
 
 
 def reopen(model: keras.Model, path: Path) -> Run:
