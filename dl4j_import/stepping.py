@@ -34,7 +34,19 @@ class Stepper:
         self.state = None
 
     def __call__(self, *inputs: ArrayLike) -> Any:
-        """Run the next time steps. Each input keeps its time axis, also for a single step."""
+        """Run the next time steps. Each input keeps its time axis, also for a single step.
+
+        Several inputs, masks among them, are given as arguments or as one list.
+        """
+        count = len(self.model.inputs) - len(self._states)
+        if len(inputs) == 1 and isinstance(inputs[0], list | tuple):
+            # As Keras takes them: one list, unless that is itself the model's only input.
+            parts = inputs[0]
+            if count > 1 or (len(parts) == 1 and np.ndim(parts[0]) == self.model.inputs[0].ndim):
+                inputs = tuple(parts)
+        if len(inputs) != count:
+            names = [x.name for x in self.model.inputs[:count]]
+            raise ValueError(f"expected one array for each of {names}, but got {len(inputs)}")
         arrays = [np.asarray(x) for x in inputs]
         batch = len(arrays[0])
         state = self.state or [np.zeros((batch, x.shape[1]), x.dtype) for x in self._states]

@@ -12,6 +12,7 @@ from datetime import date
 from functools import partial
 from itertools import islice
 from pathlib import Path, PurePosixPath
+from typing import TypeVar
 
 from dl4j_converters.errors import FileFormatError, located
 from dl4j_converters.files import inflating, signatures, weka, zip_directory
@@ -39,11 +40,14 @@ __all__ = [
 
 CONFIGURATION = "configuration.json"
 PARAMETERS = "coefficients.bin"
+# KNIME's first port objects hold a model's parts under names of their own.
+_KNIME_NAMES = {"mln_config": CONFIGURATION, "mln_params": PARAMETERS, "mln_updater": "updater.bin"}
 _ZIP_MAGIC = b"PK"
 _DL4J_KEY = re.compile(rb"confs|vertices|vertexinputs|networkinputs", re.IGNORECASE)
 _MOST_WRAPPERS = 3
 _LISTED = 20
 Files = Mapping[PurePosixPath, Entry]
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -121,6 +125,7 @@ class _Search:
         self, files: Files, infos: Mapping[PurePosixPath, zipfile.ZipInfo], depth: int
     ) -> Container:
         files = {path: entry for path, entry in files.items() if not _is_litter(path)}
+        files, infos = _with_dl4j_names(files), _with_dl4j_names(infos)
         named = [path for path in files if path.name == CONFIGURATION]
         if sure := [path for path in named if _is_dl4js(path, files)]:
             return self._unzipped(_model_folder(sure), files, infos, depth)
@@ -162,7 +167,8 @@ class _Search:
                     taken = folder / CONFIGURATION
                     warnings.append(f"{taken} is taken, but the model in {name} has parameters")
         written = _date(infos.get(folder / CONFIGURATION))
-        is_part = depth > 0 or bool(outside)
+        is_knime = files[folder / CONFIGURATION].name.endswith("mln_config")
+        is_part = depth > 0 or bool(outside) or is_knime
         return Container(entries, written, None, tuple(warnings), deeper, is_part)
 
     def _trained_models(self, files: Files, depth: int) -> Iterator[str]:
@@ -229,6 +235,14 @@ def _only(found: Mapping[str, Container], advice: str) -> Container:
 def _listed(names: list[str]) -> str:
     more = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
     return ", ".join(names[:_LISTED]) + more
+
+
+def _with_dl4j_names(by_path: Mapping[PurePosixPath, T]) -> Mapping[PurePosixPath, T]:
+    def renamed(path: PurePosixPath) -> PurePosixPath:
+        is_knime = path.name in _KNIME_NAMES and path.with_name(CONFIGURATION) not in by_path
+        return path.with_name(_KNIME_NAMES[path.name]) if is_knime else path
+
+    return {renamed(path): value for path, value in by_path.items()}
 
 
 def _is_litter(path: PurePosixPath) -> bool:
