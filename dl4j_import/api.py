@@ -16,20 +16,19 @@ from dl4j_converters.files.checkpoint import (
     Source,
     late_warnings,
     read_checkpoint,
-    read_normalizer_file,
     streamed_checkpoint,
 )
 from dl4j_converters.files.containers import FileSource
 from dl4j_converters.files.legacy.embeddings import Reading
 from dl4j_converters.files.legacy.releases import RELEASES
-from dl4j_converters.files.normalizers import Normalizer
+from dl4j_converters.files.normalizer_choice import chosen_normalizer
 from dl4j_converters.network.masks import masked_inputs
 from dl4j_converters.network.naming import safe_name
 from dl4j_converters.network.parameters import initial_parameters
 from dl4j_converters.network.shapes import InputShapes, infer_types
 from dl4j_converters.network.structure import listed
 from dl4j_converters.network.support import require_supported
-from dl4j_import.report import Report, make_bigdl_report, make_report, normalizer_warning
+from dl4j_import.report import Report, make_bigdl_report, make_report
 
 if TYPE_CHECKING:
     import keras
@@ -152,7 +151,7 @@ def build(
             first, *others = types.errors
             raise type(first)(listed([str(error) for error in types.errors])) if others else first
         masked = masked_inputs(network, types, masks)
-        normalizer = _chosen_normalizer(checkpoint, normalize)
+        normalizer, about_normalizer = chosen_normalizer(checkpoint, normalize)
         flat = initial_parameters(network) if flat is None else flat
 
         progress.report("Starting Keras")
@@ -186,7 +185,7 @@ def build(
     if masks:
         unused = ["no mask input was added, since only sequence inputs take one"]
         messages += checkpoint._mask_warnings if masked else unused
-    messages += normalizer_warning(checkpoint) if normalize is None else ()
+    messages += about_normalizer
     messages += precision_warnings(model.compute_dtype)
     if compile:
         model, training = resuming.compiled(model, checkpoint, normalizer)
@@ -198,29 +197,3 @@ def build(
 def warn(messages: Iterable[str], stacklevel: int = 3) -> None:
     for message in messages:
         warnings.warn(message, ModelWarning, stacklevel=stacklevel)
-
-
-def _chosen_normalizer(
-    checkpoint: Checkpoint, choice: bool | FileSource | None
-) -> Normalizer | None:
-    if choice is None or choice is False:
-        return None
-    normalizer = checkpoint._normalizer if choice is True else read_normalizer_file(choice)
-    if normalizer is None:
-        raise ModelError(
-            "it holds no normalizer; name a separate one with --normalizer (normalize=)"
-        )
-    if isinstance(normalizer, ModelError):
-        raise normalizer
-    network = checkpoint.network
-    sides = (
-        ("inputs", normalizer.inputs, network.inputs),
-        ("outputs", normalizer.outputs, network.outputs),
-    )
-    for side, scalings, names in sides:
-        covers_all = normalizer.kind == "MULTI_HYBRID" or len(scalings) in (0, len(names))
-        if not covers_all or any(not 0 <= index < len(names) for index in scalings):
-            raise ModelError(
-                f"the normalizer is for {len(scalings)} {side}, but there are {len(names)}"
-            )
-    return normalizer

@@ -11,9 +11,10 @@ import numpy as np
 from dl4j_converters.bigdl.checkpoint import BigDLCheckpoint
 from dl4j_converters.bigdl.nodes import ModuleVertex
 from dl4j_converters.bigdl.tree import ModuleReport, module_rows
-from dl4j_converters.errors import ModelError, UnsupportedError
+from dl4j_converters.errors import UnsupportedError
 from dl4j_converters.files.checkpoint import Checkpoint
 from dl4j_converters.files.legacy.releases import RELEASES
+from dl4j_converters.files.normalizer_choice import left_out_warning
 from dl4j_converters.files.normalizers import Normalizer
 from dl4j_converters.kernels import KernelUse, kernel_uses
 from dl4j_converters.network.graph import Network
@@ -158,7 +159,7 @@ def make_report(checkpoint: Checkpoint, types: Types) -> Report:
         warnings=(
             *checkpoint._warnings,
             *checkpoint._mask_warnings,
-            *normalizer_warning(checkpoint),
+            *left_out_warning(checkpoint),
         ),
         unsupported=tuple(str(each) for each in unknown_classes(network) if each.changes_output),
         problems=tuple(map(str, types.errors)),
@@ -191,19 +192,6 @@ def make_bigdl_report(checkpoint: BigDLCheckpoint) -> Report:
         problems=(str(problem),) if problem and not is_listed else (),
         modules=modules,
     )
-
-
-def normalizer_warning(checkpoint: Checkpoint) -> list[str]:
-    normalizer = checkpoint._normalizer
-    if isinstance(normalizer, ModelError):
-        return [f"the model expects normalized inputs, but {normalizer}"]
-    if normalizer is None:
-        return []
-    return [
-        f"the file holds a {normalizer.kind} normalizer, which is left out, as in DL4J's output(). "
-        "Pass --normalize (normalize=True) to build it in, or --no-normalize (normalize=False) "
-        "if your inputs are already normalized"
-    ]
 
 
 def _port(types: Types, name: str, signature_name: str) -> Port:

@@ -65,7 +65,8 @@ def _forget_keras_models() -> None:
 
 def _convert(source: str, output: Path, arguments: Namespace, session: Session) -> None:
     protect_sources(output, [*arguments.models, arguments.weights, arguments.normalize])
-    options = {"weights": arguments.weights, "dl4j_version": arguments.dl4j_version}
+    names = ("weights", "dl4j_version", "pretrained_embeddings")
+    options = {name: getattr(arguments, name) for name in names}
     is_dl4j = (
         f".{arguments.format}" in SUFFIXES
         if arguments.format

@@ -10,6 +10,7 @@ import numpy as np
 
 from dl4j_converters.files.checkpoint import Checkpoint
 from dl4j_converters.files.containers import FileSource
+from dl4j_converters.files.normalizer_choice import chosen_normalizer
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.masks import (
     example_mask_shape,
@@ -20,7 +21,7 @@ from dl4j_converters.network.masks import (
 )
 from dl4j_converters.network.shapes import InputShapes, infer_types
 from dl4j_converters.network.types import TensorType, common_shape
-from dl4j_import.api import _chosen_normalizer, build
+from dl4j_import.api import build
 from dl4j_import.verify.inputs import Array, Arrays, as_raw, gather, random_inputs
 
 
@@ -77,7 +78,7 @@ def make_case(
     seed: int,
 ) -> Case:
     """What is not given is drawn."""
-    network, normalizer = checkpoint.network, _chosen_normalizer(checkpoint, normalize)
+    network, normalizer = checkpoint.network, chosen_normalizer(checkpoint, normalize)[0]
     if inputs is None:
         scalings = normalizer.inputs if normalizer else {}
         drawn = random_inputs(network, input_shapes, seed)

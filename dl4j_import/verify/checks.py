@@ -109,7 +109,12 @@ def verify(
     read = partial(read_checkpoint, pretrained_embeddings=pretrained_embeddings)
     with_state = runs_dl4j and bool(train or normalize is True)
     checkpoint = read(source, weights, version, with_state, bigdl)
-    files = {"model": source, "weights": weights, "normalizer": normalize, "exported": exported}
+    files: dict[str, Any] = {
+        "model": source,
+        "weights": weights,
+        "normalizer": normalize,
+        "exported": exported,
+    }
     files |= {"classpath": jars and [jar for jar in jars if jar.is_file()]}
     arrays = {"input": inputs, "mask": masks, "expected": expected}
     arrays |= {"label": labels, "label_mask": label_masks}

@@ -45,6 +45,6 @@ def with_helpers(
             "application ran with helpers, its results are not the converted model's. If it did "
             "not, pass --no-helpers (helpers=False)"
         )
-    elif tolerance is None and (error := max(row.error for row in rows)) > usual:
-        notes.append(f"DL4J's helpers move its outputs by {error:.1e}, which may be rounding")
+    elif tolerance is None and (shift := max(row.error for row in rows)) > usual:
+        notes.append(f"DL4J's helpers move its outputs by {shift:.1e}, which may be rounding")
     return replace(result, helpers=rows, notes=tuple(notes))

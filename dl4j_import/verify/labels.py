@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from dl4j_converters.files.normalizer_choice import chosen_normalizer
 from dl4j_converters.training.settings import read_settings
-from dl4j_import.api import _chosen_normalizer
 from dl4j_import.verify.case import Case
 from dl4j_import.verify.dl4j import Lesson
 from dl4j_import.verify.inputs import Array, Arrays, as_raw, gather
@@ -35,7 +35,7 @@ def make_lesson(
 
 
 def random_labels(case: Case, outputs: Sequence[Array], seed: int) -> list[Array]:
-    normalizer = _chosen_normalizer(case.checkpoint, case.normalize)
+    normalizer, _ = chosen_normalizer(case.checkpoint, case.normalize)
     # Not the stream that the inputs came from.
     random, types, labels = np.random.default_rng([seed, 1]), case.types, []
     rows = zip(case.checkpoint.network.outputs, read_settings(case.checkpoint).losses, strict=True)

@@ -176,7 +176,11 @@ def _our_steps(case: Case, lesson: Lesson) -> Iterator[Any]:
                 "nothing to train, or `load` warns with the cause"
             )
         weights = [lesson.label_masks.get(index) for index in range(len(lesson.labels))]
-        parts = [case.arrays, list(lesson.labels), *([weights] if lesson.label_masks else [])]
+        parts: list[list[Any]] = [
+            case.arrays,
+            list(lesson.labels),
+            *([weights] if lesson.label_masks else []),
+        ]
         batch = [part if part[1:] else part[0] for part in parts]
         for step in range(lesson.steps):
             progress.report("Training in Keras", step, lesson.steps)

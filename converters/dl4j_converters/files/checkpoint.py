@@ -8,7 +8,6 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any, cast
-from warnings import warn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +16,6 @@ from dl4j_converters.authoring.checks import Switches, find_problems, lesser_pro
 from dl4j_converters.errors import (
     FileFormatError,
     ModelError,
-    ModelWarning,
     UnsupportedError,
     located,
 )
@@ -34,6 +32,7 @@ from dl4j_converters.files.containers import (
 )
 from dl4j_converters.files.legacy.arithmetic import as_release, doubt, open_differences
 from dl4j_converters.files.legacy.embeddings import check_reading, with_reading
+from dl4j_converters.files.legacy.helper_faults import helper_faults
 from dl4j_converters.files.legacy.key_order import key_order_warning
 from dl4j_converters.files.legacy.releases import (
     likeliest_release,
@@ -41,6 +40,10 @@ from dl4j_converters.files.legacy.releases import (
     release_index,
 )
 from dl4j_converters.files.legacy.rewiring import rewired
+from dl4j_converters.files.legacy.unknown_keys import (
+    unknown_key_warnings,
+    with_unreleased_settings,
+)
 from dl4j_converters.files.normalizers import Normalizer
 from dl4j_converters.files.vectors import StoredVector
 from dl4j_converters.network.graph import Network
@@ -147,6 +150,7 @@ def _open(
             return read_bigdl(container.bigdl, name)
         tree, network = _configuration(source, container)
         _check_links(network, Switches(allow_no_output=tree is None))
+        network = network if tree is None else with_unreleased_settings(network)
         vector = _vector(container.entries, weights, stack)
         checkpoint = _as_its_release(
             Checkpoint(network, None, name, _tree=tree, _written=container.written), vector, stated
@@ -186,15 +190,6 @@ def _refuse_bigdl(container: Container) -> None:
             "inspected (describe), converted for Keras or serving (load, export), and verified "
             "against recorded arrays"
         )
-
-
-def read_normalizer_file(source: FileSource) -> Normalizer:
-    name = source_name(source)
-    with located(name):
-        normalizer = extras.normalizer_in(loose_file(source))
-    if not normalizer.is_finite:
-        warn(f"NaN or infinite statistics in {name or 'the normalizer'}", ModelWarning, 5)
-    return normalizer
 
 
 def opened(source: Source) -> AbstractContextManager[Container]:
@@ -284,7 +279,9 @@ def _with_contents(
         _warnings=(
             *checkpoint._warnings,
             *container.warnings,
+            *(unknown_key_warnings(network, vector is not None) if is_file else ()),
             *_notes(network, parameters, entries),
+            *_helper_warnings(checkpoint, parameters),
             *(lesser_problems(network, _own_switches(network)) if is_file else ()),
             *extras.warnings_about(normalizer, state),
             *faults,
@@ -292,6 +289,13 @@ def _with_contents(
         _other_entries=others,
         _updater_state=state if with_state else None,
     )
+
+
+def _helper_warnings(checkpoint: Checkpoint, parameters: Any) -> Iterator[str]:
+    network, release = checkpoint.network, checkpoint._release
+    if release is not None and parameters is not None and is_supported(network):
+        releases = [release] if checkpoint._is_release_stated else checkpoint._releases
+        yield from helper_faults(network, releases, parameters.dtype.name)
 
 
 def _own_switches(network: Network) -> Switches:

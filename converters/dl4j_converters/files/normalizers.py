@@ -27,6 +27,10 @@ class Scaling:
     center: NDArray[Any]
     spread: NDArray[Any]
     floor: float = 0.0
+    # A standardizer's columns whose deviation is too small to divide by.
+    constant: tuple[int, ...] = ()
+    # A min-max scaler's columns whose range rounds to 0, where DL4J gives NaN.
+    empty: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -36,9 +40,13 @@ class Normalizer:
     outputs: Mapping[int, Scaling]
 
     @property
+    def scalings(self) -> tuple[Scaling, ...]:
+        return (*self.inputs.values(), *self.outputs.values())
+
+    @property
     def is_finite(self) -> bool:
-        scalings = (*self.inputs.values(), *self.outputs.values())
-        return all(np.isfinite(x).all() for s in scalings for x in (s.center, s.spread, s.floor))
+        arrays = (x for s in self.scalings for x in (s.center, s.spread, s.floor))
+        return all(np.isfinite(x).all() for x in arrays)
 
 
 class _Stream(DataStream):
@@ -53,7 +61,8 @@ class _Stream(DataStream):
         if header.buffer.dtype == "COMPRESSED":
             self._size += 16 * header.size
             limits.require("configuration_bytes", self._size, "the normalizer unpacks to {} bytes")
-        return read_values(self, header).values.astype(np.float64).ravel()
+        values = read_values(self, header).values.ravel()
+        return values if values.dtype.kind == "f" else values.astype(np.float64)
 
 
 def read_normalizer(data: bytes) -> Normalizer:
@@ -102,10 +111,19 @@ def _target(stream: _Stream, kind: int) -> Target:
 
 def _scaling(statistics: Statistics, target: Target) -> Scaling:
     if target is None:
-        mean, deviation = statistics
-        return Scaling(mean, np.maximum(deviation, _SMALLEST_SPREAD))
+        mean, deviation = (each.astype(np.float64) for each in statistics)
+        constant = _places(statistics[1] <= _SMALLEST_SPREAD)
+        return Scaling(mean, np.maximum(deviation, _SMALLEST_SPREAD), constant=constant)
     (least, most), (low, high) = statistics, target
-    return Scaling(least, np.maximum(most - least, _SMALLEST_SPREAD) / (high - low), low)
+    # DL4J widens a narrow range at its upper end, in the stored type, whose rounding then shows.
+    widened = most + (np.maximum(most - least, _SMALLEST_SPREAD) - (most - least))
+    spread = (widened - least).astype(np.float64)
+    usable = np.where(spread == 0, _SMALLEST_SPREAD, spread)
+    return Scaling(least.astype(np.float64), usable / (high - low), low, empty=_places(spread == 0))
+
+
+def _places(flags: NDArray[np.bool_]) -> tuple[int, ...]:
+    return tuple(np.flatnonzero(flags).tolist())
 
 
 def _fitted(kind: int, multiple: bool) -> Callable[[_Stream], Scalings]:

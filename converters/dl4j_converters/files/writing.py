@@ -20,6 +20,7 @@ from dl4j_converters.files.containers import CONFIGURATION, Entry
 from dl4j_converters.files.legacy.releases import RELEASES, array_mode
 
 _STATE_ENTRIES = ("updaterState.bin", "updater.bin")
+_WEIGHTS = "org.deeplearning4j.nn.weights"
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +84,9 @@ def _sound_pieces(entry: Entry) -> Iterator[bytes]:
 def _copied(tree: Any) -> Any:
     """Unlike `deepcopy`, this also parts the places that YAML's aliases join."""
     if isinstance(tree, Mapping):
+        # The table is written as DL4J restores it, so nothing should suggest the other order.
+        if _get(tree, "@class") == f"{_WEIGHTS}.embeddings.WeightInitEmbedding":
+            return {"@class": f"{_WEIGHTS}.WeightInitXavier"}
         return {key: _copied(value) for key, value in tree.items()}
     return [_copied(each) for each in tree] if isinstance(tree, list) else tree
 
