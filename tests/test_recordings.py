@@ -41,8 +41,11 @@ def test_step_by_step_matches_rnn_time_step(path):
 
 @pytest.mark.parametrize("path", list(filter(refusal, all_recordings())), ids=recording_id)
 def test_what_cannot_be_reproduced_is_refused(path):
+    recorded = Recorded(path, path.parent.name)
+    # Only known sizes show that a mask does not fit. With open ones, the call fails.
+    sizes = {"input_shapes": [x.shape[1:] for x in recorded.inputs]} if recorded.masks else {}
     with pytest.raises(dl4j_import.ModelError, match=refusal(path)):
-        Recorded(path, path.parent.name).load()
+        recorded.load(**sizes)
 
 
 @pytest.mark.parametrize("path", list(filter(is_warned_about, all_recordings())), ids=recording_id)

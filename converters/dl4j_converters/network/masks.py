@@ -99,18 +99,18 @@ def with_word_size(network: Network, types: Types, name: str) -> Shape:
     return tuple(shape)
 
 
-def example_mask_shape(network: Network, types: Types, name: str) -> Shape:
+def example_mask_shape(network: Network, types: Types, name: str) -> tuple[int, ...]:
     """`mask_shape`, where `types` holds the sizes of actual data."""
-    shape, kind = mask_shape(network, types, name), types.known[name]
-    if len(shape) > 1 or is_sequence(kind):
-        return shape
+    shape = mask_shape(network, types, name)
+    if shape != (None,) or is_sequence(types.known[name]):
+        return tuple(size or 1 for size in shape)
     # A flat mask is as long as the image that is pooled.
     pooled = (
         types.known[network._vertex_inputs[vertex][0]]
         for vertex in _image_readers(network, types, name)
         if any(isinstance(node, GlobalPoolingLayer) for node in walk(network.vertices[vertex]))
     )
-    return (next(pooled).with_channels(1).size,)
+    return (next(pooled).with_channels(1).size or 1,)
 
 
 def random_mask(shape: Sequence[int], batch: int, random: np.random.Generator) -> NDArray[Any]:

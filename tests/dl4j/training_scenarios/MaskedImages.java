@@ -11,6 +11,12 @@ final class MaskedImages extends TrainingFamily {
                 "conv: ConvolutionLayer nOut=2 kernelSize=[3,2] <- a", "avg: " + POOL + "AVG <- conv",
                 "sum: " + POOL + "SUM <- conv", "pnorm: " + POOL + "PNORM pnorm=3 <- conv",
                 "merge: MergeVertex <- avg sum pnorm", "out: " + SOFTMAX + " <- merge");
+        Input patches = Input.nchw(2, 2, 3).mask("111111", "110110", "100000", "011001").maskShape(1, 2, 3);
+        train("image_mask_loss", SGD, patches, Labels.classes(3, 2, 3),
+                "ConvolutionLayer nOut=3 kernelSize=[2,2] convolutionMode=Same", "MaskLayer",
+                "CnnLossLayer(MCXENT) activation=SOFTMAX");
+        classifier("image_mask_examples", SGD, Input.nchw(2, 2, 3).mask("1", "0", "1", "1"),
+                "ConvolutionLayer nOut=3 kernelSize=[2,2]", SOFTMAX);
     }
 
     private static Input sentence() {
