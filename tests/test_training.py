@@ -15,6 +15,9 @@ NOT_COPIED = {
     "layer_frozen_middle": "no gradient passes the frozen vertex",
     "layer_frozen_with_backprop": "penalties go on changing",
     "penalty_separable": "shifted ranges",
+    "derivative_elu": "as if its alpha were 1",
+    "derivative_lrn": "only approximates the gradient",
+    "derivative_locked_gamma": "by a locked gamma",
     "1.0.0-M2.1/layer_self_attention": "trains attention",
     "1.0.0-M2.1/roles_capsules": "capsules and locally connected layers differently",
     "roles_locally_connected": "capsules and locally connected layers differently",
@@ -60,9 +63,10 @@ def test_a_fault_that_is_not_copied_is_named(path):
     trained = Trained(path, path.parent.name)
     with pytest.warns(ModelWarning, match=fault(path)):
         model = trained.load()
-    frozen = [variable.numpy() for variable in model.non_trainable_weights]
+    frozen = [v for v in model.non_trainable_weights if not v.name.startswith("moving_")]
+    before = [variable.numpy() for variable in frozen]
     assert trained.train(model, range(2))[0] == pytest.approx(trained.array("scores")[0], abs=1e-4)
-    np.testing.assert_equal([variable.numpy() for variable in model.non_trainable_weights], frozen)
+    np.testing.assert_equal([variable.numpy() for variable in frozen], before)
 
 
 def test_old_truncation_is_followed_until_a_segment_starts_from_a_state():

@@ -34,13 +34,15 @@ def _scaled(build: Builder, x: Value, scaling: Scaling, undo: bool) -> Value:
     role = "denormalize" if undo else "normalize"
     if center.ndim == 0:
         return x.holding(rescaled(build, x.tensor, 1 / float(spread), floor, role))
-    if not x.order or x.type.shape[0] != center.size:
+    if not x.order or x.type.shape[0] not in (None, center.size):
         raise ShapeError(
             f"the normalizer has statistics for {center.size} features on axis 1, "
             f"but the array is {x.type}"
         )
     # Keras's Normalization holds a float32 variance, and never divides by less than 1e-7.
-    if build.dtype == "float32" and np.all((spread > 1e-7) & (spread < 1e18)):
+    # It also needs to know the number of features, which a network may leave open.
+    is_known = x.type.shape[0] is not None
+    if is_known and build.dtype == "float32" and np.all((spread > 1e-7) & (spread < 1e18)):
         statistics = (x.axis(1), center.tolist(), np.square(spread).tolist())
         layer = build.layer(keras.layers.Normalization, *statistics, invert=undo, role=role)
         if undo:

@@ -44,7 +44,7 @@ def make_plan(
         "counts_labels": settings.counts_labels,
         "repeats": settings.repeats,
         "variables": variables,
-        "normalizations": list(_normalizations(bindings, settings)),
+        "normalizations": list(_normalizations(bindings, checkpoint, settings)),
         "outputs": [
             _output(model, origin, checkpoint, settings, n) for n in checkpoint.network.outputs
         ],
@@ -93,7 +93,9 @@ def _on_keras_axes(binding: Binding, constraint: dict[str, Any]) -> dict[str, An
     return {**{k: v for k, v in constraint.items() if k != "dimensions"}, "axes": axes}
 
 
-def _normalizations(bindings: Sequence[Binding], settings: Settings) -> Iterator[dict[str, Any]]:
+def _normalizations(
+    bindings: Sequence[Binding], checkpoint: Checkpoint, settings: Settings
+) -> Iterator[dict[str, Any]]:
     groups: dict[tuple[str, str], list[int]] = defaultdict(list)
     for index, binding in enumerate(bindings):
         slot = binding.slot
@@ -102,9 +104,19 @@ def _normalizations(bindings: Sequence[Binding], settings: Settings) -> Iterator
             groups[slot.vertex, slot.parameter.name if mode.scope == "parameter" else ""].append(
                 index
             )
-    for (vertex, _), indices in groups.items():
-        mode = settings.normalizations[vertex]
-        yield {"kind": mode.kind, "threshold": mode.threshold, "variables": indices}
+    outputs = checkpoint.network.outputs
+    centered = [
+        n for n in outputs if isinstance(output_layer(checkpoint, n), CenterLossOutputLayer)
+    ]
+    centers = {
+        (name, "cL" if mode.scope == "parameter" else ""): {"centers": index}
+        for index, name in enumerate(centered)
+        if (mode := settings.normalizations.get(name))
+    }
+    for key in {**groups, **centers}:
+        mode = settings.normalizations[key[0]]
+        group = {"kind": mode.kind, "threshold": mode.threshold, "variables": groups[key]}
+        yield group | centers.get(key, {})
 
 
 def _output(
@@ -122,7 +134,6 @@ def _output(
             "lambda": fields.number("lambda", 2e-4),
             "shape": [layer.n_out, layer.n_in],
             "dtype": model.compute_dtype,
-            "per_example": settings.mini_batch,
         }
     if origin.types[name]._rows != 1:
         is_table = len(origin.types[name].shape) == 1

@@ -13,6 +13,7 @@ from dl4j_converters.network.graph import Network
 from dl4j_converters.network.node import Distribution, Node, holder, label, walk
 from dl4j_converters.network.parameters import Slot, layout
 from dl4j_converters.nodes import initializers
+from dl4j_converters.nodes.dense import ElementWiseMultiplicationLayer
 from dl4j_converters.nodes.normalization import BatchNormalization
 from dl4j_converters.nodes.outputs import CenterLossOutputLayer
 from dl4j_converters.nodes.vertices import FrozenVertex, LayerConf
@@ -69,8 +70,9 @@ def _rule(vertex: Node, slot: Slot, iteration: int, release: int) -> Rule:
     if ends_backpropagation(outer) or ends_backpropagation(vertex) or name == "cL":
         return Rule(slot, NO_OP)
     fields, conf = Fields(node._extra), conf_fields(vertex)
+    is_row = isinstance(node, ElementWiseMultiplicationLayer) and name == "W"
     constraints = [
-        _constraint(each)
+        _constraint(each, is_row)
         for each in fields.items("constraints")
         # DL4J applies no constraints in an inner graph.
         if vertex is outer and name in decode_value(tuple[str, ...], each.get("params", []))
@@ -118,9 +120,11 @@ def _penalties(layer: Fields, conf: Fields, is_bias: bool) -> Iterator[dict[str,
             yield {"kind": kind, "coefficient": size}
 
 
-def _constraint(fields: Fields) -> dict[str, Any]:
+def _constraint(fields: Fields, is_row: bool) -> dict[str, Any]:
     name = fields.built_in_name(f"{_CONF}constraint.", "constraint")
-    axes = {"dimensions": list(decode_value(tuple[int, ...], fields.get("dimensions", [])))}
+    dimensions = list(decode_value(tuple[int, ...], fields.get("dimensions", [])))
+    # Along the first axis of a single row, each element has a norm of its own.
+    axes = {"axes": []} if is_row and dimensions == [0] else {"dimensions": dimensions}
     if name == "NonNegativeConstraint":
         return {"kind": "non_negative"}
     if name == "UnitNormConstraint":

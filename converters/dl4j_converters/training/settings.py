@@ -14,6 +14,7 @@ from dl4j_converters.network.node import Layer, Loss, walk
 from dl4j_converters.nodes.outputs import CenterLossOutputLayer
 from dl4j_converters.nodes.vertices import LayerConf
 from dl4j_converters.training.cautions import faults_not_copied, not_carried_over
+from dl4j_converters.training.derivatives import false_derivatives
 from dl4j_converters.training.fields import Fields
 from dl4j_converters.training.losses import loss_of
 from dl4j_converters.training.ode import ode_faults, state_fault
@@ -119,6 +120,7 @@ def read_settings(checkpoint: Checkpoint) -> Settings:
         warnings=(
             *not_carried_over(checkpoint, top, conf, stops),
             *faults_not_copied(network, found, release),
+            *false_derivatives(network, release),
             *ode_faults(network, found),
         ),
     )

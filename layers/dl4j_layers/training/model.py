@@ -188,8 +188,8 @@ class TrainingModel(keras.Model):
         self._loss_tracker.update_state(score, sample_weight=examples)
         if training:
             variables = self.trainable_variables
-            update.apply(variables, tape.gradient(loss, variables), score)
-            self._move_centers(y, state, batch)
+            pulls = self._center_pulls(y, state)
+            update.apply(variables, tape.gradient(loss, variables), score, pulls)
         if self._compile_metrics is not None:
             self._compile_metrics.update_state(*map(self._classes_last, (y, outputs, weights)))
         return state.states
@@ -245,17 +245,17 @@ class TrainingModel(keras.Model):
         found = [(output["center_loss"], y) for output, y in pairs if "center_loss" in output]
         return [(c, v, ops.cast(y, v.dtype)) for (c, y), v in zip(found, self.centers, strict=True)]
 
-    def _move_centers(self, y: Any, state: Any, batch: Tensor) -> None:
+    def _center_pulls(self, y: Any, state: Any) -> list[tuple[Any, Tensor]]:
+        """Each array of centers, with what DL4J takes for its gradient summed over the batch."""
         import tensorflow as tf
 
+        pulls = []
         for center, centers, hot in self._center_losses(self._per_output(y)):
             gaps = ops.matmul(hot, centers) - state.inputs[center["layer"]]
             sums = [ops.matmul(ops.transpose(hot), gaps), ops.sum(hot, axis=0)]
             total, counts = tf.distribute.get_replica_context().all_reduce("SUM", sums)
-            move = center["alpha"] * total / (1 + counts[:, None])
-            centers.assign_sub(
-                move / ops.cast(batch, move.dtype) if center["per_example"] else move
-            )
+            pulls.append((centers, center["alpha"] * total / (1 + counts[:, None])))
+        return pulls
 
 
 def fit_counting_epochs(counter: Any, fit: Any, *args: Any, **kwargs: Any) -> Any:

@@ -46,7 +46,13 @@ class Update:
                 total += self._value_of(term["coefficient"]) * size
         return ops.stop_gradient(total / rows if self._plan["score_per_example"] else total)
 
-    def apply(self, variables: Sequence[Any], gradients: Sequence[Tensor], score: Tensor) -> None:
+    def apply(
+        self,
+        variables: Sequence[Any],
+        gradients: Sequence[Tensor],
+        score: Tensor,
+        center_pulls: Sequence[tuple[Any, Tensor]] = (),
+    ) -> None:
         replicas = tf.distribute.get_replica_context()
         dense = [
             ops.zeros_like(v) if g is None else tf.convert_to_tensor(g)
@@ -65,7 +71,12 @@ class Update:
                 else 1.0
             )
             by_id[id(variable)] *= scale
+        divisor = self._batch if self._plan["mini_batch"] else 1.0
+        before, after = (1.0, divisor) if is_summed else (divisor, 1.0)
+        by_id.update({id(v): pull / _as(before, v.dtype) for v, pull in center_pulls})
         self._normalize(by_id)
+        for centers, _ in center_pulls:
+            centers.assign_sub(by_id[id(centers)] / _as(after, centers.dtype))
 
         later = {}
         for entry, variable in entries:
@@ -120,11 +131,13 @@ class Update:
         variable.assign(w)
 
     def _normalize(self, by_id: dict[int, Tensor]) -> None:
-        """The change of batch norm's statistics counts as a gradient here."""
+        """The change of batch norm's statistics, and of the centers, counts as a gradient here."""
         moved = [(e, v) for e, v in self._entries if id(v) in self._statistics]
         by_id.update({id(v): self._statistics[id(v)] - _stored(e, v) for e, v in moved})
         for group in self._plan["normalizations"]:
             keys = [key for i in group["variables"] if (key := id(self._entries[i][1])) in by_id]
+            if "centers" in group:
+                keys.append(id(self._model.centers[group["centers"]]))
             if keys:
                 gradients = [by_id[key] for key in keys]
                 results = adjustments.normalized(gradients, group["kind"], group["threshold"])

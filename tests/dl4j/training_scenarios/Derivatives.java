@@ -1,0 +1,23 @@
+/** What random networks showed: rare settings, and backward passes that are not the forward pass's derivative. */
+final class Derivatives extends TrainingFamily {
+    private static final String BETA7 = "1.0.0-beta7";
+
+    @Override
+    void define() {
+        String centered = "CenterLoss" + SOFTMAX + " alpha=0.6 lambda=0.4";
+        classifier("centers_clipped_per_layer", SGD + " gradientNormalization=ClipL2PerLayer"
+                + " gradientNormalizationThreshold=0.1", Input.ff(3), HIDDEN, centered).also(LAST_0);
+        classifier("centers_renormalized", SGD + " gradientNormalization=RenormalizeL2PerParamType", Input.ff(3),
+                HIDDEN, centered);
+        classifier("element_wise_norms", SGD + " constrainWeights=[MaxNormConstraint(0.4, [0])]", Input.ff(3),
+                "ElementWiseMultiplicationLayer nIn=3 nOut=3", SOFTMAX);
+
+        Input image = Input.nchw(2, 3, 4);
+        String conv = "ConvolutionLayer nOut=3 kernelSize=[3,2]";
+        classifier("derivative_elu", SGD, Input.ff(3), HIDDEN + " activation=ActivationELU(0.4)", SOFTMAX).also(BETA7);
+        classifier("derivative_softmax", SGD, image, conv + " activation=SOFTMAX", SOFTMAX).also(BETA7);
+        classifier("derivative_lrn", SGD, image, conv, "LocalResponseNormalization k=1 n=3 alpha=0.9", SOFTMAX);
+        classifier("derivative_locked_gamma", SGD, Input.ff(3), HIDDEN,
+                "BatchNormalization lockGammaBeta=true gamma=1.5", SOFTMAX);
+    }
+}
