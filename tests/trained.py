@@ -48,7 +48,7 @@ class Trained(Recorded):
             model.reset_metrics()
             scores.append(model.train_on_batch(*self.batch(step), return_dict=True)["loss"])
             if step + 1 in self.manifest["epoch_ends"]:
-                model.epochs += 1
+                getattr(model, "_dl4j_counter", model).epochs += 1
         return np.array(scores)
 
     def assert_reproduced(self, model, folder):

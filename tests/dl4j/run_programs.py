@@ -6,6 +6,7 @@ Needs a JDK and Maven. Usage:
     python tests/dl4j/run_programs.py fixtures
     python tests/dl4j/run_programs.py builder
     python tests/dl4j/run_programs.py random-graphs OUT_DIR [--first-seed 0] [--count 500]
+    python tests/dl4j/run_programs.py random-training OUT_DIR [--first-seed 0] [--count 500]
     python tests/dl4j/run_programs.py zoo OUT_DIR [NAME...]
     python tests/dl4j/run_programs.py neural-ode CLASSES...
 """
@@ -24,6 +25,7 @@ from dl4j_import.verify import jvm
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAMS = Path(__file__).resolve().parent / "programs"
 HARNESS = PROGRAMS.parent / "harness" / "Harness.java"
+SPECS = [HARNESS.with_name("Api.java"), HARNESS.with_name("Spec.java")]
 LATEST = "1.0.0-M2.1"
 # The older releases have no half type on the CPU, and no integer arrays.
 ARRAY_TYPES = {
@@ -67,18 +69,24 @@ def write_fixtures(folder: Path) -> None:
 
 
 def write_built_graphs(folder: Path) -> None:
-    specs = [HARNESS.with_name("Api.java"), HARNESS.with_name("Spec.java")]
-    run("BuiltGraphs", folder / "builder.json.gz", uses=specs)
+    run("BuiltGraphs", folder / "builder.json.gz", uses=SPECS)
 
 
-def write_random_graphs(folder: Path, first_seed: int, count: int) -> None:
+def write_random_graphs(folder: Path, first_seed: int, count: int, trains: bool) -> None:
     """Start the generator again for as long as it crashes on a new draw."""
+    main, uses = "RandomGraphs", [HARNESS]
+    if trains:
+        main = "RandomTraining"
+        uses += [*sorted(PROGRAMS.glob("RandomGraphs*.java")), *SPECS]
+        uses += [PROGRAMS.parent / "training" / f"{name}.java" for name in ("Batch", "Trainer")]
+    # The networks are so small that the optimizing compiler costs more than it saves.
+    options = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
     with tempfile.TemporaryDirectory() as scratch:
         state = Path(scratch) / "state.json"
         previous = None
         while True:
             try:
-                run("RandomGraphs", folder, str(first_seed), str(count), state, uses=[HARNESS])
+                run(main, folder, str(first_seed), str(count), state, uses=uses, options=options)
                 return
             except JavaError:
                 if not state.exists() or state.read_bytes() == previous:
@@ -100,10 +108,11 @@ def parse_arguments() -> argparse.Namespace:
     commands.add_parser("sample", help="train the model in samples/shapes")
     commands.add_parser("fixtures", help="rewrite tests/fixtures")
     commands.add_parser("builder", help="rewrite only tests/fixtures/builder.json.gz")
-    graphs = commands.add_parser("random-graphs", help="record seeded random networks")
-    graphs.add_argument("out_dir", type=Path)
-    graphs.add_argument("--first-seed", type=int, default=0)
-    graphs.add_argument("--count", type=int, default=500)
+    for name, what in (("random-graphs", "layers"), ("random-training", "training steps")):
+        graphs = commands.add_parser(name, help=f"record the {what} of seeded random networks")
+        graphs.add_argument("out_dir", type=Path)
+        graphs.add_argument("--first-seed", type=int, default=0)
+        graphs.add_argument("--count", type=int, default=500)
     zoo = commands.add_parser("zoo", help="record DL4J's zoo with random parameters")
     zoo.add_argument("out_dir", type=Path)
     zoo.add_argument("names", nargs="*", help="architectures, such as LeNet (default: all)")
@@ -120,8 +129,9 @@ def main() -> None:
         write_fixtures(ROOT / "tests" / "fixtures")
     elif args.command == "builder":
         write_built_graphs(ROOT / "tests" / "fixtures")
-    elif args.command == "random-graphs":
-        write_random_graphs(args.out_dir, args.first_seed, args.count)
+    elif args.command in ("random-graphs", "random-training"):
+        trains = args.command == "random-training"
+        write_random_graphs(args.out_dir, args.first_seed, args.count, trains)
     elif args.command == "neural-ode":
         write_neural_odes(ROOT / "tests" / "ode_recordings", args.classes)
     else:

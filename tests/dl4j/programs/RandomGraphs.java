@@ -43,7 +43,16 @@ public final class RandomGraphs {
         dice = new RandomGraphsDice(kind.nextLong() + tally.redraws);
     }
 
+    /** Writes the network of the tally's seed, or throws a RuntimeException to have it redrawn. */
+    interface Drawer {
+        void draw(RandomGraphsTally tally, Path file) throws Exception;
+    }
+
     public static void main(String[] args) throws Exception {
+        drawAll(args, (tally, file) -> new RandomGraphs(tally).draw(file));
+    }
+
+    static void drawAll(String[] args, Drawer drawer) throws Exception {
         Backend.disableHelpers();
         Path folder = Files.createDirectories(Paths.get(args[0]));
         long first = Long.parseLong(args[1]);
@@ -62,7 +71,7 @@ public final class RandomGraphs {
             }
             JSON.writeValue(state, tally);
             try {
-                new RandomGraphs(tally).draw(folder.resolve("random-" + tally.seed + ".zip"));
+                drawer.draw(tally, folder.resolve("random-" + tally.seed + ".zip"));
                 tally.seed++;
                 tally.redraws = 0;
             } catch (RuntimeException error) {

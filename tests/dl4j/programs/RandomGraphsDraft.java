@@ -1,4 +1,5 @@
 import java.util.*;
+import java.util.function.BiConsumer;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.deeplearning4j.nn.api.MaskState;
@@ -32,16 +33,19 @@ final class RandomGraphsDraft {
         }
     }
 
-    private static final class Step {
+    static final class Step {
         GraphVertex vertex;
         String[] sources;
+        /** Those that are left out keep the values that their initializer gives them. */
         final Map<String, INDArray> parameters = new LinkedHashMap<>();
         RandomGraphsTensor result;
     }
 
     final List<RandomGraphsTensor> inputs = new ArrayList<>();
     final boolean sequential;
-    private final List<Step> steps = new ArrayList<>();
+    final List<Step> steps = new ArrayList<>();
+    /** Sees each new step with its sources, and may throw Unsuitable. */
+    BiConsumer<Step, List<RandomGraphsTensor>> vetting = (step, sources) -> { };
     private final RandomGraphsDice dice;
     private final RandomGraphsTally tally;
     private String tried = "";
@@ -156,6 +160,7 @@ final class RandomGraphsDraft {
         INDArray value = probe.output(false, values)[0].dup('c');
         check(value);
         step.result = new RandomGraphsTensor(name, value, mask, channelsLast && value.rank() > 2);
+        vetting.accept(step, Arrays.asList(sources));
         steps.add(step);
         return step.result;
     }

@@ -11,6 +11,7 @@ import org.deeplearning4j.nn.conf.layers.misc.RepeatVector;
 import org.deeplearning4j.nn.conf.layers.recurrent.LastTimeStep;
 import org.deeplearning4j.nn.conf.preprocessor.*;
 import org.deeplearning4j.nn.weights.WeightInit;
+import org.nd4j.linalg.activations.Activation;
 
 /** The ways in which a graph grows. Each adds one or more vertices and returns the last. */
 final class RandomGraphsMoves {
@@ -38,6 +39,11 @@ final class RandomGraphsMoves {
 
     RandomGraphsTensor output(RandomGraphsTensor in) {
         return draft.layer(layers.output(in), in);
+    }
+
+    RandomGraphsTensor classifier(RandomGraphsTensor in) {
+        return draft.layer(new OutputLayer.Builder().nOut(dice.width())
+                .activation(Activation.SOFTMAX).build(), toVector(in));
     }
 
     RandomGraphsTensor simpleVertex(RandomGraphsTensor in) {

@@ -11,7 +11,7 @@ import org.nd4j.linalg.ops.transforms.Transforms;
 
 /** Draws the inputs of one network, grows it to a drawn size and closes it with outputs. */
 final class RandomGraphsPlan {
-    private static final int VOCABULARY = 11;
+    static final int VOCABULARY = 11;
     private static final int TRIES = 30;
 
     private final RandomGraphsDice dice;
@@ -28,6 +28,11 @@ final class RandomGraphsPlan {
 
     /** Returns the outputs. */
     List<RandomGraphsTensor> grow(int vertices, boolean masked) {
+        return grow(vertices, masked, false);
+    }
+
+    /** With classifies, each output is a softmax over one vector. */
+    List<RandomGraphsTensor> grow(int vertices, boolean masked, boolean classifies) {
         drawInputs(masked);
         while (draft.size() < vertices) {
             ends.add(retry(this::move));
@@ -45,7 +50,9 @@ final class RandomGraphsPlan {
             tips.add(dice.pickFrom(ends));
         }
         Collections.shuffle(tips, dice);
-        return tips.stream().map(tip -> retry(() -> moves.output(tip))).collect(Collectors.toList());
+        return tips.stream()
+                .map(tip -> retry(() -> classifies ? moves.classifier(tip) : moves.output(tip)))
+                .collect(Collectors.toList());
     }
 
     private RandomGraphsTensor move() {
@@ -117,8 +124,11 @@ final class RandomGraphsPlan {
 
     /** Padding at the end, padding at the start, or gaps. At least two steps of a row stay. */
     private INDArray mask(int batch, int steps) {
+        return mask(batch, steps, dice.nextInt(3));
+    }
+
+    INDArray mask(int batch, int steps, int style) {
         INDArray mask = Nd4j.ones(batch, steps);
-        int style = dice.nextInt(3);
         for (int row = 0; row < batch; row++) {
             int hidden = dice.between(row == 0 ? 1 : 0, steps - 2);
             for (int i = 0; i < hidden; i++) {
