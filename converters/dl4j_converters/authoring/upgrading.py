@@ -23,6 +23,7 @@ from dl4j_converters.network.support import is_supported
 from dl4j_converters.nodes.activations import spans_batch
 from dl4j_converters.nodes.autoencoders import RBM
 from dl4j_converters.nodes.dense import PReLULayer
+from dl4j_converters.nodes.initializers import WeightInitEmbedding, WeightInitXavier
 from dl4j_converters.nodes.ode import OdeVertex
 from dl4j_converters.nodes.vertices import LayerConf, MergeVertex
 
@@ -40,6 +41,7 @@ _HARMLESS = {
 # Those, and the ones that rearranging the parameters makes up for.
 _MADE_UP_FOR = _HARMLESS | {
     "kernel_order",
+    "keeps_rows",
     "filters_first",
     "multiplier_first",
     "reorders_twice",
@@ -134,6 +136,9 @@ def _as_current(node: Any) -> Any:
         raise UnsupportedError("DL4J has had no RBM since 0.9.1")
     if not getattr(node, "stores_statistics", True):
         raise UnsupportedError(node._fault)
+    if isinstance(node, WeightInitEmbedding):
+        # The table is written as DL4J restores it, so nothing should suggest the other order.
+        return WeightInitXavier()
     node = _unmarked(node)
     if getattr(node, "routings", None) == 0:
         node = replace(node, routings=1)

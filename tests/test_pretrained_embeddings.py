@@ -1,0 +1,59 @@
+"""Tables that DL4J trains in one order and restores in another."""
+
+import warnings
+
+import numpy as np
+import pytest
+
+import dl4j_import
+from dl4j_import import ModelWarning
+from helpers import assert_matches
+from recorded import FIXTURES, LATEST, Recorded, recording_id
+
+FOLDER = FIXTURES / "pretrained_embeddings"
+WORDS = Recorded(FOLDER / LATEST / "words.zip", LATEST)
+
+
+@pytest.fixture(autouse=True)
+def no_unexpected_warning():
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", ModelWarning)
+        yield
+
+
+@pytest.mark.parametrize("path", sorted(FOLDER.glob("*/*.zip")), ids=recording_id)
+def test_each_reading_gives_dl4js_numbers(path):
+    recorded = Recorded(path, path.parent.name)
+    for reading, stem in [("as_trained", "unsaved_output"), ("as_restored", "output")]:
+        model = recorded.load(pretrained_embeddings=reading)
+        assert_matches(model(recorded.feed()), recorded.arrays(stem)[0])
+
+
+def test_the_default_is_the_saved_network_with_a_warning():
+    with pytest.warns(ModelWarning, match="pretrained vectors.*as_restored"):
+        model = WORDS.load()
+    assert_matches(model(WORDS.feed()), WORDS.arrays("unsaved_output")[0])
+    with pytest.raises(ValueError, match="'as_trained' or 'as_restored'"):
+        WORDS.load(pretrained_embeddings="rows")
+
+
+def test_training_takes_dl4js_step_but_on_the_right_elements():
+    with pytest.warns(ModelWarning, match="to the wrong elements"):
+        model = WORDS.load(pretrained_embeddings="as_trained", compile=True)
+    before = model.weights[0].numpy()
+    model.train_on_batch(WORDS.feed(), np.zeros((4, 2), "float32"))
+    step = model.weights[0].numpy() - before
+    assert_matches(step.ravel("F").reshape(step.shape), WORDS.arrays("step")[0])
+
+
+@pytest.mark.parametrize("reading", ["as_trained", "as_restored"])
+def test_what_is_written_is_restored_as_it_was(reading, tmp_path):
+    model = WORDS.load(pretrained_embeddings=reading)
+    dl4j_import.save(model, tmp_path / "saved.zip", like=WORDS.path)
+    checkpoint = dl4j_import.read(WORDS.path, pretrained_embeddings=reading)
+    dl4j_import.write(checkpoint, tmp_path / "written.zip")
+    expected = WORDS.arrays("unsaved_output" if reading == "as_trained" else "output")[0]
+    for name in ("saved.zip", "written.zip"):
+        for again in (None, "as_restored"):
+            restored = dl4j_import.load(tmp_path / name, pretrained_embeddings=again)
+            assert_matches(restored(WORDS.feed()), expected)
