@@ -72,3 +72,10 @@ def test_channels_last_training_follows_dl4j_without_helpers(tmp_path):
     trained = read_checkpoint(tmp_path / "trained.zip")
     for slot in layout(trained.network):
         assert relative_error(slot.view(trained.parameters), slot.view(arrays["parameters"])) < 1e-4
+
+
+def test_the_warning_reaches_the_user_only_for_a_release_with_the_fault():
+    model, _ = cases(BETA7)["conv1d_norm"]
+    with pytest.warns(dl4j_import.ModelWarning, match="mix up gamma and beta"):
+        dl4j_import.read(model, dl4j_version=BETA7)
+    assert "gamma" not in str(dl4j_import.describe(model, dl4j_version="1.0.0-M1.1").warnings)

@@ -1,12 +1,14 @@
 """Releases before 0.6.0, which the recordings do not cover, and doubt between releases."""
 
+import zipfile
+
 import numpy as np
 import pytest
 
 import dl4j_import
 from dl4j_converters.network.graph import java_hash_order
 from dl4j_import import ModelWarning
-from helpers import assert_matches, chain, model_zip, random
+from helpers import assert_matches, chain, model_zip, random, unzipped, zipped
 from recorded import Recorded
 
 
@@ -63,3 +65,15 @@ def test_an_unknown_release_is_refused():
 )
 def test_java_hash_order(numbers, expected):
     assert java_hash_order(numbers) == expected
+
+
+@pytest.mark.parametrize(
+    ("day", "release"), [((2021, 5, 14), "1.0.0-beta7"), ((2021, 8, 1), "1.0.0-M1.1")]
+)
+def test_the_default_release_is_the_latest_that_was_out_on_the_zips_date(day, release):
+    recorded = Recorded.named("conv1d", release)
+    entries = unzipped(recorded.path).items()
+    dated = zipped({zipfile.ZipInfo(name, (*day, 12, 0, 0)): data for name, data in entries})
+    with pytest.warns(ModelWarning, match=f"1D kernels.*read as {release}"):
+        model = dl4j_import.load(dated, compile=False)
+    assert_matches(model(recorded.feed()), recorded.outputs)

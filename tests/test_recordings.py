@@ -39,6 +39,18 @@ def test_step_by_step_matches_rnn_time_step(path):
     assert_matches(recorded.run_in_steps(step), recorded.outputs)
 
 
+def test_a_stepper_takes_its_arrays_as_arguments_or_as_a_list():
+    recorded = Recorded.named("steps_lstm")
+    step = dl4j_import.Stepper(dl4j_import.load(recorded.path, carry_state=True, masks=True))
+    (x,) = recorded.inputs
+    mask = np.ones((len(x), x.shape[2]))
+    assert_matches(step([x, mask]), recorded.outputs)
+    step.reset()
+    assert_matches(step(x, mask), recorded.outputs)
+    with pytest.raises(ValueError, match="one array for each of"):
+        step(x)
+
+
 @pytest.mark.parametrize("path", list(filter(refusal, all_recordings())), ids=recording_id)
 def test_what_cannot_be_reproduced_is_refused(path):
     recorded = Recorded(path, path.parent.name)

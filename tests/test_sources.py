@@ -48,6 +48,9 @@ SOURCES = {
     "folder": lambda tmp: written(tmp, ENTRIES),
     "folder in a folder": lambda tmp: written(tmp, NESTED),
     "zipped again": lambda _: zipped(NESTED),
+    "KNIME's old port object": lambda _: zipped(
+        {"mln_config": ENTRIES["configuration.json"], "mln_params": ENTRIES["coefficients.bin"]}
+    ),
 }
 
 
