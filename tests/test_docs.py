@@ -30,6 +30,7 @@ def commands(page):
 def folder(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "samples", tmp_path / "samples")
     shutil.copy(Recorded.named("mask_simple_rnn").path, tmp_path / "recurrent.zip")
+    shutil.copy(Recorded.named("image_mask_sentence").path, tmp_path / "sentences.zip")
     monkeypatch.chdir(tmp_path)
     return tmp_path
 

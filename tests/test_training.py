@@ -24,6 +24,8 @@ NOT_COPIED = {
 }
 # Faults that depend on the data. test_training_batches.py shows their causes.
 IN_THE_DATA = ("batch_fractional_mask", "batch_last_step_gaps", "batch_last_step_padded")
+# test_image_masks.py trains this one with the label mask that it asks for.
+NEEDS_LABEL_MASK = TRAINING / "1.0.0-M2.1" / "image_mask_loss_unused.zip"
 NOT_COMPILED = {"loss_ocnn": "OCNN's loss", "schedule_ramp": "RampSchedule does not record"}
 ALL = sorted(TRAINING.glob("*/*.zip"))
 OLD_TRUNCATION = TRAINING / "0.8.0" / "tbptt_lstm.zip"
@@ -43,7 +45,7 @@ def fault(path):
 def followed():
     for path in ALL:
         is_apart = path.stem in (*NOT_COMPILED, *IN_THE_DATA) or path in (OLD_TRUNCATION, OLD_PRELU)
-        if fault(path) or is_apart:
+        if fault(path) or is_apart or path == NEEDS_LABEL_MASK:
             continue
         is_slow = re.search(SLOW, recording_id(path))
         yield pytest.param(path, marks=[pytest.mark.slow] if is_slow else [])

@@ -113,7 +113,7 @@ def _add_convert_flags(parser: argparse.ArgumentParser) -> None:
     add("--data-format", choices=["source", "channels_last"], default="source", help=summary)
     summary = "take RGB images where the network was trained on BGR, or the reverse"
     add("--swap-red-blue", action="store_true", help=summary)
-    add("--masks", action="store_true", help="add a mask input for each sequence input")
+    add("--masks", action="store_true", help="add a mask input for each sequence or sentence")
     _repeatable(parser, "--masked-input", "NAME", "add a mask input for this input only")
     add("--compile", action="store_true", help="keep the loss and optimizer in a .keras file")
     add("--carry-state", action="store_true", help="add recurrent states as inputs and outputs")

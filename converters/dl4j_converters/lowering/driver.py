@@ -23,7 +23,9 @@ from dl4j_converters.lowering.origin import Origin
 from dl4j_converters.network import parameters
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.naming import Names
+from dl4j_converters.network.node import walk
 from dl4j_converters.network.types import Shape, TensorType
+from dl4j_converters.nodes.outputs import CnnLossLayer, LossLayer, OutputLayer, RnnLossLayer
 from dl4j_converters.tensors import Tensor, Value, channels_last_order, source_order
 
 _FRAMES_PER_VERTEX = 20
@@ -94,6 +96,7 @@ def build_model(
         options.release,
         network,
         options.masked_inputs,
+        dict(_loss_masks(network, values, model)),
     )
     return model
 
@@ -144,6 +147,23 @@ def _mask_input(
         if any(mask is values[masked].mask for mask in reaching):
             return len(network.inputs) + index
     return None
+
+
+def _loss_masks(
+    network: Network, values: Mapping[str, Value], model: keras.Model
+) -> Iterator[tuple[str, str | None]]:
+    """Without a label mask, these layers weigh their loss with the feature mask that they get."""
+    for name in filter(network.vertices.__contains__, network.outputs):
+        nodes = list(walk(network.vertices[name]))
+        if any(isinstance(node, RnnLossLayer | CnnLossLayer) for node in nodes):
+            mask = values[network._vertex_inputs[name][0]].mask
+        elif any(isinstance(node, OutputLayer | LossLayer) for node in nodes):
+            mask = values[name].mask if len(values[name].order) == 1 else None
+        else:
+            continue
+        if mask is not None:
+            layer = mask._keras_history.operation
+            yield name, layer.name if layer in model.operations else None
 
 
 def _lower_vertex(network: Network, build: Builder, inputs: list[Value]) -> Value:

@@ -29,6 +29,9 @@ class Origin:
     network: Network | None = None
     # By input, the shape of its mask, in DL4J's axis order.
     mask_shapes: Mapping[str, Shape] = field(default_factory=dict)
+    # By output whose loss a feature mask reaches, the layer that gives that mask. It is None
+    # where no output depends on the mask, so that the model does not compute it.
+    loss_masks: Mapping[str, str | None] = field(default_factory=dict)
 
     def edge_is_channels_last(self, name: str) -> bool:
         return self.channels_last or self.types[name].channels_last

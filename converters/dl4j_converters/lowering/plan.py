@@ -141,6 +141,8 @@ def _output(
     if isinstance(layer, RnnLossLayer | CnnLossLayer) and name in origin.input_masks:
         # Without a label mask, this layer uses the feature mask that reaches it.
         output["feature_mask"] = origin.input_masks[name]
+    elif name in origin.loss_masks:
+        output["mask_layer"] = origin.loss_masks[name]
     return output
 
 

@@ -112,6 +112,7 @@ def _losses(
             kind == "cross_entropy"
             and is_plain
             and "softmax_layer" in plan["outputs"][index]
+            and "mask_layer" not in plan["outputs"][index]
             and dtype == "float32"
         ):
             yield keras.losses.CategoricalCrossentropy(dtype=dtype)

@@ -25,6 +25,7 @@ class Pass:
     states: dict[str, list[Tensor]] | None = None
     inputs: dict[str, Tensor] = field(default_factory=dict)
     logits: dict[str, Tensor] = field(default_factory=dict)
+    outputs: dict[str, Tensor] = field(default_factory=dict)
 
 
 class Forward:
@@ -55,6 +56,7 @@ class Forward:
             mapping = [self._noisy(layer, entry, state) for entry in self._noises[layer.name]]
             with keras.StatelessScope(mapping, initialize_variables=False):
                 outputs = self._call(layer, state, args, kwargs)
+        state.outputs[layer.name] = outputs
         state.logits[layer.name] = getattr(outputs, "_keras_logits", None)
         return ops.stop_gradient(outputs) if layer.name in self._plan["stops"] else outputs
 

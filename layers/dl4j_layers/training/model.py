@@ -220,6 +220,8 @@ class TrainingModel(keras.Model):
                 logits = None if logits is None else rows.per_example(logits, examples)
             if masks[index] is None and "feature_mask" in output and isinstance(loss, Loss):
                 masks[index] = keras.tree.flatten(x)[output["feature_mask"]]
+            if masks[index] is None and "mask_layer" in output and isinstance(loss, Loss):
+                masks[index] = self._computed_mask(index, state, len(flat[index].shape), loss.axis)
             if isinstance(loss, Loss) and loss.takes_logits and logits is not None:
                 flat[index] = ops.stop_gradient(flat[index])
                 pull = loss.through_logits(labels[index], flat[index], masks[index], logits)
@@ -234,6 +236,18 @@ class TrainingModel(keras.Model):
             weights = masks if len(masks) > 1 else masks[0]
         loss = self.compute_loss(x, y, outputs, weights, state.training)
         return loss + ops.cast(extra, loss.dtype)
+
+    def _computed_mask(self, index: int, state: Any, rank: int, axis: int) -> Tensor:
+        """The feature mask that reaches an output, laid out as its label mask."""
+        name = self._private.plan["outputs"][index]["mask_layer"]
+        if name is None:
+            raise ValueError(
+                f"output {self.output_names[index]!r} needs a label mask; pass it as "
+                "sample_weight. Without one, DL4J uses the feature mask as the layers before "
+                "have pooled or merged it, and this model does not compute that mask"
+            )
+        mask = state.outputs[name]
+        return rows.folded(mask) if rank == 2 else ops.moveaxis(mask, -1, axis)
 
     def _per_output(self, values: Any) -> list[Any]:
         if isinstance(values, Mapping):

@@ -13,6 +13,7 @@ final class Batches extends TrainingFamily {
                 LSTM, SOFTMAX).also("1.0.0-beta7", BETA3, LAST_0);
         train("batch_step_rows_graph", ADAM, Input.ncw(2, 5), Labels.classes(2).rows(5),
                 "lstm: " + LSTM + " <- a", "out: " + SOFTMAX + " <- lstm").only(BETA3);
+        train("batch_step_rows_masked", SGD, Input.ncw(2, 5).mask(RAGGED), Labels.classes(2).rows(5), LSTM, SOFTMAX);
         train("batch_fractional_mask", SGD, Input.ff(3), Labels.classes(2).fractionalMask(1), SOFTMAX);
 
         String last = "LastTimeStep(" + LSTM + ")";

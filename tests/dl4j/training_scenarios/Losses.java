@@ -71,6 +71,9 @@ final class Losses extends TrainingFamily {
         train("loss_rnn_feature_mask", SGD, Input.ncw(2, 5).mask(RAGGED), Labels.classes(2, 5), LSTM, RNN_SOFTMAX);
         train("loss_rnn_feature_mask_graph", SGD, Input.ncw(2, 5).mask(RAGGED), Labels.classes(2, 5),
                 "lstm: " + LSTM + " <- a", "out: " + RNN_SOFTMAX + " <- lstm");
+        train("loss_rnn_feature_mask_pooled", SGD, Input.ncw(2, 5).mask(RAGGED), Labels.classes(2, 3),
+                "Convolution1DLayer nOut=2 kernelSize=2 stride=2 convolutionMode=Same", "MaskLayer",
+                "RnnLossLayer(MCXENT) activation=SOFTMAX");
         train("loss_rnn_both_masks", SGD, Input.ncw(2, 5).mask(RAGGED), Labels.classes(2, 5).mask(GAPS), LSTM,
                 RNN_SOFTMAX);
     }

@@ -15,8 +15,14 @@ final class MaskedImages extends TrainingFamily {
         train("image_mask_loss", SGD, patches, Labels.classes(3, 2, 3),
                 "ConvolutionLayer nOut=3 kernelSize=[2,2] convolutionMode=Same", "MaskLayer",
                 "CnnLossLayer(MCXENT) activation=SOFTMAX");
-        classifier("image_mask_examples", SGD, Input.nchw(2, 2, 3).mask("1", "0", "1", "1"),
-                "ConvolutionLayer nOut=3 kernelSize=[2,2]", SOFTMAX);
+        Input examples = Input.nchw(2, 2, 3).mask("1", "0", "1", "1");
+        classifier("image_mask_examples", SGD, examples, "ConvolutionLayer nOut=3 kernelSize=[2,2]", SOFTMAX).alsoFloat();
+        classifier("image_mask_examples_loss_layer", SGD, examples, "ConvolutionLayer nOut=3 kernelSize=[2,2]",
+                "DenseLayer nOut=2", "LossLayer(MCXENT) activation=SOFTMAX");
+        train("image_mask_loss_reduced", SGD, patches, Labels.classes(3, 1, 2), "ConvolutionLayer nOut=3 kernelSize=[2,2]",
+                "MaskLayer", "CnnLossLayer(MCXENT) activation=SOFTMAX");
+        train("image_mask_loss_unused", SGD, patches, Labels.classes(3, 1, 2), "ConvolutionLayer nOut=3 kernelSize=[2,2]",
+                "CnnLossLayer(MCXENT) activation=SOFTMAX");
     }
 
     private static Input sentence() {
