@@ -92,8 +92,8 @@ def load(
         input_shapes: Shapes in the source's axis order without the batch axis: one tuple, a list
             in input order, or a dict by name. Inferred when left out.
         data_format: "source" takes and returns DL4J's arrays, "channels_last" Keras's order.
-        masks: Adds an `<input>_mask` input, [batch, time], for each sequence input, or
-            for those that it names.
+        masks: Adds an `<input>_mask` input for each sequence, or for each sentence that is
+            held as an image. A list names the sequences and images that get one.
         carry_state: Adds each recurrent state as an input and an output; see `Stepper`.
         normalize: True builds the file's normalizer in, and a path names a separate one. False
             leaves it out; so does None, with a warning if the file has one.
@@ -183,7 +183,7 @@ def build(
         *(origin.warnings if origin else ()),
     ]
     if masks:
-        unused = ["no mask input was added, since only sequence inputs take one"]
+        unused = ["no mask input was added, since no input is a sequence or a sentence"]
         messages += checkpoint._mask_warnings if masked else unused
     messages += about_normalizer
     messages += precision_warnings(model.compute_dtype)

@@ -27,7 +27,7 @@ from helpers import (
 )
 from kernel_cases import cases, recordings_with_kernels, wide_model
 from recorded import LATEST, Recorded
-from test_training import fault
+from test_training import NEEDS_LABEL_MASK, fault
 from trained import TRAINING, Trained
 
 pytestmark = pytest.mark.filterwarnings("ignore::dl4j_import.ModelWarning")
@@ -185,7 +185,8 @@ def test_an_unknown_choice_is_refused():
 def training_cases():
     paths = sorted(TRAINING.glob(f"{LATEST}/*.zip"))
     paths = [p for p in paths if any(row.kernels for row in dl4j_import.describe(p).layers)]
-    return cases([p for p in paths if not fault(p)], "^layer_batch_norm_conv$")
+    followed = [p for p in paths if not fault(p) and p != NEEDS_LABEL_MASK]
+    return cases(followed, "^layer_batch_norm_conv$")
 
 
 @pytest.mark.parametrize("path", training_cases())

@@ -241,8 +241,9 @@ class TrainingModel(keras.Model):
         """The feature mask that reaches an output, laid out as its label mask."""
         name = self._private.plan["outputs"][index]["mask_layer"]
         if name is None:
+            vertex = self.output_names[index].partition("--")[0]
             raise ValueError(
-                f"output {self.output_names[index]!r} needs a label mask; pass it as "
+                f"output {vertex!r} needs a label mask; pass it as "
                 "sample_weight. Without one, DL4J uses the feature mask as the layers before "
                 "have pooled or merged it, and this model does not compute that mask"
             )
