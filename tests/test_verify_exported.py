@@ -9,6 +9,7 @@ import pytest
 import dl4j_import
 from dl4j_import import ModelError
 from dl4j_import.cli import main
+from dl4j_import.verify.exported import fixed_shapes, open_export
 from helpers import SHAPES
 from recorded import FIXTURES, LATEST, Recorded
 
@@ -48,6 +49,22 @@ def test_masks_states_and_channels_last(tmp_path):
         dl4j_import.verify(recorded.path, **options)
     with pytest.raises(ModelError, match="inputs are"):
         dl4j_import.verify(Recorded.named("mask_merge_one_unmasked").path, **options)
+
+
+def test_an_image_mask_is_transposed_with_its_image(tmp_path):
+    recorded = Recorded.named("image_mask_sentence")
+    options = exported(recorded, tmp_path / "m.keras", data_format="channels_last")
+    assert dl4j_import.verify(recorded.path, masks=recorded.masks[0], **options).ok
+
+
+@pytest.mark.parametrize("data_format", ["source", "channels_last"])
+def test_an_open_length_is_not_taken_for_the_number_of_features(data_format, tmp_path):
+    recorded = Recorded.named("mask_simple_rnn")
+    model = dl4j_import.load(recorded.path, data_format=data_format, compile=False)
+    model.save(tmp_path / "m.keras")
+    network = dl4j_import.read(recorded.path).network
+    shapes = fixed_shapes(open_export(tmp_path / "m.keras", network), network)
+    assert shapes == [(recorded.inputs[0].shape[1], None)]
 
 
 def test_the_file_is_run_and_not_the_model(tmp_path):

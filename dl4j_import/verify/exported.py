@@ -67,6 +67,7 @@ def fixed_shapes(export: Export, network: Network) -> list[Shape] | None:
     if types.errors:
         return declared
     kinds = [types.known[name] for name in network.inputs]
+    fitting = []
     for is_last in (False, True):
         shapes = [
             common_shape(kind.shape, tuple(shape[i] for i in np.argsort(_order(kind, is_last))))
@@ -74,7 +75,10 @@ def fixed_shapes(export: Export, network: Network) -> list[Shape] | None:
             if len(shape) == len(kind.shape)
         ]
         if len(shapes) == len(kinds) and None not in shapes:
-            return [shape or () for shape in shapes]
+            fitting.append([shape or () for shape in shapes])
+    if fitting:
+        # Read in the wrong order, the number of channels would close a size that is open.
+        return max(fitting, key=lambda each: sum(shape.count(None) for shape in each))
     # As when a flat input was given the shape of an image.
     return None if infer_types(network, declared).errors else declared
 
@@ -123,7 +127,8 @@ def _as_source(array: Array, kind: TensorType, is_last: bool) -> Array:
 def _layouts(export: Export, case: Case) -> list[bool]:
     """For each axis order that the export's inputs allow, whether it is channels-last."""
     network, types = case.checkpoint.network, case.types
-    declared = [export.shipped.inputs[name][0] for name in export.data]
+    ports = export.shipped.inputs
+    declared = [ports[name][0] for name in export.data]
     edges = [types[name] for name in (*network.inputs, *network.outputs)]
     differ = any(_order(kind, True) != _order(kind, False) for kind in edges)
     layouts = [
@@ -141,7 +146,24 @@ def _layouts(export: Export, case: Case) -> list[bool]:
             "DL4J's axis order nor channels-last. It was made from another model, or with another "
             "--input-shape"
         )
-    return layouts
+
+    def fits_masks(is_last: bool) -> bool:
+        masks = _masks(export, case, is_last).items()
+        return all(common_shape(mask.shape, ports[name][0]) is not None for name, mask in masks)
+
+    return list(filter(fits_masks, layouts)) or layouts
+
+
+def _masks(export: Export, case: Case, is_last: bool) -> dict[str, Array]:
+    """By the export's names. An image's mask has the image's axis order."""
+    kinds = [case.types[name] for name in case.checkpoint.network.inputs]
+    return {
+        export.masks[index]: mask.transpose(_axes(kinds[index], is_last))
+        if mask.ndim == case.data[index].ndim == 4
+        else mask
+        for index, mask in case.masks.items()
+        if index in export.masks
+    }
 
 
 def _feed(export: Export, case: Case, is_last: bool) -> dict[str, Array]:
@@ -157,7 +179,7 @@ def _feed(export: Export, case: Case, is_last: bool) -> dict[str, Array]:
         )
     rows = zip(export.data, network.inputs, case.data, strict=True)
     feed = {port: x.transpose(_axes(types[name], is_last)) for port, name, x in rows}
-    feed |= {export.masks[index]: mask for index, mask in case.masks.items()}
+    feed |= _masks(export, case, is_last)
     for name in export.states:
         feed[name] = np.zeros([len(case.data[0]), *(size or 1 for size in ports[name][0][1:])])
     return {name: np.ascontiguousarray(x, ports[name][1]) for name, x in feed.items()}
@@ -184,14 +206,14 @@ def _notes(export: Export, case: Case, is_last: bool, rows: Sequence[Comparison]
     if not all(row.ok for row in rows):
         yield (
             "verify without --exported to see whether the conversion itself is right. If it is, "
-            f"the export has other weights, or was made with {' or '.join(_options(case))}"
+            f"the export has other weights, or was made with {', or with '.join(_options(case))}"
         )
 
 
 def _options(case: Case) -> Iterator[str]:
     """An export does not record the options that change its numbers."""
     if case.normalize:
-        yield "no normalizer, or another one"
+        yield "no normalizer or another one"
     else:
         flag = "--normalize" if case.checkpoint._normalizer else "--normalizer FILE"
         yield f"a normalizer (then give raw data, and pass {flag} with --dl4j)"
