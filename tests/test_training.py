@@ -79,12 +79,20 @@ def test_old_truncation_is_followed_until_a_segment_starts_from_a_state():
     assert trained.train(model, range(1))[0] == pytest.approx(np.mean(segments), abs=1e-4)
 
 
-def test_an_old_prelu_that_learns_from_its_last_update_is_named():
+def test_an_old_prelu_whose_slopes_are_overwritten_is_named():
     trained = Trained(OLD_PRELU, "1.0.0-beta3")
-    with pytest.warns(ModelWarning, match="slopes their last update"):
-        trained.load()
-    # No file holds the last update.
-    assert trained.manifest["differs_after_loading"]
+    with pytest.warns(ModelWarning, match="overwrites a PReLULayer's slopes"):
+        model = trained.load()
+    first, bias, slopes, last, last_bias = (variable.numpy() for variable in model.weights)
+    (x, y), noise = trained.batch(0), 0.125
+    hidden = np.tanh(x @ (first + noise) + bias)
+    odds = np.exp(np.where(hidden > 0, hidden, slopes * hidden) @ (last + noise) + last_bias)
+    errors = odds / odds.sum(axis=1, keepdims=True) - y
+    gradient = (errors @ (last + noise).T * np.minimum(hidden, 0)).sum(axis=0)
+    # DL4J adds the penalties after the backward pass, so its score shows what the slopes then hold.
+    ours, theirs = (0.02 * abs(w).sum() + 0.025 * (w * w).sum() for w in (slopes, gradient))
+    score = trained.train(model, range(1))[0]
+    assert score - ours + theirs == pytest.approx(trained.array("scores")[0], abs=1e-7)
 
 
 @pytest.mark.parametrize("name", NOT_COMPILED)

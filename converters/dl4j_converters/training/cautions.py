@@ -70,8 +70,8 @@ def faults_not_copied(network: Network, found: Sequence[Rule], release: int) -> 
         is_prelu = any(isinstance(node, PReLULayer) for node in nodes)
         if is_trained and is_prelu and release < release_index("beta7"):
             yield (
-                f"vertex {name!r}: before 1.0.0-beta7, DL4J gives a PReLULayer's slopes their "
-                "last update in place of a gradient; that fault is not copied"
+                f"vertex {name!r}: before 1.0.0-beta7, DL4J overwrites a PReLULayer's slopes with "
+                "their gradient at every step; that fault is not copied"
             )
         if is_frozen and any(rule.penalties for rule in own):
             yield (
