@@ -7,7 +7,10 @@ import numpy as np
 import pytest
 
 import dl4j_import
+from dl4j_converters.files.checkpoint import read_checkpoint
 from dl4j_import import ModelWarning
+from dl4j_import.verify.case import Case
+from dl4j_import.verify.notes import about_reading
 from helpers import chain, layer, model_zip, unzipped
 from recorded import FIXTURES, recording_id
 
@@ -72,3 +75,12 @@ def test_doubt_about_a_constant_column_is_named():
     source = chain(layer("ActivationLayer"))
     with pytest.warns(ModelWarning, match="column 0.*divided by 1e-5 or by 1"):
         dl4j_import.load(source, input_shapes=(COLUMNS,), normalize=normalizer, compile=False)
+
+
+@pytest.mark.parametrize(("release", "count"), [("1.0.0-M2.1", 1), ("1.0.0-beta7", 0)])
+def test_verify_says_when_convert_would_scale_a_constant_column_otherwise(release, count):
+    normalizer = cases(FOLDER / "1.0.0-M2" / "float.zip")["standardize"]["normalizer"]
+    old = FIXTURES / "normalizers" / "0.9.1" / "standardize_vector.zip"
+    case = Case(read_checkpoint(old, dl4j_version=release), [], {}, normalizer)
+    said = list(about_reading(case, release, None))
+    assert ["divided by 1e-5 or by 1, unless" in each for each in said] == [True] * count

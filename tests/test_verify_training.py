@@ -12,8 +12,10 @@ from dl4j_converters.network.parameters import Slot, layout
 from dl4j_import import ModelError
 from dl4j_import.cli import main
 from dl4j_import.verify import checks, drift, jvm, training
-from dl4j_import.verify.dl4j import Recording
+from dl4j_import.verify.case import Case
+from dl4j_import.verify.dl4j import Lesson, Recording
 from dl4j_import.verify.labels import _drawn
+from dl4j_import.verify.notes import about_batch
 from dl4j_import.verify.randomness import without_noise
 from helpers import SHAPES
 from recorded import FIXTURES, LATEST, Recorded
@@ -63,6 +65,26 @@ def line(tmp_path, monkeypatch):
 def test_equal_steps_match_and_dropout_is_named(line, capsys):
     assert main(line[0]) == 0
     assert "Training without dropout and noise matches" in capsys.readouterr().out
+
+
+def test_a_fractional_label_mask_is_named_as_the_cause_of_a_drift(line):
+    arrays = {"inputs": np.eye(3), "labels": np.ones((3, 2))}
+    for weight, is_named in ((0.5, True), (0, False)):
+        result = dl4j_import.verify(
+            line[0][1], dl4j=LATEST, train=1, label_masks=np.array([[1], [weight], [1]]), **arrays
+        )
+        assert not result.ok
+        assert any("other values than 0 and 1" in note for note in result.notes) == is_named
+
+
+def test_a_gap_in_a_mask_is_named_and_padding_at_the_end_is_not():
+    trained = Trained.named("batch_last_step_gaps")
+    checkpoint, lesson = read_checkpoint(trained.path), Lesson(1, [], {})
+    gaps = trained.masks[0]
+    (note,) = about_batch(Case(checkpoint, trained.inputs, {0: gaps}), lesson)
+    assert "LSTM's backward pass" in note
+    padded = np.sort(gaps)[:, ::-1]
+    assert not list(about_batch(Case(checkpoint, trained.inputs, {0: padded}), lesson))
 
 
 def test_the_first_drift_is_named_with_its_step(line, capsys):

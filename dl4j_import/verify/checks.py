@@ -145,7 +145,7 @@ def verify(
             engine = find_engine(case, release, jars, helpers)
             recording = record(case, engine)
             result, java = _against_dl4j(case, export, engine, recording, tolerance), recording.java
-            said = [*notes.about_reading(checkpoint, release, pretrained_embeddings), *result.notes]
+            said = [*notes.about_reading(case, release, pretrained_embeddings), *result.notes]
             if train:
                 lesson = make_lesson(case, train, labels, label_masks, recording.outputs, seed)
                 again = partial(read, dl4j_version=RELEASES[checkpoint._release or 0])

@@ -6,11 +6,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from dl4j_converters.files.checkpoint import Checkpoint
 from dl4j_converters.files.legacy.arithmetic import open_differences
 from dl4j_converters.files.legacy.embeddings import pretrained_tables
 from dl4j_converters.files.legacy.releases import RELEASES, likeliest_release
-from dl4j_import.verify.dl4j import Recording
+from dl4j_converters.files.normalizer_choice import chosen_normalizer, normalizer_differences
+from dl4j_converters.network.node import walk
+from dl4j_converters.nodes.outputs import OutputLayer
+from dl4j_converters.nodes.recurrent import LSTM
+from dl4j_converters.nodes.wrappers import LastTimeStep
+from dl4j_import.verify.case import Case
+from dl4j_import.verify.dl4j import Lesson, Recording
 
 
 def about_recording(recording: Recording) -> Iterator[str]:
@@ -20,8 +25,9 @@ def about_recording(recording: Recording) -> Iterator[str]:
         yield "the expected outputs hold NaN or infinite values, which say little about agreement"
 
 
-def about_reading(checkpoint: Checkpoint, release: str | None, tables: str | None) -> Iterator[str]:
+def about_reading(case: Case, release: str | None, tables: str | None) -> Iterator[str]:
     """Where the running DL4J and `convert` read the file differently."""
+    checkpoint = case.checkpoint
     for vertex in pretrained_tables(checkpoint.network):
         if tables != "as_restored":
             yield (
@@ -38,9 +44,34 @@ def about_reading(checkpoint: Checkpoint, release: str | None, tables: str | Non
     if release is None or checkpoint._release is None:
         return
     usual, used = likeliest_release(checkpoint._releases, checkpoint._written), checkpoint._release
-    for difference, vertex in open_differences(checkpoint.network, [usual, used]):
+    found = [(d, f"vertex {v!r}") for d, v in open_differences(checkpoint.network, [usual, used])]
+    if normalizer := chosen_normalizer(checkpoint, case.normalize)[0]:
+        found += normalizer_differences(normalizer, [usual, used])
+    for difference, place in found:
         yield (
-            f"vertex {vertex!r}: the file was read as {RELEASES[used]} reads it. `convert` reads "
+            f"{place}: the file was read as {RELEASES[used]} reads it. `convert` reads "
             f"it as {RELEASES[usual]}, which differs in {difference.subject}, unless it is given "
             f"--dl4j-version {RELEASES[used]}"
         )
+
+
+def about_batch(case: Case, lesson: Lesson) -> Iterator[str]:
+    """The faults of DL4J's training that the batch brings out, and that no file shows."""
+    network = case.checkpoint.network
+
+    def holds(name: str, cls: type) -> bool:
+        return any(isinstance(node, cls) for node in walk(network.vertices[name]))
+
+    for index, mask in lesson.label_masks.items():
+        if holds(name := network.outputs[index], OutputLayer) and not np.isin(mask, (0, 1)).all():
+            yield (
+                f"vertex {name!r}: its label mask holds other values than 0 and 1, and DL4J also "
+                "multiplies by it before the activation; that fault is not copied"
+            )
+    if any(mask.ndim == 2 and (mask[:, 1:] > mask[:, :-1]).any() for mask in case.masks.values()):
+        for name in network.order:
+            if holds(name, LastTimeStep) and holds(name, LSTM):
+                yield (
+                    f"vertex {name!r}: a masked step comes before an unmasked one, and DL4J leaves "
+                    "the mask out of this LSTM's backward pass; that fault is not copied"
+                )

@@ -19,6 +19,7 @@ from dl4j_converters.training.settings import read_settings
 from dl4j_import.verify import drift
 from dl4j_import.verify.case import Case
 from dl4j_import.verify.dl4j import Engine, Lesson, Steps, record_training, write_model
+from dl4j_import.verify.notes import about_batch
 from dl4j_import.verify.randomness import require_repeatable, without_noise
 from dl4j_import.verify.results import Training
 from dl4j_import.verify.running import full_precision
@@ -75,6 +76,8 @@ def compare_training(
         notes.append(f"both sides' updaters started afresh: {state}")
     with tempfile.TemporaryDirectory() as folder:
         result = _compared(quiet, _Runs(lesson, engine, Path(folder)), tolerance, notes)
+    if result.first_drift:
+        notes += about_batch(case, lesson)
     return replace(result, without_noise=quiet is not case), notes
 
 

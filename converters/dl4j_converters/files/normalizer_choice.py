@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from dl4j_converters.errors import ModelError, located
@@ -51,6 +51,15 @@ def as_release(normalizer: Normalizer, release: int | None) -> Normalizer:
     return Normalizer(normalizer.kind, undivided(normalizer.inputs), undivided(normalizer.outputs))
 
 
+def normalizer_differences(
+    normalizer: Normalizer, releases: Sequence[int]
+) -> Iterator[tuple[Difference, str]]:
+    """What these releases do differently with it, and where."""
+    constant = [column for each in normalizer.scalings for column in each.constant]
+    if constant and len(set(map(_CONSTANT_COLUMNS.applies, releases))) > 1:
+        yield _CONSTANT_COLUMNS, f"the normalizer's column {constant[0]}"
+
+
 def left_out_warning(checkpoint: Checkpoint) -> list[str]:
     normalizer = checkpoint._normalizer
     if isinstance(normalizer, ModelError):
@@ -89,10 +98,9 @@ def _check_counts(normalizer: Normalizer, checkpoint: Checkpoint) -> None:
 
 def _edge_warnings(normalizer: Normalizer, checkpoint: Checkpoint) -> Iterator[str]:
     releases, release = checkpoint._releases, checkpoint._release
-    is_open = len(set(map(_CONSTANT_COLUMNS.applies, releases))) > 1
-    constant = [column for each in normalizer.scalings for column in each.constant]
-    if constant and is_open and release is not None and not checkpoint._is_release_stated:
-        yield doubt(_CONSTANT_COLUMNS, f"the normalizer's column {constant[0]}", releases, release)
+    if release is not None and not checkpoint._is_release_stated:
+        for difference, place in normalizer_differences(normalizer, releases):
+            yield doubt(difference, place, releases, release)
     if empty := [column for each in normalizer.inputs.values() for column in each.empty]:
         yield (
             f"the normalizer's column {empty[0]} has a range of 0, so DL4J gives NaN or infinite "
