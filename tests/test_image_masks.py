@@ -6,6 +6,7 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
 import dl4j_import
+from backends import on_tensorflow
 from helpers import assert_matches
 from recorded import Recorded
 from trained import Trained, assert_same_progress
@@ -22,12 +23,25 @@ def test_a_sentence_gets_its_mask_with_no_shape_given(name, data_format):
     assert_matches(model(arrays), recorded.outputs)
 
 
+@on_tensorflow
+def test_an_export_is_checked_on_images_that_fit_a_mask_of_fixed_size(tmp_path):
+    recorded = Recorded.named("image_mask_both_axes")
+    shapes = {"input_mask": (1, 5, 6)}
+    model = dl4j_import.load(recorded.path, masks=["input"], input_shapes=shapes, compile=False)
+    assert model.input_shape[0][2:] == (None, None)
+    dl4j_import.export(model, tmp_path / "model.keras")
+    reopened = keras.saving.load_model(tmp_path / "model.keras")
+    assert_matches(reopened(recorded.feed()), recorded.outputs)
+
+
+@on_tensorflow
 def test_a_reopened_model_still_weighs_its_loss_with_the_feature_mask(tmp_path):
     trained = Trained.named("image_mask_loss_reduced")
     trained.load().save(tmp_path / "model.keras")
     trained.assert_reproduced(keras.saving.load_model(tmp_path / "model.keras"), tmp_path)
 
 
+@on_tensorflow
 def test_a_loss_asks_for_the_mask_that_the_model_does_not_compute(tmp_path):
     trained = Trained.named("image_mask_loss_unused")
     with pytest.raises(ValueError, match="needs a label mask"):

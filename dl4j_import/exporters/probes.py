@@ -65,8 +65,12 @@ def _fitting_the_network(model: keras.Model, shapes: Shapes, first_size: int) ->
         return None
     network = origin.network
     declared = {name: origin.types[name].shape for name in network.inputs}
-    for name in origin.mask_shapes:
+    for name, given in origin.mask_shapes.items():
         declared[name] = with_word_size(network, Types(origin.types, ()), name)
+        if len(given) == 3:
+            # A mask of a fixed size settles that of its image.
+            sides = zip(declared[name], given, strict=True)
+            declared[name] = tuple(size or (None if own == 1 else own) for size, own in sides)
     # Where sizes must multiply to a given number, only small ones may work.
     found = (_closed(network, declared, first) for first in (first_size, 1))
     closed = next(filter(None, found), None)
