@@ -32,6 +32,7 @@ OLD_TRUNCATION = TRAINING / "0.8.0" / "tbptt_lstm.zip"
 # Variants of what other recordings show.
 SLOW = (
     r"(0.9.1|beta3|M1.1)/roles_|roles_(vae|graves|last_step|element_wise|center|prelu)"
+    r"|(0.9.1|beta3)/image_mask_|image_mask_(reduced|loss_reduced|examples|examples_loss_layer)$"
     r"|(0.9.1|beta7)/batch_|rows_graph|batch_repeated_(?!(adam|amsgrad|adadelta)_float)"
 )
 OLD_PRELU = TRAINING / "1.0.0-beta3" / "roles_prelu.zip"
