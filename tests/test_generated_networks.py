@@ -89,7 +89,7 @@ def test_random_training(generate, seed, is_stock, tmp_path, monkeypatch):
     model = resumed(trained)
     is_stock[seed] = not isinstance(model, dl4j_layers.TrainingModel)
     # Tracing costs more than three eager steps.
-    assert_same_steps(trained, model, seed % 5 == 0, tmp_path / "trained.zip")
+    assert_same_steps(trained, model, seed % 20 == 0, tmp_path / "trained.zip")
     if is_stock[seed]:
         parts = [model, model.optimizer, *np.ravel(model.loss)]
         assert all(type(part).__module__.startswith("keras.") for part in parts)

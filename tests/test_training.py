@@ -23,7 +23,14 @@ NOT_COPIED = {
     "roles_locally_connected": "capsules and locally connected layers differently",
 }
 # Faults that depend on the data. test_training_batches.py shows their causes.
-IN_THE_DATA = ("batch_fractional_mask", "batch_last_step_gaps", "batch_last_step_padded")
+IN_THE_DATA = (
+    "batch_fractional_mask",
+    "batch_fractional_output_mask",
+    "batch_graves_gaps",
+    "batch_last_step_gaps",
+    "batch_last_step_padded",
+    "derivative_softmax_gaps",
+)
 # test_image_masks.py trains this one with the label mask that it asks for.
 NEEDS_LABEL_MASK = TRAINING / "1.0.0-M2.1" / "image_mask_loss_unused.zip"
 NOT_COMPILED = {"loss_ocnn": "OCNN's loss", "schedule_ramp": "RampSchedule does not record"}

@@ -3,6 +3,7 @@
 import keras
 import numpy as np
 import pytest
+import tensorflow as tf
 from keras import ops
 
 import dl4j_import
@@ -116,6 +117,15 @@ def test_dl4j_multiplies_the_logits_by_a_fractional_mask_and_fit_does_not():
     assert trained.train(model, range(1))[0] == score(x @ kernel + bias)
 
 
+def test_dl4j_squares_a_fractional_mask_per_output_in_the_gradient_alone(tmp_path):
+    trained = Trained.named("batch_fractional_output_mask")
+    assert trained.train(trained.load(), range(1))[0] == pytest.approx(trained.array("scores")[0])
+    model = trained.load()
+    for x, y, mask in map(trained.batch, range(trained.steps)):
+        model.train_on_batch(x, y, mask**2)
+    assert_reached(model, trained, tmp_path, 1e-12)
+
+
 def call_with_unmasked_gradient(cell, inputs, states):
     """An LSTM step whose mask acts on the values alone."""
     x, mask = cell._split(inputs)
@@ -134,4 +144,48 @@ def test_dl4j_leaves_the_mask_out_of_an_lstms_backward_pass(name, tmp_path, monk
     trained = Trained.named(name)
     model = trained.load()
     trained.train(model)
+    assert_reached(model, trained, tmp_path, 1e-12)
+
+
+def call_with_unmasked_memory(cell, inputs, states):
+    """A step with peepholes whose mask stops the gradient at the gates, and not at the memory."""
+    x, mask = cell._split(inputs)
+
+    def stopped(values):
+        return valued_as(values, values * mask)
+
+    sums = stopped(x @ cell.kernel + states[0] @ cell.recurrent_kernel + cell.bias)
+    write, keep, candidate, read = ops.split(sums, 4, axis=-1)
+    write = ops.sigmoid(write + stopped(states[1] * cell.peephole_kernel[0]))
+    keep = ops.sigmoid(keep + stopped(states[1] * cell.peephole_kernel[1]))
+    plain = keep * states[1] + write * ops.tanh(candidate)
+    read = ops.sigmoid(read + plain * stopped(cell.peephole_kernel[2] + 0 * plain))
+    memory = valued_as(plain * mask, plain)
+    output = read * valued_as(ops.tanh(plain), ops.tanh(memory))
+    output = valued_as(output * mask, output)
+    return output, [output, memory]
+
+
+def test_dl4j_lets_the_gradient_of_an_lstms_memory_cross_a_masked_step(tmp_path, monkeypatch):
+    monkeypatch.setattr(dl4j_layers.LSTMCell, "call", call_with_unmasked_memory)
+    trained = Trained.named("batch_graves_gaps")
+    model = trained.load()
+    trained.train(model)
+    assert_reached(model, trained, tmp_path, 1e-12)
+
+
+def test_dl4j_masks_an_embeddings_gradient_on_the_wrong_side_of_its_softmax(tmp_path):
+    trained = Trained.named("derivative_softmax_gaps")
+    model = trained.load()
+    assert trained.train(trained.load(), range(1))[0] == pytest.approx(trained.array("scores")[0])
+    table, kernel, bias = variables = model.trainable_variables
+    for (indices, mask), labels in map(trained.batch, range(trained.steps)):
+        mask = mask.astype("float64")[..., None]
+        with tf.GradientTape() as tape:
+            rows = ops.take(table, indices.reshape(len(mask), -1).astype("int32"), axis=0)
+            shares = ops.softmax(valued_as(rows, rows * mask), axis=1)
+            logs = ops.log_softmax(valued_as(shares * mask, shares) @ kernel + bias)
+            loss = -ops.sum(logs * labels.transpose(0, 2, 1).astype("float64")) / len(mask)
+        for variable, gradient in zip(variables, tape.gradient(loss, variables), strict=True):
+            variable.assign_sub(0.1 * tf.convert_to_tensor(gradient))
     assert_reached(model, trained, tmp_path, 1e-12)

@@ -54,6 +54,7 @@ public final class RandomTraining {
         RandomGraphsPlan plan = new RandomGraphsPlan(dice, draft);
         List<RandomGraphsTensor> outputs = plan.grow(vertices, masked, plain);
         RandomTrainingData data = new RandomTrainingData(dice, draft, plan, outputs, plain);
+        RandomTrainingAvoided.vet(draft, data);
         new RandomTrainingSettings(dice, plain).apply(draft, outputs);
         Trainer trainer = new Trainer(draft.build(outputs));
         for (int step = 0; step < WARM_UP; step++) {

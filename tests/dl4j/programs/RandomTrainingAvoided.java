@@ -1,3 +1,4 @@
+import java.util.Arrays;
 import java.util.List;
 import org.deeplearning4j.nn.conf.layers.*;
 import org.deeplearning4j.nn.conf.layers.misc.*;
@@ -5,7 +6,7 @@ import org.deeplearning4j.nn.conf.layers.samediff.*;
 import org.nd4j.linalg.activations.IActivation;
 import org.nd4j.linalg.activations.impl.*;
 
-/** What the training generator does not draw. docs/accuracy.md lists the same, with the reasons. */
+/** What the training generator does not draw. docs/training.md lists DL4J's faults behind it. */
 final class RandomTrainingAvoided {
     private RandomTrainingAvoided() {}
 
@@ -28,6 +29,27 @@ final class RandomTrainingAvoided {
         avoid(layer.getIDropout() != null || activation instanceof ActivationRReLU, "random numbers");
         avoid(activation instanceof ActivationELU && ((ActivationELU) activation).getAlpha() != 1, "ELU's alpha");
         avoid(activation instanceof ActivationGELU && ((ActivationGELU) activation).isPrecise(), "precise GELU");
+    }
+
+    /** The same for what shows only once the network and its data are drawn. */
+    static void vet(RandomGraphsDraft draft, RandomTrainingData data) {
+        avoid(data.hasFractionalMaskPerOutput(), "a fractional mask per output");
+        for (RandomGraphsDraft.Step step : draft.steps) {
+            Layer layer = RandomTrainingSettings.layer(step);
+            boolean isMasked = step.result.mask != null;
+            avoid(isMasked && layer instanceof GravesBidirectionalLSTM, "a masked GravesBidirectionalLSTM");
+            avoid(isMasked && layer instanceof EmbeddingSequenceLayer
+                    && ((BaseLayer) layer).getActivationFn() instanceof ActivationSoftmax, "a masked softmax");
+            // Gamma's gradient is then only rounding, which an adaptive updater turns into a step.
+            avoid(layer instanceof BatchNormalization && data.hasConstantColumn && readsRawData(draft, step),
+                    "batch norm of a constant column");
+        }
+    }
+
+    private static boolean readsRawData(RandomGraphsDraft draft, RandomGraphsDraft.Step step) {
+        return Arrays.stream(step.sources).anyMatch(source -> draft.steps.stream()
+                .filter(each -> each.result.name.equals(source))
+                .allMatch(each -> each.parameters.isEmpty() && readsRawData(draft, each)));
     }
 
     /** Whether DL4J's score after `fit` is not the loss whose gradient it took. */

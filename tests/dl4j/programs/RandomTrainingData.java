@@ -29,12 +29,12 @@ final class RandomTrainingData {
     }
 
     final Normalizer<?> normalizer;
+    final boolean hasConstantColumn;
     private final RandomGraphsDice dice;
     private final RandomGraphsDraft draft;
     private final RandomGraphsPlan plan;
     private final List<Target> targets = new ArrayList<>();
     private final int size;
-    private final boolean hasConstantColumn;
     /** What the constant column holds. It may change once the normalizer has been fitted. */
     private double constant;
 
@@ -52,6 +52,10 @@ final class RandomTrainingData {
         }
         boolean scalable = draft.inputs.stream().noneMatch(in -> in.channelsLast || in.axes() > 2 || isIndices(in));
         normalizer = scalable && dice.chance(0.6) ? fitted() : null;
+    }
+
+    boolean hasFractionalMaskPerOutput() {
+        return targets.stream().anyMatch(target -> target.fractional && target.mask == Mask.VALUES);
     }
 
     private Target target(RandomGraphsTensor output, Layer layer, boolean plain) {

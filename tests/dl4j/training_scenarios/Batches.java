@@ -15,11 +15,15 @@ final class Batches extends TrainingFamily {
                 "lstm: " + LSTM + " <- a", "out: " + SOFTMAX + " <- lstm").only(BETA3);
         train("batch_step_rows_masked", SGD, Input.ncw(2, 5).mask(RAGGED), Labels.classes(2).rows(5), LSTM, SOFTMAX);
         train("batch_fractional_mask", SGD, Input.ff(3), Labels.classes(2).fractionalMask(1), SOFTMAX);
+        train("batch_fractional_output_mask", SGD, Input.ff(3), Labels.real(2).fractionalMask(2),
+                "DenseLayer nOut=2 activation=IDENTITY", "LossLayer(L2) activation=IDENTITY");
 
         String last = "LastTimeStep(" + LSTM + ")";
         classifier("batch_last_step_gaps", SGD, Input.ncw(2, 5).mask(GAPS), last, SOFTMAX);
         classifier("batch_last_step_padded", SGD, Input.ncw(2, 5).mask("00111", "01100", "10000", "11111"), last,
                 SOFTMAX);
+        classifier("batch_graves_gaps", SGD, Input.ncw(2, 5).mask(GAPS), "GravesBidirectionalLSTM nOut=3",
+                "GlobalPoolingLayer poolingType=SUM", SOFTMAX);
     }
 
     /** Four examples among three indices always repeat one. Only in float can the model be a plain one. */

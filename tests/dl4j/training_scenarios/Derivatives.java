@@ -19,5 +19,12 @@ final class Derivatives extends TrainingFamily {
         classifier("derivative_lrn", SGD, image, conv, "LocalResponseNormalization k=1 n=3 alpha=0.9", SOFTMAX);
         classifier("derivative_locked_gamma", SGD, Input.ff(3), HIDDEN,
                 "BatchNormalization lockGammaBeta=true gamma=1.5", SOFTMAX);
+        classifier("derivative_precise_gelu", SGD, Input.ff(3), HIDDEN + " activation=ActivationGELU(true)", SOFTMAX);
+
+        String table = "EmbeddingSequenceLayer nIn=7 nOut=3 inputLength=5 activation=SOFTMAX";
+        String tags = RNN_SOFTMAX + " nIn=3 dataFormat=NCW";
+        Labels classes = Labels.classes(2, 5);
+        train("derivative_softmax_embedding", SGD, Input.untyped(4, 5).indices(7), classes, table, tags);
+        train("derivative_softmax_gaps", SGD, Input.untyped(4, 5).indices(7).mask(GAPS), classes, table, tags);
     }
 }
