@@ -26,8 +26,8 @@ from pathlib import Path
 import numpy as np
 
 import dl4j_import
-from dl4j_converters.files.arrays import read_header, write_vector
-from dl4j_converters.files.stream import DataStream
+from dl4j_converters.containers.stream import DataStream
+from dl4j_converters.nd4j_arrays import read_header, write_vector
 from dl4j_import import GraphBuilder, Network, node
 
 MEGABYTE = 1e6
@@ -101,7 +101,7 @@ def resident_bytes(field: str) -> int:
 
 
 def import_everything() -> None:
-    import dl4j_converters.lowering.resuming  # noqa: F401
+    import dl4j_converters.fit.compiled_model  # noqa: F401
 
     warnings.simplefilter("ignore")
 

@@ -8,7 +8,6 @@ from dl4j_import import startup  # noqa: F401
 # isort: split
 import dl4j_converters.extensions  # noqa: F401  (registers ShapeMatchVertex)
 from dl4j_converters.authoring.builder import GraphBuilder
-from dl4j_converters.authoring.checks import Problem
 from dl4j_converters.authoring.factory import node
 from dl4j_converters.errors import (
     ExportError,
@@ -19,7 +18,7 @@ from dl4j_converters.errors import (
     ShapeError,
     UnsupportedError,
 )
-from dl4j_converters.files.checkpoint import Checkpoint
+from dl4j_converters.formats.dl4j.checkpoint import Checkpoint
 from dl4j_converters.limits import limits
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.node import (
@@ -33,6 +32,7 @@ from dl4j_converters.network.node import (
 )
 from dl4j_converters.network.registry import register
 from dl4j_converters.network.types import TensorType
+from dl4j_converters.validation import Problem
 from dl4j_import.api import describe, load, read
 from dl4j_import.authoring import validate, write
 from dl4j_import.exporters import export

@@ -9,20 +9,20 @@ from pathlib import PurePath
 from typing import TYPE_CHECKING, Literal
 
 from dl4j_converters import progress
-from dl4j_converters.bigdl.checkpoint import BigDLCheckpoint, read_bigdl, refuse_options
+from dl4j_converters.containers.search import FileSource
 from dl4j_converters.errors import ModelError, ModelWarning, located
-from dl4j_converters.files.checkpoint import (
+from dl4j_converters.formats.bigdl.checkpoint import BigDLCheckpoint, read_bigdl, refuse_options
+from dl4j_converters.formats.dl4j.checkpoint import (
     Checkpoint,
     Source,
     late_warnings,
     read_checkpoint,
     streamed_checkpoint,
 )
-from dl4j_converters.files.containers import FileSource
-from dl4j_converters.files.legacy.embeddings import Reading
-from dl4j_converters.files.legacy.releases import RELEASES
-from dl4j_converters.files.normalizer_choice import chosen_normalizer
-from dl4j_converters.network.masks import masked_inputs
+from dl4j_converters.formats.dl4j.legacy.embeddings import Reading
+from dl4j_converters.formats.dl4j.legacy.releases import RELEASES
+from dl4j_converters.formats.dl4j.normalizer_choice import chosen_normalizer
+from dl4j_converters.masks import masked_inputs
 from dl4j_converters.network.naming import safe_name
 from dl4j_converters.network.parameters import initial_parameters
 from dl4j_converters.network.shapes import InputShapes, infer_types
@@ -44,7 +44,7 @@ def read(
     """Read a saved model's network and flat parameter vector, without Keras."""
     checkpoint = read_checkpoint(source, weights, dl4j_version, True, None, pretrained_embeddings)
     if checkpoint.parameters is not None:
-        warn(checkpoint._warnings)
+        warn(checkpoint.warnings)
     return checkpoint
 
 
@@ -62,7 +62,7 @@ def describe(
     """
     bigdl = partial(read_bigdl, weights, input_shapes, dl4j_version)
     checkpoint = read_checkpoint(source, weights, dl4j_version, False, bigdl, pretrained_embeddings)
-    with located(checkpoint._name):
+    with located(checkpoint.name):
         if isinstance(checkpoint, BigDLCheckpoint):
             return make_bigdl_report(checkpoint)
         return make_report(checkpoint, infer_types(checkpoint.network, input_shapes))
@@ -137,12 +137,12 @@ def build(
     if kernels not in ("fast", "reference"):
         raise ValueError(f"kernels must be 'fast' or 'reference', not {kernels!r}")
     if isinstance(checkpoint, BigDLCheckpoint):
-        with located(checkpoint._name):
+        with located(checkpoint.name):
             refuse_options(masks=masks, carry_state=carry_state)
             # It was traced with its input shapes, and holds no loss or optimizer.
             checkpoint, input_shapes, compile = checkpoint.complete(), None, False
     network, flat = checkpoint.network, checkpoint.parameters
-    with located(checkpoint._name):
+    with located(checkpoint.name):
         require_supported(network)
         types = infer_types(network, input_shapes)
         if not network.outputs:
@@ -155,14 +155,14 @@ def build(
         flat = initial_parameters(network) if flat is None else flat
 
         progress.report("Starting Keras")
-        import dl4j_converters.bigdl.rules  # noqa: F401  (registers the rules)
-        from dl4j_converters.lowering import driver, resuming
+        from dl4j_converters.fit import compiled_model
+        from dl4j_converters.lowering import driver
         from dl4j_converters.lowering.origin import origin_of
         from dl4j_converters.lowering.precision import precision_warnings
         from dl4j_converters.lowering.reference import gradient_warnings
 
-        name = safe_name(PurePath(checkpoint._name).stem, "dl4j_model")
-        release = None if checkpoint._release is None else RELEASES[checkpoint._release]
+        name = safe_name(PurePath(checkpoint.name).stem, "dl4j_model")
+        release = None if checkpoint.release is None else RELEASES[checkpoint.release]
         channels_last = data_format == "channels_last"
         options = driver.Options(
             name,
@@ -178,17 +178,17 @@ def build(
         model = driver.build_model(network, types.known, flat, options)
     origin = origin_of(model)
     messages = [
-        *checkpoint._warnings,
+        *checkpoint.warnings,
         *late_warnings(checkpoint),
         *(origin.warnings if origin else ()),
     ]
     if masks:
         unused = ["no mask input was added, since no input is a sequence or a sentence"]
-        messages += checkpoint._mask_warnings if masked else unused
+        messages += checkpoint.mask_warnings if masked else unused
     messages += about_normalizer
     messages += precision_warnings(model.compute_dtype)
     if compile:
-        model, training = resuming.compiled(model, checkpoint, normalizer)
+        model, training = compiled_model.compiled(model, checkpoint, normalizer)
         messages += [*training, *(gradient_warnings(model) if model.compiled else ())]
     warn(() if quiet else messages, stacklevel=4)
     return model

@@ -5,17 +5,17 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from dl4j_converters.authoring import output
-from dl4j_converters.authoring.checks import Problem, Switches, find_problems
-from dl4j_converters.authoring.upgrading import upgrade
+from dl4j_converters.containers.atomic import staged
+from dl4j_converters.containers.search import source_name
 from dl4j_converters.errors import ExportError, located
-from dl4j_converters.files.atomic import staged
-from dl4j_converters.files.checkpoint import Checkpoint, Source, read_network
-from dl4j_converters.files.containers import source_name
+from dl4j_converters.formats.dl4j.checkpoint import Checkpoint, Source, read_network
+from dl4j_converters.formats.dl4j.writing import output
+from dl4j_converters.formats.dl4j.writing.upgrade import upgrade
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.parameters import parameter_count
 from dl4j_converters.network.shapes import InputShapes
 from dl4j_converters.network.support import require_supported
+from dl4j_converters.validation import Problem, Switches, find_problems
 from dl4j_import.api import warn
 
 SUFFIXES = (".json", ".yaml", ".yml", ".zip", ".npz")
@@ -54,7 +54,7 @@ def write(
     suffix = target.suffix.lower()
     if suffix not in SUFFIXES:
         raise ExportError(f"{target.name!r} must end in one of {', '.join(SUFFIXES)}")
-    with staged(target, overwrite) as fresh, located(checkpoint._name):
+    with staged(target, overwrite) as fresh, located(checkpoint.name):
         if suffix == ".npz":
             require_supported(checkpoint.network)
             if checkpoint.parameters is None:
@@ -69,7 +69,7 @@ def write(
                 require_supported(checkpoint.network)
                 if parameter_count(upgraded.network):
                     warn([_UNTRAINED])
-            output.write_zip(fresh, upgraded, checkpoint._other_entries)
+            output.write_zip(fresh, upgraded, checkpoint.other_entries)
         else:
             text = output.json_text if suffix == ".json" else output.yaml_text
             fresh.write_text(text(upgraded.network), encoding="utf-8")

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dl4j_converters.bigdl.support import module_classes
+from dl4j_converters.formats.bigdl.support import module_classes
 from dl4j_converters.network import registry
+from dl4j_converters.network.node import kind_of
 
 
 def supported_classes() -> list[dict[str, str]]:
     rows = [
-        {"kind": cls._kind, "name": registry.simple_name(name), "class": name}
+        {"kind": kind_of(cls), "name": registry.simple_name(name), "class": name}
         for name, cls in registry.registered()
     ]
     rows += [

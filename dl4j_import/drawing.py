@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from html import escape
 from pathlib import Path
 
+from dl4j_converters.containers.atomic import staged
 from dl4j_converters.errors import ExportError
-from dl4j_converters.files.atomic import staged
 from dl4j_converters.network.types import Shape, format_shape
 from dl4j_import.report import Report
 

@@ -8,15 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from dl4j_converters.bigdl.checkpoint import BigDLCheckpoint
-from dl4j_converters.bigdl.nodes import ModuleVertex
-from dl4j_converters.bigdl.tree import ModuleReport, module_rows
 from dl4j_converters.errors import UnsupportedError
-from dl4j_converters.files.checkpoint import Checkpoint
-from dl4j_converters.files.legacy.releases import RELEASES
-from dl4j_converters.files.normalizer_choice import left_out_warning
-from dl4j_converters.files.normalizers import Normalizer
-from dl4j_converters.kernels import KernelUse, kernel_uses
+from dl4j_converters.formats.bigdl.checkpoint import BigDLCheckpoint
+from dl4j_converters.formats.bigdl.tree import ModuleReport, module_rows
+from dl4j_converters.formats.dl4j.checkpoint import Checkpoint
+from dl4j_converters.formats.dl4j.legacy.releases import RELEASES
+from dl4j_converters.formats.dl4j.normalizer_choice import left_out_warning
+from dl4j_converters.formats.dl4j.normalizers import Normalizer
+from dl4j_converters.formats.dl4j.training.summary import TrainingSummary, summarize
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.memory import MemoryUse, VertexMemory, memory_use
 from dl4j_converters.network.naming import Names, signature_names
@@ -24,10 +23,11 @@ from dl4j_converters.network.node import Layer, Memory, Node, label, walk
 from dl4j_converters.network.shapes import Types
 from dl4j_converters.network.support import is_opaque, unknown_classes
 from dl4j_converters.network.types import Shape, TensorType, axis_names, product
+from dl4j_converters.nodes.kernels import KernelUse, kernel_uses
 from dl4j_converters.nodes.ode import OdeVertex
+from dl4j_converters.nodes.operations import TracedVertex
 from dl4j_converters.nodes.vertices import LayerVertex
 from dl4j_converters.nodes.wrappers import Bidirectional, Wrapper
-from dl4j_converters.training.summary import TrainingSummary, summarize
 
 
 @dataclass(frozen=True)
@@ -133,10 +133,10 @@ def _vertex_memory(layer: LayerReport) -> VertexMemory:
 
 
 def make_report(checkpoint: Checkpoint, types: Types) -> Report:
-    network, flat, normalizer = checkpoint.network, checkpoint.parameters, checkpoint._normalizer
+    network, flat, normalizer = checkpoint.network, checkpoint.parameters, checkpoint.normalizer
     names = Names([*network.inputs, *network.vertices])
     training, by_vertex = summarize(checkpoint)
-    dtype = network._dtype if flat is None else flat.dtype.name
+    dtype = network.dtype if flat is None else flat.dtype.name
     layers = tuple(
         _layer(network, types, name, names.of[name], by_vertex.get(name), dtype)
         for name in network.order
@@ -145,11 +145,11 @@ def make_report(checkpoint: Checkpoint, types: Types) -> Report:
     declared = None if None in counts else sum(count or 0 for count in counts)
     served = signature_names(network.inputs)
     return Report(
-        source=checkpoint._name,
-        kind="MultiLayerNetwork" if network._sequential else "ComputationGraph",
+        source=checkpoint.name,
+        kind="MultiLayerNetwork" if network.is_sequential else "ComputationGraph",
         dtype=dtype,
-        possible_releases=tuple(RELEASES[index] for index in checkpoint._releases),
-        read_as=None if checkpoint._release is None else RELEASES[checkpoint._release],
+        possible_releases=tuple(RELEASES[index] for index in checkpoint.releases),
+        read_as=None if checkpoint.release is None else RELEASES[checkpoint.release],
         parameter_count=declared if flat is None else flat.size,
         has_parameters=flat is not None,
         normalizer=normalizer.kind if isinstance(normalizer, Normalizer) else None,
@@ -157,8 +157,8 @@ def make_report(checkpoint: Checkpoint, types: Types) -> Report:
         outputs=tuple(_port(types, name, name) for name in network.outputs),
         layers=layers,
         warnings=(
-            *checkpoint._warnings,
-            *checkpoint._mask_warnings,
+            *checkpoint.warnings,
+            *checkpoint.mask_warnings,
             *left_out_warning(checkpoint),
         ),
         unsupported=tuple(str(each) for each in unknown_classes(network) if each.changes_output),
@@ -173,7 +173,7 @@ def make_bigdl_report(checkpoint: BigDLCheckpoint) -> Report:
     served, modules = signature_names(network.inputs), module_rows(checkpoint)
     is_listed = checkpoint.unsupported and isinstance(problem, UnsupportedError)
     return Report(
-        source=checkpoint._name,
+        source=checkpoint.name,
         kind=f"BigDL {modules[0].type}",
         dtype=model.dtype,
         possible_releases=(model.release,),
@@ -187,7 +187,7 @@ def make_bigdl_report(checkpoint: BigDLCheckpoint) -> Report:
             _layer(network, types, name, names.of[name], (0, ""), model.dtype)
             for name, vertex in network.vertices.items()
         ),
-        warnings=checkpoint._warnings,
+        warnings=checkpoint.warnings,
         unsupported=checkpoint.unsupported,
         problems=(str(problem),) if problem and not is_listed else (),
         modules=modules,
@@ -209,7 +209,7 @@ def _layer(
     training: tuple[int, str] | None,
     dtype: str,
 ) -> LayerReport:
-    vertex, sources = network.vertices[name], network._vertex_inputs[name]
+    vertex, sources = network.vertices[name], network.vertex_inputs[name]
     kind, preprocessor = types.known.get(name), getattr(vertex, "pre_processor", None)
     return LayerReport(
         name=name,
@@ -218,7 +218,7 @@ def _layer(
         preprocessor=label(preprocessor) if preprocessor else None,
         inputs=tuple(sources),
         output_shape=kind.shape if kind else None,
-        rows_per_example=kind._rows if kind else None,
+        rows_per_example=kind.rows if kind else None,
         updater_state_count=training[0] if training else None,
         training=training[1] if training else "",
         parameter_count=None if is_opaque(vertex) else sum(p.size for p in vertex.parameters()),
@@ -247,7 +247,7 @@ def _inner_layers(
 
 
 def _type_name(node: Node) -> str:
-    if isinstance(node, ModuleVertex):
+    if isinstance(node, TracedVertex):
         return node.module_class
     inner: Layer | None = node.underlying if isinstance(node, Wrapper) else None
     inner = node.fwd if isinstance(node, Bidirectional) else inner

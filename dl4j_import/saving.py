@@ -9,11 +9,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from dl4j_converters.containers.atomic import staged
+from dl4j_converters.containers.search import FileSource
 from dl4j_converters.errors import ExportError, ModelError, located
-from dl4j_converters.files.atomic import staged
-from dl4j_converters.files.checkpoint import Checkpoint, Source, opened, read_checkpoint
-from dl4j_converters.files.containers import FileSource
-from dl4j_converters.files.writing import write_like
+from dl4j_converters.formats.dl4j.checkpoint import Checkpoint, Source, opened, read_checkpoint
+from dl4j_converters.formats.dl4j.writing.like_source import write_like
 from dl4j_converters.network.parameters import layout
 from dl4j_import.api import build, warn
 
@@ -35,7 +35,7 @@ def save(
     `like`, `weights` and `dl4j_version` are what the model was loaded from. `path` may be `like`
     itself, if that is the model's own zip; any other existing file needs `overwrite`.
     """
-    from dl4j_converters.lowering.harvesting import harvest
+    from dl4j_converters.fit.write_back import harvest
     from dl4j_converters.lowering.origin import origin_of
 
     if isinstance(like, io.IOBase):
@@ -49,7 +49,7 @@ def save(
         like, weights, release, with_state=True, pretrained_embeddings="as_restored"
     )
     is_source = isinstance(like, str | os.PathLike) and target.is_file() and target.samefile(like)
-    with located(source._name):
+    with located(source.name):
         progress, warnings = harvest(model, _bindings(model, source), source)
     with staged(target, overwrite or is_source) as fresh, opened(like) as container:
         if is_source and container.is_part and not overwrite:
@@ -65,7 +65,7 @@ def save(
 
 
 def _bindings(model: keras.Model, source: Checkpoint) -> Any:
-    from dl4j_converters.lowering.harvesting import bindings_through
+    from dl4j_converters.fit.write_back import bindings_through
     from dl4j_converters.lowering.origin import origin_of
 
     if origin := origin_of(model):

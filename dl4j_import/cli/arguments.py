@@ -12,7 +12,7 @@ from typing import Any, get_args
 import dl4j_import
 from dl4j_converters import limits
 from dl4j_converters.errors import ModelError
-from dl4j_converters.files.legacy.releases import RELEASES, release_index
+from dl4j_converters.formats.dl4j.legacy.releases import RELEASES, release_index
 from dl4j_converters.network.types import Shape
 from dl4j_import.exporters import Format
 

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 import dl4j_import
+from dl4j_converters.containers.atomic import check_target
+from dl4j_converters.containers.search import open_container
 from dl4j_converters.errors import ExportError, ModelError, ModelWarning
-from dl4j_converters.files.atomic import check_target
-from dl4j_converters.files.containers import open_container
 from dl4j_import.authoring import SUFFIXES
 from dl4j_import.cli.terminal import Session, complain, printable
 from dl4j_import.exporters import chosen_format

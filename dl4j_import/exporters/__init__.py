@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from dl4j_converters import progress
+from dl4j_converters.containers.atomic import staged
 from dl4j_converters.errors import ExportError
-from dl4j_converters.files.atomic import staged
 
 if TYPE_CHECKING:
     import keras

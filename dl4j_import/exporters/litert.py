@@ -21,8 +21,8 @@ from dl4j_import.exporters import ports
 from dl4j_import.exporters.checking import Run
 from dl4j_import.exporters.frozen import freeze
 from dl4j_import.exporters.inference import Inference
+from dl4j_import.exporters.portable_methods import for_converters
 from dl4j_import.exporters.rewrites import rewrite_for_litert
-from dl4j_import.exporters.stand_ins import for_converters
 
 _VOLUME_POOLING = (keras.layers.MaxPooling3D, keras.layers.AveragePooling3D)
 

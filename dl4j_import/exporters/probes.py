@@ -16,10 +16,10 @@ from numpy.typing import NDArray
 import dl4j_layers
 from dl4j_converters.errors import ModelError
 from dl4j_converters.lowering.origin import origin_of
+from dl4j_converters.masks import example_mask_shape, random_mask, with_word_size
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.masks import example_mask_shape, random_mask, with_word_size
 from dl4j_converters.network.shapes import Types, infer_types
-from dl4j_converters.tensors import channels_last_order
+from dl4j_converters.network.tensors import channels_last_order
 from dl4j_import.exporters import ports
 
 Shapes = list[tuple[int, ...]]

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from dl4j_converters.bigdl.checkpoint import BigDLCheckpoint, refuse_options, traced
-from dl4j_converters.bigdl.nodes import Lookup, ModuleVertex
 from dl4j_converters.errors import located
+from dl4j_converters.formats.bigdl.checkpoint import BigDLCheckpoint, refuse_options, traced
 from dl4j_converters.network.shapes import InputShapes
 from dl4j_converters.network.types import common_shape
+from dl4j_converters.nodes.operations import Lookup, TracedVertex
 from dl4j_import.verify.inputs import Array, Arrays, count_arrays, gather
 
 _BATCH = 3
@@ -23,7 +23,7 @@ def with_bigdl_inputs(
     seed: int,
 ) -> tuple[BigDLCheckpoint, list[Array]]:
     """The complete checkpoint, and its inputs, which are drawn if none are given."""
-    with located(checkpoint._name):
+    with located(checkpoint.name):
         refuse_options(masks=masks is not False)
         if inputs is None:
             return checkpoint.complete(), _random_inputs(checkpoint, seed)
@@ -38,7 +38,7 @@ def with_bigdl_inputs(
             for name, shape in zip(names, shapes, strict=True)
         )
         if not fits and input_shapes is None:
-            checkpoint = traced(checkpoint.model, checkpoint._name, shapes)
+            checkpoint = traced(checkpoint.model, checkpoint.name, shapes)
         return checkpoint.complete(), arrays
 
 
@@ -51,9 +51,9 @@ def _random_inputs(checkpoint: BigDLCheckpoint, seed: int) -> list[Array]:
     # By input or vertex, the rows of the smallest table that looks its values up.
     rows: dict[str, int] = {}
     for name, vertex in reversed(list(network.vertices.items())):
-        node = vertex.operation if isinstance(vertex, ModuleVertex) else None
+        node = vertex.operation if isinstance(vertex, TracedVertex) else None
         most = node.rows if isinstance(node, Lookup) and not node.reverse else rows.get(name)
-        for source in network._vertex_inputs[name]:
+        for source in network.vertex_inputs[name]:
             if most:
                 rows[source] = min(most, rows.get(source, most))
     return [

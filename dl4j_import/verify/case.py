@@ -8,17 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from dl4j_converters.files.checkpoint import Checkpoint
-from dl4j_converters.files.containers import FileSource
-from dl4j_converters.files.normalizer_choice import chosen_normalizer
-from dl4j_converters.network.graph import Network
-from dl4j_converters.network.masks import (
+from dl4j_converters.containers.search import FileSource
+from dl4j_converters.formats.dl4j.checkpoint import Checkpoint
+from dl4j_converters.formats.dl4j.normalizer_choice import chosen_normalizer
+from dl4j_converters.masks import (
     example_mask_shape,
     maskable_inputs,
     masked_inputs,
     random_mask,
     with_mask_shapes,
 )
+from dl4j_converters.network.graph import Network
 from dl4j_converters.network.shapes import InputShapes, infer_types
 from dl4j_converters.network.types import TensorType, common_shape
 from dl4j_import.api import build

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any, Literal
 
 from dl4j_converters import progress
-from dl4j_converters.bigdl.checkpoint import BigDLCheckpoint, read_bigdl
+from dl4j_converters.containers.search import FileSource, loose_file
 from dl4j_converters.errors import located
-from dl4j_converters.files.checkpoint import Checkpoint, Source, read_checkpoint
-from dl4j_converters.files.containers import FileSource, loose_file
-from dl4j_converters.files.legacy.embeddings import Reading
-from dl4j_converters.files.legacy.releases import RELEASES, release_index
+from dl4j_converters.formats.bigdl.checkpoint import BigDLCheckpoint, read_bigdl
+from dl4j_converters.formats.dl4j.checkpoint import Checkpoint, Source, read_checkpoint
+from dl4j_converters.formats.dl4j.legacy.embeddings import Reading
+from dl4j_converters.formats.dl4j.legacy.releases import RELEASES, release_index
 from dl4j_converters.network.parameters import initial_parameters
 from dl4j_converters.network.shapes import InputShapes
 from dl4j_converters.network.support import require_supported
@@ -121,7 +121,7 @@ def verify(
     if isinstance(checkpoint, BigDLCheckpoint):
         checkpoint, inputs = with_bigdl_inputs(checkpoint, inputs, input_shapes, masks, seed)
     network, java = checkpoint.network, None
-    with located(checkpoint._name):
+    with located(checkpoint.name):
         require_supported(network)
         if checkpoint.parameters is None:
             checkpoint = replace(checkpoint, parameters=initial_parameters(network))
@@ -148,7 +148,7 @@ def verify(
             said = [*notes.about_reading(case, release, pretrained_embeddings), *result.notes]
             if train:
                 lesson = make_lesson(case, train, labels, label_masks, recording.outputs, seed)
-                again = partial(read, dl4j_version=RELEASES[checkpoint._release or 0])
+                again = partial(read, dl4j_version=RELEASES[checkpoint.release or 0])
                 training, more = compare_training(case, lesson, engine, again, tolerance)
                 result, said = replace(result, training=training), [*said, *more]
             reference = f"DL4J {release or 'on the class path'}"
@@ -216,7 +216,7 @@ def check(
 
 def _check(case: Case, recording: Recording, tolerance: float | None) -> Verification:
     network, arrays = case.checkpoint.network, case.arrays
-    if case.checkpoint._is_rewired and recording.activations:
+    if case.checkpoint.is_rewired and recording.activations:
         recording = Recording(
             recording.outputs, {}, "it does not run this network as output() does"
         )

@@ -15,13 +15,13 @@ from typing import IO, Any
 import numpy as np
 
 from dl4j_converters import progress
+from dl4j_converters.containers.entries import FileSource, file_entry, loose_file
 from dl4j_converters.errors import JavaError
-from dl4j_converters.files.arrays import read_array, write_vector
-from dl4j_converters.files.checkpoint import Checkpoint
-from dl4j_converters.files.entries import FileSource, file_entry, loose_file
-from dl4j_converters.files.legacy.releases import RELEASES, array_mode, release_index
-from dl4j_converters.files.legacy.rewiring import layer_of
-from dl4j_converters.files.normalizers import NORMALIZER_MAGIC, read_normalizer
+from dl4j_converters.formats.dl4j.checkpoint import Checkpoint
+from dl4j_converters.formats.dl4j.legacy.releases import RELEASES, array_mode, release_index
+from dl4j_converters.formats.dl4j.legacy.rewiring import layer_of
+from dl4j_converters.formats.dl4j.normalizers import NORMALIZER_MAGIC, read_normalizer
+from dl4j_converters.nd4j_arrays import read_array, write_vector
 from dl4j_converters.network.graph import Network
 from dl4j_converters.nodes.dense import DropoutLayer, PReLULayer
 from dl4j_import.verify import jvm
@@ -107,7 +107,7 @@ def normalizer_content(checkpoint: Checkpoint, choice: bool | FileSource | None)
     if not choice:
         return None
     data = (
-        checkpoint._other_entries["normalizer.bin"] if choice is True else loose_file(choice).read()
+        checkpoint.other_entries["normalizer.bin"] if choice is True else loose_file(choice).read()
     )
     # This refuses Java-serialized objects and custom classes.
     read_normalizer(data)
@@ -119,7 +119,7 @@ def record(case: Case, engine: Engine, helpers: bool = False) -> Recording:
     with tempfile.TemporaryDirectory() as folder:
         job = Path(folder)
         manifest = _run(
-            replace(case, checkpoint=replace(case.checkpoint, _updater_state=None)),
+            replace(case, checkpoint=replace(case.checkpoint, updater_state=None)),
             engine,
             job,
             helpers,
@@ -131,7 +131,7 @@ def record(case: Case, engine: Engine, helpers: bool = False) -> Recording:
             )
         network = case.checkpoint.network
         names = [
-            network.order[int(n)] if network._sequential else n for n in manifest["activations"]
+            network.order[int(n)] if network.is_sequential else n for n in manifest["activations"]
         ]
         return Recording(
             [np.load(job / f"output_{index}.npy") for index in range(len(network.outputs))],
@@ -172,25 +172,25 @@ def overwritten(network: Network) -> set[str]:
     for name in reversed(network.order):
         layer = layer_of(network, name)
         if isinstance(layer, PReLULayer) or (name in spoilt and isinstance(layer, DropoutLayer)):
-            spoilt.update(network._vertex_inputs[name])
+            spoilt.update(network.vertex_inputs[name])
     return spoilt
 
 
 def write_model(checkpoint: Checkpoint, path: Path | IO[bytes]) -> None:
     """Only the configuration and plain arrays, so that Java deserializes no object."""
-    if checkpoint._tree is None or checkpoint.parameters is None:
+    if checkpoint.tree is None or checkpoint.parameters is None:
         raise JavaError("DL4J needs a saved model; a Network has no configuration text")
-    mode = checkpoint._array_mode
+    mode = checkpoint.array_mode
     if mode is None:
-        mode = array_mode(checkpoint._release or 0)
+        mode = array_mode(checkpoint.release or 0)
     with zipfile.ZipFile(path, "w") as archive:
-        archive.writestr("configuration.json", json.dumps(checkpoint._tree))
+        archive.writestr("configuration.json", json.dumps(checkpoint.tree))
         with archive.open(
             "coefficients.bin", "w", force_zip64=checkpoint.parameters.nbytes > 2**30
         ) as file:
             if checkpoint.parameters.size:
                 write_vector(file, checkpoint.parameters, mode)
-        if isinstance(state := checkpoint._updater_state, np.ndarray) and state.size:
+        if isinstance(state := checkpoint.updater_state, np.ndarray) and state.size:
             with archive.open("updaterState.bin", "w", force_zip64=state.size > 2**27) as file:
                 write_vector(file, state.astype(checkpoint.parameters.dtype), mode)
         if not checkpoint.parameters.size:

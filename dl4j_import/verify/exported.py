@@ -14,8 +14,8 @@ from dl4j_converters.errors import ShapeError, located
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.naming import signature_names
 from dl4j_converters.network.shapes import infer_types
+from dl4j_converters.network.tensors import channels_last_order
 from dl4j_converters.network.types import Shape, TensorType, common_shape, format_shape
-from dl4j_converters.tensors import channels_last_order
 from dl4j_import.exporters.shipped import Shipped, opener
 from dl4j_import.verify.case import Case
 from dl4j_import.verify.inputs import Array
@@ -215,7 +215,7 @@ def _options(case: Case) -> Iterator[str]:
     if case.normalize:
         yield "no normalizer or another one"
     else:
-        flag = "--normalize" if case.checkpoint._normalizer else "--normalizer FILE"
+        flag = "--normalize" if case.checkpoint.normalizer else "--normalizer FILE"
         yield f"a normalizer (then give raw data, and pass {flag} with --dl4j)"
     if any(x.ndim == 4 and 3 in (x.shape[1], x.shape[3]) for x in case.data):
         yield "--swap-red-blue"

@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from dl4j_converters.containers.search import loose_file
 from dl4j_converters.errors import FileFormatError, ShapeError, located
-from dl4j_converters.files.arrays import looks_like_array, read_array
-from dl4j_converters.files.containers import loose_file
-from dl4j_converters.files.normalizers import Scaling
+from dl4j_converters.formats.dl4j.normalizers import Scaling
+from dl4j_converters.masks import with_word_size
+from dl4j_converters.nd4j_arrays import looks_like_array, read_array
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.masks import with_word_size
 from dl4j_converters.network.node import walk
 from dl4j_converters.network.shapes import InputShapes, infer_types
 from dl4j_converters.network.types import Shape
@@ -92,7 +92,7 @@ def random_inputs(network: Network, input_shapes: InputShapes | None, seed: int)
     times = batch_wide_inputs(network)
     for name, shape in shapes.items():
         sizes = [_BATCH, *(size or 1 for size in shape)]
-        is_index = types.known[name]._indices
+        is_index = types.known[name].indices
         if name in times:
             arrays.append(np.sort(random.uniform(size=[1, *sizes[1:]])))
         elif is_index:

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from dl4j_converters.files.normalizer_choice import chosen_normalizer
-from dl4j_converters.training.settings import read_settings
+from dl4j_converters.formats.dl4j.normalizer_choice import chosen_normalizer
+from dl4j_converters.formats.dl4j.training.settings import read_settings
 from dl4j_import.verify.case import Case
 from dl4j_import.verify.dl4j import Lesson
 from dl4j_import.verify.inputs import Array, Arrays, as_raw, gather

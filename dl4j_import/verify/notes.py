@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from dl4j_converters.files.legacy.arithmetic import open_differences
-from dl4j_converters.files.legacy.embeddings import pretrained_tables
-from dl4j_converters.files.legacy.releases import RELEASES, likeliest_release
-from dl4j_converters.files.normalizer_choice import chosen_normalizer, normalizer_differences
+from dl4j_converters.formats.dl4j.legacy.arithmetic import open_differences
+from dl4j_converters.formats.dl4j.legacy.embeddings import pretrained_tables
+from dl4j_converters.formats.dl4j.legacy.releases import RELEASES, likeliest_release
+from dl4j_converters.formats.dl4j.normalizer_choice import chosen_normalizer, normalizer_differences
 from dl4j_converters.network.node import walk
 from dl4j_converters.nodes.outputs import OutputLayer
 from dl4j_converters.nodes.recurrent import LSTM
@@ -41,9 +41,9 @@ def about_reading(case: Case, release: str | None, tables: str | None) -> Iterat
                 f"vertex {vertex!r}: its pretrained table was read as DL4J restores it. `convert` "
                 "does so only if it is given --pretrained-embeddings as_restored too"
             )
-    if release is None or checkpoint._release is None:
+    if release is None or checkpoint.release is None:
         return
-    usual, used = likeliest_release(checkpoint._releases, checkpoint._written), checkpoint._release
+    usual, used = likeliest_release(checkpoint.releases, checkpoint.written), checkpoint.release
     found = [(d, f"vertex {v!r}") for d, v in open_differences(checkpoint.network, [usual, used])]
     if normalizer := chosen_normalizer(checkpoint, case.normalize)[0]:
         found += normalizer_differences(normalizer, [usual, used])

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 import dl4j_import
-from dl4j_converters.files.legacy.releases import RELEASES
+from dl4j_converters.formats.dl4j.legacy.releases import RELEASES
 from dl4j_import.verify.case import Case
 
 _LIBRARIES = ("numpy", "keras", "tensorflow", "jax", "torch", "onnxruntime", "ai_edge_litert")
@@ -28,7 +28,7 @@ def record(
 ) -> dict[str, Any]:
     """`files` and `arrays` are arguments of `verify`, by role. `ran` has further versions."""
     by_role = {r: list(x.values()) if isinstance(x, Mapping) else x for r, x in arrays.items()}
-    release = case.checkpoint._release
+    release = case.checkpoint.release
     # Only the libraries that this process has loaded.
     loaded = {name: getattr(sys.modules.get(name), "__version__", None) for name in _LIBRARIES}
     return {

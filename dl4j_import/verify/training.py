@@ -13,9 +13,9 @@ import numpy as np
 
 from dl4j_converters import progress
 from dl4j_converters.errors import ExportError, JavaError, ModelError, UnsupportedError
-from dl4j_converters.files.checkpoint import Checkpoint
+from dl4j_converters.formats.dl4j.checkpoint import Checkpoint
+from dl4j_converters.formats.dl4j.training.settings import read_settings
 from dl4j_converters.network.parameters import layout, parameter_count
-from dl4j_converters.training.settings import read_settings
 from dl4j_import.verify import drift
 from dl4j_import.verify.case import Case
 from dl4j_import.verify.dl4j import Engine, Lesson, Steps, record_training, write_model
@@ -72,7 +72,7 @@ def compare_training(
             "dropout and weight noise cannot be compared, since DL4J's random numbers are not "
             "Keras's. They were turned off on both sides"
         )
-    if isinstance(state := case.checkpoint._updater_state, ModelError):
+    if isinstance(state := case.checkpoint.updater_state, ModelError):
         notes.append(f"both sides' updaters started afresh: {state}")
     with tempfile.TemporaryDirectory() as folder:
         result = _compared(quiet, _Runs(lesson, engine, Path(folder)), tolerance, notes)
@@ -82,12 +82,12 @@ def compare_training(
 
 
 def _without_noise(case: Case, read_again: Callable[[bytes], Checkpoint]) -> Case:
-    tree = without_noise(case.checkpoint._tree)
-    if tree == case.checkpoint._tree:
+    tree = without_noise(case.checkpoint.tree)
+    if tree == case.checkpoint.tree:
         return case
-    write_model(replace(case.checkpoint, _tree=tree), file := io.BytesIO())
+    write_model(replace(case.checkpoint, tree=tree), file := io.BytesIO())
     network = read_again(file.getvalue()).network
-    return replace(case, checkpoint=replace(case.checkpoint, network=network, _tree=tree))
+    return replace(case, checkpoint=replace(case.checkpoint, network=network, tree=tree))
 
 
 def _compared(case: Case, runs: _Runs, tolerance: float | None, notes: list[str]) -> Training:
@@ -170,7 +170,7 @@ def _names(found: drift.Distances, chosen: Sequence[bool]) -> str:
 def _our_steps(case: Case, lesson: Lesson) -> Iterator[Any]:
     """The flat vector after each step, as `save` would write it."""
     with full_precision():
-        from dl4j_converters.lowering.harvesting import harvest
+        from dl4j_converters.fit.write_back import harvest
 
         model = case.model(compile=True, quiet=True)
         if not model.compiled:

@@ -6,14 +6,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Self
 
-from dl4j_converters.authoring.checks import Problem, Switches, find_problems, sound_part
-from dl4j_converters.authoring.encoding import encode, encode_network
 from dl4j_converters.authoring.factory import json_options, node, takes, with_defaults
-from dl4j_converters.authoring.fitting import fit_network
-from dl4j_converters.authoring.training import PLAIN_CONF, upgraded_settings
+from dl4j_converters.authoring.input_types import fit_network
 from dl4j_converters.errors import ModelError
-from dl4j_converters.files.codec import folded_key
-from dl4j_converters.files.configuration import decode_network
+from dl4j_converters.formats.dl4j.codec import folded_key
+from dl4j_converters.formats.dl4j.configuration import decode_network
+from dl4j_converters.formats.dl4j.writing.encoding import encode, encode_network
+from dl4j_converters.formats.dl4j.writing.training_fields import PLAIN_CONF, upgraded_settings
 from dl4j_converters.network import registry
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.node import (
@@ -21,6 +20,7 @@ from dl4j_converters.network.node import (
     Parameter,
     Preprocessor,
     Vertex,
+    inner_graph,
     release_fields,
     rewrite,
     walk_deep,
@@ -30,6 +30,7 @@ from dl4j_converters.network.structure import link_faults, listed
 from dl4j_converters.network.support import is_opaque
 from dl4j_converters.network.types import Size, TensorType
 from dl4j_converters.nodes.vertices import LayerConf, LayerVertex
+from dl4j_converters.validation import Problem, Switches, find_problems, sound_part
 
 _DTYPES = ("float16", "float32", "float64")
 
@@ -54,14 +55,14 @@ class GraphBuilder:
         base = network or Network((), (), {}, {})
         _require(base, Network, "GraphBuilder starts from a network, such as read(source).network")
         self._base = replace(
-            base, _dtype=dtype or base._dtype, _seed=base._seed if seed is None else seed
+            base, dtype=dtype or base.dtype, seed=base.seed if seed is None else seed
         )
         self._inputs, self._outputs = list(base.inputs), list(base.outputs)
-        self._vertices, self._links = dict(base.vertices), dict(base._links)
+        self._vertices, self._links = dict(base.vertices), dict(base.links)
         if seed is not None:
             self._vertices = {n: _seeded(v, seed) for n, v in self._vertices.items()}
         self._settings: dict[str, Any] = {}
-        self._types = {name: TensorType(shape) for name, shape in base._input_shapes.items()}
+        self._types = {name: TensorType(shape) for name, shape in base.input_shapes.items()}
         self._flat_images: dict[str, TensorType] = {}
         self._preprocessors: dict[str, Preprocessor | None] = {}
         self._last = next(reversed([*self._inputs, *self._vertices]), None)
@@ -102,7 +103,7 @@ class GraphBuilder:
             self._add(merge, node("MergeVertex"), inputs)
             inputs = (merge,)
         layer = _named(with_defaults(layer, self._defaults), name)
-        conf = {"layer": encode(layer), "seed": self._base._seed, **PLAIN_CONF}
+        conf = {"layer": encode(layer), "seed": self._base.seed, **PLAIN_CONF}
         return self._add(name, node("LayerVertex", layer_conf=conf), inputs)
 
     def add_vertex(self, name: str, vertex: Vertex, *inputs: str) -> Self:
@@ -203,7 +204,7 @@ class GraphBuilder:
             n: v if _follows_a_release(v) else plain.vertices[n]
             for n, v in network.vertices.items()
         }
-        return replace(plain, vertices=vertices, _input_shapes=network._input_shapes)
+        return replace(plain, vertices=vertices, input_shapes=network.input_shapes)
 
     def _as_inner_graph(self) -> Network:
         """For `node("OdeVertex", conf=builder)`. The outer graph settles the sizes left open."""
@@ -229,21 +230,21 @@ class GraphBuilder:
             else vertex
             for name, vertex in self._vertices.items()
         }
-        is_same = (tuple(self._inputs), self._links) == (self._base.inputs, self._base._links)
+        is_same = (tuple(self._inputs), self._links) == (self._base.inputs, self._base.links)
         return replace(
             self._base,
             inputs=tuple(self._inputs),
             outputs=tuple(self._outputs),
             vertices=vertices,
-            _vertex_inputs=dict(self._links),
-            _stored_order=self._base._stored_order if is_same else None,
-            _sequential=False,
-            _settings={
-                **self._base._settings,
+            vertex_inputs=dict(self._links),
+            stored_order=self._base.stored_order if is_same else None,
+            is_sequential=False,
+            settings={
+                **self._base.settings,
                 **{folded_key(k): v for k, v in self._settings.items()},
             },
-            _spellings={**self._base._spellings, **{folded_key(k): k for k in self._settings}},
-            _input_shapes={name: kind.shape for name, kind in self._types.items()},
+            spellings={**self._base.spellings, **{folded_key(k): k for k in self._settings}},
+            input_shapes={name: kind.shape for name, kind in self._types.items()},
         )
 
     def _fitted(self) -> tuple[Network, dict[str, TensorType], list[str]]:
@@ -285,7 +286,7 @@ def _lacks_sizes(vertex: Vertex) -> bool:
 
 
 def _parameters(vertex: Vertex) -> list[Parameter]:
-    inner = vertex._inner.vertices.values() if vertex._inner else None
+    inner = inner_graph(vertex).vertices.values() if inner_graph(vertex) else None
     return [p for each in inner for p in _parameters(each)] if inner else list(vertex.parameters())
 
 

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any
 
-from dl4j_converters.authoring.encoding import encode, json_key
 from dl4j_converters.authoring.settings import plain_setting, require_keys
-from dl4j_converters.authoring.training import penalty
-from dl4j_converters.files.codec import decode_node, folded_key, java_name
+from dl4j_converters.formats.dl4j.codec import decode_node, folded_key, java_name
+from dl4j_converters.formats.dl4j.writing.encoding import encode, json_key
+from dl4j_converters.formats.dl4j.writing.training_fields import penalty
 from dl4j_converters.network import registry
 from dl4j_converters.network.node import (
     Activation,
@@ -116,9 +116,9 @@ def _as_given(value: Any) -> Any:
     for slot in fields(value):
         if isinstance(inner := getattr(value, slot.name), Layer):
             tree[json_key(java_name(slot))] = _as_given(inner)
-    left_out = {key: None for key in value._spellings.values() if key not in tree}
+    left_out = {key: None for key in value.spellings.values() if key not in tree}
     return left_out | {
-        k: v for k, v in tree.items() if k == "@class" or folded_key(k) in value._spellings
+        k: v for k, v in tree.items() if k == "@class" or folded_key(k) in value.spellings
     }
 
 
@@ -155,7 +155,7 @@ def with_defaults(operation: Any, defaults: Mapping[str, Any]) -> Any:
     def filled(inner: Any) -> Any:
         if not isinstance(inner, Layer | Heads) or not registry.is_built_in(type(inner)):
             return inner
-        given, tree = set(inner._spellings), encode(inner)
+        given, tree = set(inner.spellings), encode(inner)
         is_wrapper = any(isinstance(getattr(inner, slot.name), Layer) for slot in fields(inner))
         wanted = {} if is_wrapper else {**_builder_defaults(inner), **defaults}
         for key, value in wanted.items():

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from dl4j_converters.authoring.training import UPDATERS
 from dl4j_converters.errors import UnsupportedError
-from dl4j_converters.training.fields import EVERY_SECOND_EPOCH
+from dl4j_converters.formats.dl4j.training.fields import EVERY_SECOND_EPOCH
+from dl4j_converters.formats.dl4j.writing.training_fields import UPDATERS
 
 _ADAM = {"learningRate": 1e-3, "beta1": 0.9, "beta2": 0.999, "epsilon": 1e-8}
 _UPDATER_DEFAULTS: dict[str, dict[str, float]] = {

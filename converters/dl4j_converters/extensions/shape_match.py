@@ -8,8 +8,8 @@ from typing import Any
 from dl4j_converters.errors import ShapeError
 from dl4j_converters.network.node import Hint, Memory, Parameter, Vertex, checked_output_type
 from dl4j_converters.network.registry import register
+from dl4j_converters.network.tensors import channels_last_order
 from dl4j_converters.network.types import TensorType
-from dl4j_converters.tensors import channels_last_order
 
 
 @register("ode.vertex.conf.ShapeMatchVertex")

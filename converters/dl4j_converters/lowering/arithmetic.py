@@ -6,7 +6,7 @@ import keras
 
 import dl4j_layers
 from dl4j_converters.lowering.builder import Builder
-from dl4j_converters.tensors import Tensor
+from dl4j_converters.network.tensors import Tensor
 
 
 def rescaled(

@@ -13,9 +13,9 @@ from dl4j_converters.lowering.bindings import Arrange, Binding, Conversion
 from dl4j_converters.lowering.buffers import skip_random_start
 from dl4j_converters.lowering.reference import as_reference
 from dl4j_converters.network.naming import ROLE_SEPARATOR, Names
-from dl4j_converters.network.node import Operation, checked_output_type
+from dl4j_converters.network.node import Operation, checked_output_type, fault_of, mask_fault_of
 from dl4j_converters.network.parameters import Slot
-from dl4j_converters.tensors import Order, Tensor, Value, is_image_mask
+from dl4j_converters.network.tensors import Order, Tensor, Value, is_image_mask
 
 Rule = TypeVar("Rule", bound=Callable[..., Value])
 _rules: dict[type, Callable[..., Value]] = {}
@@ -71,7 +71,7 @@ class Builder:
         return self.graph.dtype
 
     def lower(self, node: Operation, *inputs: Value) -> Value:
-        if fault := node._fault or (inputs[0].mask is not None and node._mask_fault):
+        if fault := fault_of(node) or (inputs[0].mask is not None and mask_fault_of(node)):
             raise UnsupportedError(fault)
         output_type = checked_output_type(node, [value.type for value in inputs])
         result = _rules.get(type(node), _rules[Operation])(node, self, *inputs)

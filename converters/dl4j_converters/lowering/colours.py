@@ -10,9 +10,9 @@ from dl4j_converters.errors import ShapeError
 from dl4j_converters.lowering.builder import Builder
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.node import walk
+from dl4j_converters.network.tensors import Value
 from dl4j_converters.network.types import TensorType, axis_names
 from dl4j_converters.nodes.preprocessors import FeedForwardToCnnPreProcessor
-from dl4j_converters.tensors import Value
 
 
 def colour_inputs(network: Network, types: Mapping[str, TensorType]) -> list[str]:

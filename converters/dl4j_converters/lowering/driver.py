@@ -15,18 +15,18 @@ from numpy.typing import NDArray
 import dl4j_converters.lowering.rules  # noqa: F401  (registers the rules)
 from dl4j_converters import progress
 from dl4j_converters.errors import ModelError, UnsupportedError, located
-from dl4j_converters.files.normalizers import Normalizer
+from dl4j_converters.formats.dl4j.normalizers import Normalizer
 from dl4j_converters.lowering import bindings, colours, image_masks, layout
 from dl4j_converters.lowering.builder import Builder, Graph
-from dl4j_converters.lowering.normalizing import denormalized, normalized
+from dl4j_converters.lowering.normalizers import denormalized, normalized
 from dl4j_converters.lowering.origin import Origin
 from dl4j_converters.network import parameters
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.naming import Names
 from dl4j_converters.network.node import walk
+from dl4j_converters.network.tensors import Tensor, Value, channels_last_order, source_order
 from dl4j_converters.network.types import Shape, TensorType
 from dl4j_converters.nodes.outputs import CnnLossLayer, LossLayer, OutputLayer, RnnLossLayer
-from dl4j_converters.tensors import Tensor, Value, channels_last_order, source_order
 
 _FRAMES_PER_VERTEX = 20
 
@@ -59,7 +59,7 @@ def build_model(
     values = dict(graph.inputs)
     for done, name in enumerate(network.order):
         progress.report("Building layers", done, len(network.order))
-        inputs = [values[source] for source in network._vertex_inputs[name]]
+        inputs = [values[source] for source in network.vertex_inputs[name]]
         values[name] = _lower_vertex(network, Builder(graph, name, slots[name]), inputs)
     bindings.check_complete(list(parameters.layout(network)), graph.bindings)
     bindings.assign(graph.bindings, flat)
@@ -111,7 +111,7 @@ def _add_inputs(
         build, kind = Builder(graph, name), types[name]
         order = _edge_order(kind, options)
         # float16 holds neither large indices nor most raw data.
-        is_raw = kind._indices or index in scalings
+        is_raw = kind.indices or index in scalings
         dtype = "float32" if is_raw and graph.dtype == "float16" else graph.dtype
         data.append(keras.Input([kind.shape[i] for i in order], dtype=dtype, name=build.name()))
         value = Value(data[-1], kind, order)
@@ -142,7 +142,7 @@ def _mask_input(
     network: Network, values: Mapping[str, Value], name: str, options: Options
 ) -> int | None:
     """The index of the model input whose mask reaches the vertex `name` unchanged, if any."""
-    reaching = [values[source].mask for source in network._vertex_inputs.get(name, ())]
+    reaching = [values[source].mask for source in network.vertex_inputs.get(name, ())]
     for index, masked in enumerate(options.masked_inputs):
         if any(mask is values[masked].mask for mask in reaching):
             return len(network.inputs) + index
@@ -156,7 +156,7 @@ def _loss_masks(
     for name in filter(network.vertices.__contains__, network.outputs):
         nodes = list(walk(network.vertices[name]))
         if any(isinstance(node, RnnLossLayer | CnnLossLayer) for node in nodes):
-            mask = values[network._vertex_inputs[name][0]].mask
+            mask = values[network.vertex_inputs[name][0]].mask
         elif any(isinstance(node, OutputLayer | LossLayer) for node in nodes):
             mask = values[name].mask if len(values[name].order) == 1 else None
         else:
@@ -182,7 +182,7 @@ def _lower_vertex(network: Network, build: Builder, inputs: list[Value]) -> Valu
 
 
 def _output(build: Builder, value: Value, index: int, options: Options) -> Tensor:
-    if value.type._rows != 1:
+    if value.type.rows != 1:
         build.warn(
             "this output does not have one row per example, so `predict`, which splits its input "
             "into batches, would mix the rows up; use `predict_on_batch`, or call the model"

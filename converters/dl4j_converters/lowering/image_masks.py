@@ -8,8 +8,8 @@ import dl4j_layers
 from dl4j_converters.errors import UnsupportedError
 from dl4j_converters.lowering import layout
 from dl4j_converters.lowering.builder import Builder
+from dl4j_converters.network.tensors import Order, Tensor, Value, is_image_mask
 from dl4j_converters.network.types import Shape, format_shape
-from dl4j_converters.tensors import Order, Tensor, Value, is_image_mask
 
 # The source axis that each axis of such a mask holds.
 ORDER = (1, 2, 0)
@@ -37,7 +37,7 @@ def moved(build: Builder, mask: Tensor, before: Order, after: Order) -> Tensor:
 
 def covers(x: Value) -> bool:
     """Whether `x` is an image with a mask of its own, or the frames of a masked sequence."""
-    has_frames = x.mask is not None and x.type._rows != 1
+    has_frames = x.mask is not None and x.type.rows != 1
     return len(x.order) == 3 and (is_image_mask(x.mask) or has_frames)
 
 

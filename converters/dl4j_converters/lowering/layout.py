@@ -12,7 +12,7 @@ import dl4j_layers
 from dl4j_converters.errors import UnsupportedError
 from dl4j_converters.lowering.bindings import Arrange, RowOrder
 from dl4j_converters.lowering.builder import Builder
-from dl4j_converters.tensors import Order, Tensor, Value, channels_last_order, source_order
+from dl4j_converters.network.tensors import Order, Tensor, Value, channels_last_order, source_order
 
 
 def plain(build: Builder, x: Value) -> Value:

@@ -21,16 +21,16 @@ class Network:
     inputs: tuple[str, ...]
     outputs: tuple[str, ...]
     vertices: Mapping[str, Vertex]
-    _vertex_inputs: Mapping[str, tuple[str, ...]]
-    _stored_order: tuple[str, ...] | None = None
-    _sequential: bool = False
-    _dtype: str = "float32"
-    _seed: int = 0
+    vertex_inputs: Mapping[str, tuple[str, ...]]
+    stored_order: tuple[str, ...] | None = None
+    is_sequential: bool = False
+    dtype: str = "float32"
+    seed: int = 0
     # The other keys at the top of the configuration, folded to lower case.
-    _settings: Mapping[str, Any] = field(default_factory=dict, repr=False)
-    _spellings: Mapping[str, str] = field(default_factory=dict, repr=False)
+    settings: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    spellings: Mapping[str, str] = field(default_factory=dict, repr=False)
     # What a builder was told; no file holds it.
-    _input_shapes: Mapping[str, Shape] = field(default_factory=dict, repr=False)
+    input_shapes: Mapping[str, Shape] = field(default_factory=dict, repr=False)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Network) and self._value() == other._value()
@@ -43,26 +43,26 @@ class Network:
         return self
 
     def _value(self) -> tuple[Any, ...]:
-        graph = (self.inputs, self.outputs, dict(self.vertices), self._links, self.order)
-        return (*graph, self._sequential, self._dtype, dict(self._settings))
+        graph = (self.inputs, self.outputs, dict(self.vertices), self.links, self.order)
+        return (*graph, self.is_sequential, self.dtype, dict(self.settings))
 
     @property
-    def _is_truncated(self) -> bool:
-        return str(self._settings.get("backproptype")).lower() == "truncatedbptt"
+    def is_truncated(self) -> bool:
+        return str(self.settings.get("backproptype")).lower() == "truncatedbptt"
 
     @cached_property
-    def _links(self) -> dict[str, tuple[str, ...]]:
-        return {name: tuple(self._vertex_inputs.get(name, ())) for name in self.vertices}
+    def links(self) -> dict[str, tuple[str, ...]]:
+        return {name: tuple(self.vertex_inputs.get(name, ())) for name in self.vertices}
 
     @cached_property
     def order(self) -> tuple[str, ...]:
         """The vertices as DL4J runs them, which is also the order of their parameters."""
-        if faults := list(link_faults(self.inputs, self.outputs, self._links)):
+        if faults := list(link_faults(self.inputs, self.outputs, self.links)):
             raise FileFormatError(listed(faults))
         computed = _java_order(self)
-        if self._stored_order is None:
+        if self.stored_order is None:
             return computed
-        stored = tuple(name for name in self._stored_order if name not in self.inputs)
+        stored = tuple(name for name in self.stored_order if name not in self.inputs)
         _check_stored_order(self, stored)
         return stored
 
@@ -72,7 +72,7 @@ def _check_stored_order(network: Network, stored: Sequence[str]) -> None:
         raise FileFormatError("topologicalOrderStr does not list each vertex exactly once")
     done = set(network.inputs)
     for name in stored:
-        if not done.issuperset(network._vertex_inputs[name]):
+        if not done.issuperset(network.vertex_inputs[name]):
             raise FileFormatError(f"topologicalOrderStr puts {name!r} before one of its inputs")
         done.add(name)
 
@@ -81,7 +81,7 @@ def _java_order(network: Network) -> tuple[str, ...]:
     """Kahn's algorithm as ComputationGraph.calculateIndices runs it."""
     names = [*network.inputs, *network.vertices]
     numbers = {name: number for number, name in enumerate(names)}
-    waiting = {name: set(network._vertex_inputs[name]) for name in network.vertices}
+    waiting = {name: set(network.vertex_inputs[name]) for name in network.vertices}
     consumers: dict[str, list[int]] = {name: [] for name in names}
     for name, sources in waiting.items():
         for source in sources:

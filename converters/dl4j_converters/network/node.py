@@ -65,7 +65,7 @@ class WeightInit(Node):
     _kind = "weight initialiser"
 
     @property
-    def _order(self) -> Literal["C", "F"] | None:
+    def order(self) -> Literal["C", "F"] | None:
         """The memory order that it leaves an array in, if not the layer's own."""
         return None
 
@@ -185,7 +185,7 @@ class Layer(Operation):
         """A weight array under this layer's initialiser. `fans` defaults to a matrix's shape."""
         fan_in, fan_out = fans or (shape[0], shape[-1])
         scheme = self.weight_init_fn or DefaultWeightInit()
-        return Parameter(name, shape, scheme._order or order, scheme, fan_in, fan_out)
+        return Parameter(name, shape, scheme.order or order, scheme, fan_in, fan_out)
 
     def bias(self, name: str, size: int) -> Parameter:
         return Parameter(name, (size,), initial=self.bias_init)
@@ -197,6 +197,50 @@ class DefaultWeightInit(WeightInit):
     def sample(self, parameter: Parameter, random: np.random.Generator) -> NDArray[Any]:
         deviation = math.sqrt(2 / (parameter.fan_in + parameter.fan_out))
         return random.standard_normal(parameter.shape, dtype="float32") * deviation
+
+
+# A user's subclass may have a field of any plain name, so what every node carries has an
+# underscore, and is read through these functions.
+
+
+def kind_of(node: Node | type[Node]) -> str:
+    return node._kind
+
+
+def changes_output(node: Node | type[Node]) -> bool:
+    return node._changes_output
+
+
+def is_replaceable(cls: type[Node]) -> bool:
+    return cls._is_replaceable
+
+
+def stored_class(node: Node) -> str:
+    return node._class_name
+
+
+def unread_fields(node: Node) -> Mapping[str, Any]:
+    return node._extra
+
+
+def key_spellings(node: Node) -> Mapping[str, str]:
+    return node._spellings
+
+
+def inner_graph(node: Node) -> Network | None:
+    return node._inner
+
+
+def cautions_of(node: Node) -> Iterable[str]:
+    return node._cautions()
+
+
+def fault_of(node: Operation) -> str | None:
+    return node._fault
+
+
+def mask_fault_of(node: Operation) -> str | None:
+    return node._mask_fault
 
 
 def label(node: Node) -> str:

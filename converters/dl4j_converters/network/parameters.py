@@ -59,9 +59,9 @@ def prefixed(prefix: str, parameters: Sequence[Parameter]) -> list[Parameter]:
 
 def initial_parameters(network: Network) -> NDArray[Any]:
     """A vector drawn from DL4J's distributions. The seed is the file's, the generator NumPy's."""
-    random = np.random.default_rng(network._seed % 2**64)
+    random = np.random.default_rng(network.seed % 2**64)
     check_parameter_count(count := parameter_count(network))
-    flat = np.empty(count, network._dtype)
+    flat = np.empty(count, network.dtype)
     for slot in layout(network):
         initial = slot.parameter.initial
         with located(f"vertex {slot.vertex!r}"):

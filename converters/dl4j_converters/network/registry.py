@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any, TypeVar, get_type_hints
 
-from dl4j_converters.network.node import Node, Unknown
+from dl4j_converters.network.node import Node, Unknown, is_replaceable, kind_of
 
 NodeClass = TypeVar("NodeClass", bound=type[Node])
 
@@ -25,21 +25,21 @@ def register(*names: str) -> Callable[[NodeClass], NodeClass]:
         raise TypeError('register takes one or more class names: @register("com.example.MyLayer")')
 
     def add(cls: NodeClass) -> NodeClass:
-        if not (isinstance(cls, type) and issubclass(cls, Node)) or cls._kind == Node._kind:
+        if not (isinstance(cls, type) and issubclass(cls, Node)) or kind_of(cls) == kind_of(Node):
             raise TypeError(
                 f"{cls!r} must subclass dl4j_import.Layer, Vertex, Preprocessor, Activation or Loss"
             )
         for name in names:
-            taken = _classes.get((cls._kind, name))
+            taken = _classes.get((kind_of(cls), name))
             # The same definition may come again, as when a notebook cell or a plugin is rerun.
-            if taken and taken._is_replaceable:
+            if taken and is_replaceable(taken):
                 continue
             if taken and (is_built_in(taken) or taken.__qualname__ != cls.__qualname__):
                 raise ValueError(f"{name} is already registered, as {taken.__qualname__}")
         if not is_built_in(cls):
             # A plugin that runpy ran is no longer a module when its class is first read.
             _annotations[cls] = get_type_hints(cls, localns=sys._getframe(1).f_locals)
-        _classes.update({(cls._kind, name): cls for name in names})
+        _classes.update({(kind_of(cls), name): cls for name in names})
         return cls
 
     return add
@@ -55,13 +55,13 @@ def in_package(package: str, *aliases: str) -> Callable[[NodeClass], NodeClass]:
 
 
 def find(kind: type[Node], name: str) -> type[Node] | None:
-    return _classes.get((kind._kind, name))
+    return _classes.get((kind_of(kind), name))
 
 
 def full_name(kind: type[Node], name: str) -> str | None:
     """Old files leave the package out, and spell some names in another case."""
     for its_kind, candidate in _classes:
-        if its_kind == kind._kind and simple_name(candidate).lower() == name.lower():
+        if its_kind == kind_of(kind) and simple_name(candidate).lower() == name.lower():
             return candidate
     return None
 

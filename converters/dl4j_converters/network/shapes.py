@@ -31,7 +31,7 @@ class Types:
 
 
 def infer_types(network: Network, input_shapes: InputShapes | None = None) -> Types:
-    given = {**network._input_shapes, **shapes_by_name(network, input_shapes)}
+    given = {**network.input_shapes, **shapes_by_name(network, input_shapes)}
     inputs: dict[str, Hint] = {
         name: TensorType(given[name]) if name in given else None for name in network.inputs
     }
@@ -69,7 +69,7 @@ def _forward(network: Network, inputs: Mapping[str, Hint]) -> Types:
             errors.append(error)
             del known[name]
     for name in network.order:
-        vertex, sources = network.vertices[name], network._vertex_inputs[name]
+        vertex, sources = network.vertices[name], network.vertex_inputs[name]
         if is_opaque(vertex) or not all(source in known for source in sources):
             continue
         try:
@@ -82,7 +82,7 @@ def _forward(network: Network, inputs: Mapping[str, Hint]) -> Types:
 
 
 def _plausible(value: TensorType) -> TensorType:
-    sizes = [size for size in (*value.shape, value._rows) if size is not None]
+    sizes = [size for size in (*value.shape, value.rows) if size is not None]
     if min(sizes, default=0) < 0:
         raise ShapeError(f"an array of shape {value} has a negative size")
     if max(sizes, default=0) > _LARGEST_SIZE or math.prod(sizes) > _MOST_VALUES:
@@ -93,7 +93,7 @@ def _plausible(value: TensorType) -> TensorType:
 def _backward(network: Network, known: Mapping[str, TensorType]) -> dict[str, Hint]:
     hints: dict[str, Hint] = {}
     for name in reversed(network.order):
-        vertex, sources = network.vertices[name], network._vertex_inputs[name]
+        vertex, sources = network.vertices[name], network.vertex_inputs[name]
         if not vertex.min_inputs <= len(sources) <= (vertex.max_inputs or len(sources)):
             continue
         with located(f"vertex {name!r}"):
@@ -112,7 +112,7 @@ def _combined(first: Hint, second: Hint) -> Hint:
         return max(first, second, key=lambda hint: len(hint.shape))
     # A consumer that knows its channel count also knows which axis holds it.
     better = second if first.shape and first.channels is None else first
-    return replace(better, shape=shape, _indices=first._indices or second._indices)
+    return replace(better, shape=shape, indices=first.indices or second.indices)
 
 
 def _input_type(given: Shape | None, hint: Hint) -> Hint:
@@ -120,7 +120,7 @@ def _input_type(given: Shape | None, hint: Hint) -> Hint:
         return None if given is None else TensorType(given)
     shape = hint.shape if given is None else (common_shape(given, hint.shape) or given)
     channels_last = hint.channels_last and len(shape) == len(hint.shape)
-    return TensorType(shape, channels_last, _indices=hint._indices)
+    return TensorType(shape, channels_last, indices=hint.indices)
 
 
 def _advice(network: Network, names: Sequence[str]) -> str:

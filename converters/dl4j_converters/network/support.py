@@ -6,7 +6,15 @@ from dataclasses import dataclass
 
 from dl4j_converters.errors import UnsupportedError
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.node import Node, Unknown, label, walk_deep
+from dl4j_converters.network.node import (
+    Node,
+    Unknown,
+    cautions_of,
+    changes_output,
+    kind_of,
+    label,
+    walk_deep,
+)
 
 
 @dataclass(frozen=True)
@@ -21,12 +29,12 @@ class UnknownClass:
 
 
 def is_opaque(node: Node) -> bool:
-    return any(isinstance(inner, Unknown) and inner._changes_output for inner in walk_deep(node))
+    return any(isinstance(inner, Unknown) and changes_output(inner) for inner in walk_deep(node))
 
 
 def unknown_classes(network: Network) -> list[UnknownClass]:
     found = (
-        UnknownClass(name, node._kind, label(node), node._changes_output)
+        UnknownClass(name, kind_of(node), label(node), changes_output(node))
         for name, vertex in network.vertices.items()
         for node in walk_deep(vertex)
         if isinstance(node, Unknown)
@@ -53,6 +61,6 @@ def cautions(network: Network) -> list[str]:
         f"vertex {name!r}: {message}"
         for name, vertex in network.vertices.items()
         for node in walk_deep(vertex)
-        for message in node._cautions()
+        for message in cautions_of(node)
     )
     return list(dict.fromkeys(found))

@@ -20,9 +20,9 @@ class TensorType:
     shape: Shape
     channels_last: bool = False
     # Rows per example: DL4J folds time steps and stacked inputs into the batch axis.
-    _rows: Size = field(default=1, repr=False)
+    rows: Size = field(default=1, repr=False)
     # Set on an input that feeds an embedding.
-    _indices: Literal["single", "sequence", None] = field(default=None, repr=False)
+    indices: Literal["single", "sequence", None] = field(default=None, repr=False)
 
     @classmethod
     def of(cls, channels: Size, spatial: Sequence[Size], channels_last: bool) -> TensorType:
@@ -46,7 +46,7 @@ class TensorType:
         return product(self.shape)
 
     def with_shape(self, shape: Sequence[Size]) -> TensorType:
-        return TensorType(tuple(shape), self.channels_last and len(shape) > 1, self._rows)
+        return TensorType(tuple(shape), self.channels_last and len(shape) > 1, self.rows)
 
     def with_channels(self, channels: Size) -> TensorType:
         return self.with_shape(TensorType.of(channels, self.spatial, self.channels_last).shape)
@@ -68,15 +68,15 @@ def product(sizes: Sequence[Size]) -> Size:
 
 
 def with_rows(value: TensorType, rows: Size) -> TensorType:
-    return replace(value, _rows=rows)
+    return replace(value, rows=rows)
 
 
 def is_sequence(value: TensorType) -> bool:
-    return len(value.shape) == 2 or value._indices == "sequence"
+    return len(value.shape) == 2 or value.indices == "sequence"
 
 
 def axis_names(value: TensorType) -> tuple[str, ...]:
-    if value._indices == "sequence" and len(value.shape) == 1:
+    if value.indices == "sequence" and len(value.shape) == 1:
         return ("time",)
     known = {1: (), 2: ("time",), 3: ("height", "width"), 4: ("depth", "height", "width")}
     if len(value.shape) not in known:
@@ -94,7 +94,7 @@ def viewed(
     if len(value.shape) != len(wanted.shape):
         names = ", ".join(["N", *axis_names(wanted)])
         raise ShapeError(f"takes {wanted} ({names}), but is given {value}")
-    seen = replace(value, channels_last=wanted.channels_last, _indices=None)
+    seen = replace(value, channels_last=wanted.channels_last, indices=None)
     if channels is not None:
         require_channels(seen, channels)
     return seen

@@ -85,7 +85,7 @@ class EmbeddingLayer(Embedding):
         return viewed(inputs[0], 0, channels=1).with_channels(self.n_out)
 
     def input_types(self, inputs: Sequence[Hint], output: Hint) -> Sequence[Hint]:
-        return [TensorType((1,), _indices="single")]
+        return [TensorType((1,), indices="single")]
 
 
 @in_package(LAYERS)
@@ -106,8 +106,8 @@ class EmbeddingSequenceLayer(Embedding):
         steps = indices.shape[-1]
         if not self.infer_input_length and steps not in (None, self.input_length):
             raise ShapeError(f"takes {self.input_length} time steps, but is given {steps}")
-        return with_rows(TensorType.of(self.n_out, [steps], self.channels_last), indices._rows)
+        return with_rows(TensorType.of(self.n_out, [steps], self.channels_last), indices.rows)
 
     def input_types(self, inputs: Sequence[Hint], output: Hint) -> Sequence[Hint]:
         steps = None if self.infer_input_length else self.input_length
-        return [TensorType((steps,), _indices="sequence")]
+        return [TensorType((steps,), indices="sequence")]

@@ -176,5 +176,5 @@ class WeightInitEmbedding(WeightInit):
     keeps_rows: bool = field(default=False, metadata=BY_RELEASE)
 
     @property
-    def _order(self) -> Literal["C"] | None:
+    def order(self) -> Literal["C"] | None:
         return "C" if self.keeps_rows else None

@@ -53,7 +53,7 @@ class OdeVertex(Vertex):
     def dynamics(self) -> Network:
         """The inner graph as Java runs it: in training mode, with its loose end as the output."""
         conf = self.conf
-        ends = [name for name in unused(conf.inputs, (), conf._links) if name in conf.order]
+        ends = [name for name in unused(conf.inputs, (), conf.links) if name in conf.order]
         if len(ends) != 1:
             raise FileFormatError(f"its inner graph must end in one vertex, not in {ends}")
         factory = self.graph_input_output_factory
@@ -111,14 +111,14 @@ class OdeVertex(Vertex):
         network, types = self.dynamics, self.inner_inputs(inputs)
         for name in network.order:
             with located(f"vertex {name!r}"):
-                given = [types[source] for source in network._links[name]]
+                given = [types[source] for source in network.links[name]]
                 types[name] = checked_output_type(network.vertices[name], given)
         return types
 
     def output_type(self, inputs: Sequence[TensorType]) -> TensorType:
         state, times = self.split(inputs)
         slope = self.inner_types(inputs)[self.dynamics.outputs[0]]
-        if common_shape(slope.shape, state.shape) is None or slope._rows != state._rows:
+        if common_shape(slope.shape, state.shape) is None or slope.rows != state.rows:
             raise ShapeError(f"its inner graph must keep the shape {state}, but gives {slope}")
         if times is not None and (len(times.shape) != 1 or times.size == 1):
             raise ShapeError(f"its times must be [N, 2 or more], not {times}")
@@ -138,7 +138,7 @@ class OdeVertex(Vertex):
         if len(state.shape) != 3:
             raise ShapeError(f"more than two times need a vector or an image, not {state}")
         # neuralODE4j declares this channels-last, so `data_format` moves no axis.
-        return TensorType((count, *state.shape), True, state._rows)
+        return TensorType((count, *state.shape), True, state.rows)
 
     def _require_reproducible(self) -> None:
         for each in (self.solver, self.backward_solver):
@@ -203,7 +203,7 @@ def batch_wide_inputs(network: Network) -> set[str]:
     """The inputs that hold an OdeVertex's times, or lead to them: one row for the whole batch."""
     wide: set[str] = set()
     for name in reversed(network.order):
-        sources = network._links[name]
+        sources = network.links[name]
         wide.update(sources if name in wide else ())
         for node in walk(network.vertices[name]):
             if isinstance(node, OdeVertex) and node.time_index is not None:

@@ -12,7 +12,16 @@ from typing import Any
 
 from dl4j_converters.errors import UnsupportedError
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.node import Layer, Parameter, Vertex, label, rewrite, walk
+from dl4j_converters.network.node import (
+    Layer,
+    Parameter,
+    Vertex,
+    inner_graph,
+    label,
+    rewrite,
+    unread_fields,
+    walk,
+)
 from dl4j_converters.nodes.activations import ActivationRReLU
 from dl4j_converters.nodes.dense import DropoutLayer
 from dl4j_converters.nodes.normalization import BatchNormalization
@@ -35,7 +44,7 @@ def in_training_mode(vertex: Vertex) -> Vertex:
             return node
         return BatchStatisticsNorm(**{slot.name: getattr(node, slot.name) for slot in fields(node)})
 
-    return vertex if _is_frozen(vertex) or vertex._inner else rewrite(vertex, change)
+    return vertex if _is_frozen(vertex) or inner_graph(vertex) else rewrite(vertex, change)
 
 
 def sees_only_start_time(network: Network, name: str) -> bool:
@@ -44,7 +53,7 @@ def sees_only_start_time(network: Network, name: str) -> bool:
     return (
         isinstance(vertex, LayerVertex)
         and isinstance(vertex.pre_processor, DuplicateScalarToShape)
-        and network._links[name] == network.inputs[1:]
+        and network.links[name] == network.inputs[1:]
     )
 
 
@@ -65,7 +74,7 @@ def require_reproducible(
         drops = isinstance(node, Layer) and node.i_dropout is not None
         if (
             isinstance(node, ActivationRReLU | SampleGaussianVertex)
-            or node._extra.get("weightnoise")
+            or unread_fields(node).get("weightnoise")
             or (drops and (isinstance(node, DropoutLayer) or not is_harmless))
         ):
             raise UnsupportedError(
@@ -75,8 +84,8 @@ def require_reproducible(
 
 
 def _may_overwrite_input(network: Network, name: str) -> bool:
-    source = network._links[name][0]
-    readers = [each for each in network.order if source in network._links[each]]
+    source = network.links[name][0]
+    readers = [each for each in network.order if source in network.links[each]]
     return source not in network.inputs and readers == [name]
 
 

@@ -8,10 +8,10 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from dl4j_converters.containers.stream import DataStream
 from dl4j_converters.errors import FileFormatError, UnsupportedError, located
-from dl4j_converters.files.arrays import read_array
-from dl4j_converters.files.codec import decode_value
-from dl4j_converters.files.stream import DataStream
+from dl4j_converters.formats.dl4j.codec import decode_value
+from dl4j_converters.nd4j_arrays import read_array
 from dl4j_converters.network.node import Node
 from dl4j_converters.network.registry import in_package, simple_name
 

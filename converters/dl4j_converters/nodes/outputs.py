@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from dl4j_converters.errors import FileFormatError, ShapeError
-from dl4j_converters.files.arrays import json_array
+from dl4j_converters.nd4j_arrays import json_array
 from dl4j_converters.network.node import Activation, Hint, Layer, Loss, Parameter
 from dl4j_converters.network.registry import in_package
 from dl4j_converters.network.types import TensorType

@@ -105,7 +105,7 @@ class GlobalPoolingLayer(Pooling):
             if len(kept) != 1 or (kept[0] and value.shape[0] and kept[0] != value.shape[0]):
                 raise ShapeError(f"cannot keep the dimensions when it pools axes {axes} of {value}")
             kept += (1,) * len(axes)
-        return with_rows(TensorType(kept), value._rows)
+        return with_rows(TensorType(kept), value.rows)
 
     def input_types(self, inputs: Sequence[Hint], output: Hint) -> Sequence[Hint]:
         channels = output.shape[0] if output and output.shape else None

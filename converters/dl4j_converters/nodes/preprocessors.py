@@ -69,7 +69,7 @@ class WithImage(Preprocessor):
                 f"{type(self).__name__} takes {self.image.size} values for {self.image}, "
                 f"but is given {value}"
             )
-        return with_rows(self.image, value._rows)
+        return with_rows(self.image, value.rows)
 
 
 class WithVolume(WithImage):
@@ -148,10 +148,10 @@ class WithSequence(Preprocessor):
 
     def folded(self, value: TensorType) -> TensorType:
         sequence = viewed(value, 1, self.time_first)
-        return with_rows(sequence.with_spatial(()), product([value._rows, *sequence.spatial]))
+        return with_rows(sequence.with_spatial(()), product([value.rows, *sequence.spatial]))
 
     def unfolded(self, value: TensorType) -> TensorType:
-        return TensorType.of(value.size, [value._rows], self.time_first)
+        return TensorType.of(value.size, [value.rows], self.time_first)
 
 
 @preprocessor
@@ -162,7 +162,7 @@ class RnnToFeedForwardPreProcessor(WithSequence):
     def input_types(self, inputs: Sequence[Hint], output: Hint) -> Sequence[Hint]:
         features = output.size if output else None
         sequence = TensorType.of(features, [None], self.time_first)
-        return [replace(sequence, _indices=output._indices if output else None)]
+        return [replace(sequence, indices=output.indices if output else None)]
 
 
 @preprocessor
@@ -233,7 +233,7 @@ class ReshapePreprocessor(Preprocessor):
 
     def output_type(self, inputs: Sequence[TensorType]) -> TensorType:
         target = self.target_shape[self.has_mini_batch_dimension :]
-        size = product([inputs[0].size, inputs[0]._rows])
+        size = product([inputs[0].size, inputs[0].rows])
         if min(target, default=0) < 1 or size not in (None, math.prod(target)):
             raise ShapeError(f"cannot reshape {inputs[0]} to {format_shape(target)}")
         return TensorType(target)

@@ -187,7 +187,7 @@ class SpaceToBatchLayer(FixedRank):
 
     def output_type(self, inputs: Sequence[TensorType]) -> TensorType:
         value = super().output_type(inputs)
-        return with_rows(value, product([value._rows, *self.blocks]))
+        return with_rows(value, product([value.rows, *self.blocks]))
 
     def spatial_output(self, spatial: Shape) -> Shape:
         return _divided(_grown(spatial, self.margins, +1), sizes("blocks", self.blocks, 2))
@@ -205,7 +205,7 @@ class RepeatVector(Layer):
     def output_type(self, inputs: Sequence[TensorType]) -> TensorType:
         value = viewed(inputs[0], 0)
         repeated = TensorType.of(value.channels, sizes("n", [self.n], 1), self.data_format == "NWC")
-        return with_rows(repeated, value._rows)
+        return with_rows(repeated, value.rows)
 
     def input_types(self, inputs: Sequence[Hint], output: Hint) -> Sequence[Hint]:
         fits = output is not None and len(output.shape) == 2

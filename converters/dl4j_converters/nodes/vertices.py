@@ -222,7 +222,7 @@ class StackVertex(Vertex):
             # Shorter sequences are padded with zeros.
             steps = [value.shape[1] for value in inputs]
             shape = (shape[0], None if None in steps else max(n or 0 for n in steps))
-        return with_rows(first.with_shape(shape), product([first._rows, len(inputs)]))
+        return with_rows(first.with_shape(shape), product([first.rows, len(inputs)]))
 
     def input_types(self, inputs: Sequence[Hint], output: Hint) -> Sequence[Hint]:
         like = output or next(filter(None, inputs), None)
@@ -239,7 +239,7 @@ class UnstackVertex(SameShape, Vertex):
     def output_type(self, inputs: Sequence[TensorType]) -> TensorType:
         if not 0 <= self.from_ < self.stack_size:
             raise FileFormatError(f"cannot take part {self.from_} of {self.stack_size}")
-        rows = inputs[0]._rows
+        rows = inputs[0].rows
         is_whole = rows is not None and rows % self.stack_size == 0
         return with_rows(inputs[0], rows // self.stack_size if rows and is_whole else None)
 
@@ -284,7 +284,7 @@ class ReshapeVertex(Vertex):
         if not self.new_shape or 0 in self.new_shape or sum(n < 0 for n in self.new_shape) > 1:
             raise FileFormatError(f"newShape {list(self.new_shape)} is not a shape")
         shape = tuple(None if size < 0 else size for size in self.new_shape[1:])
-        size, total = product(shape), product([value.size, value._rows])
+        size, total = product(shape), product([value.size, value.rows])
         rows = total // size if total and size and total % size == 0 else None
         return with_rows(TensorType(shape), rows)
 

@@ -69,7 +69,7 @@ class TimeDistributed(Wrapper):
 
     def step_type(self, value: TensorType) -> TensorType:
         sequence = viewed(value, 1, is_time_first(self))
-        return with_rows(sequence.with_spatial(()), product([value._rows, *sequence.spatial]))
+        return with_rows(sequence.with_spatial(()), product([value.rows, *sequence.spatial]))
 
     def output_type(self, inputs: Sequence[TensorType]) -> TensorType:
         step = viewed(super().output_type([self.step_type(inputs[0])]), 0)

@@ -12,11 +12,13 @@ from dl4j_converters.lowering.rules import (  # noqa: F401
     normalization,
     ode,
     ode_parts,
+    operations,
     outputs,
     pooling,
     preprocessors,
     recurrent,
     resizing,
+    traced,
     vertices,
     wrappers,
 )

@@ -12,11 +12,11 @@ from dl4j_converters.errors import ShapeError
 from dl4j_converters.lowering import layout
 from dl4j_converters.lowering.builder import Builder
 from dl4j_converters.lowering.rules.custom import own_layer
-from dl4j_converters.network.node import Activation
+from dl4j_converters.network.node import Activation, stored_class
 from dl4j_converters.network.registry import is_built_in
+from dl4j_converters.network.tensors import Value
 from dl4j_converters.network.types import TensorType
 from dl4j_converters.nodes import activations as nodes
-from dl4j_converters.tensors import Value
 
 _STOCK: dict[Activation, str] = {
     nodes.ActivationIdentity(): "linear",
@@ -101,7 +101,7 @@ def _formula(node: Activation) -> tuple[str, dict[str, Any]]:
         case nodes.ActivationELU():
             return "elu", {"alpha": node.alpha}
         case nodes.Transform():
-            return node._class_name, {}
+            return stored_class(node), {}
         case nodes.ActivationGELU():
             return "precise_gelu" if node.precise else "gelu", {}
     return _FORMULAS[type(node)], {}

@@ -11,8 +11,8 @@ import dl4j_layers
 from dl4j_converters.lowering import layout
 from dl4j_converters.lowering.builder import Builder, rule
 from dl4j_converters.lowering.rules.activations import name_or_layer
+from dl4j_converters.network.tensors import Tensor, Value
 from dl4j_converters.nodes import attention as nodes
-from dl4j_converters.tensors import Tensor, Value
 
 
 def _sizes(node: nodes.Heads) -> tuple[int, int, int]:

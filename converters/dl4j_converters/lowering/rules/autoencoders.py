@@ -6,9 +6,9 @@ from dl4j_converters.errors import UnsupportedError
 from dl4j_converters.lowering.builder import Builder, rule
 from dl4j_converters.lowering.rules.dense import dense
 from dl4j_converters.lowering.rules.dropout import dropped
+from dl4j_converters.network.tensors import Value
 from dl4j_converters.nodes import activations
 from dl4j_converters.nodes import autoencoders as nodes
-from dl4j_converters.tensors import Value
 
 _HIDDEN_UNITS = {
     "BINARY": activations.ActivationSigmoid(),

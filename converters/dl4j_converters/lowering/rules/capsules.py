@@ -10,9 +10,9 @@ import dl4j_layers
 from dl4j_converters.lowering import layout
 from dl4j_converters.lowering.builder import Builder, rule
 from dl4j_converters.lowering.rules.convolution import convolve
+from dl4j_converters.network.tensors import Value
 from dl4j_converters.nodes import capsules as nodes
 from dl4j_converters.nodes.activations import ActivationIdentity, ActivationLReLU
-from dl4j_converters.tensors import Value
 
 
 def _bind(build: Builder, layer: Any) -> None:

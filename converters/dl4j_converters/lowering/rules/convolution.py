@@ -13,9 +13,9 @@ from dl4j_converters.lowering.rules import windows
 from dl4j_converters.lowering.rules.activations import activated, fusable
 from dl4j_converters.lowering.rules.dropout import dropped
 from dl4j_converters.network.node import Activation
+from dl4j_converters.network.tensors import Value, is_image_mask
 from dl4j_converters.network.window import Window
 from dl4j_converters.nodes import convolution as nodes
-from dl4j_converters.tensors import Value, is_image_mask
 
 
 def convolve(

@@ -13,8 +13,14 @@ from dl4j_converters.lowering import layout
 from dl4j_converters.lowering.builder import Builder, rule
 from dl4j_converters.lowering.rules.dropout import dropped
 from dl4j_converters.network.node import Activation, Layer, Operation, label
+from dl4j_converters.network.tensors import (
+    Order,
+    Value,
+    channels_last_order,
+    is_image_mask,
+    source_order,
+)
 from dl4j_converters.network.types import TensorType, common_shape
-from dl4j_converters.tensors import Order, Value, channels_last_order, is_image_mask, source_order
 
 
 class Context:
@@ -90,7 +96,7 @@ def lower_registered(node: Operation, build: Builder, *inputs: Value) -> Value:
     if is_image_mask(values[0].mask):
         keeps_mask = node.keeps_mask and len(order) == 3
     else:
-        keeps_mask = node.keeps_mask and (len(order) == 2 or kind._rows != 1)
+        keeps_mask = node.keeps_mask and (len(order) == 2 or kind.rows != 1)
     return Value(tensor, kind, order, values[0].mask if keeps_mask else None)
 
 

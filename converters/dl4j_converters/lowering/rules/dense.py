@@ -14,10 +14,10 @@ from dl4j_converters.lowering.builder import Builder, rule
 from dl4j_converters.lowering.rules.activations import activated, fusable, over_features
 from dl4j_converters.lowering.rules.dropout import dropped
 from dl4j_converters.network.node import Activation
+from dl4j_converters.network.tensors import Value, channels_last_order
 from dl4j_converters.nodes import dense as nodes
 from dl4j_converters.nodes.activations import ActivationIdentity, spans_batch
 from dl4j_converters.nodes.base import FeedForward
-from dl4j_converters.tensors import Value, channels_last_order
 
 
 def dense(
@@ -42,10 +42,10 @@ def feed_forward(node: FeedForward, build: Builder, x: Value) -> Value:
     if x.mask is not None and spans_batch(node.activation_fn):
         # DL4J masks before the activation too, which shows only where rows affect each other.
         y = dense(build, x, node.n_out, ActivationIdentity(), node.has_bias)
-        y = over_features(build, node.activation_fn, layout.masked_rows(build, y, x.type._rows))
+        y = over_features(build, node.activation_fn, layout.masked_rows(build, y, x.type.rows))
     else:
         y = dense(build, x, node.n_out, node.activation_fn, node.has_bias)
-    return layout.masked_rows(build, y, x.type._rows)
+    return layout.masked_rows(build, y, x.type.rows)
 
 
 def _scale_shift(
@@ -69,7 +69,7 @@ def lower_dense(node: nodes.DenseLayer, build: Builder, x: Value) -> Value:
     y = dense(build, dropped(build, node, x), node.n_out, ActivationIdentity(), use_bias=False)
     y = y.holding(build.layer(dl4j_layers.Standardize, role="standardize")(y.tensor))
     y = over_features(build, node.activation_fn, _scale_shift(build, y, "g", node.has_bias, "gain"))
-    return layout.masked_rows(build, y, x.type._rows)
+    return layout.masked_rows(build, y, x.type.rows)
 
 
 @rule(nodes.ActivationLayer)
@@ -83,13 +83,13 @@ def lower_activation(node: nodes.ActivationLayer, build: Builder, x: Value) -> V
 @rule(nodes.DropoutLayer)
 def lower_dropout(node: nodes.DropoutLayer, build: Builder, x: Value) -> Value:
     y = dropped(build, node, x, role=None)
-    return layout.masked_rows(build, y, x.type._rows) if len(x.order) == 1 else y
+    return layout.masked_rows(build, y, x.type.rows) if len(x.order) == 1 else y
 
 
 @rule(nodes.ElementWiseMultiplicationLayer)
 def lower_element_wise_multiplication(node: FeedForward, build: Builder, x: Value) -> Value:
     y = _scale_shift(build, dropped(build, node, x), "W", True, None)
-    return layout.masked_rows(build, activated(build, node.activation_fn, y), x.type._rows)
+    return layout.masked_rows(build, activated(build, node.activation_fn, y), x.type.rows)
 
 
 @rule(nodes.PReLULayer)
@@ -129,7 +129,7 @@ def _embedded(node: nodes.Embedding, build: Builder, x: Value, shape: tuple[int,
 @rule(nodes.EmbeddingLayer)
 def lower_embedding(node: nodes.EmbeddingLayer, build: Builder, x: Value) -> Value:
     y = _embedded(node, build, x, (x.tensor.shape[1] or -1,) if x.per_step else ())
-    return layout.masked_rows(build, over_features(build, node.activation_fn, y), x.type._rows)
+    return layout.masked_rows(build, over_features(build, node.activation_fn, y), x.type.rows)
 
 
 @rule(nodes.EmbeddingSequenceLayer)

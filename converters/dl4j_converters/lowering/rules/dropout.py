@@ -7,12 +7,12 @@ from typing import Any
 import keras
 
 from dl4j_converters.errors import ModelError
+from dl4j_converters.formats.dl4j.training.fields import first_value, schedule
 from dl4j_converters.lowering import layout
 from dl4j_converters.lowering.builder import Builder
 from dl4j_converters.network.node import Layer, label
+from dl4j_converters.network.tensors import Value
 from dl4j_converters.nodes import dropout
-from dl4j_converters.tensors import Value
-from dl4j_converters.training.fields import first_value, schedule
 
 # The kind of noise, Keras's layer, and the node's field for its size.
 _KINDS: dict[type, tuple[str, Any, str]] = {

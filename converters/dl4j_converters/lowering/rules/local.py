@@ -7,8 +7,8 @@ from dl4j_converters.lowering import layout
 from dl4j_converters.lowering.builder import Builder, rule
 from dl4j_converters.lowering.rules import windows
 from dl4j_converters.lowering.rules.activations import activated
+from dl4j_converters.network.tensors import Value
 from dl4j_converters.nodes import local as nodes
-from dl4j_converters.tensors import Value
 
 
 @rule(nodes.LocallyConnected1D, nodes.LocallyConnected2D)

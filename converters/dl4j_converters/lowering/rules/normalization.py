@@ -12,8 +12,8 @@ from dl4j_converters.lowering import layout
 from dl4j_converters.lowering.arithmetic import rescaled
 from dl4j_converters.lowering.bindings import Conversion
 from dl4j_converters.lowering.builder import Builder, rule
+from dl4j_converters.network.tensors import Value
 from dl4j_converters.nodes import normalization as nodes
-from dl4j_converters.tensors import Value
 from dl4j_layers.training.losses import replica_count
 
 

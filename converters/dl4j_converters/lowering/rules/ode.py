@@ -13,11 +13,11 @@ from dl4j_converters.lowering import layout
 from dl4j_converters.lowering.arithmetic import rescaled
 from dl4j_converters.lowering.builder import Builder, rule
 from dl4j_converters.network.naming import Names
+from dl4j_converters.network.tensors import Value
 from dl4j_converters.network.types import TensorType
 from dl4j_converters.nodes import ode_solvers as solvers
 from dl4j_converters.nodes.ode import OdeVertex
 from dl4j_converters.nodes.ode_quirks import sees_only_start_time
-from dl4j_converters.tensors import Value
 
 
 @rule(OdeVertex)
@@ -86,7 +86,7 @@ def _dynamics(node: OdeVertex, outer: Builder, state: Value) -> Any:
     for name in network.order:
         build = Builder(graph, name, outer.slots, f"{outer.prefix}{name}-")
         with located(f"vertex {name!r}"):
-            given = [values[source] for source in network._links[name]]
+            given = [values[source] for source in network.links[name]]
             if node.fixed_times and sees_only_start_time(network, name):
                 start = rescaled(build, given[0].tensor, 0.0, node.fixed_times[0], "start")
                 given = [given[0].holding(start)]

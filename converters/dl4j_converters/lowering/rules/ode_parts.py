@@ -9,10 +9,10 @@ from dl4j_converters.lowering import layout
 from dl4j_converters.lowering.arithmetic import rescaled
 from dl4j_converters.lowering.builder import Builder, rule
 from dl4j_converters.lowering.rules.recurrent import lower_recurrent
+from dl4j_converters.network.tensors import Value, channels_last_order
 from dl4j_converters.nodes import ode_parts as nodes
 from dl4j_converters.nodes.ode_quirks import BatchStatisticsNorm
 from dl4j_converters.nodes.recurrent import SimpleRnn
-from dl4j_converters.tensors import Value, channels_last_order
 from dl4j_layers.training.losses import replica_count
 
 

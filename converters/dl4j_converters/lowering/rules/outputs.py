@@ -10,8 +10,8 @@ from dl4j_converters.lowering.builder import Builder, rule
 from dl4j_converters.lowering.rules.activations import activated, over_features
 from dl4j_converters.lowering.rules.dense import dense, feed_forward
 from dl4j_converters.lowering.rules.dropout import dropped
+from dl4j_converters.network.tensors import Value
 from dl4j_converters.nodes import outputs as nodes
-from dl4j_converters.tensors import Value
 
 
 @rule(nodes.CenterLossOutputLayer)
@@ -47,7 +47,7 @@ def lower_one_class(node: nodes.OCNNOutputLayer, build: Builder, x: Value) -> Va
 @rule(nodes.LossLayer)
 def lower_loss(node: nodes.LossLayer, build: Builder, x: Value) -> Value:
     y = activated(build, node.activation_fn, x, role=None)
-    return layout.masked_rows(build, y, x.type._rows) if len(x.order) == 1 else y
+    return layout.masked_rows(build, y, x.type.rows) if len(x.order) == 1 else y
 
 
 @rule(nodes.RnnLossLayer, nodes.CnnLossLayer, nodes.Cnn3DLossLayer)

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import dl4j_layers
-from dl4j_converters import kernels
 from dl4j_converters.errors import UnsupportedError
-from dl4j_converters.kernels import POOLING_KINDS
 from dl4j_converters.lowering import image_masks, layout
 from dl4j_converters.lowering.builder import Builder, rule, spatial_class
 from dl4j_converters.lowering.rules import windows
 from dl4j_converters.lowering.rules.dropout import dropped
+from dl4j_converters.network.tensors import Tensor, Value
 from dl4j_converters.network.window import Window
+from dl4j_converters.nodes import kernels
 from dl4j_converters.nodes import pooling as nodes
-from dl4j_converters.tensors import Tensor, Value
+from dl4j_converters.nodes.kernels import POOLING_KINDS
 
 _STOCK = {"max": "MaxPooling", "mean": "AveragePooling"}
 

@@ -11,9 +11,9 @@ import keras
 import dl4j_layers
 from dl4j_converters.lowering import image_masks, layout
 from dl4j_converters.lowering.builder import Builder, rule
+from dl4j_converters.network.tensors import Value, channels_last_order, source_order
 from dl4j_converters.network.types import Shape
 from dl4j_converters.nodes import preprocessors as nodes
-from dl4j_converters.tensors import Value, channels_last_order, source_order
 
 
 def flattened(build: Builder, x: Value, shape: Shape) -> Value:
@@ -70,7 +70,7 @@ def _as_image(node: nodes.WithImage, build: Builder, x: Value) -> Value:
 def _folded(node: nodes.WithSequence, build: Builder, x: Value) -> Value:
     x = layout.channels_last(build, x, node.time_first)
     steps = Value(x.tensor, x.type, (0,), x.mask, per_step=True)
-    return steps if x.type._rows == 1 else layout.plain(build, steps)
+    return steps if x.type.rows == 1 else layout.plain(build, steps)
 
 
 def _unfolded(node: nodes.WithSequence, build: Builder, x: Value, rows: int | None) -> Value:
@@ -93,7 +93,7 @@ def lower_rnn_to_feed_forward(node: nodes.WithSequence, build: Builder, x: Value
 
 @rule(nodes.FeedForwardToRnnPreProcessor)
 def lower_feed_forward_to_rnn(node: nodes.WithSequence, build: Builder, x: Value) -> Value:
-    return _unfolded(node, build, x, x.type._rows)
+    return _unfolded(node, build, x, x.type.rows)
 
 
 @rule(nodes.RnnToCnnPreProcessor)
@@ -105,7 +105,7 @@ def lower_rnn_to_cnn(node: nodes.RnnToCnnPreProcessor, build: Builder, x: Value)
 def lower_cnn_to_rnn(node: nodes.CnnToRnnPreProcessor, build: Builder, x: Value) -> Value:
     x = image_masks.per_example(build, x)
     rows = flattened(build, layout.as_source(build, x), node.checked_image(x.type).shape)
-    return _unfolded(node, build, rows, x.type._rows)
+    return _unfolded(node, build, rows, x.type.rows)
 
 
 @rule(nodes.ComposableInputPreProcessor)
@@ -125,7 +125,7 @@ def lower_keras_flatten(node: nodes.KerasFlattenRnnPreprocessor, build: Builder,
 @rule(nodes.ReshapePreprocessor)
 def lower_reshape(node: nodes.ReshapePreprocessor, build: Builder, x: Value) -> Value:
     shape = node.output_type([x.type]).shape
-    if x.type._rows == 1:
+    if x.type.rows == 1:
         return reshaped(build, x, shape)
     whole = build.layer(dl4j_layers.ReshapeBatch, (-1, *shape), role="reshape")
     return x.laid_out(whole(layout.as_source(build, x).tensor), source_order(len(shape)))

@@ -15,8 +15,8 @@ from dl4j_converters.lowering.builder import Builder, rule
 from dl4j_converters.lowering.rules.activations import name_or_layer
 from dl4j_converters.lowering.rules.dropout import dropped
 from dl4j_converters.network.naming import STATE_SUFFIXES
+from dl4j_converters.network.tensors import Tensor, Value
 from dl4j_converters.nodes import recurrent as nodes
-from dl4j_converters.tensors import Tensor, Value
 
 ONE_WAY = (nodes.LSTM, nodes.GravesLSTM, nodes.SimpleRnn)
 # These ignore a feature mask, unless a wrapper sets it on them.

@@ -8,8 +8,8 @@ import dl4j_layers
 from dl4j_converters.lowering import layout
 from dl4j_converters.lowering.builder import Builder, data_format, rule, spatial_class
 from dl4j_converters.lowering.rules import windows
+from dl4j_converters.network.tensors import Value, channels_last_order
 from dl4j_converters.nodes import resizing as nodes
-from dl4j_converters.tensors import Value, channels_last_order
 
 
 @rule(nodes.ZeroPadding1DLayer, nodes.ZeroPaddingLayer, nodes.ZeroPadding3DLayer)

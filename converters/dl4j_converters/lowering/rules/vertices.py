@@ -16,9 +16,9 @@ from dl4j_converters.lowering.builder import Builder, rule
 from dl4j_converters.lowering.rules import windows
 from dl4j_converters.lowering.rules.preprocessors import reshaped
 from dl4j_converters.lowering.rules.wrappers import last_step
+from dl4j_converters.network.tensors import Tensor, Value, is_image_mask, source_order
 from dl4j_converters.network.types import common_shape
 from dl4j_converters.nodes import vertices as nodes
-from dl4j_converters.tensors import Tensor, Value, is_image_mask, source_order
 
 _MOST_JOINED = 1024
 _ELEMENT_WISE = {

@@ -8,8 +8,8 @@ from dataclasses import replace
 import dl4j_layers
 from dl4j_converters.lowering import image_masks, layout
 from dl4j_converters.lowering.builder import Builder, data_format, spatial_class
+from dl4j_converters.network.tensors import Tensor, Value, is_image_mask
 from dl4j_converters.network.window import Window
-from dl4j_converters.tensors import Tensor, Value, is_image_mask
 
 Margins = Sequence[tuple[int, int]]
 

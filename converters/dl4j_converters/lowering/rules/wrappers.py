@@ -12,10 +12,10 @@ from dl4j_converters.lowering import image_masks, layout
 from dl4j_converters.lowering.builder import Builder, rule
 from dl4j_converters.lowering.rules import recurrent
 from dl4j_converters.network.node import Layer
+from dl4j_converters.network.tensors import Value
 from dl4j_converters.nodes import wrappers as nodes
 from dl4j_converters.nodes.recurrent import Recurrent
 from dl4j_converters.nodes.wrappers import is_time_first
-from dl4j_converters.tensors import Value
 
 _MERGES = {
     "CONCAT": ("concat", keras.layers.Concatenate),
@@ -46,7 +46,7 @@ def lower_mask(node: nodes.MaskLayer, build: Builder, x: Value) -> Value:
         return x.holding(build.combine(keras.layers.Multiply, [x.tensor, mask], "masked"))
     if x.mask is not None and len(x.order) == 2:
         return layout.masked(build, layout.channels_last(build, x, False))
-    return layout.masked_rows(build, x, x.type._rows)
+    return layout.masked_rows(build, x, x.type.rows)
 
 
 @rule(nodes.MaskZeroLayer)

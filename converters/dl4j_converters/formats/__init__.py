@@ -1,0 +1,1 @@
+"""The source formats. Each is one folder here and one row of `table.FORMATS`."""

@@ -1,0 +1,14 @@
+"""One function per BigDL module. Importing this package registers them all."""
+
+from dl4j_converters.formats.bigdl.translators import (
+    activations,
+    axes,
+    containers,
+    convolution,
+    normalization,
+    pooling,
+    recurrent,
+    reshaping,
+    tables,
+    weighted,
+)

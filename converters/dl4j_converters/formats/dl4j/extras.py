@@ -1,0 +1,89 @@
+"""The entries beside a model's configuration and parameters. None of them stops a load."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dl4j_converters import limits
+from dl4j_converters.containers.entries import Entry
+from dl4j_converters.containers.inflating import check_inflation
+from dl4j_converters.containers.signatures import refuse_placeholder
+from dl4j_converters.errors import FileFormatError, ModelError, UnsupportedError, located
+from dl4j_converters.formats.dl4j.normalizers import Normalizer, read_normalizer
+from dl4j_converters.formats.dl4j.vectors import StoredVector
+
+# AMSGrad keeps three arrays for each parameter, and no updater keeps more.
+_MOST_STATE_ARRAYS = 3
+_STATE_SLACK = 1 << 20
+
+
+def normalizer_in(entry: Entry) -> Normalizer:
+    with entry.guarded():
+        refuse_placeholder(entry.head())
+        limits.require("configuration_bytes", entry.size, "the normalizer takes {} bytes")
+        return read_normalizer(entry.read())
+
+
+def stored_normalizer(entries: Mapping[str, Entry]) -> Normalizer | ModelError | None:
+    try:
+        return normalizer_in(entries["normalizer.bin"]) if "normalizer.bin" in entries else None
+    except ModelError as error:
+        return error
+
+
+def updater_state(
+    entries: Mapping[str, Entry], parameter_count: int, is_wanted: bool
+) -> NDArray[Any] | ModelError | None:
+    """Of a state that is not wanted, only the header is read, to find out if it is damaged."""
+    if (entry := entries.get("updaterState.bin")) is None:
+        cause = "updater.bin is a Java-serialized object, which is never opened"
+        return UnsupportedError(cause) if "updater.bin" in entries else None
+    if not entry.size:
+        return None
+    try:
+        most = _MOST_STATE_ARRAYS * limits.current().parameters
+        with ExitStack() as stack, limits.limits(parameters=most), located(entry.name):
+            vector = StoredVector(entry, stack)
+            if vector.size > _MOST_STATE_ARRAYS * parameter_count + _STATE_SLACK:
+                raise FileFormatError(
+                    f"it holds {vector.size} values, more than any updater keeps for "
+                    f"{parameter_count} parameters"
+                )
+            return vector.whole() if is_wanted else None
+    except ModelError as error:
+        return error
+
+
+def warnings_about(normalizer: object, state: object) -> Iterator[str]:
+    if isinstance(normalizer, Normalizer) and not normalizer.is_finite:
+        yield "NaN or infinite statistics in normalizer.bin"
+    if isinstance(state, FileFormatError):
+        yield f"any further training starts afresh: {state}"
+    if isinstance(state, np.ndarray) and not np.isfinite(state).all():
+        yield "NaN or infinite values in updaterState.bin, which would spoil further training"
+
+
+def other_entries(entries: Mapping[str, Entry]) -> tuple[dict[str, bytes], list[str]]:
+    """The entries that DL4J reads besides the model itself, and a warning for each one left out."""
+    found, warnings = dict[str, bytes](), []
+    size = packed_size = 0
+    for name, entry in entries.items():
+        if name == "normalizer.bin" or name.startswith("objects/"):
+            try:
+                with entry.guarded():
+                    check_inflation(size + entry.size, packed_size + _packed_size(entry))
+                found[name] = entry.read()
+            except ModelError as error:
+                warnings.append(f"an entry is left out: {error}")
+            else:
+                size, packed_size = size + entry.size, packed_size + _packed_size(entry)
+    return found, warnings
+
+
+def _packed_size(entry: Entry) -> int:
+    return entry.size if entry.packed_size is None else entry.packed_size

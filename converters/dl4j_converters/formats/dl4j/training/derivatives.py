@@ -1,0 +1,39 @@
+"""Layers whose backward pass in DL4J is not the derivative of their forward pass."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from dl4j_converters.formats.dl4j.legacy.releases import release_index
+from dl4j_converters.formats.dl4j.training.parameters import ends_backpropagation
+from dl4j_converters.network.graph import Network
+from dl4j_converters.network.node import Node, walk
+from dl4j_converters.nodes.activations import ActivationELU
+from dl4j_converters.nodes.normalization import BatchNormalization, LocalResponseNormalization
+
+# The error of LRN's gradient falls with the square of alpha, whose default is 1e-4.
+_HARMLESS_LRN_ALPHA = 1e-3
+
+
+def false_derivatives(network: Network, release: int) -> Iterator[str]:
+    """A warning for each such vertex through which some parameter gets its gradient."""
+    needs_gradient: set[str] = set()
+    for name in network.order:
+        vertex = network.vertices[name]
+        is_fed = bool(needs_gradient & set(network.vertex_inputs[name]))
+        if ends_backpropagation(vertex) or not (is_fed or vertex.parameters()):
+            continue
+        needs_gradient.add(name)
+        for fault in sorted({_fault(node, release, is_fed) for node in walk(vertex)} - {""}):
+            yield f"vertex {name!r}: {fault}; that fault is not copied"
+
+
+def _fault(node: Node, release: int, is_fed: bool) -> str:
+    match node:
+        case ActivationELU() if node.alpha != 1 and release >= release_index("beta5"):
+            return f"DL4J takes the gradient of ELU as if its alpha were 1, not {node.alpha}"
+        case LocalResponseNormalization() if node.alpha > _HARMLESS_LRN_ALPHA:
+            return "DL4J's own code only approximates the gradient of local response normalization"
+        case BatchNormalization(lock_gamma_beta=True, beta=0) if node.gamma != 1 and is_fed:
+            return "DL4J multiplies the gradient by a locked gamma that its forward pass leaves out"
+    return ""

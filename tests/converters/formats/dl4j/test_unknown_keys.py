@@ -1,0 +1,67 @@
+"""Files from development builds and forks, which hold keys that no release writes."""
+
+import json
+
+import pytest
+
+import dl4j_import
+from dl4j_import import UnsupportedError
+from helpers import assert_matches, unzipped, zipped
+from recorded import DATA, Recorded
+
+WORDS = "no DL4J release"
+
+
+def edited(name, edit):
+    entries = unzipped(Recorded.named(name).path)
+    tree = json.loads(entries["configuration.json"])
+    edit(tree)
+    return zipped({**entries, "configuration.json": json.dumps(tree)})
+
+
+def first_layer(tree):
+    return tree["confs"][0]["layer"]
+
+
+def warnings_of(source):
+    return [each for each in dl4j_import.describe(source).warnings if WORDS in each]
+
+
+@pytest.mark.parametrize(
+    ("place", "owner"),
+    [
+        (lambda tree: tree, "MultiLayerConfiguration"),
+        (lambda tree: tree["confs"][0], "NeuralNetConfiguration"),
+        (first_layer, "ConvolutionLayer"),
+        (lambda tree: first_layer(tree)["iupdater"], ""),
+        (lambda tree: first_layer(tree)["activationFn"], "Activation"),
+    ],
+)
+def test_a_new_key_is_named_wherever_it_stands(place, owner):
+    (warning,) = warnings_of(edited("conv2d", lambda tree: place(tree).update(novelty=1)))
+    assert f"'novelty' on {owner}" in warning
+    assert "convolution kernels in another order" in warning
+
+
+def test_a_recurrent_layer_without_a_bias_is_refused():
+    with pytest.raises(UnsupportedError, match="useBias=false"):
+        dl4j_import.load(edited("lstm", lambda tree: first_layer(tree).update(useBias=False)))
+
+
+def test_attention_is_built_only_if_it_is_scaled():
+    def with_scaled(value):
+        return edited("self_attention", lambda tree: first_layer(tree).update(scaled=value))
+
+    with pytest.raises(UnsupportedError, match="scaled=false"):
+        dl4j_import.load(with_scaled(False))
+    with pytest.warns(dl4j_import.ModelWarning, match="'scaled' on SelfAttentionLayer"):
+        model = dl4j_import.load(with_scaled(True), compile=False)
+    recorded = Recorded.named("self_attention")
+    assert_matches(model(recorded.feed()), recorded.outputs)
+
+
+@pytest.mark.parametrize("folder", ["recordings", "training_recordings"])
+def test_nothing_that_a_release_wrote_gets_the_warning(folder):
+    paths = sorted((DATA / folder).rglob("*.zip"))
+    assert len(paths) > 10
+    assert {str(path): said for path in paths if (said := warnings_of(path))} == {}

@@ -1,0 +1,163 @@
+import hashlib
+import json
+import subprocess
+
+import numpy as np
+import pytest
+from test_helper_faults import BETA7, cases
+
+import dl4j_import
+from dl4j_import.cli import main
+from dl4j_import.verify import checks, jvm, maven
+from dl4j_import.verify.dl4j import Recording, normalizer_content
+from dl4j_import.verify.inputs import random_inputs
+from dl4j_import.verify.results import relative_error
+from helpers import SHAPES, vector
+from recorded import LATEST, Recorded
+
+MODEL, IMAGES, OUTPUT = (str(SHAPES / n) for n in ("model.zip", "images.npy", "dl4j_output.npy"))
+
+
+def test_recorded_arrays_match(capsys):
+    assert main(["verify", MODEL, "--input", IMAGES, "--expected", OUTPUT]) == 0
+    assert "Matches the recorded arrays within 1e-05" in capsys.readouterr().out
+
+
+def test_a_mismatch_exits_with_1_unless_tolerated(tmp_path, capsys):
+    np.save(tmp_path / "y.npy", np.load(OUTPUT) + np.float32(1e-3))
+    arguments = [
+        "verify",
+        MODEL,
+        "--input",
+        IMAGES,
+        "--expected",
+        str(tmp_path / "y.npy"),
+        "--json",
+    ]
+    assert main(arguments) == 1
+    result = json.loads(capsys.readouterr().out)
+    assert not result["ok"]
+    assert result["outputs"][0]["error"] == pytest.approx(1e-3, rel=0.01)
+    assert main([*arguments, "--tolerance", "0.01"]) == 0
+
+
+def test_nd4j_binary_arrays(tmp_path):
+    for name, path in (("x", IMAGES), ("y", OUTPUT)):
+        (tmp_path / name).write_bytes(vector(np.load(path)[0]))
+    assert dl4j_import.verify(MODEL, inputs=tmp_path / "x", expected=tmp_path / "y").ok
+
+
+def test_npz_by_name_with_masks(tmp_path):
+    recorded = Recorded.named("mask_merge_one_unmasked")
+    names = dl4j_import.read(recorded.path).network.inputs
+    np.savez(tmp_path / "x.npz", **dict(reversed(list(zip(names, recorded.inputs, strict=True)))))
+    options = {"inputs": tmp_path / "x.npz", "expected": recorded.outputs}
+    masks = {names[index]: mask for index, mask in recorded.masks.items()}
+    assert dl4j_import.verify(recorded.path, masks=masks, **options).ok
+
+
+def test_masks_change_the_verdict():
+    recorded = Recorded.named("mask_simple_rnn")
+    options = {"inputs": recorded.inputs, "expected": recorded.outputs}
+    assert dl4j_import.verify(recorded.path, masks=recorded.masks[0], **options).ok
+    assert not dl4j_import.verify(recorded.path, **options).ok
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "error"),
+    [
+        ([1, 3], [1, 4], 0.25),
+        ([np.nan, 1], [0, 1], np.inf),
+        ([[1, 2]], [1, 2], np.inf),
+        ([1], [0], 1),
+    ],
+)
+def test_relative_error(ours, theirs, error):
+    assert relative_error(np.array(ours), np.array(theirs)) == error
+
+
+def test_the_first_differing_layer_is_named(monkeypatch, capsys):
+    recorded = Recorded.named("graves_lstm")
+    first, second = recorded.arrays("activation").values()
+    spoilt = Recording(recorded.outputs, {"layer0": first, "layer1": second * 1.001}, None)
+    monkeypatch.setattr(checks, "record", lambda *_: spoilt)
+    monkeypatch.setattr(jvm, "resolve_classpath", lambda _: [])
+    result = dl4j_import.verify(recorded.path, inputs=recorded.inputs, dl4j="M2.1")
+    assert [each.ok for each in result.layers] == [True, False]
+    assert (result.first_difference, result.reference) == ("layer1", f"DL4J {LATEST}")
+
+
+@pytest.mark.filterwarnings("ignore::dl4j_import.ModelWarning")
+def test_helpers_that_change_the_output_are_a_mismatch(monkeypatch, tmp_path, capsys):
+    model, arrays = cases(BETA7)["conv1d_norm"]
+    (tmp_path / "m.zip").write_bytes(model)
+    np.save(tmp_path / "x.npy", arrays["input"])
+
+    def record(case, engine, helpers=False):
+        return Recording([arrays["output_with_helpers" if helpers else "output"]], {}, None, "17")
+
+    monkeypatch.setattr(checks, "record", record)
+    monkeypatch.setattr(jvm, "resolve_classpath", lambda _: [])
+    arguments = ["verify", str(tmp_path / "m.zip"), "--input", str(tmp_path / "x.npy")]
+    assert main([*arguments, "--dl4j", BETA7]) == 1
+    assert f"Does not match DL4J {BETA7} with its default helpers" in capsys.readouterr().out
+    assert main([*arguments, "--dl4j", BETA7, "--no-helpers", "--json", "--seed", "5"]) == 0
+    compared = json.loads(capsys.readouterr().out)["compared"]
+    assert compared["files"][0]["sha256"] == hashlib.sha256(model).hexdigest()
+    assert [each["role"] for each in compared["files"]] == ["model", "input"]
+    assert compared["seed"] == 5
+    assert compared["versions"].items() >= {"dl4j": BETA7, "java": "17"}.items()
+
+
+def test_dl4j_is_never_given_a_serialized_normalizer():
+    with pytest.raises(dl4j_import.ModelError, match="Java-serialized"):
+        normalizer_content(dl4j_import.read(MODEL), b"\xac\xed\0\5\0\x0aNORMALIZER")
+
+
+def test_a_platform_without_a_build_is_named(monkeypatch, tmp_path, capsys):
+    said = f"[ERROR] Could not find artifact org.nd4j:nd4j-native:jar:macosx-arm64:{BETA7} in x"
+    monkeypatch.setenv("DL4J_IMPORT_CACHE", str(tmp_path))
+    monkeypatch.setattr(maven, "_classifier", lambda: "macosx-arm64")
+    monkeypatch.setattr("shutil.which", lambda _: "mvn")
+    monkeypatch.setattr(
+        "subprocess.run", lambda *a, **_: subprocess.CompletedProcess(a, 1, said, "")
+    )
+    assert main(["verify", MODEL, "--dl4j", BETA7]) == 1
+    assert f"{BETA7} has no build for this platform, macosx-arm64" in capsys.readouterr().err
+
+
+def test_random_inputs_are_seeded_and_fit_open_sizes():
+    network = dl4j_import.read(Recorded.named("prelu_after_stride").path).network
+    (first,), (second,) = (random_inputs(network, None, seed=4) for _ in range(2))
+    assert first.shape == (3, 3, 8)
+    np.testing.assert_array_equal(first, second)
+
+
+def test_missing_java_and_maven_are_named(monkeypatch, tmp_path, capsys):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("DL4J_IMPORT_CACHE", str(tmp_path))
+    for name in ("JAVA_HOME", "MAVEN_HOME", "M2_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    assert main(["verify", MODEL, "--dl4j", LATEST]) == 1
+    assert "Maven" in capsys.readouterr().err
+    assert main(["verify", MODEL, "--classpath", str(tmp_path)]) == 1
+    assert "needs a JDK" in capsys.readouterr().err
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("release", [LATEST, "1.0.0-beta7", "1.0.0-beta3", "0.9.1"])
+def test_against_the_real_dl4j(release):
+    path = Recorded.named(
+        "mask_simple_rnn" if release != "0.9.1" else "mask_graves_lstm", release
+    ).path
+    result = dl4j_import.verify(path, dl4j=release, masks=True)
+    assert result.ok
+    assert result.layers
+
+
+@pytest.mark.slow
+def test_own_jars_and_a_file_that_convert_reads_differently():
+    path = Recorded.named("conv1d", "1.0.0-beta7").path
+    result = dl4j_import.verify(path, classpath=jvm.resolve_classpath("1.0.0-beta7"))
+    assert result.ok
+    assert "unless it is given --dl4j-version 1.0.0-beta7" in result.notes[0]

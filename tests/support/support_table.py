@@ -1,0 +1,64 @@
+"""Writes docs/supported.md from the registry and the recordings."""
+
+import json
+import zipfile
+from collections import defaultdict
+
+from dl4j_converters.formats.dl4j.configuration import decode_network
+from dl4j_converters.formats.dl4j.legacy.releases import RELEASES
+from dl4j_converters.network import registry
+from dl4j_converters.network.node import kind_of, walk, walk_deep
+from ode_recorded import NAMES as SOLVED
+from ode_recorded import Solved
+from recorded import TESTS, matched_recordings
+
+PAGE = TESTS.parent / "docs" / "supported.md"
+KINDS = {
+    "layer": "Layers",
+    "vertex": "Vertices",
+    "preprocessor": "Preprocessors",
+    "activation": "Activations",
+}
+INTRODUCTION = """# Supported classes
+
+`python tests/support/support_table.py` writes this page; `dl4j-import classes` prints the full names.
+
+A release proves a class if the tests match a recording from that release which holds the class.
+The tests match {count:,} recordings from {releases} releases; [accuracy.md](accuracy.md) gives the
+method, and [limits.md](limits.md) what is refused. Releases of 1.0.0 are shortened to their suffix.
+"""
+
+
+def proofs():
+    releases = defaultdict(set)
+    for path in matched_recordings():
+        with zipfile.ZipFile(path) as archive:
+            network = decode_network(json.loads(archive.read("configuration.json")))
+        for vertex in network.vertices.values():
+            for node in walk(vertex):
+                releases[type(node)].add(path.parent.name)
+    for name in SOLVED:
+        for vertex in decode_network(Solved(name).configuration).vertices.values():
+            for node in walk_deep(vertex):
+                releases[type(node)].add("1.0.0-beta3")
+    return releases
+
+
+def page():
+    proved, names = proofs(), defaultdict(dict)
+    for name, cls in registry.registered():
+        if registry.is_built_in(cls):
+            names[cls][registry.simple_name(name)] = None
+    count = len(set().union(*proved.values()))
+    text = INTRODUCTION.format(count=len(matched_recordings()) + len(SOLVED), releases=count)
+    for kind, title in KINDS.items():
+        text += f"\n## {title}\n\n| Class | Proved by |\n|---|---|\n"
+        rows = {", ".join(names[cls]): proved[cls] for cls in names if kind_of(cls) == kind}
+        for name, releases in sorted(rows.items()):
+            short = [each.removeprefix("1.0.0-") for each in RELEASES if each in releases]
+            text += f"| {name} | {', '.join(short) or 'no recording'} |\n"
+    return text
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")
