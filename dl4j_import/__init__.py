@@ -18,7 +18,7 @@ from dl4j_converters.errors import (
     ShapeError,
     UnsupportedError,
 )
-from dl4j_converters.formats.dl4j.checkpoint import Checkpoint
+from dl4j_converters.formats.stored import Checkpoint
 from dl4j_converters.limits import limits
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.node import (

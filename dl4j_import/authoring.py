@@ -6,11 +6,16 @@ import os
 from pathlib import Path
 
 from dl4j_converters.containers.atomic import staged
-from dl4j_converters.containers.search import source_name
+from dl4j_converters.containers.entries import source_name
 from dl4j_converters.errors import ExportError, located
-from dl4j_converters.formats.dl4j.checkpoint import Checkpoint, Source, read_network
-from dl4j_converters.formats.dl4j.writing import output
+from dl4j_converters.formats.dl4j.model import as_dl4j
+from dl4j_converters.formats.dl4j.writing import configuration_text
+from dl4j_converters.formats.dl4j.writing.model_zip import write_upgraded
+from dl4j_converters.formats.dl4j.writing.named_arrays import named_arrays, write_arrays
 from dl4j_converters.formats.dl4j.writing.upgrade import upgrade
+from dl4j_converters.formats.interface import Source
+from dl4j_converters.formats.stored import Checkpoint
+from dl4j_converters.formats.table import read_network
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.parameters import parameter_count
 from dl4j_converters.network.shapes import InputShapes
@@ -49,7 +54,7 @@ def write(
     """
     if not isinstance(model, Checkpoint | Network):
         raise TypeError(f"write takes read(source) or a Network, not a {type(model).__name__}")
-    checkpoint = model if isinstance(model, Checkpoint) else Checkpoint(model, None)
+    checkpoint = as_dl4j(model if isinstance(model, Checkpoint) else Checkpoint(model, None))
     target = Path(path)
     suffix = target.suffix.lower()
     if suffix not in SUFFIXES:
@@ -59,9 +64,7 @@ def write(
             require_supported(checkpoint.network)
             if checkpoint.parameters is None:
                 raise ExportError("it has no parameters; pass them as --weights (weights=)")
-            output.write_arrays(
-                fresh, output.named_arrays(checkpoint.network, checkpoint.parameters)
-            )
+            write_arrays(fresh, named_arrays(checkpoint.network, checkpoint.parameters))
             return
         upgraded = upgrade(checkpoint)
         if suffix == ".zip":
@@ -69,9 +72,11 @@ def write(
                 require_supported(checkpoint.network)
                 if parameter_count(upgraded.network):
                     warn([_UNTRAINED])
-            output.write_zip(fresh, upgraded, checkpoint.other_entries)
+            write_upgraded(fresh, upgraded, checkpoint.other_entries)
         else:
-            text = output.json_text if suffix == ".json" else output.yaml_text
+            text = (
+                configuration_text.json_text if suffix == ".json" else configuration_text.yaml_text
+            )
             fresh.write_text(text(upgraded.network), encoding="utf-8")
         # Before the file is put in place, so that a warning made into an error leaves none.
         warn(upgraded.warnings_for(with_parameters=suffix == ".zip"))

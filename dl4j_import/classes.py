@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dl4j_converters.formats.bigdl.support import module_classes
+from dl4j_converters.formats.table import FORMATS
 from dl4j_converters.network import registry
 from dl4j_converters.network.node import kind_of
 
@@ -13,8 +13,9 @@ def supported_classes() -> list[dict[str, str]]:
         for name, cls in registry.registered()
     ]
     rows += [
-        {"kind": "BigDL module", "name": name, "class": f"com.intel.analytics.bigdl.nn.{name}"}
-        for name in module_classes()
+        {"kind": kind, "name": name, "class": full_name}
+        for each in FORMATS
+        for kind, name, full_name in each.classes()
     ]
     kinds = ["layer", "vertex", "preprocessor", "activation"]
     kinds += sorted({row["kind"] for row in rows} - set(kinds), key=lambda k: (k[0].isupper(), k))

@@ -8,24 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from dl4j_converters.errors import UnsupportedError
-from dl4j_converters.formats.bigdl.checkpoint import BigDLCheckpoint
-from dl4j_converters.formats.bigdl.tree import ModuleReport, module_rows
-from dl4j_converters.formats.dl4j.checkpoint import Checkpoint
-from dl4j_converters.formats.dl4j.legacy.releases import RELEASES
-from dl4j_converters.formats.dl4j.normalizer_choice import left_out_warning
-from dl4j_converters.formats.dl4j.normalizers import Normalizer
-from dl4j_converters.formats.dl4j.training.summary import TrainingSummary, summarize
+from dl4j_converters.formats.description import Description, ModuleReport, TrainingSummary
+from dl4j_converters.formats.stored import StoredModel
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.memory import MemoryUse, VertexMemory, memory_use
 from dl4j_converters.network.naming import Names, signature_names
 from dl4j_converters.network.node import Layer, Memory, Node, label, walk
 from dl4j_converters.network.shapes import Types
-from dl4j_converters.network.support import is_opaque, unknown_classes
+from dl4j_converters.network.support import is_opaque
 from dl4j_converters.network.types import Shape, TensorType, axis_names, product
 from dl4j_converters.nodes.kernels import KernelUse, kernel_uses
 from dl4j_converters.nodes.ode import OdeVertex
-from dl4j_converters.nodes.operations import TracedVertex
+from dl4j_converters.nodes.traced import TracedVertex
 from dl4j_converters.nodes.vertices import LayerVertex
 from dl4j_converters.nodes.wrappers import Bidirectional, Wrapper
 
@@ -80,7 +74,7 @@ class Report:
     unsupported: tuple[str, ...]
     problems: tuple[str, ...]
     training: TrainingSummary | None = None
-    # A BigDL model's tree of containers.
+    # The tree of containers, in a format that has one.
     modules: tuple[ModuleReport, ...] = ()
 
     def memory(
@@ -132,65 +126,33 @@ def _vertex_memory(layer: LayerReport) -> VertexMemory:
     )
 
 
-def make_report(checkpoint: Checkpoint, types: Types) -> Report:
-    network, flat, normalizer = checkpoint.network, checkpoint.parameters, checkpoint.normalizer
+def make_report(stored: StoredModel, found: Description) -> Report:
+    network, types = stored.network, found.types
     names = Names([*network.inputs, *network.vertices])
-    training, by_vertex = summarize(checkpoint)
-    dtype = network.dtype if flat is None else flat.dtype.name
     layers = tuple(
-        _layer(network, types, name, names.of[name], by_vertex.get(name), dtype)
-        for name in network.order
+        _layer(network, types, name, names.of[name], found.vertex_training.get(name), found.dtype)
+        for name in found.vertices
     )
     counts = [layer.parameter_count for layer in layers]
     declared = None if None in counts else sum(count or 0 for count in counts)
     served = signature_names(network.inputs)
     return Report(
-        source=checkpoint.name,
-        kind="MultiLayerNetwork" if network.is_sequential else "ComputationGraph",
-        dtype=dtype,
-        possible_releases=tuple(RELEASES[index] for index in checkpoint.releases),
-        read_as=None if checkpoint.release is None else RELEASES[checkpoint.release],
-        parameter_count=declared if flat is None else flat.size,
-        has_parameters=flat is not None,
-        normalizer=normalizer.kind if isinstance(normalizer, Normalizer) else None,
+        source=stored.name,
+        kind=found.kind,
+        dtype=found.dtype,
+        possible_releases=found.possible_releases,
+        read_as=found.read_as,
+        parameter_count=declared if found.parameter_count is None else found.parameter_count,
+        has_parameters=found.has_parameters,
+        normalizer=found.normalizer,
         inputs=tuple(_port(types, *pair) for pair in zip(network.inputs, served, strict=True)),
         outputs=tuple(_port(types, name, name) for name in network.outputs),
         layers=layers,
-        warnings=(
-            *checkpoint.warnings,
-            *checkpoint.mask_warnings,
-            *left_out_warning(checkpoint),
-        ),
-        unsupported=tuple(str(each) for each in unknown_classes(network) if each.changes_output),
-        problems=tuple(map(str, types.errors)),
-        training=training,
-    )
-
-
-def make_bigdl_report(checkpoint: BigDLCheckpoint) -> Report:
-    network, model, problem = checkpoint.network, checkpoint.model, checkpoint.problem
-    names, types = Names([*network.inputs, *network.vertices]), Types(checkpoint.types, ())
-    served, modules = signature_names(network.inputs), module_rows(checkpoint)
-    is_listed = checkpoint.unsupported and isinstance(problem, UnsupportedError)
-    return Report(
-        source=checkpoint.name,
-        kind=f"BigDL {modules[0].type}",
-        dtype=model.dtype,
-        possible_releases=(model.release,),
-        read_as=model.release,
-        parameter_count=modules[0].parameter_count,
-        has_parameters=not model.lacks_weights,
-        normalizer=None,
-        inputs=tuple(_port(types, *pair) for pair in zip(network.inputs, served, strict=True)),
-        outputs=tuple(_port(types, name, name) for name in network.outputs),
-        layers=tuple(
-            _layer(network, types, name, names.of[name], (0, ""), model.dtype)
-            for name, vertex in network.vertices.items()
-        ),
-        warnings=checkpoint.warnings,
-        unsupported=checkpoint.unsupported,
-        problems=(str(problem),) if problem and not is_listed else (),
-        modules=modules,
+        warnings=found.warnings,
+        unsupported=found.unsupported,
+        problems=found.problems,
+        training=found.training,
+        modules=found.modules,
     )
 
 

@@ -9,13 +9,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from dl4j_converters.building import build
 from dl4j_converters.containers.atomic import staged
-from dl4j_converters.containers.search import FileSource
+from dl4j_converters.containers.entries import FileSource
 from dl4j_converters.errors import ExportError, ModelError, located
-from dl4j_converters.formats.dl4j.checkpoint import Checkpoint, Source, opened, read_checkpoint
+from dl4j_converters.formats.dl4j.model import Dl4jModel
 from dl4j_converters.formats.dl4j.writing.like_source import write_like
+from dl4j_converters.formats.interface import Source
+from dl4j_converters.formats.table import dl4j_files, read_dl4j
 from dl4j_converters.network.parameters import layout
-from dl4j_import.api import build, warn
+from dl4j_converters.options import DataFormat, Options
+from dl4j_import.api import warn
 
 if TYPE_CHECKING:
     import keras
@@ -45,13 +49,17 @@ def save(
     origin, target = origin_of(model), Path(path)
     release = dl4j_version or (origin.release if origin else None)
     # A pretrained table is always written in the order in which Java restores it.
-    source = read_checkpoint(
-        like, weights, release, with_state=True, pretrained_embeddings="as_restored"
+    source = read_dl4j(
+        like,
+        weights=weights,
+        dl4j_version=release,
+        with_state=True,
+        pretrained_embeddings="as_restored",
     )
     is_source = isinstance(like, str | os.PathLike) and target.is_file() and target.samefile(like)
     with located(source.name):
         progress, warnings = harvest(model, _bindings(model, source), source)
-    with staged(target, overwrite or is_source) as fresh, opened(like) as container:
+    with staged(target, overwrite or is_source) as fresh, dl4j_files(like) as container:
         if is_source and container.is_part and not overwrite:
             raise ExportError(
                 f"{target} holds more than the model, and the rest would be lost; choose another "
@@ -64,7 +72,7 @@ def save(
     warn(warnings)
 
 
-def _bindings(model: keras.Model, source: Checkpoint) -> Any:
+def _bindings(model: keras.Model, source: Dl4jModel) -> Any:
     from dl4j_converters.fit.write_back import bindings_through
     from dl4j_converters.lowering.origin import origin_of
 
@@ -85,13 +93,17 @@ def _bindings(model: keras.Model, source: Checkpoint) -> Any:
     masks = [
         n for n in source.network.inputs if any(x.name == f"{n}_mask" for x in model.inputs[count:])
     ]
-    for data_format, given in (
+    ways: tuple[tuple[DataFormat, Any], ...] = (
         ("source", shapes),
         ("channels_last", None),
         ("channels_last", [s[-1:] + s[:-1] for s in shapes]),
-    ):
+    )
+    for data_format, given in ways:
         with suppress(ModelError):
-            twin = build(source, given, data_format, masks, normalize=False, quiet=True)
+            twin, _ = build(
+                source,
+                Options(input_shapes=given, data_format=data_format, masks=masks, normalize=False),
+            )
             fits = [x.shape[1:] for x in twin.inputs[:count]] == shapes
             transposes = {layer.name for layer in twin.layers if type(layer).__name__ == "Permute"}
             ours = {layer.name for layer in model.layers if type(layer).__name__ == "Permute"}

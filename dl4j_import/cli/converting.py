@@ -12,8 +12,8 @@ from typing import Any
 
 import dl4j_import
 from dl4j_converters.containers.atomic import check_target
-from dl4j_converters.containers.search import open_container
 from dl4j_converters.errors import ExportError, ModelError, ModelWarning
+from dl4j_converters.formats.table import dl4j_files
 from dl4j_import.authoring import SUFFIXES
 from dl4j_import.cli.terminal import Session, complain, printable
 from dl4j_import.exporters import chosen_format
@@ -159,6 +159,6 @@ def _would_replace(output: Path, source: Path) -> bool:
 
 
 def _is_model_archive(path: Path) -> bool:
-    with suppress(ModelError), open_container(path) as container:
+    with suppress(ModelError), dl4j_files(path) as container:
         return "coefficients.bin" in container.entries or path.suffix.lower() == ".zip"
     return False

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from dl4j_converters.containers.search import FileSource
-from dl4j_converters.formats.dl4j.checkpoint import Checkpoint
+from dl4j_converters.building import build
+from dl4j_converters.containers.entries import FileSource
+from dl4j_converters.formats.dl4j.model import Dl4jModel, as_dl4j
 from dl4j_converters.formats.dl4j.normalizer_choice import chosen_normalizer
+from dl4j_converters.formats.stored import StoredModel
 from dl4j_converters.masks import (
     example_mask_shape,
     maskable_inputs,
@@ -21,19 +24,20 @@ from dl4j_converters.masks import (
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.shapes import InputShapes, infer_types
 from dl4j_converters.network.types import TensorType, common_shape
-from dl4j_import.api import build
-from dl4j_import.verify.inputs import Array, Arrays, as_raw, gather, random_inputs
+from dl4j_converters.options import Kernels, Options
+from dl4j_import.api import warn
+from dl4j_import.verify.inputs import Array, Arrays, as_raw, count_arrays, gather, random_inputs
 
 
 @dataclass(frozen=True)
 class Case:
-    checkpoint: Checkpoint
+    checkpoint: StoredModel
     data: Sequence[Array]
     # By the position of their input.
     masks: dict[int, Array]
     normalize: bool | FileSource | None = False
     input_shapes: InputShapes | None = None
-    kernels: str = "fast"
+    kernels: Kernels = "fast"
 
     @property
     def arrays(self) -> list[Array]:
@@ -44,16 +48,22 @@ class Case:
     def types(self) -> dict[str, TensorType]:
         return dict(infer_types(self.checkpoint.network, [x.shape[1:] for x in self.data]).known)
 
-    def model(self, **options: Any) -> Any:
+    @property
+    def dl4j(self) -> Dl4jModel:
+        return as_dl4j(self.checkpoint)
+
+    def model(self, quiet: bool = False, **changes: Any) -> Any:
         """As `convert` would build it."""
         shapes = self.input_shapes or self._needed_shapes()
-        return build(
-            self.checkpoint,
-            with_mask_shapes(self.checkpoint.network, shapes, self.masks),
+        options = Options(
+            input_shapes=with_mask_shapes(self.checkpoint.network, shapes, self.masks),
             masks=[self.checkpoint.network.inputs[index] for index in self.masks],
             normalize=self.normalize,
-            **{"kernels": self.kernels, **options},
+            kernels=self.kernels,
         )
+        model, warnings = build(self.checkpoint, replace(options, **changes))
+        warn(() if quiet else warnings)
+        return model
 
     def in_double(self) -> Case:
         parameters = np.asarray(self.checkpoint.parameters, np.float64)
@@ -68,17 +78,30 @@ class Case:
         return None if fits else shapes
 
 
+def with_inputs(
+    stored: StoredModel, inputs: Arrays | None, options: Options, seed: int
+) -> tuple[StoredModel, Arrays | None]:
+    """The model made for these inputs, or with its own examples in place of missing ones."""
+    if inputs is None:
+        stored, _ = stored.buildable(options)
+        return stored, stored.example_inputs(seed)
+    arrays = gather(inputs, stored.input_names(partial(count_arrays, inputs)), "input")
+    if options.input_shapes is None:
+        stored = stored.fitted_to([array.shape[1:] for array in arrays])
+    return stored.buildable(options)[0], arrays
+
+
 def make_case(
-    checkpoint: Checkpoint,
+    checkpoint: StoredModel,
     inputs: Arrays | None,
     masks: Arrays | bool,
     normalize: bool | FileSource | None,
     input_shapes: InputShapes | None,
-    kernels: str,
+    kernels: Kernels,
     seed: int,
 ) -> Case:
     """What is not given is drawn."""
-    network, normalizer = checkpoint.network, chosen_normalizer(checkpoint, normalize)[0]
+    network, normalizer = checkpoint.network, chosen_normalizer(as_dl4j(checkpoint), normalize)[0]
     if inputs is None:
         scalings = normalizer.inputs if normalizer else {}
         drawn = random_inputs(network, input_shapes, seed)

@@ -10,18 +10,19 @@ from pathlib import Path
 from typing import Any, Literal
 
 from dl4j_converters import progress
-from dl4j_converters.containers.search import FileSource, loose_file
+from dl4j_converters.containers.entries import FileSource, loose_file
 from dl4j_converters.errors import located
-from dl4j_converters.formats.bigdl.checkpoint import BigDLCheckpoint, read_bigdl
-from dl4j_converters.formats.dl4j.checkpoint import Checkpoint, Source, read_checkpoint
-from dl4j_converters.formats.dl4j.legacy.embeddings import Reading
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES, release_index
+from dl4j_converters.formats.dl4j.model import as_dl4j
+from dl4j_converters.formats.interface import Source
+from dl4j_converters.formats.stored import StoredModel
+from dl4j_converters.formats.table import read_dl4j, read_model
 from dl4j_converters.network.parameters import initial_parameters
 from dl4j_converters.network.shapes import InputShapes
 from dl4j_converters.network.support import require_supported
+from dl4j_converters.options import Kernels, Options, Reading
 from dl4j_import.verify import notes, provenance
-from dl4j_import.verify.bigdl import with_bigdl_inputs
-from dl4j_import.verify.case import Case, make_case
+from dl4j_import.verify.case import Case, make_case, with_inputs
 from dl4j_import.verify.dl4j import (
     Classpath,
     Engine,
@@ -105,10 +106,20 @@ def verify(
     jars = None if classpath is None else expand_classpath(classpath)
     release = release or release_on(jars or [])
     version = dl4j_version or release
-    bigdl = partial(read_bigdl, weights, input_shapes, version or ("any" if runs_dl4j else None))
-    read = partial(read_checkpoint, pretrained_embeddings=pretrained_embeddings)
-    with_state = runs_dl4j and bool(train or normalize is True)
-    checkpoint = read(source, weights, version, with_state, bigdl)
+    read = partial(read_dl4j, pretrained_embeddings=pretrained_embeddings)
+    options = Options(
+        weights=weights,
+        input_shapes=input_shapes,
+        dl4j_version=version,
+        pretrained_embeddings=pretrained_embeddings,
+        masks=masks is not False,
+    )
+    with_state = bool(train or normalize is True)
+    checkpoint = (
+        read(source, weights=weights, dl4j_version=version, with_state=with_state)
+        if runs_dl4j
+        else read_model(source, options)
+    )
     files: dict[str, Any] = {
         "model": source,
         "weights": weights,
@@ -118,15 +129,14 @@ def verify(
     files |= {"classpath": jars and [jar for jar in jars if jar.is_file()]}
     arrays = {"input": inputs, "mask": masks, "expected": expected}
     arrays |= {"label": labels, "label_mask": label_masks}
-    if isinstance(checkpoint, BigDLCheckpoint):
-        checkpoint, inputs = with_bigdl_inputs(checkpoint, inputs, input_shapes, masks, seed)
-    network, java = checkpoint.network, None
     with located(checkpoint.name):
+        checkpoint, inputs = with_inputs(checkpoint, inputs, options, seed)
+        network, java = checkpoint.network, None
         require_supported(network)
         if checkpoint.parameters is None:
             checkpoint = replace(checkpoint, parameters=initial_parameters(network))
         if train:
-            require_trainable(checkpoint)
+            require_trainable(as_dl4j(checkpoint))
         export = None if exported is None else open_export(Path(exported), network)
         if export and inputs is None:
             input_shapes = input_shapes or fixed_shapes(export, network)
@@ -148,7 +158,7 @@ def verify(
             said = [*notes.about_reading(case, release, pretrained_embeddings), *result.notes]
             if train:
                 lesson = make_lesson(case, train, labels, label_masks, recording.outputs, seed)
-                again = partial(read, dl4j_version=RELEASES[checkpoint.release or 0])
+                again = partial(read, dl4j_version=case.dl4j.read_as or RELEASES[0])
                 training, more = compare_training(case, lesson, engine, again, tolerance)
                 result, said = replace(result, training=training), [*said, *more]
             reference = f"DL4J {release or 'on the class path'}"
@@ -183,7 +193,7 @@ def _compare(
 def _check_kernels(case: Case, tolerance: float | None) -> Verification:
     from dl4j_import.verify.kernels import compare_paths
 
-    def make(kernels: str, in_double: bool) -> Any:
+    def make(kernels: Kernels, in_double: bool) -> Any:
         chosen = case.in_double() if in_double else case
         return chosen.model(quiet=in_double or kernels == "reference", kernels=kernels)
 
@@ -200,14 +210,14 @@ def _settled_in_double(in_float: Verification, in_double: Verification) -> Verif
 
 
 def check(
-    checkpoint: Checkpoint,
+    checkpoint: StoredModel,
     data: Sequence[Array],
     masks: dict[int, Array],
     recording: Recording,
     tolerance: float | None = None,
     normalize: bool | FileSource | None = False,
     input_shapes: InputShapes | None = None,
-    kernels: str = "fast",
+    kernels: Kernels = "fast",
 ) -> Verification:
     """Run the model that `convert` would write, and compare it with a recording."""
     case = Case(checkpoint, data, masks, normalize, input_shapes, kernels)
@@ -216,7 +226,7 @@ def check(
 
 def _check(case: Case, recording: Recording, tolerance: float | None) -> Verification:
     network, arrays = case.checkpoint.network, case.arrays
-    if case.checkpoint.is_rewired and recording.activations:
+    if case.dl4j.is_rewired and recording.activations:
         recording = Recording(
             recording.outputs, {}, "it does not run this network as output() does"
         )

@@ -17,9 +17,9 @@ import numpy as np
 from dl4j_converters import progress
 from dl4j_converters.containers.entries import FileSource, file_entry, loose_file
 from dl4j_converters.errors import JavaError
-from dl4j_converters.formats.dl4j.checkpoint import Checkpoint
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES, array_mode, release_index
 from dl4j_converters.formats.dl4j.legacy.rewiring import layer_of
+from dl4j_converters.formats.dl4j.model import Dl4jModel
 from dl4j_converters.formats.dl4j.normalizers import NORMALIZER_MAGIC, read_normalizer
 from dl4j_converters.nd4j_arrays import read_array, write_vector
 from dl4j_converters.network.graph import Network
@@ -96,13 +96,13 @@ def find_engine(
 ) -> Engine:
     # Earlier releases have no helper on the CPU, but a user's own jars may bring cuDNN.
     has_helpers = bool(jars) or release_index(release or "") >= release_index("beta3")
-    normalizer = normalizer_content(case.checkpoint, case.normalize)
+    normalizer = normalizer_content(case.dl4j, case.normalize)
     if normalizer and release and release_index(release) < release_index("0.8.0"):
         raise JavaError(f"DL4J {release} cannot read a normalizer's file; that began with 0.8.0")
     return Engine(jars or jvm.resolve_classpath(release or ""), normalizer, helpers and has_helpers)
 
 
-def normalizer_content(checkpoint: Checkpoint, choice: bool | FileSource | None) -> bytes | None:
+def normalizer_content(checkpoint: Dl4jModel, choice: bool | FileSource | None) -> bytes | None:
     """The chosen normalizer as DL4J may have it: of a built-in kind, which names no class."""
     if not choice:
         return None
@@ -119,7 +119,7 @@ def record(case: Case, engine: Engine, helpers: bool = False) -> Recording:
     with tempfile.TemporaryDirectory() as folder:
         job = Path(folder)
         manifest = _run(
-            replace(case, checkpoint=replace(case.checkpoint, updater_state=None)),
+            replace(case, checkpoint=replace(case.dl4j, updater_state=None)),
             engine,
             job,
             helpers,
@@ -152,7 +152,7 @@ def record_training(case: Case, lesson: Lesson, engine: Engine, job: Path, helpe
 
 def _run(case: Case, engine: Engine, job: Path, helpers: bool) -> Any:
     """Returns the job's manifest."""
-    write_model(case.checkpoint, job / "model.zip")
+    write_model(case.dl4j, job / "model.zip")
     _write_arrays(job, input=dict(enumerate(case.data)), mask=case.masks)
     if engine.normalizer:
         (job / "normalizer.bin").write_bytes(engine.normalizer)
@@ -176,7 +176,7 @@ def overwritten(network: Network) -> set[str]:
     return spoilt
 
 
-def write_model(checkpoint: Checkpoint, path: Path | IO[bytes]) -> None:
+def write_model(checkpoint: Dl4jModel, path: Path | IO[bytes]) -> None:
     """Only the configuration and plain arrays, so that Java deserializes no object."""
     if checkpoint.tree is None or checkpoint.parameters is None:
         raise JavaError("DL4J needs a saved model; a Network has no configuration text")

@@ -215,7 +215,7 @@ def _options(case: Case) -> Iterator[str]:
     if case.normalize:
         yield "no normalizer or another one"
     else:
-        flag = "--normalize" if case.checkpoint.normalizer else "--normalizer FILE"
+        flag = "--normalize" if case.dl4j.normalizer else "--normalizer FILE"
         yield f"a normalizer (then give raw data, and pass {flag} with --dl4j)"
     if any(x.ndim == 4 and 3 in (x.shape[1], x.shape[3]) for x in case.data):
         yield "--swap-red-blue"

@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dl4j_converters.containers.search import loose_file
+from dl4j_converters.containers.entries import loose_file
 from dl4j_converters.errors import FileFormatError, ShapeError, located
-from dl4j_converters.formats.dl4j.normalizers import Scaling
 from dl4j_converters.masks import with_word_size
 from dl4j_converters.nd4j_arrays import looks_like_array, read_array
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.node import walk
+from dl4j_converters.network.scaling import Scaling
 from dl4j_converters.network.shapes import InputShapes, infer_types
 from dl4j_converters.network.types import Shape
 from dl4j_converters.nodes.dense import Embedding

@@ -12,6 +12,7 @@ from dl4j_converters.lowering.driver import deep_recursion
 from dl4j_converters.lowering.origin import origin_of
 from dl4j_converters.lowering.precision import keeps_float64
 from dl4j_converters.lowering.reference import has_two_paths
+from dl4j_converters.options import Kernels
 from dl4j_import.verify.inputs import Array
 from dl4j_import.verify.results import (
     TOLERANCES,
@@ -23,7 +24,7 @@ from dl4j_import.verify.results import (
 from dl4j_import.verify.running import full_precision, run, tf32_notes
 
 # Builds the model with these kernels, and in double if asked to.
-Make = Callable[[str, bool], Any]
+Make = Callable[[Kernels, bool], Any]
 
 
 def compare_paths(make: Make, arrays: Sequence[Array], tolerance: float | None) -> Verification:

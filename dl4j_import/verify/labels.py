@@ -35,10 +35,10 @@ def make_lesson(
 
 
 def random_labels(case: Case, outputs: Sequence[Array], seed: int) -> list[Array]:
-    normalizer, _ = chosen_normalizer(case.checkpoint, case.normalize)
+    normalizer, _ = chosen_normalizer(case.dl4j, case.normalize)
     # Not the stream that the inputs came from.
     random, types, labels = np.random.default_rng([seed, 1]), case.types, []
-    rows = zip(case.checkpoint.network.outputs, read_settings(case.checkpoint).losses, strict=True)
+    rows = zip(case.checkpoint.network.outputs, read_settings(case.dl4j).losses, strict=True)
     for index, (name, loss) in enumerate(rows):
         axis = -1 if types[name].channels_last else 1
         shape = np.moveaxis(outputs[index], axis, -1).shape

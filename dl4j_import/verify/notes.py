@@ -27,7 +27,7 @@ def about_recording(recording: Recording) -> Iterator[str]:
 
 def about_reading(case: Case, release: str | None, tables: str | None) -> Iterator[str]:
     """Where the running DL4J and `convert` read the file differently."""
-    checkpoint = case.checkpoint
+    checkpoint = case.dl4j
     for vertex in pretrained_tables(checkpoint.network):
         if tables != "as_restored":
             yield (

@@ -28,7 +28,7 @@ def record(
 ) -> dict[str, Any]:
     """`files` and `arrays` are arguments of `verify`, by role. `ran` has further versions."""
     by_role = {r: list(x.values()) if isinstance(x, Mapping) else x for r, x in arrays.items()}
-    release = case.checkpoint.release
+    release = case.dl4j.release
     # Only the libraries that this process has loaded.
     loaded = {name: getattr(sys.modules.get(name), "__version__", None) for name in _LIBRARIES}
     return {

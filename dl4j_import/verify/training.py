@@ -13,7 +13,7 @@ import numpy as np
 
 from dl4j_converters import progress
 from dl4j_converters.errors import ExportError, JavaError, ModelError, UnsupportedError
-from dl4j_converters.formats.dl4j.checkpoint import Checkpoint
+from dl4j_converters.formats.dl4j.model import Dl4jModel
 from dl4j_converters.formats.dl4j.training.settings import read_settings
 from dl4j_converters.network.parameters import layout, parameter_count
 from dl4j_import.verify import drift
@@ -42,7 +42,7 @@ class _Runs:
         return record_training(case, self.lesson, self.engine, job, helpers)
 
 
-def require_trainable(checkpoint: Checkpoint) -> None:
+def require_trainable(checkpoint: Dl4jModel) -> None:
     """Refuses, before Java or Keras is started, a model whose steps cannot be compared."""
     if not parameter_count(checkpoint.network):
         raise UnsupportedError("training cannot be compared: the model has no parameters")
@@ -61,18 +61,18 @@ def compare_training(
     case: Case,
     lesson: Lesson,
     engine: Engine,
-    read_again: Callable[[bytes], Checkpoint],
+    read_again: Callable[[bytes], Dl4jModel],
     tolerance: float | None,
 ) -> tuple[Training, list[str]]:
     """The result, and notes on what it does not show."""
     quiet = _without_noise(case, read_again)
-    notes = list(read_settings(case.checkpoint).warnings)
+    notes = list(read_settings(case.dl4j).warnings)
     if quiet is not case:
         notes.append(
             "dropout and weight noise cannot be compared, since DL4J's random numbers are not "
             "Keras's. They were turned off on both sides"
         )
-    if isinstance(state := case.checkpoint.updater_state, ModelError):
+    if isinstance(state := case.dl4j.updater_state, ModelError):
         notes.append(f"both sides' updaters started afresh: {state}")
     with tempfile.TemporaryDirectory() as folder:
         result = _compared(quiet, _Runs(lesson, engine, Path(folder)), tolerance, notes)
@@ -81,13 +81,13 @@ def compare_training(
     return replace(result, without_noise=quiet is not case), notes
 
 
-def _without_noise(case: Case, read_again: Callable[[bytes], Checkpoint]) -> Case:
-    tree = without_noise(case.checkpoint.tree)
-    if tree == case.checkpoint.tree:
+def _without_noise(case: Case, read_again: Callable[[bytes], Dl4jModel]) -> Case:
+    tree = without_noise(case.dl4j.tree)
+    if tree == case.dl4j.tree:
         return case
-    write_model(replace(case.checkpoint, tree=tree), file := io.BytesIO())
+    write_model(replace(case.dl4j, tree=tree), file := io.BytesIO())
     network = read_again(file.getvalue()).network
-    return replace(case, checkpoint=replace(case.checkpoint, network=network, tree=tree))
+    return replace(case, checkpoint=replace(case.dl4j, network=network, tree=tree))
 
 
 def _compared(case: Case, runs: _Runs, tolerance: float | None, notes: list[str]) -> Training:
@@ -194,7 +194,7 @@ def _our_steps(case: Case, lesson: Lesson) -> Iterator[Any]:
                     f"the converted model fails to train on this batch: {error}"
                 ) from error
             try:
-                yield harvest(model, model._dl4j_origin.bindings, case.checkpoint)[0].parameters
+                yield harvest(model, model._dl4j_origin.bindings, case.dl4j)[0].parameters
             except ExportError:
                 # It refuses values that are not finite.
                 yield np.full_like(case.checkpoint.parameters, np.nan)

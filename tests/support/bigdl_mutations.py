@@ -5,9 +5,9 @@ from functools import cache, partial
 
 import dl4j_import
 from bigdl_recorded import RELEASES, cases
-from dl4j_converters.formats.bigdl.checkpoint import read_bigdl
 from dl4j_converters.formats.bigdl.schema import parse_module
-from dl4j_converters.formats.dl4j.checkpoint import read_checkpoint
+from dl4j_converters.formats.table import read_model
+from dl4j_converters.options import Options
 from mutations import mutated_bytes
 
 NUMBERS = [0, 1, 2, 3, 4, 5, -1, -2, 7, 255, 2**16, 2**31 - 1, -(2**31)]
@@ -94,8 +94,7 @@ def bigdl_target(random):
 
     def read(data):
         dl4j_import.describe(data, **options).to_dict()
-        reader = partial(read_bigdl, options["weights"], options["input_shapes"], None)
-        read_checkpoint(data, read_bigdl=reader).complete()
+        read_model(data, Options(**options)).buildable(Options())
 
     return data, read
 

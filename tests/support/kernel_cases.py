@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import dl4j_import
-from dl4j_converters.formats.dl4j.checkpoint import read_checkpoint
+from dl4j_converters.formats.table import read_dl4j
 from dl4j_converters.nodes.kernels import kernel_uses
 from helpers import CONF, activation, chain, layer, model_zip, random
 from recorded import LATEST, matched_recordings, recording_id
@@ -17,7 +17,7 @@ _TANH = {"activationFn": activation("TanH"), "hasBias": True}
 
 @functools.cache
 def vertices_of(path):
-    return list(read_checkpoint(path).network.vertices.values())
+    return list(read_dl4j(path).network.vertices.values())
 
 
 @functools.cache

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 import dl4j_import
-from dl4j_converters.formats.dl4j.checkpoint import read_checkpoint
 from dl4j_converters.formats.dl4j.legacy.releases import release_index
+from dl4j_converters.formats.table import read_dl4j
 from dl4j_converters.masks import with_mask_shapes
 from dl4j_import.verify.checks import check
 from dl4j_import.verify.dl4j import Recording
@@ -48,7 +48,7 @@ class Recorded:
         return {i: np.load(io.BytesIO(self._files[f"{stem}_{i}.npy"])) for i in indices}
 
     def load(self, **options):
-        network = read_checkpoint(self.path).network
+        network = read_dl4j(self.path).network
         masks = [network.inputs[index] for index in self.masks]
         options.setdefault("compile", self.compiles)
         options.setdefault("input_shapes", self.needed_shapes())
@@ -78,7 +78,7 @@ class Recorded:
 
     def verify(self, tolerance=None, kernels="fast"):
         """Compare every layer and output."""
-        checkpoint = read_checkpoint(self.path, dl4j_version=self.release)
+        checkpoint = read_dl4j(self.path, dl4j_version=self.release)
         network = checkpoint.network
         names = self.manifest.get("activations", [])
         names = [network.order[int(name)] if network.is_sequential else name for name in names]

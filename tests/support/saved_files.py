@@ -1,6 +1,6 @@
 """Keeps one `.keras` file per registered class in tests/saved, with DL4J's numbers for it.
 
-`python tests/support/saved_files.py` adds the missing ones. A file that is there is never rewritten: it
+Running this adds the missing ones. A file that is there is never rewritten: it
 stands for what users have saved.
 """
 

@@ -21,7 +21,8 @@ KINDS = {
 }
 INTRODUCTION = """# Supported classes
 
-`python tests/support/support_table.py` writes this page; `dl4j-import classes` prints the full names.
+`python tests/support/support_table.py` writes this page.
+`dl4j-import classes` prints the full names.
 
 A release proves a class if the tests match a recording from that release which holds the class.
 The tests match {count:,} recordings from {releases} releases; [accuracy.md](accuracy.md) gives the

@@ -6,7 +6,7 @@ import re
 import numpy as np
 
 import dl4j_import
-from dl4j_converters.formats.dl4j.checkpoint import read_checkpoint
+from dl4j_converters.formats.table import read_dl4j
 from recorded import DATA, LATEST, Recorded
 
 TRAINING = DATA / "training_recordings"
@@ -72,7 +72,7 @@ class Trained(Recorded):
 
 def progress(source):
     """The parameters, the updater state and the counters of a DL4J zip."""
-    checkpoint = read_checkpoint(source, with_state=True)
+    checkpoint = read_dl4j(source, with_state=True)
     counters = [checkpoint.tree.get(key) for key in ("iterationCount", "epochCount")]
     return checkpoint.parameters, checkpoint.updater_state, counters
 

@@ -286,7 +286,7 @@ def _lacks_sizes(vertex: Vertex) -> bool:
 
 
 def _parameters(vertex: Vertex) -> list[Parameter]:
-    inner = inner_graph(vertex).vertices.values() if inner_graph(vertex) else None
+    inner = graph.vertices.values() if (graph := inner_graph(vertex)) else None
     return [p for each in inner for p in _parameters(each)] if inner else list(vertex.parameters())
 
 

@@ -22,6 +22,7 @@ from dl4j_converters.network.node import (
     Preprocessor,
     Vertex,
     WeightInit,
+    key_spellings,
     rewrite,
 )
 from dl4j_converters.nodes.attention import Heads
@@ -116,9 +117,9 @@ def _as_given(value: Any) -> Any:
     for slot in fields(value):
         if isinstance(inner := getattr(value, slot.name), Layer):
             tree[json_key(java_name(slot))] = _as_given(inner)
-    left_out = {key: None for key in value.spellings.values() if key not in tree}
+    left_out = {key: None for key in key_spellings(value).values() if key not in tree}
     return left_out | {
-        k: v for k, v in tree.items() if k == "@class" or folded_key(k) in value.spellings
+        k: v for k, v in tree.items() if k == "@class" or folded_key(k) in key_spellings(value)
     }
 
 
@@ -155,7 +156,7 @@ def with_defaults(operation: Any, defaults: Mapping[str, Any]) -> Any:
     def filled(inner: Any) -> Any:
         if not isinstance(inner, Layer | Heads) or not registry.is_built_in(type(inner)):
             return inner
-        given, tree = set(inner.spellings), encode(inner)
+        given, tree = set(key_spellings(inner)), encode(inner)
         is_wrapper = any(isinstance(getattr(inner, slot.name), Layer) for slot in fields(inner))
         wanted = {} if is_wrapper else {**_builder_defaults(inner), **defaults}
         for key, value in wanted.items():

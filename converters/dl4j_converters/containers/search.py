@@ -5,22 +5,20 @@ from __future__ import annotations
 import os
 import re
 import zipfile
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from datetime import date
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import TypeVar
 
-from dl4j_converters.containers import inflating, signatures, weka, zip_directory
+from dl4j_converters.containers import inflating, weka, zip_directory
 from dl4j_converters.containers.entries import (
     Entry,
     FileSource,
     file_entry,
-    loose_file,
-    source_name,
     spooled,
     stored_file,
     without_gzip,
@@ -28,22 +26,7 @@ from dl4j_converters.containers.entries import (
 from dl4j_converters.containers.stream import JAVA_OBJECT_MAGIC
 from dl4j_converters.errors import FileFormatError, located
 
-__all__ = [
-    "CONFIGURATION",
-    "Container",
-    "Entry",
-    "FileSource",
-    "loose_file",
-    "open_container",
-    "source_name",
-]
-
-CONFIGURATION = "configuration.json"
-PARAMETERS = "coefficients.bin"
-# KNIME's first port objects hold a model's parts under names of their own.
-_KNIME_NAMES = {"mln_config": CONFIGURATION, "mln_params": PARAMETERS, "mln_updater": "updater.bin"}
 _ZIP_MAGIC = b"PK"
-_DL4J_KEY = re.compile(rb"confs|vertices|vertexinputs|networkinputs", re.IGNORECASE)
 _MOST_WRAPPERS = 3
 _LISTED = 20
 Files = Mapping[PurePosixPath, Entry]
@@ -54,42 +37,81 @@ T = TypeVar("T")
 class Container:
     entries: Mapping[str, Entry] = field(default_factory=dict)
     written: date | None = None
-    # In place of the entries: the one file of a BigDL model.
-    bigdl: Entry | None = None
     warnings: tuple[str, ...] = ()
-    # The files in folders below the model's, which DL4J does not read.
+    # The files in folders below the model's, which are no part of it.
     deeper: Mapping[str, Entry] = field(default_factory=dict)
     # Whether the source holds more than the model's folder, as an app or a Weka model does.
     is_part: bool = False
 
 
-class _NoModelError(FileFormatError):
+@dataclass(frozen=True)
+class Layout:
+    """How a format lays a model's files out, in a folder or an archive."""
+
+    # The file whose folder is the model's, and the one that a trained model has beside it.
+    main: str
+    parameters: str
+    # Files that a model may lack, and the one folder below it that is part of it.
+    optional: tuple[str, ...]
+    subfolder: str
+    # Names that other programs give to these files.
+    aliases: Mapping[str, str]
+    # Matches in the head of a true main file: an app may have one of that name for itself.
+    main_words: re.Pattern[bytes]
+    # A Java stream that begins with a class of this package is not searched for zips.
+    java_package: bytes
+    # The refusal of these files, and that of a Java stream, where they hold no model.
+    why_not: Callable[[Files], str]
+    why_not_java: str
+
+
+class NoModelError(FileFormatError):
     """The file is sound, and something else; in an archive the search goes on past it."""
 
+    def __init__(self, cause: str, files: Files | None = None) -> None:
+        super().__init__(cause)
+        self.files = files or {}
 
-@contextmanager
-def open_container(source: FileSource) -> Iterator[Container]:
-    """A loose file stands as the configuration entry, whatever it holds."""
-    with ExitStack() as stack:
+
+@dataclass(frozen=True)
+class Place:
+    """What the user named: a folder, or a file, which is unpacked if it is a gzip."""
+
+    folder: Path | None = None
+    file: Entry | None = None
+    # The file's size as it is stored, and as a gzip unpacks, if it is one.
+    sizes: tuple[int, int] = (0, 0)
+
+    @classmethod
+    def of(cls, source: FileSource) -> Place:
         if isinstance(source, str | os.PathLike) and os.path.isdir(source):  # noqa: PTH112
-            files = _folder_files(Path(source))
-            yield _Search(stack, sum(entry.size for entry in files.values())).among(files, {}, 0)
-            return
+            return cls(Path(source))
         whole = without_gzip(stored := stored_file(source))
-        head = whole.head()
-        if head.startswith((_ZIP_MAGIC, JAVA_OBJECT_MAGIC)):
-            yield _Search(stack, stored.size, 0 if whole is stored else whole.size).inside(whole, 0)
-        elif signatures.is_bigdl(head):
-            yield Container(bigdl=whole)
-        else:
-            signatures.refuse_foreign(head)
-            yield Container({CONFIGURATION: whole})
+        return cls(None, whole, (stored.size, 0 if whole is stored else whole.size))
+
+    @cached_property
+    def head(self) -> bytes:
+        return self.file.head() if self.file else b""
+
+    @property
+    def is_loose_file(self) -> bool:
+        return self.file is not None and not self.head.startswith((_ZIP_MAGIC, JAVA_OBJECT_MAGIC))
+
+
+def find_model(place: Place, layout: Layout, stack: ExitStack) -> Container:
+    """Searches a folder or an archive. The files stay open until `stack` is closed."""
+    if place.file:
+        return _Search(layout, stack, *place.sizes).inside(place.file, 0)
+    assert place.folder is not None
+    files = _folder_files(place.folder, layout)
+    return _Search(layout, stack, sum(entry.size for entry in files.values())).among(files, {}, 0)
 
 
 @dataclass
 class _Search:
-    """Goes through archives in archives. Their files stay open until `stack` is closed."""
+    """Goes through archives in archives."""
 
+    layout: Layout
     stack: ExitStack
     source_size: int
     unpacked_size: int = 0
@@ -99,7 +121,7 @@ class _Search:
         if head.startswith(JAVA_OBJECT_MAGIC):
             return self._in_java_stream(entry, depth)
         if not head.startswith(_ZIP_MAGIC):
-            raise _NoModelError("it is no zip")
+            raise NoModelError("it is no zip")
         if self.unpacked_size:
             with located("counting each file that it lists as 1 KiB"):
                 self._count(zip_directory.listing_cost(entry.pieces()))
@@ -115,33 +137,39 @@ class _Search:
         }
         try:
             container = self.among(files, infos, depth)
-        except _NoModelError:
+        except NoModelError:
             if lost:
                 raise zip_directory.damaged(lost[0]) from None
             raise
-        return _with_lost_entry(container, lost[0]) if lost else container
+        return _with_lost_entry(container, self.layout, lost[0]) if lost else container
 
     def among(
         self, files: Files, infos: Mapping[PurePosixPath, zipfile.ZipInfo], depth: int
     ) -> Container:
         files = {path: entry for path, entry in files.items() if not _is_litter(path)}
-        files, infos = _with_dl4j_names(files), _with_dl4j_names(infos)
-        named = [path for path in files if path.name == CONFIGURATION]
-        if sure := [path for path in named if _is_dl4js(path, files)]:
+        files, infos = self._renamed(files), self._renamed(infos)
+        named = [path for path in files if path.name == self.layout.main]
+        if sure := [path for path in named if self._is_main(path, files)]:
             return self._unzipped(_model_folder(sure), files, infos, depth)
         if found := dict(self._wrapped(files, depth + 1)):
             return _only(found, "unpack it and pass one of them" if infos else "pass one of them")
         if named:
             return self._unzipped(_model_folder(named), files, infos, depth)
-        for path, entry in islice(files.items(), _LISTED):
-            if signatures.is_bigdl(entry.head()):
-                raise _NoModelError(f"{path} in it is a BigDL model; pass that file by itself")
-        kind = signatures.archive_kind({path.name for path in files})
-        listed = ", ".join(str(path) for path in list(files)[:8]) or "nothing"
-        raise _NoModelError(
-            f"it has no {CONFIGURATION}, so it is not a model that DL4J's ModelSerializer wrote; "
-            + (f"it looks like {kind}" if kind else f"it holds {listed}")
-        )
+        raise NoModelError(self.layout.why_not(files), files)
+
+    def _renamed(self, by_path: Mapping[PurePosixPath, T]) -> Mapping[PurePosixPath, T]:
+        def usual(path: PurePosixPath) -> PurePosixPath:
+            name = self.layout.aliases.get(path.name)
+            is_alias = name and path.with_name(self.layout.main) not in by_path
+            return path.with_name(name) if name and is_alias else path
+
+        return {usual(path): value for path, value in by_path.items()}
+
+    def _is_main(self, path: PurePosixPath, files: Files) -> bool:
+        if path.with_name(self.layout.parameters) in files:
+            return True
+        # Without its zeros, UTF-16 reads as ASCII.
+        return bool(self.layout.main_words.search(files[path].head().replace(b"\0", b"")))
 
     def _unzipped(
         self,
@@ -154,7 +182,7 @@ class _Search:
         for path, entry in files.items():
             if path.is_relative_to(folder):
                 name = str(path.relative_to(folder))
-                is_read = path.parent in (folder, folder / "objects")
+                is_read = path.parent in (folder, folder / self.layout.subfolder)
                 (entries if is_read else deeper)[name] = replace(entry, name=name)
             else:
                 outside[path] = entry
@@ -162,25 +190,27 @@ class _Search:
         with suppress(FileFormatError):
             for name, _ in islice(self._wrapped(outside, depth + 1), 1):
                 warnings.append(f"the model in {folder} is taken, but {name} is a model too")
-            if PARAMETERS not in entries:
+            if self.layout.parameters not in entries:
                 for name in islice(self._trained_models(files, depth + 1), 1):
-                    taken = folder / CONFIGURATION
+                    taken = folder / self.layout.main
                     warnings.append(f"{taken} is taken, but the model in {name} has parameters")
-        written = _date(infos.get(folder / CONFIGURATION))
-        is_knime = files[folder / CONFIGURATION].name.endswith("mln_config")
-        is_part = depth > 0 or bool(outside) or is_knime
-        return Container(entries, written, None, tuple(warnings), deeper, is_part)
+        written = _date(infos.get(folder / self.layout.main))
+        is_alias = not files[folder / self.layout.main].name.endswith(self.layout.main)
+        is_part = depth > 0 or bool(outside) or is_alias
+        return Container(entries, written, tuple(warnings), deeper, is_part)
 
     def _trained_models(self, files: Files, depth: int) -> Iterator[str]:
-        yield from (str(path.parent) for path in files if path.name == PARAMETERS)
-        yield from (name for name, c in self._wrapped(files, depth) if PARAMETERS in c.entries)
+        yield from (str(path.parent) for path in files if path.name == self.layout.parameters)
+        yield from (
+            name for name, c in self._wrapped(files, depth) if self.layout.parameters in c.entries
+        )
 
     def _wrapped(self, files: Files, depth: int) -> Iterator[tuple[str, Container]]:
         """A damaged archive among the files is refused, since it may be the model that is meant."""
         for path, entry in files.items() if depth <= _MOST_WRAPPERS else ():
             if not entry.head(4).startswith((b"PK\3\4", JAVA_OBJECT_MAGIC, inflating.GZIP_MAGIC)):
                 continue
-            with suppress(_NoModelError), located(str(path)):
+            with suppress(NoModelError), located(str(path)):
                 if (unpacked := self._unpacked(replace(entry, name=""))) is not None:
                     yield str(path), self.inside(unpacked, depth)
 
@@ -206,21 +236,21 @@ class _Search:
 
     def _in_java_stream(self, entry: Entry, depth: int) -> Container:
         found: dict[str, Container] = {}
-        for each in weka.embedded_zips(entry):
-            with suppress(_NoModelError), located("the zip in the Java stream"):
+        for each in weka.embedded_zips(entry, self.layout.java_package):
+            with suppress(NoModelError), located("the zip in the Java stream"):
                 container = self.inside(each, depth + 1)
                 found[f"network {len(found) + 1}"] = container
         if not found:
-            raise _NoModelError(signatures.java_object(entry.head()))
-        container = _only(found, "save each from Java with ModelSerializer.writeModel")
+            raise NoModelError(self.layout.why_not_java)
+        container = _only(found, "save each from Java as a file of its own")
         warnings = (weka.FILTER_WARNING,) if weka.names_filters(entry) else ()
         return replace(container, warnings=(*container.warnings, *warnings))
 
 
-def _with_lost_entry(container: Container, cause: str) -> Container:
-    if PARAMETERS not in container.entries:
+def _with_lost_entry(container: Container, layout: Layout, cause: str) -> Container:
+    if layout.parameters not in container.entries:
         raise zip_directory.damaged(cause)
-    if missing := [n for n in ("updaterState.bin", "normalizer.bin") if n not in container.entries]:
+    if missing := [n for n in layout.optional if n not in container.entries]:
         warning = f"{cause}, and may have been {' or '.join(missing)}"
         return replace(container, warnings=(*container.warnings, warning))
     return container
@@ -237,14 +267,6 @@ def _listed(names: list[str]) -> str:
     return ", ".join(names[:_LISTED]) + more
 
 
-def _with_dl4j_names(by_path: Mapping[PurePosixPath, T]) -> Mapping[PurePosixPath, T]:
-    def renamed(path: PurePosixPath) -> PurePosixPath:
-        is_knime = path.name in _KNIME_NAMES and path.with_name(CONFIGURATION) not in by_path
-        return path.with_name(_KNIME_NAMES[path.name]) if is_knime else path
-
-    return {renamed(path): value for path, value in by_path.items()}
-
-
 def _is_litter(path: PurePosixPath) -> bool:
     return not path.name or "__MACOSX" in path.parts or path.name.startswith("._")
 
@@ -256,12 +278,15 @@ def _date(info: zipfile.ZipInfo | None) -> date | None:
         return None
 
 
-def _folder_files(root: Path) -> Files:
+def _folder_files(root: Path, layout: Layout) -> Files:
     try:
-        models = [root / CONFIGURATION, *root.glob(f"*/{CONFIGURATION}")]
+        models = [root / layout.main, *root.glob(f"*/{layout.main}")]
         folders = {root, *(path.parent for path in models if os.path.isfile(path))}  # noqa: PTH113
         found = [
-            path for each in folders for place in ("*", "objects/*") for path in each.glob(place)
+            path
+            for each in folders
+            for place in ("*", f"{layout.subfolder}/*")
+            for path in each.glob(place)
         ]
         return {
             PurePosixPath(*path.relative_to(root).parts): file_entry(path)
@@ -270,14 +295,6 @@ def _folder_files(root: Path) -> Files:
         }
     except OSError as error:
         raise FileFormatError(f"cannot open it: {error.strerror}") from None
-
-
-def _is_dl4js(path: PurePosixPath, files: Files) -> bool:
-    """An app may have a configuration.json of its own."""
-    if path.with_name(PARAMETERS) in files:
-        return True
-    # Without its zeros, UTF-16 reads as ASCII.
-    return bool(_DL4J_KEY.search(files[path].head().replace(b"\0", b"")))
 
 
 def _model_folder(configurations: list[PurePosixPath]) -> PurePosixPath:

@@ -24,10 +24,10 @@ FILTER_WARNING = (
 )
 
 
-def embedded_zips(entry: Entry) -> Iterator[Entry]:
+def embedded_zips(entry: Entry, own_package: bytes) -> Iterator[Entry]:
     """Each run of blocks in which a zip begins, joined, from the zip's first byte."""
     # A network that Java serialized by itself is refused alike in every release.
-    if entry.head()[_FIRST_CLASS_AT:].startswith(b"org.deeplearning4j.nn."):
+    if entry.head()[_FIRST_CLASS_AT:].startswith(own_package):
         return
     with entry.guarded(), entry.open() as file:
         position = 0

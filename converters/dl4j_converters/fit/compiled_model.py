@@ -14,8 +14,7 @@ import dl4j_layers
 from dl4j_converters.errors import FileFormatError, ModelError, UnsupportedError
 from dl4j_converters.fit.optimizers import make_optimizer, state_variables
 from dl4j_converters.fit.plan import make_plan
-from dl4j_converters.formats.dl4j.checkpoint import Checkpoint
-from dl4j_converters.formats.dl4j.normalizers import Normalizer
+from dl4j_converters.formats.dl4j.model import Dl4jModel
 from dl4j_converters.formats.dl4j.training.settings import Settings, read_settings
 from dl4j_converters.formats.dl4j.training.state import state_layout
 from dl4j_converters.lowering.buffers import untouched_zeros
@@ -23,6 +22,7 @@ from dl4j_converters.lowering.driver import deep_recursion
 from dl4j_converters.lowering.origin import Origin, layers_by_name, origin_of
 from dl4j_converters.network.node import Loss
 from dl4j_converters.network.parameters import Slot, layout
+from dl4j_converters.network.scaling import Normalizer
 from dl4j_layers.training.model import fit_counting_epochs
 from dl4j_layers.training.precision import with_floatx, working_dtype
 
@@ -35,7 +35,7 @@ class EpochCounter:
 
 
 def compiled(
-    model: Any, checkpoint: Checkpoint, normalizer: Normalizer | None
+    model: Any, checkpoint: Dl4jModel, normalizer: Normalizer | None
 ) -> tuple[Any, list[str]]:
     """The compiled model and its warnings. What cannot carry over leaves it uncompiled."""
     origin = origin_of(model)
@@ -77,7 +77,7 @@ def compiled(
     return model, [*settings.warnings, *_restore_state(optimizer, origin, checkpoint, settings)]
 
 
-def center_slots(checkpoint: Checkpoint) -> list[Slot]:
+def center_slots(checkpoint: Dl4jModel) -> list[Slot]:
     slots = {
         slot.vertex: slot for slot in layout(checkpoint.network) if slot.parameter.name == "cL"
     }
@@ -86,7 +86,7 @@ def center_slots(checkpoint: Checkpoint) -> list[Slot]:
 
 def _losses(
     origin: Origin,
-    checkpoint: Checkpoint,
+    checkpoint: Dl4jModel,
     settings: Settings,
     plan: Mapping[str, Any],
     normalizer: Normalizer | None,
@@ -180,7 +180,7 @@ def _training_model(plain: Any, origin: Origin, plan: Mapping[str, Any]) -> Any:
 
 
 def _restore_state(
-    optimizer: Any, origin: Origin, checkpoint: Checkpoint, settings: Settings
+    optimizer: Any, origin: Origin, checkpoint: Dl4jModel, settings: Settings
 ) -> list[str]:
     places, state = state_layout(settings), checkpoint.updater_state
     # Damage already has its warning, from reading the file.

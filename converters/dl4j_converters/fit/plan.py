@@ -10,7 +10,7 @@ import keras
 import numpy as np
 
 from dl4j_converters.errors import UnsupportedError, located
-from dl4j_converters.formats.dl4j.checkpoint import Checkpoint
+from dl4j_converters.formats.dl4j.model import Dl4jModel
 from dl4j_converters.formats.dl4j.training.fields import Fields
 from dl4j_converters.formats.dl4j.training.parameters import STATISTICS, Rule
 from dl4j_converters.formats.dl4j.training.settings import Settings, Truncation, output_layer
@@ -23,7 +23,7 @@ from dl4j_converters.nodes.recurrent import SimpleRnn
 
 
 def make_plan(
-    model: Any, origin: Origin, checkpoint: Checkpoint, settings: Settings
+    model: Any, origin: Origin, checkpoint: Dl4jModel, settings: Settings
 ) -> dict[str, Any]:
     places, rules = variable_places(model), {rule.slot.offset: rule for rule in settings.rules}
     layers = layers_by_name(model)
@@ -94,7 +94,7 @@ def _on_keras_axes(binding: Binding, constraint: dict[str, Any]) -> dict[str, An
 
 
 def _normalizations(
-    bindings: Sequence[Binding], checkpoint: Checkpoint, settings: Settings
+    bindings: Sequence[Binding], checkpoint: Dl4jModel, settings: Settings
 ) -> Iterator[dict[str, Any]]:
     groups: dict[tuple[str, str], list[int]] = defaultdict(list)
     for index, binding in enumerate(bindings):
@@ -120,7 +120,7 @@ def _normalizations(
 
 
 def _output(
-    model: Any, origin: Origin, checkpoint: Checkpoint, settings: Settings, name: str
+    model: Any, origin: Origin, checkpoint: Dl4jModel, settings: Settings, name: str
 ) -> dict[str, Any]:
     layer, own_name = output_layer(checkpoint, name), origin.keras_names[name]
     output: dict[str, Any] = {}
@@ -147,7 +147,7 @@ def _output(
 
 
 def _truncation(
-    model: Any, origin: Origin, checkpoint: Checkpoint, truncation: Truncation
+    model: Any, origin: Origin, checkpoint: Dl4jModel, truncation: Truncation
 ) -> dict[str, Any]:
     network = checkpoint.network
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from dl4j_converters.errors import ExportError, ModelError
 from dl4j_converters.fit.compiled_model import center_slots
 from dl4j_converters.fit.optimizers import holds_state_of, is_dl4j_updater, state_variables
-from dl4j_converters.formats.dl4j.checkpoint import Checkpoint
+from dl4j_converters.formats.dl4j.model import Dl4jModel
 from dl4j_converters.formats.dl4j.training.settings import Settings, read_settings
 from dl4j_converters.formats.dl4j.training.state import state_layout
 from dl4j_converters.formats.dl4j.writing.like_source import Progress
@@ -38,7 +38,7 @@ def bindings_through(twin: Any, model: Any) -> list[Binding] | None:
 
 
 def harvest(
-    model: Any, bindings: Sequence[Binding], source: Checkpoint
+    model: Any, bindings: Sequence[Binding], source: Dl4jModel
 ) -> tuple[Progress, list[str]]:
     bound = {id(binding.variable) for binding in bindings}
     for layer in model.layers:
@@ -104,7 +104,7 @@ def _checked(binding: Binding, values: NDArray[Any], old: NDArray[Any]) -> NDArr
 
 
 def _state(
-    optimizer: Any, bindings: Sequence[Binding], source: Checkpoint, settings: Settings, dtype: Any
+    optimizer: Any, bindings: Sequence[Binding], source: Dl4jModel, settings: Settings, dtype: Any
 ) -> NDArray[Any]:
     places, old = state_layout(settings), source.updater_state
     state = np.empty(places.size, dtype)

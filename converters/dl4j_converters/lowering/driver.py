@@ -6,7 +6,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import keras
@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 import dl4j_converters.lowering.rules  # noqa: F401  (registers the rules)
 from dl4j_converters import progress
 from dl4j_converters.errors import ModelError, UnsupportedError, located
-from dl4j_converters.formats.dl4j.normalizers import Normalizer
 from dl4j_converters.lowering import bindings, colours, image_masks, layout
 from dl4j_converters.lowering.builder import Builder, Graph
 from dl4j_converters.lowering.normalizers import denormalized, normalized
@@ -27,32 +26,35 @@ from dl4j_converters.network.node import walk
 from dl4j_converters.network.tensors import Tensor, Value, channels_last_order, source_order
 from dl4j_converters.network.types import Shape, TensorType
 from dl4j_converters.nodes.outputs import CnnLossLayer, LossLayer, OutputLayer, RnnLossLayer
+from dl4j_converters.network.scaling import Normalizer
+from dl4j_converters.network.tensors import Tensor, Value, channels_last_order, source_order
+from dl4j_converters.network.types import Shape, TensorType
+from dl4j_converters.options import Options
 
 _FRAMES_PER_VERTEX = 20
 
 
 @dataclass(frozen=True)
-class Options:
-    name: str = "dl4j_model"
-    channels_last: bool = False
+class Blueprint:
+    """All that is known of a model before Keras starts."""
+
+    name: str
+    network: Network
+    types: Mapping[str, TensorType]
+    parameters: NDArray[Any]
     # By input, the shape of its mask.
-    masked_inputs: Mapping[str, Shape] = field(default_factory=dict)
-    carry_state: bool = False
-    normalizer: Normalizer | None = None
-    # Append every vertex's activation, as DL4J holds it, to the outputs.
-    expose_activations: bool = False
-    release: str | None = None
-    reference_kernels: bool = False
-    swap_red_blue: bool = False
+    masked_inputs: Mapping[str, Shape]
+    normalizer: Normalizer | None
+    release: str | None
 
 
-def build_model(
-    network: Network, types: Mapping[str, TensorType], flat: NDArray[Any], options: Options
-) -> keras.Model:
+def build_model(blueprint: Blueprint, options: Options) -> tuple[keras.Model, list[str]]:
+    """The model, and the warnings of its rules."""
+    network, types, flat = blueprint.network, blueprint.types, blueprint.parameters
     names = Names([*network.inputs, *network.vertices])
     graph = Graph(flat.dtype.name, names, states=[] if options.carry_state else None)
-    graph.reference_kernels = options.reference_kernels
-    data, masks = _add_inputs(network, types, graph, options)
+    graph.reference_kernels = options.kernels == "reference"
+    data, masks = _add_inputs(blueprint, graph, options)
     slots: dict[str, dict[str, parameters.Slot]] = defaultdict(dict)
     for slot in parameters.layout(network):
         slots[slot.vertex][slot.parameter.name] = slot
@@ -65,7 +67,7 @@ def build_model(
     bindings.assign(graph.bindings, flat)
 
     outputs = [
-        _output(Builder(graph, name, names_vertex=False), values[name], index, options)
+        _output(Builder(graph, name, names_vertex=False), values[name], index, blueprint, options)
         for index, name in enumerate(network.outputs)
     ]
     if options.expose_activations:
@@ -76,14 +78,13 @@ def build_model(
     inputs = [*data, *masks.values(), *(before for before, _ in states)]
     outputs += [after for _, after in states]
     with deep_recursion(len(network.order)):
-        model = keras.Model(_unwrapped(inputs), _unwrapped(outputs), name=options.name)
+        model = keras.Model(_unwrapped(inputs), _unwrapped(outputs), name=blueprint.name)
     model.dtype_policy = graph.dtype
     state_names = [before.name for before, _ in states]
     model._dl4j_origin = Origin(
         (*network.inputs, *masks, *state_names),
         (*network.outputs, *state_names),
         tuple(graph.bindings),
-        tuple(graph.warnings),
         names.of,
         types,
         options.channels_last,
@@ -91,21 +92,21 @@ def build_model(
         {
             name: index
             for name in network.outputs
-            if (index := _mask_input(network, values, name, options)) is not None
+            if (index := _mask_input(network, values, name, blueprint)) is not None
         },
-        options.release,
+        blueprint.release,
         network,
-        options.masked_inputs,
+        blueprint.masked_inputs,
         dict(_loss_masks(network, values, model)),
     )
-    return model
+    return model, graph.warnings
 
 
 def _add_inputs(
-    network: Network, types: Mapping[str, TensorType], graph: Graph, options: Options
+    blueprint: Blueprint, graph: Graph, options: Options
 ) -> tuple[list[Tensor], dict[str, Tensor]]:
-    data, masks = [], {}
-    scalings = options.normalizer.inputs if options.normalizer else {}
+    network, types, data, masks = blueprint.network, blueprint.types, [], {}
+    scalings = blueprint.normalizer.inputs if blueprint.normalizer else {}
     swapped = colours.colour_inputs(network, types) if options.swap_red_blue else ()
     for index, name in enumerate(network.inputs):
         build, kind = Builder(graph, name), types[name]
@@ -117,8 +118,8 @@ def _add_inputs(
         value = Value(data[-1], kind, order)
         if name in swapped:
             value = colours.swapped(build, value)
-        if name in options.masked_inputs:
-            masks[f"{name}_mask"], mask = _add_mask(build, options.masked_inputs[name], order)
+        if name in blueprint.masked_inputs:
+            masks[f"{name}_mask"], mask = _add_mask(build, blueprint.masked_inputs[name], order)
             value = value.with_mask(mask)
         with located(f"input {name!r}"):
             graph.inputs[name] = (
@@ -139,11 +140,11 @@ def _add_mask(build: Builder, shape: Shape, order: tuple[int, ...]) -> tuple[Ten
 
 
 def _mask_input(
-    network: Network, values: Mapping[str, Value], name: str, options: Options
+    network: Network, values: Mapping[str, Value], name: str, blueprint: Blueprint
 ) -> int | None:
     """The index of the model input whose mask reaches the vertex `name` unchanged, if any."""
     reaching = [values[source].mask for source in network.vertex_inputs.get(name, ())]
-    for index, masked in enumerate(options.masked_inputs):
+    for index, masked in enumerate(blueprint.masked_inputs):
         if any(mask is values[masked].mask for mask in reaching):
             return len(network.inputs) + index
     return None
@@ -181,15 +182,17 @@ def _lower_vertex(network: Network, build: Builder, inputs: list[Value]) -> Valu
         return value.holding(identity(value.tensor))
 
 
-def _output(build: Builder, value: Value, index: int, options: Options) -> Tensor:
+def _output(
+    build: Builder, value: Value, index: int, blueprint: Blueprint, options: Options
+) -> Tensor:
     if value.type.rows != 1:
         build.warn(
             "this output does not have one row per example, so `predict`, which splits its input "
             "into batches, would mix the rows up; use `predict_on_batch`, or call the model"
         )
-    if options.normalizer and index in options.normalizer.outputs:
+    if blueprint.normalizer and index in blueprint.normalizer.outputs:
         with located(f"output {build.vertex!r}"):
-            value = denormalized(build, value, options.normalizer.outputs[index])
+            value = denormalized(build, value, blueprint.normalizer.outputs[index])
     return layout.arranged(build, value, _edge_order(value.type, options)).tensor
 
 

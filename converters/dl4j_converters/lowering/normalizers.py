@@ -9,10 +9,10 @@ import numpy as np
 
 import dl4j_layers
 from dl4j_converters.errors import ShapeError
-from dl4j_converters.formats.dl4j.normalizers import Scaling
 from dl4j_converters.lowering import layout
 from dl4j_converters.lowering.arithmetic import rescaled
 from dl4j_converters.lowering.builder import Builder
+from dl4j_converters.network.scaling import Scaling
 from dl4j_converters.network.tensors import Value
 
 

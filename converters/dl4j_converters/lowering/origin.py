@@ -16,7 +16,6 @@ class Origin:
     input_names: tuple[str, ...]
     output_names: tuple[str, ...]
     bindings: tuple[Binding, ...]
-    warnings: tuple[str, ...]
     keras_names: Mapping[str, str]
     types: Mapping[str, TensorType]
     channels_last: bool

@@ -7,8 +7,7 @@ from dataclasses import dataclass, replace
 
 from dl4j_converters.network.node import Activation, Node, label, walk, walk_deep
 from dl4j_converters.network.window import Window
-from dl4j_converters.nodes import operations as bigdl
-from dl4j_converters.nodes import pooling, wrappers
+from dl4j_converters.nodes import operations, pooling, wrappers
 from dl4j_converters.nodes.activations import ActivationSigmoid, ActivationTanH
 from dl4j_converters.nodes.capsules import PrimaryCapsules
 from dl4j_converters.nodes.convolution import Convolution
@@ -36,7 +35,7 @@ class KernelUse:
 CONVOLUTION = KernelUse("convolution", True)
 BATCH_NORM = KernelUse("batch norm", False, "Keras computes it from element-wise operations")
 LRN = KernelUse("LRN", False, "Keras has no such operation; it is computed from element-wise ones")
-GRU = KernelUse("GRU", False, "BigDL resets the state before its product, and cuDNN after")
+GRU = KernelUse("GRU", False, "this GRU resets its state before its product, and cuDNN after")
 
 
 def kernel_uses(vertex: Node, dtype: str) -> tuple[KernelUse, ...]:
@@ -47,7 +46,7 @@ def kernel_uses(vertex: Node, dtype: str) -> tuple[KernelUse, ...]:
 def _uses(vertex: Node, dtype: str) -> Iterator[KernelUse]:
     always_masked = _held_by(vertex, wrappers.MaskZeroLayer)
     given_masks = _held_by(vertex, wrappers.LastTimeStep)
-    overhanging = _held_by(vertex, bigdl.OverhangingPooling)
+    overhanging = _held_by(vertex, operations.OverhangingPooling)
     for node in walk_deep(vertex):
         if isinstance(node, Convolution | PrimaryCapsules):
             yield CONVOLUTION
@@ -55,7 +54,7 @@ def _uses(vertex: Node, dtype: str) -> Iterator[KernelUse]:
             yield BATCH_NORM
         elif isinstance(node, LocalResponseNormalization):
             yield LRN
-        elif isinstance(node, bigdl.GRU):
+        elif isinstance(node, operations.GRU):
             yield GRU
         elif isinstance(node, pooling.Subsampling):
             if id(node) in overhanging and node.pooling_type != "MAX":

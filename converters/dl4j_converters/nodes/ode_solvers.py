@@ -10,7 +10,6 @@ from typing import Any
 
 from dl4j_converters.containers.stream import DataStream
 from dl4j_converters.errors import FileFormatError, UnsupportedError, located
-from dl4j_converters.formats.dl4j.codec import decode_value
 from dl4j_converters.nd4j_arrays import read_array
 from dl4j_converters.network.node import Node
 from dl4j_converters.network.registry import in_package, simple_name
@@ -128,7 +127,10 @@ class FixedTimes(Node):
     def times(self) -> tuple[float, ...]:
         with located("time"):
             values = _array(self.time) if isinstance(self.time, Mapping) else self.time
-            times: tuple[float, ...] = decode_value(tuple[float, ...], values)
+            try:
+                times = tuple(map(float, values if isinstance(values, list | tuple) else [values]))
+            except (TypeError, ValueError, OverflowError):
+                raise FileFormatError(f"must be numbers, not {repr(values)[:60]}") from None
             if len(times) < 2 or not all(map(math.isfinite, times)):
                 raise FileFormatError(f"must be two or more finite numbers, not {list(times[:9])}")
         return times

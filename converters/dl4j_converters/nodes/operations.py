@@ -1,4 +1,4 @@
-"""The operations that DL4J has no node for.
+"""Generic operations, which no DL4J class stands for.
 
 They are plain records: a translator knows the shapes, and has checked them. Axes are counted
 from 0, without the batch axis.
@@ -10,33 +10,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import field
 from typing import Literal
 
-from dl4j_converters.network.node import Activation, Hint, Operation, Parameter, Vertex
+from dl4j_converters.network.node import Activation, Operation, Parameter
 from dl4j_converters.network.parameters import prefixed
-from dl4j_converters.network.types import Shape, TensorType
+from dl4j_converters.network.types import Shape
 from dl4j_converters.nodes.convolution import ConvolutionLayer
 from dl4j_converters.nodes.pooling import Subsampling
-
-
-class TracedVertex(Vertex):
-    """A module, or one step of it, with the types that it was traced with."""
-
-    max_inputs = None
-    operation: Operation
-    module_class: str
-    takes: tuple[TensorType, ...]
-    gives: TensorType
-    # Where weights are tied: the first vertex that uses them, which holds the parameters.
-    owner: str | None = None
-    is_owner: bool = True
-
-    def parameters(self) -> Sequence[Parameter]:
-        return self.operation.parameters() if self.is_owner else ()
-
-    def output_type(self, inputs: Sequence[TensorType]) -> TensorType:
-        return self.gives
-
-    def input_types(self, inputs: Sequence[Hint], output: Hint) -> Sequence[Hint]:
-        return self.takes
 
 
 class Function(Operation):

@@ -14,7 +14,7 @@ import pytest
 
 import dl4j_import
 from bigdl_recorded import case, cases
-from dl4j_converters.formats.dl4j.checkpoint import read_checkpoint
+from dl4j_converters.formats.table import read_dl4j
 from dl4j_import import FileFormatError, ModelWarning
 from helpers import (
     SHAPES,
@@ -118,7 +118,7 @@ def test_no_bit_in_a_zips_headers_hides_an_entry(entry):
         damaged = bytearray(data)
         damaged[bit // 8] ^= 1 << bit % 8
         with suppress(FileFormatError):
-            found = read_checkpoint(damaged, with_state=True)
+            found = read_dl4j(damaged, with_state=True)
             assert found.parameters is not None, bit
             # An updater or a normalizer that cannot be read stands as its error.
             assert getattr(found, field) is not None or entry in str(found.warnings), bit

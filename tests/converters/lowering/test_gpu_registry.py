@@ -9,10 +9,11 @@ import tensorflow as tf
 from test_bigdl_recordings import COMPUTED
 
 import bigdl_recorded
-from dl4j_converters.formats.dl4j.checkpoint import read_checkpoint
+from dl4j_converters.building import build
+from dl4j_converters.formats.table import read_dl4j
 from dl4j_converters.network import registry
 from dl4j_converters.network.node import kind_of, walk_deep
-from dl4j_import.api import build
+from dl4j_converters.options import Options
 from gpu_registry import without_gpu_kernel
 from kernel_cases import slow_but, vertices_of
 from ode_recorded import NAMES, Solved
@@ -46,17 +47,19 @@ def covering_recordings():
 
 def converted(path, dtype, kernels="fast"):
     recorded = Recorded(path, path.parent.name)
-    checkpoint = read_checkpoint(path, dl4j_version=recorded.release)
+    checkpoint = read_dl4j(path, dl4j_version=recorded.release)
     checkpoint = replace(checkpoint, parameters=checkpoint.parameters.astype(dtype))
     masks = [checkpoint.network.inputs[index] for index in recorded.masks]
-    return build(checkpoint, recorded.needed_shapes(), masks=masks, kernels=kernels)
+    return build(
+        checkpoint, Options(input_shapes=recorded.needed_shapes(), masks=masks, kernels=kernels)
+    )[0]
 
 
 def test_no_supported_class_is_left_out():
     supported = {cls for _, cls in registry.registered() if registry.is_built_in(cls)}
     covered = set().union(*(classes_in(vertices_of(path)) for path in covering_recordings()))
     for name in COVERING_ODES:
-        covered |= classes_in(read_checkpoint(Solved(name).source).network.vertices.values())
+        covered |= classes_in(read_dl4j(Solved(name).source).network.vertices.values())
     left = {cls.__name__ for cls in supported - covered if kind_of(cls) in _COMPUTING_KINDS}
     assert left == set()
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import dl4j_import
-from dl4j_converters.formats.dl4j.checkpoint import read_checkpoint
+from dl4j_converters.formats.table import read_dl4j
 from helpers import assert_matches, chain, layer
 from recorded import (
     LATEST,
@@ -75,7 +75,7 @@ def test_a_file_is_read_as_its_release_or_warns(folder):
     for path in folder.glob("*.zip"):
         report = dl4j_import.describe(path)
         assert folder.name in report.possible_releases, path.name
-        guessed, told = read_checkpoint(path), read_checkpoint(path, dl4j_version=folder.name)
+        guessed, told = read_dl4j(path), read_dl4j(path, dl4j_version=folder.name)
         # NaN fields are equal only as text.
         assert repr(guessed.network) == repr(told.network) or report.warnings, path.name
 

@@ -52,10 +52,10 @@ def test_a_full_disk(old, tmp_path):
 def test_a_signal_while_writing(name, status, old, tmp_path):
     code = """
         import signal, sys
-        from dl4j_converters.authoring import output
+        from dl4j_converters.formats.dl4j.writing import model_zip
         from dl4j_import.cli import main
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        output.write_vector = lambda *_: signal.raise_signal(getattr(signal, sys.argv[2]))
+        model_zip.write_vector = lambda *_: signal.raise_signal(getattr(signal, sys.argv[2]))
         try:
             print(main(["convert", sys.argv[1], "-o", "m.zip", "--force"]))
         except SystemExit as stop:

@@ -7,7 +7,7 @@ import pytest
 from test_helper_faults import BETA7, cases
 
 import dl4j_import
-from dl4j_converters.formats.dl4j.checkpoint import read_checkpoint
+from dl4j_converters.formats.table import read_dl4j
 from dl4j_converters.network.node import Parameter
 from dl4j_converters.network.parameters import Slot, layout
 from dl4j_import import ModelError
@@ -158,7 +158,7 @@ def test_steps_against_the_real_dl4j(release):
     result = dl4j_import.verify(Trained.named("resume", release).path, dl4j=release, train=3)
     assert result.ok
     assert len(result.training.parameters) == len(
-        list(layout(read_checkpoint(Trained.named("resume", release).path).network))
+        list(layout(read_dl4j(Trained.named("resume", release).path).network))
     )
 
 

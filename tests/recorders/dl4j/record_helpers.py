@@ -1,8 +1,8 @@
 """Record what DL4J computes with its default helpers and without. Needs a JDK and Maven.
 
-Each release gets one zip in tests/data/helper_recordings. For each network of helpers/HelperCases.java
-that it can run, that holds NAME/model.zip and NAME/arrays.npz: the input, the labels, and from both
-runs the output and the parameters after three training steps.
+Each release gets one zip in tests/data/helper_recordings. For each network of
+helpers/HelperCases.java that it can run, that holds NAME/model.zip and NAME/arrays.npz: the input,
+the labels, and from both runs the output and the parameters after three training steps.
 """
 
 from __future__ import annotations

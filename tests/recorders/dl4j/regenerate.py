@@ -1,6 +1,6 @@
 """Record the scenarios in the real DL4J, into tests/data/recordings. Needs a JDK and Maven.
 
-A scenario is one line in tests/recorders/dl4j/scenarios; harness/Spec.java explains the notation. Set
+A scenario is one line in scenarios/; harness/Spec.java explains the notation. Set
 DL4J_IMPORT_TRACE=1 to see the JVM's output and the stack trace of each failure.
 
 An older release keeps the main scenario of each class, and the variants whose outputs differ from

@@ -2,13 +2,13 @@
 
 Needs a JDK and Maven. Usage:
 
-    python tests/recorders/dl4j/run_programs.py sample
-    python tests/recorders/dl4j/run_programs.py fixtures
-    python tests/recorders/dl4j/run_programs.py builder
-    python tests/recorders/dl4j/run_programs.py random-graphs OUT_DIR [--first-seed 0] [--count 500]
-    python tests/recorders/dl4j/run_programs.py random-training OUT_DIR [--first-seed 0] [--count 500]
-    python tests/recorders/dl4j/run_programs.py zoo OUT_DIR [NAME...]
-    python tests/recorders/dl4j/run_programs.py neural-ode CLASSES...
+    run_programs.py sample
+    run_programs.py fixtures
+    run_programs.py builder
+    run_programs.py random-graphs OUT_DIR [--first-seed 0] [--count 500]
+    run_programs.py random-training OUT_DIR [--first-seed 0] [--count 500]
+    run_programs.py zoo OUT_DIR [NAME...]
+    run_programs.py neural-ode CLASSES...
 """
 
 from __future__ import annotations

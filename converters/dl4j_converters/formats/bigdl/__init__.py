@@ -1,4 +1,1 @@
-"""BigDL's `saveModule` files, translated into the same `Network` that a DL4J file becomes.
-
-Only `rules` imports Keras.
-"""
+"""BigDL's `saveModule` files, traced into the same `Network` that a DL4J file becomes."""

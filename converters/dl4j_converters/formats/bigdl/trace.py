@@ -19,7 +19,7 @@ from dl4j_converters.formats.bigdl.weights import Place, Ties, Weights, identity
 from dl4j_converters.network.node import Operation, checked_output_type
 from dl4j_converters.network.registry import is_built_in
 from dl4j_converters.network.types import Shape, TensorType
-from dl4j_converters.nodes.operations import TracedVertex
+from dl4j_converters.nodes.traced import TracedVertex
 
 Function = TypeVar("Function", bound=Callable[..., Activity])
 _MOST_AXES = 8

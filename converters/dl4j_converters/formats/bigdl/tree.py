@@ -3,33 +3,18 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import dataclass
 
 from dl4j_converters.errors import ModelError
 from dl4j_converters.formats.bigdl.arrays import leaves
-from dl4j_converters.formats.bigdl.checkpoint import BigDLCheckpoint
+from dl4j_converters.formats.bigdl.model import BigDLModel
 from dl4j_converters.formats.bigdl.modules import KERAS_STYLE, Module
 from dl4j_converters.formats.bigdl.support import inner_modules, is_supported
 from dl4j_converters.formats.bigdl.translators.containers import is_keras_layer
 from dl4j_converters.formats.bigdl.weights import Place, stored_sizes
 from dl4j_converters.formats.bigdl.wiring import GRAPHS, Wiring
-from dl4j_converters.network.types import Shape
+from dl4j_converters.formats.description import ModuleReport
 
 _NAMES = {"StaticGraph": "Graph", "InternalRecurrent": "Recurrent"}
-
-
-@dataclass(frozen=True)
-class ModuleReport:
-    """A module's row follows its container's, with a `depth` of one more."""
-
-    name: str
-    type: str
-    depth: int
-    # In a graph, the modules that feed it.
-    inputs: tuple[str, ...]
-    # One for each tensor that it gives; None for a module that was not run.
-    output_shapes: tuple[Shape, ...] | None
-    parameter_count: int
 
 
 def type_name(module: Module) -> str:
@@ -51,7 +36,7 @@ def _shown_within(module: Module) -> list[Module]:
     return inner
 
 
-def module_rows(checkpoint: BigDLCheckpoint) -> tuple[ModuleReport, ...]:
+def module_rows(checkpoint: BigDLModel) -> tuple[ModuleReport, ...]:
     order, stack = [], [(checkpoint.model.root, 0)]
     while stack:
         module, depth = stack.pop()

@@ -12,14 +12,14 @@ from numpy.typing import NDArray
 from dl4j_converters.errors import FileFormatError, UnsupportedError
 
 Storages = dict[int, NDArray[Any]]
-_MAGIC = 3721
+WEIGHTS_MAGIC = (3721).to_bytes(4)
 _HEADER, _STORAGE_HEADER, _FOOTER = map(struct.Struct, (">ii", ">iii", ">i16s"))
 _DTYPES = {0: ">f4", 1: ">f8"}
 
 
 def read_weight_file(data: bytes) -> Storages:
     """The storages by id, as views of `data`."""
-    if len(data) < _HEADER.size + _FOOTER.size or _HEADER.unpack_from(data)[0] != _MAGIC:
+    if len(data) < _HEADER.size + _FOOTER.size or not data.startswith(WEIGHTS_MAGIC):
         raise FileFormatError(
             "it is not a BigDL weight file; pass the second file that saveModule wrote"
         )

@@ -14,8 +14,9 @@ from dl4j_converters.containers.entries import Entry
 from dl4j_converters.containers.inflating import check_inflation
 from dl4j_converters.containers.signatures import refuse_placeholder
 from dl4j_converters.errors import FileFormatError, ModelError, UnsupportedError, located
-from dl4j_converters.formats.dl4j.normalizers import Normalizer, read_normalizer
+from dl4j_converters.formats.dl4j.normalizers import read_normalizer
 from dl4j_converters.formats.dl4j.vectors import StoredVector
+from dl4j_converters.network.scaling import Normalizer
 
 # AMSGrad keeps three arrays for each parameter, and no updater keeps more.
 _MOST_STATE_ARRAYS = 3

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from dl4j_converters.containers.search import FileSource, loose_file, source_name
+from dl4j_converters.containers.entries import FileSource, loose_file, source_name
 from dl4j_converters.errors import ModelError, located
 from dl4j_converters.formats.dl4j import extras
-from dl4j_converters.formats.dl4j.checkpoint import Checkpoint
 from dl4j_converters.formats.dl4j.legacy.arithmetic import doubt
 from dl4j_converters.formats.dl4j.legacy.differences import Difference
-from dl4j_converters.formats.dl4j.normalizers import Normalizer, Scaling
+from dl4j_converters.formats.dl4j.model import Dl4jModel
+from dl4j_converters.network.scaling import Normalizer, Scaling
 
 _CONSTANT_COLUMNS = Difference(
     "whether a constant column is divided by 1e-5 or by 1", Scaling, "M1.1", lambda each: each
@@ -19,7 +19,7 @@ _CONSTANT_COLUMNS = Difference(
 
 
 def chosen_normalizer(
-    checkpoint: Checkpoint, choice: bool | FileSource | None
+    checkpoint: Dl4jModel, choice: bool | FileSource | None
 ) -> tuple[Normalizer | None, list[str]]:
     """The normalizer that `load`'s argument `normalize` asks for, and the warnings about it."""
     if choice is None or choice is False:
@@ -60,7 +60,7 @@ def normalizer_differences(
         yield _CONSTANT_COLUMNS, f"the normalizer's column {constant[0]}"
 
 
-def left_out_warning(checkpoint: Checkpoint) -> list[str]:
+def left_out_warning(checkpoint: Dl4jModel) -> list[str]:
     normalizer = checkpoint.normalizer
     if isinstance(normalizer, ModelError):
         return [f"the model expects normalized inputs, but {normalizer}"]
@@ -73,7 +73,7 @@ def left_out_warning(checkpoint: Checkpoint) -> list[str]:
     ]
 
 
-def _own_normalizer(checkpoint: Checkpoint) -> Normalizer:
+def _own_normalizer(checkpoint: Dl4jModel) -> Normalizer:
     if checkpoint.normalizer is None:
         raise ModelError(
             "it holds no normalizer; name a separate one with --normalizer (normalize=)"
@@ -83,7 +83,7 @@ def _own_normalizer(checkpoint: Checkpoint) -> Normalizer:
     return checkpoint.normalizer
 
 
-def _check_counts(normalizer: Normalizer, checkpoint: Checkpoint) -> None:
+def _check_counts(normalizer: Normalizer, checkpoint: Dl4jModel) -> None:
     sides = (
         ("inputs", normalizer.inputs, checkpoint.network.inputs),
         ("outputs", normalizer.outputs, checkpoint.network.outputs),
@@ -96,7 +96,7 @@ def _check_counts(normalizer: Normalizer, checkpoint: Checkpoint) -> None:
             )
 
 
-def _edge_warnings(normalizer: Normalizer, checkpoint: Checkpoint) -> Iterator[str]:
+def _edge_warnings(normalizer: Normalizer, checkpoint: Dl4jModel) -> Iterator[str]:
     releases, release = checkpoint.releases, checkpoint.release
     if release is not None and not checkpoint.is_release_stated:
         for difference, place in normalizer_differences(normalizer, releases):

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,39 +13,11 @@ from dl4j_converters import limits
 from dl4j_converters.containers.stream import JAVA_OBJECT_MAGIC, DataStream
 from dl4j_converters.errors import FileFormatError, UnsupportedError
 from dl4j_converters.nd4j_arrays import read_header, read_values
+from dl4j_converters.network.scaling import Normalizer, Scaling
 
 NORMALIZER_MAGIC = b"\0\x0aNORMALIZER"
 _SMALLEST_SPREAD = 1e-5
 _STANDARDIZE, _MIN_MAX = 1, 2
-
-
-@dataclass(frozen=True)
-class Scaling:
-    """`(x - center) / spread + floor`; the arrays are scalars or lie along DL4J's axis 1."""
-
-    center: NDArray[Any]
-    spread: NDArray[Any]
-    floor: float = 0.0
-    # A standardizer's columns whose deviation is too small to divide by.
-    constant: tuple[int, ...] = ()
-    # A min-max scaler's columns whose range rounds to 0, where DL4J gives NaN.
-    empty: tuple[int, ...] = ()
-
-
-@dataclass(frozen=True)
-class Normalizer:
-    kind: str
-    inputs: Mapping[int, Scaling]
-    outputs: Mapping[int, Scaling]
-
-    @property
-    def scalings(self) -> tuple[Scaling, ...]:
-        return (*self.inputs.values(), *self.outputs.values())
-
-    @property
-    def is_finite(self) -> bool:
-        arrays = (x for s in self.scalings for x in (s.center, s.spread, s.floor))
-        return all(np.isfinite(x).all() for x in arrays)
 
 
 class _Stream(DataStream):

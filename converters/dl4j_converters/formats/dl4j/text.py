@@ -12,6 +12,7 @@ from dl4j_converters.containers import signatures
 from dl4j_converters.containers.entries import Entry
 from dl4j_converters.errors import FileFormatError
 from dl4j_converters.formats.dl4j import trees
+from dl4j_converters.formats.dl4j.other_kinds import refuse_binary
 
 
 class _BadJsonError(FileFormatError):
@@ -22,7 +23,7 @@ def read_configuration(entry: Entry) -> Any:
     head = entry.head()
     with entry.guarded():
         signatures.refuse_placeholder(head)
-        signatures.refuse_binary(head)
+        refuse_binary(head)
         trees.check_size(entry.size)
     try:
         return _parse(_decode(entry.read()))

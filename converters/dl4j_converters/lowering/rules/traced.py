@@ -12,7 +12,7 @@ from dl4j_converters.lowering import layout
 from dl4j_converters.lowering.builder import Builder, rule
 from dl4j_converters.network.tensors import Value
 from dl4j_converters.nodes.dense import DenseLayer, PReLULayer
-from dl4j_converters.nodes.operations import TracedVertex
+from dl4j_converters.nodes.traced import TracedVertex
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import dl4j_import
-from dl4j_converters.formats.dl4j.checkpoint import read_checkpoint
 from dl4j_converters.formats.dl4j.legacy.helper_faults import helper_faults
 from dl4j_converters.formats.dl4j.legacy.releases import release_index
+from dl4j_converters.formats.table import read_dl4j
 from dl4j_converters.network.parameters import layout
 from dl4j_import.verify.results import relative_error
 from recorded import DATA
@@ -33,7 +33,7 @@ def cases(release):
 
 def faults(model, release, iteration=0, dtype="float32"):
     tree = json.loads(zipfile.ZipFile(io.BytesIO(model)).read("configuration.json"))
-    network = read_checkpoint(tree | {"iterationCount": iteration}, dl4j_version=release).network
+    network = read_dl4j(tree | {"iterationCount": iteration}, dl4j_version=release).network
     return list(helper_faults(network, [release_index(release)], dtype))
 
 
@@ -69,7 +69,7 @@ def test_channels_last_training_follows_dl4j_without_helpers(tmp_path):
     for _ in range(3):
         converted.train_on_batch(arrays["input"], arrays["label"])
     dl4j_import.save(converted, tmp_path / "trained.zip", like=model)
-    trained = read_checkpoint(tmp_path / "trained.zip")
+    trained = read_dl4j(tmp_path / "trained.zip")
     for slot in layout(trained.network):
         assert relative_error(slot.view(trained.parameters), slot.view(arrays["parameters"])) < 1e-4
 

@@ -3,21 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any, Literal, get_args
+from typing import Any
 
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.node import Vertex, rewrite, walk_deep
 from dl4j_converters.network.support import is_opaque
 from dl4j_converters.nodes.initializers import WeightInitEmbedding
-
-Reading = Literal["as_trained", "as_restored"]
-
-
-def check_reading(reading: str | None) -> None:
-    if reading is not None and reading not in get_args(Reading):
-        raise ValueError(
-            f"pretrained_embeddings must be 'as_trained' or 'as_restored', not {reading!r}"
-        )
 
 
 def pretrained_tables(network: Network) -> list[str]:

@@ -75,7 +75,7 @@ def _scrambled_images(network: Network) -> Iterator[str]:
                 f"vertex {name!r}: in float on a CPU, DL4J up to 1.0.0-beta3 mixes up the examples "
                 "of a batch here. The converted model computes what it does for one example"
             )
-        for message in _scrambled_images(inner_graph(vertex)) if inner_graph(vertex) else ():
+        for message in _scrambled_images(inner) if (inner := inner_graph(vertex)) else ():
             yield f"vertex {name!r}: {message}"
 
 

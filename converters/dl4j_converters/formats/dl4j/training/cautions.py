@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from dl4j_converters.formats.dl4j.checkpoint import Checkpoint
 from dl4j_converters.formats.dl4j.legacy.releases import release_index
+from dl4j_converters.formats.dl4j.model import Dl4jModel
 from dl4j_converters.formats.dl4j.training.fields import Fields
 from dl4j_converters.formats.dl4j.training.parameters import Rule, ends_backpropagation
 from dl4j_converters.formats.dl4j.training.roles import SAME_DIFF
@@ -20,7 +20,7 @@ from dl4j_converters.nodes.wrappers import FrozenLayerWithBackprop
 
 
 def not_carried_over(
-    checkpoint: Checkpoint, top: Fields, conf: Fields, stops: Sequence[str]
+    checkpoint: Dl4jModel, top: Fields, conf: Fields, stops: Sequence[str]
 ) -> Iterator[str]:
     if stops:
         yield (

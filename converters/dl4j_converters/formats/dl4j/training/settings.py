@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from dl4j_converters.errors import UnsupportedError, located
-from dl4j_converters.formats.dl4j.checkpoint import Checkpoint
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES, release_index
+from dl4j_converters.formats.dl4j.model import Dl4jModel
 from dl4j_converters.formats.dl4j.training.cautions import faults_not_copied, not_carried_over
 from dl4j_converters.formats.dl4j.training.derivatives import false_derivatives
 from dl4j_converters.formats.dl4j.training.fields import Fields
@@ -77,7 +77,7 @@ class Settings:
     warnings: tuple[str, ...]
 
 
-def read_settings(checkpoint: Checkpoint) -> Settings:
+def read_settings(checkpoint: Dl4jModel) -> Settings:
     """Raises a ModelError that names whatever keeps training from being carried over."""
     network, top = checkpoint.network, Fields(checkpoint.network.settings)
     release = len(RELEASES) - 1 if checkpoint.release is None else checkpoint.release
@@ -126,7 +126,7 @@ def read_settings(checkpoint: Checkpoint) -> Settings:
     )
 
 
-def output_layer(checkpoint: Checkpoint, name: str) -> Layer:
+def output_layer(checkpoint: Dl4jModel, name: str) -> Layer:
     vertex = checkpoint.network.vertices.get(name)
     layers = [node for node in walk(vertex) if isinstance(node, Layer)] if vertex else []
     if not layers:
@@ -153,7 +153,7 @@ def _order(release: int, top: Fields) -> Literal["legacy", "beta3", "modern"]:
     return "legacy" if top.get("legacyBatchScaledL2", True) else "beta3"
 
 
-def _divides_penalties(checkpoint: Checkpoint, release: int) -> bool:
+def _divides_penalties(checkpoint: Dl4jModel, release: int) -> bool:
     if release != release_index("beta3"):
         return release < release_index("beta3")
     layer = output_layer(checkpoint, checkpoint.network.outputs[0])
@@ -161,13 +161,13 @@ def _divides_penalties(checkpoint: Checkpoint, release: int) -> bool:
     return is_center or bool(Fields(unread_fields(layer)).get("legacyBatchScaledL2", True))
 
 
-def _losses(checkpoint: Checkpoint) -> Iterator[dict[str, Any] | Loss]:
+def _losses(checkpoint: Dl4jModel) -> Iterator[dict[str, Any] | Loss]:
     for name in checkpoint.network.outputs:
         with located(f"output {name!r}"):
             yield loss_of(output_layer(checkpoint, name))
 
 
-def _normalizations(checkpoint: Checkpoint) -> Iterator[tuple[str, Normalization]]:
+def _normalizations(checkpoint: Dl4jModel) -> Iterator[tuple[str, Normalization]]:
     for name, vertex in checkpoint.network.vertices.items():
         fields = Fields(unread_fields(owner(vertex)))
         mode = str(fields.get("gradientNormalization", "None"))

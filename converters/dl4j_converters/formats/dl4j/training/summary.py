@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from dl4j_converters.errors import ModelError
-from dl4j_converters.formats.dl4j.checkpoint import Checkpoint
+from dl4j_converters.formats.description import TrainingSummary
+from dl4j_converters.formats.dl4j.model import Dl4jModel
 from dl4j_converters.formats.dl4j.training.fields import Fields
 from dl4j_converters.formats.dl4j.training.parameters import Rule, rules
 from dl4j_converters.formats.dl4j.training.settings import read_settings
@@ -17,19 +17,7 @@ from dl4j_converters.network.node import label
 from dl4j_converters.network.support import is_supported
 
 
-@dataclass(frozen=True)
-class TrainingSummary:
-    """`notes` says what `fit` would not carry over; the rest is None if that is everything."""
-
-    losses: tuple[str, ...] | None = None
-    step_order: str | None = None
-    iteration: int | None = None
-    epoch: int | None = None
-    tbptt_length: int | None = None
-    notes: tuple[str, ...] = ()
-
-
-def summarize(checkpoint: Checkpoint) -> tuple[TrainingSummary | None, dict[str, tuple[int, str]]]:
+def summarize(checkpoint: Dl4jModel) -> tuple[TrainingSummary | None, dict[str, tuple[int, str]]]:
     """For the network, and for each vertex the size of its updater state and its settings."""
     network = checkpoint.network
     if not is_supported(network):

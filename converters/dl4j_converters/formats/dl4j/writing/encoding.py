@@ -16,6 +16,7 @@ from dl4j_converters.network.node import (
     Distribution,
     Node,
     Unknown,
+    key_spellings,
     kind_of,
     label,
     stored_class,
@@ -76,7 +77,8 @@ def encode(value: Any) -> Any:
         else {"type" if isinstance(value, Distribution) else "@class": class_name(value)}
     )
     tree |= {
-        value.spellings.get(key, key): encode(item) for key, item in unread_fields(value).items()
+        key_spellings(value).get(key, key): encode(item)
+        for key, item in unread_fields(value).items()
     }
     for slot in () if isinstance(value, Unknown) else fields(value):
         item = getattr(value, slot.name)

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import json
-import time
-import zipfile
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,14 +10,15 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from dl4j_converters.containers.search import CONFIGURATION, Entry
+from dl4j_converters.containers.entries import Entry
 from dl4j_converters.errors import ExportError
-from dl4j_converters.formats.dl4j.checkpoint import Checkpoint
 from dl4j_converters.formats.dl4j.codec import folded_key
+from dl4j_converters.formats.dl4j.entry_names import CONFIGURATION, PARAMETERS, UPDATER_STATE
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES, array_mode
-from dl4j_converters.nd4j_arrays import write_vector
+from dl4j_converters.formats.dl4j.model import Dl4jModel
+from dl4j_converters.formats.dl4j.writing.model_zip import write_zip
 
-_STATE_ENTRIES = ("updaterState.bin", "updater.bin")
+_STATE_ENTRIES = (UPDATER_STATE, "updater.bin")
 _WEIGHTS = "org.deeplearning4j.nn.weights"
 
 
@@ -36,7 +35,7 @@ class Progress:
 
 
 def write_like(
-    path: Path, source: Checkpoint, entries: Mapping[str, Entry], progress: Progress
+    path: Path, source: Dl4jModel, entries: Mapping[str, Entry], progress: Progress
 ) -> None:
     if source.tree is None:
         raise ExportError("`like` must be a saved model; a Network has no configuration text")
@@ -46,31 +45,16 @@ def write_like(
         if mode is None
         else mode
     )
-    given = {"coefficients.bin": progress.parameters, "updaterState.bin": progress.state}
+    given = {PARAMETERS: progress.parameters, UPDATER_STATE: progress.state}
     arrays = {name: values for name, values in given.items() if values is not None and values.size}
     replaced = {CONFIGURATION, *arrays, *(("noParams.marker",) if arrays else ())}
     replaced.update(
         _STATE_ENTRIES if progress.state is not None or not progress.keeps_state else ()
     )
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-
-        def opened(name: str, size: int) -> Any:
-            # The source's date helps to tell its release.
-            info = zipfile.ZipInfo(
-                name, source.written.timetuple()[:6] if source.written else _now()
-            )
-            info.compress_type = zipfile.ZIP_DEFLATED
-            return archive.open(info, "w", force_zip64=size > 2**31 - 2**20)
-
-        with opened(CONFIGURATION, 0) as file:
-            file.write(_configuration(source, entries.get(CONFIGURATION), progress))
-        for name, values in arrays.items():
-            with opened(name, values.nbytes) as file:
-                write_vector(file, values, mode, source.array_info)
-        for name, entry in entries.items():
-            if name not in replaced:
-                with opened(name, entry.size) as file:
-                    file.writelines(_sound_pieces(entry))
+    others = {n: (e.size, _sound_pieces(e)) for n, e in entries.items() if n not in replaced}
+    configuration = _configuration(source, entries.get(CONFIGURATION), progress)
+    # The source's date helps to tell its release.
+    write_zip(path, configuration, arrays, (mode, source.array_info), others, source.written)
 
 
 def _sound_pieces(entry: Entry) -> Iterator[bytes]:
@@ -100,11 +84,7 @@ def _get(fields: Mapping[Any, Any], key: str, default: Any = None) -> Any:
     return fields.get(_spelled(fields, key), default)
 
 
-def _now() -> tuple[int, int, int, int, int, int]:
-    return time.localtime()[:6]
-
-
-def _configuration(source: Checkpoint, entry: Entry | None, progress: Progress) -> bytes:
+def _configuration(source: Dl4jModel, entry: Entry | None, progress: Progress) -> bytes:
     tree = _copied(source.tree)
     confs = _layer_confs(source, tree)
     # A release that does not know a key refuses the file, so only existing ones are set.
@@ -121,7 +101,7 @@ def _configuration(source: Checkpoint, entry: Entry | None, progress: Progress) 
     return json.dumps(tree, indent=2).encode()
 
 
-def _layer_confs(source: Checkpoint, tree: Any) -> dict[str, Any]:
+def _layer_confs(source: Dl4jModel, tree: Any) -> dict[str, Any]:
     if source.network.is_sequential:
         return dict(zip(source.network.order, _get(tree, "confs", ()), strict=False))
     vertices = (_get(tree, "vertices") or {}).items()

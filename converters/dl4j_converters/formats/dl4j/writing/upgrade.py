@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dl4j_converters.errors import ModelError, UnsupportedError, located
-from dl4j_converters.formats.dl4j.checkpoint import Checkpoint
 from dl4j_converters.formats.dl4j.legacy.differences import DIFFERENCES
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES, release_index
 from dl4j_converters.formats.dl4j.legacy.rewiring import rewired, without_layout_changes
+from dl4j_converters.formats.dl4j.model import Dl4jModel
 from dl4j_converters.formats.dl4j.writing.training_fields import upgraded_conf, upgraded_settings
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.node import fault_of, holder, release_fields, rewrite, walk, walk_deep
@@ -70,7 +70,7 @@ class Upgraded:
         return found
 
 
-def upgrade(checkpoint: Checkpoint) -> Upgraded:
+def upgrade(checkpoint: Dl4jModel) -> Upgraded:
     old, flat = without_layout_changes(checkpoint.network), checkpoint.parameters
     release = NEWEST if checkpoint.release is None else checkpoint.release
     types = infer_types(old).known
@@ -135,7 +135,7 @@ def _as_current(node: Any) -> Any:
     if isinstance(node, RBM):
         raise UnsupportedError("DL4J has had no RBM since 0.9.1")
     if not getattr(node, "stores_statistics", True):
-        raise UnsupportedError(fault_of(node))
+        raise UnsupportedError(str(fault_of(node)))
     if isinstance(node, WeightInitEmbedding):
         # The table is written as DL4J restores it, so nothing should suggest the other order.
         return WeightInitXavier()

@@ -1,8 +1,8 @@
-"""A BigDL file as a `Checkpoint`: a flat network and one vector of parameters."""
+"""A BigDL file as a stored model: a flat network and one vector of parameters."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
@@ -11,38 +11,39 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dl4j_converters import limits, progress
-from dl4j_converters.containers.search import Entry, FileSource, loose_file, source_name
 from dl4j_converters.errors import (
     FileFormatError,
     ModelError,
     ShapeError,
     UnsupportedError,
-    located,
 )
 from dl4j_converters.formats.bigdl.arrays import Activity, Array, leaves
 from dl4j_converters.formats.bigdl.input_hints import need_of
 from dl4j_converters.formats.bigdl.inputs import Inputs
 from dl4j_converters.formats.bigdl.modules import Module, inside
-from dl4j_converters.formats.bigdl.reading import Model, read_model
+from dl4j_converters.formats.bigdl.reading import Model
 from dl4j_converters.formats.bigdl.support import translator, unsupported_modules
 from dl4j_converters.formats.bigdl.trace import Trace
-from dl4j_converters.formats.bigdl.weight_file import read_weight_file
 from dl4j_converters.formats.bigdl.weights import Weights, values_of
-from dl4j_converters.formats.dl4j.checkpoint import Checkpoint
+from dl4j_converters.formats.stored import StoredModel, not_finite
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.parameters import layout, parameter_count
 from dl4j_converters.network.shapes import InputShapes
-from dl4j_converters.network.types import TensorType
+from dl4j_converters.network.types import Shape, TensorType, common_shape
 from dl4j_converters.nodes import operations
+from dl4j_converters.nodes.traced import TracedVertex
+from dl4j_converters.options import Options
 
 _LISTED_MODULES = 1000
+_BATCH = 3
+_TRIED_SIZES = (7, 16, 32, 64, 128, 224, 512)
 # Parameters that no storage holds, such as missing biases, are few.
 _FREE_PARAMETERS = 1 << 20
 _NO_WEIGHTS = "its weights are in a separate file; pass that as --weights (weights= in Python)"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class BigDLCheckpoint(Checkpoint):
+class BigDLModel(StoredModel):
     """The network holds what could be traced. Its parameters are copied only by `complete`."""
 
     model: Model = field(repr=False)
@@ -53,7 +54,41 @@ class BigDLCheckpoint(Checkpoint):
     results: Mapping[Module, Activity] = field(default_factory=dict, repr=False)
     weights: Mapping[str, Weights] = field(default_factory=dict, repr=False)
 
-    def complete(self) -> BigDLCheckpoint:
+    def buildable(self, options: Options) -> tuple[BigDLModel, Options]:
+        for name in ("masks", "carry_state"):
+            if getattr(options, name):
+                raise UnsupportedError(f"it is a BigDL model, and {name} is only for DL4J's")
+        # It was traced with its input shapes, and holds no loss or optimizer.
+        return self.complete(), replace(options, input_shapes=None, compile=False)
+
+    def input_names(self, count_given: Callable[[], int]) -> tuple[str, ...]:
+        if self.problem and (count := count_given()) > len(self.network.inputs):
+            # It takes a table whose length the file leaves open.
+            return tuple(f"input_{position}" for position in range(1, count + 1))
+        return self.network.inputs
+
+    def fitted_to(self, shapes: Sequence[Shape]) -> BigDLModel:
+        fits = not self.problem and all(
+            common_shape(self.types[name].shape, shape) is not None
+            for name, shape in zip(self.network.inputs, shapes, strict=True)
+        )
+        return self if fits else traced(self.model, self.name, shapes)
+
+    def example_inputs(self, seed: int) -> list[NDArray[Any]]:
+        network, random = self.network, np.random.default_rng(seed)
+        for size in _TRIED_SIZES:
+            shapes = [[n or size for n in self.types[name].shape] for name in network.inputs]
+            if not traced(self.model, "", shapes).problem:
+                break
+        rows = _table_rows(network)
+        return [
+            random.integers(1, max(rows[name], 2), (_BATCH, *shape))
+            if name in rows
+            else random.normal(size=(_BATCH, *shape))
+            for name, shape in zip(network.inputs, shapes, strict=True)
+        ]
+
+    def complete(self) -> BigDLModel:
         """With its parameters, or else the reason why it cannot be built."""
         if self.parameters is not None:
             return self
@@ -68,7 +103,9 @@ class BigDLCheckpoint(Checkpoint):
         if self.problem:
             raise self.problem
         flat = self._flat()
-        return replace(self, parameters=flat, warnings=(*self.warnings, *self._spoilt(flat)))
+        return replace(
+            self, parameters=flat, warnings=(*self.warnings, *not_finite(self.network, flat))
+        )
 
     def _flat(self) -> NDArray[Any]:
         count = parameter_count(self.network)
@@ -83,32 +120,8 @@ class BigDLCheckpoint(Checkpoint):
                 slot.view(flat)[...] = np.reshape(values, slot.parameter.shape)
         return flat
 
-    def _spoilt(self, flat: NDArray[Any]) -> Iterator[str]:
-        slots = layout(self.network)
-        if names := {slot.vertex: None for slot in slots if not np.isfinite(slot.view(flat)).all()}:
-            yield f"NaN or infinite parameters in {', '.join(map(repr, names))}"
 
-
-def read_bigdl(
-    weights: FileSource | None,
-    input_shapes: InputShapes | None,
-    dl4j_version: str | None,
-    entry: Entry,
-    name: str,
-) -> BigDLCheckpoint:
-    if dl4j_version is not None:
-        raise UnsupportedError(
-            "it is a BigDL model, which no DL4J release can read; leave the release out. To verify "
-            "it, pass arrays that BigDL computed as --input and --expected (inputs=, expected=)"
-        )
-    storages = None
-    if weights is not None:
-        with located(source_name(weights) or "weights"):
-            storages = read_weight_file(loose_file(weights).read())
-    return traced(read_model(entry.read(), storages), name, input_shapes)
-
-
-def traced(model: Model, name: str, input_shapes: InputShapes | None) -> BigDLCheckpoint:
+def traced(model: Model, name: str, input_shapes: InputShapes | None) -> BigDLModel:
     unsupported = tuple(islice(unsupported_modules(model.root), _LISTED_MODULES))
     trace = Trace(model.root, model.dtype, translator)
     inputs: Inputs | None = None
@@ -137,7 +150,7 @@ def traced(model: Model, name: str, input_shapes: InputShapes | None) -> BigDLCh
         dtype=model.dtype,
         input_shapes={array.name: array.shape for array in arrays},
     )
-    return BigDLCheckpoint(
+    return BigDLModel(
         network if problem else _pruned(network),
         None,
         name=name,
@@ -151,10 +164,20 @@ def traced(model: Model, name: str, input_shapes: InputShapes | None) -> BigDLCh
     )
 
 
-def refuse_options(**given: object) -> None:
-    for option, value in given.items():
-        if value:
-            raise UnsupportedError(f"it is a BigDL model, and {option} is only for DL4J's")
+def _table_rows(network: Network) -> dict[str, int]:
+    """By input or vertex, the rows of the smallest table that looks its values up."""
+    rows: dict[str, int] = {}
+    for name, vertex in reversed(list(network.vertices.items())):
+        node = vertex.operation if isinstance(vertex, TracedVertex) else None
+        most = (
+            node.rows
+            if isinstance(node, operations.Lookup) and not node.reverse
+            else rows.get(name)
+        )
+        for source in network.vertex_inputs[name]:
+            if most:
+                rows[source] = min(most, rows.get(source, most))
+    return rows
 
 
 def _add_advice(error: ModelError, inputs: Inputs) -> None:
@@ -180,7 +203,7 @@ def _pruned(network: Network) -> Network:
     needed = set(network.outputs)
     for name in reversed(list(network.vertices)):
         vertex = network.vertices[name]
-        if name in needed and isinstance(vertex, operations.TracedVertex):
+        if name in needed and isinstance(vertex, TracedVertex):
             needed |= {*network.vertex_inputs[name], vertex.owner or name}
     kept = {name: vertex for name, vertex in network.vertices.items() if name in needed}
     return replace(network, vertices=kept, stored_order=tuple(kept))

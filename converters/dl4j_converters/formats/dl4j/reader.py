@@ -3,34 +3,22 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from dataclasses import dataclass, field, replace
-from datetime import date
-from typing import Any, cast
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from dl4j_converters.containers.search import (
-    CONFIGURATION,
-    Container,
-    Entry,
-    FileSource,
-    loose_file,
-    open_container,
-    source_name,
-)
+from dl4j_converters.containers.entries import Entry, FileSource, loose_file, source_name
+from dl4j_converters.containers.search import Container, Place, find_model
 from dl4j_converters.errors import (
     FileFormatError,
-    ModelError,
-    UnsupportedError,
     located,
 )
 from dl4j_converters.formats.dl4j import extras, text, trees
 from dl4j_converters.formats.dl4j.configuration import decode_network
+from dl4j_converters.formats.dl4j.entry_names import CONFIGURATION, LAYOUT
 from dl4j_converters.formats.dl4j.legacy.arithmetic import as_release, doubt, open_differences
-from dl4j_converters.formats.dl4j.legacy.embeddings import check_reading, with_reading
+from dl4j_converters.formats.dl4j.legacy.embeddings import with_reading
 from dl4j_converters.formats.dl4j.legacy.helper_faults import helper_faults
 from dl4j_converters.formats.dl4j.legacy.key_order import key_order_warning
 from dl4j_converters.formats.dl4j.legacy.releases import (
@@ -43,125 +31,62 @@ from dl4j_converters.formats.dl4j.legacy.unknown_keys import (
     unknown_key_warnings,
     with_unreleased_settings,
 )
-from dl4j_converters.formats.dl4j.normalizers import Normalizer
+from dl4j_converters.formats.dl4j.model import Dl4jModel
+from dl4j_converters.formats.dl4j.other_kinds import refuse_foreign
 from dl4j_converters.formats.dl4j.vectors import StoredVector
+from dl4j_converters.formats.interface import Parsed, Request
+from dl4j_converters.formats.stored import not_finite
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.parameters import check_parameter_count, layout, parameter_count
 from dl4j_converters.network.structure import link_faults, listed
 from dl4j_converters.network.support import cautions, is_supported, unknown_classes
 from dl4j_converters.validation import Switches, find_problems, lesser_problems
 
-Source = FileSource | Mapping[str, Any] | Network
 _LISTED_VERTICES = 20
 # Fewer parameters are read at once, so that damage is found before Keras is imported.
 _STREAMED_FROM = 1 << 21
 
 
-@dataclass(frozen=True, eq=False)
-class Checkpoint:
-    """A saved model. `parameters` is DL4J's flat vector, or None for a configuration alone."""
-
-    network: Network
-    parameters: NDArray[Any] | None
-    name: str = ""
-    # The releases that can have written the file, and the one that it is read as.
-    releases: tuple[int, ...] = ()
-    release: int | None = None
-    is_release_stated: bool = False
-    # An error stands for a normalizer that is there but cannot be read.
-    normalizer: Normalizer | ModelError | None = None
-    warnings: tuple[str, ...] = ()
-    mask_warnings: tuple[str, ...] = ()
-    # The configuration as it was parsed, and the header of its parameter array.
-    tree: Any = field(default=None, repr=False)
-    array_mode: str | None = None
-    # DL4J's output() does something between two layers that its feedForward does not.
-    is_rewired: bool = False
-    other_entries: Mapping[str, bytes] = field(default_factory=dict, repr=False)
-    array_info: tuple[int, ...] = ()
-    written: date | None = None
-    updater_state: NDArray[Any] | ModelError | None = None
-
-
-def read_checkpoint(
-    source: Source,
-    weights: FileSource | None = None,
-    dl4j_version: str | None = None,
-    with_state: bool = False,
-    read_bigdl: Callable[[Entry, str], Checkpoint] | None = None,
-    pretrained_embeddings: str | None = None,
-) -> Checkpoint:
-    """`read_bigdl` is given a BigDL file and its name; without it, such a file is refused."""
-    with ExitStack() as stack:
-        checkpoint = _open(stack, source, weights, dl4j_version, with_state, read_bigdl, False)
-    return _with_tables(checkpoint, pretrained_embeddings)
-
-
-@contextmanager
-def streamed_checkpoint(
-    source: Source,
-    weights: FileSource | None = None,
-    dl4j_version: str | None = None,
-    with_state: bool = False,
-    read_bigdl: Callable[[Entry, str], Checkpoint] | None = None,
-    pretrained_embeddings: str | None = None,
-) -> Iterator[Checkpoint]:
-    """`read_checkpoint` for building a model, which should not hold the parameters twice.
-
-    Many parameters stay in the file, as a StoredVector that can be sliced inside the block.
-    """
-    with ExitStack() as stack:
-        checkpoint = _open(stack, source, weights, dl4j_version, with_state, read_bigdl, True)
-        yield _with_tables(checkpoint, pretrained_embeddings)
-        if isinstance(vector := cast(Any, checkpoint.parameters), StoredVector):
-            with located(checkpoint.name):
-                vector.finish()
-
-
-def _with_tables(checkpoint: Checkpoint, reading: str | None) -> Checkpoint:
-    check_reading(reading)
-    if checkpoint.parameters is None or checkpoint.tree is None:
-        return checkpoint
-    network, warnings = with_reading(checkpoint.network, reading)
-    return replace(checkpoint, network=network, warnings=(*checkpoint.warnings, *warnings))
-
-
-def late_warnings(checkpoint: Checkpoint) -> list[str]:
-    """What is known only once a streamed checkpoint's parameters have been read."""
-    if not isinstance(vector := cast(Any, checkpoint.parameters), StoredVector):
-        return []
-    return _not_finite(checkpoint.network, vector.is_spoilt)
-
-
-def _open(
-    stack: ExitStack,
-    source: Source,
-    weights: FileSource | None,
-    dl4j_version: str | None,
-    with_state: bool,
-    read_bigdl: Callable[[Entry, str], Checkpoint] | None,
-    streams: bool,
-) -> Checkpoint:
-    stated = None if dl4j_version is None else release_index(dl4j_version)
-    name = source_name(source)
-    with located(name), _shallow():
-        container = stack.enter_context(opened(source))
-        if container.bigdl and read_bigdl:
-            return read_bigdl(container.bigdl, name)
+def read(source: Place | Parsed, request: Request) -> Dl4jModel:
+    options, stack = request.options, request.stack
+    stated = None if options.dl4j_version is None else release_index(options.dl4j_version)
+    with _shallow():
+        container = files_of(source, stack)
         tree, network = _configuration(source, container)
         _check_links(network, Switches(allow_no_output=tree is None))
         network = network if tree is None else with_unreleased_settings(network)
-        vector = _vector(container.entries, weights, stack)
-        checkpoint = _as_its_release(
-            Checkpoint(network, None, name, tree=tree, written=container.written), vector, stated
-        )
-        return _with_contents(checkpoint, container, vector, streams, with_state, weights is None)
+        vector = _vector(container.entries, options.weights, stack)
+        model = Dl4jModel(network, None, name=request.name, tree=tree, written=container.written)
+        model = _with_contents(_as_its_release(model, vector, stated), container, vector, request)
+    if vector is None or tree is None:
+        return model
+    network, warnings = with_reading(model.network, options.pretrained_embeddings)
+    return replace(model, network=network, warnings=(*model.warnings, *warnings))
 
 
-def read_network(source: Source) -> Network:
-    """Only the configuration, whatever is wrong with its graph."""
-    with opened(source) as container, _shallow():
-        return _configuration(source, container)[1]
+def read_network(source: Place | Parsed, stack: ExitStack) -> Network:
+    with _shallow():
+        return _configuration(source, files_of(source, stack))[1]
+
+
+def files_of(source: Place | Parsed, stack: ExitStack) -> Container:
+    """A loose file stands as the configuration entry, whatever it holds."""
+    if not isinstance(source, Place):
+        return Container()
+    if source.file and source.is_loose_file:
+        refuse_foreign(source.head)
+        return Container({CONFIGURATION: source.file})
+    return find_model(source, LAYOUT, stack)
+
+
+def _configuration(source: Place | Parsed, container: Container) -> tuple[Any, Network]:
+    """The parsed tree, which a Network does not have, and the network."""
+    if isinstance(source, Network):
+        return None, source
+    entries = container.entries
+    tree = text.read_configuration(entries[CONFIGURATION]) if entries else source
+    trees.check_tree(tree)
+    return tree, decode_network(tree)
 
 
 @contextmanager
@@ -170,32 +95,6 @@ def _shallow() -> Iterator[None]:
         yield
     except RecursionError:
         raise trees.too_deep() from None
-
-
-def _configuration(source: Source, container: Container) -> tuple[Any, Network]:
-    """The parsed tree, which a Network does not have, and the network."""
-    if isinstance(source, Network):
-        return None, source
-    _refuse_bigdl(container)
-    entries = container.entries
-    tree = text.read_configuration(entries[CONFIGURATION]) if entries else source
-    trees.check_tree(tree)
-    return tree, decode_network(tree)
-
-
-def _refuse_bigdl(container: Container) -> None:
-    if container.bigdl:
-        raise UnsupportedError(
-            "it is a BigDL model, and this works only with DL4J's own files. A BigDL model can be "
-            "inspected (describe), converted for Keras or serving (load, export), and verified "
-            "against recorded arrays"
-        )
-
-
-def opened(source: Source) -> AbstractContextManager[Container]:
-    if isinstance(source, Mapping | Network):
-        return nullcontext(Container())
-    return open_container(source)
 
 
 def _check_links(network: Network, switches: Switches) -> None:
@@ -217,8 +116,8 @@ def _vector(
 
 
 def _as_its_release(
-    checkpoint: Checkpoint, vector: StoredVector | None, stated: int | None
-) -> Checkpoint:
+    checkpoint: Dl4jModel, vector: StoredVector | None, stated: int | None
+) -> Dl4jModel:
     """The network as the release that wrote it computes, with any doubt about which that is."""
     array = None if vector is None else vector.outline
     if array is not None:
@@ -249,15 +148,15 @@ def _as_its_release(
 
 
 def _with_contents(
-    checkpoint: Checkpoint,
+    checkpoint: Dl4jModel,
     container: Container,
     vector: StoredVector | None,
-    streams: bool,
-    with_state: bool,
-    has_own_parameters: bool,
-) -> Checkpoint:
+    request: Request,
+) -> Dl4jModel:
     """Reads the arrays, but only once their sizes are known to suit the network."""
     network, entries, is_file = checkpoint.network, container.entries, checkpoint.tree is not None
+    streams, with_state = request.streams, request.with_state
+    has_own_parameters = request.options.weights is None
     network.order  # noqa: B018  (a wrong stored order is refused here, with the file's name)
     count = vector.size if vector else 0
     if is_supported(network):
@@ -291,7 +190,7 @@ def _with_contents(
     )
 
 
-def _helper_warnings(checkpoint: Checkpoint, parameters: Any) -> Iterator[str]:
+def _helper_warnings(checkpoint: Dl4jModel, parameters: Any) -> Iterator[str]:
     network, release = checkpoint.network, checkpoint.release
     if release is not None and parameters is not None and is_supported(network):
         releases = [release] if checkpoint.is_release_stated else checkpoint.releases
@@ -342,12 +241,4 @@ def _notes(network: Network, parameters: Any, entries: Mapping[str, Entry]) -> I
                 "If they are in a separate file, pass it as --weights (weights= in Python)"
             )
     elif not isinstance(parameters, StoredVector):
-        yield from _not_finite(network, lambda a, b: not np.isfinite(parameters[a:b]).all())
-
-
-def _not_finite(network: Network, is_spoilt: Callable[[int, int], bool]) -> list[str]:
-    slots = (s for s in layout(network) if is_spoilt(s.offset, s.offset + s.parameter.size))
-    names = list(dict.fromkeys(repr(slot.vertex) for slot in slots))
-    more = f" and {len(names) - _LISTED_VERTICES} more" if names[_LISTED_VERTICES:] else ""
-    listing = ", ".join(names[:_LISTED_VERTICES]) + more
-    return [f"NaN or infinite parameters in {listing}"] if names else []
+        yield from not_finite(network, parameters)

@@ -1,0 +1,63 @@
+"""A stored model and the user's options in, a Keras model out."""
+
+from __future__ import annotations
+
+from pathlib import PurePath
+from typing import TYPE_CHECKING
+
+from dl4j_converters import progress
+from dl4j_converters.errors import ModelError, located
+from dl4j_converters.formats.dl4j.model import as_dl4j
+from dl4j_converters.formats.dl4j.normalizer_choice import chosen_normalizer
+from dl4j_converters.formats.stored import StoredModel
+from dl4j_converters.masks import masked_inputs
+from dl4j_converters.network.naming import safe_name
+from dl4j_converters.network.parameters import initial_parameters
+from dl4j_converters.network.shapes import Types, infer_types
+from dl4j_converters.network.structure import listed
+from dl4j_converters.network.support import require_supported
+from dl4j_converters.options import Options
+
+if TYPE_CHECKING:
+    import keras
+
+
+def build(stored: StoredModel, options: Options) -> tuple[keras.Model, list[str]]:
+    """The model and its warnings. What can be refused without Keras is refused first."""
+    with located(stored.name):
+        stored, options = stored.buildable(options)
+        dl4j, network = as_dl4j(stored), stored.network
+        types = _checked_types(stored, options)
+        masked = masked_inputs(network, types, options.masks)
+        normalizer, about_normalizer = chosen_normalizer(dl4j, options.normalize)
+        flat = initial_parameters(network) if stored.parameters is None else stored.parameters
+
+        progress.report("Starting Keras")
+        from dl4j_converters.fit.compiled_model import compiled
+        from dl4j_converters.lowering.driver import Blueprint, build_model
+        from dl4j_converters.lowering.precision import precision_warnings
+        from dl4j_converters.lowering.reference import gradient_warnings
+
+        name = safe_name(PurePath(stored.name).stem, "dl4j_model")
+        blueprint = Blueprint(name, network, types.known, flat, masked, normalizer, dl4j.read_as)
+        model, about_layers = build_model(blueprint, options)
+        warnings = [*stored.warnings, *dl4j.finish_reading(), *about_layers]
+    if options.masks:
+        unused = ["no mask input was added, since no input is a sequence or a sentence"]
+        warnings += dl4j.mask_warnings if masked else unused
+    warnings += [*about_normalizer, *precision_warnings(model.compute_dtype)]
+    if options.compile:
+        model, about_training = compiled(model, dl4j, normalizer)
+        warnings += [*about_training, *(gradient_warnings(model) if model.compiled else ())]
+    return model, warnings
+
+
+def _checked_types(stored: StoredModel, options: Options) -> Types:
+    require_supported(stored.network)
+    types = infer_types(stored.network, options.input_shapes)
+    if not stored.network.outputs:
+        raise ModelError("the network declares no outputs")
+    if types.errors:
+        first, *others = types.errors
+        raise type(first)(listed([str(error) for error in types.errors])) if others else first
+    return types

@@ -1,0 +1,59 @@
+"""What a format says about one of its models, for a report."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from dl4j_converters.network.shapes import Types
+from dl4j_converters.network.types import Shape
+
+
+@dataclass(frozen=True)
+class TrainingSummary:
+    """`notes` says what `fit` would not carry over; the rest is None if that is everything."""
+
+    losses: tuple[str, ...] | None = None
+    step_order: str | None = None
+    iteration: int | None = None
+    epoch: int | None = None
+    tbptt_length: int | None = None
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class ModuleReport:
+    """A module's row follows its container's, with a `depth` of one more."""
+
+    name: str
+    type: str
+    depth: int
+    # In a graph, the modules that feed it.
+    inputs: tuple[str, ...]
+    # One for each tensor that it gives; None for a module that was not run.
+    output_shapes: tuple[Shape, ...] | None
+    parameter_count: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Description:
+    """The fields that `dl4j_import.Report` has too mean the same there."""
+
+    kind: str
+    dtype: str
+    possible_releases: tuple[str, ...]
+    read_as: str | None
+    # None leaves it to the layers' own counts.
+    parameter_count: int | None
+    has_parameters: bool
+    warnings: tuple[str, ...]
+    unsupported: tuple[str, ...]
+    problems: tuple[str, ...]
+    types: Types
+    # The vertices to list, in order.
+    vertices: tuple[str, ...]
+    normalizer: str | None = None
+    training: TrainingSummary | None = None
+    # By vertex, the size of its updater state and its training settings in words.
+    vertex_training: Mapping[str, tuple[int, str]] = field(default_factory=dict)
+    modules: tuple[ModuleReport, ...] = ()

@@ -1,0 +1,40 @@
+"""DL4J's row in the table of formats."""
+
+from __future__ import annotations
+
+from dl4j_converters.formats.description import Description
+from dl4j_converters.formats.dl4j.legacy.releases import RELEASES
+from dl4j_converters.formats.dl4j.model import Dl4jModel
+from dl4j_converters.formats.dl4j.normalizer_choice import left_out_warning
+from dl4j_converters.formats.dl4j.reader import read
+from dl4j_converters.formats.dl4j.training.summary import summarize
+from dl4j_converters.formats.interface import Format
+from dl4j_converters.network.scaling import Normalizer
+from dl4j_converters.network.shapes import infer_types
+from dl4j_converters.network.support import unknown_classes
+from dl4j_converters.options import Options
+
+
+def describe(model: Dl4jModel, options: Options) -> Description:
+    network, flat, normalizer = model.network, model.parameters, model.normalizer
+    types = infer_types(network, options.input_shapes)
+    training, by_vertex = summarize(model)
+    return Description(
+        kind="MultiLayerNetwork" if network.is_sequential else "ComputationGraph",
+        dtype=network.dtype if flat is None else flat.dtype.name,
+        possible_releases=tuple(RELEASES[index] for index in model.releases),
+        read_as=model.read_as,
+        parameter_count=None if flat is None else flat.size,
+        has_parameters=flat is not None,
+        warnings=(*model.warnings, *model.mask_warnings, *left_out_warning(model)),
+        unsupported=tuple(str(each) for each in unknown_classes(network) if each.changes_output),
+        problems=tuple(map(str, types.errors)),
+        types=types,
+        vertices=network.order,
+        normalizer=normalizer.kind if isinstance(normalizer, Normalizer) else None,
+        training=training,
+        vertex_training=by_vertex,
+    )
+
+
+DL4J = Format("DL4J", lambda _: True, read, describe)

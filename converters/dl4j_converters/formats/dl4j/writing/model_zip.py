@@ -1,0 +1,64 @@
+"""Writes the zip that DL4J's ModelSerializer restores."""
+
+from __future__ import annotations
+
+import time
+import zipfile
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import date
+from pathlib import Path
+from typing import IO, Any
+
+from numpy.typing import NDArray
+
+from dl4j_converters.formats.dl4j.entry_names import CONFIGURATION, PARAMETERS, UPDATER_STATE
+from dl4j_converters.formats.dl4j.writing.configuration_text import json_text
+from dl4j_converters.formats.dl4j.writing.upgrade import Upgraded
+from dl4j_converters.nd4j_arrays import write_vector
+from dl4j_converters.network.parameters import initial_parameters
+
+_DTYPE_FLAGS = {2: 4096, 4: 8192, 8: 16384}
+
+
+def write_zip(
+    path: Path,
+    configuration: bytes,
+    vectors: Mapping[str, NDArray[Any] | None],
+    header: tuple[str, Sequence[int]],
+    others: Mapping[str, tuple[int, Iterable[bytes]]],
+    written: date | None = None,
+) -> None:
+    """`header` is the vectors' mode and shape record; `others` gives a size and its pieces."""
+    with zipfile.ZipFile(path, "w") as archive:
+
+        def opened(name: str, size: int) -> IO[bytes]:
+            info = zipfile.ZipInfo(name, (written.timetuple() if written else time.localtime())[:6])
+            info.compress_type = zipfile.ZIP_DEFLATED
+            return archive.open(info, "w", force_zip64=size > 2**31 - 2**20)
+
+        with opened(CONFIGURATION, 0) as file:
+            file.write(configuration)
+        for name, values in vectors.items():
+            if values is not None and values.size:
+                with opened(name, values.nbytes) as file:
+                    write_vector(file, values, *header)
+        for name, (size, pieces) in others.items():
+            with opened(name, size) as file:
+                file.writelines(pieces)
+
+
+def write_upgraded(path: Path, model: Upgraded, other_entries: Mapping[str, bytes]) -> None:
+    flat = initial_parameters(model.network) if model.parameters is None else model.parameters
+    empty = {} if flat.size else {PARAMETERS: b"", "noParams.marker": b""}
+    state = (
+        None if model.updater_state is None else model.updater_state.astype(flat.dtype, copy=False)
+    )
+    # Rank 1, which only M2.1 writes, tells a reader the release.
+    shape_record = (1, 2, 1, _DTYPE_FLAGS[flat.itemsize], 1, ord("c"))
+    write_zip(
+        path,
+        json_text(model.network).encode(),
+        {PARAMETERS: flat, UPDATER_STATE: state},
+        ("MIXED_DATA_TYPES", shape_record),
+        {name: (len(data), [data]) for name, data in {**empty, **other_entries}.items()},
+    )

@@ -1,0 +1,60 @@
+"""A saved model, whatever its format, once it has been read."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dl4j_converters.network.graph import Network
+from dl4j_converters.network.parameters import layout
+from dl4j_converters.network.types import Shape
+from dl4j_converters.options import Options
+
+_LISTED_VERTICES = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Checkpoint:
+    """A saved model. `parameters` is DL4J's flat vector, or None for a configuration alone."""
+
+    network: Network
+    parameters: NDArray[Any] | None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class StoredModel(Checkpoint):
+    """Each format subclasses this. The defaults suit a file that states its whole graph."""
+
+    name: str = ""
+    warnings: tuple[str, ...] = ()
+
+    def buildable(self, options: Options) -> tuple[StoredModel, Options]:
+        """The model with its parameters, and the options that are left to apply; or a refusal."""
+        return self, options
+
+    def input_names(self, count_given: Callable[[], int]) -> tuple[str, ...]:
+        return self.network.inputs
+
+    def fitted_to(self, shapes: Sequence[Shape]) -> StoredModel:
+        """The model for inputs of these shapes, where its graph depends on them."""
+        return self
+
+    def example_inputs(self, seed: int) -> list[NDArray[Any]] | None:
+        """Inputs that it accepts, or None if the nodes' shape rules can find some."""
+        return None
+
+
+def not_finite(network: Network, flat: NDArray[Any]) -> Iterator[str]:
+    return spoilt_vertices(network, lambda start, stop: not np.isfinite(flat[start:stop]).all())
+
+
+def spoilt_vertices(network: Network, is_spoilt: Callable[[int, int], bool]) -> Iterator[str]:
+    """A warning, if `is_spoilt` holds for the start and the end of any parameter."""
+    slots = (s for s in layout(network) if is_spoilt(s.offset, s.offset + s.parameter.size))
+    if names := list(dict.fromkeys(repr(slot.vertex) for slot in slots)):
+        more = f" and {len(names) - _LISTED_VERTICES} more" if names[_LISTED_VERTICES:] else ""
+        yield f"NaN or infinite parameters in {', '.join(names[:_LISTED_VERTICES])}{more}"

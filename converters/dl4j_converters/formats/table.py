@@ -1,0 +1,99 @@
+"""The table of source formats, and the ways into it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from itertools import islice
+from typing import Any
+
+from dl4j_converters.containers.entries import source_name
+from dl4j_converters.containers.search import Container, NoModelError, Place
+from dl4j_converters.errors import FileFormatError, UnsupportedError, located
+from dl4j_converters.formats.bigdl.format import BIGDL
+from dl4j_converters.formats.description import Description
+from dl4j_converters.formats.dl4j import reader as dl4j
+from dl4j_converters.formats.dl4j.format import DL4J
+from dl4j_converters.formats.dl4j.model import Dl4jModel
+from dl4j_converters.formats.interface import Format, Parsed, Request, Source
+from dl4j_converters.formats.stored import StoredModel
+from dl4j_converters.network.graph import Network
+from dl4j_converters.options import Options
+
+# The first that recognises a source reads it. DL4J's takes whatever is left.
+FORMATS: tuple[Format[Any], ...] = (BIGDL, DL4J)
+_FILES_LOOKED_AT = 20
+
+
+@contextmanager
+def open_model(source: Source, options: Options) -> Iterator[StoredModel]:
+    """For building a model: many parameters stay in their file until the block ends."""
+    with ExitStack() as stack:
+        with _reading(source) as (kind, place):
+            request = Request(source_name(source), options, stack, options.compile, streams=True)
+            model = kind.read(place, request)
+        yield model
+
+
+def read_model(source: Source, options: Options) -> StoredModel:
+    return _read(source, options)[1]
+
+
+def describe_model(source: Source, options: Options) -> tuple[StoredModel, Description]:
+    kind, model = _read(source, options)
+    with located(model.name):
+        return model, kind.describe(model, options)
+
+
+def read_dl4j(source: Source, *, with_state: bool = False, **options: Any) -> Dl4jModel:
+    """For what works only with DL4J's own files. `options` are fields of `Options`."""
+    with ExitStack() as stack, _reading(source, only_dl4j=True) as (_, place):
+        return dl4j.read(place, Request(source_name(source), Options(**options), stack, with_state))
+
+
+def read_network(source: Source) -> Network:
+    """Only a DL4J configuration, whatever is wrong with its graph."""
+    with ExitStack() as stack, _reading(source, only_dl4j=True) as (_, place):
+        return dl4j.read_network(place, stack)
+
+
+@contextmanager
+def dl4j_files(source: Source) -> Iterator[Container]:
+    with ExitStack() as stack:
+        with _reading(source, only_dl4j=True) as (_, place):
+            container = dl4j.files_of(place, stack)
+        yield container
+
+
+def _read(source: Source, options: Options) -> tuple[Format[Any], StoredModel]:
+    with ExitStack() as stack, _reading(source) as (kind, place):
+        return kind, kind.read(place, Request(source_name(source), options, stack))
+
+
+@contextmanager
+def _reading(source: Source, only_dl4j: bool = False) -> Iterator[tuple[Format[Any], Any]]:
+    """The source's format, and its Place. What is parsed already is DL4J's, and stays as it is."""
+    with located(source_name(source)):
+        place: Place | Parsed = (
+            source if isinstance(source, Mapping | Network) else Place.of(source)
+        )
+        kind = _format_of(place) if isinstance(place, Place) else DL4J
+        if only_dl4j and kind is not DL4J:
+            raise UnsupportedError(
+                f"it is a {kind.name} model, and this works only with DL4J's own files. A "
+                f"{kind.name} model can be inspected (describe), converted for Keras or serving "
+                "(load, export), and verified against arrays that it computed (--input and "
+                "--expected)"
+            )
+        try:
+            yield kind, place
+        except NoModelError as error:
+            for path, entry in islice(error.files.items(), _FILES_LOOKED_AT):
+                if (other := _format_of(Place(file=entry))) is not kind:
+                    advice = f"{path} in it is a {other.name} model; pass that file by itself"
+                    raise FileFormatError(advice) from None
+            raise
+
+
+def _format_of(place: Place) -> Format[Any]:
+    return next(each for each in FORMATS if each.recognises(place))

@@ -1,0 +1,48 @@
+"""What the user chose, as one value that goes from `load` to the driver."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from dl4j_converters.containers.entries import FileSource
+from dl4j_converters.network.shapes import InputShapes
+
+DataFormat = Literal["source", "channels_last"]
+Kernels = Literal["fast", "reference"]
+Reading = Literal["as_trained", "as_restored"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """`dl4j_import.load` describes each field."""
+
+    weights: FileSource | None = None
+    input_shapes: InputShapes | None = None
+    dl4j_version: str | None = None
+    pretrained_embeddings: Reading | None = None
+    data_format: DataFormat = "source"
+    masks: bool | Collection[str] = False
+    carry_state: bool = False
+    normalize: bool | FileSource | None = None
+    kernels: Kernels = "fast"
+    compile: bool = False
+    swap_red_blue: bool = False
+    # For `verify`: append every vertex's activation, as DL4J holds it, to the outputs.
+    expose_activations: bool = False
+
+    def __post_init__(self) -> None:
+        _check_choice("data_format", self.data_format, DataFormat)
+        _check_choice("kernels", self.kernels, Kernels)
+        if self.pretrained_embeddings is not None:
+            _check_choice("pretrained_embeddings", self.pretrained_embeddings, Reading)
+
+    @property
+    def channels_last(self) -> bool:
+        return self.data_format == "channels_last"
+
+
+def _check_choice(name: str, value: str, literal: object) -> None:
+    if value not in (choices := get_args(literal)):
+        raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}")
