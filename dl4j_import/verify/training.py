@@ -170,7 +170,8 @@ def _names(found: drift.Distances, chosen: Sequence[bool]) -> str:
 def _our_steps(case: Case, lesson: Lesson) -> Iterator[Any]:
     """The flat vector after each step, as `save` would write it."""
     with full_precision():
-        from dl4j_converters.fit.write_back import harvest
+        from dl4j_converters.fit.write_back import progress_of
+        from dl4j_converters.rebinding import bindings_for
 
         model = case.model(compile=True, quiet=True)
         if not model.compiled:
@@ -194,7 +195,9 @@ def _our_steps(case: Case, lesson: Lesson) -> Iterator[Any]:
                     f"the converted model fails to train on this batch: {error}"
                 ) from error
             try:
-                yield harvest(model, model._dl4j_origin.bindings, case.dl4j)[0].parameters
+                yield progress_of(model, bindings_for(model, case.checkpoint), case.dl4j)[
+                    0
+                ].parameters
             except ExportError:
                 # It refuses values that are not finite.
                 yield np.full_like(case.checkpoint.parameters, np.nan)

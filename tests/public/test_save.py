@@ -8,7 +8,7 @@ import pytest
 import dl4j_import
 from dl4j_converters.formats.dl4j.writing import like_source
 from dl4j_import import ExportError
-from helpers import SHAPES, chain, dense, model_zip, random, unzipped, zipped
+from helpers import SHAPES, chain, dense, model_zip, preprocessor, random, unzipped, zipped
 from recorded import FIXTURES, RECORDINGS, recording_id
 from trained import TRAINING
 
@@ -108,3 +108,14 @@ def test_a_value_that_overflows_half_is_refused(tmp_path):
     model.set_weights([each + 1e6 for each in model.get_weights()])
     with pytest.raises(ExportError, match="overflow float16"):
         dl4j_import.save(model, tmp_path / "out.zip", like=halved)
+
+
+def test_a_reopened_model_knows_its_layout_where_its_shapes_do_not_tell(tmp_path):
+    flatten = preprocessor("CnnToFeedForward", inputHeight=3, inputWidth=3, numChannels=3)
+    parameters = random(27 * 2 + 2)
+    source = model_zip(chain(dense(27, 2), preprocessors={"0": flatten}), parameters)
+    for data_format in ("source", "channels_last"):
+        dl4j_import.load(source, data_format=data_format, compile=False).save(tmp_path / "m.keras")
+        reopened = keras.saving.load_model(tmp_path / "m.keras")
+        dl4j_import.save(reopened, tmp_path / "m.zip", like=source, overwrite=True)
+        np.testing.assert_array_equal(dl4j_import.read(tmp_path / "m.zip").parameters, parameters)

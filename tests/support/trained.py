@@ -7,6 +7,7 @@ import numpy as np
 
 import dl4j_import
 from dl4j_converters.formats.table import read_dl4j
+from dl4j_converters.lowering.origin import epoch_counter
 from recorded import DATA, LATEST, Recorded
 
 TRAINING = DATA / "training_recordings"
@@ -48,7 +49,7 @@ class Trained(Recorded):
             model.reset_metrics()
             scores.append(model.train_on_batch(*self.batch(step), return_dict=True)["loss"])
             if step + 1 in self.manifest["epoch_ends"]:
-                getattr(model, "_dl4j_counter", model).epochs += 1
+                epoch_counter(model).epochs += 1
         return np.array(scores)
 
     def assert_reproduced(self, model, folder):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -19,19 +19,18 @@ from dl4j_converters.formats.dl4j.training.settings import Settings, read_settin
 from dl4j_converters.formats.dl4j.training.state import state_layout
 from dl4j_converters.lowering.buffers import untouched_zeros
 from dl4j_converters.lowering.driver import deep_recursion
-from dl4j_converters.lowering.origin import Origin, layers_by_name, origin_of
+from dl4j_converters.lowering.origin import (
+    EpochCounter,
+    Origin,
+    layers_by_name,
+    origin_of,
+    remember,
+)
 from dl4j_converters.network.node import Loss
 from dl4j_converters.network.parameters import Slot, layout
 from dl4j_converters.network.scaling import Normalizer
 from dl4j_layers.training.model import fit_counting_epochs
 from dl4j_layers.training.precision import with_floatx, working_dtype
-
-
-@dataclass
-class EpochCounter:
-    """Stands in for `TrainingModel.epochs` on a plain model."""
-
-    epochs: int
 
 
 def compiled(
@@ -59,7 +58,8 @@ def compiled(
 
     if _is_stock(model, plan, [optimizer, *losses]):
         _add_stock_penalties(model, plan, optimizer)
-        model._dl4j_counter = counter = EpochCounter(settings.epoch)
+        counter = EpochCounter(settings.epoch)
+        remember(model, replace(origin, epoch_counter=counter))
         model.fit = partial(fit_counting_epochs, counter, model.fit)
     else:
         model = _training_model(model, origin, plan)
@@ -174,7 +174,7 @@ def _training_model(plain: Any, origin: Origin, plan: Mapping[str, Any]) -> Any:
     with deep_recursion(len(plain.layers)):
         model = dl4j_layers.TrainingModel(plain.input, plain.output, name=plain.name)
     model.dtype_policy = plain.dtype_policy
-    model._dl4j_origin = origin
+    remember(model, origin)
     model.follow(plan)
     return model
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import keras
@@ -18,26 +17,12 @@ from dl4j_converters.formats.dl4j.training.settings import Settings, read_settin
 from dl4j_converters.formats.dl4j.training.state import state_layout
 from dl4j_converters.formats.dl4j.writing.like_source import Progress
 from dl4j_converters.lowering.bindings import Binding, is_large_matrix, row_blocks
-from dl4j_converters.lowering.origin import origin_of, variable_places
+from dl4j_converters.lowering.origin import epoch_counter
 from dl4j_converters.network.parameters import initial_parameters
 from dl4j_layers.training.schedules import value_at
 
 
-def bindings_through(twin: Any, model: Any) -> list[Binding] | None:
-    """The twin's bindings for the same variables of `model`, or None if the two differ."""
-    origin, places = origin_of(twin), variable_places(twin)
-    theirs = {layer.name: layer.weights for layer in model.layers}
-    bindings = []
-    for binding in origin.bindings if origin else ():
-        if place := places.get(id(binding.variable)):
-            variable = next(iter(theirs.get(place[0], [])[place[1] :]), None)
-            if variable is None or variable.shape != binding.variable.shape:
-                return None
-            bindings.append(replace(binding, variable=variable))
-    return bindings
-
-
-def harvest(
+def progress_of(
     model: Any, bindings: Sequence[Binding], source: Dl4jModel
 ) -> tuple[Progress, list[str]]:
     bound = {id(binding.variable) for binding in bindings}
@@ -64,7 +49,7 @@ def harvest(
         )
         return Progress(flat, keeps_state=False), [warning]
     settings, iteration = read_settings(source), int(optimizer.iterations.numpy())
-    epoch = getattr(getattr(model, "_dl4j_counter", model), "epochs", settings.epoch)
+    epoch = getattr(epoch_counter(model), "epochs", settings.epoch)
     if iteration == settings.iteration and epoch == settings.epoch:
         return Progress(flat), []
     if settings.state_fault:

@@ -18,7 +18,7 @@ from dl4j_converters.errors import ModelError, UnsupportedError, located
 from dl4j_converters.lowering import bindings, colours, image_masks, layout
 from dl4j_converters.lowering.builder import Builder, Graph
 from dl4j_converters.lowering.normalizers import denormalized, normalized
-from dl4j_converters.lowering.origin import Origin
+from dl4j_converters.lowering.origin import CHANNELS_LAST_SUFFIX, Origin, remember
 from dl4j_converters.network import parameters
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.naming import Names
@@ -77,11 +77,12 @@ def build_model(blueprint: Blueprint, options: Options) -> tuple[keras.Model, li
     states = graph.states or []
     inputs = [*data, *masks.values(), *(before for before, _ in states)]
     outputs += [after for _, after in states]
+    model_name = blueprint.name + (CHANNELS_LAST_SUFFIX if options.channels_last else "")
     with deep_recursion(len(network.order)):
-        model = keras.Model(_unwrapped(inputs), _unwrapped(outputs), name=blueprint.name)
+        model = keras.Model(_unwrapped(inputs), _unwrapped(outputs), name=model_name)
     model.dtype_policy = graph.dtype
     state_names = [before.name for before, _ in states]
-    model._dl4j_origin = Origin(
+    origin = Origin(
         (*network.inputs, *masks, *state_names),
         (*network.outputs, *state_names),
         tuple(graph.bindings),
@@ -99,6 +100,7 @@ def build_model(blueprint: Blueprint, options: Options) -> tuple[keras.Model, li
         blueprint.masked_inputs,
         dict(_loss_masks(network, values, model)),
     )
+    remember(model, origin)
     return model, graph.warnings
 
 

@@ -1,4 +1,4 @@
-"""What a model remembers of its source, until it is saved."""
+"""What a model remembers of its source."""
 
 from __future__ import annotations
 
@@ -9,6 +9,16 @@ from typing import Any
 from dl4j_converters.lowering.bindings import Binding
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.types import Shape, TensorType
+
+# A stock model keeps nothing but its name through a .keras file, so the name records the layout.
+CHANNELS_LAST_SUFFIX = "_channels_last"
+
+
+@dataclass
+class EpochCounter:
+    """Stands in for `TrainingModel.epochs` on a plain model."""
+
+    epochs: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,9 +41,20 @@ class Origin:
     # By output whose loss a feature mask reaches, the layer that gives that mask. It is None
     # where no output depends on the mask, so that the model does not compute it.
     loss_masks: Mapping[str, str | None] = field(default_factory=dict)
+    epoch_counter: EpochCounter | None = None
 
     def edge_is_channels_last(self, name: str) -> bool:
         return self.channels_last or self.types[name].channels_last
+
+
+def remember(model: Any, origin: Origin) -> None:
+    model._dl4j_origin = origin
+
+
+def epoch_counter(model: Any) -> Any:
+    """What holds the model's `epochs`, if anything does."""
+    origin = origin_of(model)
+    return origin.epoch_counter if origin and origin.epoch_counter else model
 
 
 def origin_of(model: Any) -> Origin | None:

@@ -11,6 +11,7 @@ import keras
 from dl4j_converters.errors import ModelError
 from dl4j_converters.lowering import layout
 from dl4j_converters.lowering.builder import Builder, rule
+from dl4j_converters.lowering.rules.activations import activation_layer, registered_activation_layer
 from dl4j_converters.lowering.rules.dropout import dropped
 from dl4j_converters.network.node import Activation, Layer, Operation, label
 from dl4j_converters.network.tensors import (
@@ -36,8 +37,6 @@ class Context:
 
         `inputs` defaults to this node's own. The inner node's parameters are bound by name.
         """
-        from dl4j_converters.lowering.rules.activations import activation_layer
-
         build = replace(self._build, names_vertex=False)
         if isinstance(node, Activation):
             return activation_layer(build, node, self.inputs[0])
@@ -63,7 +62,12 @@ def _unwrapped(values: Sequence[Value]) -> Any:
     return values[0].tensor if len(values) == 1 else [value.tensor for value in values]
 
 
-def own_layer(
+@registered_activation_layer.register
+def _activation_layer(node: Activation, build: Builder, kind: TensorType, role: str | None) -> Any:
+    return _own_layer(build, node, [kind], role)
+
+
+def _own_layer(
     build: Builder, node: Operation, inputs: Sequence[TensorType], role: str | None
 ) -> Any:
     layer = node.keras_layer(Context(build, node, inputs))
@@ -84,7 +88,7 @@ def lower_registered(node: Operation, build: Builder, *inputs: Value) -> Value:
     if isinstance(node, Layer):
         values[0] = dropped(build, node, values[0])
     first_inner = len(build.graph.bindings)
-    layer = own_layer(build, node, types, None)
+    layer = _own_layer(build, node, types, None)
     tensor = layer(_unwrapped(values))
     _bind_in_order(build, node, layer, first_inner)
     kind = node.output_type(types)

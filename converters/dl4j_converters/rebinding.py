@@ -1,0 +1,80 @@
+"""Finds where each of a model's variables lies in a source's parameters, to write it back."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import keras
+
+from dl4j_converters.building import build
+from dl4j_converters.errors import ExportError, ModelError
+from dl4j_converters.formats.stored import StoredModel
+from dl4j_converters.lowering.bindings import Binding
+from dl4j_converters.lowering.origin import CHANNELS_LAST_SUFFIX, origin_of, variable_places
+from dl4j_converters.network.parameters import layout
+from dl4j_converters.network.shapes import infer_types
+from dl4j_converters.options import Options
+
+
+def bindings_for(model: keras.Model, source: StoredModel) -> Sequence[Binding]:
+    if origin := origin_of(model):
+        return _with_slots_of(source, origin.bindings)
+    # A model from a .keras file has no bindings, so they are taken from one built in the same way.
+    for options in _ways_of_loading(model, source):
+        with suppress(ModelError):
+            twin, _ = build(source, options)
+            if _has_same_layout(twin, model) and (found := _through(twin, model)) is not None:
+                return found
+    raise ExportError("the model's layers are not those that this file converts to")
+
+
+def _with_slots_of(source: StoredModel, bindings: Sequence[Binding]) -> list[Binding]:
+    used = (slot for slot in layout(source.network) if slot.parameter.used)
+    slots = {(slot.vertex, slot.offset, slot.parameter.shape): slot for slot in used}
+    keys = [(b.slot.vertex, b.slot.offset, b.slot.parameter.shape) for b in bindings]
+    if slots.keys() != set(keys):
+        raise ExportError("the model was loaded from a network with other parameters")
+    return [replace(binding, slot=slots[key]) for binding, key in zip(bindings, keys, strict=True)]
+
+
+def _ways_of_loading(model: keras.Model, source: StoredModel) -> Iterator[Options]:
+    """The first is the one that the model's name records.
+
+    The other is for a model that was renamed, or saved before names recorded the layout.
+    """
+    names = source.network.inputs
+    shapes = [x.shape[1:] for x in model.inputs[: len(names)]]
+    masks = [n for n in names if any(x.name == f"{n}_mask" for x in model.inputs[len(names) :])]
+    as_source = Options(input_shapes=shapes, masks=masks, normalize=False)
+    known = infer_types(source.network).known
+    moved = [
+        shape if name in known and known[name].channels_last else shape[-1:] + shape[:-1]
+        for name, shape in zip(names, shapes, strict=False)
+    ]
+    channels_last = replace(as_source, input_shapes=moved, data_format="channels_last")
+    is_marked = model.name.endswith(CHANNELS_LAST_SUFFIX)
+    yield from (channels_last, as_source) if is_marked else (as_source, channels_last)
+
+
+def _has_same_layout(twin: keras.Model, model: keras.Model) -> bool:
+    def transposes(each: keras.Model) -> int:
+        return sum(isinstance(layer, keras.layers.Permute) for layer in each.layers)
+
+    return transposes(twin) == transposes(model)
+
+
+def _through(twin: Any, model: Any) -> list[Binding] | None:
+    """The twin's bindings for the same variables of `model`, or None if the two differ."""
+    origin, places = origin_of(twin), variable_places(twin)
+    theirs = {layer.name: layer.weights for layer in model.layers}
+    bindings = []
+    for binding in origin.bindings if origin else ():
+        if place := places.get(id(binding.variable)):
+            variable = next(iter(theirs.get(place[0], [])[place[1] :]), None)
+            if variable is None or variable.shape != binding.variable.shape:
+                return None
+            bindings.append(replace(binding, variable=variable))
+    return bindings
