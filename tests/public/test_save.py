@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import dl4j_import
-from dl4j_converters.formats.dl4j.writing import like_source
+from dl4j_converters.formats.dl4j.writing import model_zip as zip_writer
 from dl4j_import import ExportError
 from helpers import SHAPES, chain, dense, model_zip, preprocessor, random, unzipped, zipped
 from recorded import FIXTURES, RECORDINGS, recording_id
@@ -77,7 +77,7 @@ def test_over_the_source_itself_whole_or_not_at_all(tmp_path, monkeypatch):
         raise OSError(28, "No space left")
 
     with monkeypatch.context() as patch:
-        patch.setattr(like_source, "write_vector", fail)
+        patch.setattr(zip_writer, "write_vector", fail)
         with pytest.raises(ExportError, match="No space left"):
             dl4j_import.save(model, path, like=path)
     assert [each.read_bytes() for each in tmp_path.iterdir()] == [MODEL.read_bytes()]

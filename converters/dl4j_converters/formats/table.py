@@ -15,6 +15,7 @@ from dl4j_converters.formats.description import Description
 from dl4j_converters.formats.dl4j import reader as dl4j
 from dl4j_converters.formats.dl4j.format import DL4J
 from dl4j_converters.formats.dl4j.model import Dl4jModel
+from dl4j_converters.formats.dl4j.trees import too_deep
 from dl4j_converters.formats.interface import Format, Parsed, Request, Source
 from dl4j_converters.formats.stored import StoredModel
 from dl4j_converters.network.graph import Network
@@ -87,6 +88,8 @@ def _reading(source: Source, only_dl4j: bool = False) -> Iterator[tuple[Format[A
             )
         try:
             yield kind, place
+        except RecursionError:
+            raise too_deep() from None
         except NoModelError as error:
             for path, entry in islice(error.files.items(), _FILES_LOOKED_AT):
                 if (other := _format_of(Place(file=entry))) is not kind:

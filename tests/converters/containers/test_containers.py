@@ -111,7 +111,7 @@ def test_no_bit_in_a_zips_headers_hides_an_entry(entry):
     data = packed(
         {name: entries[name] for name in ("configuration.json", "coefficients.bin", entry)}
     )
-    field = {"coe": "parameters", "upd": "_updater_state", "nor": "_normalizer"}[entry[:3]]
+    field = {"coe": "parameters", "upd": "updater_state", "nor": "normalizer"}[entry[:3]]
     header = data.index(entry.encode()) - 30
     places = [*range(header, header + 30 + len(entry)), *range(data.index(b"PK\1\2"), len(data))]
     for bit in (8 * place + each for place in places for each in range(8)):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
@@ -50,14 +50,13 @@ _STREAMED_FROM = 1 << 21
 def read(source: Place | Parsed, request: Request) -> Dl4jModel:
     options, stack = request.options, request.stack
     stated = None if options.dl4j_version is None else release_index(options.dl4j_version)
-    with _shallow():
-        container = files_of(source, stack)
-        tree, network = _configuration(source, container)
-        _check_links(network, Switches(allow_no_output=tree is None))
-        network = network if tree is None else with_unreleased_settings(network)
-        vector = _vector(container.entries, options.weights, stack)
-        model = Dl4jModel(network, None, name=request.name, tree=tree, written=container.written)
-        model = _with_contents(_as_its_release(model, vector, stated), container, vector, request)
+    container = files_of(source, stack)
+    tree, network = _configuration(source, container)
+    _check_links(network, Switches(allow_no_output=tree is None))
+    network = network if tree is None else with_unreleased_settings(network)
+    vector = _vector(container.entries, options.weights, stack)
+    model = Dl4jModel(network, None, name=request.name, tree=tree, written=container.written)
+    model = _with_contents(_as_its_release(model, vector, stated), container, vector, request)
     if vector is None or tree is None:
         return model
     network, warnings = with_reading(model.network, options.pretrained_embeddings)
@@ -65,8 +64,7 @@ def read(source: Place | Parsed, request: Request) -> Dl4jModel:
 
 
 def read_network(source: Place | Parsed, stack: ExitStack) -> Network:
-    with _shallow():
-        return _configuration(source, files_of(source, stack))[1]
+    return _configuration(source, files_of(source, stack))[1]
 
 
 def files_of(source: Place | Parsed, stack: ExitStack) -> Container:
@@ -87,14 +85,6 @@ def _configuration(source: Place | Parsed, container: Container) -> tuple[Any, N
     tree = text.read_configuration(entries[CONFIGURATION]) if entries else source
     trees.check_tree(tree)
     return tree, decode_network(tree)
-
-
-@contextmanager
-def _shallow() -> Iterator[None]:
-    try:
-        yield
-    except RecursionError:
-        raise trees.too_deep() from None
 
 
 def _check_links(network: Network, switches: Switches) -> None:
