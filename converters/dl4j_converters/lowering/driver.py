@@ -23,12 +23,10 @@ from dl4j_converters.network import parameters
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.naming import Names
 from dl4j_converters.network.node import walk
-from dl4j_converters.network.tensors import Tensor, Value, channels_last_order, source_order
-from dl4j_converters.network.types import Shape, TensorType
-from dl4j_converters.nodes.outputs import CnnLossLayer, LossLayer, OutputLayer, RnnLossLayer
 from dl4j_converters.network.scaling import Normalizer
 from dl4j_converters.network.tensors import Tensor, Value, channels_last_order, source_order
 from dl4j_converters.network.types import Shape, TensorType
+from dl4j_converters.nodes.outputs import CnnLossLayer, LossLayer, OutputLayer, RnnLossLayer
 from dl4j_converters.options import Options
 
 _FRAMES_PER_VERTEX = 20

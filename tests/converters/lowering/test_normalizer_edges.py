@@ -5,9 +5,9 @@ import warnings
 
 import numpy as np
 import pytest
+from dl4j_converters.formats.dl4j.checkpoint import read_checkpoint
 
 import dl4j_import
-from dl4j_converters.formats.dl4j.checkpoint import read_checkpoint
 from dl4j_import import ModelWarning
 from dl4j_import.verify.case import Case
 from dl4j_import.verify.notes import about_reading
