@@ -79,7 +79,7 @@ def test_a_fractional_label_mask_is_named_as_the_cause_of_a_drift(line):
 
 def test_a_gap_in_a_mask_is_named_and_padding_at_the_end_is_not():
     trained = Trained.named("batch_last_step_gaps")
-    checkpoint, lesson = read_checkpoint(trained.path), Lesson(1, [], {})
+    checkpoint, lesson = read_dl4j(trained.path), Lesson(1, [], {})
     gaps = trained.masks[0]
     (note,) = about_batch(Case(checkpoint, trained.inputs, {0: gaps}), lesson)
     assert "LSTM's backward pass" in note
