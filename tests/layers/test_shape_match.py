@@ -6,21 +6,7 @@ import tensorflow as tf
 import dl4j_import
 import dl4j_layers
 from helpers import assert_matches, dense, graph, layer_vertex, model_zip, random, vertex
-
-
-def shape_match(inner, **fields):
-    return {"@class": "ode.vertex.conf.ShapeMatchVertex", "graphVertex": inner, **fields}
-
-
-def matched(inner, names="xt", **fields):
-    return graph(names, {"matched": (shape_match(inner, **fields), *names)})
-
-
-def merged_images():
-    configuration = matched(vertex("MergeVertex"), overrideSizeDims={"1": 2})
-    model = dl4j_import.load(configuration, input_shapes={"x": (3, 4, 5)})
-    x, t = random(2, 3, 4, 5), np.float32([[0.5], [-2]])
-    return model, [x, t], [np.concatenate([x, np.ones((2, 2, 4, 5), "f4") * t[..., None, None]], 1)]
+from worked_examples import matched, merged_images, shape_match
 
 
 def test_one_number_per_example():

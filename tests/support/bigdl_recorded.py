@@ -85,3 +85,9 @@ def cases(release=NEWEST):
 
 def case(name, release=NEWEST):
     return cases(release)[name]
+
+
+# The first needs a registered class, and the second was recorded in training mode.
+TESTED_APART = ("registered", "nested_gradients")
+EVERY = [(r, name) for r in RELEASES for name in cases(r) if name not in TESTED_APART]
+COMPUTED = [name for r, name in EVERY if r == NEWEST and case(name).outputs]

@@ -14,6 +14,7 @@ import dl4j_layers
 from ode_recorded import Solved
 from recorded import TESTS, Recorded, matched_recordings
 from trained import Trained
+from worked_examples import merged_images, without_variance
 
 SAVED = TESTS / "saved"
 # These files go on with the steps of a training recording.
@@ -45,8 +46,6 @@ def main():
         dl4j_import.export(Trained.named(TRAINED[name]).load(), SAVED / f"{name}.keras")
         missing.remove(name)
     if "ShapeMatchVertex" in missing:
-        from test_shape_match import merged_images
-
         keep("ShapeMatchVertex", *merged_images())
         missing.remove("ShapeMatchVertex")
     for name in missing & SOLVED.keys():
@@ -54,8 +53,6 @@ def main():
         keep(name, case.load(compile=False), case.inputs, case.outputs)
         missing.remove(name)
     if "SampleGaussian" in missing:
-        from test_ode_parts import without_variance
-
         keep("SampleGaussian", *without_variance())
         missing.remove("SampleGaussian")
     if "ReferenceKernel" in missing:

@@ -8,10 +8,28 @@ import numpy as np
 import dl4j_import
 from dl4j_converters.formats.table import read_dl4j
 from dl4j_converters.lowering.origin import epoch_counter
-from recorded import DATA, LATEST, Recorded
+from recorded import DATA, LATEST, Recorded, recording_id
 
 TRAINING = DATA / "training_recordings"
 TOLERANCE = 1e-4
+# Where `fit` does not follow DL4J, with words from the warning that says so.
+NOT_COPIED = {
+    "layer_frozen_middle": "no gradient passes the frozen vertex",
+    "layer_frozen_with_backprop": "penalties go on changing",
+    "penalty_separable": "shifted ranges",
+    "derivative_elu": "as if its alpha were 1",
+    "derivative_lrn": "only approximates the gradient",
+    "derivative_locked_gamma": "by a locked gamma",
+    "1.0.0-M2.1/layer_self_attention": "trains attention",
+    "1.0.0-M2.1/roles_capsules": "capsules and locally connected layers differently",
+    "roles_locally_connected": "capsules and locally connected layers differently",
+}
+# test_image_masks.py trains this one with the label mask that it asks for.
+NEEDS_LABEL_MASK = TRAINING / "1.0.0-M2.1" / "image_mask_loss_unused.zip"
+
+
+def fault(path):
+    return NOT_COPIED.get(path.stem) or NOT_COPIED.get(recording_id(path))
 
 
 class Trained(Recorded):

@@ -1,7 +1,6 @@
 """GraphBuilder against what DL4J's own builder made of the same steps."""
 
 import copy
-import gzip
 import json
 import random
 import re
@@ -10,13 +9,10 @@ import numpy as np
 import pytest
 
 import dl4j_import
+from built_graphs import CASES, builder_of
 from dl4j_converters.formats.dl4j.writing.encoding import encode
 from dl4j_converters.network.node import Layer, walk
 from dl4j_import import GraphBuilder, node
-from recorded import FIXTURES
-
-CASES = json.loads(gzip.decompress((FIXTURES / "builder.json.gz").read_bytes()))
-
 
 # Vertices whose type in DL4J is not that of the array which they return.
 MISTYPED_BY_DL4J = {
@@ -35,29 +31,6 @@ MISCOUNTED_BY_DL4J = {
     ("bidirectional", "both"),
     ("last_time_step", "last"),
 }
-
-
-def made(step):
-    options = {
-        re.sub("[A-Z]", r"_\g<0>", key).lower(): (
-            made(value) if isinstance(value, dict) and "fields" in value else value
-        )
-        for key, value in step["fields"].items()
-        if (step["class"], key) != ("Convolution3D", "cnn2dDataFormat")
-    }
-    return node(step["class"], **options)
-
-
-def builder_of(case):
-    builder = GraphBuilder(updater=case["updater"])
-    for each in case["inputs"]:
-        builder.add_inputs(each["name"]).set_input_type(
-            each["name"], each["shape"], channels_last=each["channels_last"], flat=each["flat"]
-        )
-    for step in case["steps"]:
-        add = builder.add_vertex if step["class"].endswith("Vertex") else builder.add_layer
-        add(step["name"], made(step), *step["inputs"])
-    return builder.set_outputs(*case["outputs"])
 
 
 def worked_out(network):

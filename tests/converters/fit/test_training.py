@@ -6,22 +6,11 @@ import numpy as np
 import pytest
 
 import dl4j_import
+from dl4j.continue_training import continue_training
 from dl4j_import import ModelWarning
 from recorded import recording_id
-from trained import TRAINING, Trained, assert_same_progress, progress
+from trained import NEEDS_LABEL_MASK, TRAINING, Trained, assert_same_progress, fault, progress
 
-# Where `fit` does not follow DL4J, with words from the warning that says so.
-NOT_COPIED = {
-    "layer_frozen_middle": "no gradient passes the frozen vertex",
-    "layer_frozen_with_backprop": "penalties go on changing",
-    "penalty_separable": "shifted ranges",
-    "derivative_elu": "as if its alpha were 1",
-    "derivative_lrn": "only approximates the gradient",
-    "derivative_locked_gamma": "by a locked gamma",
-    "1.0.0-M2.1/layer_self_attention": "trains attention",
-    "1.0.0-M2.1/roles_capsules": "capsules and locally connected layers differently",
-    "roles_locally_connected": "capsules and locally connected layers differently",
-}
 # Faults that depend on the data. test_training_batches.py shows their causes.
 IN_THE_DATA = (
     "batch_fractional_mask",
@@ -31,8 +20,6 @@ IN_THE_DATA = (
     "batch_last_step_padded",
     "derivative_softmax_gaps",
 )
-# test_image_masks.py trains this one with the label mask that it asks for.
-NEEDS_LABEL_MASK = TRAINING / "1.0.0-M2.1" / "image_mask_loss_unused.zip"
 NOT_COMPILED = {"loss_ocnn": "OCNN's loss", "schedule_ramp": "RampSchedule does not record"}
 ALL = sorted(TRAINING.glob("*/*.zip"))
 OLD_TRUNCATION = TRAINING / "0.8.0" / "tbptt_lstm.zip"
@@ -44,10 +31,6 @@ SLOW = (
 )
 OLD_PRELU = TRAINING / "1.0.0-beta3" / "roles_prelu.zip"
 RESUMED = [path for path in ALL if path.stem == "resume"]
-
-
-def fault(path):
-    return NOT_COPIED.get(path.stem) or NOT_COPIED.get(recording_id(path))
 
 
 def followed():
@@ -126,10 +109,7 @@ def test_five_steps_in_keras_give_dl4js_checkpoint(path, tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("path", RESUMED, ids=recording_id)
-def test_five_in_dl4j_five_in_keras_and_five_in_dl4j(path, tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(TRAINING.parent / "dl4j")
-    from continue_training import continue_training
-
+def test_five_in_dl4j_five_in_keras_and_five_in_dl4j(path, tmp_path):
     trained = five_steps_in_keras(path, tmp_path)
     continue_training(trained.release, tmp_path / "middle.zip", path, 5, tmp_path / "final.zip")
     assert_same_progress(tmp_path / "final.zip", trained.model_zip("final"))

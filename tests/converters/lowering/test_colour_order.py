@@ -3,7 +3,6 @@
 import keras
 import numpy as np
 import pytest
-from test_export_formats import run_export, run_litert
 
 import dl4j_import
 from bigdl_recorded import case
@@ -23,6 +22,7 @@ from helpers import (
     sgd,
     vector,
 )
+from runtimes import run_export, run_litert
 
 pytestmark = pytest.mark.filterwarnings("ignore::dl4j_import.ModelWarning")
 # A bias, then the weights of blue, green and red.

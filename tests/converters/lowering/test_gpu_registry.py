@@ -6,9 +6,9 @@ from dataclasses import replace
 import keras
 import pytest
 import tensorflow as tf
-from test_bigdl_recordings import COMPUTED
 
 import bigdl_recorded
+from bigdl_recorded import COMPUTED
 from dl4j_converters.building import build
 from dl4j_converters.formats.table import read_dl4j
 from dl4j_converters.network import registry

@@ -7,7 +7,6 @@ import keras
 import numpy as np
 import pytest
 import tensorflow as tf
-from test_training import NEEDS_LABEL_MASK, fault
 
 import dl4j_import
 from backends import training_pass
@@ -28,7 +27,7 @@ from helpers import (
 )
 from kernel_cases import cases, recordings_with_kernels, wide_model
 from recorded import LATEST, Recorded
-from trained import TRAINING, Trained
+from trained import NEEDS_LABEL_MASK, TRAINING, Trained, fault
 
 pytestmark = pytest.mark.filterwarnings("ignore::dl4j_import.ModelWarning")
 MODEL = SHAPES / "model.zip"

@@ -2,11 +2,11 @@
 
 import keras
 import pytest
-from test_bigdl_recordings import COMPUTED
 
 import bigdl_recorded
 import dl4j_import
 from backends import BACKEND, assert_paths_agree, on_tensorflow
+from bigdl_recorded import COMPUTED
 from dl4j_import.testing import assert_fast_kernels_absent, assert_fast_kernels_present
 from dl4j_import.verify.running import run
 from helpers import assert_matches

@@ -10,8 +10,9 @@ import dl4j_import
 import dl4j_layers
 from dl4j_import import GraphBuilder, node
 from dl4j_import.cli import main
-from helpers import assert_matches, python, random
+from helpers import assert_matches, python
 from ode_recorded import Solved
+from worked_examples import sampler
 
 pytestmark = pytest.mark.filterwarnings("ignore::dl4j_import.ModelWarning")
 NOISE = {"@class": "org.deeplearning4j.nn.conf.weightnoise.DropConnect", "weightRetainProb": 0.5}
@@ -22,17 +23,6 @@ UNSORTED = {
     "interpolateIfMultiStep": True,
 }
 COMMONS = "org.apache.commons.math3.ode.nonstiff."
-
-
-def sampler():
-    builder = GraphBuilder().add_inputs("x").set_input_type("x", [4])
-    builder.append_vertex("z", node("SampleGaussianVertex", seed=-(2**62)))
-    return dl4j_import.load(builder.set_outputs("z").build(), compile=False)
-
-
-def without_variance():
-    mean = random(3, 2)
-    return sampler(), [np.hstack([mean, np.full((3, 2), -200, "float32")])], [mean]
 
 
 def test_samples_have_the_given_mean_and_variance():

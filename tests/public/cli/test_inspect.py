@@ -7,9 +7,9 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from test_builder import CASES
 
 import dl4j_import
+from built_graphs import CASES
 from dl4j_import.cli import main
 from helpers import SHAPES
 

@@ -8,7 +8,6 @@ import onnx
 import onnxruntime
 import pytest
 import tensorflow as tf
-from ai_edge_litert.interpreter import Interpreter
 
 import dl4j_import
 import dl4j_layers
@@ -16,6 +15,7 @@ from dl4j_import import ExportError, ModelWarning
 from dl4j_import.cli import main
 from helpers import SHAPES, assert_matches, command_line, random
 from recorded import DATA, LATEST, Recorded, matched_recordings, recording_id
+from runtimes import run_export, run_litert
 
 # Each meets a gap or a fault in one of the converters.
 SAMPLE = [
@@ -29,26 +29,6 @@ SAMPLE = [
     ("mask_graves_bidirectional", ".tflite"),
     ("pool3d_max_float", ".tflite"),
 ]
-
-
-def run_export(path, arrays):
-    """As a user would, by position, with nothing from this project."""
-    if path.suffix == ".onnx":
-        session = onnxruntime.InferenceSession(path)
-        types = {"tensor(float16)": "f2", "tensor(float)": "f4", "tensor(double)": "f8"}
-        pairs = zip(session.get_inputs(), arrays, strict=True)
-        return session.run(None, {port.name: x.astype(types[port.type]) for port, x in pairs})
-    served = tf.saved_model.load(path)
-    specs = tf.nest.flatten(served.serve.concrete_functions[0].structured_input_signature)
-    feed = [tf.cast(x, spec.dtype) for x, spec in zip(arrays, specs, strict=True)]
-    return served.serve(feed if feed[1:] else feed[0])
-
-
-def run_litert(path, **arrays):
-    interpreter = Interpreter(str(path))
-    names = {operation["op_name"] for operation in interpreter._get_ops_details()}
-    assert not [name for name in names if name.startswith("Flex") or name == "CUSTOM"]
-    return interpreter.get_signature_runner()(**{k: np.float32(x) for k, x in arrays.items()})
 
 
 def expected_from_export(recorded, suffix):

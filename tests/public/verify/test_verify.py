@@ -4,7 +4,6 @@ import subprocess
 
 import numpy as np
 import pytest
-from test_helper_faults import BETA7, cases
 
 import dl4j_import
 from dl4j_import.cli import main
@@ -12,6 +11,7 @@ from dl4j_import.verify import checks, jvm, maven
 from dl4j_import.verify.dl4j import Recording, normalizer_content
 from dl4j_import.verify.inputs import random_inputs
 from dl4j_import.verify.results import relative_error
+from helper_recorded import BETA7, cases
 from helpers import SHAPES, vector
 from recorded import LATEST, Recorded
 

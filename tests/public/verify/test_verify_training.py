@@ -4,7 +4,6 @@ import json
 
 import numpy as np
 import pytest
-from test_helper_faults import BETA7, cases
 
 import dl4j_import
 from dl4j_converters.formats.table import read_dl4j
@@ -18,6 +17,7 @@ from dl4j_import.verify.dl4j import Lesson, Recording
 from dl4j_import.verify.labels import _drawn
 from dl4j_import.verify.notes import about_batch
 from dl4j_import.verify.randomness import without_noise
+from helper_recorded import BETA7, cases
 from helpers import SHAPES
 from recorded import FIXTURES, LATEST, Recorded
 from trained import Trained

@@ -6,13 +6,8 @@ import pytest
 
 import dl4j_import
 import dl4j_layers
-from bigdl_recorded import NEWEST, RELEASES, assert_close, case, cases
+from bigdl_recorded import COMPUTED, EVERY, NEWEST, RELEASES, assert_close, case, cases
 from dl4j_converters.formats.bigdl.support import module_classes
-
-# The first needs a registered class, and the second was recorded in training mode.
-TESTED_APART = ("registered", "nested_gradients")
-EVERY = [(r, name) for r in RELEASES for name in cases(r) if name not in TESTED_APART]
-COMPUTED = [name for r, name in EVERY if r == NEWEST and case(name).outputs]
 
 
 def usual(release, name):

@@ -13,22 +13,7 @@ from dl4j_converters.formats.dl4j.legacy.releases import release_index
 from dl4j_converters.formats.table import read_dl4j
 from dl4j_converters.network.parameters import layout
 from dl4j_import.verify.results import relative_error
-from recorded import DATA
-
-RECORDINGS = DATA / "helper_recordings"
-BETA7 = "1.0.0-beta7"
-
-
-def cases(release):
-    with zipfile.ZipFile(RECORDINGS / f"{release}.zip") as archive:
-        names = {name.partition("/")[0] for name in archive.namelist()}
-        return {
-            n: (
-                archive.read(f"{n}/model.zip"),
-                np.load(io.BytesIO(archive.read(f"{n}/arrays.npz"))),
-            )
-            for n in sorted(names)
-        }
+from helper_recorded import BETA7, RECORDINGS, cases
 
 
 def faults(model, release, iteration=0, dtype="float32"):

@@ -7,9 +7,9 @@ import zipfile
 
 import numpy as np
 import pytest
-from test_builder import CASES, builder_of
 
 import dl4j_import
+from built_graphs import CASES, builder_of
 from dl4j.read_written import outputs_in_dl4j
 from helpers import vector
 from recorded import LATEST, Recorded, matched_recordings, recording_id
