@@ -15,6 +15,7 @@ import keras
 import dl4j_layers
 from dl4j_converters.lowering.driver import deep_recursion
 from dl4j_converters.network.naming import ROLE_SEPARATOR
+from dl4j_layers.keras_internals import all_layers
 from dl4j_layers.reference import kernel_kind
 
 __all__ = ["assert_fast_kernels_absent", "assert_fast_kernels_present"]
@@ -41,7 +42,7 @@ def assert_fast_kernels_absent(model: keras.Model) -> None:
         if node.op in _KINDS
     ]
     if not _has_gpu():
-        waiting = filter(_would_use_cudnn, model._flatten_layers())
+        waiting = filter(_would_use_cudnn, all_layers(model))
         found += [f"{layer.name} would use cuDNN on a GPU" for layer in waiting]
     _fail(f"{model.name} uses fast kernels", found)
 
@@ -61,7 +62,7 @@ def assert_fast_kernels_present(model: keras.Model, *, allow: Collection[str] = 
     has_gpu, missing = _has_gpu(), []
     for layer in model.layers:
         # A ReferenceKernel is counted by the layer that it holds.
-        parts = layer._flatten_layers()
+        parts = all_layers(layer)
         wanted = Counter(filter(None, map(_wanted_kernel, parts)))
         # A layer that shortens a mask is no part of the source's network.
         if not wanted or layer.name in allowed or f"{ROLE_SEPARATOR}mask" in layer.name:

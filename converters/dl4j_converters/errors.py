@@ -47,6 +47,10 @@ def located(place: str) -> Iterator[None]:
     try:
         yield
     except ModelError as error:
-        if place and error._places[:1] != [place]:
+        if place and outermost_place(error) != place:
             error._places.insert(0, place)
         raise
+
+
+def outermost_place(error: ModelError) -> str:
+    return error._places[0] if error._places else ""

@@ -9,6 +9,8 @@ import keras
 import numpy as np
 from keras import layers, ops
 
+from dl4j_layers.keras_internals import calls_last_to_first
+
 # By exact class: the kernel that makes the output channels, and how many axes follow theirs.
 _KERNELS: dict[type, tuple[str, int]] = {
     **dict.fromkeys((layers.Dense, layers.Conv1D, layers.Conv2D, layers.Conv3D), ("kernel", 0)),
@@ -30,7 +32,7 @@ IDLE = (
 
 def foldings(model: Any) -> dict[int, Any]:
     """By a layer's id: the new layer to run in its place, or None for a folded batch norm."""
-    nodes = [node for level in model._nodes_by_depth.values() for node in level]
+    nodes = calls_last_to_first(model)
     calls = Counter(id(node.operation) for node in nodes)
     readers = Counter(id(x) for node in nodes for x in node.input_tensors)
     readers.update(map(id, model.outputs))

@@ -9,12 +9,10 @@ from typing import Any
 import keras
 import numpy as np
 import tensorflow as tf
-from tensorflow.python.framework.convert_to_constants import (
-    convert_variables_to_constants_v2_as_graph,
-)
 
 from dl4j_converters.errors import ExportError
 from dl4j_import.exporters.inference import Inference, nodes_of, require_portable
+from dl4j_layers.keras_internals import with_constant_weights
 
 # Protocol buffers and flat buffers both end there.
 _MOST_BYTES = 2**31
@@ -50,9 +48,7 @@ def freeze(inference: Inference, float32: bool) -> Frozen:
                 f"layer {node.name.partition('/')[0]!r} draws random numbers or keeps a state "
                 "between calls, and such a file holds only constants; export a SavedModel"
             )
-    function, graph = convert_variables_to_constants_v2_as_graph(
-        traced, lower_control_flow=False, aggressive_inlining=True
-    )
+    function, graph = with_constant_weights(traced)
     for node in nodes_of(graph):
         node.attr.pop("_gradient_op_type", None)
     specs = inference.specs

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 import keras
@@ -13,6 +13,7 @@ from dl4j_converters.errors import ExportError
 from dl4j_import.exporters import ports
 from dl4j_import.exporters.folding import IDLE, foldings
 from dl4j_import.exporters.portable_methods import StandIns, standing_in
+from dl4j_layers.keras_internals import functional, run_graph
 
 
 class Inference:
@@ -21,7 +22,7 @@ class Inference:
     def __init__(self, model: keras.Model, stand_ins: StandIns, fold: bool = True) -> None:
         self.specs = ports.input_specs(model)
         self.output_names = ports.output_names(model)
-        self._model, self._stand_ins = ports.functional(model), stand_ins
+        self._model, self._stand_ins = functional(model), stand_ins
         self._own_call = None if type(model).call.__module__.startswith("keras.") else model
         self._replacements = foldings(self._model) if fold and not self._own_call else {}
 
@@ -35,8 +36,7 @@ class Inference:
         with standing_in(self.layers, self._stand_ins):
             if self._own_call:
                 return self._own_call(inputs, training=False)
-            # Keras offers no public way to step in at single layers of a functional model.
-            outputs = self._model._run_through_graph(inputs, lambda op: partial(self._run, op))
+            outputs = run_graph(self._model, inputs, self._run)
         return outputs[0] if isinstance(outputs, list | tuple) and len(outputs) == 1 else outputs
 
     def flat(self, *inputs: Any) -> list[Any]:
@@ -46,7 +46,7 @@ class Inference:
         operation = self._replacements.get(id(operation), operation)
         if operation is None:
             return args[0] if args else kwargs["inputs"]
-        if getattr(operation, "_call_has_training_arg", False):
+        if "training" in inspect.signature(type(operation).call).parameters:
             # A layer that the graph always calls with training=True stays so.
             kwargs["training"] = kwargs.get("training") or False
         return operation(*args, **kwargs)

@@ -13,6 +13,7 @@ import keras
 import dl4j_layers
 from dl4j_converters.lowering.driver import deep_recursion
 from dl4j_import.exporters.checking import CannotCheckError, Run, outputs_of, summary
+from dl4j_layers.keras_internals import all_layers
 
 _PACKAGES = ("keras", "dl4j_layers")
 
@@ -47,7 +48,7 @@ def write(model: keras.Model, path: Path) -> None:
 def reopen(model: keras.Model, path: Path) -> Run:
     config = keras.saving.serialize_keras_object(model)
     config.pop("compile_config", None)
-    classes = {type(layer) for layer in model._flatten_layers()}
+    classes = {type(layer) for layer in all_layers(model)}
     foreign = {cls.__name__: cls for cls in classes if not cls.__module__.startswith(_PACKAGES)}
     try:
         # The file has just been written from this model, so its classes and its code are trusted.

@@ -15,6 +15,7 @@ import tensorflow as tf
 from keras import layers
 
 import dl4j_layers
+from dl4j_layers.keras_internals import DRAWS_DROPOUT_MASKS, all_layers
 
 # For a layer, the functions of (layer, ...) that take the place of its methods, by name.
 StandIns = Callable[[Any], dict[str, Callable[..., Any]]]
@@ -27,7 +28,7 @@ _TRANSPOSED = (layers.Conv1DTranspose, layers.Conv2DTranspose, layers.Conv3DTran
 def standing_in(roots: Iterable[Any], stand_ins: StandIns) -> Iterator[None]:
     changed = []
     try:
-        for layer in (layer for root in roots for layer in root._flatten_layers()):
+        for layer in (layer for root in roots for layer in all_layers(root)):
             for name, function in stand_ins(layer).items():
                 # A method that a user has replaced, in any way, does something of its own.
                 is_ours = getattr(type(layer), name).__module__.startswith(
@@ -59,7 +60,7 @@ def for_converters(layer: Any) -> dict[str, Callable[..., Any]]:
         return {"_scan": _scan}
     if isinstance(layer, layers.RNN):
         # Keras draws a cell's dropout masks at inference too, and then leaves them unused.
-        return {**for_any_cpu(layer), "_maybe_config_dropout_masks": lambda *_: None}
+        return {**for_any_cpu(layer), DRAWS_DROPOUT_MASKS: lambda *_: None}
     return {}
 
 

@@ -12,6 +12,7 @@ from dl4j_converters.errors import ExportError
 from dl4j_converters.lowering.origin import origin_of
 from dl4j_converters.network.naming import ROLE_SEPARATOR, signature_names
 from dl4j_import.stepping import carried_states
+from dl4j_layers.keras_internals import functional
 
 
 def input_specs(model: keras.Model) -> list[tf.TensorSpec]:
@@ -33,11 +34,6 @@ def output_names(model: keras.Model) -> list[str]:
         states = carried_states(model)
         names[len(names) - len(states) :] = states
     return [f"{n}_{i}" if n in names[:i] else n for i, n in enumerate(names)]
-
-
-def functional(model: keras.Model) -> Any:
-    """A built Sequential keeps its graph in a functional model."""
-    return getattr(model, "_functional", None) or model
 
 
 def packed(model: keras.Model, inputs: Sequence[Any]) -> Any:

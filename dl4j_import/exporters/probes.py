@@ -20,7 +20,7 @@ from dl4j_converters.masks import example_mask_shape, random_mask, with_word_siz
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.shapes import Types, infer_types
 from dl4j_converters.network.tensors import channels_last_order
-from dl4j_import.exporters import ports
+from dl4j_layers.keras_internals import all_layers, calls_last_to_first
 
 Shapes = list[tuple[int, ...]]
 _LARGEST_SIZE, _MOST_ATTEMPTS = 512, 2000
@@ -48,7 +48,7 @@ def candidate_shapes(model: keras.Model, first_batch: int, first_size: int) -> I
         yield [(own[0] or batch, *shape[1:]) if own else () for own, shape in pairs]
     if most_open:
         # A later layer often states the size that an input leaves open.
-        tensors = (y for node in _last_to_first(model) for y in node.outputs)
+        tensors = (y for node in calls_last_to_first(model) for y in node.outputs)
         stated = sorted({size for y in tensors for size in y.shape[1:] if size})
         yield from map(closed, islice(product(stated, repeat=most_open), _LARGEST_SIZE))
         yield from (closed(repeat(size)) for size in _sizes_from(first_size))
@@ -131,8 +131,8 @@ def random_inputs(model: keras.Model, shapes: Shapes, signed: bool = True) -> li
 def _index_limits(model: keras.Model) -> dict[int, int]:
     """By the id of each tensor that leads to an embedding, the size of the smallest such table."""
     limits: dict[int, int] = {}
-    for node in _last_to_first(model):
-        inner: list[Any] = getattr(node.operation, "_flatten_layers", list)()
+    for node in calls_last_to_first(model):
+        inner = all_layers(node.operation)
         sizes = [layer.input_dim for layer in inner if isinstance(layer, keras.layers.Embedding)]
         sizes += [limits[id(y)] for y in node.outputs if id(y) in limits]
         for x in node.input_tensors if sizes else ():
@@ -143,7 +143,7 @@ def _index_limits(model: keras.Model) -> dict[int, int]:
 def _shared_by_the_batch(model: keras.Model) -> set[int]:
     """The ids of the tensors that lead to a solver's times, or to a number for the whole batch."""
     shared: set[int] = set()
-    for node in _last_to_first(model):
+    for node in calls_last_to_first(model):
         if any(id(y) in shared for y in node.outputs):
             shared.update(map(id, node.input_tensors))
         elif isinstance(node.operation, dl4j_layers.OdeVertex):
@@ -151,8 +151,3 @@ def _shared_by_the_batch(model: keras.Model) -> set[int]:
         elif isinstance(node.operation, dl4j_layers.DuplicateScalar):
             shared.add(id(node.input_tensors[0]))
     return shared
-
-
-def _last_to_first(model: keras.Model) -> Iterator[Any]:
-    levels = ports.functional(model)._nodes_by_depth
-    return (node for depth in sorted(levels) for node in levels[depth])

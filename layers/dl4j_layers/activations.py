@@ -81,7 +81,7 @@ _FORMULAS: dict[str, Callable[..., Tensor]] = {
     "relu": _relu,
     "squash": squash,
     "thresholded_relu": lambda x, theta: ops.where(x > theta, x, ops.zeros_like(x)),
-    # BigDL's.
+    # These have no class in DL4J.
     "above": lambda x, theta: ops.cast(x > theta, x.dtype),
     "clip": _clip,
     "constant": lambda x, value: ops.zeros_like(x) + value,

@@ -12,15 +12,15 @@ import numpy as np
 import dl4j_layers
 from dl4j_converters.formats.dl4j.training.fields import first_value
 from dl4j_converters.formats.dl4j.training.updaters import Updater
-from dl4j_layers.training.updaters import UPDATER_NAME
+from dl4j_layers.keras_internals import STATE_LISTS, variable_index
+from dl4j_layers.training.updaters import UPDATER_NAME, updater_of
 
-# Keras's state arrays that equal DL4J's, in DL4J's order.
-_STOCK_STATE = {
-    "sgd": (keras.optimizers.SGD, ()),
-    "nesterovs": (keras.optimizers.SGD, ("momentums",)),
-    "adam": (keras.optimizers.Adam, ("_momentums", "_velocities")),
-    "amsgrad": (keras.optimizers.Adam, ("_momentums", "_velocities", "_velocity_hats")),
-    "adadelta": (keras.optimizers.Adadelta, ("_accumulated_grads", "_accumulated_delta_vars")),
+_STOCK = {
+    "sgd": keras.optimizers.SGD,
+    "nesterovs": keras.optimizers.SGD,
+    "adam": keras.optimizers.Adam,
+    "amsgrad": keras.optimizers.Adam,
+    "adadelta": keras.optimizers.Adadelta,
 }
 
 
@@ -31,8 +31,8 @@ def make_optimizer(updaters: Sequence[Updater], dtype: str) -> Any:
     is_uniform = all(each == first for each in updaters)
     is_constant = not any(isinstance(value, dict) for value in first.values())
     # Keras's epsilons vanish in float16.
-    if is_uniform and is_constant and dtype != "float16" and first["kind"] in _STOCK_STATE:
-        cls = _STOCK_STATE[first["kind"]][0]
+    if is_uniform and is_constant and dtype != "float16" and first["kind"] in _STOCK:
+        cls = _STOCK[first["kind"]]
         options = _stock_options(first)
         if dtype == "float64" and first["kind"] != "adadelta":
             # Adam and SGD cast their constants, which rounds a Python float to float32.
@@ -62,12 +62,12 @@ def is_dl4j_updater(optimizer: Any) -> bool:
 def holds_state_of(optimizer: Any, variable: Any, kind: str) -> bool:
     """Whether the optimizer trains `variable`, if at all, with an updater of this kind."""
     try:
-        optimizer._get_variable_index(variable)
+        variable_index(optimizer, variable)
     except KeyError:
         return True
     if isinstance(optimizer, dl4j_layers.Updaters):
-        return bool(optimizer._updater_of(variable)["kind"] == kind)
-    if kind not in _STOCK_STATE or type(optimizer) is not _STOCK_STATE[kind][0]:
+        return bool(updater_of(optimizer, variable)["kind"] == kind)
+    if type(optimizer) is not _STOCK.get(kind):
         return False
     flags = getattr(optimizer, "nesterov", False), getattr(optimizer, "amsgrad", False)
     return flags == (kind == "nesterovs", kind == "amsgrad")
@@ -76,10 +76,10 @@ def holds_state_of(optimizer: Any, variable: Any, kind: str) -> bool:
 def state_variables(optimizer: Any, variable: Any, kind: str) -> list[Any]:
     """Empty for a variable that the optimizer does not train."""
     try:
-        index = optimizer._get_variable_index(variable)
+        index = variable_index(optimizer, variable)
     except KeyError:
         return []
     if isinstance(optimizer, dl4j_layers.Updaters):
         return list(optimizer.states[index])
     # SGD keeps nothing when its momentum is 0.
-    return [part[index] for name in _STOCK_STATE[kind][1] if (part := getattr(optimizer, name))]
+    return [part[index] for name in STATE_LISTS[kind] if (part := getattr(optimizer, name))]

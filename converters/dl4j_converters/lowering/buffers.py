@@ -12,6 +12,8 @@ import keras
 import numpy as np
 from numpy.typing import NDArray
 
+from dl4j_layers.keras_internals import untracked_indices
+
 # TensorFlow and JAX take over an array only if it starts at a multiple of this.
 _ALIGNMENT = 64
 _SHARED_FROM_BYTES = 1 << 20
@@ -65,20 +67,7 @@ def untouched_zeros(optimizer: Any) -> Iterator[None]:
 
     vars(optimizer)["add_variable"] = add
     try:
-        with _untracked(optimizer, "_trainable_variables_indices"):
+        with untracked_indices(optimizer):
             yield
     finally:
         del vars(optimizer)["add_variable"]
-
-
-@contextmanager
-def _untracked(owner: Any, name: str) -> Iterator[None]:
-    """TensorFlow copies a dict that it tracks at every insertion, which takes quadratic time."""
-    if name not in vars(owner):
-        yield
-        return
-    plain = vars(owner)[name] = dict(vars(owner)[name])
-    try:
-        yield
-    finally:
-        setattr(owner, name, plain)

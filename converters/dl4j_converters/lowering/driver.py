@@ -28,6 +28,7 @@ from dl4j_converters.network.tensors import Tensor, Value, channels_last_order, 
 from dl4j_converters.network.types import Shape, TensorType
 from dl4j_converters.nodes.outputs import CnnLossLayer, LossLayer, OutputLayer, RnnLossLayer
 from dl4j_converters.options import Options
+from dl4j_layers.keras_internals import maker_of
 
 _FRAMES_PER_VERTEX = 20
 
@@ -163,7 +164,7 @@ def _loss_masks(
         else:
             continue
         if mask is not None:
-            layer = mask._keras_history.operation
+            layer = maker_of(mask)
             yield name, layer.name if layer in model.operations else None
 
 

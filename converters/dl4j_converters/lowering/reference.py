@@ -6,6 +6,7 @@ from typing import Any
 
 import keras
 
+from dl4j_layers.keras_internals import all_layers
 from dl4j_layers.reference import ReferenceKernel, has_reference
 
 _FUSED_LOOPS = (keras.layers.LSTM, keras.layers.GRU)
@@ -23,9 +24,7 @@ def as_reference(layer: Any) -> Any:
 
 def has_two_paths(layer: Any) -> bool:
     """Whether `as_reference` would replace this layer, or one inside it."""
-    return any(
-        type(part) in _FUSED_LOOPS or has_reference(part) for part in layer._flatten_layers()
-    )
+    return any(type(part) in _FUSED_LOOPS or has_reference(part) for part in all_layers(layer))
 
 
 def gradient_warnings(model: Any) -> list[str]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import field
-from typing import ClassVar
 
 from dl4j_converters.errors import ShapeError
 from dl4j_converters.network.node import BY_RELEASE, Activation, Parameter
@@ -59,15 +58,6 @@ class LocallyConnected(Sized):
 @in_package(LAYERS)
 class LocallyConnected1D(LocallyConnected):
     spatial_axes = 1
-    # The fields that DL4J writes as a number instead of a list.
-    _single_numbers: ClassVar = (
-        "kernel",
-        "stride",
-        "padding",
-        "padding_br",
-        "input_size",
-        "output_size",
-    )
     padding_br: tuple[int, ...] = field(default=(), metadata={"key": "paddingR"})
 
 

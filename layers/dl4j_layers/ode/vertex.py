@@ -12,6 +12,7 @@ from keras import ops
 
 from dl4j_layers._base import Layer, Shape, Tensor, registered
 from dl4j_layers._checks import constant, required, shared_row
+from dl4j_layers.keras_internals import all_layers
 from dl4j_layers.ode.solver import Slope, Solver, repeated, solve
 
 
@@ -91,7 +92,7 @@ class OdeVertex(Layer):
         pairs = zip(result[1:], shape[1:], strict=False)
         if len(result) != len(shape) or any(a and b and a != b for a, b in pairs):
             raise ValueError(f"dynamics must keep the state's shape {shape}, but gives {result}")
-        for layer in self.dynamics._flatten_layers():
+        for layer in all_layers(self.dynamics):
             if isinstance(layer, keras.layers.BatchNormalization) and layer.trainable:
                 raise ValueError(
                     f"{layer.name!r} would never learn its statistics inside a solver; freeze it, "

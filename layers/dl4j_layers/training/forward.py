@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import keras
 from keras import ops
 
 from dl4j_layers._base import Tensor
+from dl4j_layers.keras_internals import flat_inputs, logits_of, run_graph
 from dl4j_layers.training import noise
 from dl4j_layers.training.schedules import Setting
 from dl4j_layers.training.terms import valued_as
@@ -39,14 +41,9 @@ class Forward:
                 self._noises.setdefault(entry["layer"], []).append(entry)
 
     def __call__(self, inputs: Any, state: Pass) -> Any:
-        def run(operation: Any) -> Callable[..., Any]:
-            return lambda *args, **kwargs: self._run(operation, state, *args, **kwargs)
+        return run_graph(self._model, flat_inputs(self._model, inputs), partial(self._run, state))
 
-        # Keras offers no public way to step in at single layers of a functional model.
-        flat = self._model._standardize_inputs(inputs)
-        return self._model._run_through_graph(flat, operation_fn=run)
-
-    def _run(self, layer: Any, state: Pass, *args: Any, **kwargs: Any) -> Any:
+    def _run(self, state: Pass, layer: Any, *args: Any, **kwargs: Any) -> Any:
         state.inputs[layer.name] = args[0] if args else None
         if isinstance(layer, keras.layers.Layer):
             kwargs["training"] = state.training
@@ -57,7 +54,7 @@ class Forward:
             with keras.StatelessScope(mapping, initialize_variables=False):
                 outputs = self._call(layer, state, args, kwargs)
         state.outputs[layer.name] = outputs
-        state.logits[layer.name] = getattr(outputs, "_keras_logits", None)
+        state.logits[layer.name] = logits_of(outputs)
         return ops.stop_gradient(outputs) if layer.name in self._plan["stops"] else outputs
 
     def _noisy(self, layer: Any, entry: Mapping[str, Any], state: Pass) -> tuple[Any, Tensor]:

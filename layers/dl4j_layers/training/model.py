@@ -12,12 +12,14 @@ import keras
 from keras import ops
 
 from dl4j_layers._base import Tensor, registered
+from dl4j_layers.keras_internals import add_weight_once_built, compiled_parts, is_distributed
 from dl4j_layers.training import rows
 from dl4j_layers.training.losses import Loss, replica_count
 from dl4j_layers.training.precision import with_floatx, working_dtype
+from dl4j_layers.training.rows import per_output
 from dl4j_layers.training.schedules import value_at
 from dl4j_layers.training.terms import valued_as
-from dl4j_layers.training.updaters import Updaters
+from dl4j_layers.training.updaters import Updaters, check_fits
 
 
 @dataclass
@@ -45,9 +47,8 @@ class TrainingModel(keras.Model):
         for output in plan["outputs"]:
             if center := output.get("center_loss"):
                 options = {"initializer": "zeros", "dtype": center["dtype"], "trainable": False}
-                self._tracker.unlock()
-                self.centers.append(self.add_weight(center["shape"], name="centers", **options))
-                self._tracker.lock()
+                weight = add_weight_once_built(self, center["shape"], name="centers", **options)
+                self.centers.append(weight)
 
     @property
     def epochs(self) -> int:
@@ -83,7 +84,7 @@ class TrainingModel(keras.Model):
     def _check_optimizer(self) -> None:
         """A file saved with a misfit would not load. Keras forbids checking it in `compile`."""
         if isinstance(getattr(self, "optimizer", None), Updaters):
-            self.optimizer._check_fits(self.trainable_variables)
+            check_fits(self.optimizer, self.trainable_variables)
 
     def fit(self, *args: Any, **kwargs: Any) -> Any:
         fit = super().fit
@@ -97,15 +98,12 @@ class TrainingModel(keras.Model):
 
     def _maybe_symbolic_build(self, iterator: Any = None, data_batch: Any = None) -> None:
         """Keras's own version cannot handle a batch that is spread over several workers."""
-        if self._distribute_strategy is not None:
+        if is_distributed(self):
             specs = [keras.KerasTensor(y.shape, y.dtype) for y in self.outputs]
             specs = keras.tree.pack_sequence_as(self.output, specs)
             with self.distribute_strategy.scope():
-                parts = (
-                    (self._compile_loss, specs),
-                    (self._compile_metrics, self._classes_last(specs)),
-                )
-                for part, seen in parts:
+                loss, metrics = compiled_parts(self)
+                for part, seen in ((loss, specs), (metrics, self._classes_last(specs))):
                     if part is not None and not part.built:
                         part.build(seen, seen)
                 if self.optimizer is not None and not self.optimizer.built:
@@ -132,7 +130,7 @@ class TrainingModel(keras.Model):
                 return values
             if unknown := values.keys() - set(self.output_names):
                 raise ValueError(f"{sorted(unknown)} are not among the outputs {self.output_names}")
-            ordered = self._per_output(values)
+            ordered = per_output(self, values)
             return ordered if ordered[1:] else ordered[0]
 
         x, y, weights = keras.utils.unpack_x_y_sample_weight(data)
@@ -141,7 +139,7 @@ class TrainingModel(keras.Model):
     def _classes_last(self, values: Any) -> Any:
         """Keras's metrics look for the classes on the last axis."""
         triples = zip(
-            self._per_output(values), self._per_output(self.loss), self.outputs, strict=True
+            per_output(self, values), per_output(self, self.loss), self.outputs, strict=True
         )
         moved = [
             ops.moveaxis(value, loss.axis, -1)
@@ -171,7 +169,7 @@ class TrainingModel(keras.Model):
         iteration = self.optimizer.iterations + 0 if self.optimizer else ops.zeros((), "int64")
         epoch = self._private.epoch + 0
         y, weights = self._in_rows(y, weights)
-        counted = self._per_output(y) if plan.get("counts_labels") else keras.tree.flatten(x)
+        counted = per_output(self, y) if plan.get("counts_labels") else keras.tree.flatten(x)
         examples = ops.cast(ops.shape(counted[0])[0], dtype)
         batch = tf.distribute.get_replica_context().all_reduce("SUM", examples)
         state = Pass(training, lambda setting: value_at(setting, iteration, epoch, dtype), states)
@@ -185,20 +183,21 @@ class TrainingModel(keras.Model):
         # An output layer's score is divided by its own number of rows.
         scored = batch * ops.cast(ops.shape(keras.tree.flatten(outputs)[0])[0], dtype) / examples
         score = (mean if plan["mini_batch"] else mean * scored) + update.penalty(scored)
-        self._loss_tracker.update_state(score, sample_weight=examples)
+        tracker = next(metric for metric in self.metrics if metric.name == "loss")
+        tracker.update_state(score, sample_weight=examples)
         if training:
             variables = self.trainable_variables
             pulls = self._center_pulls(y, state)
             update.apply(variables, tape.gradient(loss, variables), score, pulls)
-        if self._compile_metrics is not None:
-            self._compile_metrics.update_state(*map(self._classes_last, (y, outputs, weights)))
+        if (metrics := compiled_parts(self)[1]) is not None:
+            metrics.update_state(*map(self._classes_last, (y, outputs, weights)))
         return state.states
 
     def _in_rows(self, y: Any, weights: Any) -> tuple[Any, Any]:
         axes = [each.get("rows", {}).get("step_axis") for each in self._private.plan["outputs"]]
         if not any(axes):
             return y, weights
-        triples = zip(self._per_output(y), self._per_output(weights), axes, strict=True)
+        triples = zip(per_output(self, y), per_output(self, weights), axes, strict=True)
         labels, masks = map(list, zip(*(rows.labels_in_rows(*t) for t in triples), strict=True))
         if not labels[1:]:
             return labels[0], masks[0]
@@ -207,8 +206,8 @@ class TrainingModel(keras.Model):
     def _data_loss(
         self, x: Any, y: Any, outputs: Any, weights: Any, state: Any, examples: Tensor
     ) -> Tensor:
-        flat, labels = keras.tree.flatten(outputs), self._per_output(y)
-        masks, losses = self._per_output(weights), self._per_output(self.loss)
+        flat, labels = keras.tree.flatten(outputs), per_output(self, y)
+        masks, losses = per_output(self, weights), per_output(self, self.loss)
         extra: Any = 0.0
         planned = self._private.plan["outputs"]
         for index, output in enumerate(planned):
@@ -250,11 +249,6 @@ class TrainingModel(keras.Model):
         mask = state.outputs[name]
         return rows.folded(mask) if rank == 2 else ops.moveaxis(mask, -1, axis)
 
-    def _per_output(self, values: Any) -> list[Any]:
-        if isinstance(values, Mapping):
-            return [values.get(name) for name in self.output_names]
-        return list(values) if isinstance(values, list | tuple) else [values] * len(self.outputs)
-
     def _center_losses(self, labels: list[Any]) -> list[Any]:
         pairs = zip(self._private.plan["outputs"], labels, strict=True)
         found = [(output["center_loss"], y) for output, y in pairs if "center_loss" in output]
@@ -265,7 +259,7 @@ class TrainingModel(keras.Model):
         import tensorflow as tf
 
         pulls = []
-        for center, centers, hot in self._center_losses(self._per_output(y)):
+        for center, centers, hot in self._center_losses(per_output(self, y)):
             gaps = ops.matmul(hot, centers) - state.inputs[center["layer"]]
             sums = [ops.matmul(ops.transpose(hot), gaps), ops.sum(hot, axis=0)]
             total, counts = tf.distribute.get_replica_context().all_reduce("SUM", sums)

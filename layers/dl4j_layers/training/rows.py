@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from typing import Any
+
 from keras import ops
 
 from dl4j_layers._base import Tensor
@@ -32,3 +35,9 @@ def per_example(output: Tensor, examples: Tensor) -> Tensor:
     """The loss is a mean over the output's rows, but its gradient is one over `examples`."""
     share = ops.cast(ops.shape(output)[0], examples.dtype) / examples
     return valued_as(output, output * ops.cast(share, output.dtype))
+
+
+def per_output(model: Any, values: Any) -> list[Any]:
+    if isinstance(values, Mapping):
+        return [values.get(name) for name in model.output_names]
+    return list(values) if isinstance(values, list | tuple) else [values] * len(model.outputs)

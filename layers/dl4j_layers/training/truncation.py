@@ -9,6 +9,8 @@ import keras
 import tensorflow as tf
 
 from dl4j_layers._base import Tensor
+from dl4j_layers.keras_internals import flat_inputs
+from dl4j_layers.training.rows import per_output
 
 Step = Callable[[Any, Any, Any, Any], Any]
 
@@ -38,8 +40,8 @@ def in_segments(
         repeated(x, y, weights, None)
         return
     length, input_axes, output_axes = (truncation[key] for key in ("length", "inputs", "outputs"))
-    x = keras.tree.pack_sequence_as(model.input, model._standardize_inputs(x))
-    labels, masks = model._per_output(y), model._per_output(weights)
+    x = keras.tree.pack_sequence_as(model.input, flat_inputs(model, x))
+    labels, masks = per_output(model, y), per_output(model, weights)
     first, axis = next((t, a) for t, a in zip(keras.tree.flatten(x), input_axes, strict=True) if a)
     # A mask per step is [N, time] in either layout.
     mask_axes = [

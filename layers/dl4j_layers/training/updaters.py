@@ -10,6 +10,7 @@ import keras
 from keras import ops
 
 from dl4j_layers._base import Tensor, registered
+from dl4j_layers.keras_internals import variable_index
 from dl4j_layers.training.schedules import value_at
 
 # An optimizer of this name stands for DL4J's updater, and gets gradients on DL4J's scale.
@@ -127,17 +128,10 @@ class Updaters(keras.optimizers.Optimizer):
             (), dtype="int32", name="epoch", aggregation="only_first_replica"
         )
 
-    def _check_fits(self, variables: Sequence[Any]) -> None:
-        if len(variables) != (count := len(json.loads(self._updaters_json))):
-            raise ValueError(
-                f"this optimizer is for {count} variables, not {len(variables)}; after "
-                "changing the model or what is trainable, compile it with a Keras optimizer"
-            )
-
     def build(self, variables: Sequence[Any]) -> None:
         if self.built:
             return
-        self._check_fits(variables)
+        check_fits(self, variables)
         updaters = json.loads(self._updaters_json)
         super().build(variables)
         self.states = [
@@ -152,11 +146,8 @@ class Updaters(keras.optimizers.Optimizer):
     def rate_of(self, variable: Any, dtype: str) -> Tensor:
         return self._constants(variable, self.learning_rate, dtype)["rate"]
 
-    def _updater_of(self, variable: Any) -> dict[str, Any]:
-        return dict(json.loads(self._updater_texts[self._get_variable_index(variable)]))
-
     def _constants(self, variable: Any, learning_rate: Tensor, dtype: str) -> dict[str, Any]:
-        updater = self._updater_of(variable)
+        updater = updater_of(self, variable)
         constants = {
             key: value_at(v, self.iterations, self.epoch, dtype) for key, v in updater.items()
         }
@@ -166,7 +157,7 @@ class Updaters(keras.optimizers.Optimizer):
     def update_step(self, gradient: Tensor, variable: Any, learning_rate: Tensor) -> None:
         dtype = "float64" if variable.dtype == "float64" else "float32"
         constants = self._constants(variable, learning_rate, dtype)
-        state = self.states[self._get_variable_index(variable)]
+        state = self.states[variable_index(self, variable)]
         update, new_state = _FORMULAS[constants["kind"]][0](
             ops.cast(ops.convert_to_tensor(gradient, sparse=False), dtype),
             [ops.cast(part, dtype) for part in state],
@@ -184,3 +175,15 @@ class Updaters(keras.optimizers.Optimizer):
 
 def _start(updater: Mapping[str, Any]) -> Any:
     return keras.initializers.Constant(updater.get("start", 0.0))
+
+
+def check_fits(optimizer: Updaters, variables: Sequence[Any]) -> None:
+    if len(variables) != (count := len(json.loads(optimizer._updaters_json))):
+        raise ValueError(
+            f"this optimizer is for {count} variables, not {len(variables)}; after "
+            "changing the model or what is trainable, compile it with a Keras optimizer"
+        )
+
+
+def updater_of(optimizer: Updaters, variable: Any) -> dict[str, Any]:
+    return dict(json.loads(optimizer._updater_texts[variable_index(optimizer, variable)]))

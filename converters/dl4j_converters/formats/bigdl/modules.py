@@ -11,7 +11,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from dl4j_converters.errors import FileFormatError, ModelError, located
+from dl4j_converters.errors import FileFormatError, ModelError, located, outermost_place
 from dl4j_converters.network.types import Shape
 
 _PACKAGE = r"com\.intel\.analytics\.bigdl\.(?:dllib\.)?"
@@ -160,7 +160,7 @@ def inside(module: Module) -> Iterator[None]:
     try:
         yield
     except ModelError as error:
-        if error._places and error._places[0].startswith("module "):
+        if outermost_place(error).startswith("module "):
             raise
         with located(f"module {module.path!r} ({module.simple_name})"):
             raise

@@ -61,7 +61,7 @@ def _concatenated(build: Builder, tensors: Sequence[Tensor], axis: int) -> Tenso
     """Keras takes quadratic time to build one layer, so very many inputs are joined in groups."""
     while len(tensors) > _MOST_JOINED:
         groups = [tensors[i : i + _MOST_JOINED] for i in range(0, len(tensors), _MOST_JOINED)]
-        # BigDL's padding repeats one tensor, so most of its groups are the same.
+        # Padding by concatenation repeats one tensor, so most of its groups are the same.
         distinct = {tuple(map(id, group)): group for group in groups}
         joined = {
             key: build.layer(keras.layers.Concatenate, axis, role="group")(group)

@@ -22,7 +22,11 @@ from dl4j_converters.network.node import (
     stored_class,
     unread_fields,
 )
+from dl4j_converters.nodes.local import LocallyConnected1D
 from dl4j_converters.nodes.vertices import LayerVertex
+
+# The fields of LocallyConnected1D that DL4J writes as a number instead of a list.
+_SINGLE_NUMBERS = ("kernel", "stride", "padding", "padding_br", "input_size", "output_size")
 
 _DTYPES = {"float16": "HALF", "float32": "FLOAT", "float64": "DOUBLE"}
 # Jackson is strict about case, and lowers a getter's leading capitals.
@@ -86,7 +90,7 @@ def encode(value: Any) -> Any:
             continue
         # An empty list stands for a key that was absent.
         if item != () or slot.default != ():
-            single = slot.name in getattr(value, "_single_numbers", ()) and item
+            single = isinstance(value, LocallyConnected1D) and slot.name in _SINGLE_NUMBERS and item
             tree[json_key(java_name(slot))] = encode(item[0] if single else item)
     if isinstance(value, LayerVertex) and not any(isinstance(n, Unknown) for n in value.steps):
         # DL4J tells from this list how batch norm stores its variance.

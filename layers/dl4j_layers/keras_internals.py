@@ -1,0 +1,93 @@
+"""The private names of Keras and TensorFlow that have no public equal. A test holds each one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import keras
+
+# By kind of updater, the stock optimizer's lists of state that equal DL4J's, in DL4J's order.
+STATE_LISTS = {
+    "sgd": (),
+    "nesterovs": ("momentums",),
+    "adam": ("_momentums", "_velocities"),
+    "amsgrad": ("_momentums", "_velocities", "_velocity_hats"),
+    "adadelta": ("_accumulated_grads", "_accumulated_delta_vars"),
+}
+# The method with which a recurrent layer draws its dropout masks.
+DRAWS_DROPOUT_MASKS = "_maybe_config_dropout_masks"
+
+
+def all_layers(layer: Any) -> list[Any]:
+    """The layer and those inside it, at any depth. An operation that is no layer has none."""
+    return list(layer._flatten_layers()) if isinstance(layer, keras.layers.Layer) else []
+
+
+def functional(model: Any) -> Any:
+    """A built Sequential keeps its graph in a functional model."""
+    return getattr(model, "_functional", None) or model
+
+
+def calls_last_to_first(model: Any) -> list[Any]:
+    levels = functional(model)._nodes_by_depth
+    return [node for depth in sorted(levels) for node in levels[depth]]
+
+
+def maker_of(tensor: Any) -> Any:
+    return tensor._keras_history.operation
+
+
+def logits_of(softmax: Any) -> Any:
+    return getattr(softmax, "_keras_logits", None)
+
+
+def flat_inputs(model: Any, inputs: Any) -> Any:
+    return model._standardize_inputs(inputs)
+
+
+def run_graph(model: Any, inputs: Any, run: Callable[..., Any]) -> Any:
+    """Calls `run(operation, *args, **kwargs)` in place of each operation."""
+    return model._run_through_graph(inputs, lambda op: lambda *a, **k: run(op, *a, **k))
+
+
+def add_weight_once_built(layer: Any, shape: Any, **options: Any) -> Any:
+    layer._tracker.unlock()
+    weight = layer.add_weight(shape, **options)
+    layer._tracker.lock()
+    return weight
+
+
+def compiled_parts(model: Any) -> tuple[Any, Any]:
+    """The objects that hold all losses and all metrics; either may be None."""
+    return model._compile_loss, model._compile_metrics
+
+
+def is_distributed(model: Any) -> bool:
+    return model._distribute_strategy is not None
+
+
+def variable_index(optimizer: Any, variable: Any) -> int:
+    """Raises KeyError for a variable that the optimizer does not train."""
+    return int(optimizer._get_variable_index(variable))
+
+
+@contextmanager
+def untracked_indices(optimizer: Any) -> Iterator[None]:
+    """TensorFlow copies a dict that it tracks at every insertion, which takes quadratic time."""
+    name = "_trainable_variables_indices"
+    plain = vars(optimizer)[name] = dict(getattr(optimizer, name))
+    try:
+        yield
+    finally:
+        setattr(optimizer, name, plain)
+
+
+def with_constant_weights(traced: Any) -> Any:
+    """The function and its GraphDef, with loops kept as functions."""
+    from tensorflow.python.framework import convert_to_constants
+
+    return convert_to_constants.convert_variables_to_constants_v2_as_graph(
+        traced, lower_control_flow=False, aggressive_inlining=True
+    )
