@@ -24,7 +24,7 @@ import numpy as np
 from real_dl4j import Dl4j, default_setups
 from tables import Row, tables
 
-from dl4j_import.verify.results import relative_error
+from dl4j_import.difference import relative_error
 
 # Makes that many calls, and returns the seconds that they took.
 Timer = Callable[[int], float]

@@ -40,8 +40,7 @@ from dl4j_import.report import Report
 from dl4j_import.saving import save
 from dl4j_import.stepping import Stepper
 from dl4j_import.verify import Verification, verify
-
-__version__ = "0.1.0"
+from dl4j_import.version import __version__ as __version__
 
 __all__ = [
     "Activation",

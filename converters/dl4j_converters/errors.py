@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 
@@ -54,3 +54,8 @@ def located(place: str) -> Iterator[None]:
 
 def outermost_place(error: ModelError) -> str:
     return error._places[0] if error._places else ""
+
+
+def first_few(names: Sequence[str], most: int = 20) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more

@@ -13,7 +13,7 @@ import dl4j_import
 from dl4j_converters.errors import ModelError
 from dl4j_import.classes import supported_classes
 from dl4j_import.cli import tables
-from dl4j_import.cli.converting import convert, protect_sources
+from dl4j_import.cli.convert import convert, protect_sources
 from dl4j_import.cli.terminal import Session
 from dl4j_import.drawing import draw
 

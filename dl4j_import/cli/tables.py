@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
+from dl4j_converters.errors import first_few
 from dl4j_converters.network.types import Shape, format_shape
 from dl4j_import.cli.terminal import printable
 from dl4j_import.report import LayerReport, Port, Report
@@ -61,7 +62,7 @@ def _print_training(report: Report) -> None:
     groups: dict[str, list[str]] = {}
     for layer in filter(lambda layer: layer.training, report.layers):
         groups.setdefault(layer.training, []).append(layer.name)
-    lines += [f"{words}: {_some(names)}" for words, names in groups.items()]
+    lines += [f"{words}: {first_few(names, 3)}" for words, names in groups.items()]
     print(printable("\nTraining:" + "".join(f"\n- {line}" for line in [*lines, *training.notes])))
 
 
@@ -72,13 +73,9 @@ def _print_kernels(report: Report) -> None:
             verdict = "accelerated" if use.accelerated else "not accelerated"
             reason = f" ({use.reason})" if use.reason else ""
             groups.setdefault(f"{use.kind}, {verdict}{reason}", []).append(layer.name)
-    lines = [f"\n- {words}: {_some(names)}" for words, names in groups.items()]
+    lines = [f"\n- {words}: {first_few(names, 3)}" for words, names in groups.items()]
     if lines:
         print(printable("\nKernels:" + "".join(lines)))
-
-
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
 
 
 def _print_memory(report: Report, batch_size: int, dtype: str | None) -> None:

@@ -65,7 +65,7 @@ def export(
     """
     target = Path(path)
     kind = _FORMATS[chosen_format(target, format, dtype)]
-    from dl4j_import.exporters import checking
+    from dl4j_import.exporters import read_back
 
     module = importlib.import_module(f"{__name__}.{kind.module}")
     with staged(target, overwrite) as fresh:
@@ -75,7 +75,7 @@ def export(
 
         def write(**options: bool) -> None:
             progress.report(f"Writing {target.name}")
-            with checking.refusing(f"the model cannot be written as {kind.title}"):
+            with read_back.refusing(f"the model cannot be written as {kind.title}"):
                 module.write(model, draft, **options)
 
         write(**({"float32": True} if dtype else {}))
@@ -84,14 +84,14 @@ def export(
             can_unfold = kind.module == "saved_model" and module.may_fold(model)
             required = can_unfold or kind.module in ("onnx", "litert")
             try:
-                checking.check(model, reopen, kind.title, required)
+                read_back.check(model, reopen, kind.title, required)
             except ExportError:
                 if not can_unfold:
                     raise
                 # Folding rounds differently, which shows where large numbers cancel.
                 shutil.rmtree(draft)
                 write(fold=False)
-                checking.check(model, reopen, kind.title, required=False)
+                read_back.check(model, reopen, kind.title, required=False)
         draft.replace(fresh)
 
 

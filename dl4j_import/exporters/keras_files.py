@@ -12,7 +12,7 @@ import keras
 
 import dl4j_layers
 from dl4j_converters.lowering.driver import deep_recursion
-from dl4j_import.exporters.checking import CannotCheckError, Run, outputs_of, summary
+from dl4j_import.exporters.read_back import CannotCheckError, Run, outputs_of, summary
 from dl4j_layers.keras_internals import all_layers
 
 _PACKAGES = ("keras", "dl4j_layers")

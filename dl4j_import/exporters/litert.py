@@ -18,10 +18,10 @@ from tensorflow.compiler.tf2xla.python.xla import dynamic_update_slice
 import dl4j_layers
 from dl4j_converters.errors import ExportError
 from dl4j_import.exporters import ports
-from dl4j_import.exporters.checking import Run
 from dl4j_import.exporters.frozen import freeze
 from dl4j_import.exporters.inference import Inference
 from dl4j_import.exporters.portable_methods import for_converters
+from dl4j_import.exporters.read_back import Run
 from dl4j_import.exporters.rewrites import rewrite_for_litert
 
 _VOLUME_POOLING = (keras.layers.MaxPooling3D, keras.layers.AveragePooling3D)

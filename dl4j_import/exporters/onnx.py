@@ -18,10 +18,10 @@ from onnx import TensorProto, defs, numpy_helper
 from onnxruntime.capi import onnxruntime_pybind11_state as runtime_errors
 
 from dl4j_converters.errors import ExportError
-from dl4j_import.exporters.checking import Run, summary
 from dl4j_import.exporters.frozen import freeze
 from dl4j_import.exporters.inference import Inference
 from dl4j_import.exporters.portable_methods import for_converters
+from dl4j_import.exporters.read_back import Run, summary
 from dl4j_layers.pooling import WindowPooling, kernel_extent
 from dl4j_layers.reference import kernel_kind
 from dl4j_layers.slicing import pad_spatial, same_margins

@@ -9,9 +9,9 @@ import keras
 import tensorflow as tf
 
 from dl4j_import.exporters import ports
-from dl4j_import.exporters.checking import Run
 from dl4j_import.exporters.inference import Inference, require_portable
 from dl4j_import.exporters.portable_methods import for_any_cpu
+from dl4j_import.exporters.read_back import Run
 
 
 def write(model: keras.Model, path: Path, fold: bool = True) -> None:

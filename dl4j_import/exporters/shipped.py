@@ -101,7 +101,7 @@ def _keras(path: Path) -> Shipped:
 
     import dl4j_layers  # noqa: F401  (registers its classes)
     from dl4j_converters.lowering.driver import deep_recursion
-    from dl4j_import.exporters import checking, ports
+    from dl4j_import.exporters import ports, read_back
 
     # The number of layers is not known until the file is open.
     with deep_recursion(_DEEPEST):
@@ -109,7 +109,7 @@ def _keras(path: Path) -> Shipped:
     specs = ports.input_specs(model)
 
     def run(feed: Named) -> Named:
-        results = checking.outputs_of(model, [feed[spec.name] for spec in specs])
+        results = read_back.outputs_of(model, [feed[spec.name] for spec in specs])
         return dict(zip(ports.output_names(model), map(np.asarray, results), strict=True))
 
     inputs = {spec.name: (tuple(spec.shape), spec.dtype.as_numpy_dtype) for spec in specs}

@@ -36,9 +36,9 @@ from dl4j_import.verify.dl4j import (
 from dl4j_import.verify.exported import Export, check_export, fixed_shapes, open_export
 from dl4j_import.verify.helpers import with_helpers
 from dl4j_import.verify.inputs import Array, Arrays, gather
+from dl4j_import.verify.keras_run import full_precision, run, tf32_notes
 from dl4j_import.verify.labels import make_lesson
 from dl4j_import.verify.results import TOLERANCES, Verification, compare, may_be_rounding
-from dl4j_import.verify.running import full_precision, run, tf32_notes
 from dl4j_import.verify.training import compare_training, require_trainable
 
 

@@ -40,7 +40,7 @@ def open_export(path: Path, network: Network) -> Export:
     with located(str(path)):
         function = opener(path)
         progress.report(f"Opening {path.name}")
-        from dl4j_import.exporters.checking import refusing
+        from dl4j_import.exporters.read_back import refusing
 
         with refusing("it does not open"):
             shipped = function(path)
@@ -86,7 +86,7 @@ def fixed_shapes(export: Export, network: Network) -> list[Shape] | None:
 def check_export(
     export: Export, case: Case, expected: Sequence[Array], tolerance: float | None
 ) -> Verification:
-    from dl4j_import.exporters.checking import TOLERANCES, refusing
+    from dl4j_import.exporters.read_back import TOLERANCES, refusing
 
     progress.report(f"Running {export.path.name}")
     network, types = case.checkpoint.network, case.types

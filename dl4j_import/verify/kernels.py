@@ -14,6 +14,7 @@ from dl4j_converters.lowering.precision import keeps_float64
 from dl4j_converters.lowering.reference import has_two_paths
 from dl4j_converters.options import Kernels
 from dl4j_import.verify.inputs import Array
+from dl4j_import.verify.keras_run import full_precision, run, tf32_notes
 from dl4j_import.verify.results import (
     TOLERANCES,
     Comparison,
@@ -21,7 +22,6 @@ from dl4j_import.verify.results import (
     compare,
     may_be_rounding,
 )
-from dl4j_import.verify.running import full_precision, run, tf32_notes
 
 # Builds the model with these kernels, and in double if asked to.
 Make = Callable[[Kernels, bool], Any]

@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-import dl4j_import
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES
 from dl4j_import.verify.case import Case
+from dl4j_import.version import __version__
 
 _LIBRARIES = ("numpy", "keras", "tensorflow", "jax", "torch", "onnxruntime", "ai_edge_litert")
 
@@ -39,7 +39,7 @@ def record(
             for path, digest in _digests(source)
         ],
         "versions": {
-            "dl4j_import": dl4j_import.__version__,
+            "dl4j_import": __version__,
             "python": platform.python_version(),
             **{name: str(version) for name, version in {**loaded, **ran}.items() if version},
         },

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from dl4j_converters.errors import UnsupportedError
-from dl4j_converters.formats.dl4j.codec import folded_key
+from dl4j_converters.formats.dl4j.legacy.spellings import folded_key
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.node import label, walk
 from dl4j_converters.nodes.activations import ActivationRReLU

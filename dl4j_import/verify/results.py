@@ -1,4 +1,4 @@
-"""How far two arrays are apart, and the verdict on a whole model."""
+"""The verdict on each array, and on a whole model."""
 
 from __future__ import annotations
 
@@ -7,8 +7,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
+
+from dl4j_import.difference import relative_error
 
 TOLERANCES = {"float16": 1e-2, "float32": 1e-5, "float64": 1e-10}
 LARGEST_ROUNDING_ERROR = 1e-3
@@ -129,15 +130,3 @@ def compare(
 ) -> Comparison:
     error = relative_error(actual, expected)
     return Comparison(name, actual.shape, expected.shape, error, error <= tolerance)
-
-
-def relative_error(actual: NDArray[Any], expected: NDArray[Any]) -> float:
-    """Infinite if the shapes differ, or if a NaN or an infinity is on one side only."""
-    if actual.shape != expected.shape:
-        return math.inf
-    actual, expected = actual.astype(np.float64), expected.astype(np.float64)
-    finite = np.isfinite(expected) & np.isfinite(actual)
-    if not np.array_equal(actual[~finite], expected[~finite], equal_nan=True):
-        return math.inf
-    difference = np.abs(actual[finite] - expected[finite]).max(initial=0)
-    return float(difference / (np.abs(expected[finite]).max(initial=0) or 1))

@@ -12,17 +12,17 @@ from typing import Any
 import numpy as np
 
 from dl4j_converters import progress
-from dl4j_converters.errors import ExportError, JavaError, ModelError, UnsupportedError
+from dl4j_converters.errors import ExportError, JavaError, ModelError, UnsupportedError, first_few
 from dl4j_converters.formats.dl4j.model import Dl4jModel
 from dl4j_converters.formats.dl4j.training.settings import read_settings
 from dl4j_converters.network.parameters import layout, parameter_count
 from dl4j_import.verify import drift
 from dl4j_import.verify.case import Case
 from dl4j_import.verify.dl4j import Engine, Lesson, Steps, record_training, write_model
+from dl4j_import.verify.keras_run import full_precision
 from dl4j_import.verify.notes import about_batch
 from dl4j_import.verify.randomness import require_repeatable, without_noise
 from dl4j_import.verify.results import Training
-from dl4j_import.verify.running import full_precision
 
 # An error within this many times DL4J's own, between float and double, is rounding.
 _SLACK = 10
@@ -162,9 +162,7 @@ def _distances(case: Case, ours: Any, theirs: Steps) -> drift.Distances:
 
 def _names(found: drift.Distances, chosen: Sequence[bool]) -> str:
     names = [drift.name_of(slot) for slot, flag in zip(found.slots, chosen, strict=True) if flag]
-    return ", ".join(names[:_NAMED]) + (
-        f" and {len(names) - _NAMED} more" if names[_NAMED:] else ""
-    )
+    return first_few(names, _NAMED)
 
 
 def _our_steps(case: Case, lesson: Lesson) -> Iterator[Any]:

@@ -15,6 +15,10 @@ registered = keras.saving.register_keras_serializable(package="dl4j_layers")
 class Layer(keras.layers.Layer):
     """Saves each argument of `__init__` from the attribute of the same name."""
 
+    def __init__(self, **kwargs: Any) -> None:
+        """For layers with no arguments: Keras's own signature names some that are not saved."""
+        super().__init__(**kwargs)
+
     def get_config(self) -> dict[str, Any]:
         parameters = inspect.signature(type(self).__init__).parameters
         names = [name for name in parameters if name not in ("self", "kwargs")]

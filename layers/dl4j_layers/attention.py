@@ -49,9 +49,6 @@ class _Heads(Layer):
 class Attention(_Heads):
     """Takes [queries, keys, values], and optionally the keys' mask."""
 
-    def __init__(self, units: int, num_heads: int, head_size: int, **kwargs: Any) -> None:
-        super().__init__(units, num_heads, head_size, **kwargs)
-
     def build(self, input_shape: Sequence[Shape]) -> None:
         self._add_projections(*(shape[-1] for shape in input_shape[:3]))
 

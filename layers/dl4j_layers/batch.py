@@ -16,9 +16,6 @@ from dl4j_layers.slicing import Margins, pad_spatial, padded_shape, split_blocks
 class FoldTime(Layer):
     """[N, T, features] to [T * N, features], where step t of example n is row t * N + n."""
 
-    def __init__(self, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-
     def call(self, inputs: Tensor) -> Tensor:
         return ops.reshape(ops.transpose(inputs, (1, 0, 2)), (-1, ops.shape(inputs)[-1]))
 

@@ -73,9 +73,6 @@ def standardize(x: Tensor) -> Tensor:
 class Standardize(_KeepsShape):
     """Layer normalization with no epsilon and no parameters; a constant row gives zeros."""
 
-    def __init__(self, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-
     def call(self, inputs: Tensor) -> Tensor:
         return standardize(inputs)
 

@@ -115,9 +115,6 @@ class PooledUnlessSquare(Layer):
     DL4J takes that for a sign that the mask needs no pooling.
     """
 
-    def __init__(self, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-
     def call(self, inputs: Sequence[Tensor]) -> Tensor:
         mask, pooled = inputs
         batch, length = ops.shape(mask)[:2]

@@ -30,9 +30,6 @@ def _take_steps(x: Tensor, steps: Tensor) -> Tensor:
 class LastStep(Layer):
     """The last step that is not masked, or the first if all are."""
 
-    def __init__(self, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-
     def call(self, inputs: Tensor | Sequence[Tensor]) -> Tensor:
         x, mask = split_mask(inputs)
         if mask is None:
@@ -44,9 +41,6 @@ class LastStep(Layer):
 @registered
 class ReverseTime(Layer):
     """Reverses time. With a mask, only the unmasked steps change places and the rest are zero."""
-
-    def __init__(self, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
 
     def call(self, inputs: Tensor | Sequence[Tensor]) -> Tensor:
         x, mask = split_mask(inputs)
@@ -62,9 +56,6 @@ class ReverseTime(Layer):
 @registered
 class RepeatOverTime(Layer):
     """Takes [vectors, like], and repeats each vector once for each step on `like`'s axis 1."""
-
-    def __init__(self, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
 
     def call(self, inputs: Sequence[Tensor]) -> Tensor:
         vectors, like = inputs

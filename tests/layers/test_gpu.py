@@ -70,7 +70,7 @@ def test_tf32_never_moves_a_result_in_silence(name):
         import json, sys, warnings
         import dl4j_import
         from dl4j_converters.lowering.precision import tf32_switch
-        from dl4j_import.verify.results import relative_error
+        from dl4j_import.difference import relative_error
         from kernel_cases import wide_model
 
         source, x = wide_model(sys.argv[1])

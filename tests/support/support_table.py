@@ -4,7 +4,7 @@ import json
 import zipfile
 from collections import defaultdict
 
-from dl4j_converters.formats.dl4j.configuration import decode_network
+from dl4j_converters.formats.dl4j.codec import decode_network
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES
 from dl4j_converters.network import registry
 from dl4j_converters.network.node import kind_of, walk, walk_deep

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Self
 
-from dl4j_converters.authoring.factory import json_options, node, takes, with_defaults
+from dl4j_converters.authoring.factory import InnerGraph, json_options, node, takes, with_defaults
 from dl4j_converters.authoring.input_types import fit_network
 from dl4j_converters.errors import ModelError
-from dl4j_converters.formats.dl4j.codec import folded_key
-from dl4j_converters.formats.dl4j.configuration import decode_network
+from dl4j_converters.formats.dl4j.codec import decode_network
+from dl4j_converters.formats.dl4j.legacy.spellings import folded_key
 from dl4j_converters.formats.dl4j.writing.encoding import encode, encode_network
 from dl4j_converters.formats.dl4j.writing.training_fields import PLAIN_CONF, upgraded_settings
 from dl4j_converters.network import registry
@@ -35,7 +35,7 @@ from dl4j_converters.validation import Problem, Switches, find_problems, sound_p
 _DTYPES = ("float16", "float32", "float64")
 
 
-class GraphBuilder:
+class GraphBuilder(InnerGraph):
     """Builds a ComputationGraph's configuration. Each method but the last four returns the builder.
 
     `defaults` are options of `node` that every layer added later inherits, unless it has its own.
@@ -207,7 +207,7 @@ class GraphBuilder:
         return replace(plain, vertices=vertices, input_shapes=network.input_shapes)
 
     def _as_inner_graph(self) -> Network:
-        """For `node("OdeVertex", conf=builder)`. The outer graph settles the sizes left open."""
+        """The outer graph settles the sizes left open."""
         if faults := list(link_faults(self._inputs, self._outputs, self._links)):
             raise ModelError(listed(faults))
         return upgraded_settings(self._fitted()[0])

@@ -7,10 +7,12 @@ from dataclasses import fields
 from typing import Any
 
 from dl4j_converters.authoring.settings import plain_setting, require_keys
-from dl4j_converters.formats.dl4j.codec import decode_node, folded_key, java_name
+from dl4j_converters.formats.dl4j.codec import decode_node, java_name
+from dl4j_converters.formats.dl4j.legacy.spellings import folded_key
 from dl4j_converters.formats.dl4j.writing.encoding import encode, json_key
 from dl4j_converters.formats.dl4j.writing.training_fields import penalty
 from dl4j_converters.network import registry
+from dl4j_converters.network.graph import Network
 from dl4j_converters.network.node import (
     Activation,
     Distribution,
@@ -80,6 +82,13 @@ _LOSS_KEYS = [
 ]
 
 
+class InnerGraph:
+    """What `node("OdeVertex", conf=...)` takes beside a Network."""
+
+    def _as_inner_graph(self) -> Network:
+        raise NotImplementedError
+
+
 def node(class_name: str, /, **options: Any) -> Any:
     """A layer, vertex, preprocessor or setting of this DL4J class, such as "DenseLayer" or "Adam".
 
@@ -142,7 +151,7 @@ def json_options(options: Mapping[str, Any]) -> dict[str, Any]:
         elif key == "dropout" and isinstance(value, int | float):
             # As in DL4J, 0 means none.
             value = node("Dropout", p=value) if value else None
-        elif key == "conf" and hasattr(value, "_as_inner_graph"):
+        elif key == "conf" and isinstance(value, InnerGraph):
             value = value._as_inner_graph()
         elif key == "weight_init" and isinstance(value, Distribution):
             value = node("WeightInitDistribution", distribution=value)

@@ -24,11 +24,10 @@ from dl4j_converters.containers.entries import (
     without_gzip,
 )
 from dl4j_converters.containers.stream import JAVA_OBJECT_MAGIC
-from dl4j_converters.errors import FileFormatError, located
+from dl4j_converters.errors import FileFormatError, first_few, located
 
 _ZIP_MAGIC = b"PK"
 _MOST_WRAPPERS = 3
-_LISTED = 20
 Files = Mapping[PurePosixPath, Entry]
 T = TypeVar("T")
 
@@ -258,13 +257,8 @@ def _with_lost_entry(container: Container, layout: Layout, cause: str) -> Contai
 
 def _only(found: Mapping[str, Container], advice: str) -> Container:
     if len(found) > 1:
-        raise FileFormatError(f"it holds several models ({_listed(sorted(found))}); {advice}")
+        raise FileFormatError(f"it holds several models ({first_few(sorted(found))}); {advice}")
     return next(iter(found.values()))
-
-
-def _listed(names: list[str]) -> str:
-    more = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
-    return ", ".join(names[:_LISTED]) + more
 
 
 def _is_litter(path: PurePosixPath) -> bool:
@@ -302,6 +296,6 @@ def _model_folder(configurations: list[PurePosixPath]) -> PurePosixPath:
         (path.parent for path in configurations), key=lambda folder: (len(folder.parts), folder)
     )
     if len(folders) > 1 and folders[0].parts:
-        listed = _listed([str(folder) for folder in folders])
+        listed = first_few([str(folder) for folder in folders])
         raise FileFormatError(f"it holds several models ({listed}); pass one of those folders")
     return folders[0]

@@ -9,12 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from dl4j_converters.errors import first_few
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.parameters import layout
 from dl4j_converters.network.types import Shape
 from dl4j_converters.options import Options
-
-_LISTED_VERTICES = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,5 +55,4 @@ def spoilt_vertices(network: Network, is_spoilt: Callable[[int, int], bool]) -> 
     """A warning, if `is_spoilt` holds for the start and the end of any parameter."""
     slots = (s for s in layout(network) if is_spoilt(s.offset, s.offset + s.parameter.size))
     if names := list(dict.fromkeys(repr(slot.vertex) for slot in slots)):
-        more = f" and {len(names) - _LISTED_VERTICES} more" if names[_LISTED_VERTICES:] else ""
-        yield f"NaN or infinite parameters in {', '.join(names[:_LISTED_VERTICES])}{more}"
+        yield f"NaN or infinite parameters in {first_few(names)}"

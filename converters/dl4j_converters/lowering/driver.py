@@ -24,7 +24,13 @@ from dl4j_converters.network.graph import Network
 from dl4j_converters.network.naming import Names
 from dl4j_converters.network.node import walk
 from dl4j_converters.network.scaling import Normalizer
-from dl4j_converters.network.tensors import Tensor, Value, channels_last_order, source_order
+from dl4j_converters.network.tensors import (
+    Tensor,
+    Value,
+    channels_last_order,
+    one_or_list,
+    source_order,
+)
 from dl4j_converters.network.types import Shape, TensorType
 from dl4j_converters.nodes.outputs import CnnLossLayer, LossLayer, OutputLayer, RnnLossLayer
 from dl4j_converters.options import Options
@@ -78,7 +84,7 @@ def build_model(blueprint: Blueprint, options: Options) -> tuple[keras.Model, li
     outputs += [after for _, after in states]
     model_name = blueprint.name + (CHANNELS_LAST_SUFFIX if options.channels_last else "")
     with deep_recursion(len(network.order)):
-        model = keras.Model(_unwrapped(inputs), _unwrapped(outputs), name=model_name)
+        model = keras.Model(one_or_list(inputs), one_or_list(outputs), name=model_name)
     model.dtype_policy = graph.dtype
     state_names = [before.name for before, _ in states]
     origin = Origin(
@@ -202,10 +208,6 @@ def _edge_order(kind: TensorType, options: Options) -> tuple[int, ...]:
     if options.channels_last:
         return channels_last_order(rank, kind.channels_last)
     return source_order(rank)
-
-
-def _unwrapped(tensors: list[Tensor]) -> Any:
-    return tensors[0] if len(tensors) == 1 else tensors
 
 
 @contextmanager

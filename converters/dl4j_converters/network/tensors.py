@@ -53,3 +53,8 @@ def source_order(rank: int) -> Order:
 
 def channels_last_order(rank: int, source_is_channels_last: bool) -> Order:
     return source_order(rank) if source_is_channels_last or not rank else (*range(1, rank), 0)
+
+
+def one_or_list(items: list[Any]) -> Any:
+    """As Keras takes and gives tensors."""
+    return items[0] if len(items) == 1 else items

@@ -17,6 +17,8 @@ LAYERS = f"{CONF}.layers"
 ImageFormat = Literal["NCHW", "NHWC"]
 SequenceFormat = Literal["NCW", "NWC"]
 VolumeFormat = Literal["NCDHW", "NDHWC"]
+# A layer has at most one of these.
+_LAYOUT_FIELDS = ("format", "data_format", "cnn2d_data_format", "rnn_data_format", "output_format")
 
 
 class SameShape(Operation):
@@ -33,7 +35,7 @@ class FixedRank(Layer):
 
     @property
     def channels_last(self) -> bool:
-        return False
+        return any(getattr(self, name, None) in ("NWC", "NHWC", "NDHWC") for name in _LAYOUT_FIELDS)
 
     @property
     def channels_in(self) -> int | None:

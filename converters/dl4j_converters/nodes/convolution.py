@@ -41,10 +41,6 @@ class ImageConvolution(Convolution):
     spatial_axes = 2
     cnn2d_data_format: ImageFormat = "NCHW"
 
-    @property
-    def channels_last(self) -> bool:
-        return self.cnn2d_data_format == "NHWC"
-
 
 @in_package(LAYERS, "Convolution2D")
 class ConvolutionLayer(ImageConvolution):
@@ -61,10 +57,6 @@ class Convolution1DLayer(Convolution):
     rnn_data_format: SequenceFormat = "NCW"
     filters_first: bool = field(default=False, metadata=BY_RELEASE)
 
-    @property
-    def channels_last(self) -> bool:
-        return self.rnn_data_format == "NWC"
-
     def kernels(self) -> list[Parameter]:
         if self.filters_first:
             return super().kernels()
@@ -74,10 +66,6 @@ class Convolution1DLayer(Convolution):
 class VolumeConvolution(Convolution):
     spatial_axes = 3
     data_format: VolumeFormat = "NCDHW"
-
-    @property
-    def channels_last(self) -> bool:
-        return self.data_format == "NDHWC"
 
 
 @in_package(LAYERS)

@@ -95,10 +95,6 @@ class EmbeddingSequenceLayer(Embedding):
     infer_input_length: bool = False
     output_format: SequenceFormat = "NCW"
 
-    @property
-    def channels_last(self) -> bool:
-        return self.output_format == "NWC"
-
     def output_type(self, inputs: Sequence[TensorType]) -> TensorType:
         (indices,) = inputs
         if not indices.shape or indices.shape[:-1] not in ((), (1,)):

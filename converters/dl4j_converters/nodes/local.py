@@ -66,7 +66,3 @@ class LocallyConnected2D(LocallyConnected):
     spatial_axes = 2
     format: ImageFormat = "NCHW"
     patches_by_column: bool = field(default=True, metadata=BY_RELEASE)
-
-    @property
-    def channels_last(self) -> bool:
-        return self.format == "NHWC"

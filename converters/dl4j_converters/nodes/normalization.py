@@ -56,7 +56,3 @@ class LocalResponseNormalization(FixedRank):
     alpha: float = 1e-4
     beta: float = 0.75
     data_format: ImageFormat = "NCHW"
-
-    @property
-    def channels_last(self) -> bool:
-        return self.data_format == "NHWC"

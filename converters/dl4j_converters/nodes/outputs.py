@@ -40,10 +40,6 @@ class RnnOutputLayer(OutputLayer):
     spatial_axes = 1
     rnn_data_format: SequenceFormat = "NCW"
 
-    @property
-    def channels_last(self) -> bool:
-        return self.rnn_data_format == "NWC"
-
 
 @in_package(f"{CONF}.ocnn")
 class OCNNOutputLayer(OutputLayer):
@@ -79,19 +75,11 @@ class RnnLossLayer(FixedRank, ActivationOnly):
     spatial_axes = 1
     rnn_data_format: SequenceFormat = "NCW"
 
-    @property
-    def channels_last(self) -> bool:
-        return self.rnn_data_format == "NWC"
-
 
 @in_package(LAYERS)
 class CnnLossLayer(FixedRank, ActivationOnly):
     spatial_axes = 2
     format: ImageFormat = "NCHW"
-
-    @property
-    def channels_last(self) -> bool:
-        return self.format == "NHWC"
 
 
 @in_package(LAYERS)
@@ -99,20 +87,12 @@ class Cnn3DLossLayer(FixedRank, ActivationOnly):
     spatial_axes = 3
     data_format: VolumeFormat = "NCDHW"
 
-    @property
-    def channels_last(self) -> bool:
-        return self.data_format == "NDHWC"
-
 
 @in_package(f"{LAYERS}.objdetect")
 class Yolo2OutputLayer(FixedRank):
     spatial_axes = 2
     bounding_boxes: Mapping[str, Any]
     format: ImageFormat = "NCHW"
-
-    @property
-    def channels_last(self) -> bool:
-        return self.format == "NHWC"
 
     @cached_property
     def priors(self) -> list[list[float]]:

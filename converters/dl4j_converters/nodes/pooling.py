@@ -34,10 +34,6 @@ class SubsamplingLayer(Subsampling):
     spatial_axes = 2
     cnn2d_data_format: ImageFormat = "NCHW"
 
-    @property
-    def channels_last(self) -> bool:
-        return self.cnn2d_data_format == "NHWC"
-
 
 @in_package(LAYERS, "Pooling1D")
 class Subsampling1DLayer(SubsamplingLayer):
@@ -74,10 +70,6 @@ class Subsampling3DLayer(Subsampling):
     spatial_axes = 3
     data_format: VolumeFormat = "NCDHW"
     avg_pool_include_pad_in_divisor: bool = False
-
-    @property
-    def channels_last(self) -> bool:
-        return self.data_format == "NDHWC"
 
 
 @in_package(LAYERS)

@@ -22,10 +22,6 @@ class Recurrent(FeedForward):
     knows_masks: bool = field(default=True, metadata=BY_RELEASE)
     mask_clears_state: bool = field(default=True, metadata=BY_RELEASE)
 
-    @property
-    def channels_last(self) -> bool:
-        return self.rnn_data_format == "NWC"
-
     def recurrent_weight(self, columns: int, fans: tuple[int, int]) -> Parameter:
         weight = self.weight("RW", (self.n_out, columns), fans=fans)
         return replace(weight, initial=self.weight_init_fn_recurrent or weight.initial)

@@ -40,10 +40,6 @@ class OnImages(FixedRank):
     spatial_axes = 2
     data_format: ImageFormat = "NCHW"
 
-    @property
-    def channels_last(self) -> bool:
-        return self.data_format == "NHWC"
-
 
 class Padding(FixedRank):
     padding: tuple[int, ...]
@@ -131,19 +127,11 @@ class Upsampling2D(Upsampling):
     spatial_axes = 2
     format: ImageFormat = "NCHW"
 
-    @property
-    def channels_last(self) -> bool:
-        return self.format == "NHWC"
-
 
 @in_package(LAYERS)
 class Upsampling3D(Upsampling):
     spatial_axes = 3
     data_format: VolumeFormat = "NCDHW"
-
-    @property
-    def channels_last(self) -> bool:
-        return self.data_format == "NDHWC"
 
 
 @in_package(LAYERS)
@@ -176,10 +164,6 @@ class SpaceToBatchLayer(FixedRank):
     blocks: tuple[int, ...]
     padding: tuple[tuple[int, ...], ...] = ((0, 0), (0, 0))
     format: ImageFormat = "NCHW"
-
-    @property
-    def channels_last(self) -> bool:
-        return self.format == "NHWC"
 
     @property
     def margins(self) -> Margins:

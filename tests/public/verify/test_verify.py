@@ -7,10 +7,10 @@ import pytest
 
 import dl4j_import
 from dl4j_import.cli import main
+from dl4j_import.difference import relative_error
 from dl4j_import.verify import checks, jvm, maven
 from dl4j_import.verify.dl4j import Recording, normalizer_content
 from dl4j_import.verify.inputs import random_inputs
-from dl4j_import.verify.results import relative_error
 from helper_recorded import BETA7, cases
 from helpers import SHAPES, vector
 from recorded import LATEST, Recorded

@@ -5,9 +5,9 @@ import subprocess
 from collections import defaultdict
 from pathlib import Path
 
-from dl4j_converters.formats.dl4j.codec import folded_key
 from dl4j_converters.formats.dl4j.legacy import unknown_keys
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES
+from dl4j_converters.formats.dl4j.legacy.spellings import folded_key
 from dl4j_converters.network import registry
 from dl4j_import.verify import jvm, maven
 

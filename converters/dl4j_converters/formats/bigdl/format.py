@@ -9,7 +9,7 @@ from dl4j_converters.containers.search import Place
 from dl4j_converters.containers.stream import JAVA_OBJECT_MAGIC
 from dl4j_converters.errors import FileFormatError, UnsupportedError, located
 from dl4j_converters.formats.bigdl.model import BigDLModel, traced
-from dl4j_converters.formats.bigdl.reading import read_model
+from dl4j_converters.formats.bigdl.protobuf_reader import read_model
 from dl4j_converters.formats.bigdl.support import module_classes
 from dl4j_converters.formats.bigdl.tree import module_rows
 from dl4j_converters.formats.bigdl.weight_file import WEIGHTS_MAGIC, read_weight_file

@@ -21,7 +21,7 @@ from dl4j_converters.formats.bigdl.arrays import Activity, Array, leaves
 from dl4j_converters.formats.bigdl.input_hints import need_of
 from dl4j_converters.formats.bigdl.inputs import Inputs
 from dl4j_converters.formats.bigdl.modules import Module, inside
-from dl4j_converters.formats.bigdl.reading import Model
+from dl4j_converters.formats.bigdl.protobuf_reader import Model
 from dl4j_converters.formats.bigdl.support import translator, unsupported_modules
 from dl4j_converters.formats.bigdl.trace import Trace
 from dl4j_converters.formats.bigdl.weights import Weights, values_of

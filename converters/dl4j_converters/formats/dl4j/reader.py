@@ -15,7 +15,7 @@ from dl4j_converters.errors import (
     located,
 )
 from dl4j_converters.formats.dl4j import extras, text, trees
-from dl4j_converters.formats.dl4j.configuration import decode_network
+from dl4j_converters.formats.dl4j.codec import decode_network
 from dl4j_converters.formats.dl4j.entry_names import CONFIGURATION, LAYOUT
 from dl4j_converters.formats.dl4j.legacy.arithmetic import as_release, doubt, open_differences
 from dl4j_converters.formats.dl4j.legacy.embeddings import with_reading

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import singledispatch
 from typing import Any
 
 import keras
@@ -12,6 +11,7 @@ import dl4j_layers
 from dl4j_converters.errors import ShapeError
 from dl4j_converters.lowering import layout
 from dl4j_converters.lowering.builder import Builder
+from dl4j_converters.lowering.rules.context import Context, own_layer
 from dl4j_converters.network.node import Activation, stored_class
 from dl4j_converters.network.registry import is_built_in
 from dl4j_converters.network.tensors import Value
@@ -51,14 +51,6 @@ def is_element_wise(activation: Activation) -> bool:
     return is_built_in(type(activation)) and not isinstance(activation, nodes.ActivationSoftmax)
 
 
-@singledispatch
-def registered_activation_layer(
-    activation: object, build: Builder, kind: TensorType, role: str | None
-) -> Any:
-    """`custom` registers this: a user's class may itself ask for a built-in activation's layer."""
-    raise TypeError(f"{activation!r} is no activation")
-
-
 def activation_layer(
     build: Builder, activation: Activation, kind: TensorType, role: str | None = "activation"
 ) -> Any:
@@ -67,7 +59,7 @@ def activation_layer(
     if nodes.spans_batch(activation):
         return _softmax_spanning_batch(build, kind, role)
     if not is_built_in(type(activation)):
-        return registered_activation_layer(activation, build, kind, role)
+        return own_layer(Context(build, activation, [kind], activation_layer), role)
     formula, constants = _formula(activation)
     # Keras rounds these layers' constants to float32.
     if build.dtype != "float64":

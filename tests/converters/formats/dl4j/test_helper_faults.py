@@ -12,7 +12,7 @@ from dl4j_converters.formats.dl4j.legacy.helper_faults import helper_faults
 from dl4j_converters.formats.dl4j.legacy.releases import release_index
 from dl4j_converters.formats.table import read_dl4j
 from dl4j_converters.network.parameters import layout
-from dl4j_import.verify.results import relative_error
+from dl4j_import.difference import relative_error
 from helper_recorded import BETA7, RECORDINGS, cases
 
 

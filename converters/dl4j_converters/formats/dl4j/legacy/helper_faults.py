@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 
+from dl4j_converters.errors import first_few
 from dl4j_converters.formats.dl4j.legacy.releases import release_index
 from dl4j_converters.formats.dl4j.legacy.rewiring import layer_of
 from dl4j_converters.network.graph import Network
@@ -103,4 +104,4 @@ def _spoilt_convolutions(network: Network) -> Iterator[str]:
 
 
 def _vertices(names: list[str]) -> str:
-    return f"vertex {names[0]!r}" + (f" and {len(names) - 1} more" if names[1:] else "")
+    return "vertex " + first_few([repr(name) for name in names], 1)

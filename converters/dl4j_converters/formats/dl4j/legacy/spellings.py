@@ -90,3 +90,8 @@ def _dropout(keep: Any) -> dict[str, Any] | None:
     if isinstance(keep, float) and 0 < keep < 1:
         return {"@class": "org.deeplearning4j.nn.conf.dropout.Dropout", "p": keep}
     return None
+
+
+def folded_key(key: Any) -> str:
+    """Jackson's spelling of a key varies (`nIn`, `nin`), so keys match without case."""
+    return str(key).replace("_", "").lower()

@@ -9,9 +9,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from dl4j_converters.errors import UnsupportedError
-from dl4j_converters.formats.dl4j.codec import folded_key
+from dl4j_converters.errors import UnsupportedError, first_few
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES, TARGET_KEY
+from dl4j_converters.formats.dl4j.legacy.spellings import folded_key
 from dl4j_converters.network import registry
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.node import (
@@ -79,13 +79,12 @@ def unknown_key_warnings(network: Network, has_parameters: bool) -> list[str]:
     if not found:
         return []
     listed = [stranger + place for stranger, place in found.items()]
-    more = f" and {len(listed) - _LISTED} more" if listed[_LISTED:] else ""
     kernels = (
         " Development builds since August 2024 also store convolution kernels in another order, "
         "which would make this model's outputs wrong."
     )
     return [
-        f"no DL4J release up to {RELEASES[-1]} writes {', '.join(listed[:_LISTED])}{more}. The "
+        f"no DL4J release up to {RELEASES[-1]} writes {first_few(listed, _LISTED)}. The "
         "file may come from a development build or a fork, or have been edited. Such keys are "
         f"ignored.{kernels if has_kernels and has_parameters else ''} Check the model with "
         "`verify --classpath`, on the jars that wrote it"

@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from dl4j_converters.errors import UnsupportedError
-from dl4j_converters.formats.dl4j.codec import decode_value, folded_key
+from dl4j_converters.formats.dl4j.codec import decode_value
+from dl4j_converters.formats.dl4j.legacy.spellings import folded_key
 from dl4j_converters.network.registry import simple_name
 
 Setting = float | dict[str, Any]

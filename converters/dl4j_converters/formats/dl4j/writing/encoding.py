@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from dl4j_converters.errors import UnsupportedError
-from dl4j_converters.formats.dl4j.codec import folded_key, java_name
+from dl4j_converters.formats.dl4j.codec import java_name
+from dl4j_converters.formats.dl4j.legacy.spellings import folded_key
 from dl4j_converters.network import registry
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.node import (

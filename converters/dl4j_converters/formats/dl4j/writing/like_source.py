@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from dl4j_converters.containers.entries import Entry
 from dl4j_converters.errors import ExportError
-from dl4j_converters.formats.dl4j.codec import folded_key
 from dl4j_converters.formats.dl4j.entry_names import CONFIGURATION, PARAMETERS, UPDATER_STATE
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES, array_mode
+from dl4j_converters.formats.dl4j.legacy.spellings import folded_key
 from dl4j_converters.formats.dl4j.model import Dl4jModel
 from dl4j_converters.formats.dl4j.writing.model_zip import write_zip
 

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from dl4j_converters.formats.dl4j.codec import decode_node, folded_key
+from dl4j_converters.formats.dl4j.codec import decode_node
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES, TARGET_KEY
+from dl4j_converters.formats.dl4j.legacy.spellings import folded_key
 from dl4j_converters.formats.dl4j.training.fields import Fields, first_value
 from dl4j_converters.formats.dl4j.training.updaters import NO_OP, old_updater
 from dl4j_converters.formats.dl4j.writing.encoding import encode

@@ -10,8 +10,9 @@ import numpy as np
 
 from dl4j_converters import progress
 from dl4j_converters.errors import ModelError
+from dl4j_converters.network.tensors import one_or_list
+from dl4j_import.difference import relative_error
 from dl4j_import.verify.inputs import Array
-from dl4j_import.verify.results import relative_error
 
 
 def run(model: Any, arrays: Sequence[Array], compiled: bool = False) -> list[Array]:
@@ -24,8 +25,7 @@ def run(model: Any, arrays: Sequence[Array], compiled: bool = False) -> list[Arr
         if variable.name == "seed_generator_state":
             variable.assign(np.zeros(variable.shape, variable.dtype))
     pairs = zip(arrays, model.inputs, strict=True)
-    tensors = [np.ascontiguousarray(array, x.dtype) for array, x in pairs]
-    inputs = tensors[0] if len(tensors) == 1 else tensors
+    inputs = one_or_list([np.ascontiguousarray(array, x.dtype) for array, x in pairs])
     try:
         results = model.predict_on_batch(inputs) if compiled else model(inputs, training=False)
     except Exception as error:

@@ -17,9 +17,9 @@ import tensorflow as tf
 from numpy.typing import NDArray
 
 from dl4j_converters.errors import ExportError, ModelError, ModelWarning, located
+from dl4j_import.difference import relative_error
 from dl4j_import.exporters import ports, probes
 from dl4j_import.exporters.portable_methods import for_any_cpu, standing_in
-from dl4j_import.verify.results import relative_error
 
 Arrays = Sequence[NDArray[Any]]
 Run = Callable[[Arrays], Arrays]
