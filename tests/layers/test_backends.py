@@ -14,6 +14,7 @@ from saved_files import LAYERS, SAVED
 from trained import Trained
 
 pytestmark = [
+    pytest.mark.jax,
     pytest.mark.skipif(BACKEND == "tensorflow", reason="for KERAS_BACKEND=jax or torch"),
     pytest.mark.filterwarnings("ignore::dl4j_import.ModelWarning"),
 ]

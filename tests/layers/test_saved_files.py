@@ -7,9 +7,12 @@ import tensorflow as tf
 
 import dl4j_import
 import dl4j_layers
-from helpers import assert_matches, python
+from helpers import assert_matches, python, random
 from saved_files import LAYERS, SAVED, TRAINED, classes_in
 from trained import Trained
+
+# Their gradient is a second solve, exact only to its tolerance. test_ode_recordings.py has Java's.
+SOLVED_BACKWARDS = ("BatchStandardize", "OdeVertex")
 
 
 def saved_arrays(name):
@@ -36,15 +39,31 @@ def test_opens_and_exports_with_dl4js_numbers(name, tmp_path):
 
 
 @pytest.mark.parametrize("name", LAYERS)
-def test_gradients_reach_every_variable(name):
+def test_gradients_equal_finite_differences(name):
     model = keras.saving.load_model(SAVED / f"{name}.keras")
-    inputs = keras.tree.map_structure(tf.constant, saved_arrays(name)[0])
-    with tf.GradientTape() as tape:
-        tape.watch(inputs)
-        total = sum(tf.reduce_sum(tf.sin(y)) for y in keras.tree.flatten(model(inputs)))
+    inputs = keras.tree.map_structure(tf.Variable, saved_arrays(name)[0])
+
+    def total():
+        outputs = keras.tree.flatten(model(keras.tree.map_structure(tf.identity, inputs)))
+        return sum(tf.reduce_sum(tf.sin(tf.cast(y, "float64"))) for y in outputs)
+
     sources = model.trainable_variables or keras.tree.flatten(inputs)[:1]
-    for gradient in tape.gradient(total, sources):
-        assert np.isfinite(tf.convert_to_tensor(gradient)).all()
+    with tf.GradientTape() as tape:
+        result = total()
+    gradients = [tf.convert_to_tensor(each).numpy() for each in tape.gradient(result, sources)]
+    assert any(gradient.any() for gradient in gradients)
+    assert all(np.isfinite(gradient).all() for gradient in gradients)
+    if name in SOLVED_BACKWARDS:
+        return
+    for source, gradient in zip(sources, gradients, strict=True):
+        start, direction, ends = source.numpy(), random(*source.shape), []
+        step = 1e-6 if model.compute_dtype == start.dtype == "float64" else 1e-3
+        for distance in (step, -step):
+            source.assign(start + distance * direction)
+            ends.append(float(total()))
+        source.assign(start)
+        slope = (ends[0] - ends[1]) / (2 * step)
+        assert np.sum(gradient * direction) == pytest.approx(slope, rel=10 * step, abs=step)
 
 
 def test_importing_dl4j_layers_is_all_that_loading_needs():

@@ -6,7 +6,7 @@ import pytest
 
 from helpers import ROOT, SHAPES
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.index
 
 
 def run(*command, **options):

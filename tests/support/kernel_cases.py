@@ -34,12 +34,12 @@ def recordings_with_kernels():
 def cases(paths, quick):
     """Only the latest release's recordings whose names match `quick` are in the default run."""
     is_quick = (path.parent.name == LATEST and re.search(quick, path.stem) for path in paths)
-    marks = (() if each else pytest.mark.slow for each in is_quick)
+    marks = (() if each else pytest.mark.exhaustive for each in is_quick)
     return [pytest.param(p, marks=m, id=recording_id(p)) for p, m in zip(paths, marks, strict=True)]
 
 
-def slow_but(names, quick):
-    return [pytest.param(n, marks=() if n in quick else pytest.mark.slow) for n in names]
+def exhaustive_but(names, quick):
+    return [pytest.param(n, marks=() if n in quick else pytest.mark.exhaustive) for n in names]
 
 
 def _convolution(name, n_in, n_out, kernel, **fields):

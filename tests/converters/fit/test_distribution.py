@@ -24,7 +24,7 @@ def can_isolate():
     )
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_two_replicas_end_with_the_weights_of_one(tmp_path):
     names = ("gradnorm_clip_layer_l2", "tbptt_lstm", "loss_center", "layer_batch_norm")
     cases = [*map(Trained.named, names), Trained.named("penalty_l1_l2", "0.9.1")]

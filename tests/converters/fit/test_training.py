@@ -24,7 +24,7 @@ NOT_COMPILED = {"loss_ocnn": "OCNN's loss", "schedule_ramp": "RampSchedule does 
 ALL = sorted(TRAINING.glob("*/*.zip"))
 OLD_TRUNCATION = TRAINING / "0.8.0" / "tbptt_lstm.zip"
 # Variants of what other recordings show.
-SLOW = (
+VARIANTS = (
     r"(0.9.1|beta3|M1.1)/roles_|roles_(vae|graves|last_step|element_wise|center|prelu)"
     r"|(0.9.1|beta3)/image_mask_|image_mask_(reduced|loss_reduced|examples|examples_loss_layer)$"
     r"|(0.9.1|beta7)/batch_|rows_graph|batch_repeated_(?!(adam|amsgrad|adadelta)_float)"
@@ -38,8 +38,8 @@ def followed():
         is_apart = path.stem in (*NOT_COMPILED, *IN_THE_DATA) or path in (OLD_TRUNCATION, OLD_PRELU)
         if fault(path) or is_apart or path == NEEDS_LABEL_MASK:
             continue
-        is_slow = re.search(SLOW, recording_id(path))
-        yield pytest.param(path, marks=[pytest.mark.slow] if is_slow else [])
+        is_variant = re.search(VARIANTS, recording_id(path))
+        yield pytest.param(path, marks=[pytest.mark.exhaustive] if is_variant else [])
 
 
 @pytest.mark.filterwarnings("ignore:.*does not suit Loss")
@@ -107,7 +107,7 @@ def test_five_steps_in_keras_give_dl4js_checkpoint(path, tmp_path):
     assert progress(tmp_path / "middle.zip")[2][0] == 10
 
 
-@pytest.mark.slow
+@pytest.mark.java
 @pytest.mark.parametrize("path", RESUMED, ids=recording_id)
 def test_five_in_dl4j_five_in_keras_and_five_in_dl4j(path, tmp_path):
     trained = five_steps_in_keras(path, tmp_path)

@@ -15,7 +15,7 @@ import dl4j_layers
 from recorded import LATEST, TESTS, Recorded
 from trained import TOLERANCE, Trained, progress
 
-pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::dl4j_import.ModelWarning")]
+pytestmark = [pytest.mark.java, pytest.mark.filterwarnings("ignore::dl4j_import.ModelWarning")]
 # DL4J cannot build the sixteenth, NASNet.
 ZOO = """AlexNet Darknet19 FaceNetNN4Small2 InceptionResNetV1 LeNet ResNet50 SimpleCNN SqueezeNet
     TextGenerationLSTM TinyYOLO UNet VGG16 VGG19 Xception YOLO2"""
@@ -107,6 +107,7 @@ def test_random_training_takes_both_paths(generate, is_stock):
     assert counts["TrainingModel"] >= 250
 
 
+@pytest.mark.memory
 @pytest.mark.parametrize("name", ZOO.split())
 def test_zoo_model(generate, name):
     recorded = generate("zoo", name, name)

@@ -15,7 +15,7 @@ from dl4j_converters.network import registry
 from dl4j_converters.network.node import kind_of, walk_deep
 from dl4j_converters.options import Options
 from gpu_registry import without_gpu_kernel
-from kernel_cases import slow_but, vertices_of
+from kernel_cases import exhaustive_but, vertices_of
 from ode_recorded import NAMES, Solved
 from recorded import LATEST, Recorded, matched_recordings, recording_id
 from saved_files import LAYERS, SAVED
@@ -74,7 +74,7 @@ def test_each_layer_of_this_package_as_it_was_saved(name):
     assert without_gpu_kernel(keras.saving.load_model(SAVED / f"{name}.keras")) == set()
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
 @pytest.mark.parametrize(
     "path",
@@ -94,12 +94,12 @@ def test_each_recording_in_each_dtype_with_its_gradient(path, dtype):
     assert without_gpu_kernel(converted(path, dtype), with_gradients=True) == set()
 
 
-@pytest.mark.parametrize("name", slow_but(NAMES, COVERING_ODES))
+@pytest.mark.parametrize("name", exhaustive_but(NAMES, COVERING_ODES))
 def test_each_neural_ode(name):
     assert without_gpu_kernel(Solved(name).load(compile=False)) == set()
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("name", COMPUTED)
 def test_each_bigdl_module(name):
     assert without_gpu_kernel(bigdl_recorded.case(name).load()) == set()

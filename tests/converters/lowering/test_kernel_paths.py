@@ -39,7 +39,7 @@ def test_the_reference_path_matches_dl4j_and_trains_like_the_fast_one(path):
     assert_paths_agree(fast, reference, arrays)
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("path", recordings_with_kernels(), ids=recording_id)
 def test_every_layer_of_the_reference_path_matches_every_release(path):
     result = Recorded(path, path.parent.name).verify(kernels="reference")

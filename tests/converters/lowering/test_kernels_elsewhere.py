@@ -10,7 +10,7 @@ from bigdl_recorded import COMPUTED
 from dl4j_import.testing import assert_fast_kernels_absent, assert_fast_kernels_present
 from dl4j_import.verify.keras_run import run
 from helpers import assert_matches
-from kernel_cases import slow_but
+from kernel_cases import exhaustive_but
 from ode_recorded import NAMES, Solved
 
 pytestmark = pytest.mark.filterwarnings("ignore::dl4j_import.ModelWarning")
@@ -34,7 +34,7 @@ def assert_traced_as_reported(fast, reference, report):
             assert_fast_kernels_present(fast, allow=[n for n in allowed if not n.startswith(name)])
 
 
-@pytest.mark.parametrize("name", slow_but(COMPUTED, QUICK))
+@pytest.mark.parametrize("name", exhaustive_but(COMPUTED, QUICK))
 def test_bigdl(name):
     case = bigdl_recorded.case(name)
     report, fast = case.describe(), case.load()
@@ -53,7 +53,7 @@ WITH_KERNELS = [
 ]
 
 
-@pytest.mark.parametrize("name", slow_but(WITH_KERNELS, QUICK))
+@pytest.mark.parametrize("name", exhaustive_but(WITH_KERNELS, QUICK))
 def test_neural_ode(name):
     if BACKEND == "torch" and name.startswith("cifar10"):
         pytest.skip("its layers' names hold dots, which PyTorch refuses")
@@ -68,7 +68,9 @@ def test_neural_ode(name):
 
 
 @on_tensorflow
-@pytest.mark.parametrize("name", slow_but(["inner_convolutions", "inner_pooling", "mnist"], ()))
+@pytest.mark.parametrize(
+    "name", exhaustive_but(["inner_convolutions", "inner_pooling", "mnist"], ())
+)
 def test_the_adjoint_gives_the_same_gradient_on_both_paths(name):
     import tensorflow as tf
 

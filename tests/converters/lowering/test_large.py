@@ -89,7 +89,7 @@ def test_a_large_entry_with_a_bad_checksum_is_refused():
         dl4j_import.load(data)
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_a_chain_of_5000_layers_loads_predicts_and_exports(tmp_path):
     angles, biases = random(5000), random(5000, 2, seed=1)
     sines, cosines = np.sin(angles.astype(float)), np.cos(angles.astype(float))
@@ -108,7 +108,7 @@ def test_a_chain_of_5000_layers_loads_predicts_and_exports(tmp_path):
     dl4j_import.export(model, tmp_path / "model.keras")
 
 
-@pytest.mark.slow
+@pytest.mark.memory
 def test_a_parameter_entry_over_2_gib_is_read_and_written(tmp_path):
     rows, units = 33_001, 17_001
     parameters = np.zeros(rows * units + units, np.float32)

@@ -5,9 +5,9 @@ import warnings
 
 import numpy as np
 import pytest
-from dl4j_converters.formats.dl4j.checkpoint import read_checkpoint
 
 import dl4j_import
+from dl4j_converters.formats.table import read_dl4j
 from dl4j_import import ModelWarning
 from dl4j_import.verify.case import Case
 from dl4j_import.verify.notes import about_reading
@@ -81,6 +81,6 @@ def test_doubt_about_a_constant_column_is_named():
 def test_verify_says_when_convert_would_scale_a_constant_column_otherwise(release, count):
     normalizer = cases(FOLDER / "1.0.0-M2" / "float.zip")["standardize"]["normalizer"]
     old = FIXTURES / "normalizers" / "0.9.1" / "standardize_vector.zip"
-    case = Case(read_checkpoint(old, dl4j_version=release), [], {}, normalizer)
+    case = Case(read_dl4j(old, dl4j_version=release), [], {}, normalizer)
     said = list(about_reading(case, release, None))
     assert ["divided by 1e-5 or by 1, unless" in each for each in said] == [True] * count

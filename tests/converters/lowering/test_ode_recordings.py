@@ -34,7 +34,7 @@ def test_outputs(case, name):
 @pytest.mark.parametrize(
     ("case", "name"),
     [
-        pytest.param(n, n, id=n, marks=() if n in QUICK_GRADIENTS else pytest.mark.slow)
+        pytest.param(n, n, id=n, marks=() if n in QUICK_GRADIENTS else pytest.mark.exhaustive)
         for n in NAMES
         if "gradient" in Solved(n).arrays and n != "commons_rk4"
     ],
@@ -108,7 +108,7 @@ def test_updater_state_in_hash_order_is_neither_read_nor_written(tmp_path):
     assert list(after[126:129]) == [7, 8, 9]
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_examples_round_trip_in_a_fresh_process(tmp_path):
     for name in EXAMPLES:
         case = Solved(f"{name}_float")

@@ -1,5 +1,7 @@
 """Every layer and output against what the real DL4J computed."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -21,16 +23,21 @@ pytestmark = pytest.mark.filterwarnings("ignore::dl4j_import.ModelWarning")
 STEPWISE = [path for path in matched_recordings() if path.stem.startswith("steps_")]
 
 
-@pytest.mark.parametrize(
-    "path", [p for p in matched_recordings() if p not in STEPWISE], ids=recording_id
-)
+def cases(paths):
+    """JAX gets each class's main recording, and those with open sizes or masks."""
+    for path in paths:
+        on_jax = path.parent.name == LATEST and re.search("float|half|same|mask_", path.stem)
+        yield pytest.param(path, id=recording_id(path), marks=pytest.mark.jax if on_jax else ())
+
+
+@pytest.mark.parametrize("path", list(cases(p for p in matched_recordings() if p not in STEPWISE)))
 def test_every_layer_matches(path):
     result = Recorded(path, path.parent.name).verify()
     assert result.outputs
     assert result.ok, [each for each in result.layers + result.outputs if not each.ok]
 
 
-@pytest.mark.parametrize("path", STEPWISE, ids=recording_id)
+@pytest.mark.parametrize("path", list(cases(STEPWISE)))
 def test_step_by_step_matches_rnn_time_step(path):
     recorded = Recorded(path, path.parent.name)
     step = dl4j_import.Stepper(recorded.load(carry_state=True))
@@ -51,7 +58,7 @@ def test_a_stepper_takes_its_arrays_as_arguments_or_as_a_list():
         step(x)
 
 
-@pytest.mark.parametrize("path", list(filter(refusal, all_recordings())), ids=recording_id)
+@pytest.mark.parametrize("path", list(cases(filter(refusal, all_recordings()))))
 def test_what_cannot_be_reproduced_is_refused(path):
     recorded = Recorded(path, path.parent.name)
     # Only known sizes show that a mask does not fit. With open ones, the call fails.
@@ -72,12 +79,15 @@ def test_a_fault_that_is_not_copied_gets_a_warning(path):
 
 @pytest.mark.parametrize("folder", sorted(RECORDINGS.iterdir()), ids=lambda folder: folder.name)
 def test_a_file_is_read_as_its_release_or_warns(folder):
-    for path in folder.glob("*.zip"):
+    paths = sorted(folder.glob("*.zip"))
+    assert paths
+    for path in paths:
         report = dl4j_import.describe(path)
         assert folder.name in report.possible_releases, path.name
         guessed, told = read_dl4j(path), read_dl4j(path, dl4j_version=folder.name)
         # NaN fields are equal only as text.
-        assert repr(guessed.network) == repr(told.network) or report.warnings, path.name
+        if repr(guessed.network) != repr(told.network):
+            assert any("--dl4j-version" in each for each in report.warnings), path.name
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from saved_files import LAYERS, SAVED
 
 REFUSED = {"SampleGaussian": "draws random numbers"}
 QUICK = ("RecurrentAttention", *REFUSED)
-CASES = [n if n in QUICK else pytest.param(n, marks=pytest.mark.slow) for n in LAYERS]
+CASES = [n if n in QUICK else pytest.param(n, marks=pytest.mark.exhaustive) for n in LAYERS]
 
 
 @pytest.mark.parametrize(("suffix", "exporter"), [(".onnx", onnx), (".tflite", litert)])

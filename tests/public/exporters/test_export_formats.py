@@ -74,7 +74,7 @@ def test_an_export_gives_what_dl4j_did(name, suffix, tmp_path):
     check_recording(Recorded.named(name), suffix, tmp_path)
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 @pytest.mark.filterwarnings("ignore::dl4j_import.ModelWarning")
 @pytest.mark.parametrize("suffix", ["", ".onnx", ".tflite"])
 @pytest.mark.parametrize(

@@ -144,7 +144,7 @@ def test_missing_java_and_maven_are_named(monkeypatch, tmp_path, capsys):
     assert "needs a JDK" in capsys.readouterr().err
 
 
-@pytest.mark.slow
+@pytest.mark.java
 @pytest.mark.parametrize("release", [LATEST, "1.0.0-beta7", "1.0.0-beta3", "0.9.1"])
 def test_against_the_real_dl4j(release):
     path = Recorded.named(
@@ -155,7 +155,7 @@ def test_against_the_real_dl4j(release):
     assert result.layers
 
 
-@pytest.mark.slow
+@pytest.mark.java
 def test_own_jars_and_a_file_that_convert_reads_differently():
     path = Recorded.named("conv1d", "1.0.0-beta7").path
     result = dl4j_import.verify(path, classpath=jvm.resolve_classpath("1.0.0-beta7"))

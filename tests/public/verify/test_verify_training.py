@@ -152,7 +152,7 @@ def test_wrong_usage(flags):
         main(["verify", str(SHAPES / "model.zip"), *flags.split()])
 
 
-@pytest.mark.slow
+@pytest.mark.java
 @pytest.mark.parametrize("release", [LATEST, "1.0.0-beta3", "0.9.1", "0.8.0"])
 def test_steps_against_the_real_dl4j(release):
     result = dl4j_import.verify(Trained.named("resume", release).path, dl4j=release, train=3)
@@ -162,14 +162,14 @@ def test_steps_against_the_real_dl4j(release):
     )
 
 
-@pytest.mark.slow
+@pytest.mark.java
 @pytest.mark.parametrize("name", ["standardize_labels", "multi_min_max_labels", "image_scaler"])
 def test_normalizers_against_the_real_dl4j(name):
     path = FIXTURES / "normalizers" / LATEST / f"{name}.zip"
     assert dl4j_import.verify(path, dl4j=LATEST, normalize=True, helpers=False).ok
 
 
-@pytest.mark.slow
+@pytest.mark.java
 def test_beta7s_helpers_spoil_channels_last_training():
     result = dl4j_import.verify(cases(BETA7)["nhwc_relu"][0], dl4j=BETA7, train=1)
     assert result.training.first_drift is None

@@ -63,7 +63,7 @@ def test_a_missing_attribute_is_reported_with_the_inner_path():
         dl4j_import.load(changed(named, (1, 1, 0), without(b"outputSize")), input_shapes=(2, 6, 7))
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_keras_style_graph_and_its_keras_file_open_in_fresh_processes(tmp_path):
     recorded, path = case("keras_graph"), str(tmp_path)
     (tmp_path / "model").write_bytes(recorded.file)

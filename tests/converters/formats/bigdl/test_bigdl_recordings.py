@@ -14,7 +14,7 @@ def usual(release, name):
     """The releases in between repeat the oldest and the newest, but for these cases."""
     is_own = name.startswith(("softmax", "batch_norm", "separable", "squeeze", "CMul", "keras"))
     is_usual = is_own or release in (RELEASES[0], NEWEST)
-    return pytest.param(release, name, marks=() if is_usual else pytest.mark.slow)
+    return pytest.param(release, name, marks=() if is_usual else pytest.mark.exhaustive)
 
 
 @pytest.mark.parametrize(("release", "name"), [usual(*pair) for pair in EVERY])
@@ -184,7 +184,7 @@ def test_saved_model(name, tmp_path):
     case(name).compare(keras.tree.flatten(served.serve(inputs if inputs[1:] else inputs[0])))
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("name", COMPUTED)
 def test_every_case_in_a_keras_file_and_with_reference_kernels(name, tmp_path):
     recorded = case(name)

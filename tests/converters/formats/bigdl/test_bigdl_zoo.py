@@ -14,7 +14,11 @@ NAMES = (
     *("lenet", "lenet_graph", "vgg_cifar", "vgg16"),
     *("inception_v1", "inception_v1_graph", "resnet50", "resnet50_graph"),
 )
-pytestmark = [pytest.mark.slow, pytest.mark.skipif(not PYTHON, reason="BIGDL_PYTHON is not set")]
+pytestmark = [
+    pytest.mark.bigdl,
+    pytest.mark.memory,
+    pytest.mark.skipif(not PYTHON, reason="BIGDL_PYTHON is not set"),
+]
 
 
 @pytest.fixture(scope="module")

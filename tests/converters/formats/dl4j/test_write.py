@@ -15,6 +15,8 @@ from helpers import vector
 from recorded import LATEST, Recorded, matched_recordings, recording_id
 
 UNMASKED = [p for p in matched_recordings() if not p.stem.startswith(("mask_", "steps_"))]
+# The others have masks, hold a class that M2.1 dropped, or are written with a warning.
+READ_BY_DL4J = 971
 
 
 def upgraded(case, path):
@@ -72,7 +74,7 @@ def test_named_arrays_compute_dl4js_output(tmp_path):
     assert_close([np.tanh(case.inputs[0] @ arrays["0_W"] + arrays["0_b"])], [expected])
 
 
-@pytest.mark.slow
+@pytest.mark.java
 @pytest.mark.filterwarnings("ignore::dl4j_import.ModelWarning")
 @pytest.mark.parametrize("suffix", ["zip", "json", "yaml"])
 def test_dl4j_reads_every_upgraded_recording(suffix, tmp_path):
@@ -91,6 +93,7 @@ def test_dl4j_reads_every_upgraded_recording(suffix, tmp_path):
             flat = dl4j_import.read(path.with_suffix(".zip")).parameters
         cases.append(case)
         jobs.append((path, flat, case.inputs))
+    assert len(cases) >= READ_BY_DL4J
     failures = {}
     for case, outputs in zip(cases, outputs_in_dl4j(jobs), strict=True):
         try:
@@ -101,7 +104,7 @@ def test_dl4j_reads_every_upgraded_recording(suffix, tmp_path):
     assert failures == {}
 
 
-@pytest.mark.slow
+@pytest.mark.java
 @pytest.mark.parametrize("suffix", ["zip", "json", "yaml"])
 def test_dl4j_runs_what_the_builder_made(suffix, tmp_path):
     jobs, expected, rng = [], [], np.random.default_rng(0)
