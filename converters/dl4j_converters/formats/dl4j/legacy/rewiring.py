@@ -140,6 +140,7 @@ def _with_layout_changes(network: Network, warnings: list[str]) -> Network:
         vertices[name] = replace(vertices[name], pre_processor=both)
         warnings.append(
             f"vertex {name!r}: its layout is not that of {before!r}. DL4J's output(), unlike its "
-            "training, transposes the array between them, and so does the converted model"
+            "training, transposes the array between them, and so does the converted model. "
+            "1.0.0-beta7 does not; for a file from that release, pass --dl4j-version 1.0.0-beta7"
         )
     return replace(network, vertices=vertices)
