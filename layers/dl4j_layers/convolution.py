@@ -43,7 +43,8 @@ class DilatedConvTranspose(Layer):
     def call(self, inputs: Tensor) -> Tensor:
         kernel = ops.convert_to_tensor(self.kernel)
         for axis, (size, gap) in enumerate(zip(self.kernel_size, self.dilation_rate, strict=True)):
-            cells = np.arange((size - 1) * gap + 1)
+            # A second, empty cell keeps oneDNN off its faulty gradient of strided 1x1 kernels.
+            cells = np.arange(max((size - 1) * gap + 1, min(self.strides[axis], 2)))
             with_zero = ops.pad(kernel, [(0, int(i == axis)) for i in range(len(kernel.shape))])
             kernel = ops.take(with_zero, np.where(cells % gap, size, cells // gap), axis=axis)
         outputs = ops.conv_transpose(

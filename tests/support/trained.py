@@ -18,6 +18,7 @@ NOT_COPIED = {
     "layer_frozen_with_backprop": "penalties go on changing",
     "penalty_separable": "shifted ranges",
     "derivative_elu": "as if its alpha were 1",
+    "derivative_frozen_activation": "frozen activation at its output",
     "derivative_lrn": "only approximates the gradient",
     "derivative_locked_gamma": "by a locked gamma",
     "1.0.0-M2.1/layer_self_attention": "trains attention",

@@ -25,7 +25,8 @@ def normalized(gradients: Sequence[Tensor], kind: str, threshold: float) -> list
 
 def constrained(w: Tensor, constraint: Mapping[str, Any]) -> Tensor:
     """DL4J applies each constraint twice in a row."""
-    return _constrained_once(_constrained_once(w, constraint), constraint)
+    seen = ops.reshape(w, constraint.get("shape", w.shape))
+    return ops.reshape(_constrained_once(_constrained_once(seen, constraint), constraint), w.shape)
 
 
 def _constrained_once(w: Tensor, c: Mapping[str, Any]) -> Tensor:

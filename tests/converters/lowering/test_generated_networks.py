@@ -69,7 +69,7 @@ def assert_same_steps(trained, model, is_traced, target):
     assert counters == expected[2]
     if not trained.manifest["spoils_score"]:
         theirs = trained.array("scores")
-        if not isinstance(model, dl4j_layers.TrainingModel):
+        if not all(isinstance(loss, dl4j_layers.Loss) for loss in np.ravel(model.loss)):
             # DL4J clips an example's cross-entropy at 23, and Keras does not.
             may_be_clipped = theirs > 23 / len(trained.inputs[0])
             scores = np.where(may_be_clipped, np.minimum(scores, theirs), scores)

@@ -18,6 +18,12 @@ from dl4j_converters.network.window import Window
 from dl4j_converters.nodes import convolution as nodes
 
 
+def _spoils_memory(build: Builder, window: Window, channels: int | None) -> bool:
+    """oneDNN writes out of bounds in the gradient of a strided 1x1 kernel over few channels."""
+    is_strided_point = max(window.kernel) == 1 and max(window.stride) > 1
+    return is_strided_point and build.dtype != "float64" and (channels or 0) < 16
+
+
 def convolve(
     build: Builder,
     x: Value,
@@ -31,7 +37,9 @@ def convolve(
     # Keras has no dilation with strides, and TensorFlow no unequal depthwise strides.
     is_strided = max(window.stride) > 1
     strides_after = is_strided and (
-        window.is_dilated or (per_channel and len(set(window.stride)) > 1)
+        window.is_dilated
+        or (per_channel and len(set(window.stride)) > 1)
+        or (not per_channel and _spoils_memory(build, window, x.tensor.shape[-1]))
     )
     pads_itself = window.mode == "Same" and not strides_after
     tensor = windows.centred(build, x.tensor, window)
@@ -105,7 +113,7 @@ def lower_deconvolution(node: nodes.Deconvolution, build: Builder, x: Value) -> 
     x = dropped(build, node, layout.channels_last(build, x, node.channels_last))
     window = node.window
     geometry = (node.n_out, window.kernel, window.stride)
-    if window.is_dilated:
+    if window.is_dilated or _spoils_memory(build, window, node.n_out):
         layer = build.layer(
             dl4j_layers.DilatedConvTranspose, *geometry, window.dilation, node.has_bias
         )

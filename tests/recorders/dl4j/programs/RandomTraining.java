@@ -56,6 +56,7 @@ public final class RandomTraining {
         RandomTrainingData data = new RandomTrainingData(dice, draft, plan, outputs, plain);
         RandomTrainingAvoided.vet(draft, data);
         new RandomTrainingSettings(dice, plain).apply(draft, outputs);
+        RandomTrainingAvoided.vetFrozen(draft);
         Trainer trainer = new Trainer(draft.build(outputs));
         for (int step = 0; step < WARM_UP; step++) {
             trainer.fit(data.normalized(data.batch(false)), step == WARM_UP - 1);
@@ -75,6 +76,9 @@ public final class RandomTraining {
                 ModelSerializer.addNormalizerToModel(saved.toFile(), data.normalizer);
             }
             record(trainer, batches, files);
+            Batch first = batches.get(0);
+            RandomTrainingAvoided.vetOutputs(draft, () -> new Network(trainer.model, wide ? "DOUBLE" : "FLOAT")
+                    .output(first.inputs.toArray(new Npy[0]), first.masks.toArray(new Npy[0])));
             files.put("recording/manifest.json", Recorder.manifest("\"steps\": " + STEPS
                     + ", \"epoch_ends\": [1], \"spoils_score\": " + RandomTrainingAvoided.spoilsScore(draft)));
             Harness.writeZip(file, saved, files);

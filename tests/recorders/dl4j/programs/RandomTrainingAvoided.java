@@ -1,10 +1,12 @@
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.Supplier;
 import org.deeplearning4j.nn.conf.layers.*;
 import org.deeplearning4j.nn.conf.layers.misc.*;
 import org.deeplearning4j.nn.conf.layers.samediff.*;
 import org.nd4j.linalg.activations.IActivation;
 import org.nd4j.linalg.activations.impl.*;
+import org.nd4j.linalg.learning.config.RmsProp;
 
 /** What the training generator does not draw. docs/training.md lists DL4J's faults behind it. */
 final class RandomTrainingAvoided {
@@ -44,6 +46,31 @@ final class RandomTrainingAvoided {
             avoid(layer instanceof BatchNormalization && data.hasConstantColumn && readsRawData(draft, step),
                     "batch norm of a constant column");
         }
+    }
+
+    /** A frozen activation runs as at inference, where it overwrites its input. */
+    static void vetFrozen(RandomGraphsDraft draft) {
+        for (RandomGraphsDraft.Step step : draft.steps) {
+            Layer outer = RandomTrainingSettings.layer(step);
+            Layer layer = outer instanceof FrozenLayer ? ((FrozenLayer) outer).getLayer()
+                    : outer instanceof FrozenLayerWithBackprop ? RandomTrainingSettings.inner(outer).get(0) : null;
+            long readers = draft.steps.stream()
+                    .filter(each -> Arrays.asList(each.sources).contains(step.sources[0])).count();
+            avoid((layer instanceof ActivationLayer || layer instanceof PReLULayer)
+                    && (outer instanceof FrozenLayerWithBackprop || readers > 1), "a frozen activation");
+            // Only this updater starts from a state that a gradient of zero changes.
+            avoid(outer instanceof FrozenLayerWithBackprop && RandomTrainingSettings.inner(outer).stream()
+                    .anyMatch(each -> each instanceof BaseLayer && (((BaseLayer) each).getIUpdater() instanceof RmsProp
+                            || ((BaseLayer) each).getBiasUpdater() instanceof RmsProp)), "a frozen RmsProp");
+        }
+    }
+
+    /** The gradient of a saturated output is only rounding, which renormalization turns into a step. */
+    static void vetOutputs(RandomGraphsDraft draft, Supplier<Npy[]> outputs) {
+        boolean renormalizes = draft.steps.stream().map(RandomTrainingSettings::layer).anyMatch(layer ->
+                layer instanceof BaseLayer && layer.getGradientNormalization().name().startsWith("Renormalize"));
+        avoid(renormalizes && Arrays.stream(outputs.get()).anyMatch(output -> Arrays.stream(output.values)
+                .allMatch(x -> Math.abs(Math.abs(x) - 1) < 1e-9)), "a saturated output");
     }
 
     private static boolean readsRawData(RandomGraphsDraft draft, RandomGraphsDraft.Step step) {

@@ -21,6 +21,14 @@ final class Derivatives extends TrainingFamily {
                 "BatchNormalization lockGammaBeta=true gamma=1.5", SOFTMAX);
         classifier("derivative_precise_gelu", SGD, Input.ff(3), HIDDEN + " activation=ActivationGELU(true)", SOFTMAX);
 
+        classifier("derivative_frozen_activation", SGD, Input.ff(3), HIDDEN,
+                "FrozenLayerWithBackprop(ActivationLayer activation=TANH)", SOFTMAX);
+        classifier("conv1d_norms", SGD + " constrainWeights=[MaxNormConstraint(0.4, [1])]", Input.ncw(2, 5),
+                "Convolution1DLayer nOut=4 kernelSize=3", "GlobalPoolingLayer poolingType=SUM", SOFTMAX).also(BETA7);
+        classifier("strided_points", SGD, Input.nchw(3, 6, 5), "Deconvolution2D nOut=3 kernelSize=[1,1] stride=[2,2]",
+                "ConvolutionLayer nOut=7 kernelSize=[1,1] stride=[2,1]", "GlobalPoolingLayer poolingType=AVG",
+                SOFTMAX).alsoFloat();
+
         String table = "EmbeddingSequenceLayer nIn=7 nOut=3 inputLength=5 activation=SOFTMAX";
         String tags = RNN_SOFTMAX + " nIn=3 dataFormat=NCW";
         Labels classes = Labels.classes(2, 5);

@@ -9,7 +9,9 @@ from dl4j_converters.formats.dl4j.training.parameters import ends_backpropagatio
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.node import Node, walk
 from dl4j_converters.nodes.activations import ActivationELU
+from dl4j_converters.nodes.dense import ActivationLayer, PReLULayer
 from dl4j_converters.nodes.normalization import BatchNormalization, LocalResponseNormalization
+from dl4j_converters.nodes.wrappers import FrozenLayerWithBackprop
 
 # The error of LRN's gradient falls with the square of alpha, whose default is 1e-4.
 _HARMLESS_LRN_ALPHA = 1e-3
@@ -30,6 +32,10 @@ def false_derivatives(network: Network, release: int) -> Iterator[str]:
 
 def _fault(node: Node, release: int, is_fed: bool) -> str:
     match node:
+        case FrozenLayerWithBackprop() if is_fed and any(
+            isinstance(each, ActivationLayer | PReLULayer) for each in walk(node)
+        ):
+            return "DL4J takes the gradient of a frozen activation at its output, not at its input"
         case ActivationELU() if node.alpha != 1 and release >= release_index("beta5"):
             return f"DL4J takes the gradient of ELU as if its alpha were 1, not {node.alpha}"
         case LocalResponseNormalization() if node.alpha > _HARMLESS_LRN_ALPHA:

@@ -21,6 +21,7 @@ from dl4j_converters.network.graph import Network
 from dl4j_converters.network.node import Distribution, Node, holder, label, unread_fields, walk
 from dl4j_converters.network.parameters import Slot, layout
 from dl4j_converters.nodes import initializers
+from dl4j_converters.nodes.convolution import Convolution1DLayer
 from dl4j_converters.nodes.dense import ElementWiseMultiplicationLayer
 from dl4j_converters.nodes.normalization import BatchNormalization
 from dl4j_converters.nodes.outputs import CenterLossOutputLayer
@@ -75,9 +76,8 @@ def _rule(vertex: Node, slot: Slot, iteration: int, release: int) -> Rule:
     if ends_backpropagation(outer) or ends_backpropagation(vertex) or name == "cL":
         return Rule(slot, NO_OP)
     fields, conf = Fields(unread_fields(node)), conf_fields(vertex)
-    is_row = isinstance(node, ElementWiseMultiplicationLayer) and name == "W"
     constraints = [
-        _constraint(each, is_row)
+        _constraint(each, _stored_shape(node) if name == "W" else None)
         for each in fields.items("constraints")
         # DL4J applies no constraints in an inner graph.
         if vertex is outer and name in decode_value(tuple[str, ...], each.get("params", []))
@@ -125,11 +125,19 @@ def _penalties(layer: Fields, conf: Fields, is_bias: bool) -> Iterator[dict[str,
             yield {"kind": kind, "coefficient": size}
 
 
-def _constraint(fields: Fields, is_row: bool) -> dict[str, Any]:
+def _stored_shape(node: Node) -> list[int] | None:
+    """The shape in which constraints see weights that the forward pass reads in another."""
+    if isinstance(node, Convolution1DLayer) and not node.filters_first:
+        return [node.n_out, node.n_in, *node.window.kernel, 1]
+    return [1, node.n_out] if isinstance(node, ElementWiseMultiplicationLayer) else None
+
+
+def _constraint(fields: Fields, shape: list[int] | None) -> dict[str, Any]:
     name = fields.built_in_name(f"{_CONF}constraint.", "constraint")
     dimensions = list(decode_value(tuple[int, ...], fields.get("dimensions", [])))
-    # Along the first axis of a single row, each element has a norm of its own.
-    axes = {"axes": []} if is_row and dimensions == [0] else {"dimensions": dimensions}
+    axes = {"dimensions": dimensions}
+    if shape:
+        axes = {"shape": shape, "axes": [axis for axis in dimensions if axis < len(shape)]}
     if name == "NonNegativeConstraint":
         return {"kind": "non_negative"}
     if name == "UnitNormConstraint":
