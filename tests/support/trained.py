@@ -19,6 +19,7 @@ NOT_COPIED = {
     "penalty_separable": "shifted ranges",
     "derivative_elu": "as if its alpha were 1",
     "derivative_frozen_activation": "frozen activation at its output",
+    "derivative_softmax_nhwc": "softmax over the width",
     "derivative_lrn": "only approximates the gradient",
     "derivative_locked_gamma": "by a locked gamma",
     "1.0.0-M2.1/layer_self_attention": "trains attention",

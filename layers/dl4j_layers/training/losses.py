@@ -47,6 +47,9 @@ class Loss(keras.losses.Loss):
         if self.kind == "f_measure":
             terms = ops.zeros_like(p[:1]) + f_measure(y, p, mask, self.constants["beta"])
             return self._reduced(terms / ops.cast(ops.size(terms), p.dtype), p)
+        if self.kind == "squared_hinge":
+            # DL4J masks the margins before it squares them.
+            mask = mask * mask
         formula = yolo_terms if self.kind == "yolo" else TERMS[self.kind]
         terms = formula(y, p, self.constants) * self._constant("weights", 1)
         return self._reduced(ops.where(mask == 0, ops.zeros_like(terms), terms) * mask, p)

@@ -42,6 +42,8 @@ final class RandomTrainingAvoided {
             avoid(isMasked && layer instanceof GravesBidirectionalLSTM, "a masked GravesBidirectionalLSTM");
             avoid(isMasked && layer instanceof EmbeddingSequenceLayer
                     && ((BaseLayer) layer).getActivationFn() instanceof ActivationSoftmax, "a masked softmax");
+            avoid(layer != null && layer.getClass() == ConvolutionLayer.class && step.result.channelsLast
+                    && ((BaseLayer) layer).getActivationFn() instanceof ActivationSoftmax, "a channels-last softmax");
             // Gamma's gradient is then only rounding, which an adaptive updater turns into a step.
             avoid(layer instanceof BatchNormalization && data.hasConstantColumn && readsRawData(draft, step),
                     "batch norm of a constant column");

@@ -15,6 +15,8 @@ final class Batches extends TrainingFamily {
                 "lstm: " + LSTM + " <- a", "out: " + SOFTMAX + " <- lstm").only(BETA3);
         train("batch_step_rows_masked", SGD, Input.ncw(2, 5).mask(RAGGED), Labels.classes(2).rows(5), LSTM, SOFTMAX);
         train("batch_fractional_mask", SGD, Input.ff(3), Labels.classes(2).fractionalMask(1), SOFTMAX);
+        train("batch_fractional_hinge", SGD, Input.ncw(2, 5), Labels.signs(3, 5).fractionalMask(5), LSTM,
+                "RnnLossLayer(SQUARED_HINGE) activation=IDENTITY");
         train("batch_fractional_output_mask", SGD, Input.ff(3), Labels.real(2).fractionalMask(2),
                 "DenseLayer nOut=2 activation=IDENTITY", "LossLayer(L2) activation=IDENTITY");
 

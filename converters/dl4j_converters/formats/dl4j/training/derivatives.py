@@ -8,7 +8,8 @@ from dl4j_converters.formats.dl4j.legacy.releases import release_index
 from dl4j_converters.formats.dl4j.training.parameters import ends_backpropagation
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.node import Node, walk
-from dl4j_converters.nodes.activations import ActivationELU
+from dl4j_converters.nodes.activations import ActivationELU, ActivationSoftmax
+from dl4j_converters.nodes.convolution import ConvolutionLayer
 from dl4j_converters.nodes.dense import ActivationLayer, PReLULayer
 from dl4j_converters.nodes.normalization import BatchNormalization, LocalResponseNormalization
 from dl4j_converters.nodes.wrappers import FrozenLayerWithBackprop
@@ -38,6 +39,8 @@ def _fault(node: Node, release: int, is_fed: bool) -> str:
             return "DL4J takes the gradient of a frozen activation at its output, not at its input"
         case ActivationELU() if node.alpha != 1 and release >= release_index("beta5"):
             return f"DL4J takes the gradient of ELU as if its alpha were 1, not {node.alpha}"
+        case ConvolutionLayer(channels_last=True, activation_fn=ActivationSoftmax()):
+            return "DL4J takes the gradient of a channels-last convolution's softmax over the width"
         case LocalResponseNormalization() if node.alpha > _HARMLESS_LRN_ALPHA:
             return "DL4J's own code only approximates the gradient of local response normalization"
         case BatchNormalization(lock_gamma_beta=True, beta=0) if node.gamma != 1 and is_fed:
