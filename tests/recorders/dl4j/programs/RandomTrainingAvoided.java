@@ -44,6 +44,9 @@ final class RandomTrainingAvoided {
                     && ((BaseLayer) layer).getActivationFn() instanceof ActivationSoftmax, "a masked softmax");
             avoid(layer != null && layer.getClass() == ConvolutionLayer.class && step.result.channelsLast
                     && ((BaseLayer) layer).getActivationFn() instanceof ActivationSoftmax, "a channels-last softmax");
+            // Here `fit` asks for a label mask.
+            avoid(layer instanceof RnnLossLayer && data.lacksLabelMask(step.result) && readsNewMask(draft, step),
+                    "a pooled feature mask in place of a label mask");
             // Gamma's gradient is then only rounding, which an adaptive updater turns into a step.
             avoid(layer instanceof BatchNormalization && data.hasConstantColumn && readsRawData(draft, step),
                     "batch norm of a constant column");
@@ -73,6 +76,11 @@ final class RandomTrainingAvoided {
                 layer instanceof BaseLayer && layer.getGradientNormalization().name().startsWith("Renormalize"));
         avoid(renormalizes && Arrays.stream(outputs.get()).anyMatch(output -> Arrays.stream(output.values)
                 .allMatch(x -> Math.abs(Math.abs(x) - 1) < 1e-9)), "a saturated output");
+    }
+
+    private static boolean readsNewMask(RandomGraphsDraft draft, RandomGraphsDraft.Step step) {
+        return draft.results().stream().anyMatch(source -> source.name.equals(step.sources[0]) && source.mask != null
+                && draft.inputs.stream().noneMatch(input -> source.mask.equals(input.mask)));
     }
 
     private static boolean readsRawData(RandomGraphsDraft draft, RandomGraphsDraft.Step step) {

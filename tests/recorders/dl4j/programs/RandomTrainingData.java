@@ -58,6 +58,10 @@ final class RandomTrainingData {
         return targets.stream().anyMatch(target -> target.fractional && target.mask == Mask.VALUES);
     }
 
+    boolean lacksLabelMask(RandomGraphsTensor output) {
+        return targets.stream().anyMatch(target -> target.output == output && target.mask == Mask.NONE);
+    }
+
     private Target target(RandomGraphsTensor output, Layer layer, boolean plain) {
         Target target = new Target();
         target.output = output;

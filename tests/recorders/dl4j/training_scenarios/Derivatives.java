@@ -16,7 +16,7 @@ final class Derivatives extends TrainingFamily {
         String conv = "ConvolutionLayer nOut=3 kernelSize=[3,2]";
         classifier("derivative_elu", SGD, Input.ff(3), HIDDEN + " activation=ActivationELU(0.4)", SOFTMAX).also(BETA7);
         classifier("derivative_softmax", SGD, image, conv + " activation=SOFTMAX", SOFTMAX).also(BETA7);
-        classifier("derivative_softmax_nhwc", SGD, Input.nhwc(2, 3, 4), conv + " activation=SOFTMAX dataFormat=NHWC",
+        classifier("derivative_softmax_nhwc", SGD, Input.nhwc(4, 5, 2), conv + " activation=SOFTMAX dataFormat=NHWC",
                 SOFTMAX);
         classifier("derivative_lrn", SGD, image, conv, "LocalResponseNormalization k=1 n=3 alpha=0.9", SOFTMAX);
         classifier("derivative_locked_gamma", SGD, Input.ff(3), HIDDEN,
