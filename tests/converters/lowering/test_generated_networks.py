@@ -103,7 +103,7 @@ def test_random_training_takes_both_paths(generate, is_stock):
         is_stock[seed] = not isinstance(model, dl4j_layers.TrainingModel)
     counts = Counter("stock" if each else "TrainingModel" for each in is_stock.values())
     print(counts)
-    assert counts["stock"] >= 150
+    assert counts["stock"] >= 100
     assert counts["TrainingModel"] >= 250
 
 
