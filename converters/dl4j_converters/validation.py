@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections import defaultdict, deque
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from graphlib import CycleError, TopologicalSorter
 
 from dl4j_converters.errors import ModelError, located
 from dl4j_converters.network.graph import Network
@@ -68,24 +69,17 @@ def find_problems(
 
 def sound_part(network: Network) -> Network:
     """The vertices that can run: those whose inputs all exist, in the right number, and can too."""
-    ready = dict.fromkeys(network.inputs)
-    waiting = {name: sources for name, sources in network.links.items() if name not in ready}
-    readers = defaultdict(list)
-    missing = {name: set(sources) for name, sources in waiting.items() if _fits(network, name)}
-    for name, sources in missing.items():
-        for source in sources:
-            readers[source].append(name)
-    queue = deque(ready)
-    while queue:
-        done = queue.popleft()
-        for name in readers[done]:
-            missing[name].remove(done)
-            if not missing[name]:
-                ready[name] = None
-                queue.append(name)
-    inputs = tuple(dict.fromkeys(network.inputs))
-    vertices = {n: v for n, v in network.vertices.items() if n in ready and n in waiting}
-    return replace(network, inputs=inputs, outputs=(), vertices=vertices, stored_order=None)
+    inputs, ready = dict.fromkeys(network.inputs), set[str]()
+    links = {n: s for n, s in network.links.items() if s and n not in inputs and _fits(network, n)}
+    sorter = TopologicalSorter(links)
+    # What is on a cycle, or behind one, never gets ready.
+    with suppress(CycleError):
+        sorter.prepare()
+    while names := [name for name in sorter.get_ready() if name in inputs or name in links]:
+        ready.update(names)
+        sorter.done(*names)
+    vertices = {n: v for n, v in network.vertices.items() if n in ready and n in links}
+    return replace(network, inputs=tuple(inputs), outputs=(), vertices=vertices, stored_order=None)
 
 
 def _fits(network: Network, name: str) -> bool:

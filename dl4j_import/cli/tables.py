@@ -49,6 +49,11 @@ def _bytes(count: int | None) -> str:
     return f"{count / 1024**unit:,.{1 if unit else 0}f} {('B', 'KiB', 'MiB', 'GiB')[unit]}"
 
 
+def _print_list(title: str, lines: Sequence[str]) -> None:
+    if lines:
+        print(printable(f"\n{title}:" + "".join(f"\n- {line}" for line in lines)))
+
+
 def _print_training(report: Report) -> None:
     training = report.training
     if training is None:
@@ -63,7 +68,7 @@ def _print_training(report: Report) -> None:
     for layer in filter(lambda layer: layer.training, report.layers):
         groups.setdefault(layer.training, []).append(layer.name)
     lines += [f"{words}: {first_few(names, 3)}" for words, names in groups.items()]
-    print(printable("\nTraining:" + "".join(f"\n- {line}" for line in [*lines, *training.notes])))
+    _print_list("Training", [*lines, *training.notes])
 
 
 def _print_kernels(report: Report) -> None:
@@ -73,9 +78,7 @@ def _print_kernels(report: Report) -> None:
             verdict = "accelerated" if use.accelerated else "not accelerated"
             reason = f" ({use.reason})" if use.reason else ""
             groups.setdefault(f"{use.kind}, {verdict}{reason}", []).append(layer.name)
-    lines = [f"\n- {words}: {first_few(names, 3)}" for words, names in groups.items()]
-    if lines:
-        print(printable("\nKernels:" + "".join(lines)))
+    _print_list("Kernels", [f"{words}: {first_few(names, 3)}" for words, names in groups.items()])
 
 
 def _print_memory(report: Report, batch_size: int, dtype: str | None) -> None:
@@ -113,7 +116,9 @@ def print_report(report: Report, batch_size: int, dtype: str | None) -> None:
     _print_training(report)
     if report.outputs or not report.modules:
         _print_memory(report, batch_size, dtype)
-    _print_messages(report)
+    _print_list("Warnings", report.warnings)
+    _print_list("Unsupported", report.unsupported)
+    _print_list("Problems", report.problems)
 
 
 def _print_modules(report: Report) -> None:
@@ -148,17 +153,6 @@ def _print_layers(report: Report) -> None:
     ]
     columns = 5 if report.kind == "ComputationGraph" else 4
     print_table(header[:columns], [row[:columns] for row in rows])
-
-
-def _print_messages(report: Report) -> None:
-    sections = {
-        "Warnings": report.warnings,
-        "Unsupported": report.unsupported,
-        "Problems": report.problems,
-    }
-    for title, messages in sections.items():
-        if messages:
-            print(printable(f"\n{title}:" + "".join(f"\n- {message}" for message in messages)))
 
 
 def _comparison(role: str, each: Comparison) -> list[str]:

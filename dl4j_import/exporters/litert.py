@@ -12,17 +12,16 @@ from typing import Any
 
 import keras
 import tensorflow as tf
-from ai_edge_litert.interpreter import Interpreter
 from tensorflow.compiler.tf2xla.python.xla import dynamic_update_slice
 
 import dl4j_layers
 from dl4j_converters.errors import ExportError
-from dl4j_import.exporters import ports
 from dl4j_import.exporters.frozen import freeze
 from dl4j_import.exporters.inference import Inference
 from dl4j_import.exporters.portable_methods import for_converters
 from dl4j_import.exporters.read_back import Run
 from dl4j_import.exporters.rewrites import rewrite_for_litert
+from dl4j_import.exporters.shipped import open_litert
 
 _VOLUME_POOLING = (keras.layers.MaxPooling3D, keras.layers.AveragePooling3D)
 
@@ -63,15 +62,7 @@ def write(model: keras.Model, path: Path, float32: bool = False) -> None:
 
 
 def reopen(model: keras.Model, path: Path) -> Run:
-    inputs, outputs = [spec.name for spec in ports.input_specs(model)], ports.output_names(model)
-    runner = Interpreter(model_content=path.read_bytes()).get_signature_runner()
-    types = {name: detail["dtype"] for name, detail in runner.get_input_details().items()}
-
-    def run(arrays: Any) -> Any:
-        results = runner(**{n: x.astype(types[n]) for n, x in zip(inputs, arrays, strict=True)})
-        return [results[name] for name in outputs]
-
-    return run
+    return open_litert(path).like(model)
 
 
 def _stand_ins(layer: Any) -> dict[str, Any]:

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import keras
-import onnxruntime
 import tensorflow as tf
 import tf2onnx
 from onnx import TensorProto, defs, numpy_helper
@@ -22,6 +21,7 @@ from dl4j_import.exporters.frozen import freeze
 from dl4j_import.exporters.inference import Inference
 from dl4j_import.exporters.portable_methods import for_converters
 from dl4j_import.exporters.read_back import Run, summary
+from dl4j_import.exporters.shipped import open_onnx
 from dl4j_layers.pooling import WindowPooling, kernel_extent
 from dl4j_layers.reference import kernel_kind
 from dl4j_layers.slicing import pad_spatial, same_margins
@@ -69,10 +69,8 @@ def _take_large_constants(graph: Any) -> dict[str, Any]:
 
 
 def reopen(model: keras.Model, path: Path) -> Run:
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = 4
     try:
-        session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+        return open_onnx(path).like(model)
     except (runtime_errors.NotImplemented, runtime_errors.InvalidGraph) as error:
         if not any(y.dtype == "float64" for y in model.outputs):
             raise
@@ -80,13 +78,6 @@ def reopen(model: keras.Model, path: Path) -> Run:
             f"ONNX Runtime cannot run this model in float64 ({summary(error)}); pass --dtype "
             'float32 (dtype="float32") to round it, or export a SavedModel'
         ) from error
-
-    def run(arrays: Any) -> Any:
-        pairs = zip(session.get_inputs(), arrays, strict=True)
-        feed = {p.name: x.astype("float32") if p.type == "tensor(float)" else x for p, x in pairs}
-        return session.run(None, feed)
-
-    return run
 
 
 def _stand_ins(layer: Any) -> dict[str, Any]:

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import keras
-import tensorflow as tf
 
 from dl4j_import.exporters import ports
 from dl4j_import.exporters.inference import Inference, require_portable
 from dl4j_import.exporters.portable_methods import for_any_cpu
 from dl4j_import.exporters.read_back import Run
+from dl4j_import.exporters.shipped import open_saved_model
 
 
 def write(model: keras.Model, path: Path, fold: bool = True) -> None:
@@ -37,12 +37,4 @@ def may_fold(model: keras.Model) -> bool:
 
 
 def reopen(model: keras.Model, path: Path) -> Run:
-    loaded = tf.saved_model.load(str(path))
-    inputs, outputs = [spec.name for spec in ports.input_specs(model)], ports.output_names(model)
-
-    def run(arrays: Any) -> Any:
-        feed = dict(zip(inputs, map(tf.constant, arrays), strict=True))
-        results = loaded.signatures["serving_default"](**feed)
-        return [results[name].numpy() for name in outputs]
-
-    return run
+    return open_saved_model(path).like(model)

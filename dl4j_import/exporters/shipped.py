@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import importlib.util
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -25,13 +25,26 @@ class Shipped:
     # Whether inputs and outputs keep the model's order.
     is_ordered: bool
 
+    def like(self, model: Any) -> Callable[[Sequence[Any]], list[Any]]:
+        """A function with the arrays in the order of the model that was exported."""
+        from dl4j_import.exporters import ports
+
+        names = self.inputs if self.is_ordered else [x.name for x in ports.input_specs(model)]
+
+        def run(arrays: Sequence[Any]) -> list[Any]:
+            pairs = zip(names, arrays, strict=True)
+            results = self.run({name: x.astype(self.inputs[name][1]) for name, x in pairs})
+            return [results[n] for n in (results if self.is_ordered else ports.output_names(model))]
+
+        return run
+
 
 def opener(path: Path) -> Callable[[Path], Shipped]:
     """Refuses, before any runtime is imported, what cannot be opened."""
     if not path.exists():
         raise ExportError("it does not exist")
     if path.is_dir() and (path / "saved_model.pb").is_file():
-        return _saved_model
+        return open_saved_model
     suffix = "" if path.name.lower().endswith(".weights.h5") else path.suffix.lower()
     if suffix not in _BY_SUFFIX:
         raise ExportError(
@@ -47,7 +60,7 @@ def opener(path: Path) -> Callable[[Path], Shipped]:
     return function
 
 
-def _saved_model(path: Path) -> Shipped:
+def open_saved_model(path: Path) -> Shipped:
     import tensorflow as tf
 
     loaded = tf.saved_model.load(str(path))
@@ -66,7 +79,7 @@ def _saved_model(path: Path) -> Shipped:
     return Shipped(inputs, run, is_ordered=False)
 
 
-def _onnx(path: Path) -> Shipped:
+def open_onnx(path: Path) -> Shipped:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
@@ -85,7 +98,7 @@ def _onnx(path: Path) -> Shipped:
     return Shipped({p.name: described(p) for p in session.get_inputs()}, run, is_ordered=True)
 
 
-def _litert(path: Path) -> Shipped:
+def open_litert(path: Path) -> Shipped:
     from ai_edge_litert.interpreter import Interpreter
 
     runner = Interpreter(model_content=path.read_bytes()).get_signature_runner()
@@ -120,6 +133,6 @@ _DEEPEST = 2000
 _BY_SUFFIX = {
     ".keras": (_keras, "keras", ""),
     ".h5": (_keras, "keras", ""),
-    ".onnx": (_onnx, "onnxruntime", "onnx"),
-    ".tflite": (_litert, "ai_edge_litert", "litert"),
+    ".onnx": (open_onnx, "onnxruntime", "onnx"),
+    ".tflite": (open_litert, "ai_edge_litert", "litert"),
 }

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from dl4j_converters.building import build
-from dl4j_converters.containers.entries import FileSource
 from dl4j_converters.formats.dl4j.model import Dl4jModel, as_dl4j
 from dl4j_converters.formats.dl4j.normalizer_choice import chosen_normalizer
 from dl4j_converters.formats.stored import StoredModel
@@ -24,7 +23,7 @@ from dl4j_converters.masks import (
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.shapes import InputShapes, infer_types
 from dl4j_converters.network.types import TensorType, common_shape
-from dl4j_converters.options import Kernels, Options
+from dl4j_converters.options import Options
 from dl4j_import.api import warn
 from dl4j_import.verify.inputs import Array, Arrays, as_raw, count_arrays, gather, random_inputs
 
@@ -35,9 +34,7 @@ class Case:
     data: Sequence[Array]
     # By the position of their input.
     masks: dict[int, Array]
-    normalize: bool | FileSource | None = False
-    input_shapes: InputShapes | None = None
-    kernels: Kernels = "fast"
+    options: Options = Options(normalize=False)  # noqa: RUF009  (it is frozen)
 
     @property
     def arrays(self) -> list[Array]:
@@ -54,12 +51,11 @@ class Case:
 
     def model(self, quiet: bool = False, **changes: Any) -> Any:
         """As `convert` would build it."""
-        shapes = self.input_shapes or self._needed_shapes()
-        options = Options(
+        shapes = self.options.input_shapes or self._needed_shapes()
+        options = replace(
+            self.options,
             input_shapes=with_mask_shapes(self.checkpoint.network, shapes, self.masks),
             masks=[self.checkpoint.network.inputs[index] for index in self.masks],
-            normalize=self.normalize,
-            kernels=self.kernels,
         )
         model, warnings = build(self.checkpoint, replace(options, **changes))
         warn(() if quiet else warnings)
@@ -95,21 +91,19 @@ def make_case(
     checkpoint: StoredModel,
     inputs: Arrays | None,
     masks: Arrays | bool,
-    normalize: bool | FileSource | None,
-    input_shapes: InputShapes | None,
-    kernels: Kernels,
+    options: Options,
     seed: int,
 ) -> Case:
     """What is not given is drawn."""
-    network, normalizer = checkpoint.network, chosen_normalizer(as_dl4j(checkpoint), normalize)[0]
+    network = checkpoint.network
+    normalizer, _ = chosen_normalizer(as_dl4j(checkpoint), options.normalize)
     if inputs is None:
         scalings = normalizer.inputs if normalizer else {}
-        drawn = random_inputs(network, input_shapes, seed)
+        drawn = random_inputs(network, options.input_shapes, seed)
         data = [as_raw(x, scalings.get(index)) for index, x in enumerate(drawn)]
     else:
         data = gather(inputs, network.inputs, "input")
-    by_input = _masks(network, data, masks, input_shapes, seed)
-    return Case(checkpoint, data, by_input, normalize, input_shapes, kernels)
+    return Case(checkpoint, data, _masks(network, data, masks, options.input_shapes, seed), options)
 
 
 def _masks(

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,7 +14,6 @@ from dl4j_converters.errors import located
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES, release_index
 from dl4j_converters.formats.dl4j.model import as_dl4j
 from dl4j_converters.formats.interface import Source
-from dl4j_converters.formats.stored import StoredModel
 from dl4j_converters.formats.table import read_dl4j, read_model
 from dl4j_converters.network.parameters import initial_parameters
 from dl4j_converters.network.shapes import InputShapes
@@ -35,7 +33,7 @@ from dl4j_import.verify.dl4j import (
 )
 from dl4j_import.verify.exported import Export, check_export, fixed_shapes, open_export
 from dl4j_import.verify.helpers import with_helpers
-from dl4j_import.verify.inputs import Array, Arrays, gather
+from dl4j_import.verify.inputs import Arrays, gather
 from dl4j_import.verify.keras_run import full_precision, run, tf32_notes
 from dl4j_import.verify.labels import make_lesson
 from dl4j_import.verify.results import TOLERANCES, Verification, compare, may_be_rounding
@@ -113,6 +111,8 @@ def verify(
         dl4j_version=version,
         pretrained_embeddings=pretrained_embeddings,
         masks=masks is not False,
+        normalize=normalize,
+        kernels=kernels,
     )
     with_state = bool(train or normalize is True)
     checkpoint = (
@@ -139,9 +139,9 @@ def verify(
             require_trainable(as_dl4j(checkpoint))
         export = None if exported is None else open_export(Path(exported), network)
         if export and inputs is None:
-            input_shapes = input_shapes or fixed_shapes(export, network)
+            options = replace(options, input_shapes=input_shapes or fixed_shapes(export, network))
             masks = bool(export.masks) if masks is False else masks
-        case = make_case(checkpoint, inputs, masks, normalize, input_shapes, kernels, seed)
+        case = make_case(checkpoint, inputs, masks, options, seed)
         if export and masks is True and export.masks:
             case = replace(case, masks={i: m for i, m in case.masks.items() if i in export.masks})
         if compare_kernels:
@@ -173,7 +173,7 @@ def _against_dl4j(
     result = _compare(case, export, recording, tolerance)
     if export is None and tolerance is None and may_be_rounding(result):
         wide = case.in_double()
-        result = _settled_in_double(result, _check(wide, record(wide, engine), None))
+        result = _settled_in_double(result, check(wide, record(wide, engine), None))
     if not engine.helpers:
         return result
     helped = partial(record, case, engine, True)
@@ -184,7 +184,7 @@ def _compare(
     case: Case, export: Export | None, recording: Recording, tolerance: float | None
 ) -> Verification:
     if export is None:
-        return _check(case, recording, tolerance)
+        return check(case, recording, tolerance)
     result = check_export(export, case, recording.outputs, tolerance)
     blank = notes.about_recording(replace(recording, activation_error=None))
     return replace(result, notes=(*result.notes, *blank))
@@ -209,22 +209,8 @@ def _settled_in_double(in_float: Verification, in_double: Verification) -> Verif
     return replace(in_double, notes=(*in_double.notes, note))
 
 
-def check(
-    checkpoint: StoredModel,
-    data: Sequence[Array],
-    masks: dict[int, Array],
-    recording: Recording,
-    tolerance: float | None = None,
-    normalize: bool | FileSource | None = False,
-    input_shapes: InputShapes | None = None,
-    kernels: Kernels = "fast",
-) -> Verification:
+def check(case: Case, recording: Recording, tolerance: float | None) -> Verification:
     """Run the model that `convert` would write, and compare it with a recording."""
-    case = Case(checkpoint, data, masks, normalize, input_shapes, kernels)
-    return _check(case, recording, tolerance)
-
-
-def _check(case: Case, recording: Recording, tolerance: float | None) -> Verification:
     network, arrays = case.checkpoint.network, case.arrays
     if case.dl4j.is_rewired and recording.activations:
         recording = Recording(

@@ -6,7 +6,6 @@ import json
 import os
 import re
 import tempfile
-import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,11 +16,13 @@ import numpy as np
 from dl4j_converters import progress
 from dl4j_converters.containers.entries import FileSource, file_entry, loose_file
 from dl4j_converters.errors import JavaError
+from dl4j_converters.formats.dl4j.entry_names import PARAMETERS, UPDATER_STATE
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES, array_mode, release_index
 from dl4j_converters.formats.dl4j.legacy.rewiring import layer_of
 from dl4j_converters.formats.dl4j.model import Dl4jModel
 from dl4j_converters.formats.dl4j.normalizers import NORMALIZER_MAGIC, read_normalizer
-from dl4j_converters.nd4j_arrays import read_array, write_vector
+from dl4j_converters.formats.dl4j.writing.model_zip import NO_PARAMETERS, write_zip
+from dl4j_converters.nd4j_arrays import read_array
 from dl4j_converters.network.graph import Network
 from dl4j_converters.nodes.dense import DropoutLayer, PReLULayer
 from dl4j_import.verify import jvm
@@ -96,7 +97,7 @@ def find_engine(
 ) -> Engine:
     # Earlier releases have no helper on the CPU, but a user's own jars may bring cuDNN.
     has_helpers = bool(jars) or release_index(release or "") >= release_index("beta3")
-    normalizer = normalizer_content(case.dl4j, case.normalize)
+    normalizer = normalizer_content(case.dl4j, case.options.normalize)
     if normalizer and release and release_index(release) < release_index("0.8.0"):
         raise JavaError(f"DL4J {release} cannot read a normalizer's file; that began with 0.8.0")
     return Engine(jars or jvm.resolve_classpath(release or ""), normalizer, helpers and has_helpers)
@@ -180,18 +181,10 @@ def write_model(checkpoint: Dl4jModel, path: Path | IO[bytes]) -> None:
     """Only the configuration and plain arrays, so that Java deserializes no object."""
     if checkpoint.tree is None or checkpoint.parameters is None:
         raise JavaError("DL4J needs a saved model; a Network has no configuration text")
-    mode = checkpoint.array_mode
-    if mode is None:
-        mode = array_mode(checkpoint.release or 0)
-    with zipfile.ZipFile(path, "w") as archive:
-        archive.writestr("configuration.json", json.dumps(checkpoint.tree))
-        with archive.open(
-            "coefficients.bin", "w", force_zip64=checkpoint.parameters.nbytes > 2**30
-        ) as file:
-            if checkpoint.parameters.size:
-                write_vector(file, checkpoint.parameters, mode)
-        if isinstance(state := checkpoint.updater_state, np.ndarray) and state.size:
-            with archive.open("updaterState.bin", "w", force_zip64=state.size > 2**27) as file:
-                write_vector(file, state.astype(checkpoint.parameters.dtype), mode)
-        if not checkpoint.parameters.size:
-            archive.writestr("noParams.marker", b"")
+    flat, state, mode = checkpoint.parameters, checkpoint.updater_state, checkpoint.array_mode
+    state = state.astype(flat.dtype) if isinstance(state, np.ndarray) else None
+    header = (array_mode(checkpoint.release or 0) if mode is None else mode, ())
+    vectors, text = {PARAMETERS: flat, UPDATER_STATE: state}, json.dumps(checkpoint.tree)
+    write_zip(
+        path, text.encode(), vectors, header, {} if flat.size else NO_PARAMETERS, packed=False
+    )

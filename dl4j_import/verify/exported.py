@@ -14,7 +14,7 @@ from dl4j_converters.errors import ShapeError, located
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.naming import signature_names
 from dl4j_converters.network.shapes import infer_types
-from dl4j_converters.network.tensors import channels_last_order
+from dl4j_converters.network.tensors import order_for
 from dl4j_converters.network.types import Shape, TensorType, common_shape, format_shape
 from dl4j_import.exporters.shipped import Shipped, opener
 from dl4j_import.verify.case import Case
@@ -70,7 +70,7 @@ def fixed_shapes(export: Export, network: Network) -> list[Shape] | None:
     fitting = []
     for is_last in (False, True):
         shapes = [
-            common_shape(kind.shape, tuple(shape[i] for i in np.argsort(_order(kind, is_last))))
+            common_shape(kind.shape, tuple(shape[i] for i in np.argsort(order_for(kind, is_last))))
             for kind, shape in zip(kinds, declared, strict=True)
             if len(shape) == len(kind.shape)
         ]
@@ -110,13 +110,8 @@ def check_export(
     return Verification("", limit, rows, (), tuple(_notes(export, case, is_last, rows)))
 
 
-def _order(kind: TensorType, is_last: bool) -> tuple[int, ...]:
-    rank = len(kind.shape)
-    return channels_last_order(rank, kind.channels_last) if is_last else tuple(range(rank))
-
-
 def _axes(kind: TensorType, is_last: bool) -> list[int]:
-    return [0, *(axis + 1 for axis in _order(kind, is_last))]
+    return [0, *(axis + 1 for axis in order_for(kind, is_last))]
 
 
 def _as_source(array: Array, kind: TensorType, is_last: bool) -> Array:
@@ -130,7 +125,7 @@ def _layouts(export: Export, case: Case) -> list[bool]:
     ports = export.shipped.inputs
     declared = [ports[name][0] for name in export.data]
     edges = [types[name] for name in (*network.inputs, *network.outputs)]
-    differ = any(_order(kind, True) != _order(kind, False) for kind in edges)
+    differ = any(order_for(kind, True) != order_for(kind, False) for kind in edges)
     layouts = [
         is_last
         for is_last in ((False, True) if differ else (False,))
@@ -212,7 +207,7 @@ def _notes(export: Export, case: Case, is_last: bool, rows: Sequence[Comparison]
 
 def _options(case: Case) -> Iterator[str]:
     """An export does not record the options that change its numbers."""
-    if case.normalize:
+    if case.options.normalize:
         yield "no normalizer or another one"
     else:
         flag = "--normalize" if case.dl4j.normalizer else "--normalizer FILE"

@@ -35,7 +35,7 @@ def make_lesson(
 
 
 def random_labels(case: Case, outputs: Sequence[Array], seed: int) -> list[Array]:
-    normalizer, _ = chosen_normalizer(case.dl4j, case.normalize)
+    normalizer, _ = chosen_normalizer(case.dl4j, case.options.normalize)
     # Not the stream that the inputs came from.
     random, types, labels = np.random.default_rng([seed, 1]), case.types, []
     rows = zip(case.checkpoint.network.outputs, read_settings(case.dl4j).losses, strict=True)

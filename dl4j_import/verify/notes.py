@@ -45,7 +45,7 @@ def about_reading(case: Case, release: str | None, tables: str | None) -> Iterat
         return
     usual, used = likeliest_release(checkpoint.releases, checkpoint.written), checkpoint.release
     found = [(d, f"vertex {v!r}") for d, v in open_differences(checkpoint.network, [usual, used])]
-    if normalizer := chosen_normalizer(checkpoint, case.normalize)[0]:
+    if normalizer := chosen_normalizer(checkpoint, case.options.normalize)[0]:
         found += normalizer_differences(normalizer, [usual, used])
     for difference, place in found:
         yield (

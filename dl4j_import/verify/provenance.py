@@ -45,7 +45,7 @@ def record(
         },
         "platform": f"{sys.platform}-{platform.machine()}",
         "read_as": None if release is None else RELEASES[release],
-        "normalized": bool(case.normalize),
+        "normalized": bool(case.options.normalize),
         "seed": int(seed),
     }
 

@@ -40,3 +40,8 @@ def safe_root(total: Tensor, power: int = 2) -> Tensor:
     is_zero = total == 0
     root = keras.ops.where(is_zero, keras.ops.ones_like(total), total) ** (1 / power)
     return keras.ops.where(is_zero, total, root)
+
+
+class KeepsShape(Layer):
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        return input_shape

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from keras import ops
 
-from dl4j_layers._base import Layer, Shape, Tensor, registered
+from dl4j_layers._base import KeepsShape, Tensor, registered
 
 # Constants meet tensors through Python's operators, which keep float64's precision.
 # DL4J writes these as float literals, so they have that rounding in double networks too.
@@ -96,7 +96,7 @@ _FORMULAS: dict[str, Callable[..., Tensor]] = {
 
 
 @registered
-class Formula(Layer):
+class Formula(KeepsShape):
     """Applies one of DL4J's or BigDL's activation formulas, chosen by name, with its constants."""
 
     def __init__(
@@ -110,6 +110,3 @@ class Formula(Layer):
 
     def call(self, inputs: Tensor) -> Tensor:
         return _FORMULAS[self.formula](inputs, **self.constants)
-
-    def compute_output_shape(self, input_shape: Shape) -> Shape:
-        return input_shape

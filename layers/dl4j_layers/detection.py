@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from keras import ops
 
-from dl4j_layers._base import Layer, Shape, Tensor, registered
+from dl4j_layers._base import KeepsShape, Tensor, registered
 
 
 @registered
-class YoloActivation(Layer):
+class YoloActivation(KeepsShape):
     """Turns each anchor's channels into x, y, width, height, confidence and class probabilities.
 
     `priors` holds each anchor's width and height. x and y are relative to their grid cell.
@@ -34,6 +34,3 @@ class YoloActivation(Layer):
             ops.softmax(classes, axis=-1) if classes.shape[-1] > 1 else ops.ones_like(classes),
         ]
         return ops.reshape(ops.concatenate(parts, axis=-1), shape)
-
-    def compute_output_shape(self, input_shape: Shape) -> Shape:
-        return input_shape

@@ -8,16 +8,11 @@ from typing import Any
 import numpy as np
 from keras import ops
 
-from dl4j_layers._base import Layer, Shape, Tensor, registered, safe_root
-
-
-class _KeepsShape(Layer):
-    def compute_output_shape(self, input_shape: Shape) -> Shape:
-        return input_shape
+from dl4j_layers._base import KeepsShape, Shape, Tensor, registered, safe_root
 
 
 @registered
-class Affine(_KeepsShape):
+class Affine(KeepsShape):
     """`(x - center) * scale + offset` with constants that are numbers, or lists along `axis`.
 
     Keras's Rescaling and Normalization round their constants to float32.
@@ -45,7 +40,7 @@ class Affine(_KeepsShape):
 
 
 @registered
-class ScaleShift(_KeepsShape):
+class ScaleShift(KeepsShape):
     """Multiplies by and adds one trained number per feature."""
 
     def __init__(self, use_scale: bool = True, use_bias: bool = True, **kwargs: Any) -> None:
@@ -70,7 +65,7 @@ def standardize(x: Tensor) -> Tensor:
 
 
 @registered
-class Standardize(_KeepsShape):
+class Standardize(KeepsShape):
     """Layer normalization with no epsilon and no parameters; a constant row gives zeros."""
 
     def call(self, inputs: Tensor) -> Tensor:
@@ -78,7 +73,7 @@ class Standardize(_KeepsShape):
 
 
 @registered
-class L2Normalize(_KeepsShape):
+class L2Normalize(KeepsShape):
     """`x / max(norm, epsilon)`, with the norm over `axes`."""
 
     def __init__(self, axes: Sequence[int], epsilon: float = 1e-8, **kwargs: Any) -> None:
@@ -91,7 +86,7 @@ class L2Normalize(_KeepsShape):
 
 
 @registered
-class LocalResponseNorm(_KeepsShape):
+class LocalResponseNorm(KeepsShape):
     """`x * (bias + alpha * S) ** -beta`; S sums the squares within `radius` channels."""
 
     def __init__(self, radius: int, bias: float, alpha: float, beta: float, **kwargs: Any) -> None:

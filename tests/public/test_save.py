@@ -119,3 +119,12 @@ def test_a_reopened_model_knows_its_layout_where_its_shapes_do_not_tell(tmp_path
         reopened = keras.saving.load_model(tmp_path / "m.keras")
         dl4j_import.save(reopened, tmp_path / "m.zip", like=source, overwrite=True)
         np.testing.assert_array_equal(dl4j_import.read(tmp_path / "m.zip").parameters, parameters)
+
+
+def test_a_files_name_does_not_pass_for_the_mark_of_a_layout(tmp_path):
+    flatten = preprocessor("CnnToFeedForward", inputHeight=3, inputWidth=3, numChannels=3)
+    parameters, source = random(27 * 2 + 2), tmp_path / "net_channels_last.zip"
+    source.write_bytes(model_zip(chain(dense(27, 2), preprocessors={"0": flatten}), parameters))
+    dl4j_import.load(source, compile=False).save(tmp_path / "m.keras")
+    dl4j_import.save(keras.saving.load_model(tmp_path / "m.keras"), tmp_path / "m.zip", like=source)
+    np.testing.assert_array_equal(dl4j_import.read(tmp_path / "m.zip").parameters, parameters)

@@ -12,6 +12,8 @@ import dl4j_import
 from dl4j_converters.formats.dl4j.legacy.releases import release_index
 from dl4j_converters.formats.table import read_dl4j
 from dl4j_converters.masks import with_mask_shapes
+from dl4j_converters.options import Options
+from dl4j_import.verify.case import Case
 from dl4j_import.verify.checks import check
 from dl4j_import.verify.dl4j import Recording
 
@@ -84,7 +86,8 @@ class Recorded:
         names = [network.order[int(name)] if network.is_sequential else name for name in names]
         activations = dict(zip(names, self.arrays("activation").values(), strict=True))
         recording = Recording(self.outputs, {} if self.changes_on_loading else activations, None)
-        return check(checkpoint, self.inputs, self.masks, recording, tolerance, kernels=kernels)
+        options = Options(normalize=False, kernels=kernels)
+        return check(Case(checkpoint, self.inputs, self.masks, options), recording, tolerance)
 
 
 # Recordings of faults in DL4J that are refused, not copied, with words from the message.

@@ -18,7 +18,7 @@ from dl4j_converters.errors import ModelError, UnsupportedError, located
 from dl4j_converters.lowering import bindings, colours, image_masks, layout
 from dl4j_converters.lowering.builder import Builder, Graph
 from dl4j_converters.lowering.normalizers import denormalized, normalized
-from dl4j_converters.lowering.origin import CHANNELS_LAST_SUFFIX, Origin, remember
+from dl4j_converters.lowering.origin import Origin, marked_name, remember
 from dl4j_converters.network import parameters
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.naming import Names
@@ -27,9 +27,8 @@ from dl4j_converters.network.scaling import Normalizer
 from dl4j_converters.network.tensors import (
     Tensor,
     Value,
-    channels_last_order,
     one_or_list,
-    source_order,
+    order_for,
 )
 from dl4j_converters.network.types import Shape, TensorType
 from dl4j_converters.nodes.outputs import CnnLossLayer, LossLayer, OutputLayer, RnnLossLayer
@@ -82,7 +81,7 @@ def build_model(blueprint: Blueprint, options: Options) -> tuple[keras.Model, li
     states = graph.states or []
     inputs = [*data, *masks.values(), *(before for before, _ in states)]
     outputs += [after for _, after in states]
-    model_name = blueprint.name + (CHANNELS_LAST_SUFFIX if options.channels_last else "")
+    model_name = marked_name(blueprint.name, options.channels_last)
     with deep_recursion(len(network.order)):
         model = keras.Model(one_or_list(inputs), one_or_list(outputs), name=model_name)
     model.dtype_policy = graph.dtype
@@ -117,7 +116,7 @@ def _add_inputs(
     swapped = colours.colour_inputs(network, types) if options.swap_red_blue else ()
     for index, name in enumerate(network.inputs):
         build, kind = Builder(graph, name), types[name]
-        order = _edge_order(kind, options)
+        order = order_for(kind, options.channels_last)
         # float16 holds neither large indices nor most raw data.
         is_raw = kind.indices or index in scalings
         dtype = "float32" if is_raw and graph.dtype == "float16" else graph.dtype
@@ -200,14 +199,7 @@ def _output(
     if blueprint.normalizer and index in blueprint.normalizer.outputs:
         with located(f"output {build.vertex!r}"):
             value = denormalized(build, value, blueprint.normalizer.outputs[index])
-    return layout.arranged(build, value, _edge_order(value.type, options)).tensor
-
-
-def _edge_order(kind: TensorType, options: Options) -> tuple[int, ...]:
-    rank = len(kind.shape)
-    if options.channels_last:
-        return channels_last_order(rank, kind.channels_last)
-    return source_order(rank)
+    return layout.arranged(build, value, order_for(value.type, options.channels_last)).tensor
 
 
 @contextmanager

@@ -47,6 +47,13 @@ class Origin:
         return self.channels_last or self.types[name].channels_last
 
 
+def marked_name(name: str, channels_last: bool) -> str:
+    if channels_last:
+        return name + CHANNELS_LAST_SUFFIX
+    # A file's own name must not pass for the mark.
+    return f"{name}_source" if name.endswith(CHANNELS_LAST_SUFFIX) else name
+
+
 def remember(model: Any, origin: Origin) -> None:
     model._dl4j_origin = origin
 

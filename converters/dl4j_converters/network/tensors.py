@@ -35,6 +35,10 @@ class Value:
     def laid_out(self, tensor: Tensor, order: Order) -> Value:
         return Value(tensor, self.type, order, self.mask)
 
+    def permuted(self, axes: Order) -> Value:
+        """The source's axes change places, and the tensor stays as it is."""
+        return replace(self, order=tuple(axes.index(axis) for axis in self.order))
+
     def with_mask(self, mask: Tensor | None) -> Value:
         return replace(self, mask=mask)
 
@@ -53,6 +57,11 @@ def source_order(rank: int) -> Order:
 
 def channels_last_order(rank: int, source_is_channels_last: bool) -> Order:
     return source_order(rank) if source_is_channels_last or not rank else (*range(1, rank), 0)
+
+
+def order_for(kind: TensorType, channels_last: bool) -> Order:
+    """The order in which an array of this type is held: Keras's, or else the source's."""
+    return channels_last_order(len(kind.shape), kind.channels_last or not channels_last)
 
 
 def one_or_list(items: list[Any]) -> Any:

@@ -288,9 +288,6 @@ class ReshapeVertex(Vertex):
         rows = total // size if total and size and total % size == 0 else None
         return with_rows(TensorType(shape), rows)
 
-    def input_types(self, inputs: Sequence[Hint], output: Hint) -> Sequence[Hint]:
-        return [None]
-
 
 @vertex
 class PoolHelperVertex(Vertex):

@@ -8,12 +8,12 @@ from typing import Any
 import keras
 from keras import ops
 
-from dl4j_layers._base import Layer, Shape, Tensor, registered
+from dl4j_layers._base import KeepsShape, Layer, Shape, Tensor, registered
 from dl4j_layers._checks import shared_row
 
 
 @registered
-class BatchStandardize(Layer):
+class BatchStandardize(KeepsShape):
     """Batch normalization by the current batch's statistics, at inference too; it keeps none."""
 
     def __init__(self, epsilon: float = 1e-5, **kwargs: Any) -> None:
@@ -26,9 +26,6 @@ class BatchStandardize(Layer):
         centered = x - ops.mean(x, axis=axes)
         deviation = ops.sqrt(ops.mean(centered * centered, axis=axes) + self.epsilon)
         return ops.cast(centered / deviation, self.compute_dtype)
-
-    def compute_output_shape(self, input_shape: Shape) -> Shape:
-        return input_shape
 
 
 @registered

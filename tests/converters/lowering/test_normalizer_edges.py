@@ -13,6 +13,7 @@ from dl4j_import.verify.case import Case
 from dl4j_import.verify.notes import about_reading
 from helpers import chain, layer, model_zip, unzipped
 from recorded import FIXTURES, recording_id
+from dl4j_converters.options import Options
 
 FOLDER = FIXTURES / "normalizer_edges"
 COLUMNS = 13
@@ -81,6 +82,6 @@ def test_doubt_about_a_constant_column_is_named():
 def test_verify_says_when_convert_would_scale_a_constant_column_otherwise(release, count):
     normalizer = cases(FOLDER / "1.0.0-M2" / "float.zip")["standardize"]["normalizer"]
     old = FIXTURES / "normalizers" / "0.9.1" / "standardize_vector.zip"
-    case = Case(read_dl4j(old, dl4j_version=release), [], {}, normalizer)
+    case = Case(read_dl4j(old, dl4j_version=release), [], {}, Options(normalize=normalizer))
     said = list(about_reading(case, release, None))
     assert ["divided by 1e-5 or by 1, unless" in each for each in said] == [True] * count

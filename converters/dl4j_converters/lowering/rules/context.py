@@ -13,11 +13,9 @@ from dl4j_converters.lowering import layout
 from dl4j_converters.lowering.builder import Builder
 from dl4j_converters.network.node import Activation, Operation, label
 from dl4j_converters.network.tensors import (
-    Order,
     Value,
-    channels_last_order,
     one_or_list,
-    source_order,
+    order_for,
 )
 from dl4j_converters.network.types import TensorType
 
@@ -46,22 +44,18 @@ class Context:
             return self._activation_layer(build, node, self.inputs[0])
         values = []
         for kind in self.inputs if inputs is None else inputs:
-            order = layer_order(self._node, kind)
+            order = order_for(kind, self._node.keras_channels_last)
             shape = [kind.shape[axis] for axis in order]
             values.append(
                 Value(keras.Input(shape, dtype=self.dtype, name=build.name("in")), kind, order)
             )
         result = build.lower(node, *values)
-        output = layout.arranged(build, result, layer_order(self._node, result.type)).tensor
+        output = layout.arranged(
+            build, result, order_for(result.type, self._node.keras_channels_last)
+        ).tensor
         return build.layer(
             keras.Model, one_or_list([x.tensor for x in values]), output, role="inner", dtype=None
         )
-
-
-def layer_order(node: Operation, kind: TensorType) -> Order:
-    if node.keras_channels_last:
-        return channels_last_order(len(kind.shape), kind.channels_last)
-    return source_order(len(kind.shape))
 
 
 def own_layer(context: Context, role: str | None) -> Any:

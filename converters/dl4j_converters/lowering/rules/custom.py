@@ -8,13 +8,14 @@ from dl4j_converters.errors import ModelError
 from dl4j_converters.lowering import layout
 from dl4j_converters.lowering.builder import Builder, rule
 from dl4j_converters.lowering.rules.activations import activation_layer
-from dl4j_converters.lowering.rules.context import Context, layer_order, own_layer
+from dl4j_converters.lowering.rules.context import Context, own_layer
 from dl4j_converters.lowering.rules.dropout import dropped
 from dl4j_converters.network.node import Layer, Operation, label
 from dl4j_converters.network.tensors import (
     Value,
     is_image_mask,
     one_or_list,
+    order_for,
 )
 from dl4j_converters.network.types import common_shape
 
@@ -22,7 +23,9 @@ from dl4j_converters.network.types import common_shape
 @rule(Operation)
 def lower_registered(node: Operation, build: Builder, *inputs: Value) -> Value:
     types = [x.type for x in inputs]
-    values = [layout.arranged(build, x, layer_order(node, x.type)) for x in inputs]
+    values = [
+        layout.arranged(build, x, order_for(x.type, node.keras_channels_last)) for x in inputs
+    ]
     if isinstance(node, Layer):
         values[0] = dropped(build, node, values[0])
     first_inner = len(build.graph.bindings)
@@ -30,7 +33,7 @@ def lower_registered(node: Operation, build: Builder, *inputs: Value) -> Value:
     tensor = layer(one_or_list([x.tensor for x in values]))
     _bind_in_order(build, node, layer, first_inner)
     kind = node.output_type(types)
-    order = layer_order(node, kind)
+    order = order_for(kind, node.keras_channels_last)
     if common_shape(tuple(tensor.shape[1:]), tuple(kind.shape[axis] for axis in order)) is None:
         raise ModelError(f"{label(node)} declares {kind}, but its Keras layer gives {tensor.shape}")
     if tensor.dtype != build.dtype:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import keras
@@ -95,7 +94,7 @@ def lower_reshape(node: operations.Reshape, build: Builder, x: Value) -> Value:
 
 @rule(operations.Permute)
 def lower_permute(node: operations.Permute, build: Builder, x: Value) -> Value:
-    return replace(x, order=tuple(node.axes.index(axis) for axis in x.order))
+    return x.permuted(node.axes)
 
 
 @rule(operations.Slice)

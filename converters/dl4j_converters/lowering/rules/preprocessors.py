@@ -51,7 +51,7 @@ def lower_tensorflow_flatten(node: nodes.Flatten, build: Builder, x: Value) -> V
         return x
     channels, *spatial = node.checked_image(x.type).shape
     x = image_masks.per_example(build, x)
-    return flattened(build, _permuted(x, (1, 2, 0)), (*spatial, channels))
+    return flattened(build, x.permuted((1, 2, 0)), (*spatial, channels))
 
 
 @rule(nodes.FeedForwardToCnnPreProcessor, nodes.FeedForwardToCnn3DPreProcessor)
@@ -64,7 +64,7 @@ def _as_image(node: nodes.WithImage, build: Builder, x: Value) -> Value:
     if image.channels != 1 or image.channels_last:
         return reshaped(build, x, image.shape)
     y = reshaped(build, x, (*image.spatial, 1))
-    return _permuted(y, (len(image.spatial), *range(len(image.spatial))))
+    return y.permuted((len(image.spatial), *range(len(image.spatial))))
 
 
 def _folded(node: nodes.WithSequence, build: Builder, x: Value) -> Value:
@@ -131,10 +131,6 @@ def lower_reshape(node: nodes.ReshapePreprocessor, build: Builder, x: Value) -> 
     return x.laid_out(whole(layout.as_source(build, x).tensor), source_order(len(shape)))
 
 
-def _permuted(x: Value, axes: tuple[int, ...]) -> Value:
-    return replace(x, order=tuple(axes.index(axis) for axis in x.order))
-
-
 @rule(nodes.PermutePreprocessor)
 def lower_permute(node: nodes.PermutePreprocessor, build: Builder, x: Value) -> Value:
-    return _permuted(x, node.axes)
+    return x.permuted(node.axes)

@@ -39,12 +39,8 @@ def write_like(
 ) -> None:
     if source.tree is None:
         raise ExportError("`like` must be a saved model; a Network has no configuration text")
-    mode = source.array_mode
-    mode = (
-        array_mode(len(RELEASES) - 1 if source.release is None else source.release)
-        if mode is None
-        else mode
-    )
+    release = len(RELEASES) - 1 if source.release is None else source.release
+    mode = array_mode(release) if source.array_mode is None else source.array_mode
     given = {PARAMETERS: progress.parameters, UPDATER_STATE: progress.state}
     arrays = {name: values for name, values in given.items() if values is not None and values.size}
     replaced = {CONFIGURATION, *arrays, *(("noParams.marker",) if arrays else ())}

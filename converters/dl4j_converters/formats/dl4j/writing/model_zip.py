@@ -18,22 +18,24 @@ from dl4j_converters.nd4j_arrays import write_vector
 from dl4j_converters.network.parameters import initial_parameters
 
 _DTYPE_FLAGS = {2: 4096, 4: 8192, 8: 16384}
+NO_PARAMETERS = dict.fromkeys((PARAMETERS, "noParams.marker"), (0, [b""]))
 
 
 def write_zip(
-    path: Path,
+    path: Path | IO[bytes],
     configuration: bytes,
     vectors: Mapping[str, NDArray[Any] | None],
     header: tuple[str, Sequence[int]],
     others: Mapping[str, tuple[int, Iterable[bytes]]],
     written: date | None = None,
+    packed: bool = True,
 ) -> None:
     """`header` is the vectors' mode and shape record; `others` gives a size and its pieces."""
     with zipfile.ZipFile(path, "w") as archive:
 
         def opened(name: str, size: int) -> IO[bytes]:
             info = zipfile.ZipInfo(name, (written.timetuple() if written else time.localtime())[:6])
-            info.compress_type = zipfile.ZIP_DEFLATED
+            info.compress_type = zipfile.ZIP_DEFLATED if packed else zipfile.ZIP_STORED
             return archive.open(info, "w", force_zip64=size > 2**31 - 2**20)
 
         with opened(CONFIGURATION, 0) as file:
@@ -49,7 +51,7 @@ def write_zip(
 
 def write_upgraded(path: Path, model: Upgraded, other_entries: Mapping[str, bytes]) -> None:
     flat = initial_parameters(model.network) if model.parameters is None else model.parameters
-    empty = {} if flat.size else {PARAMETERS: b"", "noParams.marker": b""}
+    others = {name: (len(data), [data]) for name, data in other_entries.items()}
     state = (
         None if model.updater_state is None else model.updater_state.astype(flat.dtype, copy=False)
     )
@@ -60,5 +62,5 @@ def write_upgraded(path: Path, model: Upgraded, other_entries: Mapping[str, byte
         json_text(model.network).encode(),
         {PARAMETERS: flat, UPDATER_STATE: state},
         ("MIXED_DATA_TYPES", shape_record),
-        {name: (len(data), [data]) for name, data in {**empty, **other_entries}.items()},
+        others if flat.size else NO_PARAMETERS | others,
     )
