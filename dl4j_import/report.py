@@ -3,25 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
-
-import numpy as np
 
 from dl4j_converters.formats.description import Description, ModuleReport, TrainingSummary
 from dl4j_converters.formats.stored import StoredModel
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.memory import MemoryUse, VertexMemory, memory_use
 from dl4j_converters.network.naming import Names, signature_names
 from dl4j_converters.network.node import Layer, Memory, Node, label, walk
 from dl4j_converters.network.shapes import Types
 from dl4j_converters.network.support import is_opaque
-from dl4j_converters.network.types import Shape, TensorType, axis_names, product
+from dl4j_converters.network.types import Shape, TensorType, axis_names
 from dl4j_converters.nodes.kernels import KernelUse, kernel_uses
 from dl4j_converters.nodes.ode import OdeVertex
 from dl4j_converters.nodes.traced import TracedVertex
 from dl4j_converters.nodes.vertices import LayerVertex
 from dl4j_converters.nodes.wrappers import Bidirectional, Wrapper
+from dl4j_import.memory import MemoryUse, memory_use
 
 
 @dataclass(frozen=True)
@@ -91,39 +89,20 @@ class Report:
             raise ValueError(
                 f"expected a positive batch size and a layer's name: {batch_size}, {layer!r}"
             )
-        vertices = [_vertex_memory(each) for each in rows]
-        return memory_use(vertices, batch_size, np.dtype(dtype or self.dtype).itemsize, training)
+        return memory_use(rows, batch_size, dtype or self.dtype, training)
 
     def to_dict(self, batch_size: int = 1, dtype: str | None = None) -> dict[str, Any]:
         """The report as `inspect --json` prints it, with the memory for this batch size."""
+        dtype = dtype or self.dtype
 
         def both(rows: Sequence[LayerReport]) -> dict[str, Any]:
-            vertices, width = (
-                [_vertex_memory(each) for each in rows],
-                np.dtype(dtype or self.dtype).itemsize,
-            )
-            uses = (memory_use(vertices, batch_size, width, training) for training in (False, True))
+            uses = (memory_use(rows, batch_size, dtype, training) for training in (False, True))
             return dict(zip(("inference", "training"), map(asdict, uses), strict=True))
 
-        fields = asdict(self)
-        for row, layer in zip(fields["layers"], self.layers, strict=True):
+        tree = asdict(self)
+        for row, layer in zip(tree["layers"], self.layers, strict=True):
             row["memory"] = both([layer])
-        return fields | {
-            "memory": {"batch_size": batch_size, "dtype": dtype or self.dtype, **both(self.layers)}
-        }
-
-
-def _vertex_memory(layer: LayerReport) -> VertexMemory:
-    scratch = layer.scratch_memory or Memory()
-    values = None if layer.output_shape is None else product(layer.output_shape)
-    activations = product([values, layer.rows_per_example])
-    return VertexMemory(
-        layer.parameter_count,
-        layer.updater_state_count,
-        activations,
-        scratch.fixed,
-        scratch.per_example,
-    )
+        return tree | {"memory": {"batch_size": batch_size, "dtype": dtype, **both(self.layers)}}
 
 
 def make_report(stored: StoredModel, found: Description) -> Report:
@@ -136,23 +115,15 @@ def make_report(stored: StoredModel, found: Description) -> Report:
     counts = [layer.parameter_count for layer in layers]
     declared = None if None in counts else sum(count or 0 for count in counts)
     served = signature_names(network.inputs)
+    shared = {f.name: getattr(found, f.name) for f in fields(Report) if hasattr(found, f.name)}
+    if found.parameter_count is None:
+        shared["parameter_count"] = declared
     return Report(
         source=stored.name,
-        kind=found.kind,
-        dtype=found.dtype,
-        possible_releases=found.possible_releases,
-        read_as=found.read_as,
-        parameter_count=declared if found.parameter_count is None else found.parameter_count,
-        has_parameters=found.has_parameters,
-        normalizer=found.normalizer,
         inputs=tuple(_port(types, *pair) for pair in zip(network.inputs, served, strict=True)),
         outputs=tuple(_port(types, name, name) for name in network.outputs),
         layers=layers,
-        warnings=found.warnings,
-        unsupported=found.unsupported,
-        problems=found.problems,
-        training=found.training,
-        modules=found.modules,
+        **shared,
     )
 
 

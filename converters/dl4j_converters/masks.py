@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from dl4j_converters.errors import ShapeError
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.node import Node, walk
+from dl4j_converters.network.node import holds, walk
 from dl4j_converters.network.shapes import InputShapes, Types, shapes_by_name
 from dl4j_converters.network.types import Shape, Size, TensorType, format_shape, is_sequence
 from dl4j_converters.network.window import Window
@@ -108,7 +108,7 @@ def example_mask_shape(network: Network, types: Types, name: str) -> tuple[int, 
     pooled = (
         types.known[network.vertex_inputs[vertex][0]]
         for vertex in _image_readers(network, types, name)
-        if any(isinstance(node, GlobalPoolingLayer) for node in walk(network.vertices[vertex]))
+        if holds(network.vertices[vertex], GlobalPoolingLayer)
     )
     return (next(pooled).with_channels(1).size or 1,)
 
@@ -183,7 +183,6 @@ def _image_readers(network: Network, types: Types, name: str) -> Iterator[str]:
     for vertex in network.order:
         if carriers.intersection(network.vertex_inputs[vertex]):
             yield vertex
-            nodes: Iterator[Node] = walk(network.vertices[vertex])
-            is_pooled = any(isinstance(node, GlobalPoolingLayer) for node in nodes)
+            is_pooled = holds(network.vertices[vertex], GlobalPoolingLayer)
             if len(types.known[vertex].shape) == 3 and not is_pooled:
                 carriers.add(vertex)

@@ -9,7 +9,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from dl4j_converters.errors import ModelError, located
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.node import Node, check_input_count, label, stored_class, walk
+from dl4j_converters.network.node import Node, check_input_count, label, named_nodes, stored_class
 from dl4j_converters.network.registry import is_built_in, simple_name
 from dl4j_converters.network.shapes import InputShapes, infer_types
 from dl4j_converters.network.structure import link_faults, unused
@@ -92,16 +92,15 @@ def lesser_problems(network: Network, switches: Switches) -> Iterator[str]:
     if network.outputs and not switches.allow_disconnected:
         for name in unused(network.inputs, network.outputs, network.links):
             yield f"{name!r} is disconnected: nothing reads it, and it is no output"
-    for name, vertex in network.vertices.items():
-        for node in walk(vertex):
-            if switches.check_output_layers and (misfit := _misfit(node)):
-                yield f"vertex {name!r}: {misfit}"
-            if (
-                switches.check_tbptt
-                and network.is_truncated
-                and isinstance(node, GlobalPoolingLayer | LastTimeStep)
-            ):
-                yield f"vertex {name!r}: truncated back-propagation cannot train a {label(node)}"
+    for name, node in named_nodes(network):
+        if switches.check_output_layers and (misfit := _misfit(node)):
+            yield f"vertex {name!r}: {misfit}"
+        if (
+            switches.check_tbptt
+            and network.is_truncated
+            and isinstance(node, GlobalPoolingLayer | LastTimeStep)
+        ):
+            yield f"vertex {name!r}: truncated back-propagation cannot train a {label(node)}"
 
 
 def _misfit(node: Node) -> str | None:

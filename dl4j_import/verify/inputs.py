@@ -16,7 +16,7 @@ from dl4j_converters.errors import FileFormatError, ShapeError, located
 from dl4j_converters.masks import with_word_size
 from dl4j_converters.nd4j_arrays import looks_like_array, read_array
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.node import walk
+from dl4j_converters.network.node import named_nodes
 from dl4j_converters.network.scaling import Scaling
 from dl4j_converters.network.shapes import InputShapes, infer_types
 from dl4j_converters.network.types import Shape
@@ -85,8 +85,7 @@ def random_inputs(network: Network, input_shapes: InputShapes | None, seed: int)
     if types.errors:
         raise types.errors[0]
     shapes = _closed_shapes(network, {n: with_word_size(network, types, n) for n in network.inputs})
-    nodes = (node for vertex in network.vertices.values() for node in walk(vertex))
-    words = min((node.n_in for node in nodes if isinstance(node, Embedding)), default=1)
+    words = min((n.n_in for _, n in named_nodes(network) if isinstance(n, Embedding)), default=1)
     random = np.random.default_rng(seed)
     arrays: list[Array] = []
     times = batch_wide_inputs(network)

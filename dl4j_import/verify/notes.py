@@ -10,7 +10,7 @@ from dl4j_converters.formats.dl4j.legacy.arithmetic import open_differences
 from dl4j_converters.formats.dl4j.legacy.embeddings import pretrained_tables
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES, likeliest_release
 from dl4j_converters.formats.dl4j.normalizer_choice import chosen_normalizer, normalizer_differences
-from dl4j_converters.network.node import walk
+from dl4j_converters.network.node import holds
 from dl4j_converters.nodes.outputs import OutputLayer
 from dl4j_converters.nodes.recurrent import LSTM
 from dl4j_converters.nodes.wrappers import LastTimeStep
@@ -58,19 +58,16 @@ def about_reading(case: Case, release: str | None, tables: str | None) -> Iterat
 def about_batch(case: Case, lesson: Lesson) -> Iterator[str]:
     """The faults of DL4J's training that the batch brings out, and that no file shows."""
     network = case.checkpoint.network
-
-    def holds(name: str, cls: type) -> bool:
-        return any(isinstance(node, cls) for node in walk(network.vertices[name]))
-
     for index, mask in lesson.label_masks.items():
-        if holds(name := network.outputs[index], OutputLayer) and not np.isin(mask, (0, 1)).all():
+        name = network.outputs[index]
+        if holds(network.vertices[name], OutputLayer) and not np.isin(mask, (0, 1)).all():
             yield (
                 f"vertex {name!r}: its label mask holds other values than 0 and 1, and DL4J also "
                 "multiplies by it before the activation; that fault is not copied"
             )
     if any(mask.ndim == 2 and (mask[:, 1:] > mask[:, :-1]).any() for mask in case.masks.values()):
         for name in network.order:
-            if holds(name, LastTimeStep) and holds(name, LSTM):
+            if holds(vertex := network.vertices[name], LastTimeStep) and holds(vertex, LSTM):
                 yield (
                     f"vertex {name!r}: a masked step comes before an unmasked one, and DL4J leaves "
                     "the mask out of this LSTM's backward pass; that fault is not copied"

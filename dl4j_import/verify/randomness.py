@@ -8,7 +8,7 @@ from typing import Any
 from dl4j_converters.errors import UnsupportedError
 from dl4j_converters.formats.dl4j.legacy.spellings import folded_key
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.node import label, walk
+from dl4j_converters.network.node import label, named_nodes
 from dl4j_converters.nodes.activations import ActivationRReLU
 from dl4j_converters.nodes.ode_parts import SampleGaussianVertex
 
@@ -35,10 +35,9 @@ def _quiet(key: str, value: Any) -> Any:
 
 def require_repeatable(network: Network) -> None:
     """Refuses what draws random numbers in training and cannot be turned off."""
-    for name, vertex in network.vertices.items():
-        for node in walk(vertex):
-            if isinstance(node, ActivationRReLU | SampleGaussianVertex):
-                raise UnsupportedError(
-                    f"training cannot be compared: in vertex {name!r}, {label(node)} draws random "
-                    "numbers, and DL4J's are not Keras's. Leave --train (train=) out"
-                )
+    for name, node in named_nodes(network):
+        if isinstance(node, ActivationRReLU | SampleGaussianVertex):
+            raise UnsupportedError(
+                f"training cannot be compared: in vertex {name!r}, {label(node)} draws random "
+                "numbers, and DL4J's are not Keras's. Leave --train (train=) out"
+            )

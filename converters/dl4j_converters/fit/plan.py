@@ -16,7 +16,7 @@ from dl4j_converters.formats.dl4j.training.parameters import STATISTICS, Rule
 from dl4j_converters.formats.dl4j.training.settings import Settings, Truncation, output_layer
 from dl4j_converters.lowering.bindings import Binding
 from dl4j_converters.lowering.origin import Origin, layers_by_name, variable_places
-from dl4j_converters.network.node import unread_fields, walk
+from dl4j_converters.network.node import holds, unread_fields
 from dl4j_converters.network.types import is_sequence
 from dl4j_converters.nodes.outputs import CenterLossOutputLayer, CnnLossLayer, RnnLossLayer
 from dl4j_converters.nodes.recurrent import SimpleRnn
@@ -168,11 +168,7 @@ def _truncation(
         for layer in model.layers
         if isinstance(layer, keras.layers.RNN) and layer.name in vertices
     ]
-    restarted = [
-        n
-        for n in layers
-        if truncation.restarts or any(isinstance(each, SimpleRnn) for each in walk(vertices[n]))
-    ]
+    restarted = [n for n in layers if truncation.restarts or holds(vertices[n], SimpleRnn)]
     return {
         "length": truncation.length,
         "back_length": truncation.back_length,

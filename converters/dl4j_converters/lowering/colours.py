@@ -9,7 +9,7 @@ import keras
 from dl4j_converters.errors import ShapeError
 from dl4j_converters.lowering.builder import Builder
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.node import walk
+from dl4j_converters.network.node import named_nodes
 from dl4j_converters.network.tensors import Value
 from dl4j_converters.network.types import TensorType, axis_names
 from dl4j_converters.nodes.preprocessors import FeedForwardToCnnPreProcessor
@@ -19,8 +19,7 @@ def colour_inputs(network: Network, types: Mapping[str, TensorType]) -> list[str
     """Refuses an input that may be a colour image but cannot be swapped."""
     flat_shapes = {
         (each.image.size,)
-        for vertex in network.vertices.values()
-        for each in walk(vertex)
+        for _, each in named_nodes(network)
         if isinstance(each, FeedForwardToCnnPreProcessor) and each.num_channels == 3
     }
     kinds = {name: types[name] for name in network.inputs}

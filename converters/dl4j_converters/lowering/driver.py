@@ -22,14 +22,9 @@ from dl4j_converters.lowering.origin import Origin, marked_name, remember
 from dl4j_converters.network import parameters
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.naming import Names
-from dl4j_converters.network.node import walk
+from dl4j_converters.network.node import holds
 from dl4j_converters.network.scaling import Normalizer
-from dl4j_converters.network.tensors import (
-    Tensor,
-    Value,
-    one_or_list,
-    order_for,
-)
+from dl4j_converters.network.tensors import Tensor, Value, one_or_list, order_for
 from dl4j_converters.network.types import Shape, TensorType
 from dl4j_converters.nodes.outputs import CnnLossLayer, LossLayer, OutputLayer, RnnLossLayer
 from dl4j_converters.options import Options
@@ -161,10 +156,9 @@ def _loss_masks(
 ) -> Iterator[tuple[str, str | None]]:
     """Without a label mask, these layers weigh their loss with the feature mask that they get."""
     for name in filter(network.vertices.__contains__, network.outputs):
-        nodes = list(walk(network.vertices[name]))
-        if any(isinstance(node, RnnLossLayer | CnnLossLayer) for node in nodes):
+        if holds(network.vertices[name], RnnLossLayer | CnnLossLayer):
             mask = values[network.vertex_inputs[name][0]].mask
-        elif any(isinstance(node, OutputLayer | LossLayer) for node in nodes):
+        elif holds(network.vertices[name], OutputLayer | LossLayer):
             mask = values[name].mask if len(values[name].order) == 1 else None
         else:
             continue

@@ -45,13 +45,8 @@ def _scaled(build: Builder, x: Value, scaling: Scaling, undo: bool) -> Value:
     if is_known and build.dtype == "float32" and np.all((spread > 1e-7) & (spread < 1e18)):
         statistics = (x.axis(1), center.tolist(), np.square(spread).tolist())
         layer = build.layer(keras.layers.Normalization, *statistics, invert=undo, role=role)
-        if undo:
-            return x.holding(
-                layer(rescaled(build, x.tensor, 1, -floor, role) if floor else x.tensor)
-            )
-        return x.holding(
-            rescaled(build, layer(x.tensor), 1, floor, role) if floor else layer(x.tensor)
-        )
+        tensor = layer(rescaled(build, x.tensor, 1, -floor, role) if floor and undo else x.tensor)
+        return x.holding(rescaled(build, tensor, 1, floor, role) if floor and not undo else tensor)
     forward = (center.tolist(), (1 / spread).tolist(), floor)
     constants = (floor, spread.tolist(), center.tolist()) if undo else forward
     return x.holding(build.layer(dl4j_layers.Affine, *constants, x.axis(1), role=role)(x.tensor))

@@ -287,6 +287,16 @@ def walk_deep(node: Node) -> Iterator[Node]:
             yield from walk_deep(vertex)
 
 
+def holds(node: Node, classes: Any) -> bool:
+    return any(isinstance(each, classes) for each in walk(node))
+
+
+def named_nodes(network: Network, deep: bool = False) -> Iterator[tuple[str, Node]]:
+    """Every node, with the name of its vertex. `deep` adds those of inner graphs."""
+    for name, vertex in network.vertices.items():
+        yield from ((name, node) for node in (walk_deep if deep else walk)(vertex))
+
+
 def holder(vertex: Node, parameter: str) -> tuple[Node, str]:
     """The innermost vertex that a parameter belongs to, and the parameter's name there."""
     inner = next((each._inner for each in walk(vertex) if each._inner), None)

@@ -13,6 +13,7 @@ from dl4j_converters.network.node import (
     changes_output,
     kind_of,
     label,
+    named_nodes,
     walk_deep,
 )
 
@@ -35,8 +36,7 @@ def is_opaque(node: Node) -> bool:
 def unknown_classes(network: Network) -> list[UnknownClass]:
     found = (
         UnknownClass(name, kind_of(node), label(node), changes_output(node))
-        for name, vertex in network.vertices.items()
-        for node in walk_deep(vertex)
+        for name, node in named_nodes(network, deep=True)
         if isinstance(node, Unknown)
     )
     return list(dict.fromkeys(found))
@@ -59,8 +59,7 @@ def require_supported(network: Network) -> None:
 def cautions(network: Network) -> list[str]:
     found = (
         f"vertex {name!r}: {message}"
-        for name, vertex in network.vertices.items()
-        for node in walk_deep(vertex)
+        for name, node in named_nodes(network, deep=True)
         for message in cautions_of(node)
     )
     return list(dict.fromkeys(found))

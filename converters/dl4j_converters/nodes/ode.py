@@ -15,6 +15,7 @@ from dl4j_converters.network.node import (
     Parameter,
     Vertex,
     checked_output_type,
+    holds,
     walk,
 )
 from dl4j_converters.network.parameters import layout
@@ -191,8 +192,7 @@ class OdeVertex(Vertex):
         for name in self.conf.order:
             if quirks.sees_only_start_time(self.conf, name):
                 yield f"in neuralODE4j the layer {name!r} only ever sees the first time{same}"
-        nodes = (node for vertex in self.dynamics.vertices.values() for node in walk(vertex))
-        if any(isinstance(node, quirks.BatchStatisticsNorm) for node in nodes):
+        if any(holds(v, quirks.BatchStatisticsNorm) for v in self.dynamics.vertices.values()):
             yield (
                 "neuralODE4j's inner batch norm uses the current batch's statistics at inference "
                 f"too, so an example's output depends on the rest of its batch{same}"

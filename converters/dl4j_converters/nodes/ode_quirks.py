@@ -16,6 +16,7 @@ from dl4j_converters.network.node import (
     Layer,
     Parameter,
     Vertex,
+    holds,
     inner_graph,
     label,
     rewrite,
@@ -90,5 +91,4 @@ def _may_overwrite_input(network: Network, name: str) -> bool:
 
 
 def _is_frozen(vertex: Vertex) -> bool:
-    kinds = FrozenLayer | FrozenLayerWithBackprop | FrozenVertex
-    return any(isinstance(node, kinds) for node in walk(vertex))
+    return holds(vertex, FrozenLayer | FrozenLayerWithBackprop | FrozenVertex)

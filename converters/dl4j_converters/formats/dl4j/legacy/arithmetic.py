@@ -9,7 +9,7 @@ from typing import Any
 from dl4j_converters.formats.dl4j.legacy.differences import DIFFERENCES, Difference
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.node import rewrite, walk_deep
+from dl4j_converters.network.node import named_nodes, rewrite
 
 
 def as_release(network: Network, release: int) -> Network:
@@ -34,11 +34,10 @@ def open_differences(network: Network, releases: Sequence[int]) -> list[tuple[Di
         for d in DIFFERENCES
         if not d.is_reported_in_use and len({d.applies(release) for release in releases}) > 1
     ]
-    for name, vertex in network.vertices.items():
-        for node in walk_deep(vertex):
-            for difference in undecided:
-                if difference.touches(node):
-                    found.setdefault(difference, name)
+    for name, node in named_nodes(network, deep=True):
+        for difference in undecided:
+            if difference.touches(node):
+                found.setdefault(difference, name)
     return list(found.items())
 
 

@@ -8,7 +8,7 @@ from dl4j_converters.errors import first_few
 from dl4j_converters.formats.dl4j.legacy.releases import release_index
 from dl4j_converters.formats.dl4j.legacy.rewiring import layer_of
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.node import walk
+from dl4j_converters.network.node import holds
 from dl4j_converters.nodes.activations import ActivationReLU
 from dl4j_converters.nodes.convolution import ConvolutionLayer
 from dl4j_converters.nodes.dense import ActivationLayer, DropoutLayer
@@ -83,7 +83,7 @@ def _is_fed_by_columns(network: Network, name: str) -> bool:
             return False
         layer = layer_of(network, name)
         if not isinstance(layer, ActivationLayer | DropoutLayer):
-            return any(isinstance(n, _COLUMN_MAJOR) for n in walk(layer or network.vertices[name]))
+            return holds(layer or network.vertices[name], _COLUMN_MAJOR)
 
 
 def _spoilt_convolutions(network: Network) -> Iterator[str]:

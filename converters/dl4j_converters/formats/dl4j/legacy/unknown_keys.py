@@ -18,6 +18,7 @@ from dl4j_converters.network.node import (
     Node,
     Unknown,
     key_spellings,
+    named_nodes,
     rewrite,
     stored_class,
     unread_fields,
@@ -71,11 +72,10 @@ def unknown_key_warnings(network: Network, has_parameters: bool) -> list[str]:
     own = [key for key in network.spellings.values() if key != TARGET_KEY]
     found = dict.fromkeys(_strangers(top, own), "")
     has_kernels = False
-    for name, vertex in network.vertices.items():
-        for node in walk_deep(vertex):
-            has_kernels |= isinstance(node, Convolution)
-            for stranger in _strangers_in(node):
-                found.setdefault(stranger, f" (vertex {name!r})")
+    for name, node in named_nodes(network, deep=True):
+        has_kernels |= isinstance(node, Convolution)
+        for stranger in _strangers_in(node):
+            found.setdefault(stranger, f" (vertex {name!r})")
     if not found:
         return []
     listed = [stranger + place for stranger, place in found.items()]

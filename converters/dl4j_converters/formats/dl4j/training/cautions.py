@@ -11,7 +11,7 @@ from dl4j_converters.formats.dl4j.training.fields import Fields
 from dl4j_converters.formats.dl4j.training.parameters import Rule, ends_backpropagation
 from dl4j_converters.formats.dl4j.training.roles import SAME_DIFF
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.node import walk
+from dl4j_converters.network.node import holds
 from dl4j_converters.nodes.autoencoders import Pretrained, VariationalAutoencoder
 from dl4j_converters.nodes.convolution import PerChannelConvolution
 from dl4j_converters.nodes.dense import PReLULayer
@@ -30,10 +30,8 @@ def not_carried_over(
     algorithm = conf.get("optimizationAlgo", "STOCHASTIC_GRADIENT_DESCENT")
     if algorithm != "STOCHASTIC_GRADIENT_DESCENT":
         yield f"the line search of {algorithm} is not carried over; `fit` takes plain steps"
-    nodes = (node for vertex in checkpoint.network.vertices.values() for node in walk(vertex))
-    if top.get("pretrain") and any(
-        isinstance(n, Pretrained | VariationalAutoencoder) for n in nodes
-    ):
+    vertices = checkpoint.network.vertices.values()
+    if top.get("pretrain") and any(holds(v, Pretrained | VariationalAutoencoder) for v in vertices):
         yield "layer-wise pretraining is not carried over; `fit` trains only the encoders"
 
 
@@ -44,21 +42,21 @@ def faults_not_copied(network: Network, found: Sequence[Rule], release: int) -> 
             "gradient; that fault is not copied"
         )
     for name, group in groupby(found, lambda rule: rule.slot.vertex):
-        own, nodes = list(group), list(walk(network.vertices[name]))
+        own, vertex = list(group), network.vertices[name]
         differ = any((r.penalties, r.updater) != (own[0].penalties, own[0].updater) for r in own)
-        if differ and any(isinstance(node, PerChannelConvolution) for node in nodes):
+        if differ and holds(vertex, PerChannelConvolution):
             yield (
                 f"vertex {name!r}: DL4J applies its penalties and bias updater to shifted ranges "
                 "of its parameters; that fault is not copied"
             )
-        if release > release_index("beta7") and any(isinstance(node, SAME_DIFF) for node in nodes):
+        if release > release_index("beta7") and holds(vertex, SAME_DIFF):
             yield (
                 f"vertex {name!r}: DL4J 1.0.0-M2.1 trains attention, capsules and locally "
                 "connected layers differently from the true gradient, which `fit` follows; that "
                 "fault is not copied"
             )
-        is_frozen = any(isinstance(node, FrozenLayerWithBackprop) for node in nodes)
-        is_trained = not is_frozen and not ends_backpropagation(network.vertices[name])
+        is_frozen = holds(vertex, FrozenLayerWithBackprop)
+        is_trained = not is_frozen and not ends_backpropagation(vertex)
         initials = (rule.slot.parameter.initial for rule in own)
         if is_trained and any(
             isinstance(i, WeightInitEmbedding) and i.keeps_rows for i in initials
@@ -67,7 +65,7 @@ def faults_not_copied(network: Network, found: Sequence[Rule], release: int) -> 
                 f"vertex {name!r}: DL4J adds the updates of a pretrained table to the wrong "
                 "elements until the network is restored; that fault is not copied"
             )
-        is_prelu = any(isinstance(node, PReLULayer) for node in nodes)
+        is_prelu = holds(vertex, PReLULayer)
         if is_trained and is_prelu and release < release_index("beta7"):
             yield (
                 f"vertex {name!r}: before 1.0.0-beta7, DL4J overwrites a PReLULayer's slopes with "

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from dl4j_converters.formats.dl4j.training.parameters import Rule
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.node import walk
+from dl4j_converters.network.node import holds, named_nodes
 from dl4j_converters.nodes import ode_solvers as solvers
 from dl4j_converters.nodes.ode import OdeVertex
 from dl4j_converters.nodes.ode_parts import ConcatRnn
@@ -15,7 +15,7 @@ from dl4j_converters.nodes.ode_parts import ConcatRnn
 
 def _own_rules(network: Network, rules: Sequence[Rule]) -> Iterator[tuple[str, list[Rule]]]:
     for name, own in groupby(rules, lambda rule: rule.slot.vertex):
-        if any(isinstance(node, OdeVertex) for node in walk(network.vertices[name])):
+        if holds(network.vertices[name], OdeVertex):
             yield name, list(own)
 
 
@@ -39,12 +39,11 @@ def ode_faults(network: Network, rules: Sequence[Rule]) -> Iterator[str]:
         for name, own in _own_rules(network, rules)
         if any((r.updater, r.penalties) != (own[0].updater, own[0].penalties) for r in own)
     ]
-    for name, vertex in network.vertices.items():
-        for node in walk(vertex):
-            if isinstance(node, ConcatRnn):
-                faults.append((name, "ConcatRnn's gradient in Java ignores the recurrence"))
-            if isinstance(node, OdeVertex):
-                faults += [(name, fault) for fault in _adjoint_faults(node)]
+    for name, node in named_nodes(network):
+        if isinstance(node, ConcatRnn):
+            faults.append((name, "ConcatRnn's gradient in Java ignores the recurrence"))
+        if isinstance(node, OdeVertex):
+            faults += [(name, fault) for fault in _adjoint_faults(node)]
     return (f"vertex {name!r}: {fault}; that fault is not copied" for name, fault in faults)
 
 

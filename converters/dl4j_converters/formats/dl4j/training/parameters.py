@@ -18,7 +18,15 @@ from dl4j_converters.formats.dl4j.training.updaters import (
     old_updater,
 )
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.node import Distribution, Node, holder, label, unread_fields, walk
+from dl4j_converters.network.node import (
+    Distribution,
+    Node,
+    holder,
+    holds,
+    label,
+    unread_fields,
+    walk,
+)
 from dl4j_converters.network.parameters import Slot, layout
 from dl4j_converters.nodes import initializers
 from dl4j_converters.nodes.convolution import Convolution1DLayer
@@ -49,7 +57,7 @@ class Rule:
 
 
 def ends_backpropagation(vertex: Node) -> bool:
-    return any(isinstance(node, FrozenLayer | FrozenVertex) for node in walk(vertex))
+    return holds(vertex, FrozenLayer | FrozenVertex)
 
 
 def owner(vertex: Node) -> Node:

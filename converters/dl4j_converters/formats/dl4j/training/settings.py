@@ -22,7 +22,7 @@ from dl4j_converters.formats.dl4j.training.parameters import (
     rules,
 )
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.node import Layer, Loss, unread_fields, walk
+from dl4j_converters.network.node import Layer, Loss, holds, unread_fields, walk
 from dl4j_converters.nodes.outputs import CenterLossOutputLayer
 from dl4j_converters.nodes.vertices import LayerConf
 
@@ -81,11 +81,7 @@ def read_settings(checkpoint: Dl4jModel) -> Settings:
     """Raises a ModelError that names whatever keeps training from being carried over."""
     network, top = checkpoint.network, Fields(checkpoint.network.settings)
     release = len(RELEASES) - 1 if checkpoint.release is None else checkpoint.release
-    confs = [
-        conf_fields(v)
-        for v in network.vertices.values()
-        if any(isinstance(n, LayerConf) for n in walk(v))
-    ]
+    confs = [conf_fields(v) for v in network.vertices.values() if holds(v, LayerConf)]
     conf = (
         Fields(top.get("defaultConfiguration"))
         if top.get("defaultConfiguration")

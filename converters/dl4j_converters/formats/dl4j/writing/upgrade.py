@@ -16,7 +16,14 @@ from dl4j_converters.formats.dl4j.legacy.rewiring import rewired, without_layout
 from dl4j_converters.formats.dl4j.model import Dl4jModel
 from dl4j_converters.formats.dl4j.writing.training_fields import upgraded_conf, upgraded_settings
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.node import fault_of, holder, release_fields, rewrite, walk, walk_deep
+from dl4j_converters.network.node import (
+    fault_of,
+    holder,
+    named_nodes,
+    release_fields,
+    rewrite,
+    walk,
+)
 from dl4j_converters.network.parameters import layout, parameter_count
 from dl4j_converters.network.shapes import infer_types
 from dl4j_converters.network.support import is_supported
@@ -98,7 +105,7 @@ def upgrade(checkpoint: Dl4jModel) -> Upgraded:
     if release < release_index("M1"):
         warnings += [each for each in rewired(new, NEWEST)[1] if "transposes" in each]
     moved = flat if flat is None or not is_supported(old) else _rearranged(old, new, flat)
-    if flat is not None and not is_supported(old) and any(_old_fields(old)):
+    if flat is not None and not is_supported(old) and _has_moved_parameters(old):
         raise UnsupportedError(
             "its parameters must be rearranged, which needs every class registered"
         )
@@ -113,16 +120,14 @@ def upgrade(checkpoint: Dl4jModel) -> Upgraded:
     is_moved = moved is not flat and not np.array_equal(
         np.asarray(moved), np.asarray(flat), equal_nan=True
     )
-    is_moved = is_moved or (flat is None and any(_old_fields(old)))
+    is_moved = is_moved or (flat is None and _has_moved_parameters(old))
     kept = None if is_legacy or is_moved or isinstance(state, ModelError) else state
     return Upgraded(new, moved, kept, tuple(warnings), is_moved, kept is not state)
 
 
-def _old_fields(network: Network) -> Iterator[str]:
-    nodes = (node for vertex in network.vertices.values() for node in walk_deep(vertex))
-    return (
-        name for node in nodes for name in release_fields(node) if name in _MADE_UP_FOR - _HARMLESS
-    )
+def _has_moved_parameters(network: Network) -> bool:
+    moving = _MADE_UP_FOR - _HARMLESS
+    return any(release_fields(node).keys() & moving for _, node in named_nodes(network, deep=True))
 
 
 def _unmarked(node: Any) -> Any:
@@ -148,31 +153,30 @@ def _as_current(node: Any) -> Any:
 
 
 def _changed_results(network: Network, release: int) -> Iterator[str]:
-    for name, vertex in network.vertices.items():
-        for node in walk_deep(vertex):
-            if isinstance(node, OdeVertex):
+    for name, node in named_nodes(network, deep=True):
+        if isinstance(node, OdeVertex):
+            yield (
+                f"vertex {name!r}: neuralODE4j runs on DL4J 1.0.0-beta3, which cannot read "
+                "this dialect. To hand trained weights back to Java, use `save`"
+            )
+        if type(node).__name__ == "LearnedSelfAttentionLayer":
+            yield f"vertex {name!r}: {RELEASES[NEWEST]} reads this layer, but fails to run it"
+        if release == NEWEST and release_fields(node).keys() - _MADE_UP_FOR:
+            yield (
+                f"vertex {name!r} follows an older release, and {RELEASES[NEWEST]} will "
+                "compute something else"
+            )
+        for difference in DIFFERENCES:
+            if (
+                difference.applies(release)
+                and difference.touches(node)
+                and _remains(node, difference)
+            ):
+                masks = " with masks" if difference.needs_masks else ""
                 yield (
-                    f"vertex {name!r}: neuralODE4j runs on DL4J 1.0.0-beta3, which cannot read "
-                    "this dialect. To hand trained weights back to Java, use `save`"
+                    f"vertex {name!r}: {RELEASES[NEWEST]} will compute something else{masks}, "
+                    f"because it differs from {RELEASES[release]} in {difference.subject}"
                 )
-            if type(node).__name__ == "LearnedSelfAttentionLayer":
-                yield f"vertex {name!r}: {RELEASES[NEWEST]} reads this layer, but fails to run it"
-            if release == NEWEST and release_fields(node).keys() - _MADE_UP_FOR:
-                yield (
-                    f"vertex {name!r} follows an older release, and {RELEASES[NEWEST]} will "
-                    "compute something else"
-                )
-            for difference in DIFFERENCES:
-                if (
-                    difference.applies(release)
-                    and difference.touches(node)
-                    and _remains(node, difference)
-                ):
-                    masks = " with masks" if difference.needs_masks else ""
-                    yield (
-                        f"vertex {name!r}: {RELEASES[NEWEST]} will compute something else{masks}, "
-                        f"because it differs from {RELEASES[release]} in {difference.subject}"
-                    )
 
 
 def _remains(node: Any, difference: Any) -> bool:
