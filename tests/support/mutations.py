@@ -1,17 +1,20 @@
-"""Damages valid files at random, and reads them. Each target takes a `random.Random`.
+"""Hypothesis strategies for damaged files.
 
-A target returns the damaged input and a function that reads it, which may raise only ModelError.
+A target gives the damaged input and a function that reads it, which may raise only ModelError.
 """
 
 import copy
 import io
 import json
-import re
+import os
 import zipfile
+from collections import Counter
 from functools import cache
 from pathlib import Path
 
 import numpy as np
+from hypothesis import HealthCheck, assume, given, settings
+from hypothesis import strategies as st
 
 import dl4j_import
 from dl4j_converters.containers.stream import DataStream
@@ -40,28 +43,56 @@ TEXT_PIECES = [
 ]
 
 
-def mutated_bytes(random, data, pieces=(), order="big"):
+def assert_read_or_refused(target, examples):
+    """The same examples in each run or, with FUZZ=N, N times as many new ones."""
+    factor, outcomes = int(os.environ.get("FUZZ", 0)), Counter()
+
+    @settings(
+        max_examples=examples * (factor or 1),
+        derandomize=not factor,
+        database=None,
+        deadline=None,
+        print_blob=True,
+        suppress_health_check=list(HealthCheck),
+    )
+    @given(target)
+    def check(example):
+        data, read = example
+        try:
+            read(data)
+            outcomes["read"] += 1
+        except dl4j_import.ModelError:
+            outcomes["refused"] += 1
+
+    check()
+    # Damage that always or never shows would test little.
+    assert min(outcomes["read"], outcomes["refused"]) > outcomes.total() / 50, outcomes
+
+
+@cache
+def _splices(pieces, order):
+    sizes = [(size % 256**n).to_bytes(n, order) for size in SIZES for n in (1, 2, 4, 8)]
+    new = st.binary(min_size=1, max_size=8) | st.sampled_from([*sizes, *pieces * 3])
+    # How many bytes go; None is as many as come.
+    gone = st.sampled_from([None, None, None, None, 0, 1, 40, 1 << 30])
+    return st.tuples(gone, new)
+
+
+@st.composite
+def damaged_bytes(draw, data, pieces=(), order="big"):
     data = bytearray(data)
-    for _ in range(random.choice([1, 1, 1, 2, 3, 8])):
-        # Headers and directories stand at the two ends.
-        near = random.randrange(min(len(data), 160) + 1)
-        at = random.choice([random.randrange(len(data) + 1)] * 2 + [near, len(data) - near])
-        length, width = random.choice([1, 2, 4, 8, 40]), random.choice([1, 2, 4, 8])
-        match random.randrange(9 if pieces else 6):
-            case 0 if at < len(data):
-                data[at] ^= 1 << random.randrange(8)
-            case 1:
-                data[at : at + length] = random.randbytes(length)
-            case 2 | 3:
-                data[at : at + width] = (random.choice(SIZES) % 256**width).to_bytes(width, order)
-            case 4:
-                del data[at : random.choice([at + length, at + length, len(data)])]
-            case 5:
-                start = random.randrange(len(data) + 1)
-                data[at:at] = data[start : start + random.choice([length, 400])]
-            case _ if pieces:
-                data[at : at + random.randrange(2)] = random.choice(pieces)
+    for _ in range(draw(st.sampled_from([1, 1, 2, 3]))):
+        at = draw(st.integers(0, len(data)))
+        # Hypothesis favours small numbers, and headers and directories stand at the two ends.
+        at = len(data) - at if draw(st.booleans()) else at
+        gone, new = draw(_splices(tuple(pieces), order))
+        data[at : at + (len(new) if gone is None else gone)] = new
     return bytes(data)
+
+
+def pick(draw, items):
+    """By index, so that Hypothesis need not look at large items."""
+    return items[draw(st.integers(0, len(items) - 1))]
 
 
 def places(tree):
@@ -72,29 +103,19 @@ def places(tree):
         yield from places(tree[key])
 
 
-def mutated_tree(random, tree, donor):
-    tree, donated = copy.deepcopy(tree), list(places(donor))
-    for _ in range(random.choice([1, 1, 2, 3])):
-        found = list(places(tree))
-        # Whole numbers are the sizes, on which most of the arithmetic depends.
-        sizes = [(parent, key) for parent, key in found if type(parent[key]) is int]
-        if not found:
-            break
-        parent, key = random.choice(sizes if sizes and random.random() < 0.3 else found)
+def damaged_tree(draw, tree, donor):
+    """Some values are dropped, or replaced by odd ones or by those of another tree."""
+    found, donated = list(places(tree)), list(places(donor))
+    # Whole numbers are the sizes, on which most of the arithmetic depends.
+    sizes = [(parent, key) for parent, key in found if type(parent[key]) is int]
+    for _ in range(draw(st.integers(1, 3))):
+        parent, key = pick(draw, pick(draw, [found, sizes or found]))
         alike = [each[name] for each, name in donated if name == key]
-        match random.randrange(8):
-            case 0:
-                del parent[key]
-            case 1 | 2 if alike:
-                parent[key] = copy.deepcopy(random.choice(alike))
-            case 3:
-                each, name = random.choice(donated)
-                is_new = isinstance(parent, dict) and isinstance(name, str)
-                parent[name if is_new else key] = copy.deepcopy(each[name])
-            case 4 | 5 if type(parent[key]) is int:
-                parent[key] = random.choice([*SIZES, parent[key] + 1, parent[key] - 1])
-            case _:
-                parent[key] = copy.deepcopy(random.choice(ODD_VALUES))
+        values = pick(draw, [ODD_VALUES, SIZES, alike or ODD_VALUES, None])
+        if values is None and isinstance(parent, dict):
+            parent.pop(key, None)
+        else:
+            parent[key] = copy.deepcopy(pick(draw, values or ODD_VALUES))
     return tree
 
 
@@ -109,21 +130,25 @@ def _entry(path, name):
     return (unpacked(entries["model.zip"]) if "model.zip" in entries else entries).get(name, b"")
 
 
-def _configuration(random):
-    patterns = ["recordings/1.0.0-M2.1/*.zip", "*recordings/*/*.zip"] * 2 + ["ode_recordings/*.npz"]
-    paths = _paths(random.choice(patterns))
-    while not (text := _entry(path := random.choice(paths), "configuration.json")):
-        pass
+@cache
+def _models():
+    patterns = ("*recordings/*/*.zip", "ode_recordings/*.npz")
+    return [path for pattern in patterns for path in _paths(pattern)]
+
+
+def _configuration(draw):
+    path = pick(draw, _models())
+    assume(text := _entry(path, "configuration.json"))
     return path, json.loads(text)
 
 
-def _mutated_model(random):
-    """A configuration alone or, half of the time, in a zip with the parameters that it had."""
-    path, tree = _configuration(random)
-    text = json.dumps(mutated_tree(random, tree, _configuration(random)[1])).encode()
-    arrays = {name: _entry(path, name) for name in ("coefficients.bin", "updaterState.bin")}
-    if random.random() < 0.5:
+def _damaged_model(draw):
+    """A configuration alone, or in a zip with the parameters that it had."""
+    path, tree = _configuration(draw)
+    text = json.dumps(damaged_tree(draw, tree, _configuration(draw)[1])).encode()
+    if draw(st.booleans()):
         return text
+    arrays = {name: _entry(path, name) for name in ("coefficients.bin", "updaterState.bin")}
     return packed({"configuration.json": text, **arrays}, zipfile.ZIP_STORED)
 
 
@@ -132,48 +157,46 @@ def inspect(data):
     json.dumps(dl4j_import.describe(data).to_dict())
 
 
-def json_target(random):
-    if random.random() < 0.9:
-        return _mutated_model(random), inspect
-    text = random.choice(_paths("fixtures/configs/*/*.json")).read_bytes()
-    return mutated_bytes(random, text, TEXT_PIECES), inspect
+@st.composite
+def json_target(draw):
+    return _damaged_model(draw), inspect
 
 
-def yaml_target(random):
-    text = random.choice(_paths("fixtures/configs/*/*.yaml")).read_bytes()
-    if random.random() < 0.5:
-        return mutated_bytes(random, text, TEXT_PIECES), inspect
+@st.composite
+def text_target(draw, suffix):
+    text = pick(draw, _paths(f"fixtures/configs/*/*.{suffix}")).read_bytes()
+    if draw(st.booleans()):
+        return draw(damaged_bytes(text, TEXT_PIECES)), inspect
     lines = text.split(b"\n")
-    for _ in range(random.choice([1, 2, 4])):
-        at, other = random.randrange(len(lines)), random.choice(lines)
-        value = random.choice([*TEXT_PIECES, other.partition(b": ")[2], b"&a [1]", b"&a x"])
-        lines[at] = random.choice(
-            [other, re.sub(rb"(?<=:).*", lambda _, v=value: b" " + v, lines[at])]
-        )
+    at, other = draw(st.integers(0, len(lines) - 1)), pick(draw, lines)
+    value = pick(draw, pick(draw, [TEXT_PIECES, [other.partition(b":")[2], b"&a [1]", b"&a x"]]))
+    lines[at] = pick(draw, [other, lines[at].partition(b":")[0] + b": " + value])
     return b"\n".join(lines), inspect
 
 
 _ONE_LAYER = {"confs": [{"layer": {"dense": {"nin": 4, "nout": 1, "activationFunction": "relu"}}}]}
 
 
-def array_target(random):
+@st.composite
+def array_target(draw):
     def read(data):
         if len(data) % 2:
             np.array(read_array(DataStream(io.BytesIO(data), len(data))).values)
         else:
             assert dl4j_import.read(_ONE_LAYER, weights=data).parameters.shape == (5,)
 
-    path = random.choice(_paths(f"fixtures/arrays/*/{random.choice(['', '1x5'])}*.bin"))
+    path = pick(draw, _paths(f"fixtures/arrays/*/{pick(draw, ['', '1x5'])}*.bin"))
     words = [b"\0\5FLOAT", b"\0\3INT", b"\0\4HEAP", b"\0\x0aCOMPRESSED", b"\0\4GZIP", b"\0\4real"]
-    return mutated_bytes(random, path.read_bytes(), words) + bytes(random.randrange(2)), read
+    return draw(damaged_bytes(path.read_bytes(), words)) + bytes(draw(st.booleans())), read
 
 
-def normalizer_target(random):
-    data = _entry(random.choice(_paths("fixtures/normalizers/*/*.zip")), "normalizer.bin")
-    if random.random() < 0.2:
-        array = random.choice(_paths("fixtures/arrays/*/*.bin")).read_bytes()
+@st.composite
+def normalizer_target(draw):
+    data = _entry(pick(draw, _paths("fixtures/normalizers/*/*.zip")), "normalizer.bin")
+    if draw(st.integers(0, 4)) == 4:
+        array = pick(draw, _paths("fixtures/arrays/*/*.bin")).read_bytes()
         data = b"\0\x0aNORMALIZER\0\0\0\1\0\x0bSTANDARDIZE\0" + 2 * array
-    return mutated_bytes(random, data), read_normalizer
+    return draw(damaged_bytes(data)), read_normalizer
 
 
 @cache
@@ -185,15 +208,16 @@ def _containers():
     return files, dl4j_import.read(model).parameters
 
 
-def container_target(random):
+@st.composite
+def container_target(draw):
     files, parameters = _containers()
     wrappers = [gzipped, lambda x: packed({"a/b.zip": x}), lambda x: java_object(java_blocks(x))]
-    steps = [random.choice(wrappers) for _ in range(random.choice([0, 0, 1, 1, 2]))]
+    steps = draw(st.lists(st.sampled_from(wrappers), max_size=2))
     pieces = [b"PK\3\4", b"PK\1\2", b"PK\5\6", b"PK\6\6", b"\x77\0", b"\x7a", b"/", b"\\", b".."]
     steps.insert(
-        random.randrange(len(steps) + 1), lambda x: mutated_bytes(random, x, pieces, "little")
+        draw(st.integers(0, len(steps))), lambda x: draw(damaged_bytes(x, pieces, "little"))
     )
-    data = random.choice(files)
+    data = pick(draw, files)
     for step in steps:
         data = step(data)
 
@@ -206,19 +230,10 @@ def container_target(random):
     return data, read
 
 
-def load_target(random):
+@st.composite
+def load_target(draw):
     def load(data):
         with dl4j_import.limits(parameters=1e6):
             dl4j_import.load(data)
 
-    return _mutated_model(random), load
-
-
-TARGETS = {
-    "containers": container_target,
-    "json": json_target,
-    "yaml": yaml_target,
-    "arrays": array_target,
-    "normalizers": normalizer_target,
-    "load": load_target,
-}
+    return _damaged_model(draw), load

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import io
+import mmap
 import os
+import tempfile
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
 
 from dl4j_converters.containers import inflating
 from dl4j_converters.containers.signatures import HEAD_BYTES, refuse_bulky
@@ -17,6 +20,7 @@ from dl4j_converters.containers.stream import DataStream
 from dl4j_converters.errors import FileFormatError, located
 
 FileSource = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]
+_IN_MEMORY_BYTES = 16 << 20
 
 
 @dataclass(frozen=True)
@@ -112,5 +116,31 @@ def without_gzip(entry: Entry) -> Entry:
 
 
 def spooled(pieces: Iterator[bytes]) -> Entry:
-    spool = inflating.Spool(pieces)
-    return Entry("", spool.size, spool.open)
+    """Keeps the pieces in memory or, if they are many, in a nameless file."""
+    file = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115
+
+    def reopen() -> IO[bytes]:
+        if size > _IN_MEMORY_BYTES:
+            return cast(IO[bytes], _Mapped(file.fileno(), 0, access=mmap.ACCESS_READ))
+        file.seek(0)
+        return io.BytesIO(file.read())
+
+    weakref.finalize(reopen, file.close)
+    size = 0
+    for piece in pieces:
+        inflating.check_size(size := size + len(piece))
+        try:
+            file.write(piece)
+            file.flush()
+        except OSError as error:
+            raise FileFormatError(
+                f"it cannot be unpacked in {tempfile.gettempdir()} ({error.strerror}); "
+                "make room there, or unpack it yourself"
+            ) from None
+    return Entry("", size, reopen)
+
+
+class _Mapped(mmap.mmap):
+    def seekable(self) -> bool:
+        """zipfile asks, and mmap answers only from Python 3.13."""
+        return True

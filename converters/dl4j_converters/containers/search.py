@@ -14,7 +14,7 @@ from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import TypeVar
 
-from dl4j_converters.containers import inflating, weka, zip_directory
+from dl4j_converters.containers import inflating, weka, zips
 from dl4j_converters.containers.entries import (
     Entry,
     FileSource,
@@ -123,14 +123,14 @@ class _Search:
             raise NoModelError("it is no zip")
         if self.unpacked_size:
             with located("counting each file that it lists as 1 KiB"):
-                self._count(zip_directory.listing_cost(entry.pieces()))
+                self._count(zips.listing_cost(entry.pieces()))
         with entry.guarded():
             file = self.stack.enter_context(entry.open())
-            archive = self.stack.enter_context(zip_directory.open_zip(file))
-            infos, lost = zip_directory.listing(archive, file)
+            archive = self.stack.enter_context(zips.open_zip(file))
+        infos, lost = zips.files_in(archive), zips.lost_entry(archive)
         files = {
             path: Entry(
-                str(path), i.file_size, partial(inflating.open_entry, archive, i), i.compress_size
+                str(path), i.file_size, partial(zips.open_entry, archive, i), i.compress_size
             )
             for path, i in infos.items()
         }
@@ -138,9 +138,9 @@ class _Search:
             container = self.among(files, infos, depth)
         except NoModelError:
             if lost:
-                raise zip_directory.damaged(lost[0]) from None
+                raise zips.damaged(lost) from None
             raise
-        return _with_lost_entry(container, self.layout, lost[0]) if lost else container
+        return _with_lost_entry(container, self.layout, lost) if lost else container
 
     def among(
         self, files: Files, infos: Mapping[PurePosixPath, zipfile.ZipInfo], depth: int
@@ -248,7 +248,7 @@ class _Search:
 
 def _with_lost_entry(container: Container, layout: Layout, cause: str) -> Container:
     if layout.parameters not in container.entries:
-        raise zip_directory.damaged(cause)
+        raise zips.damaged(cause)
     if missing := [n for n in layout.optional if n not in container.entries]:
         warning = f"{cause}, and may have been {' or '.join(missing)}"
         return replace(container, warnings=(*container.warnings, warning))

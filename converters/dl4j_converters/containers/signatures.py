@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 
 from dl4j_converters.errors import FileFormatError
@@ -34,7 +33,6 @@ def refuse_placeholder(head: bytes) -> None:
     if not head or (not head.strip() and len(head) < HEAD_BYTES):
         raise FileFormatError("the file is empty; copy or save the model again")
     refuse_kinds(head, _PLACEHOLDERS)
-    refuse_kinds(as_text(head).encode(), _PLACEHOLDERS)
 
 
 def refuse_bulky(head: bytes) -> None:
@@ -47,7 +45,3 @@ def refuse_kinds(head: bytes, kinds: dict[bytes, str]) -> None:
     for pattern, description in kinds.items():
         if re.match(pattern, head[:SIGNATURE_BYTES], re.DOTALL):
             raise FileFormatError(f"it is {description}")
-
-
-def as_text(head: bytes) -> str:
-    return head[:SIGNATURE_BYTES].decode(json.detect_encoding(head), "ignore")

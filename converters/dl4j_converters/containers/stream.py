@@ -12,7 +12,9 @@ from dl4j_converters import progress
 from dl4j_converters.errors import FileFormatError
 
 JAVA_OBJECT_MAGIC = b"\xac\xed"
-_CHUNK_BYTES = 1 << 22
+# Small enough to stay in the processor's cache between unpacking, checking and converting.
+CHUNK_BYTES = 1 << 18
+_SLOW_BYTES = 1 << 22
 
 
 class DataStream:
@@ -29,8 +31,8 @@ class DataStream:
         return data
 
     def skip(self, count: int) -> None:
-        for start in range(0, count, _CHUNK_BYTES):
-            self.take(min(count - start, _CHUNK_BYTES))
+        for start in range(0, count, CHUNK_BYTES):
+            self.take(min(count - start, CHUNK_BYTES))
 
     def int32(self) -> int:
         return int.from_bytes(self.take(4), signed=True)
@@ -52,9 +54,9 @@ class DataStream:
         stored = np.dtype(dtype).newbyteorder(">")
         self.require(count * stored.itemsize)
         result = np.empty(count, dtype)
-        step = _CHUNK_BYTES // stored.itemsize
+        step = CHUNK_BYTES // stored.itemsize
         for start in range(0, count, step):
-            if count > step:
+            if result.nbytes > _SLOW_BYTES:
                 progress.report("Reading parameters", start, count)
             part = result[start : start + step]
             part[:] = np.frombuffer(self.take(part.nbytes), stored)

@@ -99,6 +99,12 @@ def test_a_lone_configuration_does_not_hide_a_trained_model(trained):
     assert re.search(r"the model in m(\.zip)? has parameters", str(warnings))
 
 
+@pytest.mark.parametrize("wrap", [gzipped, lambda data: gzipped(java_object(java_blocks(data)))])
+def test_a_wrapper_too_large_for_memory(wrap):
+    source = wrap(packed({**SMALL, "data.bin": bytes(17 << 20)}, zipfile.ZIP_STORED))
+    np.testing.assert_array_equal(dl4j_import.read(source).parameters, random(9))
+
+
 def test_a_model_beside_many_files_in_a_gzip():
     source = gzipped(packed({**SMALL, **{f"labels/{n}": b"" for n in range(20_000)}}, 0))
     np.testing.assert_array_equal(dl4j_import.read(source).parameters, random(9))
@@ -114,6 +120,7 @@ def test_no_bit_in_a_zips_headers_hides_an_entry(entry):
     field = {"coe": "parameters", "upd": "updater_state", "nor": "normalizer"}[entry[:3]]
     header = data.index(entry.encode()) - 30
     places = [*range(header, header + 30 + len(entry)), *range(data.index(b"PK\1\2"), len(data))]
+    read = 0
     for bit in (8 * place + each for place in places for each in range(8)):
         damaged = bytearray(data)
         damaged[bit // 8] ^= 1 << bit % 8
@@ -122,6 +129,9 @@ def test_no_bit_in_a_zips_headers_hides_an_entry(entry):
             assert found.parameters is not None, bit
             # An updater or a normalizer that cannot be read stands as its error.
             assert getattr(found, field) is not None or entry in str(found.warnings), bit
+            read += 1
+    # Dates and attributes do not matter, while names, sizes and checksums do.
+    assert 0.25 < read / (8 * len(places)) < 0.75
 
 
 def test_a_header_whose_name_runs_on_to_another_entrys():
@@ -223,6 +233,7 @@ def test_keys_in_any_letter_case(change):
         *DATA.glob("training_recordings/*/resume.zip"),
         *DATA.glob("training_recordings/*/schedule_*map*.zip"),
     ]
+    assert len(paths) > 20
     for path in paths:
         entries = unpacked(path)
         text = json.dumps(with_keys(json.loads(entries["configuration.json"]), change)).encode()
@@ -245,7 +256,9 @@ def test_yaml_from_windows(encoding):
 def test_json_in_a_charset_with_backslashes_inside_characters(encoding, name):
     text = json.dumps(chain(dense(2, 3, layerName=name)), ensure_ascii=False)
     assert b"\\" in name.encode(encoding)
-    assert dl4j_import.describe(text.encode(encoding)).parameter_count == 9
+    for padding in ("", '"comment": "the quick brown fox", ' * 200):
+        padded = "{" + padding + text[1:]
+        assert dl4j_import.describe(padded.encode(encoding)).parameter_count == 9
 
 
 def test_yaml_with_a_character_in_two_halves():
@@ -333,7 +346,7 @@ REFUSED = [
         json.dumps(chain(dense(2, 3, activationFn=activation("ReLU", **{"@Class": "a"})))).encode(),
     ),
     ("several documents", b"confs: []\n---\nconfs: []\n"),
-    ("names nothing", b"confs: &a [*a]\n"),
+    ("recursive node", b"confs: &a [*a]\n"),
     ("as a key", b"? [a]\n: 1\n"),
 ]
 

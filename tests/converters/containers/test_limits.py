@@ -1,16 +1,19 @@
 """Files that ask for too much. Each is refused in a process that may take only 300 MB more."""
 
+import io
 import json
 import math
 import re
 import struct
 import sys
+import tracemalloc
 import zipfile
 
 import pytest
 from isal import isal_zlib
 
 import dl4j_import
+from dl4j_converters.containers.zips import open_entry
 from dl4j_import import FileFormatError, ShapeError
 from dl4j_import.cli import main
 from helpers import (
@@ -48,6 +51,28 @@ def bomb(name, head=b"", filler=b"\0", size=2 * GIB, declared=None, others=SMALL
     struct.pack_into("<H", data, record + 10, zipfile.ZIP_DEFLATED)
     struct.pack_into("<L", data, record + 24, declared or len(head) + size)
     return bytes(data)
+
+
+def understated(method):
+    """A zip whose configuration is far longer than it declares."""
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", method) as archive:
+        archive.writestr("configuration.json", bytes(8 << 20))
+    data = bytearray(file.getvalue())
+    struct.pack_into("<L", data, data.rindex(b"PK\1\2") + 24, 99)
+    return bytes(data)
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+def test_no_more_is_unpacked_than_is_declared(method):
+    with zipfile.ZipFile(io.BytesIO(understated(method))) as archive:
+        tracemalloc.start()
+        with pytest.raises(zipfile.BadZipFile, match="CRC"):
+            open_entry(archive, archive.infolist()[0]).read(9)
+        _, peak = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+    # LZMA's dictionary takes 8 MiB.
+    assert peak < (9 if method == zipfile.ZIP_LZMA else 1) << 20
 
 
 def array_header(count):
@@ -115,7 +140,7 @@ TOO_MUCH = {
     "dense YAML": (lambda: b"a:\n" + b"- b: 1\n" * 1_500_000, "configuration_bytes=N"),
     "dense YAML with CR": (lambda: b"a:\r" + b'- "b c": 1\r' * 1_500_000, "configuration_bytes=N"),
     "dense YAML in brackets": (lambda: b"a: [" + b"{}," * 1_500_000, "configuration_bytes=N"),
-    "aliases": (lambda: laughs("x").encode(), "aliases repeat"),
+    "aliases": (lambda: laughs("x").encode(), "configuration_bytes=N"),
     "aliases in a long file": (
         lambda: (laughs("x" * 9999) + "#" * 9_000_000).encode(),
         "configuration_bytes=N",

@@ -1,45 +1,31 @@
-"""A damaged file gives a model or a ModelError, and nothing else. fuzz.py runs these for longer."""
+"""A damaged file gives a model or a ModelError, and nothing else."""
 
 import json
-import random
-from collections import Counter
 
 import pytest
 
 import dl4j_import
-from dl4j_import import ModelError
+import mutations
 from helpers import chain, dense
-from mutations import TARGETS
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore::dl4j_import.ModelWarning"),
     pytest.mark.filterwarnings("error::RuntimeWarning"),
 ]
-SEEDS = {
-    "containers": 1000,
-    "json": 300,
-    "yaml": 300,
-    "arrays": 2000,
-    "normalizers": 4000,
-    "load": 100,
+TARGETS = {
+    "containers": (mutations.container_target(), 400),
+    "json": (mutations.json_target(), 200),
+    "json_text": (mutations.text_target("json"), 50),
+    "yaml": (mutations.text_target("yaml"), 150),
+    "arrays": (mutations.array_target(), 300),
+    "normalizers": (mutations.normalizer_target(), 300),
+    "load": (mutations.load_target(), 80),
 }
 
 
-@pytest.mark.parametrize("target", TARGETS)
-def test_the_outcome_is_a_model_or_a_refusal(target):
-    outcomes = Counter()
-    for seed in range(SEEDS[target]):
-        data, read = TARGETS[target](random.Random(seed))
-        try:
-            read(data)
-            outcomes["read"] += 1
-        except ModelError:
-            outcomes["refused"] += 1
-        except Exception as error:
-            error.add_note(f"python tests/support/fuzz.py {target} --replay {seed}")
-            raise
-    # Damage that always or never shows would test little.
-    assert min(outcomes["read"], outcomes["refused"]) > SEEDS[target] / 50
+@pytest.mark.parametrize("name", TARGETS)
+def test_the_outcome_is_a_model_or_a_refusal(name):
+    mutations.assert_read_or_refused(*TARGETS[name])
 
 
 def test_an_infinite_iteration_count_spoils_only_training():

@@ -8,11 +8,11 @@ from collections.abc import Collection
 from dl4j_converters.containers.signatures import (
     SIGNATURE_BYTES,
     WORD_VECTORS,
-    as_text,
     refuse_bulky,
     refuse_kinds,
     refuse_placeholder,
 )
+from dl4j_converters.containers.text import decoded
 from dl4j_converters.errors import FileFormatError
 
 _KERAS = "a Keras model; open that with keras.saving.load_model"
@@ -64,7 +64,10 @@ def refuse_foreign(head: bytes) -> None:
 
 
 def refuse_binary(head: bytes) -> None:
-    if re.search(r"[\0-\x08]", as_text(head)) and not as_text(head).lstrip().startswith("{"):
+    """Raise if a configuration is no text, or is a placeholder in another charset."""
+    if text := decoded(head[:SIGNATURE_BYTES]).lstrip():
+        refuse_placeholder(text.encode())
+    if re.search(r"[\0-\x08]", text) and not text.startswith("{"):
         raise FileFormatError(
             f"it is not a DL4J model, but binary data that begins with {head[:8].hex(' ')}; "
             "expected a zip from ModelSerializer, or a JSON or YAML configuration"

@@ -33,7 +33,7 @@ def check_vertices(count: int) -> None:
 def too_deep() -> FileFormatError:
     """For a RecursionError, which comes before the check can where the nesting is extreme."""
     try:
-        check_depth(sys.getrecursionlimit() // 2)
+        check_depth(sys.getrecursionlimit() // 4)
     except FileFormatError as error:
         return error
     return FileFormatError(

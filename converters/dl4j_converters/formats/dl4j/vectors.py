@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from dl4j_converters import limits, progress
 from dl4j_converters.containers.entries import Entry
 from dl4j_converters.containers.signatures import refuse_placeholder
-from dl4j_converters.containers.stream import DataStream
+from dl4j_converters.containers.stream import CHUNK_BYTES, DataStream
 from dl4j_converters.errors import FileFormatError
 from dl4j_converters.nd4j_arrays import StoredArray, read_header, read_values
 
-_PIECE_VALUES = 1 << 20
+_PIECE_VALUES = CHUNK_BYTES // 4
 
 
 class StoredVector:

@@ -1,8 +1,6 @@
 """Input shapes, `inspect`, `convert`, `verify` and `register`, for BigDL files."""
 
 import json
-import random
-from collections import Counter
 
 import keras
 import numpy as np
@@ -15,6 +13,7 @@ from dl4j_converters.network import registry
 from dl4j_import import FileFormatError, ShapeError, UnsupportedError
 from dl4j_import.cli import main
 from helpers import ROOT, python
+from mutations import assert_read_or_refused
 
 SAMPLES = ROOT / "samples" / "bigdl"
 
@@ -189,17 +188,9 @@ def test_a_registered_module_must_take_its_tensors(shape, words):
 
 
 @pytest.mark.filterwarnings("ignore::dl4j_import.ModelWarning", "error::RuntimeWarning")
-@pytest.mark.parametrize(("target", "count"), [(bigdl_target, 600), (bigdl_load_target, 100)])
+@pytest.mark.parametrize(("target", "count"), [(bigdl_target, 300), (bigdl_load_target, 80)])
 def test_a_damaged_file_gives_a_model_or_a_refusal(target, count):
-    outcomes = Counter()
-    for seed in range(count):
-        data, read = target(random.Random(seed))
-        try:
-            read(data)
-            outcomes["read"] += 1
-        except dl4j_import.ModelError:
-            outcomes["refused"] += 1
-    assert min(outcomes["read"], outcomes["refused"]) > count / 10
+    assert_read_or_refused(target(), count)
 
 
 def test_the_sample_is_what_bigdl_computed():
