@@ -140,7 +140,7 @@ TOO_MUCH = {
     "dense YAML": (lambda: b"a:\n" + b"- b: 1\n" * 1_500_000, "configuration_bytes=N"),
     "dense YAML with CR": (lambda: b"a:\r" + b'- "b c": 1\r' * 1_500_000, "configuration_bytes=N"),
     "dense YAML in brackets": (lambda: b"a: [" + b"{}," * 1_500_000, "configuration_bytes=N"),
-    "aliases": (lambda: laughs("x").encode(), "configuration_bytes=N"),
+    "aliases": (lambda: laughs("x").encode(), "aliases repeat"),
     "aliases in a long file": (
         lambda: (laughs("x" * 9999) + "#" * 9_000_000).encode(),
         "configuration_bytes=N",

@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from dl4j_converters.errors import FileFormatError
+from dl4j_converters.errors import FileFormatError, located
 from dl4j_converters.formats.dl4j import trees
 
 _BASE_LOADER: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
@@ -61,10 +61,15 @@ class _CountingComposer(yaml.composer.Composer):
     def compose_node(self, parent: Any, index: Any) -> Any:
         before = self._size
         node: Any = super().compose_node(parent, index)
-        own = max(len(node.value), 16) if isinstance(node, yaml.ScalarNode) else 64
-        # An alias costs nothing here, but would when the tree is read or written out.
-        self._size = before + self._sizes.setdefault(node, self._size - before + own)
-        trees.check_size(self._size)
+        if node in self._sizes:
+            # An alias costs nothing here, but would when the tree is read or written out.
+            self._size += self._sizes[node]
+            with located("the YAML's aliases repeat too much"):
+                trees.check_size(self._size)
+        else:
+            self._size += max(len(node.value), 16) if isinstance(node, yaml.ScalarNode) else 64
+            self._sizes[node] = self._size - before
+            trees.check_size(self._size)
         return node
 
 
