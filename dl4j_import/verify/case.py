@@ -78,9 +78,9 @@ def with_inputs(
     stored: StoredModel, inputs: Arrays | None, options: Options, seed: int
 ) -> tuple[StoredModel, Arrays | None]:
     """The model made for these inputs, or with its own examples in place of missing ones."""
-    if inputs is None:
+    if inputs is None or not stored.is_traced:
         stored, _ = stored.buildable(options)
-        return stored, stored.example_inputs(seed)
+        return stored, stored.example_inputs(seed) if inputs is None else inputs
     arrays = gather(inputs, stored.input_names(partial(count_arrays, inputs)), "input")
     if options.input_shapes is None:
         stored = stored.fitted_to([array.shape[1:] for array in arrays])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +28,8 @@ class Checkpoint:
 class StoredModel(Checkpoint):
     """Each format subclasses this. The defaults suit a file that states its whole graph."""
 
+    # Whether its graph is made for the shapes of its inputs.
+    is_traced: ClassVar[bool] = False
     name: str = ""
     warnings: tuple[str, ...] = ()
 

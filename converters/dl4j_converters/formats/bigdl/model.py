@@ -46,6 +46,7 @@ _NO_WEIGHTS = "its weights are in a separate file; pass that as --weights (weigh
 class BigDLModel(StoredModel):
     """The network holds what could be traced. Its parameters are copied only by `complete`."""
 
+    is_traced = True
     model: Model = field(repr=False)
     unsupported: tuple[str, ...] = ()
     # What stopped the trace.
