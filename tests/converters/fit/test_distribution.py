@@ -54,6 +54,7 @@ def test_two_replicas_end_with_the_weights_of_one(tmp_path):
         np.testing.assert_allclose(two, one, rtol=0, atol=1e-5, err_msg=case.path.stem)
 
 
+@pytest.mark.long
 @pytest.mark.skipif(
     not can_isolate(),
     reason="workers listen on all interfaces, and no loopback-only namespace can be made",

@@ -38,8 +38,13 @@ def followed():
         is_apart = path.stem in (*NOT_COMPILED, *IN_THE_DATA) or path in (OLD_TRUNCATION, OLD_PRELU)
         if fault(path) or is_apart or path == NEEDS_LABEL_MASK:
             continue
-        is_variant = re.search(VARIANTS, recording_id(path))
-        yield pytest.param(path, marks=[pytest.mark.exhaustive] if is_variant else [])
+        if re.search(VARIANTS, recording_id(path)):
+            yield pytest.param(path, marks=pytest.mark.exhaustive)
+        elif path.parent.name.startswith("1.0.0-M"):
+            yield path
+        else:
+            # In the default run, the test of five steps stands for each older release.
+            yield pytest.param(path, marks=pytest.mark.long)
 
 
 @pytest.mark.filterwarnings("ignore:.*does not suit Loss")
