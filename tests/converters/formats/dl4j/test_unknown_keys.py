@@ -1,5 +1,6 @@
 """Files from development builds and forks, which hold keys that no release writes."""
 
+from built_graphs import CASES, builder_of
 import json
 
 import pytest
@@ -65,3 +66,9 @@ def test_nothing_that_a_release_wrote_gets_the_warning(folder):
     paths = sorted((DATA / folder).rglob("*.zip"))
     assert len(paths) > 10
     assert {str(path): said for path in paths if (said := warnings_of(path))} == {}
+
+
+def test_nor_does_what_the_builder_wrote(tmp_path):
+    for name, case in CASES.items():
+        dl4j_import.write(builder_of(case).build(), tmp_path / "built.json", overwrite=True)
+        assert not warnings_of(tmp_path / "built.json"), name

@@ -32,13 +32,15 @@ from dl4j_converters.nodes.vertices import LayerConf
 # Made from the releases' own classes by tests/recorders/dl4j/known_keys.py.
 TABLE = Path(__file__).with_name("known_keys.json")
 _LISTED = 10
+# GraphBuilder gives these to every layer, since DL4J cannot read YAML without them.
+_OF_ANY_LAYER = {"activationfn", "regularization", "regularizationbias"}
 _ONLY_UNRELEASED = "which only DL4J's development branch has, and which is not supported"
 
 
 @cache
 def _known() -> dict[str, frozenset[str]]:
     table = json.loads(TABLE.read_bytes())
-    return {name: frozenset(keys.split()) for name, keys in table.items()}
+    return {name: frozenset(keys.split()) | _OF_ANY_LAYER for name, keys in table.items()}
 
 
 def with_unreleased_settings(network: Network) -> Network:
