@@ -20,6 +20,7 @@ from dl4j_converters.errors import (
 )
 from dl4j_converters.formats.stored import Checkpoint
 from dl4j_converters.limits import limits
+from dl4j_converters.loaders.table import Table
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.node import (
     Activation,
@@ -61,6 +62,7 @@ __all__ = [
     "Report",
     "ShapeError",
     "Stepper",
+    "Table",
     "TensorType",
     "UnsupportedError",
     "Verification",

@@ -13,6 +13,7 @@ import dl4j_converters.nodes  # noqa: F401  (registers the built-in classes)
 from dl4j_converters.errors import FileFormatError, located
 from dl4j_converters.formats.dl4j.legacy import spellings
 from dl4j_converters.formats.dl4j.legacy.spellings import folded_key
+from dl4j_converters.formats.dl4j.other_kinds import refuse_transform_process
 from dl4j_converters.network import registry
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.node import (
@@ -51,6 +52,7 @@ class _Header(Node):
 def decode_network(tree: Any) -> Network:
     keys = {str(key).lower() for key in tree} if isinstance(tree, Mapping) else set()
     if not keys & {"confs", "vertices"}:
+        refuse_transform_process(keys)
         is_keras = bool(keys & {"class_name", "keras_version"})
         found = "a Keras configuration" if is_keras else "not a DL4J model"
         raise FileFormatError(

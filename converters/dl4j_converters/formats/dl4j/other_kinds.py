@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from dl4j_converters.containers.signatures import (
     SIGNATURE_BYTES,
@@ -13,7 +13,7 @@ from dl4j_converters.containers.signatures import (
     refuse_placeholder,
 )
 from dl4j_converters.containers.text import decoded
-from dl4j_converters.errors import FileFormatError
+from dl4j_converters.errors import FileFormatError, UnsupportedError
 
 _KERAS = "a Keras model; open that with keras.saving.load_model"
 _SAMEDIFF = (
@@ -71,6 +71,17 @@ def refuse_binary(head: bytes) -> None:
         raise FileFormatError(
             f"it is not a DL4J model, but binary data that begins with {head[:8].hex(' ')}; "
             "expected a zip from ModelSerializer, or a JSON or YAML configuration"
+        )
+
+
+def refuse_transform_process(keys: Iterable[str]) -> None:
+    """Raise if JSON or YAML with these keys is DataVec's TransformProcess, or its Schema."""
+    found = {key.lower() for key in keys}
+    if "actionlist" in found or (found & {"@class", "schema"} and "columns" in found):
+        kind = "TransformProcess" if "actionlist" in found else "Schema"
+        raise UnsupportedError(
+            f"it is a DataVec {kind}, which is not supported; run the TransformProcess in Java "
+            "and save its result as CSV, which Table and `predict` read"
         )
 
 

@@ -1,0 +1,142 @@
+"""A CSV file, as people save it, as a header and numbered rows of cells."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+
+from dl4j_converters.containers.entries import FileSource, loose_file
+from dl4j_converters.containers.signatures import refuse_placeholder
+from dl4j_converters.containers.text import decoded
+from dl4j_converters.errors import FileFormatError
+from dl4j_converters.formats.dl4j.other_kinds import refuse_transform_process
+from dl4j_converters.loaders.numerals import is_numeral
+
+# A comma or a space can also stand inside a number, so they are tried last.
+_SEPARATORS = "\t;|, "
+_SAMPLED_ROWS = 200
+_MISSING = re.compile(r"n/?a|nan|null|none|nil|inf(inity)?|true|false", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Row:
+    # From 1, as a spreadsheet shows it.
+    number: int
+    # Without the empty cells at the end, which `length` still counts.
+    cells: list[str]
+    length: int
+
+
+@dataclass(frozen=True)
+class Sheet:
+    header: list[str] | None
+    rows: list[Row]
+    width: int
+    separator: str
+
+
+def read_sheet(file: FileSource, skip_rows: int | None) -> Sheet:
+    """With `skip_rows` None, the title and the header are told from the data by their words."""
+    text = _text(file)
+    separator = _separator(text, skip_rows or 0)
+    rows = list(_rows(text, separator))
+    if skip_rows is None:
+        header, rows = _without_heading(rows)
+    else:
+        skipped = [row for row in rows if row.number <= skip_rows]
+        rows = rows[len(skipped) :]
+        fits = skipped and len(skipped[-1].cells) >= _usual_width(rows)
+        header = skipped[-1].cells if fits else None
+    if not rows:
+        raise FileFormatError("it has no row of numbers")
+    return Sheet(header, rows, len(header) if header else _usual_width(rows), separator)
+
+
+def commonest(values: Iterable[int]) -> int:
+    """Of values that are equally common, the largest."""
+    counts = Counter(values)
+    return max(counts, key=lambda value: (counts[value], value), default=0)
+
+
+def _text(file: FileSource) -> str:
+    entry = loose_file(file)
+    refuse_placeholder(entry.head())
+    text = decoded(entry.read())
+    if re.search(r"[\0-\x08]", text):
+        raise FileFormatError("it is not text; save a spreadsheet as CSV first")
+    if re.match(r"\s*(\{|---)", text):
+        refuse_transform_process(re.findall(r"(@?\b\w+)\"?\s*:", text))
+    return text
+
+
+def _rows(text: str, separator: str) -> Iterator[Row]:
+    lines = io.StringIO(text, newline="")
+    number = 0
+    try:
+        # Unless it is strict, a quote that is never closed swallows the rows below it.
+        records = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+        for number, record in enumerate(records, 1):
+            cells = [cell.strip() for cell in record]
+            while cells and not cells[-1]:
+                cells.pop()
+            if cells:
+                yield Row(number, cells, len(record))
+    except csv.Error as error:
+        raise FileFormatError(f"row {number + 1} is not CSV ({error}); check its quotes") from None
+
+
+def _separator(text: str, skip_rows: int) -> str:
+    """The first one that splits most of the rows with numbers."""
+    for separator in _SEPARATORS:
+        splits = []
+        with suppress(FileFormatError):
+            rows = (row for row in _rows(text, separator) if row.number > skip_rows)
+            for row in islice(rows, _SAMPLED_ROWS):
+                if _numerals(row) or not _is_name(row.cells[0]):
+                    splits.append(len(row.cells) > 1)
+        if splits and 2 * sum(splits) >= len(splits):
+            return separator
+    # One column, whose empty neighbours may have left their separators.
+    return ";" if re.search(r";\s*$", text) else ","
+
+
+def _without_heading(rows: list[Row]) -> tuple[list[str] | None, list[Row]]:
+    """Whatever may be a damaged row of data stays among the rows, and is refused there."""
+    width = _usual_width(rows)
+    top = next((i for i, row in enumerate(rows) if 2 * _numerals(row) > width), len(rows))
+    for index, row in enumerate(rows[:top]):
+        names = sum(map(_is_name, row.cells))
+        if len(row.cells) >= width and not _numerals(row) and 2 * names >= len(row.cells):
+            if all(_is_title(above, width) for above in rows[:index]):
+                return row.cells, rows[index + 1 :]
+            break
+    titles = (i for i, row in enumerate(rows) if _numerals(row) or not _is_title(row, width))
+    return None, rows[next(titles, len(rows)) :]
+
+
+def _is_title(row: Row, width: int) -> bool:
+    filled = [cell for cell in row.cells if cell]
+    return len(filled) < width and not is_numeral(filled[0]) and any(map(_has_word, filled))
+
+
+def _usual_width(rows: list[Row]) -> int:
+    return commonest(len(row.cells) for row in rows if _numerals(row))
+
+
+def _numerals(row: Row) -> int:
+    return sum(map(is_numeral, row.cells))
+
+
+def _has_word(cell: str) -> bool:
+    return not _MISSING.fullmatch(cell) and any(map(str.isalpha, cell))
+
+
+def _is_name(cell: str) -> bool:
+    """Not 5 kg, $5, NA or #DIV/0!, which are what is left of a value."""
+    return _has_word(cell) and not re.match(r"\W*\d|#[A-Z/0]+[!?]?$", cell)

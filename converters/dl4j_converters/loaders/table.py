@@ -1,0 +1,203 @@
+"""A CSV file as RecordReaderDataSetIterator reads it."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from dl4j_converters.containers.entries import FileSource, source_name
+from dl4j_converters.errors import FileFormatError, ShapeError, first_few, located
+from dl4j_converters.loaders.base import fitted
+from dl4j_converters.loaders.cells import Row, commonest, read_sheet
+from dl4j_converters.loaders.numerals import is_numeral, notation_of
+from dl4j_converters.network.types import Shape
+
+Column = int | str
+
+
+@dataclass(frozen=True)
+class Table:
+    """Reads a CSV file as DL4J's RecordReaderDataSetIterator does.
+
+    The separator, a header, a title above it and the decimal mark are found in the file.
+
+    Args:
+        label: The column that holds the class, or the first and the last column of a regression's
+            targets as a pair. A column is its name in the header, or its index from 0; -1 is the
+            last. All other columns are features.
+        skip_rows: The number of rows above the data, as in CSVRecordReader. The last of them
+            names the columns. None skips a header and a title that are made of words.
+        decimal: The decimal mark, for a file whose cells do not tell it.
+    """
+
+    label: Column | tuple[Column, Column] | None = None
+    _: KW_ONLY
+    skip_rows: int | None = None
+    decimal: Literal[".", ","] | None = None
+    # The number of features that a pipeline's model takes.
+    _features: int | None = field(default=None, init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        ends = self.label if isinstance(self.label, tuple) else (self.label, self.label)
+        are_columns = len(ends) == 2 and all(type(end) in (int, str) for end in ends)
+        if self.label is not None and not are_columns:
+            raise ValueError(f"label must be a column or a tuple (first, last), not {self.label!r}")
+        if self.skip_rows is not None and self.skip_rows < 0:
+            raise ValueError(f"skip_rows must be 0 or more, not {self.skip_rows}")
+        if self.decimal not in (None, ".", ","):
+            raise ValueError(f"decimal must be '.' or ',', not {self.decimal!r}")
+
+    def arrays(self, file: FileSource) -> list[np.ndarray]:
+        """`[features]`: float32, one row for each row of data, without the label columns.
+
+        Raises:
+            FileFormatError: The file is no table, or a cell is no number. It names the row, from
+                1 as in a spreadsheet, and the column.
+        """
+        with located(source_name(file)):
+            reading = _Reading(self, file)
+            return [np.stack([reading.features(row) for row in reading.sheet.rows])]
+
+
+@fitted.register
+def _(loader: Table, shape: Shape | None, axes: tuple[str, ...] | None) -> Table:
+    if shape is not None and len(shape) != 1:
+        raise ShapeError(f"a table gives rows of numbers, but the model takes the shape {shape}")
+    table = copy.copy(loader)
+    object.__setattr__(table, "_features", shape[0] if shape else None)
+    return table
+
+
+def rows(table: Table, file: FileSource) -> Iterator[tuple[int, np.ndarray | FileFormatError]]:
+    """Each row's number, and its features or why it has none. A fault of the whole file raises."""
+    with located(source_name(file)):
+        reading = _Reading(table, file)
+    for row in reading.sheet.rows:
+        features: np.ndarray | FileFormatError
+        try:
+            with located(source_name(file)):
+                features = reading.features(row)
+        except FileFormatError as error:
+            features = error
+        yield row.number, features
+
+
+def examples(
+    table: Table, file: FileSource, classes: int, names: Sequence[str] | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The features and targets for an output that is `classes` wide. A class may be in `names`."""
+    if table.label is None:
+        raise ValueError("training needs the label columns; name them with Table(label=...)")
+    with located(source_name(file)):
+        reading = _Reading(table, file)
+        found = reading.sheet.rows
+        features = np.stack([reading.features(row) for row in found])
+        if isinstance(table.label, tuple):
+            if (count := len(reading.labels)) != classes:
+                raise ShapeError(f"it has {count} label columns, but the model gives {classes}")
+            return features, np.stack([reading.numbers(row, reading.labels) for row in found])
+        # A single output tells two classes apart, and its target is the class itself.
+        indices = np.array([reading.class_of(row, max(classes, 2), names or ()) for row in found])
+    wanted = np.arange(classes) if classes > 1 else 1
+    return features, (indices[:, None] == wanted).astype(np.float32)
+
+
+class _Reading:
+    """A file's rows, and what each of their columns is for."""
+
+    def __init__(self, table: Table, file: FileSource) -> None:
+        self.sheet = sheet = read_sheet(file, table.skip_rows)
+        self.labels = self._label_columns(table.label)
+        self._columns = [index for index in range(sheet.width) if index not in self.labels]
+        self._length = commonest(row.length for row in sheet.rows)
+        self._may_lack_header = table.skip_rows is None
+        cells = (cell for row in sheet.rows for cell in row.cells if not cell.isdigit())
+        self._notation = notation_of(cells, sheet.separator, table.decimal)
+        count, wanted = len(self._columns), table._features
+        if not count:
+            raise FileFormatError("it has no column besides the labels")
+        if wanted not in (None, count):
+            besides = " besides the labels" if self.labels else ""
+            advice = "; name a label column with --label-column (label=)"
+            raise ShapeError(
+                f"it has {count} columns{besides}, but the model takes {wanted} features"
+                + (advice if count > (wanted or 0) and not self.labels else "")
+            )
+
+    def features(self, row: Row) -> np.ndarray:
+        width, filled = self.sheet.width, len(row.cells)
+        # A cell that is left out would move a label in among the features.
+        if filled > width or (filled < width and row.length < max(width, self._length)):
+            raise FileFormatError(
+                f"row {row.number} has {filled} cells, but the table has {width} columns"
+                + self._advice(row)
+            )
+        return self.numbers(row, self._columns)
+
+    def numbers(self, row: Row, columns: Sequence[int]) -> np.ndarray:
+        values = []
+        for index in columns:
+            try:
+                values.append(self._notation.value(_cell(row, index)))
+            except FileFormatError as error:
+                advice = "" if is_numeral(_cell(row, index)) else self._advice(row)
+                raise FileFormatError(f"{self._place(row, index)}: {error}{advice}") from None
+        return np.array(values, np.float32)
+
+    def class_of(self, row: Row, count: int, names: Sequence[str]) -> int:
+        cell = _cell(row, self.labels[0])
+        if is_numeral(cell):
+            # As in DL4J, a number is the class's index, even where the names are numbers too.
+            if (value := float(self.numbers(row, self.labels)[0])) in range(count):
+                return int(value)
+        elif cell in names:
+            return names.index(cell)
+        raise FileFormatError(
+            f"{self._place(row, self.labels[0])}: {cell[:40]!r} is no class; expected 0 to "
+            f"{count - 1} or a label's name. For a regression, give label=(first, last)"
+        )
+
+    def _place(self, row: Row, index: int) -> str:
+        name = self.sheet.header[index] if self.sheet.header else ""
+        return f"row {row.number}, column {index + 1}" + (f" ({name[:40]!r})" if name else "")
+
+    def _advice(self, row: Row) -> str:
+        if not (self._may_lack_header and row is self.sheet.rows[0]):
+            return ""
+        return "; if this row is a title or a header, pass over it with --skip-rows (skip_rows=)"
+
+    def _label_columns(self, label: Column | tuple[Column, Column] | None) -> range:
+        if label is None:
+            return range(0)
+        first, last = map(self._index, label if isinstance(label, tuple) else (label, label))
+        if first > last:
+            raise FileFormatError(f"of the label columns {label!r}, the first comes after the last")
+        return range(first, last + 1)
+
+    def _index(self, column: Column) -> int:
+        header, width = self.sheet.header, self.sheet.width
+        if isinstance(column, int):
+            if not -width <= column < width:
+                raise FileFormatError(
+                    f"the label column {column} is not among its columns, 0 to {width - 1}"
+                )
+            return column % width
+        if header is None:
+            raise FileFormatError(f"it has no header, so give the column {column!r} by its index")
+        found = [index for index, name in enumerate(header) if name == column] or [
+            index for index, name in enumerate(header) if name.casefold() == column.casefold()
+        ]
+        if len(found) != 1:
+            raise FileFormatError(
+                f"{len(found) or 'no'} columns are named {column!r}; "
+                f"the header has {first_few([repr(name[:40]) for name in header])}"
+            )
+        return found[0]
+
+
+def _cell(row: Row, index: int) -> str:
+    return row.cells[index] if index < len(row.cells) else ""
