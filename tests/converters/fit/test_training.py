@@ -29,6 +29,8 @@ VARIANTS = (
     r"|(0.9.1|beta3)/image_mask_|image_mask_(reduced|loss_reduced|examples|examples_loss_layer)$"
     r"|(0.9.1|beta7)/batch_|rows_graph|batch_repeated_(?!(adam|amsgrad|adadelta)_float)"
 )
+# Older releases, for which the test of five steps stands in the default run, and costly variants.
+LONG = r"^0|beta|/(roles_|batch_repeated_|tbptt_(?!lstm|masks)|loss_.*_(mask|weight))"
 OLD_PRELU = TRAINING / "1.0.0-beta3" / "roles_prelu.zip"
 RESUMED = [path for path in ALL if path.stem == "resume"]
 
@@ -40,11 +42,9 @@ def followed():
             continue
         if re.search(VARIANTS, recording_id(path)):
             yield pytest.param(path, marks=pytest.mark.exhaustive)
-        elif path.parent.name.startswith("1.0.0-M"):
-            yield path
         else:
-            # In the default run, the test of five steps stands for each older release.
-            yield pytest.param(path, marks=pytest.mark.long)
+            is_long = re.search(LONG, recording_id(path))
+            yield pytest.param(path, marks=pytest.mark.long if is_long else ())
 
 
 @pytest.mark.filterwarnings("ignore:.*does not suit Loss")

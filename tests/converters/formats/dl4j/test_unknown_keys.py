@@ -61,6 +61,7 @@ def test_attention_is_built_only_if_it_is_scaled():
     assert_matches(model(recorded.feed()), recorded.outputs)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("folder", ["recordings", "training_recordings"])
 def test_nothing_that_a_release_wrote_gets_the_warning(folder):
     paths = sorted((DATA / folder).rglob("*.zip"))
