@@ -39,6 +39,7 @@ from dl4j_import.authoring import validate, write
 from dl4j_import.exporters import export
 from dl4j_import.report import Report
 from dl4j_import.saving import save
+from dl4j_import.sentences import Sentences, WordVectors
 from dl4j_import.stepping import Stepper
 from dl4j_import.verify import Verification, verify
 from dl4j_import.version import __version__ as __version__
@@ -60,6 +61,7 @@ __all__ = [
     "Preprocessor",
     "Problem",
     "Report",
+    "Sentences",
     "ShapeError",
     "Stepper",
     "Table",
@@ -67,6 +69,7 @@ __all__ = [
     "UnsupportedError",
     "Verification",
     "Vertex",
+    "WordVectors",
     "describe",
     "export",
     "limits",

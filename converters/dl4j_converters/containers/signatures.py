@@ -10,8 +10,8 @@ from dl4j_converters.errors import FileFormatError
 HEAD_BYTES = 1 << 16
 SIGNATURE_BYTES = 1024
 WORD_VECTORS = (
-    "a set of word vectors, not a network; read them as text or with gensim, and put them into "
-    "a keras.layers.Embedding"
+    "a set of word vectors, not a network; pass it to predict with --word-vectors, beside the "
+    "model (in Python: dl4j_import.Sentences, or dl4j_import.WordVectors for an Embedding)"
 )
 _NUMBER = rb"-?\d+[.,]\d+([eE][-+]?\d+)?"
 

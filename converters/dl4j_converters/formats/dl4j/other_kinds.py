@@ -48,7 +48,7 @@ _OTHER_ARCHIVES = {
     r"model\.weights\.(h5|npz)": _KERAS,
     r"saved_model\.pb": "a TensorFlow SavedModel; open that with tf.saved_model.load",
     r"samediff\.fb|.*\.sdnb": _SAMEDIFF,
-    r"syn0\.txt": WORD_VECTORS,
+    r"syn0\.(txt|bin)": WORD_VECTORS,
     r"data\.pkl": _PYTORCH,
     r".*\.npy": _NUMPY,
 }

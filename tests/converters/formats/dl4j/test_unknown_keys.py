@@ -1,11 +1,11 @@
 """Files from development builds and forks, which hold keys that no release writes."""
 
-from built_graphs import CASES, builder_of
 import json
 
 import pytest
 
 import dl4j_import
+from built_graphs import CASES, builder_of
 from dl4j_import import UnsupportedError
 from helpers import assert_matches, unzipped, zipped
 from recorded import DATA, Recorded

@@ -1,0 +1,156 @@
+"""Sentences as DL4J's CnnSentenceDataSetIterator turns them into arrays."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dl4j_converters.containers.entries import FileSource
+from dl4j_converters.errors import FileFormatError, ModelWarning, ShapeError, first_few
+from dl4j_converters.loaders.base import fitted
+from dl4j_converters.loaders.tokens import tokens
+from dl4j_converters.loaders.word_vectors import WordVectors
+from dl4j_converters.network.types import Shape, format_shape
+
+Layout = Literal["sequence", "image", "image_transposed"]
+# DL4J looks for this name, whatever the vectors' configuration says.
+UNKNOWN_WORD = "UNK"
+# The row of padding, and of an unknown word where the vectors have none for it.
+ZEROS = -1
+
+
+@dataclass(frozen=True, init=False)
+class Sentences:
+    vectors: WordVectors
+    max_length: int
+    layout: Layout | None
+    preprocessor: Literal["common"] | None
+    unit_vectors: bool
+    unknown: Literal["remove", "vector"]
+
+    _vectors_class: ClassVar[type[WordVectors]] = WordVectors
+
+    def __init__(
+        self,
+        vectors: WordVectors | FileSource,
+        *,
+        max_length: int,
+        layout: Layout | None = None,
+        preprocessor: Literal["common"] | None = "common",
+        unit_vectors: bool = True,
+        unknown: Literal["remove", "vector"] = "remove",
+    ) -> None:
+        if isinstance(max_length, bool) or not isinstance(max_length, Integral) or max_length < 1:
+            raise ValueError(f"max_length must be a whole number from 1, not {max_length!r}")
+        for name, value, choices in (
+            ("layout", layout, ("sequence", "image", "image_transposed", None)),
+            ("preprocessor", preprocessor, ("common", None)),
+            ("unit_vectors", unit_vectors, (True, False)),
+            ("unknown", unknown, ("remove", "vector")),
+        ):
+            if value not in choices:
+                raise ValueError(f"{name} must be one of {choices}, not {value!r}")
+            object.__setattr__(self, name, value)
+        if not isinstance(vectors, WordVectors):
+            vectors = self._vectors_class(vectors)
+        object.__setattr__(self, "vectors", vectors)
+        object.__setattr__(self, "max_length", int(max_length))
+
+    def arrays(self, sentences: Iterable[str]) -> list[NDArray[np.float32]]:
+        """`[features, mask]`, with a row for each sentence, padded to the longest with zeros.
+
+        The mask is 1 at a word and 0 at padding. As in DL4J, a sentence that is left with no word
+        gets no row, and a ModelWarning gives its index. If all sentences are like that,
+        FileFormatError is raised.
+        """
+        if isinstance(sentences, str | bytes):
+            raise TypeError("expected a list of sentences; put a single one in a list")
+        found = self._rows_of_all(list(sentences))
+        rows = np.full((len(found), max(map(len, found), default=0)), ZEROS)
+        mask = np.zeros(rows.shape, np.float32)
+        for index, each in enumerate(found):
+            rows[index, : len(each)], mask[index, : len(each)] = each, 1
+        features = self.vectors.matrix[rows]
+        features[rows == ZEROS] = 0
+        if self.unit_vectors:
+            norms = np.linalg.norm(features, axis=-1, keepdims=True)
+            features /= np.where(norms == 0, 1, norms)
+        return [np.ascontiguousarray(each) for each in laid_out(self, features, mask, np)]
+
+    def _rows_of_all(self, sentences: list[str]) -> list[list[int]]:
+        found = [self._rows(sentence) for sentence in sentences]
+        empty = [index for index, rows in enumerate(found) if not rows]
+        if empty and len(empty) == len(found):
+            shown = first_few([repr(sentence[:60]) for sentence in sentences], 3)
+            raise FileFormatError(f"the word vectors know no word of {shown}")
+        if empty:
+            shown = first_few([f"{index} ({sentences[index][:60]!r})" for index in empty])
+            message = (
+                f"the word vectors know no word of the sentences at the indices {shown}. As in "
+                "DL4J they get no row, so later rows move up; leave them out of your labels too"
+            )
+            # Python shows a repeated warning only once, unless it has no registry to consult.
+            warnings.warn_explicit(message, ModelWarning, __file__, 0, __name__)
+        return [rows for rows in found if rows]
+
+    def _rows(self, sentence: str) -> list[int]:
+        if not isinstance(sentence, str):
+            raise TypeError(f"a sentence must be a str, not {type(sentence).__name__}")
+        indices, words = self.vectors.indices, tokens(sentence, self.preprocessor)
+        if self.unknown == "remove":
+            words = [word for word in words if word in indices]
+        unknown = indices.get(UNKNOWN_WORD, ZEROS)
+        return [indices.get(word, unknown) for word in words[: self.max_length]]
+
+
+def laid_out(loader: Sentences, features: Any, mask: Any, library: Any) -> list[Any]:
+    """From [batch, time, size] and [batch, time]. `library` is NumPy or TensorFlow."""
+    if loader.layout in ("image", None):
+        return [features[:, None], mask[:, None, :, None]]
+    features = library.transpose(features, (0, 2, 1))
+    if loader.layout == "sequence":
+        return [features, mask]
+    return [features[:, None], mask[:, None, None]]
+
+
+@fitted.register
+def _fitted(loader: Sentences, shape: Shape | None, axes: tuple[str, ...] | None) -> Sentences:
+    size = loader.vectors.matrix.shape[1]
+    wanted: dict[Layout, Shape] = {
+        "sequence": (size, None),
+        "image": (1, None, size),
+        "image_transposed": (1, size, None),
+    }
+    if loader.layout:
+        wanted = {loader.layout: wanted[loader.layout]}
+    fitting = list(wanted)
+    if shape is not None:
+        is_channels_first = not axes or axes[0] in ("features", "channels")
+        fitting = [each for each in wanted if is_channels_first and _fits(wanted[each], shape)]
+        if not fitting:
+            offered = " or ".join(f"{format_shape(wanted[each])} ({each})" for each in wanted)
+            names = f" ({', '.join(axes)})" if axes else ""
+            raise ShapeError(
+                f"the model takes {format_shape(shape)}{names}, but sentences with vectors of "
+                f"{size} numbers make {offered}; pass the word vectors that it was trained with"
+            )
+        # A size that the model states counts for more than one that it leaves open.
+        fitting = [each for each in fitting if shape[-1 if each == "image" else -2]] or fitting
+    if len(fitting) > 1:
+        raise ShapeError(
+            "the model does not tell along which axis the words run; give Sentences one of the "
+            f"layouts {', '.join(fitting)}, or give the input's shape with --input-shape "
+            "(input_shapes in Python)"
+        )
+    return replace(loader, layout=fitting[0])
+
+
+def _fits(wanted: Shape, shape: Shape) -> bool:
+    pairs = zip(wanted, shape, strict=False)
+    return len(wanted) == len(shape) and all(a == b or None in (a, b) for a, b in pairs)

@@ -1,0 +1,220 @@
+"""Reads the files of word vectors that WordVectorSerializer reads, going by content alone."""
+
+from __future__ import annotations
+
+import base64
+import codecs
+import gzip
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import chain, islice
+from typing import IO, Any, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dl4j_converters import progress
+from dl4j_converters.containers import inflating, zips
+from dl4j_converters.containers.entries import Entry, FileSource, spooled, stored_file
+from dl4j_converters.containers.signatures import HEAD_BYTES, refuse_placeholder
+from dl4j_converters.errors import FileFormatError, first_few, located
+from dl4j_converters.nd4j_arrays import read_array
+
+Matrix = NDArray[np.float32]
+_STEP = "Reading word vectors"
+_LINES_AT_ONCE = 2000
+# Words, numbers for each word and, in DL4J's own files, documents.
+_HEADER = re.compile(rb"\s*(\d{1,18})[ \t]+(\d{1,9})([ \t]+\d+)?\s*")
+_BINARY_HEADER = re.compile(rb"(\d{1,18}) ([1-9]\d{0,5})\n")
+_BINARY_WORD = re.compile(rb"\n?([^ ]*) ")
+_ENCODED = b"B64:"
+
+
+def read_vectors(source: FileSource) -> tuple[list[str], Matrix]:
+    """The words, and a row of the matrix for each."""
+    entry = stored_file(source)
+    with _unpacked(entry) as file:
+        head = file.read(HEAD_BYTES)
+        if not head.strip():
+            raise FileFormatError("the file is empty; copy or save the word vectors again")
+        file.seek(0)
+        if header := _binary_header(head):
+            file.seek(header.end())
+            return _binary(file, int(header[1]), int(header[2]))
+        if not head.startswith(b"PK\3\4"):
+            return _text(file, head)
+        if isinstance(file, gzip.GzipFile):
+            entry = spooled(inflating.pieces_of(file))
+    return _zip(entry)
+
+
+@contextmanager
+def _unpacked(entry: Entry) -> Iterator[IO[bytes]]:
+    """A gzip is read as it unpacks, since its text is several times the size of the vectors."""
+    with entry.guarded(), entry.open() as file:
+        if entry.head().startswith(inflating.GZIP_MAGIC):
+            with gzip.open(file) as unpacked:
+                yield cast(IO[bytes], unpacked)
+        else:
+            yield file
+
+
+def _binary_header(head: bytes) -> re.Match[bytes] | None:
+    """Text can have the same header, but then its first word is followed by written numbers."""
+    if not (header := _BINARY_HEADER.match(head)):
+        return None
+    written = rb"\s*\S+([ \t]+[-+.,\w]+){%d}(\s|$)" % min(int(header[2]), 2)
+    return None if re.match(written, head[header.end() :]) else header
+
+
+def _binary(file: IO[bytes], count: int, size: int) -> tuple[list[str], Matrix]:
+    words: list[str] = []
+    numbers, rest = bytearray(), b""
+    for piece in inflating.pieces_of(file):
+        progress.report(_STEP, len(words), count)
+        inflating.check_size(len(numbers))
+        rest, start = rest + piece, 0
+        while (word := _BINARY_WORD.match(rest, start)) and word.end() + 4 * size <= len(rest):
+            words.append(word[1].decode("utf-8", "replace"))
+            start = word.end() + 4 * size
+            numbers += rest[word.end() : start]
+        if len(rest := rest[start:]) > 4 * size + HEAD_BYTES:
+            break
+    if rest.strip():
+        raise FileFormatError(
+            f"it is cut short or damaged: what follows word {len(words)} of {count} is not a word "
+            f"with {size} binary numbers; copy or save it again"
+        )
+    return words, _matrix(numbers, len(words), count)
+
+
+def _text(file: IO[bytes], head: bytes) -> tuple[list[str], Matrix]:
+    if b"\0" in head[:32]:
+        raise FileFormatError(
+            "it is neither text in UTF-8, nor Google's binary format, nor a zip of word vectors; "
+            "if it is text in UTF-16, save it as UTF-8"
+        )
+    # A first word such as <unk> would be taken for a web page.
+    if not re.match(rb"\S+ +-?\d", head):
+        refuse_placeholder(head)
+    lines = _lines(file)
+    first = next(lines, (1, b"0 0"))
+    if header := _HEADER.fullmatch(first[1]):
+        count, size = int(header[1]), int(header[2])
+    else:
+        count, size, lines = None, len(first[1].split()) - 1, chain([first], lines)
+    words: list[str] = []
+    numbers = bytearray()
+    while block := list(islice(lines, _LINES_AT_ONCE)):
+        progress.report(_STEP, len(words), count)
+        try:
+            numbers += _parsed([line for _, line in block], size, words)
+        except ValueError:
+            raise _wrong_line(block, size, first[0]) from None
+    return words, _matrix(numbers, len(words), count)
+
+
+def _lines(file: IO[bytes]) -> Iterator[tuple[int, bytes]]:
+    """Those that are not blank, with their numbers."""
+    number = size = 0
+    for piece in iter(partial(file.readline, 1 << 26), b""):
+        inflating.check_size(size := size + len(piece))
+        for line in piece.removeprefix(codecs.BOM_UTF8 * (not number)).splitlines():
+            number += 1
+            if line and not line.isspace():
+                yield number, line
+
+
+def _parsed(lines: list[bytes], size: int, words: list[str]) -> bytes:
+    """The lines' numbers; their words are added to `words`."""
+    pairs = [line.split(None, 1) for line in lines]
+    # Only spaces part the numbers, so a comma is a decimal one.
+    written = [numbers.replace(b",", b".").decode("ascii") for _, numbers in pairs]
+    rows = np.loadtxt(written, "<f4", comments=None, ndmin=2)
+    if rows.shape != (len(lines), size):
+        raise ValueError
+    for word, _ in pairs:
+        if word.startswith(_ENCODED):
+            word = base64.b64decode(word.removeprefix(_ENCODED), validate=True)
+        words.append(word.decode("utf-8", "replace"))
+    return rows.tobytes()
+
+
+def _wrong_line(block: list[tuple[int, bytes]], size: int, first: int) -> FileFormatError:
+    for number, line in block:  # noqa: B007
+        try:
+            _parsed([line], size, [])
+        except ValueError:
+            break
+    wanted = (
+        "its numbers" if number == first else f"{size} numbers, as line {first} leads to expect"
+    )
+    return FileFormatError(
+        f"line {number} is not one word and {wanted}, with spaces between them: it has "
+        f"{len(line.split())} fields and begins {line[:60].decode('utf-8', 'replace')!r}; "
+        "mend or remove that line"
+    )
+
+
+def _matrix(numbers: bytearray, count: int, stated: int | None) -> Matrix:
+    if stated not in (None, count):
+        raise FileFormatError(
+            f"its first line promises {stated} words, but it holds {count}; copy it again or, if "
+            "you changed it on purpose, correct that number"
+        )
+    if not numbers:
+        raise FileFormatError("it holds no word vectors")
+    return np.frombuffer(numbers, "<f4").reshape(count, -1)
+
+
+def _zip(whole: Entry) -> tuple[list[str], Matrix]:
+    with whole.open() as file, zips.open_zip(file) as archive:
+        entries = {
+            path.name: Entry(
+                path.name,
+                info.file_size,
+                partial(zips.open_entry, archive, info),
+                info.compress_size,
+            )
+            for path, info in zips.files_in(archive).items()
+        }
+        if text := entries.get("syn0.txt"):
+            with _unpacked(text) as lines:
+                return _text(lines, text.head())
+        if not entries.keys() >= {"syn0.bin", "vocabulary.json"}:
+            raise FileFormatError(
+                f"the zip holds {first_few(sorted(entries), 5) or 'nothing'}, but one of word "
+                "vectors has syn0.txt, or syn0.bin and vocabulary.json; if one of its files holds "
+                "the vectors, unpack it and pass that file"
+            )
+        with located("vocabulary.json"):
+            words = _vocabulary(entries["vocabulary.json"].read())
+        with entries["syn0.bin"].stream() as stream:
+            matrix = read_array(stream).values
+    if matrix.ndim != 2 or len(matrix) != len(words) or not matrix.size:
+        raise FileFormatError(
+            f"syn0.bin has the shape {list(matrix.shape)}, but vocabulary.json has {len(words)} "
+            "words; save the vectors again"
+        )
+    return words, matrix.astype(np.float32, copy=False)
+
+
+def _vocabulary(data: bytes) -> list[str]:
+    """Each item is a string of JSON, and they are not in the order of their indices."""
+
+    def short(item: dict[str, Any]) -> Any:
+        if "VocabItem" not in item:
+            return item
+        fields = json.loads(item["VocabItem"])
+        return fields["index"], str(fields["word"])
+
+    try:
+        words = dict(json.loads(data, object_hook=short)["VocabList"])
+        return [words[index] for index in range(len(words))]
+    except (ValueError, LookupError, TypeError, RecursionError) as error:
+        raise FileFormatError(
+            f"it is not a list of words with their indices ({error!r}); save the vectors again"
+        ) from None
