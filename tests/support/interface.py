@@ -9,6 +9,7 @@ import dataclasses
 import inspect
 import io
 import json
+import re
 from pathlib import Path
 from unittest import mock
 
@@ -21,6 +22,12 @@ from dl4j_import.cli import main as command_line
 ROOT = Path(__file__).parents[2]
 PROMISED = ROOT / "tests" / "data" / "interface.json"
 SHAPES = ROOT / "samples" / "shapes"
+
+# What the package's own modules read on these classes. No page describes it, so it may change.
+UNPROMISED = re.compile(
+    r"dl4j_import\.Network\.(?!(inputs|outputs|order|vertices)$)"
+    r"|dl4j_import\.(TensorType\..*\b(rows|indices)\b)"
+)
 
 
 def is_ours(value):
@@ -127,7 +134,8 @@ def json_keys():
 
 
 def current():
-    return dict([*python_names(), *flags(), *json_keys()])
+    entries = [*python_names(), *flags(), *json_keys()]
+    return {key: value for key, value in entries if not UNPROMISED.match(key)}
 
 
 def promised():

@@ -82,7 +82,12 @@ def test_ctrl_c_during_an_import(module, status, tmp_path):
         "try: signal.raise_signal(signal.SIGINT)\n"
         "except BaseException: raise ImportError('as compiled modules do')\n"
     )
-    done = command_line("convert", MODEL, "-o", "m.keras", cwd=tmp_path)
+    # A background job ignores Ctrl-C, and its children inherit that.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        done = command_line("convert", MODEL, "-o", "m.keras", cwd=tmp_path)
+    finally:
+        signal.signal(signal.SIGINT, before)
     assert done.returncode == status
     assert "Traceback" not in done.stderr
 
