@@ -21,6 +21,7 @@ from dl4j_converters.errors import (
 from dl4j_converters.formats.stored import Checkpoint
 from dl4j_converters.limits import limits
 from dl4j_converters.loaders.table import Table
+from dl4j_converters.loaders.images import Images
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.node import (
     Activation,
@@ -50,6 +51,7 @@ __all__ = [
     "ExportError",
     "FileFormatError",
     "GraphBuilder",
+    "Images",
     "JavaError",
     "Layer",
     "Loss",

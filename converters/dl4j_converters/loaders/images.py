@@ -1,0 +1,170 @@
+"""Images as DataVec's NativeImageLoader gives them."""
+
+from __future__ import annotations
+
+import math
+import os
+import warnings
+from collections.abc import Iterable
+from dataclasses import KW_ONLY, dataclass, replace
+from numbers import Integral
+from pathlib import Path
+from typing import IO, Literal, get_args
+
+import numpy as np
+
+from dl4j_converters.errors import FileFormatError, ModelWarning, ShapeError, located
+from dl4j_converters.loaders.base import fitted
+from dl4j_converters.loaders.images_decoding import decoded
+from dl4j_converters.loaders.images_pixels import cropped, resized, with_channels
+from dl4j_converters.network.types import Shape, format_shape
+
+ImageFile = str | os.PathLike[str] | bytes | IO[bytes]
+Layout = Literal["channels_first", "channels_last", "flat"]
+# Of the files in a folder, those that count as images.
+SUFFIXES = tuple(f".{each}" for each in "bmp gif jpeg jpg pbm pgm png pnm ppm tif tiff webp".split())
+_CHANNELS = (1, 3, 4)
+
+
+@dataclass(frozen=True)
+class Images:
+    """Reads image files into the array that DataVec's `NativeImageLoader` gives.
+
+    A `Pipeline` takes what is left open here from its model.
+
+    Args:
+        height: The height to which each image is stretched. Give it with `width`, or give neither
+            and images keep their size.
+        width: The width to which each image is stretched.
+        channels: 1 for grey, 3 for blue, green and red, or 4 for red, green, blue and a constant
+            alpha. Without it, a grey file gives 1 and a colour file 3.
+        crop: DataVec's `centerCropIfNeeded`, which cuts half the difference between the sides from
+            the left or the top.
+        layout: "channels_first" for [N, channels, height, width], "channels_last" for
+            [N, height, width, channels], or "flat" for the first of these in one row for each image.
+
+    Raises:
+        ValueError: A setting is out of range.
+    """
+
+    height: int | None = None
+    width: int | None = None
+    channels: int | None = None
+    _: KW_ONLY
+    crop: bool = False
+    layout: Layout = "channels_first"
+
+    def __post_init__(self) -> None:
+        sides = (self.height, self.width)
+        if sides != (None, None) and not all(isinstance(n, Integral) and int(n) > 0 for n in sides):
+            raise ValueError(f"give a positive whole height and width, or neither, not {sides}")
+        if self.channels not in (None, *_CHANNELS):
+            raise ValueError(f"channels must be 1, 3 or 4, not {self.channels!r}")
+        if self.layout not in get_args(Layout):
+            raise ValueError(f"layout must be one of {get_args(Layout)}, not {self.layout!r}")
+
+    def arrays(self, files: Iterable[ImageFile] | ImageFile) -> list[np.ndarray]:
+        """Read images into one batch.
+
+        Args:
+            files: Paths, the bytes of encoded images, or files opened in binary mode.
+
+        Returns:
+            A list with one float32 array. It is not scaled: values run to 255, or to 65535 for a
+            16-bit file.
+
+        Raises:
+            FileFormatError: A file cannot be read, or not to DataVec's numbers. It is named.
+            ShapeError: The images differ in a size that this loader leaves open.
+        """
+        is_one = isinstance(files, str | bytes | os.PathLike) or hasattr(files, "read")
+        images: list[np.ndarray] = []
+        for index, file in enumerate([files] if is_one else files):  # type: ignore[arg-type]
+            with located(_name(file, index)):
+                images.append(self._pixels(_contents(file)))
+                if images[-1].shape != images[0].shape:
+                    raise ShapeError(
+                        f"its height, width and channels are {images[-1].shape}, but the first "
+                        f"image's are {images[0].shape}. Give Images all three"
+                    )
+        sizes = (self.height or 0, self.width or 0, self.channels or 0)
+        batch = np.stack(images) if images else np.zeros((0, *sizes))
+        if self.layout != "channels_last":
+            batch = batch.transpose(0, 3, 1, 2)
+        if self.layout == "flat":
+            batch = batch.reshape(len(batch), math.prod(batch.shape[1:]))
+        return [np.ascontiguousarray(batch, np.float32)]
+
+    def _pixels(self, contents: bytes) -> np.ndarray:
+        image = decoded(contents)
+        image = with_channels(image, self.channels or image.shape[2])
+        image = cropped(image) if self.crop else image
+        return resized(image, self.height, self.width) if self.height and self.width else image
+
+
+def _name(file: object, index: int) -> str:
+    name = file if isinstance(file, str | os.PathLike) else getattr(file, "name", None)
+    return os.fspath(name) if isinstance(name, str | os.PathLike) else f"image {index}"
+
+
+def _contents(file: object) -> bytes:
+    try:
+        if isinstance(file, str | os.PathLike):
+            return Path(file).read_bytes()
+        contents = file.read() if hasattr(file, "read") else file
+    except OSError as error:
+        raise FileFormatError(f"cannot be read: {error.strerror or error}") from error
+    if not isinstance(contents, bytes | bytearray | memoryview):
+        raise TypeError(f"expected a path, bytes or a binary file, not {type(file).__name__}")
+    return bytes(contents)
+
+
+@fitted.register
+def _fitted(loader: Images, shape: Shape | None, axes: tuple[str, ...] | None) -> Images:
+    if shape is None or axes is None:
+        return loader
+    takes = f"the model takes {format_shape(shape)} ({', '.join(['batch', *axes])})"
+    if axes == ("features",):
+        return _flat(loader, shape[0], takes)
+    if set(axes) != {"channels", "height", "width"} or loader.layout == "flat":
+        raise ShapeError(f"{takes}, which is not what {loader} gives")
+    sizes = {}
+    for axis, size in zip(axes, shape, strict=True):
+        own = getattr(loader, axis)
+        if own and size and own != size:
+            raise ShapeError(f"{takes}, but the loader has {axis}={own}")
+        sizes[axis] = size or own
+    if sizes["channels"] not in (None, *_CHANNELS):
+        raise ShapeError(f"{takes}, but an image gives 1, 3 or 4 channels")
+    if (sizes["height"] is None) != (sizes["width"] is None):
+        raise ShapeError(f"{takes}. {_STATE_THE_SIZE}")
+    layout: Layout = "channels_last" if axes[-1] == "channels" else "channels_first"
+    if loader.layout not in ("channels_first", layout):
+        raise ShapeError(f"{takes}, but the loader has layout={loader.layout!r}")
+    return Images(*(sizes[n] for n in ("height", "width", "channels")), crop=loader.crop, layout=layout)
+
+
+_STATE_THE_SIZE = "State the size that it was trained with, as Images(height, width, channels)"
+
+
+def _flat(loader: Images, values: int | None, takes: str) -> Images:
+    if values is None:
+        return replace(loader, layout="flat")
+    counts = [loader.channels] if loader.channels else _CHANNELS
+    if loader.height and loader.width:
+        fitting = [(loader.height, loader.width, count) for count in counts]
+    else:
+        # Four channels are so rare that they are never guessed: 784 is 28 x 28, not 14 x 14 x 4.
+        sides = {count: math.isqrt(values // count) for count in counts[:2]}
+        fitting = [(side, side, count) for count, side in sides.items()]
+    found = next((sizes for sizes in fitting if math.prod(sizes) == values), None)
+    if found is None:
+        raise ShapeError(f"{takes}, which {loader} does not fill. {_STATE_THE_SIZE}")
+    if loader.height is None:
+        warnings.warn(
+            f"{takes} and does not record an image's size, so images are read as squares: "
+            f"Images{found}. If that is wrong, state the size",
+            ModelWarning,
+            stacklevel=2,
+        )
+    return Images(*found, crop=loader.crop, layout="flat")
