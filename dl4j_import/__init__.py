@@ -20,8 +20,8 @@ from dl4j_converters.errors import (
 )
 from dl4j_converters.formats.stored import Checkpoint
 from dl4j_converters.limits import limits
-from dl4j_converters.loaders.table import Table
 from dl4j_converters.loaders.images import Images
+from dl4j_converters.loaders.table import Table
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.node import (
     Activation,

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
 from dl4j_converters.formats.description import Description, ModuleReport, TrainingSummary
 from dl4j_converters.formats.stored import StoredModel
+from dl4j_converters.image_sizes import fitting_sizes, unflattened_shape
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.naming import Names, signature_names
 from dl4j_converters.network.node import Layer, Memory, Node, label, walk
@@ -30,6 +31,10 @@ class Port:
     signature_name: str
     shape: Shape | None
     axes: tuple[str, ...] | None
+    # The channels, height and width of the image that the network makes of a flat input.
+    image_shape: Shape | None = None
+    # By open axis, the sizes that a later flatten accepts, if there is one that tells.
+    fitting_sizes: Mapping[str, tuple[int, ...]] | None = None
 
 
 @dataclass(frozen=True)
@@ -120,10 +125,20 @@ def make_report(stored: StoredModel, found: Description) -> Report:
         shared["parameter_count"] = declared
     return Report(
         source=stored.name,
-        inputs=tuple(_port(types, *pair) for pair in zip(network.inputs, served, strict=True)),
+        inputs=tuple(
+            _input(network, types, *pair) for pair in zip(network.inputs, served, strict=True)
+        ),
         outputs=tuple(_port(types, name, name) for name in network.outputs),
         layers=layers,
         **shared,
+    )
+
+
+def _input(network: Network, types: Types, name: str, signature_name: str) -> Port:
+    return replace(
+        _port(types, name, signature_name),
+        image_shape=unflattened_shape(network, types, name),
+        fitting_sizes=fitting_sizes(network, types, name),
     )
 
 

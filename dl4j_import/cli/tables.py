@@ -39,7 +39,13 @@ def _count(count: int | None) -> str:
 def _port(role: str, port: Port) -> str:
     axes = f" ({', '.join(['batch', *port.axes])})" if port.axes is not None else ""
     served = f", served as {port.signature_name}" if port.signature_name != port.name else ""
-    return f"{role}{port.name} {_shape(port.shape)}{axes}{served}"
+    fits = " and ".join(f"{axis} {_sizes(n)}" for axis, n in (port.fitting_sizes or {}).items())
+    return f"{role}{port.name} {_shape(port.shape)}{axes}{served}" + (fits and f"; fits {fits}")
+
+
+def _sizes(sizes: tuple[int, ...]) -> str:
+    is_run = len(sizes) == sizes[-1] - sizes[0] + 1 > 1
+    return f"{sizes[0]} to {sizes[-1]}" if is_run else " or ".join(map(str, sizes))
 
 
 def _bytes(count: int | None) -> str:

@@ -6,7 +6,7 @@ import inspect
 import io
 import re
 import tempfile
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +16,11 @@ from tensorflow.compiler.tf2xla.python.xla import dynamic_update_slice
 
 import dl4j_layers
 from dl4j_converters.errors import ExportError
+from dl4j_import.exporters import ports
 from dl4j_import.exporters.frozen import freeze
 from dl4j_import.exporters.inference import Inference
 from dl4j_import.exporters.portable_methods import for_converters
-from dl4j_import.exporters.read_back import Run
+from dl4j_import.exporters.read_back import CannotCheckError, Run, probe
 from dl4j_import.exporters.rewrites import rewrite_for_litert
 from dl4j_import.exporters.shipped import open_litert
 
@@ -51,7 +52,7 @@ def write(model: keras.Model, path: Path, float32: bool = False) -> None:
         converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS]
         try:
             with redirect_stdout(io.StringIO()):
-                path.write_bytes(converter.convert())
+                contents = bytearray(converter.convert())
         except Exception as error:
             if lacking := sorted(set(re.findall(r"'tf\.(\w+)' op", str(error)))):
                 raise ExportError(
@@ -59,6 +60,27 @@ def write(model: keras.Model, path: Path, float32: bool = False) -> None:
                     "every size with --input-shape (input_shapes=), or export ONNX or a SavedModel"
                 ) from error
             raise
+    _start_at_sizes_that_fit(contents, model)
+    path.write_bytes(contents)
+
+
+def _start_at_sizes_that_fit(contents: bytearray, model: keras.Model) -> None:
+    """The converter starts each open size at 1, on which most image models fail."""
+    from ai_edge_litert.schema_py_generated import Model
+
+    if not any(None in x.shape[1:] for x in model.inputs):
+        return
+    # The export's check reports a model that accepts no input.
+    with suppress(CannotCheckError):
+        inputs, _ = probe(model, batch=1, size=1)
+        pairs = zip(ports.input_specs(model), inputs, strict=True)
+        shapes = {spec.name: x.shape for spec, x in pairs}
+        file = Model.GetRootAs(contents)
+        signature = file.SignatureDefs(0)
+        graph = file.Subgraphs(signature.SubgraphIndex())
+        for port in map(signature.Inputs, range(signature.InputsLength())):
+            # The array is a view of `contents`. Which sizes are open is stored apart from it.
+            graph.Tensors(port.TensorIndex()).ShapeAsNumpy()[:] = shapes[port.Name().decode()]
 
 
 def reopen(model: keras.Model, path: Path) -> Run:

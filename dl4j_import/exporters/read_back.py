@@ -81,7 +81,7 @@ def outputs_of(model: keras.Model, inputs: Arrays, calls: int = 1) -> Arrays:
 
 
 def _cases(model: keras.Model) -> Iterator[tuple[Arrays, Arrays]]:
-    first, second = (_probe(model, batch, size) for batch, size in _PROBES)
+    first, second = (probe(model, batch, size) for batch, size in _PROBES)
     yield first
     if all(a.shape[1:] == b.shape[1:] for a, b in zip(first[0], second[0], strict=True)):
         second = _grown(model, second[0]) or second
@@ -101,7 +101,7 @@ def _grown(model: keras.Model, inputs: Arrays) -> tuple[Arrays, Arrays] | None:
     return None if shapes == [x.shape for x in inputs] else _accepted(model, shapes)
 
 
-def _probe(model: keras.Model, batch: int, size: int) -> tuple[Arrays, Arrays]:
+def probe(model: keras.Model, batch: int, size: int) -> tuple[Arrays, Arrays]:
     for shapes in probes.candidate_shapes(model, batch, size):
         if case := _accepted(model, shapes):
             return case

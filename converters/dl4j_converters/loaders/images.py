@@ -22,7 +22,20 @@ from dl4j_converters.network.types import Shape, format_shape
 ImageFile = str | os.PathLike[str] | bytes | IO[bytes]
 Layout = Literal["channels_first", "channels_last", "flat"]
 # Of the files in a folder, those that count as images.
-SUFFIXES = tuple(f".{each}" for each in "bmp gif jpeg jpg pbm pgm png pnm ppm tif tiff webp".split())
+SUFFIXES = (
+    ".bmp",
+    ".gif",
+    ".jpeg",
+    ".jpg",
+    ".pbm",
+    ".pgm",
+    ".png",
+    ".pnm",
+    ".ppm",
+    ".tif",
+    ".tiff",
+    ".webp",
+)
 _CHANNELS = (1, 3, 4)
 
 
@@ -41,7 +54,7 @@ class Images:
         crop: DataVec's `centerCropIfNeeded`, which cuts half the difference between the sides from
             the left or the top.
         layout: "channels_first" for [N, channels, height, width], "channels_last" for
-            [N, height, width, channels], or "flat" for the first of these in one row for each image.
+            [N, height, width, channels], or "flat" for the first of these with each image in a row.
 
     Raises:
         ValueError: A setting is out of range.
@@ -141,7 +154,9 @@ def _fitted(loader: Images, shape: Shape | None, axes: tuple[str, ...] | None) -
     layout: Layout = "channels_last" if axes[-1] == "channels" else "channels_first"
     if loader.layout not in ("channels_first", layout):
         raise ShapeError(f"{takes}, but the loader has layout={loader.layout!r}")
-    return Images(*(sizes[n] for n in ("height", "width", "channels")), crop=loader.crop, layout=layout)
+    return Images(
+        *(sizes[n] for n in ("height", "width", "channels")), crop=loader.crop, layout=layout
+    )
 
 
 _STATE_THE_SIZE = "State the size that it was trained with, as Images(height, width, channels)"

@@ -1,4 +1,4 @@
-"""Decodes with Pillow to the numbers that DataVec gets from OpenCV, and refuses where they differ."""
+"""Decodes with Pillow to the numbers that DataVec gets from OpenCV, or refuses."""
 
 from __future__ import annotations
 

@@ -21,7 +21,9 @@ REFUSED = {
 @functools.cache
 def graph(loader):
     function = functools.partial(pixels, loader)
-    return tf.function(function, input_signature=[tf.TensorSpec([None], tf.string)], autograph=False)
+    return tf.function(
+        function, input_signature=[tf.TensorSpec([None], tf.string)], autograph=False
+    )
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,11 @@ def noise(mode: str) -> Image.Image:
 
 def with_palette(colours: int, is_grey: bool = False) -> Image.Image:
     image = noise("L").point(lambda value: value % colours)
-    image.putpalette(RANDOM.integers(256, size=colours if is_grey else 3 * colours).repeat(3 if is_grey else 1).tolist())
+    image.putpalette(
+        RANDOM.integers(256, size=colours if is_grey else 3 * colours)
+        .repeat(3 if is_grey else 1)
+        .tolist()
+    )
     return image
 
 
@@ -72,9 +76,17 @@ def write_images(folder: Path) -> None:
     noise("RGB").save(folder / "lossless.webp", lossless=True)
     noise("RGBA").convert("RGB").convert("RGBA").save(folder / "opaque.tif")
     noise("RGB").save(folder / "xmp.jpg", xmp=b'<rdf:Description tiff:Orientation="6"/>')
-    for name, form in {"rgba16": (16, 6, 4), "l2": (2, 0, 1), "la16": (16, 4, 2), "rgb16": (16, 2, 3)}.items():
+    for name, form in {
+        "rgba16": (16, 6, 4),
+        "l2": (2, 0, 1),
+        "la16": (16, 4, 2),
+        "rgb16": (16, 2, 3),
+    }.items():
         (folder / f"{name}.png").write_bytes(png(*form))
-    turned = [(n, suffix) for n in range(1, 9) for suffix in ("jpg", "tif")] + [(6, "png"), (6, "webp")]
+    turned = [(n, suffix) for n in range(1, 9) for suffix in ("jpg", "tif")] + [
+        (6, "png"),
+        (6, "webp"),
+    ]
     for orientation, suffix in turned:
         exif = Image.Exif()
         exif[ExifTags.Base.Orientation] = orientation

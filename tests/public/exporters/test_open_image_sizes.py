@@ -1,0 +1,59 @@
+"""Early releases did not record an image's size, though a later flatten bounds it."""
+
+import json
+
+import numpy as np
+import pytest
+from ai_edge_litert.interpreter import Interpreter
+
+import dl4j_import
+from dl4j_import import GraphBuilder, node
+from dl4j_import.cli import main
+
+
+def network(mode="Truncate", flat=False):
+    """A 3 x 3 convolution and 2 x 2 pooling, down to 4 x 6."""
+    builder = GraphBuilder(seed=1, activation="tanh").add_inputs("image")
+    if flat:
+        builder.set_input_type("image", (3, 10, 14), flat=True)
+    builder.append_layer("conv", node("ConvolutionLayer", n_in=3, n_out=2, kernel_size=[3, 3]))
+    pool = node("SubsamplingLayer", kernel_size=[2, 2], stride=[2, 2], convolution_mode=mode)
+    builder.append_layer("pool", pool)
+    builder.append_layer("out", node("OutputLayer", n_in=48, n_out=2, activation="softmax"))
+    flatten = node("CnnToFeedForwardPreProcessor", input_height=4, input_width=6, num_channels=2)
+    builder.set_preprocessor("out", flatten)
+    return builder.set_outputs("out").build()
+
+
+@pytest.mark.parametrize(
+    ("mode", "sizes", "words"),
+    [
+        ("Truncate", {"height": [10, 11], "width": [14, 15]}, "height 10 to 11 and width 14 to 15"),
+        ("Strict", {"height": [10], "width": [14]}, "height 10 and width 14"),
+    ],
+)
+def test_inspect_prints_the_sizes_that_fit(mode, sizes, words, tmp_path, capsys):
+    dl4j_import.write(network(mode), path := tmp_path / "network.json")
+    assert main(["inspect", str(path)]) == 0
+    assert f"; fits {words}\n" in capsys.readouterr().out
+    assert main(["inspect", str(path), "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["inputs"][0]["fitting_sizes"] == sizes
+
+
+def test_a_flat_input_tells_its_image():
+    (port,) = dl4j_import.describe(network(flat=True)).inputs
+    assert (port.shape, port.image_shape, port.fitting_sizes) == ((420,), (3, 10, 14), None)
+
+
+def test_a_litert_file_runs_as_written(tmp_path):
+    model = dl4j_import.load(network())
+    dl4j_import.export(model, tmp_path / "model.tflite")
+    interpreter = Interpreter(str(tmp_path / "model.tflite"))
+    interpreter.allocate_tensors()
+    (port,), (output,) = interpreter.get_input_details(), interpreter.get_output_details()
+    assert port["shape"].tolist() == [1, 3, 10, 14]
+    assert port["shape_signature"].tolist() == [-1, 3, -1, -1]
+    image = np.random.default_rng(0).random(port["shape"], np.float32)
+    interpreter.set_tensor(port["index"], image)
+    interpreter.invoke()
+    np.testing.assert_allclose(interpreter.get_tensor(output["index"]), model(image), atol=1e-5)
