@@ -138,10 +138,9 @@ def _fitted(loader: Sentences, shape: Shape | None, axes: tuple[str, ...] | None
             names = f" ({', '.join(axes)})" if axes else ""
             raise ShapeError(
                 f"the model takes {format_shape(shape)}{names}, but sentences with vectors of "
-                f"{size} numbers make {offered}; pass the word vectors that it was trained with"
+                f"{size} numbers make {offered}; use the word vectors and the layout that it "
+                "was trained with"
             )
-        # A size that the model states counts for more than one that it leaves open.
-        fitting = [each for each in fitting if shape[-1 if each == "image" else -2]] or fitting
     if len(fitting) > 1:
         raise ShapeError(
             "the model does not tell along which axis the words run; give Sentences one of the "
@@ -152,5 +151,9 @@ def _fitted(loader: Sentences, shape: Shape | None, axes: tuple[str, ...] | None
 
 
 def _fits(wanted: Shape, shape: Shape) -> bool:
-    pairs = zip(wanted, shape, strict=False)
-    return len(wanted) == len(shape) and all(a == b or None in (a, b) for a, b in pairs)
+    if len(wanted) != len(shape):
+        return False
+    # An image that states only one of its sides states the size of a word vector.
+    if len(shape) == 3 and shape[1:].count(None) == 1:
+        return wanted[1:] == shape[1:] and shape[0] in (1, None)
+    return all(a == b or None in (a, b) for a, b in zip(wanted, shape, strict=True))

@@ -1,0 +1,27 @@
+"""What the real DL4J made of word vectors and sentences."""
+
+import gzip
+import json
+
+import numpy as np
+
+from dl4j_import import Sentences
+from helpers import ROOT
+
+FOLDER = ROOT / "tests" / "data" / "sentences"
+RECORDED = json.loads(gzip.decompress((FOLDER / "recorded.json.gz").read_bytes()))
+SENTENCES, BATCHES = RECORDED["sentences"], RECORDED["batches"]
+
+
+def batch_name(batch):
+    return "-".join(map(str, [batch["file"], *batch["settings"].values()]))
+
+
+def loader_of(batch):
+    return Sentences(FOLDER / batch["file"], **batch["settings"])
+
+
+def assert_recorded(arrays, batch):
+    for actual, (shape, values) in zip(arrays, batch["arrays"], strict=True):
+        expected = np.array(values, np.float32).reshape(shape)
+        np.testing.assert_allclose(np.asarray(actual), expected, rtol=1e-6, strict=True)
