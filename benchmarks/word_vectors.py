@@ -9,10 +9,13 @@ imports, as Linux reports it. The vectors repeat after 1,000 words, so that a fi
 from __future__ import annotations
 
 import argparse
+import json
 import multiprocessing
 import re
+import struct
 import tempfile
 import time
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -21,11 +24,14 @@ from isal import igzip
 import dl4j_import
 
 SIZE = 300
-FORMATS = ("binary", "text", "binary.gz", "text.gz")
+FORMATS = ("binary", "text", "binary.gz", "text.gz", "arrays.zip")
 
 
 def write(path: Path, words: int) -> None:
     rows = np.random.default_rng(0).normal(size=(1000, SIZE)).astype("<f4")
+    if path.suffix == ".zip":
+        write_arrays(path, rows, words)
+        return
     if path.stem == "binary":
         vectors = [row.tobytes() for row in rows]
     else:
@@ -34,6 +40,23 @@ def write(path: Path, words: int) -> None:
         file.write(b"%d %d\n" % (words, SIZE))
         for index in range(words):
             file.write(b"word%d %b\n" % (index, vectors[index % len(vectors)]))
+
+
+def write_arrays(path: Path, rows: np.ndarray, words: int) -> None:
+    """The zip of writeWord2Vec, whose vocabulary takes about 440 bytes for each word."""
+    with zipfile.ZipFile(path, "w") as archive:
+        with archive.open("vocabulary.json", "w", force_zip64=True) as file:
+            file.write(b'{"VocabList":[')
+            for index in range(words):
+                item = json.dumps({"index": index, "word": f"word{index}", "rest": "x" * 370})
+                file.write(b"," * (index > 0) + json.dumps({"VocabItem": item}).encode())
+            file.write(b"]}")
+        with archive.open("syn0.bin", "w", force_zip64=True) as file:
+            mode, info = b"\0\x10MIXED_DATA_TYPES", [2, words, SIZE, SIZE, 1, 8192, 1, ord("c")]
+            file.write(mode + struct.pack(">q6s8q", len(info), b"\0\4LONG", *info))
+            file.write(mode + struct.pack(">q7s", words * SIZE, b"\0\5FLOAT"))
+            for start in range(0, words, len(rows)):
+                file.write(rows[: words - start].astype(">f4").tobytes())
 
 
 def resident_bytes(field: str) -> int:

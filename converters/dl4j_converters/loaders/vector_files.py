@@ -11,12 +11,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import chain, islice
-from typing import IO, Any, cast
+from typing import IO, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dl4j_converters import progress
+from dl4j_converters import limits, progress
 from dl4j_converters.containers import inflating, zips
 from dl4j_converters.containers.entries import Entry, FileSource, spooled, stored_file
 from dl4j_converters.containers.signatures import HEAD_BYTES, refuse_placeholder
@@ -24,12 +24,12 @@ from dl4j_converters.errors import FileFormatError, first_few, located
 from dl4j_converters.nd4j_arrays import read_array
 
 Matrix = NDArray[np.float32]
-_STEP = "Reading word vectors"
 _LINES_AT_ONCE = 2000
 # Words, numbers for each word and, in DL4J's own files, documents.
 _HEADER = re.compile(rb"\s*(\d{1,18})[ \t]+(\d{1,9})([ \t]+\d+)?\s*")
 _BINARY_HEADER = re.compile(rb"(\d{1,18}) ([1-9]\d{0,5})\n")
 _BINARY_WORD = re.compile(rb"\n?([^ ]*) ")
+_VOCABULARY_ITEM = re.compile(rb'"VocabItem"\s*:\s*("(?:[^"\\]++|\\.)*+")')
 _ENCODED = b"B64:"
 
 
@@ -74,8 +74,7 @@ def _binary(file: IO[bytes], count: int, size: int) -> tuple[list[str], Matrix]:
     words: list[str] = []
     numbers, rest = bytearray(), b""
     for piece in inflating.pieces_of(file):
-        progress.report(_STEP, len(words), count)
-        inflating.check_size(len(numbers))
+        _watch(numbers, len(words), count)
         rest, start = rest + piece, 0
         while (word := _BINARY_WORD.match(rest, start)) and word.end() + 4 * size <= len(rest):
             words.append(word[1].decode("utf-8", "replace"))
@@ -109,7 +108,7 @@ def _text(file: IO[bytes], head: bytes) -> tuple[list[str], Matrix]:
     words: list[str] = []
     numbers = bytearray()
     while block := list(islice(lines, _LINES_AT_ONCE)):
-        progress.report(_STEP, len(words), count)
+        _watch(numbers, len(words), count)
         try:
             numbers += _parsed([line for _, line in block], size, words)
         except ValueError:
@@ -159,6 +158,11 @@ def _wrong_line(block: list[tuple[int, bytes]], size: int, first: int) -> FileFo
     )
 
 
+def _watch(numbers: bytearray, count: int, stated: int | None) -> None:
+    progress.report("Reading word vectors", count, stated)
+    limits.require("parameters", len(numbers) // 4, "it holds {} numbers or more")
+
+
 def _matrix(numbers: bytearray, count: int, stated: int | None) -> Matrix:
     if stated not in (None, count):
         raise FileFormatError(
@@ -203,16 +207,10 @@ def _zip(whole: Entry) -> tuple[list[str], Matrix]:
 
 
 def _vocabulary(data: bytes) -> list[str]:
-    """Each item is a string of JSON, and they are not in the order of their indices."""
-
-    def short(item: dict[str, Any]) -> Any:
-        if "VocabItem" not in item:
-            return item
-        fields = json.loads(item["VocabItem"])
-        return fields["index"], str(fields["word"])
-
+    """Each item is a string of JSON. Parsed all at once, they would outweigh the vectors."""
     try:
-        words = dict(json.loads(data, object_hook=short)["VocabList"])
+        items = (json.loads(json.loads(found[1])) for found in _VOCABULARY_ITEM.finditer(data))
+        words = {item["index"]: str(item["word"]) for item in items}
         return [words[index] for index in range(len(words))]
     except (ValueError, LookupError, TypeError, RecursionError) as error:
         raise FileFormatError(

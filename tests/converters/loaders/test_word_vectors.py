@@ -113,6 +113,12 @@ def test_damage_gives_vectors_or_a_refusal(name, place, removed, added):
     assert vectors.matrix.shape == (len(vectors.words), 5)
 
 
+def test_the_limit_on_parameters_holds():
+    data = binary(map(str, range(5000)), np.ones((5000, 100), "<f4"))
+    with dl4j_import.limits(parameters=1000), pytest.raises(FileFormatError, match="limit is"):
+        WordVectors(gzip.compress(data))
+
+
 def test_a_repeated_word_keeps_its_first_vector():
     with pytest.warns(ModelWarning, match="more than once.*'tea'"):
         assert WordVectors(b"tea 0.5\nsoup 1.5\ntea 2.5").indices == {"tea": 0, "soup": 1}
