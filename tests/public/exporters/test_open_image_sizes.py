@@ -11,13 +11,14 @@ from dl4j_import import GraphBuilder, node
 from dl4j_import.cli import main
 
 
-def network(mode="Truncate", flat=False):
+def network(stride=1, flat=False):
     """A 3 x 3 convolution and 2 x 2 pooling, down to 4 x 6."""
     builder = GraphBuilder(seed=1, activation="tanh").add_inputs("image")
     if flat:
         builder.set_input_type("image", (3, 10, 14), flat=True)
-    builder.append_layer("conv", node("ConvolutionLayer", n_in=3, n_out=2, kernel_size=[3, 3]))
-    pool = node("SubsamplingLayer", kernel_size=[2, 2], stride=[2, 2], convolution_mode=mode)
+    window = {"kernel_size": [3, 3], "stride": [stride] * 2, "convolution_mode": "Strict"}
+    builder.append_layer("conv", node("ConvolutionLayer", n_in=3, n_out=2, **window))
+    pool = node("SubsamplingLayer", kernel_size=[2, 2], stride=[2, 2])
     builder.append_layer("pool", pool)
     builder.append_layer("out", node("OutputLayer", n_in=48, n_out=2, activation="softmax"))
     flatten = node("CnnToFeedForwardPreProcessor", input_height=4, input_width=6, num_channels=2)
@@ -26,14 +27,14 @@ def network(mode="Truncate", flat=False):
 
 
 @pytest.mark.parametrize(
-    ("mode", "sizes", "words"),
+    ("stride", "sizes", "words"),
     [
-        ("Truncate", {"height": [10, 11], "width": [14, 15]}, "height 10 to 11 and width 14 to 15"),
-        ("Strict", {"height": [10], "width": [14]}, "height 10 and width 14"),
+        (1, {"height": [10, 11], "width": [14, 15]}, "height 10 to 11 and width 14 to 15"),
+        (2, {"height": [17, 19], "width": [25, 27]}, "height 17 or 19 and width 25 or 27"),
     ],
 )
-def test_inspect_prints_the_sizes_that_fit(mode, sizes, words, tmp_path, capsys):
-    dl4j_import.write(network(mode), path := tmp_path / "network.json")
+def test_inspect_prints_the_sizes_that_fit(stride, sizes, words, tmp_path, capsys):
+    dl4j_import.write(network(stride), path := tmp_path / "network.json")
     assert main(["inspect", str(path)]) == 0
     assert f"; fits {words}\n" in capsys.readouterr().out
     assert main(["inspect", str(path), "--json"]) == 0
@@ -45,6 +46,8 @@ def test_a_flat_input_tells_its_image():
     assert (port.shape, port.image_shape, port.fitting_sizes) == ((420,), (3, 10, 14), None)
 
 
+@pytest.mark.long
+@pytest.mark.filterwarnings("ignore:there are no parameters")
 def test_a_litert_file_runs_as_written(tmp_path):
     model = dl4j_import.load(network())
     dl4j_import.export(model, tmp_path / "model.tflite")
