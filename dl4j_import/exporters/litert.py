@@ -6,6 +6,7 @@ import inspect
 import io
 import re
 import tempfile
+import warnings
 from contextlib import redirect_stdout, suppress
 from pathlib import Path
 from typing import Any
@@ -70,8 +71,8 @@ def _start_at_sizes_that_fit(contents: bytearray, model: keras.Model) -> None:
 
     if not any(None in x.shape[1:] for x in model.inputs):
         return
-    # The export's check reports a model that accepts no input.
-    with suppress(CannotCheckError):
+    # The export's check reports a model that accepts no input. Keras warns of axes of size 1.
+    with suppress(CannotCheckError), warnings.catch_warnings(action="ignore"):
         inputs, _ = probe(model, batch=1, size=1)
         pairs = zip(ports.input_specs(model), inputs, strict=True)
         shapes = {spec.name: x.shape for spec, x in pairs}
