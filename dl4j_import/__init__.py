@@ -18,6 +18,7 @@ from dl4j_converters.errors import (
     ShapeError,
     UnsupportedError,
 )
+from dl4j_converters.formats.dl4j.stated_normalizer import Normalizer
 from dl4j_converters.formats.stored import Checkpoint
 from dl4j_converters.limits import limits
 from dl4j_converters.loaders.images import Images
@@ -59,6 +60,7 @@ __all__ = [
     "ModelError",
     "ModelWarning",
     "Network",
+    "Normalizer",
     "Parameter",
     "Preprocessor",
     "Problem",

@@ -13,7 +13,7 @@ from dl4j_converters.formats.interface import Source
 from dl4j_converters.formats.stored import Checkpoint
 from dl4j_converters.formats.table import describe_model, open_model, read_dl4j
 from dl4j_converters.network.shapes import InputShapes
-from dl4j_converters.options import Options, Reading
+from dl4j_converters.options import NormalizerChoice, Options, Reading
 from dl4j_import.report import Report, make_report
 
 if TYPE_CHECKING:
@@ -71,7 +71,7 @@ def load(
     data_format: Literal["source", "channels_last"] = "source",
     masks: bool | Collection[str] = False,
     carry_state: bool = False,
-    normalize: bool | FileSource | None = None,
+    normalize: NormalizerChoice = None,
     dl4j_version: str | None = None,
     kernels: Literal["fast", "reference"] = "fast",
     compile: bool = True,
@@ -90,8 +90,9 @@ def load(
         masks: Adds an `<input>_mask` input for each sequence, or for each sentence that is
             held as an image. A list names the sequences and images that get one.
         carry_state: Adds each recurrent state as an input and an output; see `Stepper`.
-        normalize: True builds the file's normalizer in, and a path names a separate one. False
-            leaves it out; so does None, with a warning if the file has one.
+        normalize: True builds the file's normalizer in, a path names a separate one, and a
+            `Normalizer` states one that was never saved. False leaves it out; so does None, with
+            a warning if the file has one.
         dl4j_version: The release whose arithmetic to follow, where the file leaves doubt.
         kernels: "reference" builds convolution, pooling, batch norm, LRN and LSTM from basic
             operations, with the same variables, to check the accelerated kernels against.

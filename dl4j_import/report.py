@@ -79,6 +79,8 @@ class Report:
     training: TrainingSummary | None = None
     # The tree of containers, in a format that has one.
     modules: tuple[ModuleReport, ...] = ()
+    # The keys of the objects that ModelSerializer.addObjectToFile put in the zip.
+    extra_entries: tuple[str, ...] = ()
 
     def memory(
         self,

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from dl4j_converters.containers.entries import FileSource
+from dl4j_converters.network.scaling import StatedNormalizer
 from dl4j_converters.network.shapes import InputShapes
 
 DataFormat = Literal["source", "channels_last"]
 Kernels = Literal["fast", "reference"]
+NormalizerChoice = bool | FileSource | StatedNormalizer | None
 Reading = Literal["as_trained", "as_restored"]
 
 
@@ -25,7 +27,7 @@ class Options:
     data_format: DataFormat = "source"
     masks: bool | Collection[str] = False
     carry_state: bool = False
-    normalize: bool | FileSource | None = None
+    normalize: NormalizerChoice = None
     kernels: Kernels = "fast"
     compile: bool = False
     swap_red_blue: bool = False

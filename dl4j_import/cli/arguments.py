@@ -14,6 +14,7 @@ from dl4j_converters import limits
 from dl4j_converters.errors import ModelError
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES, release_index
 from dl4j_converters.network.types import Shape
+from dl4j_import.cli import normalizers
 from dl4j_import.exporters import Format
 
 
@@ -85,7 +86,13 @@ def _add_normalizer_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_mutually_exclusive_group().add_argument
     summary = "build the file's normalizer into the model, or leave it out without a warning"
     add("--normalize", action=argparse.BooleanOptionalAction, help=summary)
-    add("--normalizer", dest="normalize", metavar="FILE", help="build this normalizer file in")
+    add(
+        "--normalizer",
+        dest="normalize",
+        metavar="FILE|KIND",
+        type=normalizers.normalizer,
+        help=normalizers.HELP,
+    )
 
 
 def _add_inspect_flags(parser: argparse.ArgumentParser) -> None:

@@ -15,6 +15,7 @@ from dl4j_converters.containers.atomic import check_target
 from dl4j_converters.errors import ExportError, ModelError, ModelWarning
 from dl4j_converters.formats.table import dl4j_files
 from dl4j_import.authoring import SUFFIXES
+from dl4j_import.cli.normalizers import normalizer_files
 from dl4j_import.cli.terminal import Session, complain, printable
 from dl4j_import.exporters import chosen_format
 
@@ -64,7 +65,9 @@ def _forget_keras_models() -> None:
 
 
 def _convert(source: str, output: Path, arguments: Namespace, session: Session) -> None:
-    protect_sources(output, [*arguments.models, arguments.weights, arguments.normalize])
+    protect_sources(
+        output, [*arguments.models, arguments.weights, *normalizer_files(arguments.normalize)]
+    )
     names = ("weights", "dl4j_version", "pretrained_embeddings")
     options = {name: getattr(arguments, name) for name in names}
     is_dl4j = (

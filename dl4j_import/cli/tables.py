@@ -122,6 +122,7 @@ def print_report(report: Report, batch_size: int, dtype: str | None) -> None:
     _print_training(report)
     if report.outputs or not report.modules:
         _print_memory(report, batch_size, dtype)
+    _print_list("Extra entries (Java objects, not opened)", report.extra_entries)
     _print_list("Warnings", report.warnings)
     _print_list("Unsupported", report.unsupported)
     _print_list("Problems", report.problems)

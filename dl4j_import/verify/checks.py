@@ -13,12 +13,14 @@ from dl4j_converters.containers.entries import FileSource, loose_file
 from dl4j_converters.errors import located
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES, release_index
 from dl4j_converters.formats.dl4j.model import as_dl4j
+from dl4j_converters.formats.dl4j.stated_normalizer import Normalizer, serialized
 from dl4j_converters.formats.interface import Source
 from dl4j_converters.formats.table import read_dl4j, read_model
 from dl4j_converters.network.parameters import initial_parameters
+from dl4j_converters.network.scaling import StatedNormalizer
 from dl4j_converters.network.shapes import InputShapes
 from dl4j_converters.network.support import require_supported
-from dl4j_converters.options import Kernels, Options, Reading
+from dl4j_converters.options import Kernels, NormalizerChoice, Options, Reading
 from dl4j_import.verify import notes, provenance
 from dl4j_import.verify.case import Case, make_case, with_inputs
 from dl4j_import.verify.dl4j import (
@@ -51,7 +53,7 @@ def verify(
     compare_kernels: bool = False,
     weights: FileSource | None = None,
     input_shapes: InputShapes | None = None,
-    normalize: bool | FileSource | None = None,
+    normalize: NormalizerChoice = None,
     dl4j_version: str | None = None,
     kernels: Literal["fast", "reference"] = "fast",
     tolerance: float | None = None,
@@ -97,7 +99,7 @@ def verify(
         raise ValueError("train is a number of steps, 0 or more, and needs dl4j or classpath")
     if (labels is not None or label_masks is not None) and not (train and inputs is not None):
         raise ValueError("labels and label_masks need train, and the inputs that they belong to")
-    if not isinstance(normalize, bool | str | os.PathLike | None):
+    if not isinstance(normalize, bool | str | os.PathLike | StatedNormalizer | None):
         # Each side reads it, and an open file can be read only once.
         normalize = loose_file(normalize).read()
     release = None if dl4j is None else RELEASES[release_index(dl4j)]
@@ -123,7 +125,7 @@ def verify(
     files: dict[str, Any] = {
         "model": source,
         "weights": weights,
-        "normalizer": normalize,
+        "normalizer": serialized(normalize) if isinstance(normalize, Normalizer) else normalize,
         "exported": exported,
     }
     files |= {"classpath": jars and [jar for jar in jars if jar.is_file()]}

@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import numpy as np
 
@@ -20,11 +20,14 @@ from dl4j_converters.formats.dl4j.entry_names import PARAMETERS, UPDATER_STATE
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES, array_mode, release_index
 from dl4j_converters.formats.dl4j.legacy.rewiring import layer_of
 from dl4j_converters.formats.dl4j.model import Dl4jModel
+from dl4j_converters.formats.dl4j.normalizer_choice import reverses_vgg16
 from dl4j_converters.formats.dl4j.normalizers import NORMALIZER_MAGIC, read_normalizer
+from dl4j_converters.formats.dl4j.stated_normalizer import Normalizer, serialized
 from dl4j_converters.formats.dl4j.writing.model_zip import NO_PARAMETERS, write_zip
 from dl4j_converters.nd4j_arrays import read_array
 from dl4j_converters.network.graph import Network
 from dl4j_converters.nodes.dense import DropoutLayer, PReLULayer
+from dl4j_converters.options import NormalizerChoice
 from dl4j_import.verify import jvm
 from dl4j_import.verify.case import Case
 from dl4j_import.verify.inputs import Array
@@ -100,16 +103,23 @@ def find_engine(
     normalizer = normalizer_content(case.dl4j, case.options.normalize)
     if normalizer and release and release_index(release) < release_index("0.8.0"):
         raise JavaError(f"DL4J {release} cannot read a normalizer's file; that began with 0.8.0")
+    is_image_scaler = normalizer and read_normalizer(normalizer).kind == "IMAGE_MIN_MAX"
+    if is_image_scaler and release and release_index(release) < release_index("beta2"):
+        raise JavaError(
+            f"DL4J {release} cannot be handed an image scaler; that began with 1.0.0-beta2. "
+            "Leave the normalizer out to check the network alone"
+        )
     return Engine(jars or jvm.resolve_classpath(release or ""), normalizer, helpers and has_helpers)
 
 
-def normalizer_content(checkpoint: Dl4jModel, choice: bool | FileSource | None) -> bytes | None:
+def normalizer_content(checkpoint: Dl4jModel, choice: NormalizerChoice) -> bytes | None:
     """The chosen normalizer as DL4J may have it: of a built-in kind, which names no class."""
     if not choice:
         return None
-    data = (
-        checkpoint.other_entries["normalizer.bin"] if choice is True else loose_file(choice).read()
-    )
+    if isinstance(choice, Normalizer):
+        return serialized(choice, reverses_vgg16(checkpoint.release))
+    own = checkpoint.other_entries
+    data = own["normalizer.bin"] if choice is True else loose_file(cast(FileSource, choice)).read()
     # This refuses Java-serialized objects and custom classes.
     read_normalizer(data)
     return data[data.index(NORMALIZER_MAGIC) :]

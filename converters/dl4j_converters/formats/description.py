@@ -53,6 +53,7 @@ class Description:
     # The vertices to list, in order.
     vertices: tuple[str, ...]
     normalizer: str | None = None
+    extra_entries: tuple[str, ...] = ()
     training: TrainingSummary | None = None
     # By vertex, the size of its updater state and its training settings in words.
     vertex_training: Mapping[str, tuple[int, str]] = field(default_factory=dict)

@@ -41,11 +41,13 @@ class Sheet:
     separator: str
 
 
-def read_sheet(file: FileSource, skip_rows: int | None) -> Sheet:
+def read_sheet(file: FileSource, skip_rows: int | None, decimal: str | None) -> Sheet:
     """With `skip_rows` None, the title and the header are told from the data by their words."""
     text = _text(file)
     separator = _separator(text, skip_rows or 0)
     rows = list(_rows(text, separator))
+    if separator == "," and '"' not in text and _is_one_column(rows, decimal):
+        rows = list(_rows(text, separator := ";"))
     if skip_rows is None:
         header, rows = _without_heading(rows)
     else:
@@ -66,7 +68,8 @@ def commonest(values: Iterable[int]) -> int:
 
 def _text(file: FileSource) -> str:
     entry = loose_file(file)
-    refuse_placeholder(entry.head())
+    if entry.size:
+        refuse_placeholder(entry.head())
     text = decoded(entry.read())
     if re.search(r"[\0-\x08]", text):
         raise FileFormatError("it is not text; save a spreadsheet as CSV first")
@@ -104,6 +107,14 @@ def _separator(text: str, skip_rows: int) -> str:
             return separator
     # One column, whose empty neighbours may have left their separators.
     return ";" if re.search(r";\s*$", text) else ","
+
+
+def _is_one_column(rows: list[Row], decimal: str | None) -> bool:
+    """Are the commas decimal marks? A heading of one cell over pairs such as 1,5 says so."""
+    if not rows or not all(is_numeral(",".join(row.cells)) for row in rows if _numerals(row)):
+        return False
+    headings = [row for row in rows if not _numerals(row)]
+    return decimal == "," or (decimal is None and bool(headings) and headings[-1].length == 1)
 
 
 def _without_heading(rows: list[Row]) -> tuple[list[str] | None, list[Row]]:

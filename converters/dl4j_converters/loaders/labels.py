@@ -28,7 +28,7 @@ def read_labels(source: LabelSource, count: int | None = None) -> tuple[str, ...
             raise TypeError(f"labels must be a list in class order, not a {type(source).__name__}")
         if not isinstance(source, str | os.PathLike):
             labels = tuple(map(str, source))
-        elif os.path.isdir(source):
+        elif Path(source).is_dir():
             labels = tuple(class_folders(source))
         else:
             labels = _in_file(source)
@@ -73,7 +73,8 @@ def _java_order(name: str) -> bytes:
 
 def _in_file(file: str | os.PathLike[str]) -> tuple[str, ...]:
     entry = loose_file(file)
-    refuse_placeholder(entry.head())
+    if entry.size:
+        refuse_placeholder(entry.head())
     text = decoded(entry.read()).strip()
     if re.search(r"[\0-\x08]", text):
         raise FileFormatError("it is not text; expected one label on each line")
@@ -94,7 +95,7 @@ def _in_file(file: str | os.PathLike[str]) -> tuple[str, ...]:
 
 def _label(line: str) -> str:
     """Without the quotes and the empty cells that a spreadsheet adds."""
-    line = line.strip().rstrip(",;\t ") if len(line.strip()) > 1 else line.strip()
+    line = line.strip().rstrip(",;\t ")
     quoted = re.fullmatch(r'"(.*)"', line)
     return quoted[1].replace('""', '"') if quoted else line
 

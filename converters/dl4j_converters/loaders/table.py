@@ -93,24 +93,34 @@ def examples(
     if table.label is None:
         raise ValueError("training needs the label columns; name them with Table(label=...)")
     with located(source_name(file)):
+        if isinstance(table.label, tuple):
+            features, targets = with_label_columns(table, file)
+            if (count := targets.shape[1]) != classes:
+                raise ShapeError(f"it has {count} label columns, but the model gives {classes}")
+            return features, targets
         reading = _Reading(table, file)
         found = reading.sheet.rows
         features = np.stack([reading.features(row) for row in found])
-        if isinstance(table.label, tuple):
-            if (count := len(reading.labels)) != classes:
-                raise ShapeError(f"it has {count} label columns, but the model gives {classes}")
-            return features, np.stack([reading.numbers(row, reading.labels) for row in found])
         # A single output tells two classes apart, and its target is the class itself.
         indices = np.array([reading.class_of(row, max(classes, 2), names or ()) for row in found])
     wanted = np.arange(classes) if classes > 1 else 1
     return features, (indices[:, None] == wanted).astype(np.float32)
 
 
+def with_label_columns(table: Table, file: FileSource) -> tuple[np.ndarray, np.ndarray]:
+    """The features, and the numbers in the label columns."""
+    with located(source_name(file)):
+        reading = _Reading(table, file)
+        found = reading.sheet.rows
+        features = np.stack([reading.features(row) for row in found])
+        return features, np.stack([reading.numbers(row, reading.labels) for row in found])
+
+
 class _Reading:
     """A file's rows, and what each of their columns is for."""
 
     def __init__(self, table: Table, file: FileSource) -> None:
-        self.sheet = sheet = read_sheet(file, table.skip_rows)
+        self.sheet = sheet = read_sheet(file, table.skip_rows, table.decimal)
         self.labels = self._label_columns(table.label)
         self._columns = [index for index in range(sheet.width) if index not in self.labels]
         self._length = commonest(row.length for row in sheet.rows)

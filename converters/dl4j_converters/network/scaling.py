@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -37,3 +37,11 @@ class Normalizer:
     def is_finite(self) -> bool:
         arrays = (x for s in self.scalings for x in (s.center, s.spread, s.floor))
         return all(np.isfinite(x).all() for x in arrays)
+
+
+@dataclass(frozen=True, eq=False)
+class StatedNormalizer:
+    """The base of the public class, for the options, which lie below the formats."""
+
+    # The files that it was made from, which no output may replace.
+    _files: tuple[str, ...] = field(default=(), repr=False, kw_only=True)

@@ -86,5 +86,10 @@ def other_entries(entries: Mapping[str, Entry]) -> tuple[dict[str, bytes], list[
     return found, warnings
 
 
+def object_names(entries: Mapping[str, Entry]) -> tuple[str, ...]:
+    """Their content is Java-serialized, so it is never opened."""
+    return tuple(name.removeprefix("objects/") for name in entries if name.startswith("objects/"))
+
+
 def _packed_size(entry: Entry) -> int:
     return entry.size if entry.packed_size is None else entry.packed_size

@@ -32,6 +32,7 @@ def describe(model: Dl4jModel, options: Options) -> Description:
         types=types,
         vertices=network.order,
         normalizer=normalizer.kind if isinstance(normalizer, Normalizer) else None,
+        extra_entries=model.extra_entries,
         training=training,
         vertex_training=by_vertex,
     )

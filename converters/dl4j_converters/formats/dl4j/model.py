@@ -27,6 +27,8 @@ class Dl4jModel(StoredModel):
     normalizer: Normalizer | ModelError | None = None
     updater_state: NDArray[Any] | ModelError | None = None
     other_entries: Mapping[str, bytes] = field(default_factory=dict)
+    # The names that ModelSerializer.addObjectToFile was given.
+    extra_entries: tuple[str, ...] = ()
     mask_warnings: tuple[str, ...] = ()
     # The configuration as it was parsed, and the header of its parameter array.
     tree: Any = None

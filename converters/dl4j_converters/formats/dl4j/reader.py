@@ -176,6 +176,7 @@ def _with_contents(
             *faults,
         ),
         other_entries=others,
+        extra_entries=extras.object_names(entries),
         updater_state=state if with_state else None,
     )
 

@@ -1,0 +1,175 @@
+"""A normalizer that the Java program made in code, and that is in no file."""
+
+from __future__ import annotations
+
+import io
+import math
+import struct
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dl4j_converters.containers.entries import FileSource, loose_file, source_name
+from dl4j_converters.containers.signatures import refuse_placeholder
+from dl4j_converters.errors import FileFormatError, located
+from dl4j_converters.formats.dl4j import fitting
+from dl4j_converters.formats.dl4j.fitting import Batches
+from dl4j_converters.formats.dl4j.legacy.releases import release_index
+from dl4j_converters.formats.dl4j.normalizers import NORMALIZER_MAGIC, Statistics, read_normalizer
+from dl4j_converters.nd4j_arrays import looks_like_array, read_array, write_vector
+from dl4j_converters.network import scaling
+
+VGG16 = "IMAGE_VGG16"
+_VGG16_MEANS = (103.939, 116.779, 123.68)
+
+
+@dataclass(frozen=True, eq=False)
+class Normalizer(scaling.StatedNormalizer):
+    """A normalizer that was never saved with the model. Pass it as `normalize=`.
+
+    Make one with a class method. It is applied as the model's release applies it.
+    """
+
+    _kind: str
+    # The numbers that NormalizerSerializer writes before the statistics.
+    _settings: tuple[float, ...] = ()
+    # Those of the features, and then any of the labels.
+    _statistics: tuple[Statistics, ...] = field(default=(), repr=False)
+    _is_fitted: bool = field(default=False, repr=False)
+
+    @classmethod
+    def image_scaler(cls, low: float = 0, high: float = 1, bits: int = 8) -> Normalizer:
+        """ImagePreProcessingScaler: pixels of that many bits go to the range `low` to `high`."""
+        if not 1 <= bits <= 64:
+            raise ValueError(f"bits must be from 1 to 64, not {bits}")
+        return cls("IMAGE_MIN_MAX", (*_range(low, high), 2.0**bits - 1))
+
+    @classmethod
+    def vgg16(cls) -> Normalizer:
+        """VGG16ImagePreProcessor: subtracts ImageNet's mean from each of three channels."""
+        return cls(VGG16, (), ((np.array(_VGG16_MEANS), np.ones(3)),))
+
+    @classmethod
+    def standardize(
+        cls,
+        features: Batches,
+        labels: Batches | None = None,
+        *,
+        mask: Batches | None = None,
+        label_mask: Batches | None = None,
+    ) -> Normalizer:
+        """NormalizerStandardize, fitted on the training data.
+
+        Args:
+            features: An array in DL4J's order of axes, or an iterable of such batches.
+            labels: The same for the labels, if Java called `fitLabel(true)`.
+            mask, label_mask: For sequences, which steps count: [examples, steps].
+
+        Raises:
+            ModelError: The data is empty or not finite, or its shapes disagree.
+        """
+        sides = [(features, mask), *([] if labels is None else [(labels, label_mask)])]
+        return cls("STANDARDIZE", (), tuple(fitting.mean_and_deviation(*s) for s in sides), True)
+
+    @classmethod
+    def min_max(
+        cls,
+        features: Batches,
+        labels: Batches | None = None,
+        *,
+        low: float = 0,
+        high: float = 1,
+        mask: Batches | None = None,
+        label_mask: Batches | None = None,
+    ) -> Normalizer:
+        """NormalizerMinMaxScaler(low, high), fitted on the training data as for `standardize`."""
+        sides = [(features, mask), *([] if labels is None else [(labels, label_mask)])]
+        target = _range(low, high)
+        return cls("MIN_MAX", target, tuple(fitting.least_and_most(*s) for s in sides), True)
+
+    @classmethod
+    def standardize_from_files(cls, *files: FileSource) -> Normalizer:
+        """What NormalizerStandardize.save wrote: mean and deviation, then any of the labels.
+
+        Raises:
+            FileFormatError: A file is no ND4J array, or the files do not belong together.
+        """
+        pairs = _pairs(files)
+        if any((deviation < 0).any() for _, deviation in pairs):
+            raise FileFormatError("a deviation is negative; give the mean's file first")
+        return cls("STANDARDIZE", (), pairs)
+
+    @classmethod
+    def min_max_from_files(cls, *files: FileSource, low: float = 0, high: float = 1) -> Normalizer:
+        """What NormalizerMinMaxScaler.save wrote: minimum and maximum, then any of the labels.
+
+        The files do not hold the range, `low` to `high`. Errors are those of
+        `standardize_from_files`.
+        """
+        pairs = _pairs(files)
+        if any((least > most).any() for least, most in pairs):
+            raise FileFormatError("a minimum is above its maximum; give the minimum's file first")
+        return cls("MIN_MAX", _range(low, high), pairs)
+
+
+def serialized(stated: Normalizer, reverses_vgg16: bool = False) -> bytes:
+    """As NormalizerSerializer writes it. It cannot write VGG16's, so that is a standardizer."""
+    kind, statistics = stated._kind, stated._statistics
+    if kind == VGG16:
+        kind = "STANDARDIZE"
+        statistics = tuple((m[::-1] if reverses_vgg16 else m, ones) for m, ones in statistics)
+    file = io.BytesIO()
+    file.write(NORMALIZER_MAGIC + struct.pack(">iH", 1, len(kind)) + kind.encode())
+    if statistics:
+        file.write(struct.pack("?", len(statistics) == 2))
+    file.write(struct.pack(f">{len(stated._settings)}d", *stated._settings))
+    for pair in statistics:
+        for vector in pair:
+            # Every release reads this header.
+            write_vector(file, vector, "JAVACPP")
+    return file.getvalue()
+
+
+def as_numbers(stated: Normalizer, release: int | None) -> scaling.Normalizer:
+    if release is not None and release <= release_index("0.7.1"):
+        # These releases widen a narrow range without the rounding that float32 would bring.
+        wide = ((a.astype(np.float64), b.astype(np.float64)) for a, b in stated._statistics)
+        stated = replace(stated, _statistics=tuple(wide)) if stated._kind == "MIN_MAX" else stated
+    return replace(read_normalizer(serialized(stated)), kind=stated._kind)
+
+
+def is_fitted_standardizer(stated: Normalizer) -> bool:
+    return stated._is_fitted and stated._kind == "STANDARDIZE"
+
+
+def _range(low: float, high: float) -> tuple[float, float]:
+    if low == high or not math.isfinite(high - low):
+        raise ValueError(f"low and high must be two different numbers, not {low} and {high}")
+    return float(low), float(high)
+
+
+def _pairs(files: Sequence[FileSource]) -> tuple[Statistics, ...]:
+    if len(files) not in (2, 4):
+        raise ValueError(f"expected two files, or four with those of the labels, not {len(files)}")
+    vectors = [_vector(file) for file in files]
+    pairs = tuple(zip(vectors[::2], vectors[1::2], strict=True))
+    for first, second in pairs:
+        if first.size != second.size:
+            raise FileFormatError(f"two files of a pair have {first.size} and {second.size} values")
+    return pairs
+
+
+def _vector(file: FileSource) -> NDArray[Any]:
+    with located(source_name(file)):
+        entry = loose_file(file)
+        refuse_placeholder(entry.head())
+        if not looks_like_array(entry.head()):
+            raise FileFormatError("it is not an ND4J array, as a normalizer's save() writes it")
+        with entry.stream() as stream:
+            values = read_array(stream).values
+        if not 0 < values.size == max(values.shape, default=1):
+            raise FileFormatError(f"it has the shape {values.shape}; expected one row of numbers")
+        return values.ravel().astype(np.float32 if values.itemsize < 8 else np.float64)

@@ -1,0 +1,90 @@
+"""The value of --normalizer: a file, or a normalizer that is stated in words."""
+
+from __future__ import annotations
+
+import argparse
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dl4j_converters.errors import ModelError
+from dl4j_converters.formats.dl4j.stated_normalizer import Normalizer
+from dl4j_converters.loaders.table import Table, with_label_columns
+
+HELP = (
+    "build in a normalizer's file, or one that was never saved: image[:low=-1,high=1], vgg16, "
+    "standardize:MEAN,DEVIATION, standardize:TRAINING.csv[,label=N], or min-max likewise"
+)
+_NUMBERS = {"low": float, "high": float, "bits": int}
+_OF_A_TABLE = ("label", "skip_rows", "decimal", "fit_labels")
+_SETTINGS = {
+    "image": ("low", "high", "bits"),
+    "vgg16": (),
+    "standardize": (),
+    "min-max": ("low", "high"),
+}
+
+
+def normalizer(text: str) -> str | Normalizer:
+    kind, _, rest = text.partition(":")
+    kind = kind.lower().replace("_", "-")
+    if kind not in _SETTINGS or Path(text).is_file():
+        return text
+    files, settings = [], {}
+    for part in filter(None, map(str.strip, rest.split(","))):
+        if setting := re.fullmatch(r"([a-z_-]+)=(.*)", part):
+            settings[setting[1].replace("-", "_")] = setting[2]
+        else:
+            files.append(str(Path(part).expanduser()))
+    try:
+        return replace(_stated(kind, files, settings), _files=tuple(files))
+    except (ValueError, OSError, EOFError, ModelError) as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def normalizer_files(choice: Any) -> tuple[Any, ...]:
+    return choice._files if isinstance(choice, Normalizer) else (choice,)
+
+
+def _stated(kind: str, files: list[str], settings: dict[str, str]) -> Normalizer:
+    is_fixed = kind in ("image", "vgg16")
+    is_table = not is_fixed and len(files) == 1 and not files[0].lower().endswith(".npy")
+    known = (*_SETTINGS[kind], *(_OF_A_TABLE if is_table else ()))
+    if unknown := [*(name for name in settings if name not in known), *(files * is_fixed)]:
+        takes = ", ".join(f"{name}=" for name in known) or "no setting"
+        raise ValueError(f"{kind} takes {takes} here, not {unknown[0]!r}")
+    numbers = {name: _NUMBERS[name](settings[name]) for name in settings if name in _NUMBERS}
+    if is_fixed:
+        return Normalizer.vgg16() if kind == "vgg16" else Normalizer.image_scaler(**numbers)
+    if not files:
+        raise ValueError(f"name the training data, as {kind}:FILE, or two files of statistics")
+    fit, read = {
+        "standardize": (Normalizer.standardize, Normalizer.standardize_from_files),
+        "min-max": (Normalizer.min_max, Normalizer.min_max_from_files),
+    }[kind]
+    if len(files) > 1:
+        return read(*files, **numbers)
+    return fit(*(_table(files[0], settings) if is_table else [np.load(files[0])]), **numbers)
+
+
+def _table(file: str, settings: dict[str, str]) -> tuple[np.ndarray, ...]:
+    ends: Any = tuple(
+        int(end) if re.fullmatch(r"-?\d+", end) else end
+        for end in settings.get("label", "").split(":")
+    )
+    word = settings.get("decimal", "")
+    decimal: Any = {"": None, "point": ".", "comma": ","}.get(word, word)
+    table = Table(
+        None if ends == ("",) else ends[0] if len(ends) == 1 else ends,
+        skip_rows=int(settings["skip_rows"]) if "skip_rows" in settings else None,
+        decimal=decimal,
+    )
+    match settings.get("fit_labels", "false").lower():
+        case "false":
+            return tuple(table.arrays(file))
+        case "true" if isinstance(table.label, tuple):
+            return with_label_columns(table, file)
+    raise ValueError("fit_labels is true or false, and true needs label=FIRST:LAST")

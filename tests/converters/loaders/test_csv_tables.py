@@ -1,0 +1,139 @@
+"""CSV files against the real RecordReaderDataSetIterator, and as people save them."""
+
+import numpy as np
+import pytest
+
+import dl4j_import
+from dl4j_converters.loaders.base import fitted
+from dl4j_converters.loaders.table import examples, rows
+from dl4j_import import FileFormatError, ShapeError, Table, UnsupportedError
+from recorded import FIXTURES
+
+FOLDER = FIXTURES / "tables"
+CLEAN = np.array([[1.5, 2, -3], [4, 0.25, 1234.5]], np.float32)
+
+
+def features(text, *label, **options):
+    return Table(*label, **options).arrays(text if isinstance(text, bytes) else text.encode())[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "label", "classes"),
+    [
+        ("class", 1, 3),
+        ("class", "Kind", 3),
+        ("last", -1, 4),
+        ("regression", (2, 3), 2),
+        ("regression", ("depth", "price"), 2),
+    ],
+)
+def test_gives_the_iterators_arrays(name, label, classes):
+    expected = [np.load(FOLDER / f"{name}_{part}.npy") for part in ("features", "labels")]
+    found = examples(Table(label), FOLDER / "table.csv", classes)
+    for ours, theirs in zip(found, expected, strict=True):
+        np.testing.assert_array_equal(ours, theirs, strict=True)
+    np.testing.assert_array_equal(Table(label).arrays(FOLDER / "table.csv")[0], expected[0])
+
+
+def test_without_a_label_every_column_is_a_feature():
+    (found,) = Table().arrays(FOLDER / "table.csv")
+    np.testing.assert_array_equal(found, np.load(FOLDER / "all_features.npy"), strict=True)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1.5,2,-3\n4,0.25,1234.5",
+        "a,b,c\r\n\r\n1.5, 2, -3\r\n,,\r\n4,0.25,1234.5\r\n\r\n",
+        "Sales, 2024\n\na,b,c\n1.5,2,-3\n4,0.25,1234.5",
+        "2024 sales;;\nYear;2024;\na;b;c\n1,5;2;-3\n4;0,25;1.234,5",
+        "Sales\n1.5,2,-3\n4,0.25,1234.5",
+        "sep=;\n1,5;2;-3;\n4;0,25;1 234,5;",
+        "a\tb, in cm\tc\r1,5\t2\t\N{MINUS SIGN}3\r4\t0,25\t1234,5",
+        '"a","b\nin cm","c"\n"1,5","2","-3"\n"4","0,25","1234,5"',
+        'a,b,c,\n1.5,2,-3,\n4,0.25,"1,234.5",',
+        "1.5  2  -3\n4  0.25  1234.5",
+        "\ufeff1.5,2,-3\n4,0.25,1234.5",
+        "a\tb\tc\n1.5\t2\t-3\n4\t0.25\t1234.5".encode("utf-16"),
+        "Größe;Höhe;Maß\n1,5;2;-3\n4;0,25;1234,5".encode("cp1252"),
+    ],
+)
+def test_a_file_as_people_save_it_gives_the_clean_result(text):
+    np.testing.assert_array_equal(features(text), CLEAN, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a,b\n\n1,2\n3,x", r"row 4, column 2 \('b'\): 'x' is no number"),
+        ("1,,3\n4,5,6", "row 1, column 2: the cell is empty"),
+        ("1,oops,3\n4,5,6", "row 1, column 2: 'oops' is no number.*skip_rows"),
+        ("NA,NA\n1,2", "row 1, column 1: 'NA'"),
+        ("NA,,\n1,2,3", "row 1, column 1: 'NA'"),
+        ("5 kg,6 kg\n1,2", "row 1, column 1: '5 kg'"),
+        ("#DIV/0!,#N/A\n1,2", "row 1, column 1"),
+        ("a,b\nc,d\n1,2", "row 2, column 1"),
+        ("id,2019,2020\n1,2,3", "row 1, column 1: 'id'.*skip_rows"),
+        ("1,2\n3,4,5\n6,7,8", "row 1 has 2 cells, but the table has 3"),
+        ("1,2\n3,NaN", "row 2, column 2: 'NaN'"),
+        ("1,2\n3,1e39", "too large"),
+        ("1,234;5\n6;7", "'1,234' can be a fraction or thousands"),
+        ("1.234;5\n6;7", "'1.234' can be a fraction or thousands"),
+        ("1.234;0,5\n6;7", "'1.234' can be a fraction or thousands"),
+        ("1,5;2,5\n6.5;7", "'6.5' is no number in a table with decimal commas"),
+        ('1,2\n3,"4\n5,6', "row 2 is not CSV"),
+        ("a,b\n", "no row of numbers"),
+        ("", "no row of numbers"),
+        ("PK\3\4\0\0", "not text"),
+    ],
+)
+def test_what_is_unclear_is_named(text, message):
+    with pytest.raises(FileFormatError, match=message):
+        features(text)
+
+
+def test_options_settle_what_is_ambiguous():
+    assert features("1,250;5", decimal=",").tolist() == [[1.25, 5]]
+    assert features("1,250;5", decimal=".").tolist() == [[1250, 5]]
+    assert features("1,5\n2,25", decimal=",").tolist() == [[1.5], [2.25]]
+    assert features("x\n1,5\n2,25").tolist() == [[1.5], [2.25]]
+    assert features("id,2019,2020\n1,2,3", "id", skip_rows=1).tolist() == [[2, 3]]
+
+
+def test_a_short_row_never_moves_the_label_among_the_features():
+    with pytest.raises(FileFormatError, match="row 3 has 2 cells"):
+        features("1,2,0\n3,4,1\n5,1", -1)
+    assert features("a,b,kind\n1,2,\n3,4,", "kind").tolist() == [[1, 2], [3, 4]]
+
+
+def test_a_bad_row_does_not_lose_the_others():
+    found = dict(rows(Table(), b"a,b\n1,2\n\n3,x\n5,6"))
+    assert list(found) == [2, 4, 5]
+    assert isinstance(found[4], FileFormatError)
+    assert found[5].tolist() == [5, 6]
+
+
+def test_classes_are_indices_or_names():
+    text = b"1,cat\n2,0\n3,dog"
+    assert examples(Table(1), text, 2, ["dog", "cat"])[1].tolist() == [[0, 1], [1, 0], [1, 0]]
+    assert examples(Table(1), text, 1, ["dog", "cat"])[1].tolist() == [[1], [0], [0]]
+    for cell in ("2", "-1", "0.5", "cow"):
+        with pytest.raises(FileFormatError, match=f"row 1, column 2: '{cell}' is no class"):
+            examples(Table(1), f"1,{cell}".encode(), 2)
+
+
+def test_the_columns_must_fit_the_model():
+    with pytest.raises(ShapeError, match=r"3 columns, but the model takes 2.*label="):
+        fitted(Table(), (2,), ("features",)).arrays(b"1,2,0")
+    with pytest.raises(ShapeError, match="rows of numbers"):
+        fitted(Table(), (2, 5), ("features", "time"))
+    with pytest.raises(FileFormatError, match="no columns are named 'c'; the header has 'a', 'b'"):
+        features("a,b\n1,2", "c")
+
+
+@pytest.mark.parametrize("name", ["process.json", "process.yaml", "schema.json"])
+@pytest.mark.parametrize("read", [Table().arrays, dl4j_import.describe])
+def test_a_transform_process_is_recognised(name, read):
+    kind = "Schema" if name == "schema.json" else "TransformProcess"
+    with pytest.raises(UnsupportedError, match=f"DataVec {kind}, which is not supported"):
+        read(FOLDER / name)
