@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from datetime import date
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import TypeVar
@@ -128,12 +128,7 @@ class _Search:
             file = self.stack.enter_context(entry.open())
             archive = self.stack.enter_context(zips.open_zip(file))
         infos, lost = zips.files_in(archive), zips.lost_entry(archive)
-        files = {
-            path: Entry(
-                str(path), i.file_size, partial(zips.open_entry, archive, i), i.compress_size
-            )
-            for path, i in infos.items()
-        }
+        files = zips.entries_in(archive)
         try:
             container = self.among(files, infos, depth)
         except NoModelError:
@@ -145,7 +140,7 @@ class _Search:
     def among(
         self, files: Files, infos: Mapping[PurePosixPath, zipfile.ZipInfo], depth: int
     ) -> Container:
-        files = {path: entry for path, entry in files.items() if not _is_litter(path)}
+        files = {path: entry for path, entry in files.items() if not is_litter(path)}
         files, infos = self._renamed(files), self._renamed(infos)
         named = [path for path in files if path.name == self.layout.main]
         if sure := [path for path in named if self._is_main(path, files)]:
@@ -261,7 +256,7 @@ def _only(found: Mapping[str, Container], advice: str) -> Container:
     return next(iter(found.values()))
 
 
-def _is_litter(path: PurePosixPath) -> bool:
+def is_litter(path: PurePosixPath) -> bool:
     return not path.name or "__MACOSX" in path.parts or path.name.startswith("._")
 
 

@@ -7,12 +7,15 @@ import lzma
 import struct
 import zipfile
 from collections.abc import Iterable
+from contextlib import ExitStack
+from functools import partial
 from pathlib import PurePosixPath
 from typing import IO, Any, cast
 
 from isal import isal_zlib
 
 from dl4j_converters.containers import inflating
+from dl4j_converters.containers.entries import Entry
 from dl4j_converters.errors import FileFormatError
 
 _ERRORS: tuple[type[Exception], ...] = (
@@ -48,6 +51,19 @@ def listing_cost(pieces: Iterable[bytes]) -> int:
 def files_in(archive: zipfile.ZipFile) -> dict[PurePosixPath, zipfile.ZipInfo]:
     named = ((info.filename.replace("\\", "/"), info) for info in archive.infolist())
     return {PurePosixPath(name): info for name, info in named if not name.endswith("/")}
+
+
+def entries_in(archive: zipfile.ZipFile) -> dict[PurePosixPath, Entry]:
+    return {
+        path: Entry(str(path), i.file_size, partial(open_entry, archive, i), i.compress_size)
+        for path, i in files_in(archive).items()
+    }
+
+
+def members(entry: Entry, stack: ExitStack) -> dict[PurePosixPath, Entry]:
+    """The files in a zip, which can be read until `stack` is closed."""
+    with entry.guarded():
+        return entries_in(stack.enter_context(open_zip(stack.enter_context(entry.open()))))
 
 
 def lost_entry(archive: zipfile.ZipFile) -> str | None:

@@ -1,0 +1,1 @@
+"""Migrates every model of a folder."""

@@ -1,0 +1,90 @@
+"""What a search of a folder gives: plain data, which can go to another process."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from dl4j_converters.containers import zips
+from dl4j_converters.containers.entries import Entry, loose_file, spooled, without_gzip
+from dl4j_converters.errors import FileFormatError, located
+
+INSIDE = "!/"
+
+
+@dataclass(frozen=True, order=True)
+class Location:
+    """A path below the searched folder, then the entry in each archive. Both use slashes."""
+
+    path: str
+    entries: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return INSIDE.join((self.path, *self.entries))
+
+    @property
+    def name(self) -> str:
+        return str(self).rpartition("/")[2]
+
+    @property
+    def folder(self) -> str:
+        return str(self).rpartition("/")[0]
+
+    def inner(self, entry: str) -> Location:
+        return Location(self.path, (*self.entries, entry))
+
+    def source(self, root: Path) -> Path | bytes:
+        """What `load` takes as a model, as weights or as a normalizer."""
+        if not self.entries:
+            return root / self.path
+        with located(str(self)), ExitStack() as stack:
+            entry = loose_file(root / self.path)
+            for name in self.entries[:-1]:
+                entry = without_gzip(spooled(_member(entry, name, stack).pieces()))
+            return _member(entry, self.entries[-1], stack).read()
+
+
+def _member(archive: Entry, name: str, stack: ExitStack) -> Entry:
+    if (member := zips.members(archive, stack).get(PurePosixPath(name))) is None:
+        raise FileFormatError(f"the archive no longer holds {name}")
+    return member
+
+
+@dataclass(frozen=True)
+class File:
+    location: Location
+    sha256: str
+
+
+@dataclass(frozen=True)
+class FoundModel:
+    """A model, or what is left of one: a damaged file is refused when it is read."""
+
+    location: Location
+    sha256: str
+    # The name of its format.
+    format: str
+    # Other places that hold the same model with the same weights.
+    copies: tuple[Location, ...] = ()
+    weights: File | None = None
+    # The separate normalizer beside it, if only one fits. It is never applied unasked.
+    normalizer: File | None = None
+    labels: tuple[Location, ...] = ()
+    word_vectors: tuple[Location, ...] = ()
+    # The files that could each be its weights, where none was taken.
+    weight_candidates: tuple[Location, ...] = ()
+    # A sentence for each choice that was left open.
+    ambiguities: tuple[str, ...] = ()
+    # To pass as `dl4j_version`: the release of this build file, which the model's file allows.
+    release: str | None = None
+    build_file: str | None = None
+    # A sentence for anything else that its user should know, such as a release that cannot be.
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Findings:
+    models: tuple[FoundModel, ...]
+    # A sentence for each file that could not be searched, and for weights that have no model.
+    warnings: tuple[str, ...] = ()
