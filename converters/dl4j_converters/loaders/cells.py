@@ -5,7 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -110,25 +110,52 @@ def _separator(text: str, skip_rows: int) -> str:
 
 
 def _is_one_column(rows: list[Row], decimal: str | None) -> bool:
-    """Are the commas decimal marks? A heading of one cell over pairs such as 1,5 says so."""
+    """Are the commas decimal marks? A heading of one cell over pairs such as 1,5 leaves doubt."""
     if not rows or not all(is_numeral(",".join(row.cells)) for row in rows if _numerals(row)):
         return False
     headings = [row for row in rows if not _numerals(row)]
-    return decimal == "," or (decimal is None and bool(headings) and headings[-1].length == 1)
+    if decimal is None and headings and headings[-1].length == 1 and len(headings) < len(rows):
+        raise FileFormatError(
+            "it can be one column with decimal commas, or two columns under a title; "
+            "state the decimal mark with --decimal (decimal=)"
+        )
+    return decimal == ","
 
 
 def _without_heading(rows: list[Row]) -> tuple[list[str] | None, list[Row]]:
     """Whatever may be a damaged row of data stays among the rows, and is refused there."""
     width = _usual_width(rows)
     top = next((i for i, row in enumerate(rows) if 2 * _numerals(row) > width), len(rows))
+    words = _columns_of_words([row for row in rows if _numerals(row)])
     for index, row in enumerate(rows[:top]):
         names = sum(map(_is_name, row.cells))
         if len(row.cells) >= width and not _numerals(row) and 2 * names >= len(row.cells):
-            if all(_is_title(above, width) for above in rows[:index]):
+            is_topmost = all(_is_title(above, width) for above in rows[:index])
+            if is_topmost and not _may_be_data(row, words):
                 return row.cells, rows[index + 1 :]
             break
-    titles = (i for i, row in enumerate(rows) if _numerals(row) or not _is_title(row, width))
-    return None, rows[next(titles, len(rows)) :]
+    for index, row in enumerate(rows):
+        if _numerals(row) or not _is_title(row, width) or _may_be_data(row, words):
+            return None, rows[index:]
+    return None, []
+
+
+def _columns_of_words(rows: list[Row]) -> dict[int, set[str]]:
+    """The words in each column that has mostly words, such as the names of classes."""
+    found = defaultdict[int, list[str]](list)
+    for row in rows[:_SAMPLED_ROWS]:
+        for index, cell in enumerate(row.cells):
+            if _is_name(cell):
+                found[index].append(cell)
+    count = min(len(rows), _SAMPLED_ROWS)
+    return {index: set(cells) for index, cells in found.items() if 2 * len(cells) > count}
+
+
+def _may_be_data(row: Row, words: dict[int, set[str]]) -> bool:
+    """Is it a class's name whose numbers are missing?"""
+    names = {index: cell for index, cell in enumerate(row.cells) if _is_name(cell)}
+    is_known = any(cell in words.get(index, ()) for index, cell in names.items())
+    return is_known or (bool(names) and names.keys() <= words.keys())
 
 
 def _is_title(row: Row, width: int) -> bool:

@@ -178,6 +178,8 @@ class _Reading:
     def _advice(self, row: Row) -> str:
         if not (self._may_lack_header and row is self.sheet.rows[0]):
             return ""
+        if self.sheet.header and 2 * sum(map(is_numeral, row.cells)) > self.sheet.width:
+            return ""
         return "; if this row is a title or a header, pass over it with --skip-rows (skip_rows=)"
 
     def _label_columns(self, label: Column | tuple[Column, Column] | None) -> range:

@@ -75,6 +75,7 @@ def test_a_file_as_people_save_it_gives_the_clean_result(text):
         ("a,b\nc,d\n1,2", "row 2, column 1"),
         ("id,2019,2020\n1,2,3", "row 1, column 1: 'id'.*skip_rows"),
         ("1,2\n3,4,5\n6,7,8", "row 1 has 2 cells, but the table has 3"),
+        ("x\n1,5\n2,25", "one column with decimal commas, or two"),
         ("1,2\n3,NaN", "row 2, column 2: 'NaN'"),
         ("1,2\n3,1e39", "too large"),
         ("1,234;5\n6;7", "'1,234' can be a fraction or thousands"),
@@ -96,7 +97,8 @@ def test_options_settle_what_is_ambiguous():
     assert features("1,250;5", decimal=",").tolist() == [[1.25, 5]]
     assert features("1,250;5", decimal=".").tolist() == [[1250, 5]]
     assert features("1,5\n2,25", decimal=",").tolist() == [[1.5], [2.25]]
-    assert features("x\n1,5\n2,25").tolist() == [[1.5], [2.25]]
+    assert features("x\n1,5\n2,25", decimal=",").tolist() == [[1.5], [2.25]]
+    assert features("x\n1,5\n2,25", decimal=".").tolist() == [[1, 5], [2, 25]]
     assert features("id,2019,2020\n1,2,3", "id", skip_rows=1).tolist() == [[2, 3]]
 
 
@@ -104,6 +106,13 @@ def test_a_short_row_never_moves_the_label_among_the_features():
     with pytest.raises(FileFormatError, match="row 3 has 2 cells"):
         features("1,2,0\n3,4,1\n5,1", -1)
     assert features("a,b,kind\n1,2,\n3,4,", "kind").tolist() == [[1, 2], [3, 4]]
+
+
+@pytest.mark.parametrize("first", [",,cow", "NA,NA,cow", "oops,,cat"])
+def test_a_first_row_with_only_its_class_is_no_heading(first):
+    with pytest.raises(FileFormatError, match="row 1, column 1"):
+        features(f"{first}\n1,2,cat\n3,4,dog", -1)
+    assert features("Pets\na,b,kind\n1,2,cat\n3,4,dog", "kind").tolist() == [[1, 2], [3, 4]]
 
 
 def test_a_bad_row_does_not_lose_the_others():
