@@ -39,6 +39,8 @@ from dl4j_converters.validation import Problem
 from dl4j_import.api import describe, load, read
 from dl4j_import.authoring import validate, write
 from dl4j_import.exporters import export
+from dl4j_import.pipeline import Pipeline
+from dl4j_import.pipeline.predicting import Prediction
 from dl4j_import.report import Report
 from dl4j_import.saving import save
 from dl4j_import.sentences import Sentences, WordVectors
@@ -62,6 +64,8 @@ __all__ = [
     "Network",
     "Normalizer",
     "Parameter",
+    "Pipeline",
+    "Prediction",
     "Preprocessor",
     "Problem",
     "Report",

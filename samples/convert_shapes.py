@@ -9,6 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
+import dl4j_import
+
 SAMPLE = Path(__file__).resolve().parent / "shapes"
 SHADES = " .:*#"
 
@@ -24,20 +26,23 @@ def show_predictions(path: Path) -> None:
     import keras
 
     images, theirs = np.load(SAMPLE / "images.npy"), np.load(SAMPLE / "dl4j_output.npy")
-    classes, labels = (
-        (SAMPLE / name).read_text().split() for name in ("classes.txt", "labels.txt")
-    )
     ours = keras.saving.load_model(path).predict_on_batch(images)
-    guesses = [classes[index] for index in ours.argmax(axis=1)]
+    pipeline = dl4j_import.Pipeline(
+        SAMPLE / "model.zip",
+        labels=SAMPLE / "classes.txt",
+        normalize=dl4j_import.Normalizer.image_scaler(),
+    )
+    files = sorted(SAMPLE.glob("pictures/*/*.png"), key=lambda file: file.name)
+    results = pipeline.predict(files)
 
     print()
     pictures = images[:4].reshape(4, 16, 16)
     for row in range(0, 16, 2):
         cells = pictures[:, row : row + 2].max(axis=1) * (len(SHADES) - 0.01)
         print("   ".join("".join(SHADES[int(cell)] for cell in line) for line in cells))
-    print("   ".join(f"{guesses[i]} {ours[i].max():.0%}".center(16) for i in range(4)))
-    right = sum(guess == label for guess, label in zip(guesses, labels, strict=True))
-    print(f"\n{right} of {len(labels)} held-out images right.")
+    print("   ".join(f"{each.label} {each.scores.max():.0%}".center(16) for each in results[:4]))
+    right = sum(each.label == file.parent.name for each, file in zip(results, files, strict=True))
+    print(f"\n{right} of {len(files)} held-out images right.")
     print(f"Largest difference from DL4J's own output: {np.abs(ours - theirs).max():.1e}")
 
 

@@ -32,24 +32,28 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
 
     inspect = verb("inspect", "print a model's layers, shapes, parameter counts and warnings")
     convert = verb("convert", "write models for Keras, for serving, or for a newer DL4J")
+    predict = verb("predict", "run a model on image files, sentences or CSV rows")
     verify = verb("verify", "compare the converted model with recorded arrays or the real DL4J")
     classes = verb("classes", "list the DL4J classes that are supported")
     summary = "a model zip, an unzipped folder, or JSON or YAML"
     convert.add_argument("models", metavar="MODEL", nargs="+", help=summary)
-    for each in (inspect, verify):
+    for each in (inspect, predict, verify):
         each.add_argument("model", metavar="MODEL", help=summary)
-    for each in (inspect, convert, verify):
+    for each in (inspect, convert, predict, verify):
         _add_model_flags(each)
     _add_inspect_flags(inspect)
     _add_convert_flags(convert)
+    _add_predict_flags(predict)
     _add_verify_flags(verify)
-    for each in (convert, verify):
+    for each in (convert, predict):
+        _add_loader_flags(each)
+    for each in (convert, predict, verify):
         _add_normalizer_flags(each)
         summary = "reference: build from basic operations only, with no accelerated kernel"
         each.add_argument("--kernels", choices=["fast", "reference"], default="fast", help=summary)
     for each in (inspect, verify, classes):
         each.add_argument("--json", action="store_true", help="print JSON")
-    for each in (inspect, convert, verify, classes):
+    for each in (inspect, convert, predict, verify, classes):
         each.add_argument("--strict", action="store_true", help="fail on any warning")
         _repeatable(each, "--plugin", "FILE", "run this Python file's registrations first")
 
@@ -61,7 +65,9 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
         _check_verify(chosen, arguments)
     if arguments.command == "convert" and arguments.weights and len(arguments.models) > 1:
         chosen.error("--weights belongs to one model")
-    if arguments.command == "inspect" and arguments.batch_size < 1:
+    if arguments.command in ("convert", "predict"):
+        _check_loader(chosen, arguments)
+    if arguments.command in ("inspect", "predict") and arguments.batch_size < 1:
         chosen.error("--batch-size must be 1 or more")
     return arguments
 
@@ -124,6 +130,56 @@ def _add_convert_flags(parser: argparse.ArgumentParser) -> None:
     _repeatable(parser, "--masked-input", "NAME", "add a mask input for this input only")
     add("--compile", action="store_true", help="keep the loss and optimizer in a .keras file")
     add("--carry-state", action="store_true", help="add recurrent states as inputs and outputs")
+    summary = "add the signature raw to a SavedModel, which takes encoded image files or text"
+    add("--raw", choices=["images", "sentences"], help=summary)
+
+
+def _add_predict_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    summary = "an image, a CSV file, a text file with a sentence on each line, or a folder of them"
+    add("inputs", metavar="INPUT", nargs="+", help=summary)
+    add("--batch-size", type=int, default=32, help="how many to run at a time (default: 32)")
+    summary = "the CSV column to leave out: its name, its index from 0 (-1: last), or FIRST:LAST"
+    add("--label-column", metavar="COLUMN", type=_columns, help=summary)
+    summary = "the number of rows above a CSV file's data (default: its title and header)"
+    add("--skip-rows", metavar="N", type=_at_least_zero(int), help=summary)
+    summary = "a CSV file's decimal mark, . or , where its cells do not tell it"
+    add("--decimal", metavar="MARK", choices=[".", ","], help=summary)
+    printed = parser.add_mutually_exclusive_group().add_argument
+    printed("--json", action="store_true", help="print JSON")
+    printed("--csv", action="store_true", help="print CSV, with every score")
+
+
+def _add_loader_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    summary = "the classes: a text file with one on each line, or a folder of class folders"
+    add("--labels", metavar="PATH", help=summary)
+    add("--crop", action="store_true", help="crop images as NativeImageLoader's centre crop does")
+    add("--word-vectors", metavar="FILE", help="read sentences, with these word vectors")
+    add("--max-length", metavar="N", type=int, help="the most words of a sentence that count")
+    summary = "do not scale word vectors to length 1"
+    add("--no-unit-vectors", dest="unit_vectors", action="store_false", help=summary)
+    summary = "keep each word's case, digits and punctuation (no CommonPreprocessor)"
+    add("--no-preprocessor", dest="preprocessor", action="store_false", help=summary)
+    add("--keep-unknown", action="store_true", help="give unknown words a vector")
+
+
+def _check_loader(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> None:
+    changed = arguments.keep_unknown or not (arguments.unit_vectors and arguments.preprocessor)
+    if not arguments.word_vectors and (changed or arguments.max_length is not None):
+        parser.error("the flags for sentences need --word-vectors")
+    if arguments.word_vectors and (arguments.max_length or 0) < 1:
+        parser.error("--word-vectors needs a --max-length of 1 or more: maxSentenceLength in Java")
+    if arguments.command == "predict":
+        table = {"label": arguments.label_column}
+        table |= {"skip_rows": arguments.skip_rows, "decimal": arguments.decimal}
+        arguments.table = {name: value for name, value in table.items() if value is not None}
+        if sum(map(bool, (arguments.crop, arguments.word_vectors, arguments.table))) > 1:
+            parser.error("give the flags for images, for sentences or for tables, not a mixture")
+    elif bool(arguments.word_vectors) != (arguments.raw == "sentences"):
+        parser.error("--raw sentences and --word-vectors need each other")
+    elif arguments.crop and arguments.raw != "images":
+        parser.error("--crop needs --raw images")
 
 
 def _add_verify_flags(parser: argparse.ArgumentParser) -> None:
@@ -175,6 +231,11 @@ def _at_least_zero(kind: type) -> Any:
         return kind(text)
 
     return number
+
+
+def _columns(text: str) -> Any:
+    ends = tuple(int(end) if re.fullmatch(r"-?[0-9]+", end) else end for end in text.split(":", 1))
+    return ends if ends[1:] else ends[0]
 
 
 def _limit(text: str) -> tuple[str, float]:

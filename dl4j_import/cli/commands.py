@@ -14,6 +14,7 @@ from dl4j_converters.errors import ModelError
 from dl4j_import.classes import supported_classes
 from dl4j_import.cli import tables
 from dl4j_import.cli.convert import convert, protect_sources
+from dl4j_import.cli.predict import predict
 from dl4j_import.cli.terminal import Session
 from dl4j_import.drawing import draw
 
@@ -89,6 +90,7 @@ def classes(arguments: Namespace, session: Session) -> int:
 COMMANDS: dict[str, Callable[[Namespace, Session], int]] = {
     "inspect": inspect,
     "convert": convert,
+    "predict": predict,
     "verify": verify,
     "classes": classes,
 }

@@ -7,6 +7,7 @@ import warnings
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from dl4j_converters.errors import ExportError, ModelError, ModelWarning
 from dl4j_converters.formats.table import dl4j_files
 from dl4j_import.authoring import SUFFIXES
 from dl4j_import.cli.normalizers import normalizer_files
+from dl4j_import.cli.predict import chosen_loader
 from dl4j_import.cli.terminal import Session, complain, printable
 from dl4j_import.exporters import chosen_format
 
@@ -65,9 +67,8 @@ def _forget_keras_models() -> None:
 
 
 def _convert(source: str, output: Path, arguments: Namespace, session: Session) -> None:
-    protect_sources(
-        output, [*arguments.models, arguments.weights, *normalizer_files(arguments.normalize)]
-    )
+    others = (arguments.weights, arguments.labels, arguments.word_vectors)
+    protect_sources(output, [*arguments.models, *others, *normalizer_files(arguments.normalize)])
     names = ("weights", "dl4j_version", "pretrained_embeddings")
     options = {name: getattr(arguments, name) for name in names}
     is_dl4j = (
@@ -88,7 +89,13 @@ def _convert(source: str, output: Path, arguments: Namespace, session: Session) 
     else:
         kind = chosen_format(output, arguments.format, arguments.dtype)
         check_target(output, arguments.force)
-        model = dl4j_import.load(
+        if arguments.raw and kind != "saved_model":
+            raise ExportError("--raw applies only to a SavedModel, whose name has no suffix")
+        build: Any = dl4j_import.load
+        if arguments.raw:
+            loader = chosen_loader(arguments)
+            build = partial(dl4j_import.Pipeline, loader=loader, labels=arguments.labels)
+        model = build(
             source,
             input_shapes=arguments.input_shapes,
             data_format=arguments.data_format,
@@ -100,7 +107,7 @@ def _convert(source: str, output: Path, arguments: Namespace, session: Session) 
             swap_red_blue=arguments.swap_red_blue,
             **options,
         )
-        if arguments.compile and not model.compiled:
+        if arguments.compile and (arguments.raw or not model.compiled):
             complain("note", f"{output} gets no loss or optimizer, in spite of --compile")
         session.check_warnings()
         with _stopping_at_warnings(arguments.strict):
@@ -111,6 +118,7 @@ def _convert(source: str, output: Path, arguments: Namespace, session: Session) 
                 overwrite=arguments.force,
                 dtype=arguments.dtype,
                 check=arguments.check,
+                labels=None if arguments.raw else arguments.labels,
             )
     session.end_progress()
     print(printable(f"Wrote {output}"))
@@ -137,6 +145,8 @@ def _refuse_keras_options(arguments: Namespace) -> None:
         "--kernels": arguments.kernels != "fast",
         "--compile": arguments.compile,
         "--dtype": arguments.dtype,
+        "--raw": arguments.raw,
+        "--labels": arguments.labels,
         "the choice of normalizer": arguments.normalize is not None,
     }
     for option, value in given.items():

@@ -49,6 +49,7 @@ class Session:
             columns = (
                 TextColumn("{task.description}", markup=False),
                 BarColumn(),
+                TextColumn("{task.fields[count]}"),
                 TimeElapsedColumn(),
             )
             console = Console(file=sys.stderr)
@@ -58,9 +59,11 @@ class Session:
         if task is None or task.description != printable(step):
             if task:
                 self._bar.remove_task(task.id)
-            self._bar.add_task(printable(step), total=total)
+            self._bar.add_task(printable(step), total=total, count="")
         else:
-            self._bar.update(task.id, completed=done)
+            # Without a total the bar cannot show how far the step is.
+            count = f"{done:,}" if done and total is None else ""
+            self._bar.update(task.id, completed=done, count=count)
 
     def end_progress(self) -> None:
         if self._bar is not None:

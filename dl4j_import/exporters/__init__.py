@@ -9,11 +9,17 @@ import shutil
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from dl4j_converters import progress
 from dl4j_converters.containers.atomic import staged
 from dl4j_converters.errors import ExportError
+from dl4j_converters.loaders.images import Images
+from dl4j_converters.loaders.labels import LabelSource
+from dl4j_converters.loaders.sentences import Sentences
+from dl4j_import.exporters.labels import add_labels
+from dl4j_import.pipeline import Pipeline
+from dl4j_import.pipeline.labels import labels_for
 
 if TYPE_CHECKING:
     import keras
@@ -43,28 +49,39 @@ _FORMATS = {
 
 
 def export(
-    model: keras.Model,
+    model: keras.Model | Pipeline,
     path: str | os.PathLike[str],
     *,
     format: Format | None = None,
     overwrite: bool = False,
     dtype: Literal["float32"] | None = None,
     check: bool = True,
+    labels: LabelSource | None = None,
 ) -> None:
     """Write `model` in the format that the path's suffix names; without one, as a SavedModel.
 
     The output appears whole or not at all, and the model stays as it is.
 
     Args:
-        model: A functional model.
+        model: A functional model, or a `Pipeline`. The SavedModel of a pipeline for images or
+            sentences also gets the signature `raw`, which takes encoded files or text.
         path: Ends in .keras, .onnx, .tflite, .h5 or .weights.h5, or has no suffix.
         format: Decides in place of the suffix.
         overwrite: Replaces an existing output.
         dtype: "float32" writes an ONNX or LiteRT file that takes, computes and returns float32.
         check: Opens the output in its own runtime, and fails unless it gives the model's results.
+        labels: The classes to store in the output, as `Pipeline` takes them. A pipeline brings
+            its own.
     """
     target = Path(path)
-    kind = _FORMATS[chosen_format(target, format, dtype)]
+    chosen = chosen_format(target, format, dtype)
+    kind, raw = _FORMATS[chosen], None
+    if isinstance(model, Pipeline):
+        if labels is not None:
+            raise ExportError("a pipeline brings its own labels; pass them to Pipeline")
+        raw = _raw_signature(model) if chosen == "saved_model" else None
+        model, labels = model.model, model.labels
+    names = None if labels is None else labels_for(model, labels)
     from dl4j_import.exporters import read_back
 
     module = importlib.import_module(f"{__name__}.{kind.module}")
@@ -76,7 +93,9 @@ def export(
         def write(**options: bool) -> None:
             progress.report(f"Writing {target.name}")
             with read_back.refusing(f"the model cannot be written as {kind.title}"):
-                module.write(model, draft, **options)
+                module.write(model, draft, **options, **({"raw": raw} if raw else {}))
+                if names:
+                    add_labels(draft, chosen, names)
 
         write(**({"float32": True} if dtype else {}))
         if check:
@@ -92,7 +111,16 @@ def export(
                 shutil.rmtree(draft)
                 write(fold=False)
                 read_back.check(model, reopen, kind.title, required=False)
+            if raw:
+                raw.check(draft)
         draft.replace(fresh)
+
+
+def _raw_signature(pipeline: Pipeline) -> Any:
+    from dl4j_import.exporters.raw import RawSignature
+
+    loader = pipeline.loader
+    return RawSignature(pipeline, loader) if isinstance(loader, Images | Sentences) else None
 
 
 def chosen_format(path: Path, format: str | None, dtype: str | None = None) -> str:

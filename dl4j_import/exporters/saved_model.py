@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import keras
 
@@ -13,8 +13,13 @@ from dl4j_import.exporters.portable_methods import for_any_cpu
 from dl4j_import.exporters.read_back import Run
 from dl4j_import.exporters.shipped import open_saved_model
 
+if TYPE_CHECKING:
+    from dl4j_import.exporters.raw import RawSignature
 
-def write(model: keras.Model, path: Path, fold: bool = True) -> None:
+
+def write(
+    model: keras.Model, path: Path, fold: bool = True, raw: RawSignature | None = None
+) -> None:
     inference = Inference(model, for_any_cpu, fold)
     signature = [ports.packed(model, inference.specs)]
     archive = keras.export.ExportArchive()
@@ -29,6 +34,10 @@ def write(model: keras.Model, path: Path, fold: bool = True) -> None:
 
     archive.add_endpoint("serving_default", serve_by_name, signature)
     require_portable(archive.add_endpoint("serve", serve, signature).get_concrete_function())
+    if raw:
+        if raw.resources is not None:
+            archive.track(raw.resources)
+        archive.add_endpoint(raw.name, raw.function(inference), [raw.spec])
     archive.write_out(str(path), verbose=False)
 
 

@@ -121,6 +121,7 @@ def json_keys():
     for verb, *rest in (
         ["classes"],
         ["inspect", model],
+        ["predict", model, SHAPES / "pictures", "--no-normalize"],
         ["verify", model, "--input", images, "--expected", SHAPES / "dl4j_output.npy"],
     ):
         with contextlib.redirect_stdout(io.StringIO()) as printed:

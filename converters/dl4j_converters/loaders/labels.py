@@ -52,22 +52,22 @@ def class_folders(folder: str | os.PathLike[str]) -> dict[str, list[Path]]:
         raise FileFormatError(f"cannot list {error.filename}: {error.strerror}")
 
     for parent, folders, files in os.walk(root, onerror=refuse, followlinks=True):
-        folders[:] = sorted(filter(_is_own, folders), key=_java_order)
+        folders[:] = sorted(filter(_is_own, folders), key=java_order)
         # A file beside the class folders, such as a list of labels, belongs to no class.
         if Path(parent) != root:
-            for name in sorted(filter(_is_own, files), key=_java_order):
+            for name in sorted(filter(_is_own, files), key=java_order):
                 found.setdefault(Path(parent).name, []).append(Path(parent, name))
     if not found:
         with located(str(folder)):
             raise FileFormatError("it holds no folder with a file; expected one for each class")
-    return {name: found[name] for name in sorted(found, key=_java_order)}
+    return {name: found[name] for name in sorted(found, key=java_order)}
 
 
 def _is_own(name: str) -> bool:
     return not name.startswith(".") and name.lower() not in _SYSTEM_FILES
 
 
-def _java_order(name: str) -> bytes:
+def java_order(name: str) -> bytes:
     return name.encode("utf-16-be", "surrogatepass")
 
 

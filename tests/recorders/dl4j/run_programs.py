@@ -19,6 +19,9 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+from PIL import Image
+
 from dl4j_converters.errors import JavaError
 from dl4j_import.verify import jvm
 
@@ -54,6 +57,15 @@ def run(
     print(f"{main} on DL4J {release}", flush=True)
     classpath = [jvm.compile_java(sources, jars), *jars]
     jvm.run_java(main, args, classpath, options=options, capture=False)
+
+
+def write_sample_pictures(folder: Path) -> None:
+    """The held-out images as PNG files, in one folder for each class."""
+    images = np.load(folder / "images.npy").reshape(-1, 16, 16)
+    for index, label in enumerate((folder / "labels.txt").read_text().split()):
+        path = folder / "pictures" / label / f"{index:02}.png"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(np.rint(255 * images[index]).astype("uint8")).save(path)
 
 
 def write_fixtures(folder: Path) -> None:
@@ -125,6 +137,7 @@ def main() -> None:
     args = parse_arguments()
     if args.command == "sample":
         run("TrainSample", ROOT / "samples" / "shapes")
+        write_sample_pictures(ROOT / "samples" / "shapes")
     elif args.command == "fixtures":
         write_fixtures(ROOT / "tests" / "data" / "fixtures")
     elif args.command == "builder":
