@@ -112,7 +112,9 @@ def test_three_steps_of_fit_match_javas(kind, options, tmp_path):
     assert_javas(scores_of(joined.predict(items)), kind, "trained_scores")
     dl4j_import.save(joined.model, tmp_path / "new.zip", like=DATA / kind / "model.zip")
     parameters = dl4j_import.read(tmp_path / "new.zip").parameters
-    np.testing.assert_allclose(parameters, np.load(DATA / kind / "trained_parameters.npy").ravel(), 0, 1e-5)
+    np.testing.assert_allclose(
+        parameters, np.load(DATA / kind / "trained_parameters.npy").ravel(), 0, 1e-5
+    )
 
 
 @pytest.mark.parametrize(
@@ -227,7 +229,10 @@ def test_the_normalizer_is_left_out_only_when_asked():
     expected = dl4j_import.load(IMAGES / "model.zip", normalize=False).predict_on_batch(pixels)
     source = io.BytesIO((IMAGES / "model.zip").read_bytes())
     np.testing.assert_allclose(
-        scores_of(Pipeline(source, input_shapes=(3, 9, 11), normalize=False).predict(FILES)), expected, 0, 1e-6
+        scores_of(Pipeline(source, input_shapes=(3, 9, 11), normalize=False).predict(FILES)),
+        expected,
+        0,
+        1e-6,
     )
 
 
@@ -265,7 +270,9 @@ def test_one_sigmoid_chooses_between_two_labels(tmp_path):
 def test_a_sequence_answers_and_learns_at_the_last_word(data_format):
     weights = random(6 * 3 + 3).astype("float32")
     loss = {"@class": "org.nd4j.linalg.lossfunctions.impl.LossMSE"}
-    source = model_zip(chain(layer("RnnOutputLayer", nin=6, nout=3, lossFn=loss, iupdater=sgd(0.1))), weights)
+    source = model_zip(
+        chain(layer("RnnOutputLayer", nin=6, nout=3, lossFn=loss, iupdater=sgd(0.1))), weights
+    )
     joined = Pipeline(
         source,
         loader=sentences(unit_vectors=False),
