@@ -9,6 +9,7 @@ from typing import Any, Generic, TypeVar
 
 from dl4j_converters.containers.entries import FileSource
 from dl4j_converters.containers.search import Place
+from dl4j_converters.formats.clues import Clues
 from dl4j_converters.formats.description import Description
 from dl4j_converters.formats.stored import StoredModel
 from dl4j_converters.network.graph import Network
@@ -38,5 +39,6 @@ class Format(Generic[Model]):
     recognises: Callable[[Place], bool]
     read: Callable[[Place, Request], Model]
     describe: Callable[[Model, Options], Description]
+    clues: Clues
     # The kind, name and full name of each class that it reads and that is not in the registry.
     classes: Callable[[], Iterable[tuple[str, str, str]]] = tuple

@@ -8,6 +8,7 @@ from dl4j_converters.containers.entries import loose_file, source_name
 from dl4j_converters.containers.search import Place
 from dl4j_converters.containers.stream import JAVA_OBJECT_MAGIC
 from dl4j_converters.errors import FileFormatError, UnsupportedError, located
+from dl4j_converters.formats.bigdl.clues import CLUES, is_own
 from dl4j_converters.formats.bigdl.model import BigDLModel, traced
 from dl4j_converters.formats.bigdl.protobuf_reader import read_model
 from dl4j_converters.formats.bigdl.support import module_classes
@@ -17,19 +18,6 @@ from dl4j_converters.formats.description import Description
 from dl4j_converters.formats.interface import Format, Request
 from dl4j_converters.network.shapes import Types
 from dl4j_converters.options import Options
-
-_PACKAGE = b"com.intel.analytics."
-# A protobuf has no magic number, but this one starts with one of a module's fields.
-_FIRST_BYTES = (b"\x0a", b"\x12", b"\x1a", b"\x22", b"\x3a")
-
-
-def recognises(place: Place) -> bool:
-    head = place.head
-    if head.startswith(JAVA_OBJECT_MAGIC):
-        return _PACKAGE in head
-    is_module = head.startswith(_FIRST_BYTES) and b"\x12" in head
-    has_words = _PACKAGE in head or b"module_numerics" in head
-    return (is_module and has_words) or head.startswith(WEIGHTS_MAGIC)
 
 
 def read(place: Place, request: Request) -> BigDLModel:
@@ -84,4 +72,4 @@ def classes() -> Iterator[tuple[str, str, str]]:
         yield "BigDL module", name, f"com.intel.analytics.bigdl.nn.{name}"
 
 
-BIGDL = Format("BigDL", recognises, read, describe, classes)
+BIGDL = Format("BigDL", lambda place: is_own(place.head), read, describe, CLUES, classes)

@@ -32,9 +32,13 @@ class Model:
     dtype: str
     # All of 2.x writes one version number, so those releases cannot be told apart.
     release: str
-    # The number of values in all storages, and whether any tensor's storage is not among them.
+    # The number of values in all storages, and the ids of those that tensors name in vain.
     stored_count: int
-    lacks_weights: bool
+    missing_storages: frozenset[int]
+
+    @property
+    def lacks_weights(self) -> bool:
+        return bool(self.missing_storages)
 
 
 def read_model(data: bytes, weight_file: Storages | None = None) -> Model:
@@ -48,7 +52,7 @@ def read_model(data: bytes, weight_file: Storages | None = None) -> Model:
         raise FileFormatError("it holds its own weights; leave --weights (weights=) out")
     reader = _Reader(storages or weight_file or {}, size)
     root = reader.tree(message)
-    if reader.lacks_weights and (storages or weight_file is not None):
+    if reader.missing and (storages or weight_file is not None):
         raise FileFormatError(
             "some of its tensors have no numbers, so it is damaged; copy or save it again"
             if storages
@@ -62,7 +66,7 @@ def read_model(data: bytes, weight_file: Storages | None = None) -> Model:
         "float64" if is_double else "float32",
         "2.x" if root.release >= (2, 0) else _text(message.version),
         sum(storage.size for storage in reader.storages.values()),
-        reader.lacks_weights,
+        frozenset(reader.missing),
     )
 
 
@@ -88,7 +92,7 @@ def _numbers(storage: Any) -> NDArray[Any]:
 
 class _Reader:
     def __init__(self, storages: Storages, file_size: int) -> None:
-        self.storages, self.lacks_weights = storages, False
+        self.storages, self.missing = storages, set[int]()
         self._file_size, self._parsed_bytes, self._module_count = file_size, 0, 0
         # A list in place of recursion, so that Sequentials can nest to any depth.
         self._unfilled: list[tuple[Module, Any, int]] = []
@@ -177,7 +181,8 @@ class _Reader:
                 f"{list(strides[:8])} and the offset {message.offset}"
             )
         storage = self.storages.get(identity)
-        self.lacks_weights |= storage is None
+        if storage is None:
+            self.missing.add(identity)
         values = None if storage is None else _view(storage, start, shape, strides)
         return StoredTensor(shape, strides, (identity, start), values)
 

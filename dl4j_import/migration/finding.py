@@ -1,0 +1,187 @@
+"""Finds the models in a folder, each with what belongs to it."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from pathlib import Path
+
+from dl4j_converters.containers.entries import loose_file
+from dl4j_converters.errors import FileFormatError, ModelError
+from dl4j_converters.formats.clues import Role
+from dl4j_converters.formats.dl4j.extras import normalizer_in
+from dl4j_converters.formats.dl4j.format import DL4J
+from dl4j_converters.formats.dl4j.legacy.releases import RELEASES
+from dl4j_converters.formats.dl4j.model import Dl4jModel
+from dl4j_converters.formats.table import open_model
+from dl4j_converters.network.shapes import infer_types
+from dl4j_converters.network.types import Shape
+from dl4j_converters.options import Options
+from dl4j_import.migration.build_files import BuildFiles
+from dl4j_import.migration.found import File, Findings, FoundModel, Location
+from dl4j_import.migration.pairing import listed, paired
+from dl4j_import.migration.scanning import Scan
+
+_BUILD_FOLDERS = {"target", "build", "out", "bin"}
+_MOST_LISTED = 20
+
+
+@dataclass(frozen=True)
+class _Facts:
+    releases: tuple[str, ...]
+    has_normalizer: bool
+    input_shapes: tuple[Shape | None, ...]
+
+
+def find_models(folder: Path, skip: Collection[Path] = ()) -> Findings:
+    """Only reads, and nothing outside `folder`. The folders in `skip` are left out."""
+    if not (root := folder.resolve()).is_dir():
+        raise FileFormatError(f"{folder} is not a folder")
+    (scan := Scan()).folder(root, [each.resolve() for each in skip])
+    facts = cache(partial(_facts, root))
+    models = _without_copies(paired(root, scan.seen))
+    normalizers = [each.file for each in scan.seen if each.role is Role.NORMALIZER]
+    fitting = {
+        model: [n for n in _beside(model, normalizers) if _suits(root, n, facts(model))]
+        for model in models
+    }
+    labels, vectors = _nearest(models, scan.labels), _nearest(models, scan.word_vectors)
+    builds, results = BuildFiles(root), []
+    for model in models:
+        result = _with_normalizer(model, fitting)
+        if model.format == DL4J.name and (stated := builds.stated(_paths(model))):
+            known = facts(model)
+            result = stated.applied(result, known.releases) if known else result
+        results.append(replace(result, labels=labels[model], word_vectors=vectors[model]))
+    return Findings(tuple(results), (*sorted(scan.warnings), *_left_over(scan, results)))
+
+
+def pair_files(paths: Sequence[Path]) -> dict[Path, FoundModel]:
+    """The models among these resolved paths, paired with one another and with files beside them."""
+    scan = Scan()
+    for path in filter(os.path.isfile, set(paths)):
+        scan.file(str(path), path.as_posix())
+    loose = [each for each in scan.seen if each.role is Role.STRUCTURE]
+    for folder in {Path(each.location.path).parent for each in loose if not each.location.entries}:
+        with suppress(OSError):
+            for path in filter(os.path.isfile, set(folder.iterdir()).difference(paths)):
+                scan.file(str(path), path.as_posix())
+    models = paired(Path(), [each for each in scan.seen if not each.location.entries])
+    return {Path(each.location.path): each for each in models}
+
+
+def _without_copies(models: Iterable[FoundModel]) -> list[FoundModel]:
+    def distance(model: FoundModel) -> tuple[int, bool, int, Location]:
+        """The original is the one that no build has packed or copied."""
+        place, parts = model.location, model.location.path.split("/")
+        return len(place.entries), not _BUILD_FOLDERS.isdisjoint(parts), len(parts), place
+
+    groups = defaultdict(list)
+    for model in sorted(models, key=distance):
+        groups[model.sha256, model.weights and model.weights.sha256, model.ambiguities].append(
+            model
+        )
+    firsts = (
+        replace(first, copies=tuple(each.location for each in others))
+        for first, *others in groups.values()
+    )
+    return sorted(firsts, key=lambda model: model.location)
+
+
+def _places(model: FoundModel) -> tuple[Location, ...]:
+    return (model.location, *model.copies)
+
+
+def _paths(model: FoundModel) -> list[str]:
+    return [each.path for each in _places(model)]
+
+
+def _facts(root: Path, model: FoundModel) -> _Facts | None:
+    """None for a model that cannot be read, which its conversion will explain."""
+    with suppress(ModelError, MemoryError):
+        options = Options(weights=model.weights.location.source(root) if model.weights else None)
+        with open_model(model.location.source(root), options) as stored:
+            if isinstance(stored, Dl4jModel):
+                types = infer_types(stored.network, None).known
+                return _Facts(
+                    tuple(RELEASES[index] for index in stored.releases),
+                    stored.normalizer is not None,
+                    tuple(types[n].shape if n in types else None for n in stored.network.inputs),
+                )
+    return None
+
+
+def _beside(model: FoundModel, files: Iterable[File]) -> list[File]:
+    folders = {each.folder for each in _places(model)}
+    beside = sorted((f for f in files if f.location.folder in folders), key=lambda f: f.location)
+    return list({each.sha256: each for each in reversed(beside)}.values())
+
+
+def _suits(root: Path, file: File, facts: _Facts | None) -> bool:
+    if facts is None or facts.has_normalizer:
+        return False
+    try:
+        scalings = normalizer_in(loose_file(file.location.source(root))).inputs
+    except ModelError:
+        # Its user should still learn that the model seems to need one.
+        return True
+    for index, scaling in scalings.items():
+        if index >= len(facts.input_shapes):
+            return False
+        if (shape := facts.input_shapes[index]) and shape[0] and scaling.center.ndim:
+            sizes = (1, shape[0], math.prod(size or 1 for size in shape))
+            if scaling.center.size not in sizes:
+                return False
+    return True
+
+
+def _with_normalizer(model: FoundModel, fitting: dict[FoundModel, list[File]]) -> FoundModel:
+    if not (own := fitting[model]):
+        return model
+    names = listed(each.location for each in own)
+    if len(own) > 1:
+        doubt = f"several normalizers beside it fit ({names})"
+    elif rivals := [m.location for m, files in fitting.items() if m != model and own[0] in files]:
+        doubt = f"the normalizer {names} fits it, but also {listed(rivals)}"
+    else:
+        return replace(model, normalizer=own[0])
+    return replace(model, ambiguities=(*model.ambiguities, f"{doubt}, so none was taken"))
+
+
+def _nearest(
+    models: Sequence[FoundModel], files: Iterable[Location]
+) -> dict[FoundModel, tuple[Location, ...]]:
+    """A file goes with the models in its folder or, failing that, with those near it."""
+    within, around = defaultdict(list), defaultdict(list)
+    for model in models:
+        within[model.location.folder].append(model)
+        around[_parent(model.location.folder)].append(model)
+    copied = {each.folder for model in models for each in model.copies}
+    found: dict[FoundModel, list[Location]] = {model: [] for model in models}
+    for file in sorted(files):
+        own, parent = file.folder, _parent(file.folder)
+        # Folders at the top are often projects that have nothing to do with each other.
+        farther = around[own] or within[parent] or (around[parent] if parent else [])
+        for model in within[own] or ([] if own in copied else farther):
+            found[model].append(file)
+    return {model: tuple(files[:_MOST_LISTED]) for model, files in found.items()}
+
+
+def _parent(folder: str) -> str:
+    return folder.rpartition("/")[0]
+
+
+def _left_over(scan: Scan, models: Sequence[FoundModel]) -> Iterator[str]:
+    taken = {file.sha256 for m in models for file in (m.weights, m.normalizer) if file}
+    named = {each for m in models for each in (*m.weight_candidates, *m.word_vectors)}
+    spare = [each for each in scan.seen if each.file.sha256 not in taken]
+    for role, words in ((Role.WEIGHTS, "weights or arrays"), (Role.NORMALIZER, "normalizers")):
+        if files := {each.location for each in spare if each.role is role} - named:
+            yield f"these {words} were paired with no model: {listed(files)}"
+    if files := set(scan.word_vectors) - named:
+        yield f"these word vectors lie near no model: {listed(files)}"
