@@ -6,7 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
-from dl4j_converters.formats.description import Description, ModuleReport, TrainingSummary
+from dl4j_converters.formats.description import (
+    CustomClass,
+    Description,
+    ModuleReport,
+    TrainingSummary,
+)
 from dl4j_converters.formats.stored import StoredModel
 from dl4j_converters.image_sizes import fitting_sizes, unflattened_shape
 from dl4j_converters.network.graph import Network
@@ -20,6 +25,14 @@ from dl4j_converters.nodes.ode import OdeVertex
 from dl4j_converters.nodes.traced import TracedVertex
 from dl4j_converters.nodes.vertices import LayerVertex
 from dl4j_converters.nodes.wrappers import Bidirectional, Wrapper
+from dl4j_import.layer_settings import (
+    DropoutReport,
+    WindowReport,
+    activation_of,
+    dropout_of,
+    innermost_layer,
+    window_of,
+)
 from dl4j_import.memory import MemoryUse, memory_use
 
 
@@ -56,6 +69,9 @@ class LayerReport:
     kernels: tuple[KernelUse, ...] = ()
     # The vertices of a graph that this one holds.
     inner: tuple[LayerReport, ...] = ()
+    activation: str | None = None
+    window: WindowReport | None = None
+    dropout: DropoutReport | None = None
 
 
 @dataclass(frozen=True)
@@ -79,6 +95,8 @@ class Report:
     training: TrainingSummary | None = None
     # The tree of containers, in a format that has one.
     modules: tuple[ModuleReport, ...] = ()
+    # The classes that a plugin would have to supply.
+    unknown_classes: tuple[CustomClass, ...] = ()
     # The keys of the objects that ModelSerializer.addObjectToFile put in the zip.
     extra_entries: tuple[str, ...] = ()
 
@@ -161,6 +179,7 @@ def _layer(
 ) -> LayerReport:
     vertex, sources = network.vertices[name], network.vertex_inputs[name]
     kind, preprocessor = types.known.get(name), getattr(vertex, "pre_processor", None)
+    layer = innermost_layer(vertex)
     return LayerReport(
         name=name,
         keras_name=keras_name,
@@ -174,6 +193,9 @@ def _layer(
         parameter_count=None if is_opaque(vertex) else sum(p.size for p in vertex.parameters()),
         scratch_memory=vertex.memory([types.known[each] for each in sources]) if kind else None,
         kernels=kernel_uses(vertex, dtype),
+        activation=activation_of(layer),
+        window=window_of(layer),
+        dropout=dropout_of(layer),
         inner=_inner_layers(
             vertex, [types.known[each] for each in sources] if kind else None, dtype
         ),

@@ -106,7 +106,9 @@ def _add_inspect_flags(parser: argparse.ArgumentParser) -> None:
     add("--batch-size", type=int, default=1, help="for the memory figures (default: 1)")
     add("--dtype", choices=["float16", "float32", "float64"], help="for the memory figures")
     add("--draw", metavar="FILE", type=Path, help="draw the graph: .svg, .png, .mmd or .dot")
-    add("--force", action="store_true", help="replace an existing picture")
+    summary = "write a plugin for the unknown classes, with their logic left to fill in"
+    add("--skeleton", metavar="FILE", type=Path, help=summary)
+    add("--force", action="store_true", help="replace an existing picture or skeleton")
 
 
 def _add_convert_flags(parser: argparse.ArgumentParser) -> None:

@@ -15,8 +15,9 @@ from dl4j_import.classes import supported_classes
 from dl4j_import.cli import tables
 from dl4j_import.cli.convert import convert, protect_sources
 from dl4j_import.cli.predict import predict
-from dl4j_import.cli.terminal import Session
+from dl4j_import.cli.terminal import Session, printable
 from dl4j_import.drawing import draw
+from dl4j_import.skeleton import write_skeleton
 
 
 def run_plugins(paths: Sequence[str]) -> None:
@@ -42,10 +43,17 @@ def inspect(arguments: Namespace, session: Session) -> int:
     if arguments.draw:
         protect_sources(arguments.draw, [arguments.model, arguments.weights])
         draw(report, arguments.draw, arguments.force)
+    if arguments.skeleton:
+        protect_sources(arguments.skeleton, [arguments.model, arguments.weights, *arguments.plugin])
+        write_skeleton(report, arguments.skeleton, arguments.force)
     if arguments.json:
         print(json.dumps(report.to_dict(arguments.batch_size, arguments.dtype), indent=2))
     else:
         tables.print_report(report, arguments.batch_size, arguments.dtype)
+        if arguments.skeleton:
+            print(printable(f"\nWrote {arguments.skeleton}. Fill it in, and pass it as --plugin."))
+        elif report.unknown_classes:
+            print("\n--skeleton FILE writes a plugin for the unknown classes, to fill in.")
     session.warning_count += len(report.warnings + report.unsupported + report.problems)
     return 0
 

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import json
+import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
 from dl4j_converters.errors import first_few
 from dl4j_converters.network.types import Shape, format_shape
 from dl4j_import.cli.terminal import printable
+from dl4j_import.layer_settings import DropoutReport, WindowReport
 from dl4j_import.report import LayerReport, Port, Report
+from dl4j_import.skeleton import parameters_in_words
 from dl4j_import.verify.results import Comparison, Drift, Training, Verification, earliest
 
 _NUMERIC_COLUMNS = ("Parameters", "Error", "Inference", "Training")
 _DEEPEST_INDENT = 40
+_LONGEST_VALUE = 40
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
@@ -126,6 +131,30 @@ def print_report(report: Report, batch_size: int, dtype: str | None) -> None:
     _print_list("Warnings", report.warnings)
     _print_list("Unsupported", report.unsupported)
     _print_list("Problems", report.problems)
+    _print_unknown_classes(report)
+
+
+def _print_unknown_classes(report: Report) -> None:
+    for custom in report.unknown_classes:
+        places = first_few([use.vertex for use in custom.uses], 3)
+        print(printable(f"\nUnknown {custom.kind} {custom.name}, in {places}"))
+        print(parameters_in_words(custom, report.unknown_classes))
+        rows = []
+        for slot in custom.fields:
+            values = dict.fromkeys(_brief(use.values.get(slot.key)) for use in custom.uses)
+            text = " or ".join(values)
+            is_long = len(text) > _LONGEST_VALUE
+            rows.append(
+                [slot.key, slot.type, text[: _LONGEST_VALUE - 3] + "..." if is_long else text]
+            )
+        if rows:
+            print_table(["Field", "Type", "Value"], rows)
+
+
+def _brief(value: object) -> str:
+    if isinstance(value, dict) and "@class" in value:
+        return str(value["@class"]).rpartition(".")[2]
+    return json.dumps(value, ensure_ascii=False)
 
 
 def _print_modules(report: Report) -> None:
@@ -158,8 +187,52 @@ def _print_layers(report: Report) -> None:
         ]
         for depth, layer in _nested(report.layers)
     ]
-    columns = 5 if report.kind == "ComputationGraph" else 4
-    print_table(header[:columns], [row[:columns] for row in rows])
+    columns = list(zip(header, *rows, strict=True))
+    main, inputs = columns[:4], columns[4:] if report.kind == "ComputationGraph" else []
+    cells = [
+        (layer.activation or "", _window(layer.window), _dropout(layer.dropout))
+        for _, layer in _nested(report.layers)
+    ]
+    titled = zip(("Activation", "Window", "Dropout"), *cells, strict=True)
+    settings = [column for column in titled if any(column[1:])]
+    together = [*main, *settings, *inputs]
+    width = sum(max(map(len, column)) + 2 for column in together) - 2
+    if not settings or width <= shutil.get_terminal_size((100, 24)).columns:
+        _print_columns(together)
+    else:
+        _print_columns([*main, *inputs])
+        print()
+        _print_columns([main[0], *settings])
+
+
+def _print_columns(columns: Sequence[Sequence[str]]) -> None:
+    header, *rows = zip(*columns, strict=True)
+    print_table(header, [row for row in rows if any(row[1:])])
+
+
+def _window(window: WindowReport | None) -> str:
+    if window is None:
+        return ""
+
+    def sizes(values: tuple[int, ...]) -> str:
+        return "x".join(map(str, values if len(set(values)) > 1 else values[:1]))
+
+    words = ["x".join(map(str, window.kernel))]
+    words += [f"stride {sizes(window.stride)}"] * (set(window.stride) != {1})
+    words += [f"dilation {sizes(window.dilation)}"] * (set(window.dilation) != {1})
+    if window.mode in ("Same", "Causal"):
+        words.append(window.mode.lower())
+    elif any(window.padding):
+        words.append(f"pad {sizes(window.padding)}")
+    return " ".join(words)
+
+
+def _dropout(dropout: DropoutReport | None) -> str:
+    if dropout is None or dropout.measure is None:
+        return dropout.type if dropout else ""
+    kind = dropout.type.removesuffix("Dropout").replace("GaussianNoise", "noise").lower()
+    value = "scheduled" if dropout.value is None else f"{dropout.value:g}"
+    return f"{kind} {dropout.measure} {value}".lstrip()
 
 
 def _comparison(role: str, each: Comparison) -> list[str]:

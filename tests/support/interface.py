@@ -109,8 +109,8 @@ def keys_of(tree, path):
     if isinstance(tree, list | tuple):
         for item in tree:
             yield from keys_of(item, f"{path}[]")
-    # Which versions are listed depends on what is installed.
-    elif isinstance(tree, dict) and not path.endswith(".versions"):
+    # Which versions are listed depends on what is installed, and which values on the model.
+    elif isinstance(tree, dict) and not path.endswith((".versions", ".values")):
         for key, value in tree.items():
             yield f"{path}.{key}", "key"
             yield from keys_of(value, f"{path}.{key}")
@@ -132,6 +132,9 @@ def json_keys():
     yield from keys_of(layers, "dl4j-import verify --json: .layers")
     modules = dl4j_import.describe(case("nested_gradients").file).to_dict()["modules"]
     yield from keys_of(modules, "dl4j-import inspect --json: .modules")
+    custom = {"confs": [{"layer": {"@class": "Custom", "size": 1}}]}
+    unknown = dl4j_import.describe(custom).to_dict()["unknown_classes"]
+    yield from keys_of(unknown, "dl4j-import inspect --json: .unknown_classes")
 
 
 def current():

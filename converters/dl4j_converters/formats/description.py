@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from dl4j_converters.network.shapes import Types
 from dl4j_converters.network.types import Shape
@@ -35,6 +36,33 @@ class ModuleReport:
     parameter_count: int
 
 
+@dataclass(frozen=True)
+class CustomField:
+    key: str
+    # The annotation that reads it, such as "tuple[int, ...] | None".
+    type: str
+
+
+@dataclass(frozen=True)
+class CustomUse:
+    vertex: str
+    values: Mapping[str, Any] = field(hash=False)
+    input_count: int
+    parameter_names: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class CustomClass:
+    """An unknown class of a kind that `register` takes."""
+
+    kind: str
+    name: str
+    fields: tuple[CustomField, ...]
+    uses: tuple[CustomUse, ...]
+    # What the known layers leave of the file's parameters, for all unknown ones together.
+    parameters_left: int | None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Description:
     """The fields that `dl4j_import.Report` has too mean the same there."""
@@ -58,3 +86,4 @@ class Description:
     # By vertex, the size of its updater state and its training settings in words.
     vertex_training: Mapping[str, tuple[int, str]] = field(default_factory=dict)
     modules: tuple[ModuleReport, ...] = ()
+    unknown_classes: tuple[CustomClass, ...] = ()

@@ -29,7 +29,7 @@ from dl4j_converters.nodes.vertices import LayerConf, LayerVertex
 from dl4j_converters.nodes.wrappers import Bidirectional, Wrapper
 
 NodeT = TypeVar("NodeT", bound=Node)
-_NO_CLASS = "(an object with no @class)"
+NO_CLASS = "(an object with no @class)"
 
 
 _DTYPES = {"HALF": "float16", "FLOAT16": "float16", "DOUBLE": "float64"}
@@ -137,7 +137,7 @@ def decode_node(kind: type[NodeT], tree: Any) -> NodeT:
         name = next(filter(None, candidates), name)
         cls = registry.find(kind, name)
     found = cls or registry.unknown_class(cast(Any, kind))
-    return cast(NodeT, _fill(found, name or _NO_CLASS, _as_mapping(body)))
+    return cast(NodeT, _fill(found, name or NO_CLASS, _as_mapping(body)))
 
 
 def _fill(cls: type[NodeT], name: str, body: Mapping[Any, Any]) -> NodeT:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dl4j_converters.formats.description import Description
 from dl4j_converters.formats.dl4j.clues import CLUES
+from dl4j_converters.formats.dl4j.custom_classes import custom_classes
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES
 from dl4j_converters.formats.dl4j.model import Dl4jModel
 from dl4j_converters.formats.dl4j.normalizer_choice import left_out_warning
@@ -36,6 +37,7 @@ def describe(model: Dl4jModel, options: Options) -> Description:
         extra_entries=model.extra_entries,
         training=training,
         vertex_training=by_vertex,
+        unknown_classes=custom_classes(model),
     )
 
 
