@@ -39,6 +39,8 @@ from dl4j_converters.validation import Problem
 from dl4j_import.api import describe, load, read
 from dl4j_import.authoring import validate, write
 from dl4j_import.exporters import export
+from dl4j_import.migration.manifest import MigratedModel, Migration
+from dl4j_import.migration.running import migrate
 from dl4j_import.pipeline import Pipeline
 from dl4j_import.pipeline.predicting import Prediction
 from dl4j_import.report import Report
@@ -59,6 +61,8 @@ __all__ = [
     "Layer",
     "Loss",
     "Memory",
+    "MigratedModel",
+    "Migration",
     "ModelError",
     "ModelWarning",
     "Network",
@@ -82,6 +86,7 @@ __all__ = [
     "export",
     "limits",
     "load",
+    "migrate",
     "node",
     "read",
     "register",

@@ -26,7 +26,7 @@ class Box:
     sources: tuple[int, ...] = ()
 
 
-def _boxes(report: Report) -> list[Box]:
+def boxes_of(report: Report) -> list[Box]:
     def text(name: str) -> str:
         return "".join(c if c.isprintable() else " " for c in name)
 
@@ -141,7 +141,7 @@ def draw(report: Report, path: Path, overwrite: bool) -> None:
     formats = {".svg": svg, ".mmd": mermaid, ".dot": dot, ".png": dot}
     if path.suffix not in formats:
         raise ExportError(f"a picture's name must end in one of {', '.join(formats)}")
-    data = formats[path.suffix](_boxes(report)).encode()
+    data = formats[path.suffix](boxes_of(report)).encode()
     if path.suffix == ".png":
         if not (program := shutil.which("dot")):
             raise ExportError("a PNG needs Graphviz's `dot`; install it, or draw an .svg")

@@ -10,6 +10,7 @@ from dl4j_converters.errors import ModelError
 from dl4j_converters.limits import limits
 from dl4j_import.cli import commands, terminal
 from dl4j_import.cli.arguments import parse_arguments
+from dl4j_import.plugins import run_plugins
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -18,7 +19,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     changes = dict(getattr(arguments, "limit", ()))
     try:
         with terminal.session(arguments.strict) as session, limits(**changes):
-            commands.run_plugins(arguments.plugin)
+            run_plugins(arguments.plugin)
             status = commands.COMMANDS[arguments.command](arguments, session)
             sys.stdout.flush()
             session.check_warnings()

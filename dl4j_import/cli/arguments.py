@@ -16,6 +16,8 @@ from dl4j_converters.formats.dl4j.legacy.releases import RELEASES, release_index
 from dl4j_converters.network.types import Shape
 from dl4j_import.cli import normalizers
 from dl4j_import.exporters import Format
+from dl4j_import.migration.corrections import FILE_NAME
+from dl4j_import.migration.job import SUFFIXES
 
 
 def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
@@ -34,6 +36,7 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     convert = verb("convert", "write models for Keras, for serving, or for a newer DL4J")
     predict = verb("predict", "run a model on image files, sentences or CSV rows")
     verify = verb("verify", "compare the converted model with recorded arrays or the real DL4J")
+    _add_migrate_flags(verb("migrate", "convert every model in a folder, and write a report"))
     classes = verb("classes", "list the DL4J classes that are supported")
     summary = "a model zip, an unzipped folder, or JSON or YAML"
     convert.add_argument("models", metavar="MODEL", nargs="+", help=summary)
@@ -59,7 +62,7 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
 
     arguments = parser.parse_args(argv)
     chosen = verbs.choices[arguments.command]
-    if arguments.command != "classes":
+    if arguments.command not in ("classes", "migrate"):
         arguments.input_shapes = _input_shapes(chosen, arguments.input_shape)
     if arguments.command == "verify":
         _check_verify(chosen, arguments)
@@ -84,6 +87,10 @@ def _add_model_flags(parser: argparse.ArgumentParser) -> None:
     add("--dl4j-version", metavar="RELEASE", type=_release, help="the release that wrote the file")
     summary = "how to read an embedding table that was initialized from pretrained vectors"
     add("--pretrained-embeddings", choices=["as_restored", "as_trained"], help=summary)
+    _add_limit_flag(parser)
+
+
+def _add_limit_flag(parser: argparse.ArgumentParser) -> None:
     summary = f"change what a file may ask for: {', '.join(limits.NAMES)}"
     _repeatable(parser, "--limit", "NAME=N", summary, type=_limit)
 
@@ -182,6 +189,22 @@ def _check_loader(parser: argparse.ArgumentParser, arguments: argparse.Namespace
         parser.error("--raw sentences and --word-vectors need each other")
     elif arguments.crop and arguments.raw != "images":
         parser.error("--crop needs --raw images")
+
+
+def _add_migrate_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folder", metavar="FOLDER", type=Path, help="a repository, or any folder with models in it")
+    summary = "the folder for the results, report.html and manifest.json"
+    add("-o", "--output", metavar="OUT", type=Path, required=True, help=summary)
+    summary = f"{', '.join(SUFFIXES)}; repeat it for several (default: saved_model)"
+    _repeatable(parser, "--format", "FORMAT", summary, choices=list(SUFFIXES))
+    summary = "compare each written file with the DL4J of its release (needs Java and Maven)"
+    add("--dl4j", action="store_true", help=summary)
+    summary = f"read this in place of FOLDER/{FILE_NAME}, and run the plugins that it names"
+    add("--corrections", metavar="FILE", type=Path, help=summary)
+    _repeatable(parser, "--plugin", "FILE", "run this Python file's registrations first")
+    _add_limit_flag(parser)
+    parser.set_defaults(strict=False)
 
 
 def _add_verify_flags(parser: argparse.ArgumentParser) -> None:

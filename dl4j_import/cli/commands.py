@@ -3,33 +3,19 @@
 from __future__ import annotations
 
 import json
-import runpy
-import traceback
 from argparse import Namespace
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import dl4j_import
-from dl4j_converters.errors import ModelError
 from dl4j_import.classes import supported_classes
 from dl4j_import.cli import tables
 from dl4j_import.cli.convert import convert, protect_sources
+from dl4j_import.cli.migrate import migrate
 from dl4j_import.cli.predict import predict
 from dl4j_import.cli.terminal import Session, printable
 from dl4j_import.drawing import draw
 from dl4j_import.skeleton import write_skeleton
-
-
-def run_plugins(paths: Sequence[str]) -> None:
-    for path in paths:
-        try:
-            runpy.run_path(path)
-        except Exception as error:
-            lines = [
-                f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == path
-            ]
-            place = f"{path}, line {lines[-1]}" if lines else path
-            raise ModelError(f"plugin {place}: {type(error).__name__}: {error}") from error
 
 
 def _model_options(arguments: Namespace) -> dict[str, Any]:
@@ -100,5 +86,6 @@ COMMANDS: dict[str, Callable[[Namespace, Session], int]] = {
     "convert": convert,
     "predict": predict,
     "verify": verify,
+    "migrate": migrate,
     "classes": classes,
 }

@@ -113,6 +113,10 @@ def record(jobs: Sequence[Path], classpath: Sequence[Path], helpers: bool = Fals
         waiting = unfinished[1:] + waiting[_JOBS_PER_JVM:]
 
 
+def require_jdk() -> None:
+    _tool("javac")
+
+
 def _tool(name: str) -> str:
     home = os.environ.get("JAVA_HOME")
     found = (home and shutil.which(name, path=Path(home) / "bin")) or shutil.which(name)

@@ -1,0 +1,36 @@
+"""`migrate`."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+
+import dl4j_import
+from dl4j_import.cli.terminal import Session, complain, printable
+from dl4j_import.migration.output_folder import REPORT
+
+
+def migrate(arguments: Namespace, session: Session) -> int:
+    def show(model: dl4j_import.MigratedModel, number: int, count: int) -> None:
+        session.end_progress()
+        outputs = f" -> {', '.join(model.outputs)}" if model.outputs else ""
+        line = f"[{number}/{count}] {model.status}: {model.source}{outputs}"
+        print(printable(line + " (unchanged)" * model.reused), flush=True)
+        for level, messages in (("warning", model.warnings), ("error", model.errors)):
+            for message in messages:
+                complain(level, f"{model.source}: {message}")
+
+    migration = dl4j_import.migrate(
+        arguments.folder,
+        arguments.output,
+        formats=arguments.format or "saved_model",
+        dl4j=arguments.dl4j,
+        corrections=arguments.corrections,
+        plugins=arguments.plugin,
+        on_model=show,
+    )
+    session.end_progress()
+    for note in migration.notes:
+        complain("note", note)
+    print(migration.summary)
+    print(printable(f"The next steps are in {arguments.output / REPORT}"))
+    return 0 if migration.ok else 1

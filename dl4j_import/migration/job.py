@@ -1,0 +1,112 @@
+"""All that decides one model's outputs: what was found, with the user's corrections."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from dl4j_converters import limits
+from dl4j_converters.errors import FileFormatError, ModelError
+from dl4j_import.exporters import Format
+from dl4j_import.migration.corrections import Correction, Corrections
+from dl4j_import.migration.found import INSIDE, File, FoundModel, Location
+from dl4j_import.migration.output_folder import digest
+from dl4j_import.version import __version__
+
+# A .weights.h5 file holds no model, so nothing could be shipped or compared.
+SUFFIXES: dict[Format, str] = {
+    "saved_model": "",
+    "keras": ".keras",
+    "onnx": ".onnx",
+    "tflite": ".tflite",
+    "h5": ".h5",
+}
+PLUGIN_NOT_ALLOWED = "a plugin is code, and was not run"
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The same for every model of a run."""
+
+    folder: Path
+    output: Path
+    formats: Sequence[Format]
+    dl4j: bool
+    corrections: Corrections
+    plugins: Sequence[Path]
+
+
+@dataclass(frozen=True)
+class Job:
+    root: Path
+    # By role: always "model", and any of "weights", "normalizer", "labels" and "plugin".
+    files: Mapping[str, File]
+    correction: Correction
+    release: str | None
+    # The outputs' path, without a suffix.
+    name: str
+    formats: Sequence[Format]
+    plugins: tuple[str, ...]
+    limits: Mapping[str, float]
+    dl4j: bool
+    # What the search said about the model, which its entry repeats.
+    remarks: tuple[str | None, ...]
+
+    def fingerprint(self) -> str:
+        """`dl4j` is left out: a comparison that was made stays true."""
+        hashes = [(role, file.sha256) for role, file in self.files.items()]
+        plugins = [digest(Path(path)) for path in self.plugins]
+        facts = (__version__, hashes, plugins, self.correction, self.release, self.name)
+        more = (sorted(self.formats), self.remarks)
+        return hashlib.sha256(ascii((*facts, *more)).encode()).hexdigest()
+
+
+def found_files(found: FoundModel) -> dict[str, File]:
+    files = {"model": File(found.location, found.sha256), "weights": found.weights}
+    return {role: file for role, file in files.items() if file}
+
+
+def make_job(found: FoundModel, correction: Correction, name: str, settings: Settings) -> Job:
+    root, files = settings.folder.resolve(), found_files(found)
+    for role in ("weights", "normalizer", "labels", "plugin"):
+        if isinstance(path := getattr(correction, role), str):
+            files[role] = _named_file(role, path, root, settings.corrections)
+    plugins = [path.resolve() for path in settings.plugins]
+    if correction.plugin and (plugin := (root / correction.plugin).resolve()) not in plugins:
+        if not settings.corrections.is_trusted:
+            raise ModelError(
+                f"{settings.corrections.path} names the plugin {correction.plugin}, but you did "
+                f"not point to that file: {PLUGIN_NOT_ALLOWED}"
+            )
+        plugins.append(plugin)
+    return Job(
+        root=root,
+        files=files,
+        correction=correction,
+        release=correction.release or found.release,
+        name=name,
+        formats=settings.formats,
+        plugins=tuple(map(str, plugins)),
+        limits=asdict(limits.current()),
+        dl4j=settings.dl4j,
+        remarks=(found.build_file, *found.ambiguities, *found.warnings),
+    )
+
+
+def _named_file(role: str, path: str, root: Path, corrections: Corrections) -> File:
+    outer, *entries = path.split(INSIDE) if role in ("weights", "normalizer") else [path]
+    location, named = Location(outer, tuple(entries)), f"{corrections.path} names {path} as {role}"
+    if not (corrections.is_trusted or (root / outer).resolve().is_relative_to(root)):
+        raise FileFormatError(
+            f"{named}, which is outside the folder; only a file passed as --corrections may do so"
+        )
+    try:
+        source = location.source(root)
+        value = digest(source) if isinstance(source, Path) else hashlib.sha256(source).hexdigest()
+    except OSError as error:
+        raise FileFormatError(
+            f"{named}, which cannot be read: {error.strerror}. Paths start at the migrated folder"
+        ) from None
+    return File(location, value)

@@ -1,0 +1,193 @@
+"""What a model's owner should do next. What is to be typed stands indented, as a paragraph."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+import subprocess
+import textwrap
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from dl4j_converters import limits
+from dl4j_import.migration.converting import OUT_OF_MEMORY, UNEXPECTED
+from dl4j_import.migration.corrections import heading, quoted
+from dl4j_import.migration.job import PLUGIN_NOT_ALLOWED, Settings
+from dl4j_import.migration.manifest import MigratedModel
+from dl4j_import.migration.one_model import DIED, NOT_ASKED, lacks_comparison
+
+# Messages name the flags of `convert`. For each, the correction that does the same.
+_CORRECTIONS = {
+    r"--input-shape": "input_shape = [3, 224, 224]  # replace with its sizes, without the batch",
+    r"--dl4j-version (\d[\w.-]*\w)": 'release = "{}"  # or whichever release trained it',
+    r"--weights": 'weights = "PATH"  # its parameter file, from the migrated folder',
+    r"--plugin": 'plugin = "PATH"  # a Python file that registers the classes',
+    r"--pretrained-embeddings (as_\w+)": 'pretrained_embeddings = "{}"',
+    r"--dtype float32": 'dtype = "float32"',
+    r"--normalize ": "normalizer = true  # or false, if your inputs are normalized already",
+}
+
+
+def next_step(model: MigratedModel, settings: Settings) -> str:
+    advise = {"converted": _converted, "untrained": _untrained, "mismatch": _mismatch}
+    return "\n\n".join(advise.get(model.status, _refused)(model, settings))
+
+
+def _converted(model: MigratedModel, settings: Settings) -> Iterator[str]:
+    lines = _corrections_for(model, model.warnings)
+    for path in _seen(model, "normalizer") if "normalizer" not in model.corrections else ():
+        lines["normalizer"] = f"normalizer = {quoted(path)}  # or false, to leave it out"
+    if lines:
+        yield "Its files leave a choice open, which can change its results."
+        yield from _correct(model, settings, list(lines.values()))
+    elif model.not_compared == NOT_ASKED:
+        yield "Compare it with the real DL4J, which needs Java and Maven:"
+        yield _again(settings, dl4j=True)
+    elif lacks_comparison(model):
+        yield (
+            "DL4J could not be run on it, for the reason given. If that can be mended, run the "
+            "command below. If not, compare it with arrays that your Java program recorded, using "
+            "dl4j-import verify with --exported, --input and --expected."
+        )
+        yield _again(settings, dl4j=True)
+    elif model.not_compared:
+        yield (
+            "Compare it with arrays that the original computed, using dl4j-import verify with "
+            "--exported, --input and --expected."
+        )
+    else:
+        yield "Read its warnings, then use it." if model.warnings else "None: it is ready to use."
+
+
+def _untrained(model: MigratedModel, settings: Settings) -> Iterator[str]:
+    yield "Its weights are random. Train it, or name its parameter file if it has one."
+    yield from _correct(model, settings, [_weights(model)])
+
+
+def _mismatch(model: MigratedModel, settings: Settings) -> Iterator[str]:
+    yield "Do not use it. This command looks for the first layer that differs:"
+    yield _single("verify", model, settings, "--dl4j", model.release or "")
+    yield from _unpacking(model)
+
+
+def _refused(model: MigratedModel, settings: Settings) -> Iterator[str]:
+    said = "\n".join(model.errors)
+    lines = _corrections_for(model, model.errors)
+    if PLUGIN_NOT_ALLOWED in said:
+        yield f"Read {model.corrections['plugin']}. If you trust it, allow it to run:"
+        yield _again(settings, trusting=True)
+    elif str(settings.corrections.path) in said:
+        yield f"Mend its entry in {settings.corrections.path}, and run:"
+        yield _again(settings)
+    elif re.search("so it is not (replaced|written)", said):
+        yield "Move what is in the way out of the output folder, and run:"
+        yield _again(settings)
+    elif DIED in said or OUT_OF_MEMORY in said:
+        yield "Run this again with more free memory; the other models are not redone:"
+        yield _again(settings)
+    elif limit := re.search(r"--limit (\w+)=N", said):
+        yield "If the file is sound, lift the limit:"
+        yield _again(settings, "--limit", f"{limit[1]}=inf")
+    elif lines:
+        if "plugin" in lines and model.release:
+            yield "Write a plugin for its unknown classes. This starts one, for you to fill in:"
+            yield _single("inspect", model, settings, "--skeleton", "plugin.py")
+            yield from _unpacking(model)
+        yield from _correct(model, settings, list(lines.values()), trusting="plugin" in lines)
+    else:
+        if UNEXPECTED in said:
+            yield "This is a fault in dl4j-import or in a plugin. Please report it."
+        elif model.outputs:
+            yield "Use the formats that were written, or remove the cause given for the others."
+        else:
+            yield "Remove the cause given, and migrate again."
+        yield from _correct(model, settings, ["skip = true"], "To leave the model out instead, put")
+
+
+def _corrections_for(model: MigratedModel, messages: Sequence[str]) -> dict[str, str]:
+    said = "\n".join(messages)
+    lines = {
+        line.split()[0]: line.format(*match.groups())
+        for pattern, line in _CORRECTIONS.items()
+        if (match := re.search(pattern, said))
+    }
+    if "weights" in lines:
+        lines["weights"] = _weights(model)
+    if "input_shape" in lines and len(model.model_inputs) > 1:
+        shapes = ", ".join("[3, 224, 224]" for _ in model.model_inputs)
+        lines["input_shape"] = f"input_shape = [{shapes}]  # replace with each input's sizes"
+    is_settled = model.status == "converted"
+    return {k: line for k, line in lines.items() if not (is_settled and k in model.corrections)}
+
+
+def _seen(model: MigratedModel, role: str) -> list[str]:
+    return [row["path"] for row in model.nearby if row["role"] == role]
+
+
+def _weights(model: MigratedModel) -> str:
+    """Where several files fit, each is offered as a comment, so that none is taken unread."""
+    offers = [f"# weights = {quoted(path)}" for path in _seen(model, "possible_weights")]
+    if not offers:
+        return _CORRECTIONS["--weights"]
+    return "\n".join(["# Remove the # before the right one.", *offers])
+
+
+def _correct(
+    model: MigratedModel,
+    settings: Settings,
+    lines: Sequence[str],
+    opening: str = "Put",
+    trusting: bool = False,
+) -> Iterator[str]:
+    merged = ", in the entry that it has there" if model.corrections else ""
+    yield f"{opening} this in {settings.corrections.path}{merged}:"
+    yield textwrap.indent("\n".join([heading(model.source), *lines]), "    ")
+    yield "Then run:"
+    yield _again(settings, trusting=trusting)
+
+
+def _again(settings: Settings, *more: str, dl4j: bool = False, trusting: bool = False) -> str:
+    words = ["migrate", _path(settings.folder), "-o", _path(settings.output)]
+    if list(settings.formats) != ["saved_model"]:
+        words += [word for kind in settings.formats for word in ("--format", kind)]
+    if trusting or settings.corrections.is_trusted:
+        words += ["--corrections", _path(settings.corrections.path)]
+    return _command(settings, *words, *["--dl4j"] * (dl4j or settings.dl4j), *more)
+
+
+def _single(verb: str, model: MigratedModel, settings: Settings, *more: str) -> str:
+    paths = {row["role"]: _path(settings.folder / row["path"]) for row in model.files}
+    words, stated = [verb, paths["model"]], model.corrections
+    for role in ("weights", "plugin", *["normalizer"] * (verb == "verify")):
+        words += [f"--{role}", paths[role]] if role in paths else []
+    words += ["--normalize"] * (verb == "verify" and stated.get("normalizer") is True)
+    if reading := stated.get("pretrained_embeddings"):
+        words += ["--pretrained-embeddings", reading]
+    shapes = stated.get("input_shape") or {}
+    if isinstance(shapes, dict):
+        named = [(f"{name}=", shape) for name, shape in shapes.items()]
+    else:
+        named = [("", shape) for shape in (shapes if isinstance(shapes, list) else [shapes])]
+    for name, shape in named:
+        words += ["--input-shape", name + ",".join(str(size or "?") for size in shape)]
+    return _command(settings, *words, *more)
+
+
+def _unpacking(model: MigratedModel) -> Iterator[str]:
+    for row in model.files:
+        if "!/" in row["path"]:
+            yield f"First unzip {row['path']} from its archive, and put its new path in the command."
+
+
+def _command(settings: Settings, *words: str) -> str:
+    every = ["dl4j-import", *words]
+    every += [word for path in settings.plugins for word in ("--plugin", _path(path))]
+    for name, value in asdict(limits.current()).items():
+        every += ["--limit", f"{name}={value}"] * (value != getattr(limits.Limits, name))
+    return "    " + (subprocess.list2cmdline(every) if os.name == "nt" else shlex.join(every))
+
+
+def _path(path: Path) -> str:
+    return f"./{path}" if str(path).startswith("-") else str(path)

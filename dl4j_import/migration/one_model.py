@@ -1,0 +1,156 @@
+"""Takes one model from what was found to its entry in the manifest."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from dl4j_converters import progress
+from dl4j_converters.errors import ExportError, ModelError
+from dl4j_import.migration import converting
+from dl4j_import.migration.converting import Outcome
+from dl4j_import.migration.corrections import Correction
+from dl4j_import.migration.found import File, FoundModel
+from dl4j_import.migration.job import Job, Settings, found_files, make_job
+from dl4j_import.migration.manifest import MigratedModel, Status
+from dl4j_import.migration.output_folder import OutputFolder
+from dl4j_import.migration.worker import Worker, WorkerDiedError
+
+DIED = "the process that worked on it was ended"
+NOT_ASKED = "that was not asked for"
+_NO_PARAMETERS = "it has no trained parameters"
+_NO_OUTPUT = "nothing was written"
+_NOT_DL4J = "it is not a DL4J model"
+
+
+def migrate_model(
+    found: FoundModel,
+    correction: Correction,
+    name: str,
+    settings: Settings,
+    folder: OutputFolder,
+    worker: Worker,
+    listener: progress.Listener,
+) -> MigratedModel:
+    """All but the next step."""
+    known: dict[str, Any] = {
+        "source": str(found.location),
+        "copies": list(map(str, found.copies)),
+        "nearby": _nearby(found),
+        "corrections": correction.stated(),
+    }
+    try:
+        job = make_job(found, correction, name, settings)
+    except ModelError as error:
+        files, errors = _rows(found_files(found)), [str(error)]
+        return MigratedModel(
+            status="refused", errors=errors, files=files, not_compared=_NO_OUTPUT, **known
+        )
+    known |= {"files": _rows(job.files), "fingerprint": job.fingerprint()}
+    earlier = folder.earlier.get(known["source"])
+    if earlier and _is_current(earlier, job) and folder.still_holds(earlier):
+        return replace(earlier, reused=True, **known)
+    outcome, hashes = _run(job, folder, partial(_call, worker, listener, job))
+    return MigratedModel(
+        status=_status(outcome),
+        outputs=list(hashes),
+        output_hashes=hashes,
+        errors=outcome.errors,
+        warnings=list(dict.fromkeys([*found.ambiguities, *found.warnings, *outcome.warnings])),
+        release_found=_release_found(found, correction, outcome),
+        comparisons=outcome.comparisons,
+        not_compared=_not_compared(job, outcome, hashes),
+        **outcome.facts,
+        **known,
+    )
+
+
+def lacks_comparison(model: MigratedModel) -> bool:
+    """Whether running DL4J can still tell something about it."""
+    return model.status == "converted" and model.not_compared not in (None, _NOT_DL4J)
+
+
+def _is_current(earlier: MigratedModel, job: Job) -> bool:
+    if earlier.fingerprint != job.fingerprint() or earlier.status == "refused":
+        return False
+    # Only a new comparison can clear a mismatch.
+    return not (job.dl4j and (earlier.status == "mismatch" or lacks_comparison(earlier)))
+
+
+def _call(worker: Worker, listener: progress.Listener, job: Job, function: Any) -> Outcome:
+    try:
+        # A plugin's classes stay registered, and must not reach a model that did not ask for them.
+        outcome: Outcome = worker.call(function, listener, group=job.plugins)
+    except WorkerDiedError as error:
+        return Outcome(errors=[f"{DIED} ({error}); most often, that means too little memory"])
+    if converting.OUT_OF_MEMORY in (*outcome.errors, *outcome.obstacles):
+        worker.close()
+    return outcome
+
+
+def _run(
+    job: Job, folder: OutputFolder, call: Callable[[Any], Outcome]
+) -> tuple[Outcome, dict[str, str]]:
+    hashes = {}
+    with folder.drafts() as drafts:
+        outcome = call(partial(converting.convert, job, drafts))
+        release = outcome.facts.get("release")
+        for output in outcome.outputs:
+            try:
+                folder.require_free(output)
+                if job.dl4j and release and not outcome.is_untrained:
+                    proof = call(partial(converting.compare, job, drafts, output, release))
+                    outcome.comparisons += proof.comparisons
+                    outcome.obstacles += proof.obstacles + proof.errors
+                hashes[output] = folder.keep(converting.draft_of(drafts, output), output)
+            except ExportError as error:
+                outcome.errors.append(str(error))
+    return outcome, hashes
+
+
+def _status(outcome: Outcome) -> Status:
+    if not all(row["ok"] for row in outcome.comparisons):
+        return "mismatch"
+    return "refused" if outcome.errors else "untrained" if outcome.is_untrained else "converted"
+
+
+def _not_compared(job: Job, outcome: Outcome, hashes: Mapping[str, str]) -> str | None:
+    if not hashes:
+        return _NO_OUTPUT
+    if not outcome.facts["release"]:
+        return _NOT_DL4J
+    if outcome.is_untrained:
+        return _NO_PARAMETERS
+    return ("\n".join(dict.fromkeys(outcome.obstacles)) or None) if job.dl4j else NOT_ASKED
+
+
+def _release_found(found: FoundModel, correction: Correction, outcome: Outcome) -> str | None:
+    releases = outcome.possible_releases
+    if not outcome.facts.get("release"):
+        return None
+    if correction.release:
+        return "stated in the corrections"
+    if found.release:
+        return f"named in {found.build_file}, and the model's file allows it"
+    if len(releases) <= 1:
+        return "the only one that the model's file allows"
+    return f"assumed; the model's file allows {releases[0]} to {releases[-1]}"
+
+
+def _rows(files: Mapping[str, File]) -> list[dict[str, str]]:
+    return [
+        {"role": role, "path": str(file.location), "sha256": file.sha256}
+        for role, file in files.items()
+    ]
+
+
+def _nearby(found: FoundModel) -> list[dict[str, str]]:
+    seen = {
+        "normalizer": [found.normalizer.location] if found.normalizer else [],
+        "labels": found.labels,
+        "word_vectors": found.word_vectors,
+        "possible_weights": found.weight_candidates,
+    }
+    return [{"role": role, "path": str(each)} for role, group in seen.items() for each in group]

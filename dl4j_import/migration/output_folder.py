@@ -1,0 +1,106 @@
+"""The output folder, in which only what an earlier run wrote, and nobody changed, is replaced."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from dl4j_converters.containers.atomic import staged
+from dl4j_converters.errors import ExportError
+from dl4j_import.migration import page
+from dl4j_import.migration.manifest import MigratedModel, Migration, parse_manifest
+
+MANIFEST, REPORT = "manifest.json", "report.html"
+
+
+def digest(path: Path) -> str:
+    """A folder's is that of the lines that `sha256sum` gives for its files, sorted by path."""
+    if not path.is_dir():
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    names = sorted(each.relative_to(path).as_posix() for each in path.rglob("*") if each.is_file())
+    lines = "".join(f"{digest(path / name)}  {name}\n" for name in names)
+    return hashlib.sha256(os.fsencode(lines)).hexdigest()
+
+
+class OutputFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.earlier: dict[str, MigratedModel] = {}
+        self._written: dict[str, str] = {}
+        manifest, report = path / MANIFEST, path / REPORT
+        last = parse_manifest(manifest.read_bytes()) if manifest.is_file() else None
+        is_our_report = report.is_file() and page.MARK.encode() in report.read_bytes()
+        for each, is_ours in ((manifest, last is not None), (report, is_our_report)):
+            if each.is_symlink() or (each.exists() and not is_ours):
+                raise ExportError(
+                    f"{each} is not as migrate wrote it, so it is not replaced; move it away, or "
+                    "choose another output folder"
+                )
+        if last:
+            self.earlier = {model.source: model for model in last.models}
+            self._written |= last.leftovers
+            for model in last.models:
+                self._written |= model.output_hashes
+        try:
+            path.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise ExportError(f"cannot make the folder {path}: {error.strerror}") from None
+
+    def still_holds(self, model: MigratedModel) -> bool:
+        return all(self._holds(name, value) for name, value in model.output_hashes.items())
+
+    def require_free(self, name: str) -> None:
+        target = self.path / name
+        if not self._is_inside(name):
+            raise ExportError(f"{target} is reached through a link, so it is not written")
+        if target.exists() and not self._holds(name, self._written.get(name)):
+            cause = "has been changed" if name in self._written else "was not written by migrate"
+            raise ExportError(f"{target} {cause}, so it is not replaced")
+
+    @contextmanager
+    def drafts(self) -> Iterator[Path]:
+        """For the worker to write in, so that nothing is left of a model that kills it."""
+        with tempfile.TemporaryDirectory(prefix=".partial-", dir=self.path) as folder:
+            yield Path(folder).absolute()
+
+    def keep(self, draft: Path, name: str) -> str:
+        """Returns its hash."""
+        self.require_free(name)
+        value = digest(draft)
+        with staged(self.path / name, overwrite=True) as fresh:
+            draft.rename(fresh)
+        self._written[name] = value
+        return value
+
+    def leftovers(self, models: Iterable[MigratedModel]) -> dict[str, str]:
+        used = {name for model in models for name in model.outputs}
+        return {
+            name: value
+            for name, value in sorted(self._written.items())
+            if name not in used and self._is_inside(name) and (self.path / name).exists()
+        }
+
+    def write_manifest(self, migration: Migration) -> None:
+        self._write(MANIFEST, json.dumps(migration.to_dict(), indent=2) + "\n")
+
+    def write_report(self, migration: Migration) -> None:
+        self._write(REPORT, page.render(migration))
+
+    def _write(self, name: str, text: str) -> None:
+        with staged(self.path / name, overwrite=True) as fresh:
+            fresh.write_text(text, encoding="utf-8", errors="backslashreplace")
+
+    def _is_inside(self, name: str) -> bool:
+        root = self.path.resolve()
+        resolved = (root / name).resolve()
+        return resolved == root / name and resolved.is_relative_to(root)
+
+    def _holds(self, name: str, value: str | None) -> bool:
+        target = self.path / name
+        return bool(value) and self._is_inside(name) and target.exists() and digest(target) == value

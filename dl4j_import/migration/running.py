@@ -1,0 +1,146 @@
+"""`migrate`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from dl4j_converters import progress
+from dl4j_converters.errors import ExportError, FileFormatError
+from dl4j_import.exporters import Format, chosen_format
+from dl4j_import.migration.corrections import Correction, by_model, read_corrections
+from dl4j_import.migration.finding import find_models
+from dl4j_import.migration.job import SUFFIXES, Settings
+from dl4j_import.migration.manifest import MigratedModel, Migration
+from dl4j_import.migration.naming import output_names
+from dl4j_import.migration.next_steps import next_step
+from dl4j_import.migration.one_model import migrate_model
+from dl4j_import.migration.output_folder import OutputFolder
+from dl4j_import.migration.worker import Worker
+from dl4j_import.verify.jvm import require_jdk
+from dl4j_import.version import __version__
+
+
+def migrate(
+    folder: str | os.PathLike[str],
+    output: str | os.PathLike[str],
+    *,
+    formats: Format | Iterable[Format] = "saved_model",
+    dl4j: bool = False,
+    corrections: str | os.PathLike[str] | None = None,
+    plugins: Iterable[str | os.PathLike[str]] = (),
+    on_model: Callable[[MigratedModel, int, int], None] | None = None,
+) -> Migration:
+    """Convert every model in `folder`, and write manifest.json and report.html beside the results.
+
+    A model that fails gets a status and raises nothing. The work is done in another process, which
+    knows only the classes that plugins register.
+
+    Args:
+        formats: Any of "saved_model", "keras", "onnx", "tflite" and "h5".
+        dl4j: Compares each written file with the real DL4J of its release; needs Java and Maven.
+        corrections: A TOML file of corrections. Without it, dl4j-import.toml in `folder` is read,
+            but the plugins that it names are not run.
+        plugins: Python files to run first, for every model.
+        on_model: Called with each finished model, its number and the number of models.
+    """
+    root = Path(folder)
+    if not root.is_dir():
+        raise FileFormatError(f"{root} is not a folder; for a single model, use convert (load)")
+    if not isinstance(dl4j, bool):
+        raise TypeError("dl4j is True or False: each model is compared with its own release")
+    settings = Settings(
+        folder=root,
+        output=Path(output),
+        formats=tuple(dict.fromkeys([formats] if isinstance(formats, str) else formats)),
+        dl4j=dl4j,
+        corrections=read_corrections(root, None if corrections is None else Path(corrections)),
+        plugins=tuple(map(Path, [plugins] if isinstance(plugins, str) else plugins)),
+    )
+    _check(settings)
+    findings = find_models(root, skip=[settings.output])
+    found = {str(model.location): model for model in findings.models}
+    copies = {source: list(map(str, model.copies)) for source, model in found.items()}
+    stated, names = by_model(settings.corrections, copies), output_names(list(found))
+    skipped = [source for source, correction in stated.items() if correction.skip]
+    notes = [*findings.warnings, *(f"{s} was left out, as the corrections ask" for s in skipped)]
+    sources = [source for source in found if source not in skipped]
+    target = OutputFolder(settings.output)
+    # Until its turn comes, a model keeps its earlier entry, so that a stopped run loses none.
+    entries = {source: target.earlier.get(source) for source in sources}
+
+    def result(complete: bool) -> Migration:
+        models = [model for model in entries.values() if model]
+        return _migration(settings, models, notes, target, complete)
+
+    is_complete = False
+    try:
+        with closing(Worker()) as worker:
+            for index, source in enumerate(sources):
+                listener = _reporter(source, index, len(sources))
+                correction = stated.get(source, Correction())
+                model = migrate_model(
+                    found[source], correction, names[source], settings, target, worker, listener
+                )
+                entries[source] = model = replace(model, next_step=next_step(model, settings))
+                if not model.reused:
+                    target.write_manifest(result(complete=False))
+                if on_model:
+                    on_model(model, index + 1, len(sources))
+        is_complete = True
+    finally:
+        migration = result(is_complete)
+        target.write_manifest(migration)
+        target.write_report(migration)
+    return migration
+
+
+def _check(settings: Settings) -> None:
+    """Refuses, before any work, what would fail for every model."""
+    if settings.folder.resolve().is_relative_to(settings.output.resolve()):
+        raise ExportError(
+            f"the output folder {settings.output} is or holds the migrated folder; choose one of "
+            f"its own, such as {settings.output / 'migrated'}"
+        )
+    if not settings.formats or not set(settings.formats) <= set(SUFFIXES):
+        raise ExportError(
+            f"the formats must be among {', '.join(SUFFIXES)}, not {list(settings.formats)}"
+        )
+    for kind in settings.formats:
+        chosen_format(Path(f"model{SUFFIXES[kind]}"), kind)
+    for path in settings.plugins:
+        if not path.is_file():
+            raise FileFormatError(f"the plugin {path} is not a file")
+    if settings.dl4j:
+        require_jdk()
+
+
+def _reporter(source: str, index: int, count: int) -> progress.Listener:
+    def report(step: str, *_: int | None) -> None:
+        progress.report(f"{index + 1}/{count} {source}: {step}")
+
+    report("Starting")
+    return report
+
+
+def _migration(
+    settings: Settings,
+    models: Sequence[MigratedModel],
+    notes: Sequence[str],
+    target: OutputFolder,
+    complete: bool,
+) -> Migration:
+    return Migration(
+        folder=settings.folder.resolve().name,
+        formats=settings.formats,
+        version=__version__,
+        written=datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),
+        complete=complete,
+        models=models,
+        notes=notes,
+        leftovers=target.leftovers(models),
+    )
