@@ -52,7 +52,7 @@ class Job:
     limits: Mapping[str, float]
     dl4j: bool
     # What the search said about the model, which its entry repeats.
-    remarks: tuple[str | None, ...]
+    remarks: tuple[object, ...]
 
     def fingerprint(self) -> str:
         """`dl4j` is left out: a comparison that was made stays true."""
@@ -91,7 +91,7 @@ def make_job(found: FoundModel, correction: Correction, name: str, settings: Set
         plugins=tuple(map(str, plugins)),
         limits=asdict(limits.current()),
         dl4j=settings.dl4j,
-        remarks=(found.build_file, *found.ambiguities, *found.warnings),
+        remarks=(found.build_file, found.normalizer, *found.ambiguities, *found.warnings),
     )
 
 

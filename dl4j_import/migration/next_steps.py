@@ -27,6 +27,7 @@ _CORRECTIONS = {
     r"--pretrained-embeddings (as_\w+)": 'pretrained_embeddings = "{}"',
     r"--dtype float32": 'dtype = "float32"',
     r"--normalize ": "normalizer = true  # or false, if your inputs are normalized already",
+    r"normalizer.*so none was taken": 'normalizer = "PATH"  # its own, or false for none',
 }
 
 
@@ -178,7 +179,7 @@ def _single(verb: str, model: MigratedModel, settings: Settings, *more: str) -> 
 def _unpacking(model: MigratedModel) -> Iterator[str]:
     for row in model.files:
         if "!/" in row["path"]:
-            yield f"First unzip {row['path']} from its archive, and put its new path in the command."
+            yield f"First unzip {row['path']}, and put its new path in the command."
 
 
 def _command(settings: Settings, *words: str) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -58,7 +58,7 @@ def migrate_model(
         outputs=list(hashes),
         output_hashes=hashes,
         errors=outcome.errors,
-        warnings=list(dict.fromkeys([*found.ambiguities, *found.warnings, *outcome.warnings])),
+        warnings=list(dict.fromkeys([*_doubts(found, correction), *outcome.warnings])),
         release_found=_release_found(found, correction, outcome),
         comparisons=outcome.comparisons,
         not_compared=_not_compared(job, outcome, hashes),
@@ -70,6 +70,19 @@ def migrate_model(
 def lacks_comparison(model: MigratedModel) -> bool:
     """Whether running DL4J can still tell something about it."""
     return model.status == "converted" and model.not_compared not in (None, _NOT_DL4J)
+
+
+def _doubts(found: FoundModel, correction: Correction) -> Iterator[str]:
+    """What the search said, less what a correction has settled."""
+    settled = [word for word in ("weights", "normalizer") if word in correction.stated()]
+    for doubt in (*found.ambiguities, *found.warnings):
+        if not any(f" {word} " in doubt or f" {word}s " in doubt for word in settled):
+            yield doubt
+    if found.normalizer and "normalizer" not in settled:
+        yield (
+            f"the normalizer {found.normalizer.location} lies beside it and is not built in, so "
+            "the outputs may expect normalized inputs"
+        )
 
 
 def _is_current(earlier: MigratedModel, job: Job) -> bool:

@@ -42,7 +42,7 @@ class OutputFolder:
                     f"{each} is not as migrate wrote it, so it is not replaced; move it away, or "
                     "choose another output folder"
                 )
-        if last:
+        if last is not None:
             self.earlier = {model.source: model for model in last.models}
             self._written |= last.leftovers
             for model in last.models:

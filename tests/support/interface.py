@@ -10,6 +10,8 @@ import inspect
 import io
 import json
 import re
+import shutil
+import tempfile
 from pathlib import Path
 from unittest import mock
 
@@ -27,6 +29,7 @@ SHAPES = ROOT / "samples" / "shapes"
 UNPROMISED = re.compile(
     r"dl4j_import\.Network\.(?!(inputs|outputs|order|vertices)$)"
     r"|dl4j_import\.(TensorType\..*\b(rows|indices)\b)"
+    r"|dl4j_import\.(Migration|MigratedModel)\.(__init__|graph|fingerprint)"
 )
 
 
@@ -127,6 +130,15 @@ def json_keys():
         with contextlib.redirect_stdout(io.StringIO()) as printed:
             assert command_line([verb, *map(str, rest), "--json"]) == 0
         yield from keys_of(json.loads(printed.getvalue()), f"dl4j-import {verb} --json: ")
+    with tempfile.TemporaryDirectory() as folder:
+        # A file that is refused needs no TensorFlow, and its entry has every key.
+        (models := Path(folder) / "models").mkdir()
+        shutil.copy(model, models)
+        (models / "dl4j-import.toml").write_text('["model.zip"]\nweights = "missing"')
+        manifest = dl4j_import.migrate(models, Path(folder) / "out").to_dict()
+    for row in manifest["models"]:
+        del row["graph"], row["fingerprint"], row["corrections"]["weights"]
+    yield from keys_of(manifest, "dl4j-import migrate: manifest.json")
     # Parts that the sample's report lacks.
     layers = dl4j_import.verify(model, compare_kernels=True).to_dict()["layers"]
     yield from keys_of(layers, "dl4j-import verify --json: .layers")

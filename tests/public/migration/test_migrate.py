@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import dl4j_import
-from dl4j_import import ExportError, FileFormatError, GraphBuilder, migrate, node
+from dl4j_import import ExportError, GraphBuilder, ModelError, migrate, node
 from dl4j_import.cli import main
 from dl4j_import.migration import converting, running
 from dl4j_import.migration.naming import output_names
@@ -156,7 +156,7 @@ def test_names_are_kept_apart():
     assert output_names([*sources, "x.jar!/../v1.2.zip"]) == {
         "m.zip": "m_zip",
         "M.bin": "M_bin",
-        "m_zip.net": "m_zip-2",
+        "m_zip.net": "m_zip_net",
         "a.zip": "a_zip",
         "a/x.zip": "a/x",
         "c-untrained.zip": "c-untrained",
@@ -221,7 +221,7 @@ def test_corrections_reach_the_model(repo):
 def test_a_faulty_correction_stops_the_run(repo, text, words):
     saved(repo / "m.zip", 0)
     (repo / "dl4j-import.toml").write_text(text)
-    with pytest.raises(FileFormatError, match=f"dl4j-import.toml: .*{words}"):
+    with pytest.raises(ModelError, match=f"dl4j-import.toml: .*{words}"):
         run(repo)
     assert not (repo / "out").exists()
 

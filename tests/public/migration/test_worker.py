@@ -11,6 +11,7 @@ from dl4j_import.migration import worker
 from dl4j_import.migration.worker import Worker, WorkerDiedError
 
 
+@pytest.mark.long
 def test_a_process_is_reused_recycled_and_replaced_when_it_dies(monkeypatch):
     monkeypatch.setattr(worker, "_CALLS_PER_PROCESS", 4)
     steps = []
