@@ -27,7 +27,7 @@ def test_inspect_prints_layers_shapes_counts_and_warnings(tmp_path, capsys):
     lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
     assert lines[0].endswith("MultiLayerNetwork, float32, 1,292 parameters")
     assert r"[b]\x1b (in Keras: b_) DenseLayer [N, 30] 1,230 identity" in lines
-    assert "layer1 DenseLayer [N, 2] 62" in lines
+    assert "layer1 DenseLayer [N, 2] 62 identity" in lines
     assert "untrained" in lines[-1]
 
 
