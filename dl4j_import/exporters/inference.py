@@ -12,7 +12,7 @@ import tensorflow as tf
 from dl4j_converters.errors import ExportError
 from dl4j_import.exporters import ports
 from dl4j_import.exporters.folded_batch_norm import IDLE, foldings
-from dl4j_import.exporters.portable_methods import StandIns, standing_in
+from dl4j_import.exporters.stand_ins import StandIns, standing_in
 from dl4j_layers.keras_internals import functional, run_graph
 
 

@@ -1,13 +1,8 @@
-"""Methods that compute what a layer's own do, in operations that the target can run.
-
-They are set on the layers only while a graph is traced, which reaches layers at any depth.
-"""
+"""Methods that compute what a layer's own do, in operations that the target can run."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import Callable
 from typing import Any
 
 import keras
@@ -15,37 +10,12 @@ import tensorflow as tf
 from keras import layers
 
 import dl4j_layers
-from dl4j_layers.keras_internals import DRAWS_DROPOUT_MASKS, all_layers
+from dl4j_import.exporters.stand_ins import for_any_cpu
+from dl4j_layers.keras_internals import DRAWS_DROPOUT_MASKS
 
-# For a layer, the functions of (layer, ...) that take the place of its methods, by name.
-StandIns = Callable[[Any], dict[str, Callable[..., Any]]]
 _CONVOLUTIONS = (layers.Conv1D, layers.Conv2D, layers.Conv3D)
 _PER_CHANNEL = (layers.DepthwiseConv2D, layers.SeparableConv2D)
 _TRANSPOSED = (layers.Conv1DTranspose, layers.Conv2DTranspose, layers.Conv3DTranspose)
-
-
-@contextmanager
-def standing_in(roots: Iterable[Any], stand_ins: StandIns) -> Iterator[None]:
-    changed = []
-    try:
-        for layer in (layer for root in roots for layer in all_layers(root)):
-            for name, function in stand_ins(layer).items():
-                # A method that a user has replaced, in any way, does something of its own.
-                is_ours = getattr(type(layer), name).__module__.startswith(
-                    ("keras.", "dl4j_layers")
-                )
-                if is_ours and name not in vars(layer):
-                    vars(layer)[name] = partial(function, layer)
-                    changed.append((layer, name))
-        yield
-    finally:
-        for layer, name in changed:
-            del vars(layer)[name]
-
-
-def for_any_cpu(layer: Any) -> dict[str, Callable[..., Any]]:
-    """An LSTM that sees a GPU would put cuDNN's operation in the graph, which no CPU runs."""
-    return {"inner_loop": layers.RNN.inner_loop} if isinstance(layer, layers.RNN) else {}
 
 
 def for_converters(layer: Any) -> dict[str, Callable[..., Any]]:

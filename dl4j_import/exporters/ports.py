@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import keras
-import tensorflow as tf
 
 from dl4j_converters.errors import ExportError
 from dl4j_converters.lowering.origin import origin_of
@@ -14,8 +13,13 @@ from dl4j_converters.network.naming import ROLE_SEPARATOR, signature_names
 from dl4j_import.stepping import carried_states
 from dl4j_layers.keras_internals import functional
 
+if TYPE_CHECKING:
+    import tensorflow as tf
+
 
 def input_specs(model: keras.Model) -> list[tf.TensorSpec]:
+    import tensorflow as tf
+
     if not getattr(model, "inputs", None):
         raise ExportError("only a functional model, whose inputs are known, can be exported")
     origin = origin_of(model)

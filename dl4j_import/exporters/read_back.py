@@ -13,13 +13,12 @@ from typing import Any
 
 import keras
 import numpy as np
-import tensorflow as tf
 from numpy.typing import NDArray
 
 from dl4j_converters.errors import ExportError, ModelError, ModelWarning, located
 from dl4j_import.difference import relative_error
 from dl4j_import.exporters import ports, probes
-from dl4j_import.exporters.portable_methods import for_any_cpu, standing_in
+from dl4j_import.exporters.stand_ins import for_any_cpu, standing_in
 
 Arrays = Sequence[NDArray[Any]]
 Run = Callable[[Arrays], Arrays]
@@ -40,7 +39,7 @@ def check(model: keras.Model, reopen: Callable[[], Run], title: str, required: b
     """Unless it is `required`, a comparison that cannot be made costs only a warning."""
     try:
         # On the CPU, where the file has to run, and where no product is rounded to TensorFloat-32.
-        with tf.device("/cpu:0"), located(f"written as {title}"):
+        with keras.device("cpu:0"), located(f"written as {title}"):
             _check(model, reopen)
     except CannotCheckError as error:
         message = f"the export cannot be compared with the model: {error.args[0]}"

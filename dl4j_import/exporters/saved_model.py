@@ -9,9 +9,9 @@ import keras
 
 from dl4j_import.exporters import ports
 from dl4j_import.exporters.inference import Inference, require_portable
-from dl4j_import.exporters.portable_methods import for_any_cpu
 from dl4j_import.exporters.read_back import Run
 from dl4j_import.exporters.shipped import open_saved_model
+from dl4j_import.exporters.stand_ins import for_any_cpu
 
 if TYPE_CHECKING:
     from dl4j_import.exporters.raw import RawSignature
