@@ -15,9 +15,9 @@ from dl4j_import.plugins import run_plugins
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Returns 0 when done and 1 for a refusal or a mismatch; wrong usage exits with 2."""
-    arguments = parse_arguments(argv)
-    changes = dict(getattr(arguments, "limit", ()))
     try:
+        arguments = parse_arguments(argv)
+        changes = dict(getattr(arguments, "limit", ()))
         with terminal.session(arguments.strict) as session, limits(**changes):
             run_plugins(arguments.plugin)
             status = commands.COMMANDS[arguments.command](arguments, session)

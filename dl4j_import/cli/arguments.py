@@ -72,6 +72,11 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
         _check_loader(chosen, arguments)
     if arguments.command in ("inspect", "predict") and arguments.batch_size < 1:
         chosen.error("--batch-size must be 1 or more")
+    if isinstance(getattr(arguments, "normalize", None), str):
+        try:
+            arguments.normalize = normalizers.normalizer(arguments.normalize)
+        except ValueError as error:
+            chosen.error(f"argument --normalizer: {error}")
     return arguments
 
 
@@ -103,7 +108,6 @@ def _add_normalizer_flags(parser: argparse.ArgumentParser) -> None:
         "--normalizer",
         dest="normalize",
         metavar="FILE|KIND",
-        type=normalizers.normalizer,
         help=normalizers.HELP,
     )
 
@@ -163,6 +167,8 @@ def _add_loader_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     summary = "the classes: a text file with one on each line, or a folder of class folders"
     add("--labels", metavar="PATH", help=summary)
+    summary = "the channels, height and width to read images at, for a model with a flat input"
+    add("--image-shape", metavar="1,28,28", type=_image_shape, help=summary)
     add("--crop", action="store_true", help="crop images as NativeImageLoader's centre crop does")
     add("--word-vectors", metavar="FILE", help="read sentences, with these word vectors")
     add("--max-length", metavar="N", type=int, help="the most words of a sentence that count")
@@ -179,16 +185,17 @@ def _check_loader(parser: argparse.ArgumentParser, arguments: argparse.Namespace
         parser.error("the flags for sentences need --word-vectors")
     if arguments.word_vectors and (arguments.max_length or 0) < 1:
         parser.error("--word-vectors needs a --max-length of 1 or more: maxSentenceLength in Java")
+    for_images = arguments.crop or arguments.image_shape
     if arguments.command == "predict":
         table = {"label": arguments.label_column}
         table |= {"skip_rows": arguments.skip_rows, "decimal": arguments.decimal}
         arguments.table = {name: value for name, value in table.items() if value is not None}
-        if sum(map(bool, (arguments.crop, arguments.word_vectors, arguments.table))) > 1:
+        if sum(map(bool, (for_images, arguments.word_vectors, arguments.table))) > 1:
             parser.error("give the flags for images, for sentences or for tables, not a mixture")
     elif bool(arguments.word_vectors) != (arguments.raw == "sentences"):
         parser.error("--raw sentences and --word-vectors need each other")
-    elif arguments.crop and arguments.raw != "images":
-        parser.error("--crop needs --raw images")
+    elif for_images and arguments.raw != "images":
+        parser.error(f"{'--crop' if arguments.crop else '--image-shape'} needs --raw images")
 
 
 def _add_migrate_flags(parser: argparse.ArgumentParser) -> None:
@@ -287,6 +294,15 @@ def _named_shape(text: str) -> tuple[str | None, Shape]:
     if not all(re.fullmatch(r"[1-9][0-9]{0,17}|\?|None|-1", word) for word in words):
         raise argparse.ArgumentTypeError(f"expected sizes such as 3,224,224 or 8,?, not {sizes!r}")
     return name if equals else None, tuple(int(word) if word.isdigit() else None for word in words)
+
+
+def _image_shape(text: str) -> Shape:
+    _, shape = _named_shape(text)
+    if len(shape) != 3 or None in shape or shape[0] not in (1, 3, 4):
+        raise argparse.ArgumentTypeError(
+            f"expected 1, 3 or 4 channels, the height and the width, such as 1,28,28, not {text!r}"
+        )
+    return shape
 
 
 def _input_shapes(parser: argparse.ArgumentParser, pairs: list[tuple[str | None, Shape]]) -> Any:

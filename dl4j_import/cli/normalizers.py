@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import argparse
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from dl4j_converters.errors import ModelError
+from dl4j_converters.errors import FileFormatError
 from dl4j_converters.formats.dl4j.stated_normalizer import Normalizer
 from dl4j_converters.loaders.table import Table, with_label_columns
 
@@ -29,6 +28,7 @@ _SETTINGS = {
 
 
 def normalizer(text: str) -> str | Normalizer:
+    """Raises ModelError for a bad file, and another ValueError for wrong words."""
     kind, _, rest = text.partition(":")
     kind = kind.lower().replace("_", "-")
     if kind not in _SETTINGS or Path(text).is_file():
@@ -39,10 +39,7 @@ def normalizer(text: str) -> str | Normalizer:
             settings[setting[1].replace("-", "_")] = setting[2]
         else:
             files.append(str(Path(part).expanduser()))
-    try:
-        return replace(_stated(kind, files, settings), _files=tuple(files))
-    except (ValueError, OSError, EOFError, ModelError) as error:
-        raise argparse.ArgumentTypeError(str(error)) from None
+    return replace(_stated(kind, files, settings), _files=tuple(files))
 
 
 def normalizer_files(choice: Any) -> tuple[Any, ...]:
@@ -67,7 +64,15 @@ def _stated(kind: str, files: list[str], settings: dict[str, str]) -> Normalizer
     }[kind]
     if len(files) > 1:
         return read(*files, **numbers)
-    return fit(*(_table(files[0], settings) if is_table else [np.load(files[0])]), **numbers)
+    return fit(*(_table(files[0], settings) if is_table else [_array(files[0])]), **numbers)
+
+
+def _array(file: str) -> np.ndarray:
+    try:
+        with Path(file).open("rb") as stream:
+            return np.lib.format.read_array(stream)
+    except ValueError as error:
+        raise FileFormatError(f"{file}: it is not a .npy file of numbers ({error})") from None
 
 
 def _table(file: str, settings: dict[str, str]) -> tuple[np.ndarray, ...]:

@@ -42,8 +42,9 @@ def chosen_loader(arguments: Namespace) -> Any:
         )
     if getattr(arguments, "table", None):
         return dl4j_import.Table(**arguments.table)
-    if arguments.crop or getattr(arguments, "raw", None) == "images":
-        return dl4j_import.Images(crop=arguments.crop)
+    if arguments.crop or arguments.image_shape or getattr(arguments, "raw", None) == "images":
+        channels, height, width = arguments.image_shape or (None, None, None)
+        return dl4j_import.Images(height, width, channels, crop=arguments.crop)
     return None
 
 

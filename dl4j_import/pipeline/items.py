@@ -12,13 +12,15 @@ from typing import Any
 
 import numpy as np
 
-from dl4j_converters.containers.text import decoded
+from dl4j_converters.containers.text import plain_text
 from dl4j_converters.errors import FileFormatError, ModelError, UnsupportedError, located
 from dl4j_converters.loaders import images, table
 from dl4j_converters.loaders.base import fitted
 from dl4j_converters.loaders.images import Images
+from dl4j_converters.loaders.labels import files_in
 from dl4j_converters.loaders.sentences import Sentences
 from dl4j_converters.loaders.table import Table
+from dl4j_converters.network.types import Shape
 from dl4j_import.api import warn
 from dl4j_import.report import Port
 
@@ -44,7 +46,7 @@ class Reader:
     def _fitted(self, loader: Any) -> Any:
         if isinstance(loader, Images) and self._port.image_shape:
             loader = fitted(loader, self._port.image_shape, ("channels", "height", "width"))
-        loader = fitted(loader, self._port.shape, self._port.axes)
+        loader = fitted(loader, _told_shape(self._port), self._port.axes)
         if isinstance(loader, Images) and loader.height is None:
             warn([_open_size_warning(self._port)])
         return loader
@@ -89,18 +91,30 @@ class Reader:
                 yield from _or_failure(each, self._in_file(each))
 
     def _in_folder(self, folder: Path) -> Iterator[Item]:
-        if isinstance(self.given, Sentences):
-            kinds: list[Collection[str]] = [(".txt",)]
-        elif self.given is None:
-            kinds = [images.SUFFIXES, _TABLE_SUFFIXES]
-        else:
-            kinds = [images.SUFFIXES if isinstance(self.given, Images) else _TABLE_SUFFIXES]
-        files = next(filter(None, (_files_in(folder, suffixes) for suffixes in kinds)), None)
-        if files is None:
-            endings = ", ".join(suffix for suffixes in kinds for suffix in sorted(suffixes))
+        found = sorted(files_in(folder))
+        suffixes = self._suffixes_among({file.suffix.lower() for file in found})
+        files = [file for file in found if file.suffix.lower() in suffixes]
+        if not files:
+            endings = ", ".join(sorted(suffixes))
             raise FileFormatError(f"the folder holds no file that ends in one of {endings}")
         for file in files:
             yield from _or_failure(file, self._in_file(file))
+
+    def _suffixes_among(self, present: set[str]) -> Collection[str]:
+        """Those of the files to read in a folder."""
+        if isinstance(self.loader, Sentences):
+            return (".txt",)
+        if self.loader is not None:
+            return images.SUFFIXES if isinstance(self.loader, Images) else _TABLE_SUFFIXES
+        if present.isdisjoint(images.SUFFIXES):
+            return (*images.SUFFIXES, *_TABLE_SUFFIXES)
+        # A .txt file beside images is a list of labels or a note.
+        if present.intersection(_TABLE_SUFFIXES) - {".txt"}:
+            raise FileFormatError(
+                "the folder holds both images and tables, and the model does not tell which it "
+                "takes; name the files, or pass --image-shape or a flag for tables (loader=)"
+            )
+        return images.SUFFIXES
 
     def _in_file(self, file: Any) -> Iterator[Item]:
         loader = self.loader_for(file)
@@ -110,11 +124,20 @@ class Reader:
             yield from _lines(loader, file)
 
 
+def _told_shape(port: Port) -> Shape | None:
+    """An image's open size is told after all, if a later flatten takes no other."""
+    only = {axis: sizes[0] for axis, sizes in (port.fitting_sizes or {}).items() if not sizes[1:]}
+    if port.shape is None or port.axes is None or only.keys() != {"height", "width"}:
+        return port.shape
+    return tuple(only.get(axis, size) for axis, size in zip(port.axes, port.shape, strict=True))
+
+
 def _open_size_warning(port: Port) -> str:
     return (
         "the file does not record the size of its images, so they are not resized. Pass the size "
         "that your application loaded them at, as --input-shape "
-        f"{','.join(port.axes or ()).upper()} (input_shapes=); `inspect` prints the sizes that fit"
+        f"{','.join(port.axes or ()).upper()} (input_shapes=)"
+        + ("; several sizes fit, and `inspect` prints them" if port.fitting_sizes else "")
     )
 
 
@@ -123,7 +146,9 @@ def _lines(loader: Sentences | Table, file: Any) -> Iterator[Item]:
         for number, row in table.rows(loader, file):
             yield Item(f"{_name(file)}:{number}", partial(_given, row))
         return
-    for number, line in enumerate(re.split(r"\r\n?|\n", text_of(file)), start=1):
+    if not (text := text_of(file)).strip():
+        raise FileFormatError("it holds no sentence")
+    for number, line in enumerate(re.split(r"\r\n?|\n", text), start=1):
         if line.strip():
             yield Item(line, partial(_sentence, loader, line, f"{_name(file)}, line {number}"))
 
@@ -159,17 +184,6 @@ def _name(item: Any) -> str:
 def text_of(file: Any) -> str:
     try:
         data = Path(file).read_bytes() if is_path(file) else file
-        return decoded(data if isinstance(data, bytes) else data.read())
+        return plain_text(data if isinstance(data, bytes) else data.read(), "expected sentences")
     except OSError as error:
         raise FileFormatError(f"it cannot be read: {error.strerror}") from error
-
-
-def _files_in(folder: Path, suffixes: Collection[str]) -> list[Path]:
-    """At any depth and in order of name, without hidden files and folders."""
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in suffixes
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-        and not path.is_dir()
-    )

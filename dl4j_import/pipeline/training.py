@@ -64,9 +64,16 @@ def examples(feed: Feed, loader: AnyLoader, labels: Sequence[str] | None, data: 
 def _in_class_folders(loader: Images | Sentences, folder: Path) -> list[tuple[Any, str]]:
     pairs = [(file, name) for name, files in class_folders(folder).items() for file in files]
     if isinstance(loader, Images):
-        return [(file, name) for file, name in pairs if file.suffix.lower() in images.SUFFIXES]
+        if strays := [str(file) for file, _ in pairs if not _is_image(file)]:
+            message = f"files that do not end as images do are left out: {first_few(strays)}"
+            warnings.warn(message, ModelWarning, stacklevel=5)
+        return [(file, name) for file, name in pairs if _is_image(file)]
     # As for FileLabeledSentenceProvider, a whole file is one sentence.
     return [(_whole_text(file), name) for file, name in pairs]
+
+
+def _is_image(file: Path) -> bool:
+    return file.suffix.lower() in images.SUFFIXES
 
 
 def _whole_text(file: Path) -> str:

@@ -12,6 +12,7 @@ import numpy as np
 import onnx
 import pytest
 import tensorflow as tf
+from PIL import Image
 
 import dl4j_import
 from dl4j_import import Images, Pipeline, Sentences, Table
@@ -249,6 +250,57 @@ def test_an_open_image_size_is_not_guessed(tmp_path):
         joined.predict(FILES[0])
     with pytest.raises(dl4j_import.ExportError, match="leaves their size open"):
         dl4j_import.export(joined, tmp_path / "served")
+
+
+def test_the_only_size_that_fits_is_taken():
+    builder = dl4j_import.GraphBuilder(seed=1).add_inputs("image")
+    node = dl4j_import.node
+    builder.append_layer("conv", node("ConvolutionLayer", n_in=3, n_out=2, kernel_size=[3, 3]))
+    builder.append_layer("out", node("OutputLayer", n_in=48, n_out=2, activation="softmax"))
+    flatten = node("CnnToFeedForwardPreProcessor", input_height=4, input_width=6, num_channels=2)
+    network = builder.set_preprocessor("out", flatten).set_outputs("out").build()
+    with pytest.warns(dl4j_import.ModelWarning, match="no parameters"):
+        joined = Pipeline(network, normalize=False, compile=False)
+    assert joined.loader == Images(6, 8, 3)
+    assert len(joined.predict(FILES)) == len(FILES)
+
+
+def test_a_flat_model_is_told_its_image_or_that_it_takes_the_table(tmp_path, capsys):
+    (model := tmp_path / "model.zip").write_bytes(one_output("Identity"))
+    Image.fromarray(np.uint8([[7], [3]])).save(tmp_path / "plot.png")
+    (tmp_path / "rows.csv").write_text("1,4\n")
+    common = ["predict", model, tmp_path, "--no-normalize", "--json"]
+    status, _, errors = run(capsys, *common)
+    assert (status, "both images and tables" in errors) == (1, True)
+    for flags, score in ((["--image-shape", "1,2,1"], 11.5), (["--skip-rows", 0], -1.5)):
+        status, out, _ = run(capsys, *common, *flags)
+        assert (status, [each["scores"] for each in json.loads(out)]) == (0, [[score]])
+
+
+def test_a_folder_is_read_through_links_and_once(tmp_path, monkeypatch):
+    shutil.copytree(IMAGES / "data" / "10", tmp_path / "own")
+    (tmp_path / "linked").symlink_to(IMAGES / "data" / "2")
+    (tmp_path / "own" / "loop").symlink_to(tmp_path)
+    monkeypatch.chdir(tmp_path / "own")
+    assert_javas(scores_of(shared("images").predict("..")), "images", rows=[3, 4, 5, 0, 1, 2])
+
+
+def test_stray_files_in_class_folders_are_named(tmp_path):
+    data = shutil.copytree(IMAGES / "data", tmp_path / "data")
+    for name in ("Dog/photo.heic", "Dog/Thumbs.db", "ant/.DS_Store", "labels.txt"):
+        (data / name).write_bytes(b"x")
+    with pytest.warns(dl4j_import.ModelWarning, match=r"left out: [^,]*photo\.heic$"):
+        ((_, targets),) = shared("images").batches(data)
+    assert targets.sum(axis=0).tolist() == [3, 3, 3, 3]
+
+
+def test_a_binary_or_empty_file_holds_no_sentences(tmp_path):
+    (tmp_path / "empty.txt").write_text("\n")
+    errors = []
+    assert not shared("text").predict([FILES[0], tmp_path / "empty.txt"], on_error=errors.append)
+    binary, empty = map(str, errors)
+    assert "0.png: it is not text" in binary
+    assert "empty.txt: it holds no sentence" in empty
 
 
 def one_output(name):

@@ -149,6 +149,14 @@ def test_is_stated_on_the_command_line(tmp_path, capsys):
     assert "takes low=, high=, bits=" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("name", ["bad.csv", "bad.npy", "missing.csv", "missing.npy"])
+def test_a_bad_file_of_training_data_is_no_wrong_usage(name, tmp_path, capsys):
+    if name.startswith("bad"):
+        (tmp_path / name).write_text("1,2\n3,x\n")
+    assert main(["predict", "m.zip", "x", "--normalizer", f"standardize:{tmp_path / name}"]) == 1
+    assert name in capsys.readouterr().err
+
+
 def test_verify_refuses_a_release_that_cannot_be_handed_the_scaler():
     source = model_zip(chain(dense(2, 3)), np.ones(9, "float32"))
     with pytest.raises(JavaError, match="cannot be handed an image scaler"):

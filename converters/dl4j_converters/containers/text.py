@@ -2,6 +2,8 @@
 
 import chardet
 
+from dl4j_converters.errors import FileFormatError
+
 # Any ASCII text could be taken for these two.
 _ESCAPED_CHARSETS = ("utf-7", "hz")
 
@@ -15,3 +17,11 @@ def decoded(data: bytes) -> str:
         exclude_encodings=_ESCAPED_CHARSETS,
     )
     return data.decode(found["encoding"] or "utf-8", "replace")
+
+
+def plain_text(data: bytes, advice: str) -> str:
+    """`decoded`, for a file that people type. A binary file is refused with the advice."""
+    text = decoded(data)
+    if "\0" in text:
+        raise FileFormatError(f"it is not text; {advice}")
+    return text

@@ -13,7 +13,7 @@ from itertools import islice
 
 from dl4j_converters.containers.entries import FileSource, loose_file
 from dl4j_converters.containers.signatures import refuse_placeholder
-from dl4j_converters.containers.text import decoded
+from dl4j_converters.containers.text import plain_text
 from dl4j_converters.errors import FileFormatError
 from dl4j_converters.formats.dl4j.other_kinds import refuse_transform_process
 from dl4j_converters.loaders.numerals import is_numeral
@@ -70,9 +70,7 @@ def _text(file: FileSource) -> str:
     entry = loose_file(file)
     if entry.size:
         refuse_placeholder(entry.head())
-    text = decoded(entry.read())
-    if re.search(r"[\0-\x08]", text):
-        raise FileFormatError("it is not text; save a spreadsheet as CSV first")
+    text = plain_text(entry.read(), "save a spreadsheet as CSV first")
     if re.match(r"\s*(\{|---)", text):
         refuse_transform_process(re.findall(r"(@?\b\w+)\"?\s*:", text))
     return text

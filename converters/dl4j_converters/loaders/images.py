@@ -159,7 +159,10 @@ def _fitted(loader: Images, shape: Shape | None, axes: tuple[str, ...] | None) -
     )
 
 
-_STATE_THE_SIZE = "State the size that it was trained with, as Images(height, width, channels)"
+_STATE_THE_SIZE = (
+    "State the size that it was trained with, as --image-shape CHANNELS,HEIGHT,WIDTH "
+    "(Images(height, width, channels))"
+)
 
 
 def _flat(loader: Images, values: int | None, takes: str) -> Images:
@@ -174,11 +177,15 @@ def _flat(loader: Images, values: int | None, takes: str) -> Images:
         fitting = [(side, side, count) for count, side in sides.items()]
     found = next((sizes for sizes in fitting if math.prod(sizes) == values), None)
     if found is None:
-        raise ShapeError(f"{takes}, which {loader} does not fill. {_STATE_THE_SIZE}")
+        size = f"{loader.height} x {loader.width}" if loader.height else "square"
+        channels = f" with channels={loader.channels}" if loader.channels else ""
+        raise ShapeError(
+            f"{takes}, which a {size} image{channels} does not fill. {_STATE_THE_SIZE}"
+        )
     if loader.height is None:
         warnings.warn(
             f"{takes} and does not record an image's size, so images are read as squares: "
-            f"Images{found}. If that is wrong, state the size",
+            f"Images{found}. If that is wrong, state the size with --image-shape",
             ModelWarning,
             stacklevel=2,
         )

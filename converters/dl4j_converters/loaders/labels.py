@@ -5,13 +5,13 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from dl4j_converters.containers.entries import loose_file, source_name
 from dl4j_converters.containers.signatures import refuse_placeholder
-from dl4j_converters.containers.text import decoded
+from dl4j_converters.containers.text import plain_text
 from dl4j_converters.errors import FileFormatError, ShapeError, first_few, located
 
 LabelSource = str | os.PathLike[str] | Iterable[str]
@@ -47,20 +47,29 @@ def class_folders(folder: str | os.PathLike[str]) -> dict[str, list[Path]]:
     """The files by the name of their folder, as ParentPathLabelGenerator orders the classes."""
     root = Path(folder)
     found: dict[str, list[Path]] = {}
-
-    def refuse(error: OSError) -> None:
-        raise FileFormatError(f"cannot list {error.filename}: {error.strerror}")
-
-    for parent, folders, files in os.walk(root, onerror=refuse, followlinks=True):
-        folders[:] = sorted(filter(_is_own, folders), key=java_order)
+    for file in files_in(root):
         # A file beside the class folders, such as a list of labels, belongs to no class.
-        if Path(parent) != root:
-            for name in sorted(filter(_is_own, files), key=java_order):
-                found.setdefault(Path(parent).name, []).append(Path(parent, name))
+        if file.parent != root:
+            found.setdefault(file.parent.name, []).append(file)
     if not found:
         with located(str(folder)):
             raise FileFormatError("it holds no folder with a file; expected one for each class")
     return {name: found[name] for name in sorted(found, key=java_order)}
+
+
+def files_in(folder: Path) -> Iterator[Path]:
+    """At any depth and through links, without hidden files and those of the system."""
+
+    def refuse(error: OSError) -> None:
+        raise FileFormatError(f"cannot list {error.filename}: {error.strerror}")
+
+    for parent, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
+        # A link to a folder that the walk is already in would repeat its files.
+        below = Path(parent).relative_to(folder)
+        entered = {(folder / each).resolve() for each in (below, *below.parents)}
+        onward = (name for name in folders if Path(parent, name).resolve() not in entered)
+        folders[:] = sorted(filter(_is_own, onward), key=java_order)
+        yield from (Path(parent, name) for name in sorted(filter(_is_own, files), key=java_order))
 
 
 def _is_own(name: str) -> bool:
@@ -75,9 +84,7 @@ def _in_file(file: str | os.PathLike[str]) -> tuple[str, ...]:
     entry = loose_file(file)
     if entry.size:
         refuse_placeholder(entry.head())
-    text = decoded(entry.read()).strip()
-    if re.search(r"[\0-\x08]", text):
-        raise FileFormatError("it is not text; expected one label on each line")
+    text = plain_text(entry.read(), "expected one label on each line").strip()
     with suppress(ValueError, RecursionError):
         if isinstance(tree := json.loads(text), list):
             return tuple(map(str, tree))
