@@ -7,6 +7,7 @@ import warnings
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from copy import copy
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,10 @@ from typing import Any
 import dl4j_import
 from dl4j_converters.containers.atomic import check_target
 from dl4j_converters.errors import ExportError, ModelError, ModelWarning
-from dl4j_converters.formats.table import dl4j_files
+from dl4j_converters.formats.table import dl4j_files, open_model
+from dl4j_converters.formats.dl4j.model import Dl4jModel
+from dl4j_converters.options import Options
+from dl4j_import.migration.pairing import Pair, paired_files
 from dl4j_import.authoring import SUFFIXES
 from dl4j_import.cli.normalizers import normalizer_files
 from dl4j_import.cli.predict import chosen_loader
@@ -23,37 +27,59 @@ from dl4j_import.exporters import chosen_format
 
 
 def convert(arguments: Namespace, session: Session) -> int:
-    if len(arguments.models) == 1:
-        is_folder = arguments.format not in (None, "saved_model") and arguments.output.is_dir()
-        output = _outputs(arguments)[0] if is_folder else arguments.output
-        _convert(arguments.models[0], output, arguments, session)
-        return 0
-    failed = []
-    for model, output in zip(arguments.models, _outputs(arguments), strict=True):
+    if len(arguments.models) > 1:
+        return _convert_several(arguments, session)
+    is_folder = arguments.format not in (None, "saved_model") and arguments.output.is_dir()
+    output = _outputs(arguments.models, arguments)[0] if is_folder else arguments.output
+    _convert(arguments.models[0], output, arguments, session)
+    print(printable(f"Wrote {output}"))
+    return 0
+
+
+def _convert_several(arguments: Namespace, session: Session) -> int:
+    pairs = {} if arguments.weights else paired_files(arguments.models)
+    taken = {pair.weights.resolve() for pair in pairs.values() if pair.weights}
+    models = [model for model in arguments.models if Path(model).resolve() not in taken]
+    failed, untrained = [], []
+    for model, output in zip(models, _outputs(models, arguments), strict=True):
         session.subject, session.warning_count = model, 0
+        pair, own = pairs.get(model, Pair()), copy(arguments)
+        own.weights = str(pair.weights) if pair.weights else arguments.weights
         try:
-            _convert(model, output, arguments, session)
+            for doubt in pair.doubts:
+                warnings.warn(doubt, ModelWarning, stacklevel=1)
+            _convert(model, output, own, session)
+            is_untrained = _is_untrained(model, own)
+            untrained += [model] if is_untrained else []
+            source = f"{model} and {own.weights}" if own.weights else model
+            print(printable(f"Wrote {output} from {source}{', untrained' * is_untrained}"))
         except ModelError as error:
             complain("error", str(error) if model in str(error) else f"{model}: {error}")
             failed.append(model)
         finally:
             _forget_keras_models()
     session.warning_count = 0
-    count = len(arguments.models)
-    print(
-        printable(
-            f"Converted {count - len(failed)} of {count} models."
-            + "".join(f"\nFailed: {m}" for m in failed)
-        )
-    )
+    lines = [f"Converted {len(models) - len(failed) - len(untrained)} of {len(models)} models."]
+    lines += [f"Untrained: {model}" for model in untrained]
+    lines += [f"Failed: {model}" for model in failed]
+    print(printable("\n".join(lines)))
     return 1 if failed else 0
 
 
-def _outputs(arguments: Namespace) -> list[Path]:
+def _is_untrained(model: str, arguments: Namespace) -> bool:
+    """False for what cannot be read a second time, such as a pipe, and for a Keras file."""
+    options = Options(weights=arguments.weights, dl4j_version=arguments.dl4j_version)
+    if Path(model).is_file() or Path(model).is_dir():
+        with suppress(ModelError), open_model(model, options) as stored:
+            return isinstance(stored, Dl4jModel) and stored.parameters is None
+    return False
+
+
+def _outputs(models: Sequence[str], arguments: Namespace) -> list[Path]:
     """Named after the models; a repeated name gets a number."""
     suffix = "" if arguments.format in (None, "saved_model") else f".{arguments.format}"
     names: list[str] = []
-    for model in arguments.models:
+    for model in models:
         name = stem = Path(model).resolve().stem.replace(".", "_")
         while name.lower() in map(str.lower, names):
             name = f"{stem}-{len(names) + 1}" if name == stem else f"{name}_"
@@ -121,7 +147,6 @@ def _convert(source: str, output: Path, arguments: Namespace, session: Session) 
                 labels=None if arguments.raw else arguments.labels,
             )
     session.end_progress()
-    print(printable(f"Wrote {output}"))
 
 
 @contextmanager

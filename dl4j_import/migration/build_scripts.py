@@ -19,8 +19,10 @@ _VALUE = rf"({_Q}[^\"'\n]*{_Q}|~?[\w.-]+(?:[(\[]{_Q}[\w.-]+{_Q}[)\]])?)"
 _GRADLE = (
     rf"{_Q}{GROUP}:{_NAME}:{_Q}\s*\+\s*{_VALUE}",
     rf"{_Q}{GROUP}:{_NAME}:((?:\$\{{[^}}\n]*\}}|[^\"':@\s])+)",
-    rf"{_Q}{GROUP}{_Q}\s*,\s*(?:name\s*[:=]\s*)?{_Q}{_NAME}{_Q}\s*,\s*(?:version\s*[:=]\s*)?{_VALUE}",
+    rf"{_Q}{GROUP}{_Q}\s*,\s*{_Q}{_NAME}{_Q}\s*,\s*{_VALUE}",
 )
+_PART = rf"\b(group|name|version)\s*[:=]\s*{_VALUE}"
+_NAMED_PARTS = r"\s*,\s*".join([_PART] * 3)
 _SBT = rf'"{GROUP}"\s*%%?\s*s?"{_NAME}"\s*%\s*s?{_VALUE}'
 _LEININGEN = rf'\[\s*{GROUP}/{_NAME}\s+("[^"\n]*"|~[\w.-]+)'
 _ASSIGNMENTS = (
@@ -55,6 +57,10 @@ def gradle(tree: BuildTree, folder: Path) -> Iterator[Dependency]:
                 # The second form's version is part of a string already.
                 version = value if pattern is _GRADLE[1] else _as_text(value)
                 yield from _resolved(file, artifact, version, scopes)
+        for found in re.findall(_NAMED_PARTS, code):
+            parts = dict(zip(found[::2], map(_as_text, found[1::2]), strict=True))
+            if len(parts) == 3 and re.fullmatch(GROUP, parts["group"]):
+                yield from _resolved(file, parts["name"], parts["version"], scopes)
     yield from _catalog_libraries(tree, folder)
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -59,20 +58,6 @@ def find_models(folder: Path, skip: Collection[Path] = ()) -> Findings:
             result = stated.applied(result, known.releases) if known else result
         results.append(replace(result, labels=labels[model], word_vectors=vectors[model]))
     return Findings(tuple(results), (*sorted(scan.warnings), *_left_over(scan, results)))
-
-
-def pair_files(paths: Sequence[Path]) -> dict[Path, FoundModel]:
-    """The models among these resolved paths, paired with one another and with files beside them."""
-    scan = Scan()
-    for path in filter(os.path.isfile, set(paths)):
-        scan.file(str(path), path.as_posix())
-    loose = [each for each in scan.seen if each.role is Role.STRUCTURE]
-    for folder in {Path(each.location.path).parent for each in loose if not each.location.entries}:
-        with suppress(OSError):
-            for path in filter(os.path.isfile, set(folder.iterdir()).difference(paths)):
-                scan.file(str(path), path.as_posix())
-    models = paired(Path(), [each for each in scan.seen if not each.location.entries])
-    return {Path(each.location.path): each for each in models}
 
 
 def _without_copies(models: Iterable[FoundModel]) -> list[FoundModel]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -11,7 +12,7 @@ from dl4j_converters.containers.entries import loose_file
 from dl4j_converters.errors import ModelError, first_few
 from dl4j_converters.formats.clues import Marks, Role
 from dl4j_import.migration.found import FoundModel, Location
-from dl4j_import.migration.scanning import Seen
+from dl4j_import.migration.scanning import Scan, Seen
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,36 @@ class _Wish:
         layout, names = self.model.format.clues.layout, (self.model.location, weights.location)
         usual = [layout.main, layout.parameters] if layout else None
         return self.is_beside(weights) and [each.name for each in names] == usual
+
+
+@dataclass(frozen=True)
+class Pair:
+    weights: Path | None = None
+    doubts: tuple[str, ...] = ()
+
+
+def paired_files(names: Sequence[str]) -> dict[str, Pair]:
+    """For each model among these files, its weights: one of the others, or a file beside it."""
+    paths = {name: Path(os.path.realpath(Path(name).parent), Path(name).name) for name in names}
+    scan, given = Scan(), set(paths.values())
+
+    def look_at(files: Iterable[Path]) -> None:
+        for path in filter(os.path.isfile, files):
+            scan.file(str(path), path.as_posix())
+
+    look_at(given)
+    loose = [each.location for each in scan.seen if each.role is Role.STRUCTURE]
+    for folder in {Path(each.path).parent for each in loose if not each.entries}:
+        with suppress(OSError):
+            look_at(set(folder.iterdir()) - given)
+    pairs = {
+        Path(model.location.path): Pair(
+            Path(model.weights.location.path) if model.weights else None,
+            (*model.ambiguities, *model.warnings),
+        )
+        for model in paired(Path(), [each for each in scan.seen if not each.location.entries])
+    }
+    return {name: pairs[path] for name, path in paths.items() if path in pairs}
 
 
 def paired(root: Path, seen: Sequence[Seen]) -> list[FoundModel]:

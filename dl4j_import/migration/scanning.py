@@ -154,7 +154,9 @@ class Scan:
             for kind in FORMATS:
                 if role := kind.clues.archive_role(files):
                     self._add(location, stored, kind, role)
-                    files = {p: each for p, each in files.items() if not _is_part(p, kind)}
+                    parts = [path for path in files if _is_part(path, kind)]
+                    top = min((path.parent for path in parts), default=None)
+                    files = {p: e for p, e in files.items() if p.parent != top or p not in parts}
                     break
             for path, member in files.items():
                 if path.suffix != ".class" and _SKIPPED_FOLDERS.isdisjoint(path.parts):
@@ -218,7 +220,7 @@ def _is_part(path: PurePosixPath, kind: Format[Any]) -> bool:
     if (layout := kind.clues.layout) is None:
         return False
     names = (layout.main, layout.parameters, *layout.optional, *layout.aliases)
-    return path.name in names and len(path.parts) <= 2
+    return path.name in names
 
 
 def _start_of_gzip(stored: Entry) -> Entry:

@@ -79,11 +79,16 @@ def _archive_role(files: Files) -> Role | None:
     """An archive that holds a model's folder among other things is searched as a folder is."""
     if any(path.name in ("syn0.txt", "syn0.bin") and len(path.parts) == 1 for path in files):
         return Role.WORD_VECTORS
-    named = {path: LAYOUT.aliases.get(path.name, path.name) for path in files}
-    for path, name in named.items():
-        is_own = name == PARAMETERS or (
-            name == CONFIGURATION and _is_configuration(files[path].head())
-        )
+    named = {path.with_name(LAYOUT.aliases.get(path.name, path.name)): path for path in files}
+    for path in named:
+        if path.name == CONFIGURATION:
+            has_parameters = path.with_name(PARAMETERS) in named
+            is_own = has_parameters or _is_configuration(files[named[path]].head())
+        else:
+            # With no configuration under any name, the model is damaged.
+            is_own = path.name == PARAMETERS and not any(
+                _is_configuration(each.head()) for each in files.values()
+            )
         if is_own and all(other.is_relative_to(path.parent) for other in files):
             return Role.MODEL
     return None
