@@ -15,15 +15,15 @@ from typing import Any
 import dl4j_import
 from dl4j_converters.containers.atomic import check_target
 from dl4j_converters.errors import ExportError, ModelError, ModelWarning
-from dl4j_converters.formats.table import dl4j_files, open_model
 from dl4j_converters.formats.dl4j.model import Dl4jModel
+from dl4j_converters.formats.table import dl4j_files, open_model
 from dl4j_converters.options import Options
-from dl4j_import.migration.pairing import Pair, paired_files
 from dl4j_import.authoring import SUFFIXES
 from dl4j_import.cli.normalizers import normalizer_files
 from dl4j_import.cli.predict import chosen_loader
 from dl4j_import.cli.terminal import Session, complain, printable
 from dl4j_import.exporters import chosen_format
+from dl4j_import.migration.pairing import Pair, paired_files
 
 
 def convert(arguments: Namespace, session: Session) -> int:
