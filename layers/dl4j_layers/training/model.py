@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import json
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +14,7 @@ from keras import ops
 
 from dl4j_layers._base import Tensor, registered
 from dl4j_layers.keras_internals import add_weight_once_built, compiled_parts, is_distributed
-from dl4j_layers.training import rows
+from dl4j_layers.training import plans, rows
 from dl4j_layers.training.losses import Loss, replica_count
 from dl4j_layers.training.precision import with_floatx, working_dtype
 from dl4j_layers.training.rows import per_output
@@ -26,8 +27,9 @@ from dl4j_layers.training.updaters import Updaters, check_fits
 class _Private:
     """Hides plain data from Keras's and TensorFlow's attribute tracking."""
 
-    plan: Mapping[str, Any]
+    plan: Mapping[str, Any] | None
     epoch: Any
+    frozen: frozenset[str] = frozenset()
 
 
 @registered
@@ -40,15 +42,27 @@ class TrainingModel(keras.Model):
         # Keras saves the graph only if these arguments are exactly those of a functional model.
         super().__init__(inputs=inputs, outputs=outputs, name=name, **kwargs)
         self.centers: list[Any] = []
+        # Under a global mixed policy, Keras would wrap the optimizer and drop its state.
+        self.dtype_policy = self.outputs[0].dtype
+        epoch = keras.Variable(0, dtype="int32", trainable=False, name="epoch")
+        self._private = _Private(None, epoch)
 
     def follow(self, plan: Mapping[str, Any], epochs: int = 0) -> None:
-        epoch = keras.Variable(epochs, dtype="int32", trainable=False, name="epoch")
-        self._private = _Private(json.loads(json.dumps(plan)), epoch)
+        self._private.plan = json.loads(json.dumps(plan))
+        self._private.frozen = plans.frozen_layers(self)
+        self._private.epoch.assign(epochs)
         for output in plan["outputs"]:
             if center := output.get("center_loss"):
                 options = {"initializer": "zeros", "dtype": center["dtype"], "trainable": False}
                 weight = add_weight_once_built(self, center["shape"], name="centers", **options)
                 self.centers.append(weight)
+
+    @property
+    def plan(self) -> Mapping[str, Any]:
+        """What a step follows, given the layers that are trainable now."""
+        if self._private.plan is None:
+            return plans.ordinary_plan(len(self.outputs))
+        return plans.after_unfreezing(self._private.plan, self, self._private.frozen)
 
     @property
     def epochs(self) -> int:
@@ -62,23 +76,36 @@ class TrainingModel(keras.Model):
             self.optimizer.epoch.assign(count)
 
     def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "plan": self._private.plan, "epochs": self.epochs}
+        plan = self._private.plan and self.plan
+        return {**super().get_config(), "plan": plan, "epochs": self.epochs}
 
     @classmethod
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Any:
         graph = {key: value for key, value in config.items() if key not in ("plan", "epochs")}
         plain = keras.Model.from_config(graph, custom_objects)
         model = cls(plain.input, plain.output, name=plain.name)
-        # Under a global mixed policy, Keras would wrap the optimizer and drop its state.
-        model.dtype_policy = model.outputs[0].dtype
-        model.follow(config["plan"], config["epochs"])
+        if config["plan"]:
+            model.follow(config["plan"])
+        model.epochs = config["epochs"]
         return model
 
     def get_compile_config(self) -> Any:
         self._check_optimizer()
-        return super().get_compile_config()
+        config = plans.CompileConfig(super().get_compile_config() or {})
+        config.model = self
+        return config
 
     def compile_from_config(self, config: Any) -> None:
+        source = getattr(config, "model", None)
+        if source is not None and source._private.plan and not self._private.plan:
+            if not plans.fits_clone(source.plan, source, self):
+                warnings.warn(
+                    "the clone's layers differ from the model's, so DL4J's training settings do "
+                    "not carry over and it is not compiled; compile it with a Keras optimizer",
+                    stacklevel=2,
+                )
+                return
+            self.follow(source.plan)
         with_floatx(working_dtype(self), super().compile_from_config, config)
 
     def _check_optimizer(self) -> None:
@@ -87,6 +114,12 @@ class TrainingModel(keras.Model):
             check_fits(self.optimizer, self.trainable_variables)
 
     def fit(self, *args: Any, **kwargs: Any) -> Any:
+        if self._private.plan is None:
+            warnings.warn(
+                "this model has none of DL4J's training settings, such as penalties and gradient "
+                "normalization: only an unchanged clone of a compiled model keeps them",
+                stacklevel=2,
+            )
         fit = super().fit
         return with_floatx(working_dtype(self), fit_counting_epochs, self, fit, *args, **kwargs)
 
@@ -116,7 +149,7 @@ class TrainingModel(keras.Model):
         self._check_optimizer()
         if not self.optimizer.built:
             self.optimizer.build(self.trainable_variables)
-        in_segments(self, self._private.plan, x, y, weights, self._step)
+        in_segments(self, self.plan, x, y, weights, self._step)
         return self._logs()
 
     def test_step(self, data: Any) -> Any:
@@ -164,7 +197,7 @@ class TrainingModel(keras.Model):
         from dl4j_layers.training.forward import Forward, Pass
         from dl4j_layers.training.update import Update
 
-        plan, dtype = self._private.plan, self.outputs[0].dtype
+        plan, dtype = self.plan, self.outputs[0].dtype
         dtype = "float32" if dtype == "float16" else dtype
         iteration = self.optimizer.iterations + 0 if self.optimizer else ops.zeros((), "int64")
         epoch = self._private.epoch + 0
@@ -194,7 +227,7 @@ class TrainingModel(keras.Model):
         return state.states
 
     def _in_rows(self, y: Any, weights: Any) -> tuple[Any, Any]:
-        axes = [each.get("rows", {}).get("step_axis") for each in self._private.plan["outputs"]]
+        axes = [each.get("rows", {}).get("step_axis") for each in self.plan["outputs"]]
         if not any(axes):
             return y, weights
         triples = zip(per_output(self, y), per_output(self, weights), axes, strict=True)
@@ -209,7 +242,7 @@ class TrainingModel(keras.Model):
         flat, labels = keras.tree.flatten(outputs), per_output(self, y)
         masks, losses = per_output(self, weights), per_output(self, self.loss)
         extra: Any = 0.0
-        planned = self._private.plan["outputs"]
+        planned = self.plan["outputs"]
         for index, output in enumerate(planned):
             loss, logits = losses[index], state.logits.get(output.get("softmax_layer"))
             if logits is not None and len(logits.shape) > len(flat[index].shape):
@@ -238,7 +271,7 @@ class TrainingModel(keras.Model):
 
     def _computed_mask(self, index: int, state: Any, rank: int, axis: int) -> Tensor:
         """The feature mask that reaches an output, laid out as its label mask."""
-        name = self._private.plan["outputs"][index]["mask_layer"]
+        name = self.plan["outputs"][index]["mask_layer"]
         if name is None:
             vertex = self.output_names[index].partition("--")[0]
             raise ValueError(
@@ -250,7 +283,7 @@ class TrainingModel(keras.Model):
         return rows.folded(mask) if rank == 2 else ops.moveaxis(mask, -1, axis)
 
     def _center_losses(self, labels: list[Any]) -> list[Any]:
-        pairs = zip(self._private.plan["outputs"], labels, strict=True)
+        pairs = zip(self.plan["outputs"], labels, strict=True)
         found = [(output["center_loss"], y) for output, y in pairs if "center_loss" in output]
         return [(c, v, ops.cast(y, v.dtype)) for (c, y), v in zip(found, self.centers, strict=True)]
 
