@@ -98,8 +98,8 @@ def _places(boxes: list[Box]) -> tuple[list[tuple[int, int]], list[list[tuple[in
     return places, paths
 
 
-def svg(boxes: list[Box]) -> str:
-    """Laid out here, so that a picture needs no other program."""
+def svg(boxes: list[Box], tip: str = "tip") -> str:
+    """Laid out here, so that a picture needs no other program. `tip` is the arrowhead's id."""
     places, paths = _places(boxes)
     widths: dict[int, float] = defaultdict(float)
     for box, (_, column) in zip(boxes, places, strict=True):
@@ -115,7 +115,7 @@ def svg(boxes: list[Box]) -> str:
         ]
         line = " ".join(f"{x:.0f},{y}" for x, y in points[1:-1])
         parts.append(
-            f'<polyline points="{line}" fill="none" stroke="#555" marker-end="url(#tip)"/>'
+            f'<polyline points="{line}" fill="none" stroke="#555" marker-end="url(#{tip})"/>'
         )
     for box, (row, column) in zip(boxes, places, strict=True):
         x, y, width = centres[column], _GAP + row * _ROW_HEIGHT, widths[column]
@@ -130,7 +130,7 @@ def svg(boxes: list[Box]) -> str:
     head = (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0f}" height="{height}" '
         'font-family="monospace" font-size="12" text-anchor="middle">\n'
-        '<marker id="tip" markerWidth="8" markerHeight="8" refX="8" refY="4" orient="auto">'
+        f'<marker id="{tip}" markerWidth="8" markerHeight="8" refX="8" refY="4" orient="auto">'
         '<path d="M0,0 L8,4 L0,8" fill="#555"/></marker>\n'
         '<rect width="100%" height="100%" fill="white"/>'
     )

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from dl4j_converters import limits
 from dl4j_converters.errors import FileFormatError, ModelError
+from dl4j_converters.formats.dl4j.format import DL4J
 from dl4j_import.exporters import Format
 from dl4j_import.migration.corrections import Correction, Corrections
 from dl4j_import.migration.found import INSIDE, File, FoundModel, Location
@@ -50,6 +51,7 @@ class Job:
     formats: Sequence[Format]
     plugins: tuple[str, ...]
     limits: Mapping[str, float]
+    is_dl4j_model: bool
     dl4j: bool
     # What the search said about the model, which its entry repeats.
     remarks: tuple[object, ...]
@@ -90,6 +92,7 @@ def make_job(found: FoundModel, correction: Correction, name: str, settings: Set
         formats=settings.formats,
         plugins=tuple(map(str, plugins)),
         limits=asdict(limits.current()),
+        is_dl4j_model=found.format == DL4J.name,
         dl4j=settings.dl4j,
         remarks=(found.build_file, found.normalizer, *found.ambiguities, *found.warnings),
     )

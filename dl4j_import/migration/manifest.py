@@ -19,6 +19,7 @@ class MigratedModel:
     """One model of a `Migration`. Paths start at the migrated folder, or at the output folder."""
 
     source: str
+    source_format: str = ""
     status: Status
     outputs: Sequence[str] = ()
     output_hashes: Mapping[str, str] = field(default_factory=dict)

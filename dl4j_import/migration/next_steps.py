@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import shlex
@@ -10,11 +11,14 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
+from typing import cast
 
 from dl4j_converters import limits
+from dl4j_converters.formats.dl4j.format import DL4J
+from dl4j_import.exporters import Format
 from dl4j_import.migration.converting import OUT_OF_MEMORY, UNEXPECTED
 from dl4j_import.migration.corrections import heading, quoted
-from dl4j_import.migration.job import PLUGIN_NOT_ALLOWED, Settings
+from dl4j_import.migration.job import PLUGIN_NOT_ALLOWED, SUFFIXES, Settings
 from dl4j_import.migration.manifest import MigratedModel
 from dl4j_import.migration.one_model import DIED, NOT_ASKED, lacks_comparison
 
@@ -75,9 +79,9 @@ def _mismatch(model: MigratedModel, settings: Settings) -> Iterator[str]:
 
 def _refused(model: MigratedModel, settings: Settings) -> Iterator[str]:
     said = "\n".join(model.errors)
-    lines = _corrections_for(model, model.errors)
+    lines, stated = _corrections_for(model, model.errors), model.corrections
     if PLUGIN_NOT_ALLOWED in said:
-        yield f"Read {model.corrections['plugin']}. If you trust it, allow it to run:"
+        yield f"Read {stated['plugin']}, and any other plugin in the corrections. To run them:"
         yield _again(settings, trusting=True)
     elif str(settings.corrections.path) in said:
         yield f"Mend its entry in {settings.corrections.path}, and run:"
@@ -92,11 +96,18 @@ def _refused(model: MigratedModel, settings: Settings) -> Iterator[str]:
         yield "If the file is sound, lift the limit:"
         yield _again(settings, "--limit", f"{limit[1]}=inf")
     elif lines:
-        if "plugin" in lines and model.release:
+        if "plugin" in lines and model.source_format == DL4J.name and "plugin" not in stated:
+            name = re.sub(r"\W+", "_", model.source) + "_plugin.py"
+            lines["plugin"] = f"plugin = {quoted(name)}"
             yield "Write a plugin for its unknown classes. This starts one, for you to fill in:"
-            yield _single("inspect", model, settings, "--skeleton", "plugin.py")
+            yield _single("inspect", model, settings, "--skeleton", _path(settings.folder / name))
             yield from _unpacking(model)
         yield from _correct(model, settings, list(lines.values()), trusting="plugin" in lines)
+    elif unchecked := re.search(r"^(\w+): .*--no-check", said, re.MULTILINE):
+        yield "migrate keeps only files that it has checked. To write this one unchecked:"
+        name = re.sub(r"\W+", "_", model.source) + SUFFIXES[cast(Format, unchecked[1])]
+        yield _single("convert", model, settings, "--no-check", "-o", name)
+        yield from _unpacking(model)
     else:
         if UNEXPECTED in said:
             yield "This is a fault in dl4j-import or in a plugin. Please report it."
@@ -116,9 +127,10 @@ def _corrections_for(model: MigratedModel, messages: Sequence[str]) -> dict[str,
     }
     if "weights" in lines:
         lines["weights"] = _weights(model)
-    if "input_shape" in lines and len(model.model_inputs) > 1:
-        shapes = ", ".join("[3, 224, 224]" for _ in model.model_inputs)
-        lines["input_shape"] = f"input_shape = [{shapes}]  # replace with each input's sizes"
+    shapes = [[size or "?" for size in port["shape"] or [None]] for port in model.model_inputs]
+    if "input_shape" in lines and shapes:
+        value = json.dumps(shapes if shapes[1:] else shapes[0])
+        lines["input_shape"] = f"input_shape = {value}  # replace with every size but the batch's"
     is_settled = model.status == "converted"
     return {k: line for k, line in lines.items() if not (is_settled and k in model.corrections)}
 
@@ -145,7 +157,7 @@ def _correct(
     merged = ", in the entry that it has there" if model.corrections else ""
     yield f"{opening} this in {settings.corrections.path}{merged}:"
     yield textwrap.indent("\n".join([heading(model.source), *lines]), "    ")
-    yield "Then run:"
+    yield "Then run this, which also runs every plugin named there:" if trusting else "Then run:"
     yield _again(settings, trusting=trusting)
 
 
@@ -161,9 +173,11 @@ def _again(settings: Settings, *more: str, dl4j: bool = False, trusting: bool = 
 def _single(verb: str, model: MigratedModel, settings: Settings, *more: str) -> str:
     paths = {row["role"]: _path(settings.folder / row["path"]) for row in model.files}
     words, stated = [verb, paths["model"]], model.corrections
-    for role in ("weights", "plugin", *["normalizer"] * (verb == "verify")):
+    for role in ("weights", "plugin", *["normalizer"] * (verb != "inspect")):
         words += [f"--{role}", paths[role]] if role in paths else []
-    words += ["--normalize"] * (verb == "verify" and stated.get("normalizer") is True)
+    words += ["--normalize"] * (verb != "inspect" and stated.get("normalizer") is True)
+    if model.source_format == DL4J.name and model.release and verb == "convert":
+        words += ["--dl4j-version", model.release]
     if reading := stated.get("pretrained_embeddings"):
         words += ["--pretrained-embeddings", reading]
     shapes = stated.get("input_shape") or {}

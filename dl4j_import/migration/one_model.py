@@ -37,6 +37,7 @@ def migrate_model(
     """All but the next step."""
     known: dict[str, Any] = {
         "source": str(found.location),
+        "source_format": found.format,
         "copies": list(map(str, found.copies)),
         "nearby": _nearby(found),
         "corrections": correction.stated(),
@@ -109,11 +110,11 @@ def _run(
     hashes = {}
     with folder.drafts() as drafts:
         outcome = call(partial(converting.convert, job, drafts))
-        release = outcome.facts.get("release")
         for output in outcome.outputs:
             try:
                 folder.require_free(output)
-                if job.dl4j and release and not outcome.is_untrained:
+                if job.dl4j and job.is_dl4j_model and not outcome.is_untrained:
+                    release = outcome.facts["release"]
                     proof = call(partial(converting.compare, job, drafts, output, release))
                     outcome.comparisons += proof.comparisons
                     outcome.obstacles += proof.obstacles + proof.errors
@@ -132,7 +133,7 @@ def _status(outcome: Outcome) -> Status:
 def _not_compared(job: Job, outcome: Outcome, hashes: Mapping[str, str]) -> str | None:
     if not hashes:
         return _NO_OUTPUT
-    if not outcome.facts["release"]:
+    if not job.is_dl4j_model:
         return _NOT_DL4J
     if outcome.is_untrained:
         return _NO_PARAMETERS
@@ -148,7 +149,7 @@ def _release_found(found: FoundModel, correction: Correction, outcome: Outcome) 
     if found.release:
         return f"named in {found.build_file}, and the model's file allows it"
     if len(releases) <= 1:
-        return "the only one that the model's file allows"
+        return "told by the model's own file"
     return f"assumed; the model's file allows {releases[0]} to {releases[-1]}"
 
 

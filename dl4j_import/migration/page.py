@@ -29,9 +29,9 @@ def render(migration: Migration) -> str:
     from jinja2 import Environment, StrictUndefined
     from markupsafe import Markup
 
-    def picture(graph: Sequence[Row]) -> str:
+    def picture(graph: Sequence[Row], number: int) -> str:
         # `svg` escapes every name.
-        return Markup(svg([Box(**row) for row in graph]))
+        return Markup(svg([Box(**row) for row in graph], f"tip-{number}"))
 
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     environment.filters |= {

@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 
 import dl4j_import
+from bigdl_recorded import case
 from dl4j_import import ExportError, GraphBuilder, ModelError, migrate, node
 from dl4j_import.cli import main
 from dl4j_import.migration import converting, running
@@ -278,6 +279,36 @@ def test_only_a_new_comparison_clears_a_mismatch(repo, monkeypatch):
     assert run(repo, dl4j=True).models[0].not_compared is None
     (model,) = run(repo).models
     assert (model.status, model.reused, len(model.comparisons)) == ("converted", True, 1)
+
+
+def test_a_model_of_another_framework_is_not_given_to_dl4j(repo, monkeypatch):
+    monkeypatch.setattr(running, "require_jdk", lambda: None)
+    recorded = case("nested_gradients")
+    (repo / "m.bigdl").write_bytes(recorded.file)
+    shapes = json.dumps(recorded.shapes)
+    (repo / "dl4j-import.toml").write_text(f'["m.bigdl"]\ninput_shape = {shapes}')
+    (model,) = run(repo, dl4j=True).models
+    assert (model.status, model.not_compared) == ("converted", "it is not a DL4J model")
+
+
+def test_the_next_step_for_two_pairings_can_be_followed(repo):
+    expected = {}
+    for seed in range(2):
+        expected[seed] = saved(repo.parent / "m.zip", seed)
+        with zipfile.ZipFile(repo.parent / "m.zip") as archive:
+            (repo / "net.json").write_bytes(archive.read("configuration.json"))
+            (repo / f"{seed}.bin").write_bytes(archive.read("coefficients.bin"))
+    (model,) = run(repo).models
+    assert model.status == "untrained"
+    (repo / "dl4j-import.toml").write_text(
+        typed(model)[0].replace('# weights = "1', 'weights = "1')
+    )
+    assert follow(model) == 0
+    np.testing.assert_allclose(
+        keras.saving.load_model(repo / "out/net.keras")(X), expected[1], 1e-5
+    )
+    (model,) = run(repo).models
+    assert (model.status, model.warnings) == ("converted", [])
 
 
 @pytest.mark.long
