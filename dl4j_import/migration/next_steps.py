@@ -114,7 +114,7 @@ def _refused(model: MigratedModel, settings: Settings) -> Iterator[str]:
         elif model.outputs:
             yield "Use the formats that were written, or remove the cause given for the others."
         else:
-            yield "Remove the cause given, and migrate again."
+            yield "Deal with the cause that its error names, and migrate again."
         yield from _correct(model, settings, ["skip = true"], "To leave the model out instead, put")
 
 
