@@ -125,8 +125,8 @@ def _add_inspect_flags(parser: argparse.ArgumentParser) -> None:
 def _add_convert_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     summary = (
-        "ends in .keras, .onnx, .tflite, .h5, .weights.h5, .json, .yaml, .zip, .npz, or nothing "
-        "(SavedModel); for many, a folder"
+        "ends in .keras, .onnx, .tflite, .h5, .weights.h5, .py, .json, .yaml, .zip, .npz, or "
+        "nothing (SavedModel); for many, a folder"
     )
     add("-o", "--output", metavar="OUT", type=Path, required=True, help=summary)
     formats = [*get_args(Format), "json", "yaml", "zip", "npz"]
@@ -141,7 +141,7 @@ def _add_convert_flags(parser: argparse.ArgumentParser) -> None:
     add("--swap-red-blue", action="store_true", help=summary)
     add("--masks", action="store_true", help="add a mask input for each sequence or sentence")
     _repeatable(parser, "--masked-input", "NAME", "add a mask input for this input only")
-    add("--compile", action="store_true", help="keep the loss and optimizer in a .keras file")
+    add("--compile", action="store_true", help="keep the loss and optimizer in .keras or .py")
     add("--carry-state", action="store_true", help="add recurrent states as inputs and outputs")
     summary = "add the signature raw to a SavedModel, which takes encoded image files or text"
     add("--raw", choices=["images", "sentences"], help=summary)

@@ -23,6 +23,7 @@ from dl4j_import.cli.normalizers import normalizer_files
 from dl4j_import.cli.predict import chosen_loader
 from dl4j_import.cli.terminal import Session, complain, printable
 from dl4j_import.exporters import chosen_format
+from dl4j_import.exporters.companions import companion_of
 from dl4j_import.migration.pairing import Pair, paired_files
 
 
@@ -32,7 +33,7 @@ def convert(arguments: Namespace, session: Session) -> int:
     is_folder = arguments.format not in (None, "saved_model") and arguments.output.is_dir()
     output = _outputs(arguments.models, arguments)[0] if is_folder else arguments.output
     _convert(arguments.models[0], output, arguments, session)
-    print(printable(f"Wrote {output}"))
+    print(printable(f"Wrote {output}" + (f" and {companion}" if companion else "")))
     return 0
 
 
@@ -94,7 +95,9 @@ def _forget_keras_models() -> None:
 
 def _convert(source: str, output: Path, arguments: Namespace, session: Session) -> None:
     others = (arguments.weights, arguments.labels, arguments.word_vectors)
-    protect_sources(output, [*arguments.models, *others, *normalizer_files(arguments.normalize)])
+    sources = [*arguments.models, *others, *normalizer_files(arguments.normalize)]
+    protect_sources(output, sources)
+    companion = None
     names = ("weights", "dl4j_version", "pretrained_embeddings")
     options = {name: getattr(arguments, name) for name in names}
     is_dl4j = (
@@ -115,6 +118,9 @@ def _convert(source: str, output: Path, arguments: Namespace, session: Session) 
     else:
         kind = chosen_format(output, arguments.format, arguments.dtype)
         check_target(output, arguments.force)
+        if companion := companion_of(output, kind):
+            protect_sources(companion, sources)
+            check_target(companion, arguments.force)
         if arguments.raw and kind != "saved_model":
             raise ExportError("--raw applies only to a SavedModel, whose name has no suffix")
         build: Any = dl4j_import.load
@@ -128,7 +134,7 @@ def _convert(source: str, output: Path, arguments: Namespace, session: Session) 
             masks=arguments.masked_input or arguments.masks,
             carry_state=arguments.carry_state,
             kernels=arguments.kernels,
-            compile=arguments.compile and kind in ("keras", "weights.h5"),
+            compile=arguments.compile and kind in ("keras", "weights.h5", "py"),
             normalize=arguments.normalize,
             swap_red_blue=arguments.swap_red_blue,
             **options,

@@ -17,6 +17,7 @@ from dl4j_converters.errors import ExportError
 from dl4j_converters.loaders.images import Images
 from dl4j_converters.loaders.labels import LabelSource
 from dl4j_converters.loaders.sentences import Sentences
+from dl4j_import.exporters.companions import companion_of
 from dl4j_import.exporters.labels import add_labels
 from dl4j_import.pipeline import Pipeline
 from dl4j_import.pipeline.labels import labels_for
@@ -24,7 +25,7 @@ from dl4j_import.pipeline.labels import labels_for
 if TYPE_CHECKING:
     import keras
 
-Format = Literal["saved_model", "keras", "onnx", "tflite", "h5", "weights.h5"]
+Format = Literal["saved_model", "keras", "onnx", "tflite", "h5", "weights.h5", "py"]
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ _FORMATS = {
     "tflite": _Format(".tflite", "LiteRT", "litert", "litert", ("ai_edge_litert",)),
     "weights.h5": _Format(".weights.h5", "a .weights.h5 file", "keras_files"),
     "h5": _Format(".h5", "an .h5 file", "keras_files"),
+    "py": _Format(".py", "source code", "source"),
 }
 
 
@@ -65,7 +67,8 @@ def export(
     Args:
         model: A functional model, or a `Pipeline`. The SavedModel of a pipeline for images or
             sentences also gets the signature `raw`, which takes encoded files or text.
-        path: Ends in .keras, .onnx, .tflite, .h5 or .weights.h5, or has no suffix.
+        path: Ends in .keras, .onnx, .tflite, .h5, .weights.h5 or .py, or has no suffix. Source
+            code gets its weights beside it, in a file that ends in .by_name.weights.h5.
         format: Decides in place of the suffix.
         overwrite: Replaces an existing output.
         dtype: "float32" writes an ONNX or LiteRT file that takes, computes and returns float32.
@@ -85,7 +88,8 @@ def export(
     from dl4j_import.exporters import read_back
 
     module = importlib.import_module(f"{__name__}.{kind.module}")
-    with staged(target, overwrite) as fresh:
+    companion = companion_of(target, chosen)
+    with staged(target, overwrite, companion) as fresh:
         # Keras goes by the suffix, which the staged name may have only in part.
         draft = fresh.with_name(f"model{kind.suffix}")
         reopen = partial(module.reopen, model, draft)
@@ -95,7 +99,7 @@ def export(
             with read_back.refusing(f"the model cannot be written as {kind.title}"):
                 module.write(model, draft, **options, **({"raw": raw} if raw else {}))
                 if names:
-                    add_labels(draft, chosen, names)
+                    add_labels(companion_of(draft, chosen) or draft, chosen, names)
 
         write(**({"float32": True} if dtype else {}))
         if check:
@@ -114,6 +118,8 @@ def export(
             if raw:
                 raw.check(draft)
         draft.replace(fresh)
+        if companion and (drafted := companion_of(draft, chosen)):
+            drafted.replace(fresh.with_name(companion.name))
 
 
 def _raw_signature(pipeline: Pipeline) -> Any:
@@ -140,6 +146,8 @@ def chosen_format(path: Path, format: str | None, dtype: str | None = None) -> s
         raise ExportError(
             f"Keras opens {kind.title} only if its name ends in {kind.suffix}, not {path.name!r}"
         )
+    if chosen == "py" and path.suffix != kind.suffix:
+        raise ExportError(f"Python imports a file only if its name ends in .py, not {path.name!r}")
     if dtype not in (None, "float32"):
         raise ExportError(f"dtype must be 'float32' or None, not {dtype!r}")
     if dtype and chosen not in ("onnx", "tflite"):

@@ -6,7 +6,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from dl4j_converters.errors import ExportError
@@ -28,9 +28,15 @@ def check_target(path: Path, overwrite: bool) -> None:
 
 
 @contextmanager
-def staged(path: Path, overwrite: bool) -> Iterator[Path]:
-    """Yields a path to write to, and moves what is there to `path` if the block succeeds."""
-    check_target(path, overwrite)
+def staged(path: Path, overwrite: bool, companion: Path | None = None) -> Iterator[Path]:
+    """Yields a path to write to, and moves what is there to `path` if the block succeeds.
+
+    A `companion` is a file that appears with it or not at all. The block writes it under its own
+    name, beside the yielded path.
+    """
+    paths = [path, companion] if companion else [path]
+    for each in paths:
+        check_target(each, overwrite)
     target = path.resolve()
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -38,10 +44,32 @@ def staged(path: Path, overwrite: bool) -> Iterator[Path]:
             fresh = Path(folder) / f"new{path.suffix}"
             yield fresh
             _flush(fresh)
-            check_target(path, overwrite)
-            _replace(target, fresh, Path(folder) / "old")
+            for each in paths:
+                check_target(each, overwrite)
+            with _brought_along(companion, Path(folder)) if companion else nullcontext():
+                _replace(target, fresh, Path(folder) / "old")
     except OSError as error:
         raise ExportError(f"cannot write {path}: {error.strerror or error}") from error
+
+
+@contextmanager
+def _brought_along(companion: Path, folder: Path) -> Iterator[None]:
+    """Moves it into place, and brings back what was there if the block fails."""
+    target, fresh, spare = companion.resolve(), folder / companion.name, folder / "old-companion"
+    _flush(fresh)
+    try:
+        if target.exists():
+            with suppress(OSError):
+                shutil.copymode(target, fresh)
+            target.rename(spare)
+        fresh.rename(target)
+        yield
+    except BaseException:
+        if spare.exists():
+            spare.replace(target)
+        elif not fresh.exists():
+            target.unlink()
+        raise
 
 
 def _flush(fresh: Path) -> None:

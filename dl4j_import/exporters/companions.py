@@ -1,0 +1,16 @@
+"""The files that an export writes beside the one that it is asked for."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+# Not plain `.weights.h5`, which is the name of the file that Keras loads by position.
+WEIGHTS_SUFFIX = ".by_name.weights.h5"
+
+
+def weights_beside(source: Path) -> Path:
+    return source.with_suffix(WEIGHTS_SUFFIX)
+
+
+def companion_of(path: Path, format: str) -> Path | None:
+    return weights_beside(path) if format == "py" else None

@@ -1,0 +1,108 @@
+"""A model as Python source in Keras's functional API, with its weights in a file beside it."""
+
+from __future__ import annotations
+
+import runpy
+import warnings
+from functools import partial
+from pathlib import Path
+
+import keras
+
+from dl4j_converters.errors import ExportError
+from dl4j_converters.lowering.driver import deep_recursion
+from dl4j_import.exporters.companions import WEIGHTS_SUFFIX, weights_beside
+from dl4j_import.exporters.read_back import Run, outputs_of
+from dl4j_import.exporters.source.contract import contract
+from dl4j_import.exporters.source.graph import GraphWriter
+from dl4j_import.exporters.source.namespace import Namespace
+from dl4j_import.exporters.source.syntax import INDENT, Call, Code, statement, wrapped
+from dl4j_import.exporters.source.training import Training, stock_training
+from dl4j_import.exporters.source.weights import loader, named_layers, write_weights
+
+_REQUIRE_CHANNELS_LAST = [
+    '    if keras.config.image_data_format() != "channels_last":',
+    """        raise ValueError('These layers need the image_data_format "channels_last"')""",
+    "",
+]
+# Keras recurses once for each layer of depth, and Python allows 1,000 calls.
+_LAYERS_WITHIN_RECURSION_LIMIT = 500
+
+
+def write(model: keras.Model, path: Path) -> None:
+    with deep_recursion(len(model.layers)):
+        path.write_bytes(_module(model).encode())
+    write_weights(model, weights_beside(path))
+
+
+def reopen(model: keras.Model, path: Path) -> Run:
+    """Runs the source, which has just been written from this model."""
+    with deep_recursion(len(model.layers)), warnings.catch_warnings():
+        warnings.filterwarnings("error", "Weights are (missing|left over)")
+        loaded = runpy.run_path(str(path))["load_model"]()
+    # Outputs would not show that a frozen weight has thawed, or that tied ones have parted.
+    if len(loaded.weights) != len(_layers_weights(model)) or _flags(loaded) != _flags(model):
+        raise ExportError(
+            "the source would not freeze or tie the same weights; freeze whole layers, or export "
+            "a .keras file"
+        )
+    return partial(outputs_of, loaded)
+
+
+def _layers_weights(model: keras.Model) -> set[int]:
+    return {id(weight) for layer in model.layers for weight in layer.weights}
+
+
+def _flags(model: keras.Model) -> dict[str, list[bool]]:
+    pairs = named_layers(model)
+    return {name: [w.trainable for w in layer.weights] for name, layer in pairs if layer.weights}
+
+
+def _module(model: keras.Model) -> str:
+    is_compiled = model.compiled and getattr(model, "inputs", None)
+    training, namespace = stock_training(model) if is_compiled else Training(), Namespace()
+    writer = GraphWriter(namespace, training.regularizers)
+    body = writer.body(model)
+    if writer.relies_on_channels_last:
+        body = [*_REQUIRE_CHANNELS_LAST, *body]
+    if is_deep := len(model.layers) > _LAYERS_WITHIN_RECURSION_LIMIT:
+        body = [
+            "    # Keras recurses once for each layer of depth.",
+            f"    sys.setrecursionlimit(max(sys.getrecursionlimit(), {4 * len(model.layers)}))",
+            *body,
+        ]
+    if is_compiled:
+        body += ["", *_compiling(training, writer)]
+    lines = [
+        '"""A Keras model, written by dl4j-import. `load_model()` gives it with its weights.',
+        *contract(model),
+        '"""',
+        "",
+        "import contextlib",
+        *["import sys"] * is_deep,
+        "import warnings",
+        "from pathlib import Path",
+        "",
+        *namespace.imports(),
+        "",
+        f'WEIGHTS = Path(__file__).with_suffix("{WEIGHTS_SUFFIX}")',
+        *namespace.tables,
+        "",
+        "",
+        "def build_model():",
+        '    """Build the network, with random weights."""',
+        *body,
+        "    return model",
+        "",
+        "",
+        loader(model),
+    ]
+    return "\n".join(lines)
+
+
+def _compiling(training: Training, writer: GraphWriter) -> list[str]:
+    lines = [f"{INDENT}# Where this is not exactly how the model was being trained:"]
+    for text in training.differences:
+        lines += wrapped(text, f"{INDENT}# - ", f"{INDENT}#   ")
+    call = Call(Code("model.compile"), (), writer.expression(training.arguments))
+    return [*(lines if training.differences else []), *statement("", call)]
