@@ -20,6 +20,7 @@ from dl4j_converters.limits import limits
 from dl4j_import.api import describe, load
 from dl4j_import.drawing import boxes_of
 from dl4j_import.exporters import export
+from dl4j_import.exporters.companions import WEIGHTS_SUFFIX
 from dl4j_import.migration.job import SUFFIXES, Job
 from dl4j_import.migration.naming import UNTRAINED
 from dl4j_import.plugins import run_plugins
@@ -28,6 +29,7 @@ from dl4j_import.verify import verify
 
 OUT_OF_MEMORY = "the model does not fit in this machine's memory"
 UNEXPECTED = "an unexpected error"
+_SOURCE_NOTE = "DL4J was compared with the converted model, and that model with this source"
 _LARGEST_PICTURE = 1000
 _run_plugins_once = cache(run_plugins)
 
@@ -49,6 +51,15 @@ class Outcome:
 
 def draft_of(drafts: Path, output: str) -> Path:
     return drafts / PurePosixPath(output).name
+
+
+def files_of(output: str) -> list[str]:
+    """Source code comes with its weights."""
+    return [output, output.removesuffix(".py") + WEIGHTS_SUFFIX] if _is_source(output) else [output]
+
+
+def _is_source(output: str) -> bool:
+    return output.endswith(SUFFIXES["py"])
 
 
 def convert(job: Job, drafts: Path) -> Outcome:
@@ -83,7 +94,7 @@ def compare(job: Job, drafts: Path, output: str, release: str) -> Outcome:
         result = verify(
             _source(job, "model"),
             dl4j=release,
-            exported=draft_of(drafts, output),
+            exported=None if _is_source(output) else draft_of(drafts, output),
             normalize=_normalizer(job) or False,
             **_options(job),
         )
@@ -96,7 +107,7 @@ def compare(job: Job, drafts: Path, output: str, release: str) -> Outcome:
                 "largest_error": error if math.isfinite(error) else None,
                 "tolerance": result.tolerance,
                 "first_difference": result.first_difference,
-                "notes": list(result.notes),
+                "notes": [*result.notes, *[_SOURCE_NOTE] * _is_source(output)],
                 "versions": result.compared["versions"],
             }
         )

@@ -23,6 +23,7 @@ SUFFIXES: dict[Format, str] = {
     "onnx": ".onnx",
     "tflite": ".tflite",
     "h5": ".h5",
+    "py": ".py",
 }
 PLUGIN_NOT_ALLOWED = "a plugin is code, and was not run"
 

@@ -112,13 +112,15 @@ def _run(
         outcome = call(partial(converting.convert, job, drafts))
         for output in outcome.outputs:
             try:
-                folder.require_free(output)
+                for name in converting.files_of(output):
+                    folder.require_free(name)
                 if job.dl4j and job.is_dl4j_model and not outcome.is_untrained:
                     release = outcome.facts["release"]
                     proof = call(partial(converting.compare, job, drafts, output, release))
                     outcome.comparisons += proof.comparisons
                     outcome.obstacles += proof.obstacles + proof.errors
-                hashes[output] = folder.keep(converting.draft_of(drafts, output), output)
+                for name in converting.files_of(output):
+                    hashes[name] = folder.keep(converting.draft_of(drafts, name), name)
             except ExportError as error:
                 outcome.errors.append(str(error))
     return outcome, hashes

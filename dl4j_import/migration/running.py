@@ -41,7 +41,7 @@ def migrate(
     knows only the classes that plugins register.
 
     Args:
-        formats: Any of "saved_model", "keras", "onnx", "tflite" and "h5".
+        formats: Any of "saved_model", "keras", "onnx", "tflite", "h5" and "py".
         dl4j: Compares each written file with the real DL4J of its release; needs Java and Maven.
         corrections: A TOML file of corrections. Without it, dl4j-import.toml in `folder` is read,
             but the plugins that it names are not run.

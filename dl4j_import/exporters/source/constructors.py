@@ -31,8 +31,13 @@ def arguments_of(thing: Any, changes: Mapping[str, Any] | None = None) -> dict[s
             stated["dtype"] = config["dtype"]
         if config.get("data_format") == "channels_first":
             stated["data_format"] = "channels_first"
-    else:
+        if cls.__module__.startswith("keras.") and not thing.weights:
+            # It has nothing to freeze.
+            config.pop("trainable", None)
+    elif isinstance(thing, keras.optimizers.Optimizer | keras.losses.Loss):
         config.pop("name", None)
+        if config.get("dtype") == "float32":
+            del config["dtype"]
     if isinstance(config.get("learning_rate"), float):
         # Keras holds it in float32, so that 0.01 comes back as 0.009999999776482582.
         config["learning_rate"] = float(str(np.float32(config["learning_rate"])))

@@ -36,7 +36,8 @@ def _inputs(model: keras.Model, origin: Origin | None) -> Iterator[str]:
         elif index >= len(origin.network.inputs):
             masked = list(origin.mask_shapes)[index - len(origin.network.inputs)]
             number = origin.input_names.index(masked) + 1
-            yield f"{_shape(x)}. The mask of input {number}: 1 for data, 0 for padding."
+            axes = ["time"] if "time" in _axes(origin, masked) else []
+            yield f"{_shape(x, axes)}. The mask of input {number}: 1 for data, 0 for padding."
         else:
             name = origin.input_names[index]
             axes = _axes(origin, name)
@@ -45,11 +46,11 @@ def _inputs(model: keras.Model, origin: Origin | None) -> Iterator[str]:
             elif f"{x.name}{ROLE_SEPARATOR}normalize" in layers:
                 values = "Raw values: the model normalizes them."
             else:
-                values = "The model holds no normalizer, so scale the values as in training."
+                values = "Scale it as in training: the model has no normalizer."
             if f"{x.name}{ROLE_SEPARATOR}swap" in layers:
                 values += " The model swaps red and blue."
             elif ("channels", 3) in zip(axes, x.shape[1:], strict=False):
-                values += " The colours have their order in training; DataVec loads BGR."
+                values += " Order the colours as in training; DataVec loads BGR."
             yield f"{_shape(x, axes)}. {values}"
 
 

@@ -157,7 +157,7 @@ def _add_penalties(model: keras.Model, plan: Mapping[str, Any], training: Traini
             regularizer = keras.regularizers.L1L2(sizes["l1"], sizes["l2"] / 2)
             training.regularizers.setdefault(id(layer), {})[key] = regularizer
     if training.regularizers and plan["order"] != "modern":
-        training.differences.append("That release of DL4J adds the penalties after the updater.")
+        training.differences.append("This model's DL4J adds the penalties after the updater.")
 
 
 def _note_the_rest(plan: Mapping[str, Any], differences: list[str]) -> None:
@@ -165,7 +165,7 @@ def _note_the_rest(plan: Mapping[str, Any], differences: list[str]) -> None:
     found = [text for key, text in _LEFT_OUT.items() if any(part.get(key) for part in parts)]
     differences += [f"This leaves out {text}." for text in found]
     if plan["order"] == "legacy":
-        differences.append("That release of DL4J divides by the batch size after the updater.")
+        differences.append("This model's DL4J divides by the batch size after the updater.")
     if not plan["mini_batch"]:
         differences.append("DL4J sums the gradients of a batch; Keras takes their mean.")
     if plan["repeats"] != 1:

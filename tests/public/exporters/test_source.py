@@ -1,0 +1,258 @@
+"""Source code as an export."""
+
+import ast
+import importlib
+import runpy
+import shutil
+import warnings
+from pathlib import Path
+
+import keras
+import numpy as np
+import pytest
+from keras import layers
+
+import dl4j_import
+import dl4j_layers
+from dl4j_converters.errors import ExportError
+from dl4j_import.cli import main
+from dl4j_import.difference import relative_error
+from dl4j_import.exporters.source import syntax
+from generated_source import assert_passes_ruff, outputs_elsewhere
+from helpers import ROOT, python
+from recorded import DATA, LATEST, Recorded, matched_recordings
+
+SAMPLE = ROOT / "samples/shapes"
+DENSE = str(Recorded.named("dense_float").path)
+TOLERANCES = {"float16": 1e-2, "float32": 1e-4, "float64": 1e-6}
+FEW = ["conv2d_padded_strided", "mask_bidirectional", "graph", "frozen_conv_batch_norm"]
+
+
+def module_of(path):
+    return runpy.run_path(str(path))
+
+
+def small_model():
+    inputs = keras.Input((3,), name="in")
+    x = layers.Dense(5, activation="relu", bias_initializer="random_normal", name="body")(inputs)
+    return keras.Model(inputs, layers.Dense(2, name="head")(x), name="small")
+
+
+def check_recordings(recordings, folder):
+    feeds = {}
+    for each in recordings:
+        dl4j_import.export(each.load(normalize=False), folder / f"{each.path.stem}.py", check=False)
+        feeds[each.path.stem] = [*each.inputs, *each.masks.values()]
+    results = outputs_elsewhere(folder, feeds)
+    for each in recordings:
+        for ours, theirs in zip(results[each.path.stem], each.outputs, strict=True):
+            assert relative_error(ours, theirs) <= TOLERANCES[theirs.dtype.name], each.path.stem
+    assert_passes_ruff(folder)
+
+
+@pytest.mark.long
+def test_source_gives_dl4js_outputs_without_the_converter(tmp_path):
+    check_recordings([Recorded.named(name) for name in FEW], tmp_path)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.filterwarnings("ignore::dl4j_converters.errors.ModelWarning")
+def test_every_recording_gives_its_outputs_from_source(tmp_path):
+    paths = [path for path in matched_recordings() if path.parent.name == LATEST]
+    check_recordings([Recorded(path, LATEST) for path in paths], tmp_path)
+
+
+def test_convert_writes_what_a_person_would(tmp_path, capsys):
+    path = tmp_path / "shapes.py"
+    assert main(["convert", str(SAMPLE / "model.zip"), "-o", str(path)]) == 0
+    assert "shapes.by_name.weights.h5" in capsys.readouterr().out
+    text = path.read_text()
+    assert "float32 [batch, " in ast.get_docstring(ast.parse(text))
+    for noise in ("dl4j_layers", "compile", "initializer", "use_bias", "dtype", "dilation_rate"):
+        assert noise not in text
+    scores = module_of(path)["load_model"]()(np.load(SAMPLE / "images.npy"))
+    np.testing.assert_allclose(scores, np.load(SAMPLE / "dl4j_output.npy"), atol=1e-5)
+    assert capsys.readouterr().out == ""
+    assert_passes_ruff(tmp_path)
+
+
+def test_weights_survive_an_inserted_layer_and_a_new_head(tmp_path):
+    model, path = small_model(), tmp_path / "net.py"
+    dl4j_import.export(model, path)
+    head = '    outputs = layers.Dense(2, name="head")(x)\n'
+    assert head in path.read_text()
+    edit = '    x = layers.Dense(5, name="new")(x)\n' + head.replace("(2", "(7")
+    path.write_text(path.read_text().replace(head, edit))
+    with pytest.warns(UserWarning, match="Weights are") as caught:
+        edited = module_of(path)["load_model"]()
+    assert [str(each.message) for each in caught] == [
+        "Weights are missing for ['new', 'head']",
+        "Weights are left over for ['head']",
+    ]
+    for ours, theirs in zip(edited.weights[:2], model.weights[:2], strict=True):
+        np.testing.assert_array_equal(ours, theirs)
+
+
+def test_shared_layers_inner_models_and_operations(tmp_path):
+    tied = layers.Dense(4, name="tied")
+    state = keras.Input((4,))
+    slope = keras.Model(state, layers.Dense(4, name="body")(tied(state)), name="slope")
+    stack = keras.Sequential([keras.Input((4,)), layers.Dense(3, name="body")], name="stack")
+    a, b = keras.Input((4,), name="a"), keras.Input((4,), name="b")
+    x = dl4j_layers.OdeVertex(slope, iterations=2, name="ode")(tied(a) * tied(b))
+    x = dl4j_layers.Affine([1e20 * n for n in range(12)], 1e-20)(layers.Dense(12)(x))
+    model = keras.Model({"a": a, "b": b}, [stack(a), keras.ops.sum(x, axis=1)])
+    dl4j_import.export(model, tmp_path / "net.py")
+    loaded = module_of(tmp_path / "net.py")["load_model"]()
+    assert loaded.get_layer("ode").dynamics.get_layer("tied") is loaded.get_layer("tied")
+    feed = dict(zip("ab", np.random.default_rng(0).random((2, 3, 4), "float32"), strict=True))
+    for ours, theirs in zip(loaded(feed), model(feed), strict=True):
+        np.testing.assert_allclose(ours, theirs, rtol=1e-6)
+    assert_passes_ruff(tmp_path)
+
+
+def test_a_name_stays_text(tmp_path):
+    names = ['marker"""\nraise SystemExit #', "marker'\\", "marker é\u202e{x}", "marker" * 30]
+    x = inputs = keras.Input((3,), name='marker")')
+    for name in [*names, "vars", "class"]:
+        x = layers.Dense(2, name=name)(x)
+    model = keras.Model(inputs, x, name="marker\r")
+    # TensorFlow would not run layers of such names in a graph.
+    dl4j_import.export(model, tmp_path / "net.py", check=False)
+    tree = ast.parse(text := (tmp_path / "net.py").read_text("ascii"))
+    given = [k.value.value for k in ast.walk(tree) if getattr(k, "arg", "") == "name"]
+    assert set(names) < set(given)
+    assert text.count("marker") == "".join(given).count("marker")
+    loaded = module_of(tmp_path / "net.py")["load_model"]()
+    np.testing.assert_array_equal(loaded.get_layer("vars").kernel, model.get_layer("vars").kernel)
+    assert_passes_ruff(tmp_path)
+
+
+@pytest.mark.parametrize("value", [float("-inf"), 1e-300, 1e22, (1,), "\"'\\\0\ud800", {"a": []}])
+def test_a_value_reads_back(value):
+    assert eval(syntax.flat(value)) == value
+
+
+@pytest.mark.parametrize("taken", ["net.py", "net.by_name.weights.h5"])
+def test_neither_file_replaces_anything_unasked(tmp_path, taken):
+    (tmp_path / taken).write_text("mine")
+    command = ["convert", DENSE, "-o", str(tmp_path / "net.py")]
+    assert main(command) == 1
+    with pytest.raises(ExportError, match="already exists"):
+        dl4j_import.export(small_model(), tmp_path / "net.py")
+    assert {p.name: p.read_text() for p in tmp_path.iterdir()} == {taken: "mine"}
+    assert main([*command, "--force"]) == 0
+    assert sorted(p.name for p in tmp_path.iterdir()) == ["net.by_name.weights.h5", "net.py"]
+
+
+@pytest.mark.parametrize("before", [{}, {"net.py": "old", "net.by_name.weights.h5": "older"}])
+def test_both_files_appear_or_neither(tmp_path, monkeypatch, before):
+    for name, text in before.items():
+        (tmp_path / name).write_text(text)
+    replace = Path.replace
+
+    def failing(self, target):
+        if Path(target).name == "net.py":
+            raise OSError(5, "Input/output error")
+        return replace(self, target)
+
+    monkeypatch.setattr(Path, "replace", failing)
+    with pytest.raises(ExportError, match="Input/output error"):
+        dl4j_import.export(small_model(), tmp_path / "net.py", overwrite=True, check=False)
+    assert {p.name: p.read_text() for p in tmp_path.iterdir()} == before
+
+
+def test_source_that_computes_something_else_is_not_kept(tmp_path):
+    model = small_model()
+    # A change that the layer's configuration does not show.
+    model.get_layer("head").call = lambda x: x[:, :2]
+    with pytest.raises(ExportError, match="is off by"):
+        dl4j_import.export(model, tmp_path / "net.py")
+    assert not list(tmp_path.iterdir())
+
+
+OWN_LAYER = """
+import keras
+
+class Times(keras.layers.Layer):
+    def __init__(self, factor=1.0, **kwargs):
+        super().__init__(**kwargs)
+        self.factor = factor
+
+    def call(self, x):
+        return x * self.factor
+"""
+
+
+def test_an_own_class_is_imported_or_refused(tmp_path, monkeypatch):
+    def export(cls):
+        x = keras.Input((2,))
+        dl4j_import.export(keras.Model(x, cls(3.0, name="times")(x)), tmp_path / "out/net.py")
+
+    (tmp_path / "team_layers.py").write_text(OWN_LAYER)
+    with pytest.raises(ExportError, match="import Times, which no module offers"):
+        export(module_of(tmp_path / "team_layers.py")["Times"])
+    monkeypatch.syspath_prepend(tmp_path)
+    export(importlib.import_module("team_layers").Times)
+    assert "\nimport team_layers\n" in (tmp_path / "out/net.py").read_text()
+    assert module_of(tmp_path / "out/net.py")["load_model"]()(np.ones((1, 2)))[0, 1] == 3
+    assert_passes_ruff(tmp_path / "out")
+
+
+def test_a_compiled_model_keeps_its_settings(tmp_path):
+    model = small_model()
+    model.compile(keras.optimizers.Adam(0.02, beta_1=0.8), "mae", metrics=["mse"])
+    dl4j_import.export(model, tmp_path / "net.py")
+    assert "Adam(learning_rate=0.02, beta_1=0.8)" in (tmp_path / "net.py").read_text()
+    x, y = np.ones((4, 3)), np.zeros((4, 2))
+    loaded = module_of(tmp_path / "net.py")["load_model"]()
+    for _ in range(2):
+        np.testing.assert_allclose(loaded.train_on_batch(x, y), model.train_on_batch(x, y), 1e-5)
+
+
+@pytest.mark.exhaustive
+def test_every_way_of_training_compiles_with_stock_classes(tmp_path):
+    for source in sorted((DATA / "training_recordings" / LATEST).glob("*.zip")):
+        with warnings.catch_warnings(action="ignore"):
+            model = Recorded(source, LATEST).load(compile=True)
+        dl4j_import.export(model, path := tmp_path / f"{source.stem}.py", check=False)
+        built = module_of(path)["build_model"]()
+        assert built.compiled == model.compiled, source.stem
+        assert not isinstance(built, dl4j_layers.TrainingModel)
+        assert not built.compiled or type(built.optimizer).__module__.startswith("keras.")
+    assert_passes_ruff(tmp_path)
+
+
+def test_compile_says_where_it_is_not_exact(tmp_path):
+    source = Recorded.named("lstm").path
+    assert main(["convert", str(source), "-o", str(tmp_path / "net.py"), "--compile"]) == 0
+    assert "# - DL4J sums the loss over steps" in (tmp_path / "net.py").read_text()
+    model = module_of(tmp_path / "net.py")["load_model"]()
+    assert all(type(x).__module__.startswith("keras.") for x in (model.optimizer, model.loss))
+    assert_passes_ruff(tmp_path)
+
+
+@pytest.mark.long
+def test_migrate_writes_source_with_its_weights(tmp_path):
+    (tmp_path / "in").mkdir()
+    shutil.copy(DENSE, tmp_path / "in/net.zip")
+    (model,) = dl4j_import.migrate(tmp_path / "in", tmp_path / "out", formats="py").models
+    assert (model.status, list(model.outputs)) == (
+        "converted",
+        ["net.py", "net.by_name.weights.h5"],
+    )
+    recorded = Recorded.named("dense_float")
+    scores = module_of(tmp_path / "out/net.py")["load_model"]()(recorded.feed())
+    np.testing.assert_allclose(scores, recorded.outputs[0], atol=1e-5)
+
+
+@pytest.mark.jax
+def test_another_backend_needs_no_tensorflow(tmp_path):
+    code = f"""
+import os, sys
+os.environ["KERAS_BACKEND"] = "jax"
+sys.modules["tensorflow"] = None
+from dl4j_import.cli import main
+print(main(["convert", {DENSE!r}, "-o", {str(tmp_path / "net.py")!r}, "--compile"]))
+"""
+    assert python(code).endswith("0\n")
