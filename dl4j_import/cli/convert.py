@@ -33,6 +33,7 @@ def convert(arguments: Namespace, session: Session) -> int:
     is_folder = arguments.format not in (None, "saved_model") and arguments.output.is_dir()
     output = _outputs(arguments.models, arguments)[0] if is_folder else arguments.output
     _convert(arguments.models[0], output, arguments, session)
+    companion = companion_of(output, arguments.format or output.suffix[1:])
     print(printable(f"Wrote {output}" + (f" and {companion}" if companion else "")))
     return 0
 
@@ -97,7 +98,6 @@ def _convert(source: str, output: Path, arguments: Namespace, session: Session) 
     others = (arguments.weights, arguments.labels, arguments.word_vectors)
     sources = [*arguments.models, *others, *normalizer_files(arguments.normalize)]
     protect_sources(output, sources)
-    companion = None
     names = ("weights", "dl4j_version", "pretrained_embeddings")
     options = {name: getattr(arguments, name) for name in names}
     is_dl4j = (

@@ -62,7 +62,7 @@ def _module(model: keras.Model) -> str:
     is_compiled = model.compiled and getattr(model, "inputs", None)
     training, namespace = stock_training(model) if is_compiled else Training(), Namespace()
     writer = GraphWriter(namespace, training.regularizers)
-    body = writer.body(model)
+    body, made = writer.body(model)
     if writer.relies_on_channels_last:
         body = [*_REQUIRE_CHANNELS_LAST, *body]
     if is_deep := len(model.layers) > _LAYERS_WITHIN_RECURSION_LIMIT:
@@ -71,8 +71,14 @@ def _module(model: keras.Model) -> str:
             f"    sys.setrecursionlimit(max(sys.getrecursionlimit(), {4 * len(model.layers)}))",
             *body,
         ]
+    settings = []
+    if model.dtype_policy.name != "float32":
+        settings += statement("model.dtype_policy = ", model.dtype_policy.name)
     if is_compiled:
-        body += ["", *_compiling(training, writer)]
+        settings += ["", *_compiling(training, writer)]
+    if settings:
+        body += [*statement("model = ", made), *settings]
+    body += statement("return ", Code("model") if settings else made)
     lines = [
         '"""A Keras model, written by dl4j-import. `load_model()` gives it with its weights.',
         *contract(model),
@@ -92,7 +98,6 @@ def _module(model: keras.Model) -> str:
         "def build_model():",
         '    """Build the network, with random weights."""',
         *body,
-        "    return model",
         "",
         "",
         loader(model),

@@ -31,11 +31,11 @@ class GraphWriter:
         self._declarations: list[str] = []
         self.relies_on_channels_last = False
 
-    def body(self, model: keras.Model) -> list[str]:
-        """Lines that leave it in the variable `model`."""
+    def body(self, model: keras.Model) -> tuple[list[str], Call]:
+        """The statements, and the call that then makes the model."""
         self._count(model)
-        lines = self._graph(model, Code("model"), is_inner=False)
-        return [*self._declarations, *lines]
+        lines, made = self._graph(model, is_inner=False)
+        return [*self._declarations, *lines], made
 
     def expression(self, value: Any, kind: str = "values") -> Any:
         if isinstance(value, np.ndarray | np.generic):
@@ -73,11 +73,11 @@ class GraphWriter:
     def _declared(self, layer: Any) -> Code:
         if isinstance(layer, keras.Model):
             variable = self._namespace.fresh("InnerModel")
-            lines = self._graph(layer, variable, is_inner=True)
+            lines, made = self._graph(layer, is_inner=True)
         else:
             variable = self._namespace.fresh(f"Shared{type(layer).__name__}")
-            lines = statement(f"{variable.text} = ", self._constructor(layer))
-        self._declarations += [*lines, ""]
+            lines, made = [], self._constructor(layer)
+        self._declarations += [*lines, *statement(f"{variable.text} = ", made), ""]
         self._variables[id(layer)] = variable
         return variable
 
@@ -91,7 +91,7 @@ class GraphWriter:
         leading = required(type(thing)) if function.text.startswith("layers.") else []
         return Call(function, [keywords.pop(key) for key in leading], keywords)
 
-    def _graph(self, model: keras.Model, variable: Code, is_inner: bool) -> list[str]:
+    def _graph(self, model: keras.Model, is_inner: bool) -> tuple[list[str], Call]:
         calls, graph, lines = _calls_in_order(model), functional(model), []
         prefix = "Inner" if is_inner else ""
         for x in graph.inputs:
@@ -121,11 +121,7 @@ class GraphWriter:
             targets = ", ".join(self._variables[id(y)].text for y in node.outputs)
             lines += statement(f"{targets} = ", call)
         ports = self.expression([graph.input, graph.output])
-        made = Call(Code("keras.Model"), ports, {"name": model.name})
-        lines += statement(f"{variable.text} = ", made)
-        if not is_inner and model.dtype_policy.name != "float32":
-            lines += statement(f"{variable.text}.dtype_policy = ", model.dtype_policy.name)
-        return lines
+        return lines, Call(Code("keras.Model"), ports, {"name": model.name})
 
     def _call(self, node: Any) -> Call:
         operation = node.operation
@@ -166,7 +162,7 @@ def _calls_in_order(model: keras.Model) -> list[Any]:
     # A stack in place of recursion, for chains of any length.
     stack: list[tuple[Any, Iterator[Any]]] = [(None, iter(model.outputs))]
     while stack:
-        node, tensors = stack[-1]
+        tensors = stack[-1][1]
         source = next((makers[id(x)] for x in tensors if id(makers[id(x)]) not in seen), None)
         if source is None:
             order.append(stack.pop()[0])

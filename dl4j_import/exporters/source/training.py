@@ -106,7 +106,7 @@ def _nearest_optimizer(updaters: list[dict[str, Any]], differences: list[str]) -
     if any(isinstance(value, dict) for value in commonest.values()):
         differences.append("The updater follows a schedule in DL4J; here it keeps its first value.")
     updater = {k: first_value(v) if isinstance(v, dict) else v for k, v in commonest.items()}
-    if cls := _NEAR_OPTIMIZERS.get(updater["kind"]):
+    if cls := _NEAR_OPTIMIZERS.get(commonest["kind"]):
         differences.append(f"The formula of Keras's {cls.__name__} is not quite DL4J's updater's.")
         constants = {name: updater[key] for key, name in _CONSTANTS.items() if key in updater}
         return cls(float(updater["rate"]), **constants)

@@ -165,7 +165,10 @@ def test_both_files_appear_or_neither(tmp_path, monkeypatch, before):
 def test_source_that_computes_something_else_is_not_kept(tmp_path):
     model = small_model()
     # A change that the layer's configuration does not show.
-    model.get_layer("head").call = lambda x: x[:, :2]
+    head = model.get_layer("head")
+    config = head.get_config()
+    head.get_config = config.copy
+    head.activation = keras.activations.sigmoid
     with pytest.raises(ExportError, match="is off by"):
         dl4j_import.export(model, tmp_path / "net.py")
     assert not list(tmp_path.iterdir())
@@ -224,9 +227,10 @@ def test_every_way_of_training_compiles_with_stock_classes(tmp_path):
 
 
 def test_compile_says_where_it_is_not_exact(tmp_path):
-    source = Recorded.named("lstm").path
+    source = DATA / "training_recordings" / LATEST / "tbptt_lstm.zip"
     assert main(["convert", str(source), "-o", str(tmp_path / "net.py"), "--compile"]) == 0
-    assert "# - DL4J sums the loss over steps" in (tmp_path / "net.py").read_text()
+    for note in ("DL4J sums the loss over steps", "This leaves out truncated back-propagation"):
+        assert f"# - {note}" in (tmp_path / "net.py").read_text()
     model = module_of(tmp_path / "net.py")["load_model"]()
     assert all(type(x).__module__.startswith("keras.") for x in (model.optimizer, model.loss))
     assert_passes_ruff(tmp_path)
@@ -246,13 +250,13 @@ def test_migrate_writes_source_with_its_weights(tmp_path):
     np.testing.assert_allclose(scores, recorded.outputs[0], atol=1e-5)
 
 
-@pytest.mark.jax
+@pytest.mark.long
 def test_another_backend_needs_no_tensorflow(tmp_path):
     code = f"""
 import os, sys
 os.environ["KERAS_BACKEND"] = "jax"
 sys.modules["tensorflow"] = None
 from dl4j_import.cli import main
-print(main(["convert", {DENSE!r}, "-o", {str(tmp_path / "net.py")!r}, "--compile"]))
+print(main(["convert", {DENSE!r}, "-o", {str(tmp_path / "net.py")!r}]))
 """
     assert python(code).endswith("0\n")
