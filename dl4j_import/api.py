@@ -77,6 +77,7 @@ def load(
     compile: bool = True,
     swap_red_blue: bool = False,
     pretrained_embeddings: Reading | None = None,
+    dtype_policy: str | keras.DTypePolicy | None = None,
 ) -> keras.Model:
     """Build a Keras model that computes what DL4J's `output()` or BigDL's `forward` does.
 
@@ -103,6 +104,8 @@ def load(
         pretrained_embeddings: DL4J scrambles a table of pretrained vectors when it restores a
             file. "as_trained" reads it as the saved network had it, and "as_restored" as DL4J
             reads the file. None is "as_trained" with a warning.
+        dtype_policy: "float32", "float64", "mixed_bfloat16" or "mixed_float16", by name or as a
+            Keras policy. None keeps the file's type, whatever the global policy is.
     """
     options = Options(
         weights=weights,
@@ -115,6 +118,7 @@ def load(
         kernels=kernels,
         compile=compile and not carry_state,
         swap_red_blue=swap_red_blue,
+        dtype_policy=getattr(dtype_policy, "name", dtype_policy),
         pretrained_embeddings=pretrained_embeddings,
     )
     with open_model(source, options) as stored:

@@ -35,6 +35,7 @@ def build(stored: StoredModel, options: Options) -> tuple[keras.Model, list[str]
         progress.report("Starting Keras")
         from dl4j_converters.fit.compiled_model import compiled
         from dl4j_converters.lowering.driver import Blueprint, build_model
+        from dl4j_converters.lowering.policies import global_policy_warnings
         from dl4j_converters.lowering.precision import precision_warnings
         from dl4j_converters.lowering.reference import gradient_warnings
 
@@ -46,6 +47,8 @@ def build(stored: StoredModel, options: Options) -> tuple[keras.Model, list[str]
         unused = ["no mask input was added, since no input is a sequence or a sentence"]
         warnings += dl4j.mask_warnings if masked else unused
     warnings += [*about_normalizer, *precision_warnings(model.compute_dtype)]
+    if options.dtype_policy is None:
+        warnings += global_policy_warnings(model.compute_dtype)
     if options.compile:
         model, about_training = compiled(model, dl4j, normalizer)
         warnings += [*about_training, *(gradient_warnings(model) if model.compiled else ())]

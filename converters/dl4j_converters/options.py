@@ -11,6 +11,7 @@ from dl4j_converters.network.scaling import StatedNormalizer
 from dl4j_converters.network.shapes import InputShapes
 
 DataFormat = Literal["source", "channels_last"]
+DtypePolicy = Literal["float32", "float64", "mixed_bfloat16", "mixed_float16"]
 Kernels = Literal["fast", "reference"]
 NormalizerChoice = bool | FileSource | StatedNormalizer | None
 Reading = Literal["as_trained", "as_restored"]
@@ -31,12 +32,15 @@ class Options:
     kernels: Kernels = "fast"
     compile: bool = False
     swap_red_blue: bool = False
+    dtype_policy: str | None = None
     # For `verify`: append every vertex's activation, as DL4J holds it, to the outputs.
     expose_activations: bool = False
 
     def __post_init__(self) -> None:
         _check_choice("data_format", self.data_format, DataFormat)
         _check_choice("kernels", self.kernels, Kernels)
+        if self.dtype_policy is not None:
+            _check_choice("dtype_policy", self.dtype_policy, DtypePolicy)
         if self.pretrained_embeddings is not None:
             _check_choice("pretrained_embeddings", self.pretrained_embeddings, Reading)
 

@@ -152,6 +152,12 @@ def _convert(source: str, output: Path, arguments: Namespace, session: Session) 
                 check=arguments.check,
                 labels=None if arguments.raw else arguments.labels,
             )
+        if kind == "keras":
+            from dl4j_import.exporters.keras_files import needs_dl4j_layers
+
+            if needs_dl4j_layers(output):
+                session.end_progress()
+                complain("note", f"to open {output}, run `import dl4j_layers` first")
     session.end_progress()
 
 

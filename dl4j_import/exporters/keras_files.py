@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import zipfile
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -63,6 +64,12 @@ def reopen(model: keras.Model, path: Path) -> Run:
             raise CannotCheckError(f"it opens only with your own code: {summary(error)}") from error
         raise
     return partial(outputs_of, loaded)
+
+
+def needs_dl4j_layers(path: Path) -> bool:
+    """Whether a `.keras` file names one of our classes, as a layer or as a part of training."""
+    with zipfile.ZipFile(path) as archive:
+        return b'"registered_name": "dl4j_layers>' in archive.read("config.json")
 
 
 def _names_foreign_code(config: Any) -> bool:

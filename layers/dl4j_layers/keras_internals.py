@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import keras
+import numpy as np
 
 # By kind of updater, the stock optimizer's lists of state that equal DL4J's, in DL4J's order.
 STATE_LISTS = {
@@ -57,6 +58,15 @@ def add_weight_once_built(layer: Any, shape: Any, **options: Any) -> Any:
     weight = layer.add_weight(shape, **options)
     layer._tracker.lock()
     return weight
+
+
+def allow_unfreezing(model: Any) -> None:
+    """Makes `model.trainable = True` reach the frozen layers.
+
+    TensorFlow skips an assignment of the very object that an attribute has, so it gets an equal.
+    """
+    if model.trainable and not all(layer.trainable for layer in all_layers(model)):
+        vars(model)["_trainable"] = np.True_
 
 
 def compiled_parts(model: Any) -> tuple[Any, Any]:

@@ -42,6 +42,11 @@ def compiled(
     try:
         if keras.backend.backend() != "tensorflow":
             raise UnsupportedError("DL4J's training step needs Keras's TensorFlow backend")
+        if model.dtype_policy.name == "mixed_float16":
+            raise UnsupportedError(
+                "mixed_float16 needs loss scaling, which DL4J's step lacks. Use mixed_bfloat16, "
+                "or compile it with a Keras optimizer, to which Keras adds the scaling"
+            )
         if not model.trainable_variables:
             return model, []
         settings = read_settings(checkpoint)

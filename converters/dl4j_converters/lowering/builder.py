@@ -11,6 +11,7 @@ import keras
 from dl4j_converters.errors import UnsupportedError
 from dl4j_converters.lowering.bindings import Arrange, Binding, Conversion
 from dl4j_converters.lowering.buffers import skip_random_start
+from dl4j_converters.lowering.policies import takes_mixed_policy
 from dl4j_converters.lowering.reference import as_reference
 from dl4j_converters.network.naming import ROLE_SEPARATOR, Names
 from dl4j_converters.network.node import Operation, checked_output_type, fault_of, mask_fault_of
@@ -51,6 +52,8 @@ class Graph:
     shared_layers: dict[str, list[Any]] = field(default_factory=dict)
     # Build from basic operations what would otherwise run on an accelerated kernel.
     reference_kernels: bool = False
+    # By vertex, the mixed dtype policy that it follows.
+    mixed: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -92,7 +95,8 @@ class Builder:
 
     def layer(self, cls: Any, *arguments: Any, role: str | None = None, **options: Any) -> Any:
         name = self.name(role, cls.__name__.lower())
-        layer = cls(*arguments, name=name, **{"dtype": self.dtype, **options})
+        policy = self.graph.mixed.get(self.vertex) if takes_mixed_policy(cls) else None
+        layer = cls(*arguments, name=name, **{"dtype": policy or self.dtype, **options})
         if self.graph.reference_kernels:
             layer = as_reference(layer)
         skip_random_start(layer, options)

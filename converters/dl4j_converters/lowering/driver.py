@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 import dl4j_converters.lowering.rules  # noqa: F401  (registers the rules)
 from dl4j_converters import progress
 from dl4j_converters.errors import ModelError, UnsupportedError, located
-from dl4j_converters.lowering import bindings, colours, image_masks, layout
+from dl4j_converters.lowering import bindings, colours, image_masks, layout, policies
 from dl4j_converters.lowering.builder import Builder, Graph
 from dl4j_converters.lowering.normalizers import denormalized, normalized
 from dl4j_converters.lowering.origin import Origin, marked_name, remember
@@ -28,7 +28,7 @@ from dl4j_converters.network.tensors import Tensor, Value, one_or_list, order_fo
 from dl4j_converters.network.types import Shape, TensorType
 from dl4j_converters.nodes.outputs import CnnLossLayer, LossLayer, OutputLayer, RnnLossLayer
 from dl4j_converters.options import Options
-from dl4j_layers.keras_internals import maker_of
+from dl4j_layers.keras_internals import allow_unfreezing, maker_of
 
 _FRAMES_PER_VERTEX = 20
 
@@ -51,12 +51,15 @@ def build_model(blueprint: Blueprint, options: Options) -> tuple[keras.Model, li
     """The model, and the warnings of its rules."""
     network, types, flat = blueprint.network, blueprint.types, blueprint.parameters
     names = Names([*network.inputs, *network.vertices])
-    graph = Graph(flat.dtype.name, names, states=[] if options.carry_state else None)
+    policy = keras.DTypePolicy(options.dtype_policy or flat.dtype.name)
+    graph = Graph(policy.variable_dtype, names, states=[] if options.carry_state else None)
     graph.reference_kernels = options.kernels == "reference"
     data, masks = _add_inputs(blueprint, graph, options)
     slots: dict[str, dict[str, parameters.Slot]] = defaultdict(dict)
     for slot in parameters.layout(network):
         slots[slot.vertex][slot.parameter.name] = slot
+    if policy.name != graph.dtype:
+        graph.mixed = dict.fromkeys(policies.mixed_vertices(network, slots), policy.name)
     values = dict(graph.inputs)
     for done, name in enumerate(network.order):
         progress.report("Building layers", done, len(network.order))
@@ -79,7 +82,9 @@ def build_model(blueprint: Blueprint, options: Options) -> tuple[keras.Model, li
     model_name = marked_name(blueprint.name, options.channels_last)
     with deep_recursion(len(network.order)):
         model = keras.Model(one_or_list(inputs), one_or_list(outputs), name=model_name)
-    model.dtype_policy = graph.dtype
+    # `compile` scales the loss if the model itself has this policy.
+    model.dtype_policy = policy if policy.name == "mixed_float16" else graph.dtype
+    allow_unfreezing(model)
     state_names = [before.name for before, _ in states]
     origin = Origin(
         (*network.inputs, *masks, *state_names),
@@ -185,6 +190,9 @@ def _lower_vertex(network: Network, build: Builder, inputs: list[Value]) -> Valu
 def _output(
     build: Builder, value: Value, index: int, blueprint: Blueprint, options: Options
 ) -> Tensor:
+    if build.graph.mixed and value.tensor.dtype != build.dtype:
+        widened = build.layer(keras.layers.Activation, "linear", role="cast")
+        value = value.holding(widened(value.tensor))
     if value.type.rows != 1:
         build.warn(
             "this output does not have one row per example, so `predict`, which splits its input "

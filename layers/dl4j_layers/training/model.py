@@ -13,7 +13,12 @@ import keras
 from keras import ops
 
 from dl4j_layers._base import Tensor, registered
-from dl4j_layers.keras_internals import add_weight_once_built, compiled_parts, is_distributed
+from dl4j_layers.keras_internals import (
+    add_weight_once_built,
+    allow_unfreezing,
+    compiled_parts,
+    is_distributed,
+)
 from dl4j_layers.training import plans, rows
 from dl4j_layers.training.losses import Loss, replica_count
 from dl4j_layers.training.precision import with_floatx, working_dtype
@@ -42,6 +47,7 @@ class TrainingModel(keras.Model):
         # Keras saves the graph only if these arguments are exactly those of a functional model.
         super().__init__(inputs=inputs, outputs=outputs, name=name, **kwargs)
         self.centers: list[Any] = []
+        allow_unfreezing(self)
         # Under a global mixed policy, Keras would wrap the optimizer and drop its state.
         self.dtype_policy = self.outputs[0].dtype
         epoch = keras.Variable(0, dtype="int32", trainable=False, name="epoch")

@@ -183,6 +183,14 @@ def check_fits(optimizer: Updaters, variables: Sequence[Any]) -> None:
             f"this optimizer is for {count} variables, not {len(variables)}; after "
             "changing the model or what is trainable, compile it with a Keras optimizer"
         )
+    try:
+        for variable in variables if optimizer.built else ():
+            variable_index(optimizer, variable)
+    except KeyError:
+        raise ValueError(
+            f"this optimizer is not for the variable {variable.path!r}; after changing the model "
+            "or what is trainable, compile it with a Keras optimizer"
+        ) from None
 
 
 def updater_of(optimizer: Updaters, variable: Any) -> dict[str, Any]:

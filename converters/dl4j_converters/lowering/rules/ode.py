@@ -73,6 +73,7 @@ def _dynamics(node: OdeVertex, outer: Builder, state: Value) -> Any:
         named=set(),
         warnings=[],
         scheduled_dropout={},
+        mixed={},
     )
 
     def port(role: str, sizes: Any) -> Any:
