@@ -37,9 +37,14 @@ def write(model: keras.Model, path: Path) -> None:
 
 def reopen(model: keras.Model, path: Path) -> Run:
     """Runs the source, which has just been written from this model."""
-    with deep_recursion(len(model.layers)), warnings.catch_warnings():
-        warnings.filterwarnings("error", "Weights are (missing|left over)")
-        loaded = runpy.run_path(str(path))["load_model"]()
+    registered = dict(keras.saving.get_custom_objects())
+    try:
+        with deep_recursion(len(model.layers)), warnings.catch_warnings():
+            warnings.filterwarnings("error", "Weights are (missing|left over)")
+            loaded = runpy.run_path(str(path))["load_model"]()
+    finally:
+        # A copied class has registered itself in its original's place.
+        keras.saving.get_custom_objects().update(registered)
     # Outputs would not show that a frozen weight has thawed, or that tied ones have parted.
     if len(loaded.weights) != len(_layers_weights(model)) or _flags(loaded) != _flags(model):
         raise ExportError(
@@ -79,20 +84,17 @@ def _module(model: keras.Model) -> str:
     if settings:
         body += [*statement("model = ", made), *settings]
     body += statement("return ", Code("model") if settings else made)
+    standard = ["import contextlib", *["import sys"] * is_deep, "import warnings"]
     lines = [
         '"""A Keras model, written by dl4j-import. `load_model()` gives it with its weights.',
         *contract(model),
         '"""',
         "",
-        "import contextlib",
-        *["import sys"] * is_deep,
-        "import warnings",
-        "from pathlib import Path",
-        "",
-        *namespace.imports(),
+        *namespace.imports([*standard, "from pathlib import Path"]),
         "",
         f'WEIGHTS = Path(__file__).with_suffix("{WEIGHTS_SUFFIX}")',
         *namespace.tables,
+        *namespace.definitions(),
         "",
         "",
         "def build_model():",

@@ -11,8 +11,8 @@ from typing import Any
 import keras
 
 import dl4j_layers
-from dl4j_converters.errors import ExportError
 from dl4j_import.exporters.source.constructors import snake_case
+from dl4j_import.exporters.source.copied import Copies
 from dl4j_import.exporters.source.syntax import Code, table
 
 _PUBLIC = {
@@ -36,6 +36,7 @@ class Namespace:
         self._counts = Counter[str]()
         self._used: set[str] = set()
         self._own_modules: set[str] = set()
+        self._copies = Copies()
 
     def fresh(self, kind: str) -> Code:
         """The number keeps it apart from keywords, built-in names and imports."""
@@ -59,17 +60,24 @@ class Namespace:
         is_importable = module != "__main__" and getattr(home, "__spec__", None) is not None
         is_named = all(part.isidentifier() for part in (*module.split("."), name))
         if not (is_importable and is_named and getattr(home, name, None) is thing):
-            raise ExportError(
-                f"the source would have to import {name}, which no module offers. Define it at the "
-                "top level of a module of its own, and import it from there in your script or "
-                "plugin; or export a .keras file"
-            )
+            self._copies.add(thing)
+            return Code(name)
         self._own_modules.add(module)
         return Code(f"{module}.{name}")
 
-    def imports(self) -> list[str]:
+    def imports(self, standard: Sequence[str]) -> list[str]:
         """Projects differ in what they count as their own, so each further import stands apart."""
-        lines = ["import keras", *(["from keras import layers"] * ("layers" in self._used))]
-        for module in [*({"dl4j_layers"} & self._used), *sorted(self._own_modules)]:
-            lines += ["", "# isort: split", f"import {module}"]
+        lines = [*standard, "", "import keras"]
+        lines += ["from keras import layers"] * ("layers" in self._used)
+        modules = [*({"dl4j_layers"} & self._used), *sorted(self._own_modules)]
+        for line in [*(f"import {each}" for each in modules), *self._copies.imports.values()]:
+            if line not in lines:
+                lines += ["", "# isort: split", line]
         return lines
+
+    def definitions(self) -> list[str]:
+        """They keep their author's layout, which may follow another line length."""
+        if not (texts := self._copies.definitions.values()):
+            return []
+        heading = ["", "", "# Copied from the file that defines it.", "# fmt: off"]
+        return [*heading, "\n\n\n".join(texts), "# fmt: on"]

@@ -25,7 +25,7 @@ from recorded import DATA, LATEST, Recorded, matched_recordings
 SAMPLE = ROOT / "samples/shapes"
 DENSE = str(Recorded.named("dense_float").path)
 TOLERANCES = {"float16": 1e-2, "float32": 1e-4, "float64": 1e-6}
-FEW = ["conv2d_padded_strided", "mask_bidirectional", "graph", "frozen_conv_batch_norm"]
+FEW = ["conv2d_padded_strided", "mask_bidirectional", "graph", "frozen_lstm", "steps_mask_zero"]
 
 
 def module_of(path):
@@ -41,12 +41,16 @@ def small_model():
 def check_recordings(recordings, folder):
     feeds = {}
     for each in recordings:
-        dl4j_import.export(each.load(normalize=False), folder / f"{each.path.stem}.py", check=False)
-        feeds[each.path.stem] = [*each.inputs, *each.masks.values()]
+        model = each.load(normalize=False, carry_state="steps" in each.manifest)
+        dl4j_import.export(model, folder / f"{each.path.stem}.py", check=False)
+        feed = [*each.inputs, *each.masks.values()]
+        states = [np.zeros((len(feed[0]), x.shape[1])) for x in model.inputs[len(feed) :]]
+        feeds[each.path.stem] = [*feed, *states]
     results = outputs_elsewhere(folder, feeds)
     for each in recordings:
-        for ours, theirs in zip(results[each.path.stem], each.outputs, strict=True):
-            assert relative_error(ours, theirs) <= TOLERANCES[theirs.dtype.name], each.path.stem
+        outputs = results[each.path.stem][: len(each.outputs)]
+        for ours, theirs in zip(outputs, each.outputs, strict=True):
+            assert relative_error(ours, theirs) <= TOLERANCES[ours.dtype.name], each.path.stem
     assert_passes_ruff(folder)
 
 
@@ -176,30 +180,41 @@ def test_source_that_computes_something_else_is_not_kept(tmp_path):
 
 OWN_LAYER = """
 import keras
+import dl4j_import
+from math import e, pi
 
+UNUSED = dl4j_import.load
+ONE = pi / pi
+
+@keras.saving.register_keras_serializable("team")
 class Times(keras.layers.Layer):
     def __init__(self, factor=1.0, **kwargs):
         super().__init__(**kwargs)
         self.factor = factor
 
     def call(self, x):
-        return x * self.factor
+        return x * self.factor * ONE
 """
 
 
-def test_an_own_class_is_imported_or_refused(tmp_path, monkeypatch):
+def test_an_own_class_is_imported_copied_or_refused(tmp_path, monkeypatch):
     def export(cls):
         x = keras.Input((2,))
-        dl4j_import.export(keras.Model(x, cls(3.0, name="times")(x)), tmp_path / "out/net.py")
+        model = keras.Model(x, cls(3.0, name="times")(x))
+        dl4j_import.export(model, path := tmp_path / "out/net.py", overwrite=True)
+        assert keras.saving.get_registered_object("team>Times") is cls
+        assert module_of(path)["load_model"]()(np.ones((1, 2)))[0, 1] == 3
+        assert_passes_ruff(path.parent)
+        return path.read_text()
 
     (tmp_path / "team_layers.py").write_text(OWN_LAYER)
-    with pytest.raises(ExportError, match="import Times, which no module offers"):
-        export(module_of(tmp_path / "team_layers.py")["Times"])
+    text = export(module_of(tmp_path / "team_layers.py")["Times"])
+    assert "class Times" in text and "import pi\n" in text and "dl4j_import" not in text
+    (tmp_path / "plugin.py").write_text(OWN_LAYER.replace("pi / pi", "int(bool(UNUSED))"))
+    with pytest.raises(ExportError, match="since it needs `import dl4j_import`"):
+        export(module_of(tmp_path / "plugin.py")["Times"])
     monkeypatch.syspath_prepend(tmp_path)
-    export(importlib.import_module("team_layers").Times)
-    assert "\nimport team_layers\n" in (tmp_path / "out/net.py").read_text()
-    assert module_of(tmp_path / "out/net.py")["load_model"]()(np.ones((1, 2)))[0, 1] == 3
-    assert_passes_ruff(tmp_path / "out")
+    assert "\nimport team_layers\n" in export(importlib.import_module("team_layers").Times)
 
 
 def test_a_compiled_model_keeps_its_settings(tmp_path):
