@@ -1,10 +1,13 @@
 #!/usr/bin/env python3
 """Sets up a virtual environment in .venv, then runs one task in it.
 
-python run.py demo          convert the sample model and show its predictions
-python run.py test [ARGS]   run the tests; ARGS go to pytest
-python run.py lint          run ruff, mypy and import-linter
+python run.py demo            convert the sample model and show its predictions
+python run.py test [ARGS]     run the tests; ARGS go to pytest
+python run.py oldest [ARGS]   run the main tests, or ARGS, on the oldest supported versions
+python run.py lint            run ruff, mypy and import-linter
 """
+
+from __future__ import annotations
 
 import hashlib
 import os
@@ -12,43 +15,62 @@ import subprocess
 import sys
 import venv
 from pathlib import Path
+from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parent
-ENVIRONMENT = ROOT / ".venv"
-BIN = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 
 
-def run(program: str, *arguments: str) -> None:
-    status = subprocess.call([str(BIN / program), *arguments], cwd=ROOT)
-    if status:
-        sys.exit(status)
+class Environment(NamedTuple):
+    folder: str
+    constraints: str
+    packages: tuple[str, ...]
+    # The last Python 3.x for which all the pinned versions have wheels.
+    last_python: int
+
+    def run(self, program: str, *arguments: str) -> None:
+        programs = ROOT / self.folder / ("Scripts" if os.name == "nt" else "bin")
+        status = subprocess.call([str(programs / program), *arguments], cwd=ROOT)
+        if status:
+            sys.exit(status)
+
+    def set_up(self) -> None:
+        if not (3, 11) <= sys.version_info[:2] <= (3, self.last_python):
+            sys.exit(
+                f"The versions in {self.constraints} need Python 3.11 to 3.{self.last_python}, "
+                f"and this is {sys.version.split()[0]}."
+            )
+        wanted = b"".join((ROOT / n).read_bytes() for n in ("pyproject.toml", self.constraints))
+        digest = hashlib.sha256(wanted + os.fsencode(ROOT)).hexdigest()
+        stamp = ROOT / self.folder / "installed"
+        if stamp.is_file() and stamp.read_text() == digest:
+            return
+        print(f"Installing into {self.folder}; that takes a few minutes.", file=sys.stderr)
+        try:
+            venv.create(stamp.parent, with_pip=True, symlinks=os.name != "nt")
+        except subprocess.CalledProcessError:
+            sys.exit("This Python cannot make a virtual environment. On Debian, add python3-venv.")
+        self.run("python", "-m", "pip", "install", "-q", "-c", self.constraints, *self.packages)
+        stamp.write_text(digest)
 
 
-def set_up() -> None:
-    wanted = b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt"))
-    digest = hashlib.sha256(wanted + os.fsencode(ROOT)).hexdigest()
-    stamp = ENVIRONMENT / "installed"
-    if stamp.is_file() and stamp.read_text() == digest:
-        return
-    print("Installing into .venv; the first time takes a few minutes.", file=sys.stderr)
-    try:
-        venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
-    except subprocess.CalledProcessError:
-        sys.exit("This Python cannot make a virtual environment. On Debian, install python3-venv.")
-    run("python", "-m", "pip", "install", "--quiet", "-c", "constraints.txt", "-e", ".[dev]")
-    stamp.write_text(digest)
+CURRENT = Environment(".venv", "constraints.txt", ("-e", ".[dev]"), 14)
+OLDEST = Environment(
+    ".venv/oldest", "constraints-oldest.txt", ("-e", ".[litert,onnx]", "hypothesis", "pytest"), 12
+)
 
 
 def main(task: str = "", *arguments: str) -> None:
-    if sys.version_info < (3, 11):  # noqa: UP036  (this file runs before anything is installed)
-        sys.exit("dl4j-import needs Python 3.11 or later.")
-    if task not in ("demo", "test", "lint"):
+    if task not in ("demo", "test", "oldest", "lint"):
         sys.exit(__doc__)
-    set_up()
+    environment = OLDEST if task == "oldest" else CURRENT
+    environment.set_up()
+    run = environment.run
     if task == "demo":
         run("python", "samples/convert_shapes.py", *arguments)
     elif task == "test":
         run("python", "-m", "pytest", "-q", "-n", "2", *arguments)
+    elif task == "oldest":
+        run("python", "-m", "pytest", "-q", *(arguments or ["@tests/oldest.txt"]))
     else:
         run("ruff", "check", ".")
         run("ruff", "format", "--check", ".")

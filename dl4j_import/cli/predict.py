@@ -17,6 +17,7 @@ from dl4j_converters import progress
 from dl4j_converters.errors import ModelError
 from dl4j_import.cli.tables import print_table
 from dl4j_import.cli.terminal import Session, complain, printable
+from dl4j_import.devices import unused_gpu_note
 from dl4j_import.pipeline.labels import class_scores
 from dl4j_import.pipeline.predicting import Prediction
 
@@ -57,6 +58,8 @@ def predict(arguments: Namespace, session: Session) -> int:
         **{name: getattr(arguments, name) for name in _LOAD_OPTIONS},
     )
     session.check_warnings()
+    if note := unused_gpu_note():
+        complain("note", note)
     failures = 0
 
     def name_failure(error: ModelError) -> None:

@@ -9,7 +9,7 @@ from ai_edge_litert.interpreter import Interpreter
 def run_export(path, arrays):
     """As a user would, by position, with nothing from this project."""
     if path.suffix == ".onnx":
-        session = onnxruntime.InferenceSession(path)
+        session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
         types = {"tensor(float16)": "f2", "tensor(float)": "f4", "tensor(double)": "f8"}
         pairs = zip(session.get_inputs(), arrays, strict=True)
         return session.run(None, {port.name: x.astype(types[port.type]) for port, x in pairs})

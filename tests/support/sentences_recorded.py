@@ -24,4 +24,6 @@ def loader_of(batch):
 def assert_recorded(arrays, batch):
     for actual, (shape, values) in zip(arrays, batch["arrays"], strict=True):
         expected = np.array(values, np.float32).reshape(shape)
-        np.testing.assert_allclose(np.asarray(actual), expected, rtol=1e-6, strict=True)
+        actual = np.asarray(actual)
+        assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype)
+        np.testing.assert_allclose(actual, expected, rtol=1e-6)

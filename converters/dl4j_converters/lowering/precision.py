@@ -26,9 +26,10 @@ def precision_warnings(dtype: str) -> list[str]:
         ]
     if dtype == "float64" and not keeps_float64():
         also = " and JAX_ENABLE_X64=1" if backend == "jax" else ""
+        first = "" if hasattr(keras.config, "x64_mode") else "upgrade Keras, and "
         return [
             f"the model is in float64, but Keras's {backend} backend is set to round to float32; "
-            f"set KERAS_X64_MODE=explicit_x64{also} in the environment"
+            f"{first}set KERAS_X64_MODE=explicit_x64{also} in the environment"
         ]
     return []
 
@@ -45,7 +46,7 @@ def keeps_float64() -> bool:
         # Keras's own switch leaves JAX rounding to float32 inside many operations.
         if not jax.config.read("jax_enable_x64"):
             return False
-    return bool(keras.config.x64_mode() != "off")
+    return bool(keras.backend.result_type("float64", "float64") == "float64")
 
 
 def uses_tf32() -> bool:

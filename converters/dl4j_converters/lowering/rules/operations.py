@@ -10,6 +10,7 @@ import keras
 import numpy as np
 
 import dl4j_layers
+from dl4j_converters.errors import UnsupportedError
 from dl4j_converters.lowering import layout
 from dl4j_converters.lowering.arithmetic import rescaled
 from dl4j_converters.lowering.builder import Builder, rule
@@ -174,6 +175,12 @@ def lower_weighted(node: operations.Weighted, build: Builder, x: Value) -> Value
 
 @rule(operations.Lookup)
 def lower_lookup(node: operations.Lookup, build: Builder, x: Value) -> Value:
+    if node.is_reversible and not hasattr(keras.layers, "ReversibleEmbedding"):
+        raise UnsupportedError(
+            "a LookupTable that shares its weights with a Linear becomes Keras's "
+            f"ReversibleEmbedding, which Keras {keras.__version__} lacks; "
+            "run: pip install --upgrade keras"
+        )
     cls = keras.layers.ReversibleEmbedding if node.is_reversible else keras.layers.Embedding
     layer = build.layer(cls, node.rows, node.columns)
     if node.reverse:
