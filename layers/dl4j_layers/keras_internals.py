@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -29,6 +30,16 @@ def all_layers(layer: Any) -> list[Any]:
 def functional(model: Any) -> Any:
     """A built Sequential keeps its graph in a functional model."""
     return getattr(model, "_functional", None) or model
+
+
+def keeps_the_graph(constructor: Callable[..., None]) -> Callable[..., None]:
+    """Before 3.15, Keras saves a subclass's graph only if its constructor names no argument."""
+
+    @functools.wraps(constructor)
+    def wrapper(*args: Any, **kwargs: Any) -> None:
+        constructor(*args, **kwargs)
+
+    return wrapper
 
 
 def calls_last_to_first(model: Any) -> list[Any]:

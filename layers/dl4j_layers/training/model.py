@@ -18,6 +18,7 @@ from dl4j_layers.keras_internals import (
     allow_unfreezing,
     compiled_parts,
     is_distributed,
+    keeps_the_graph,
 )
 from dl4j_layers.training import plans, rows
 from dl4j_layers.training.losses import Loss, replica_count
@@ -43,8 +44,8 @@ class TrainingModel(keras.Model):
     back-propagation, as `plan` describes them, around any optimizer. Training needs TensorFlow.
     """
 
+    @keeps_the_graph
     def __init__(self, inputs: Any, outputs: Any, name: str | None = None, **kwargs: Any) -> None:
-        # Keras saves the graph only if these arguments are exactly those of a functional model.
         super().__init__(inputs=inputs, outputs=outputs, name=name, **kwargs)
         self.centers: list[Any] = []
         allow_unfreezing(self)

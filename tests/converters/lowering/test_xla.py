@@ -19,7 +19,6 @@ NAMES = [
     for path in matched_recordings()
     if path.parent.name == LATEST and not path.stem.startswith("steps_")
 ]
-# Between them, these take each branch of the training step.
 TRAINED = (
     "updater_adam_float",
     "layer_batch_norm_conv",

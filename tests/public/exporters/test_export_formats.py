@@ -104,7 +104,8 @@ def test_a_step_signature_carries_state(suffix, tmp_path):
     for step in np.split(x.astype("float32"), x.shape[2], axis=2):
         if suffix == ".onnx":
             wanted = ["layer1", *(f"{name}_out" for name in names)]
-            results = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"]).run(wanted, {"input": step, **state})
+            session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
+            results = session.run(wanted, {"input": step, **state})
             state = dict(zip(["layer1", *names], results, strict=True))
         else:
             state = run_litert(path, input=step, **state)
@@ -261,7 +262,9 @@ def test_large_weights_go_round_the_onnx_converter(tmp_path, monkeypatch):
 
     monkeypatch.setattr("dl4j_import.exporters.onnx._LARGE_CONSTANT", 20)
     dl4j_import.export(dl4j_import.load(SHAPES / "model.zip"), tmp_path / "model.onnx")
-    session = onnxruntime.InferenceSession(tmp_path / "model.onnx", providers=["CPUExecutionProvider"])
+    session = onnxruntime.InferenceSession(
+        tmp_path / "model.onnx", providers=["CPUExecutionProvider"]
+    )
     assert [port.name for port in session.get_inputs()] == ["input"]
     outputs = session.run(None, {"input": np.load(SHAPES / "images.npy")})
     assert_matches(outputs, np.load(SHAPES / "dl4j_output.npy"))

@@ -178,7 +178,7 @@ def lower_lookup(node: operations.Lookup, build: Builder, x: Value) -> Value:
     if node.is_reversible and not hasattr(keras.layers, "ReversibleEmbedding"):
         raise UnsupportedError(
             "a LookupTable that shares its weights with a Linear becomes Keras's "
-            f"ReversibleEmbedding, which Keras {keras.__version__} lacks; "
+            f"ReversibleEmbedding, which came with Keras 3.12, and this is {keras.__version__}; "
             "run: pip install --upgrade keras"
         )
     cls = keras.layers.ReversibleEmbedding if node.is_reversible else keras.layers.Embedding
