@@ -6,6 +6,7 @@ from argparse import Namespace
 
 import dl4j_import
 from dl4j_import.cli.terminal import Session, complain, printable
+from dl4j_import.migration.manifest import unproved
 from dl4j_import.migration.output_folder import REPORT
 
 
@@ -32,5 +33,8 @@ def migrate(arguments: Namespace, session: Session) -> int:
     for note in migration.notes:
         complain("note", note)
     print(migration.summary)
+    for model in unproved(migration):
+        reason = str(model.not_compared).splitlines()[0]
+        print(printable(f"NOT COMPARED: {model.source}: {reason}"))
     print(printable(f"The next steps are in {arguments.output / REPORT}"))
     return 0 if migration.ok else 1

@@ -60,6 +60,8 @@ class Migration:
     version: str
     written: str
     complete: bool
+    # Whether a comparison with DL4J was asked for.
+    dl4j: bool = False
     models: Sequence[MigratedModel]
     notes: Sequence[str] = ()
     # By path, the hash of each earlier output that no model has now.
@@ -78,15 +80,22 @@ class Migration:
             return "No models were found."
         counts = Counter(model.status for model in self.models)
         parts = ", ".join(f"{counts[status]} {status}" for status in STATUSES if counts[status])
-        compared = sum(bool(model.comparisons) for model in self.models)
+        compared = sum(bool(each.comparisons) and not each.not_compared for each in self.models)
+        missed = len(unproved(self))
         return (
             f"Of {total} model{'s' * (total != 1)}: {parts}. {compared or 'None'} "
             f"{'were' if compared > 1 else 'was'} compared with the real DL4J."
-        )
+        ) + f" {missed} could NOT be compared, although that was asked for." * bool(missed)
 
     def to_dict(self) -> dict[str, Any]:
         """As manifest.json holds it."""
         return {"generator": GENERATOR, "ok": self.ok, **asdict(self)}
+
+
+def unproved(migration: Migration) -> list[MigratedModel]:
+    """The models with a trained output that lacks the comparison that was asked for."""
+    written = (each for each in migration.models if each.outputs and each.status != "untrained")
+    return [each for each in written if migration.dl4j and each.not_compared]
 
 
 def parse_manifest(data: bytes) -> Migration | None:

@@ -75,6 +75,11 @@ def _mismatch(model: MigratedModel, settings: Settings) -> Iterator[str]:
     yield "Do not use it. This command looks for the first layer that differs:"
     yield _single("verify", model, settings, "--dl4j", model.release or "")
     yield from _unpacking(model)
+    yield (
+        "If it finds none, the fault is in the written file, so try another format. If another "
+        "release trained the model, state that in the corrections. To compare it again:"
+    )
+    yield _again(settings, dl4j=True)
 
 
 def _refused(model: MigratedModel, settings: Settings) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
@@ -54,7 +55,7 @@ def migrate_model(
     if earlier and _is_current(earlier, job) and folder.still_holds(earlier):
         return replace(earlier, reused=True, **known)
     outcome, hashes = _run(job, folder, partial(_call, worker, listener, job))
-    return MigratedModel(
+    model = MigratedModel(
         status=_status(outcome),
         outputs=list(hashes),
         output_hashes=hashes,
@@ -65,6 +66,25 @@ def migrate_model(
         not_compared=_not_compared(job, outcome, hashes),
         **outcome.facts,
         **known,
+    )
+    return _with_standing_mismatch(model, earlier) if earlier else model
+
+
+def _with_standing_mismatch(model: MigratedModel, earlier: MigratedModel) -> MigratedModel:
+    """Writing the same model again, without comparing it, does not make it right."""
+
+    def origin(each: MigratedModel) -> str:
+        return json.dumps([each.files, each.corrections, each.release])
+
+    is_unproved = model.status == "converted" and model.not_compared
+    if not (is_unproved and earlier.status == "mismatch" and origin(model) == origin(earlier)):
+        return model
+    failed = [row for row in earlier.comparisons if not row["ok"]]
+    return replace(
+        model,
+        status="mismatch",
+        comparisons=[*model.comparisons, *failed],
+        warnings=[*model.warnings, "it differed from DL4J in an earlier run; compare it again"],
     )
 
 
@@ -107,7 +127,7 @@ def _call(worker: Worker, listener: progress.Listener, job: Job, function: Any) 
 def _run(
     job: Job, folder: OutputFolder, call: Callable[[Any], Outcome]
 ) -> tuple[Outcome, dict[str, str]]:
-    hashes = {}
+    hashes, ready = {}, []
     with folder.drafts() as drafts:
         outcome = call(partial(converting.convert, job, drafts))
         for output in outcome.outputs:
@@ -119,8 +139,13 @@ def _run(
                     proof = call(partial(converting.compare, job, drafts, output, release))
                     outcome.comparisons += proof.comparisons
                     outcome.obstacles += proof.obstacles + proof.errors
-                for name in converting.files_of(output):
-                    hashes[name] = folder.keep(converting.draft_of(drafts, name), name)
+                ready += converting.files_of(output)
+            except ExportError as error:
+                outcome.errors.append(str(error))
+        # Only now, so that a run that is killed during a comparison leaves no unrecorded file.
+        for name in ready:
+            try:
+                hashes[name] = folder.keep(converting.draft_of(drafts, name), name)
             except ExportError as error:
                 outcome.errors.append(str(error))
     return outcome, hashes

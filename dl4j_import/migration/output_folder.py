@@ -44,9 +44,10 @@ class OutputFolder:
                 )
         if last is not None:
             self.earlier = {model.source: model for model in last.models}
-            self._written |= last.leftovers
             for model in last.models:
                 self._written |= model.output_hashes
+            # A stopped run may have replaced a file whose model still has its earlier entry.
+            self._written |= last.leftovers
         try:
             path.mkdir(parents=True, exist_ok=True)
         except OSError as error:
@@ -79,11 +80,11 @@ class OutputFolder:
         return value
 
     def leftovers(self, models: Iterable[MigratedModel]) -> dict[str, str]:
-        used = {name for model in models for name in model.outputs}
+        used = {each for model in models for each in model.output_hashes.items()}
         return {
             name: value
             for name, value in sorted(self._written.items())
-            if name not in used and self._is_inside(name) and (self.path / name).exists()
+            if (name, value) not in used and self._is_inside(name) and (self.path / name).exists()
         }
 
     def write_manifest(self, migration: Migration) -> None:

@@ -12,7 +12,7 @@ from importlib.resources import files
 
 from dl4j_converters.network.types import format_shape
 from dl4j_import.drawing import Box, svg
-from dl4j_import.migration.manifest import GENERATOR, Migration, Row
+from dl4j_import.migration.manifest import GENERATOR, Migration, Row, unproved
 
 MARK = f'<meta name="generator" content="{GENERATOR}">'
 # What needs attention comes first in the list of models.
@@ -47,5 +47,6 @@ def render(migration: Migration) -> str:
         run=migration,
         models=sorted(migration.models, key=lambda model: _ORDER.index(model.status)),
         counts=Counter(model.status for model in migration.models),
+        unproved=unproved(migration),
         meanings=_MEANINGS,
     )

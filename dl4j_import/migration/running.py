@@ -68,6 +68,9 @@ def migrate(
     stated, names = by_model(settings.corrections, copies), output_names(list(found))
     skipped = [source for source, correction in stated.items() if correction.skip]
     notes = [*findings.warnings, *(f"{s} was left out, as the corrections ask" for s in skipped)]
+    if settings.output.resolve().is_relative_to(root.resolve()):
+        inside = settings.output.resolve().relative_to(root.resolve()).as_posix()
+        notes.append(f"{inside} is the output folder, so it was not searched for models")
     sources = [source for source in found if source not in skipped]
     target = OutputFolder(settings.output)
     # Until its turn comes, a model keeps its earlier entry, so that a stopped run loses none.
@@ -140,6 +143,7 @@ def _migration(
         version=__version__,
         written=datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),
         complete=complete,
+        dl4j=settings.dl4j,
         models=models,
         notes=notes,
         leftovers=target.leftovers(models),

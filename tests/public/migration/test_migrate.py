@@ -16,7 +16,7 @@ import dl4j_import
 from bigdl_recorded import case
 from dl4j_import import ExportError, GraphBuilder, ModelError, migrate, node
 from dl4j_import.cli import main
-from dl4j_import.migration import converting, running
+from dl4j_import.migration import converting, output_folder, running
 from dl4j_import.migration.naming import output_names
 from dl4j_import.migration.worker import WorkerDiedError
 from helpers import python
@@ -152,6 +152,23 @@ def test_a_stopped_run_says_so_and_is_taken_up_again(repo):
     assert [model.reused for model in run(repo).models] == [True, False]
 
 
+def test_a_run_stopped_just_after_replacing_a_file_still_owns_it(repo, monkeypatch):
+    saved(repo / "m.zip", 0)
+    assert run(repo).notes == ["out is the output folder, so it was not searched for models"]
+    scores, keep = saved(repo / "m.zip", 1), output_folder.OutputFolder.keep
+
+    def keep_and_stop(*arguments):
+        keep(*arguments)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(output_folder.OutputFolder, "keep", keep_and_stop)
+        run(repo)
+    again = run(repo)
+    assert again and not again.leftovers
+    np.testing.assert_allclose(keras.saving.load_model(repo / "out/m.keras")(X), scores, 1e-5)
+
+
 def test_names_are_kept_apart():
     sources = ["m.zip", "M.bin", "m_zip.net", "a.zip", "a/x.zip", "c.json", "c-untrained.zip"]
     assert output_names([*sources, "x.jar!/../v1.2.zip"]) == {
@@ -261,6 +278,21 @@ def test_a_model_that_kills_its_process_costs_only_itself(repo, monkeypatch):
     assert left == {"b.keras", "manifest.json", "report.html"}
 
 
+def without_maven(*_, **__):
+    raise ModelError("Maven failed")
+
+
+def test_a_comparison_that_could_not_be_made_stands_in_the_summaries(repo, monkeypatch, capsys):
+    monkeypatch.setattr(running, "require_jdk", lambda: None)
+    monkeypatch.setattr(converting, "verify", without_maven)
+    saved(repo / "m.zip", 0)
+    assert main(["migrate", "my repo", "-o", "out", "--format", "keras", "--dl4j"]) == 0
+    summary, line, _ = capsys.readouterr().out.splitlines()[-3:]
+    assert "1 could NOT be compared" in summary and line == "NOT COMPARED: m.zip: Maven failed"
+    top = (repo.parent / "out/report.html").read_text(encoding="utf-8").partition("<table>")[0]
+    assert "could not be compared with DL4J" in top and ">m.zip</a>" in top
+
+
 def test_only_a_new_comparison_clears_a_mismatch(repo, monkeypatch):
     def with_expected(scores):
         def verify(source, dl4j, **options):
@@ -275,6 +307,10 @@ def test_only_a_new_comparison_clears_a_mismatch(repo, monkeypatch):
     assert model.status == "mismatch"
     assert model.largest_error == pytest.approx(np.ptp(scores) / scores.max(), 1e-4)
     assert run(repo).models[0].status == "mismatch"
+    (repo / "out/m.keras").unlink()
+    assert run(repo).models[0].status == "mismatch"
+    monkeypatch.setattr(converting, "verify", without_maven)
+    assert run(repo, dl4j=True).models[0].status == "mismatch"
     with_expected(scores)
     assert run(repo, dl4j=True).models[0].not_compared is None
     (model,) = run(repo).models
