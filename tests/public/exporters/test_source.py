@@ -21,6 +21,7 @@ from dl4j_import.exporters.source import syntax
 from generated_source import assert_passes_ruff, outputs_elsewhere
 from helpers import ROOT, python
 from recorded import DATA, LATEST, Recorded, matched_recordings
+from trained import Trained
 
 SAMPLE = ROOT / "samples/shapes"
 DENSE = str(Recorded.named("dense_float").path)
@@ -232,7 +233,7 @@ def test_a_compiled_model_keeps_its_settings(tmp_path):
 def test_every_way_of_training_compiles_with_stock_classes(tmp_path):
     for source in sorted((DATA / "training_recordings" / LATEST).glob("*.zip")):
         with warnings.catch_warnings(action="ignore"):
-            model = Recorded(source, LATEST).load(compile=True)
+            model = Trained(source, LATEST).load()
         dl4j_import.export(model, path := tmp_path / f"{source.stem}.py", check=False)
         built = module_of(path)["build_model"]()
         assert built.compiled == model.compiled, source.stem
