@@ -32,7 +32,14 @@ class Stated:
     release: str | None = None
     doubt: str | None = None
 
-    def applied(self, model: FoundModel, possible: Sequence[str]) -> FoundModel:
+    def applied(self, model: FoundModel, possible: Sequence[str], latest: str) -> FoundModel:
+        if self.release in possible[possible.index(latest) + 1 :]:
+            # Most often, the project was upgraded after the model had been trained.
+            warning = (
+                f"{self.file} names DL4J {self.release}, but the model's zip is dated before that "
+                "release came out, so the build is not followed"
+            )
+            return replace(model, warnings=(*model.warnings, warning))
         if self.release in possible:
             return replace(model, release=self.release, build_file=self.file)
         if self.release is None and len(possible) == 1:

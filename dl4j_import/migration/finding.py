@@ -15,7 +15,7 @@ from dl4j_converters.errors import FileFormatError, ModelError
 from dl4j_converters.formats.clues import Role
 from dl4j_converters.formats.dl4j.extras import normalizer_in
 from dl4j_converters.formats.dl4j.format import DL4J
-from dl4j_converters.formats.dl4j.legacy.releases import RELEASES
+from dl4j_converters.formats.dl4j.legacy.releases import RELEASES, likeliest_release
 from dl4j_converters.formats.dl4j.model import Dl4jModel
 from dl4j_converters.formats.table import open_model
 from dl4j_converters.network.shapes import infer_types
@@ -33,6 +33,8 @@ _MOST_LISTED = 20
 @dataclass(frozen=True)
 class _Facts:
     releases: tuple[str, ...]
+    # The latest of them that was out on the zip's date.
+    latest: str
     has_normalizer: bool
     input_shapes: tuple[Shape | None, ...]
 
@@ -55,7 +57,7 @@ def find_models(folder: Path, skip: Collection[Path] = ()) -> Findings:
         result = _with_normalizer(model, fitting)
         if model.format == DL4J.name and (stated := builds.stated(_paths(model))):
             known = facts(model)
-            result = stated.applied(result, known.releases) if known else result
+            result = stated.applied(result, known.releases, known.latest) if known else result
         results.append(replace(result, labels=labels[model], word_vectors=vectors[model]))
     return Findings(tuple(results), (*sorted(scan.warnings), *_left_over(scan, results)))
 
@@ -95,6 +97,7 @@ def _facts(root: Path, model: FoundModel) -> _Facts | None:
                 types = infer_types(stored.network, None).known
                 return _Facts(
                     tuple(RELEASES[index] for index in stored.releases),
+                    RELEASES[likeliest_release(stored.releases, stored.written)],
                     stored.normalizer is not None,
                     tuple(types[n].shape if n in types else None for n in stored.network.inputs),
                 )

@@ -2,6 +2,7 @@
 
 import io
 import json
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -221,6 +222,17 @@ def test_the_builds_release_is_used_only_if_the_file_allows_it(tmp_path, release
         assert "build.gradle names DL4J 0.9.1, but" in model.warnings[0]
     else:
         assert (model.release, model.build_file, model.warnings) == (release, "build.gradle", ())
+
+
+@pytest.mark.parametrize(("month", "release"), [(3, None), (9, "1.0.0-M1.1")])
+def test_a_build_that_was_upgraded_after_the_training_is_not_followed(tmp_path, month, release):
+    with zipfile.ZipFile(tmp_path / "net.zip", "w") as archive:
+        for name, data in unpacked(BARE).items():
+            archive.writestr(zipfile.ZipInfo(name, (2021, month, 1, 0, 0, 0)), data)
+    build = b"compile 'org.deeplearning4j:deeplearning4j-core:1.0.0-M1.1'"
+    model = found(tmp_path, {"build.gradle": build})["net.zip"]
+    assert model.release == release
+    assert ["dated before" in each for each in model.warnings] == [True] * (release is None)
 
 
 def test_convert_pairs_several_files_and_counts_untrained_ones_apart(tmp_path, capsys):
