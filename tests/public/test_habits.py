@@ -10,7 +10,7 @@ import dl4j_import
 import dl4j_layers
 from dl4j_import.cli import main
 from helpers import activation, chain, dense, layer, model_zip, random, sgd
-from recorded import LATEST, RECORDINGS, Recorded
+from recorded import LATEST, Recorded, matched_recordings
 from trained import Trained, progress
 
 X, Y = random(6, 3), np.eye(2, dtype=np.float32)[[0, 1, 1, 0, 1, 0]]
@@ -246,16 +246,24 @@ def test_a_policy_changes_the_type_of_the_weights():
 
 
 @pytest.mark.exhaustive
-@pytest.mark.parametrize("path", sorted((RECORDINGS / LATEST).glob("*.zip")), ids=lambda p: p.stem)
+@pytest.mark.parametrize(
+    "name",
+    ["layer_batch_norm_conv", "layer_conv_pool", "layer_embedding", "loss_center", "tbptt_lstm"],
+)
+def test_training_stays_close_to_dl4js_under_a_mixed_policy(name):
+    recorded = Trained.named(name)
+    scores = recorded.train(recorded.load(dtype_policy="mixed_bfloat16"))
+    np.testing.assert_allclose(scores, recorded.expected_scores(), rtol=0.05)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize(
+    "path", [p for p in matched_recordings() if p.parent.name == LATEST], ids=lambda p: p.stem
+)
 def test_recordings_stay_close_under_a_mixed_policy(path):
     recorded = Recorded(path, LATEST)
-    try:
-        exact = recorded.load(dtype_policy="float32")
-    except dl4j_import.ModelError:
-        pytest.skip("it does not load")
+    exact = recorded.load(dtype_policy="float32")
     arrays = [*recorded.inputs, *recorded.masks.values()]
-    if not recorded.outputs:
-        pytest.skip("DL4J computed no output")
     arrays = arrays if arrays[1:] else arrays[0]
     mixed = recorded.load(dtype_policy="mixed_bfloat16")
     for ours, theirs in zip(*(keras.tree.flatten(m(arrays)) for m in (mixed, exact)), strict=True):
