@@ -20,7 +20,7 @@ long = pytest.mark.long
 both = pytest.mark.parametrize("clips", [False, True], ids=["plain", "TrainingModel"])
 
 
-def source(clips, frozen=()):
+def source(clips, frozen=(), **second):
     """Three dense layers. Clipping, which the frozen ones lack, takes a `TrainingModel`."""
     own = {"iupdater": sgd(RATE), "activationFn": activation("TanH")}
     if clips:
@@ -30,7 +30,7 @@ def source(clips, frozen=()):
     head = {**own, "activationFn": activation("Softmax"), "lossFn": loss}
     layers = [
         dense(3, 4, layerName="first", **own),
-        dense(4, 5, layerName="second", **own),
+        dense(4, 5, layerName="second", **own, **second),
         layer("OutputLayer", nin=5, nout=2, layerName="head", **head),
     ]
     for index in frozen:
@@ -220,9 +220,25 @@ def test_updaters_refuse_as_many_other_variables():
 def test_mixed_bfloat16_takes_dl4js_step_with_fewer_digits(clips, tmp_path):
     model = load(clips, dtype_policy=keras.DTypePolicy("mixed_bfloat16"))
     for each in (model, reopened(model, tmp_path), keras.models.clone_model(model)):
-        assert [x.compute_dtype for x in each.layers[1:]] == ["bfloat16", "bfloat16", "float32"]
+        assert [x.compute_dtype for x in each.layers if x.weights] == [
+            "bfloat16",
+            "bfloat16",
+            "float32",
+        ]
         assert {w.dtype for w in each.weights} == {"float32"}
     assert_takes_step(model, clips, atol=3e-3)
+
+
+@long
+def test_noise_that_drops_nothing_leaves_a_mixed_step_as_it_is():
+    conf = "org.deeplearning4j.nn.conf"
+    always = {"@class": "org.nd4j.linalg.schedule.MapSchedule", "values": {"0": 1.0, "9": 0.5}}
+    dropout = {"@class": f"{conf}.dropout.Dropout", "p": "NaN", "pSchedule": always}
+    noise = {"@class": f"{conf}.weightnoise.DropConnect", "weightRetainProb": 0.999999}
+    zip_ = source(False, idropout=dropout, weightNoise=noise)
+    model = dl4j_import.load(zip_, dtype_policy="mixed_bfloat16")
+    assert model.plan["dropout"] and any("noise" in each for each in model.plan["variables"])
+    assert_takes_step(model, clipped=False, atol=3e-3)
 
 
 @long

@@ -104,6 +104,13 @@ class Builder:
             layer.trainable = False
         return layer
 
+    def widened(self, value: Value) -> Value:
+        """In the weights' type again, where a mixed policy has left it in 16 bits."""
+        if not self.graph.mixed or value.tensor.dtype == self.dtype:
+            return value
+        cast = self.layer(keras.layers.Activation, "linear", role="cast", dtype=self.dtype)
+        return value.holding(cast(value.tensor))
+
     def bind(
         self,
         variable: Any,

@@ -173,6 +173,9 @@ def _loss_masks(
 
 
 def _lower_vertex(network: Network, build: Builder, inputs: list[Value]) -> Value:
+    if build.vertex in network.outputs:
+        # Center loss reads its layer's input.
+        inputs = [build.widened(value) for value in inputs]
     with located(f"vertex {build.vertex!r}"):
         try:
             value = layout.with_known_sizes(
@@ -190,9 +193,7 @@ def _lower_vertex(network: Network, build: Builder, inputs: list[Value]) -> Valu
 def _output(
     build: Builder, value: Value, index: int, blueprint: Blueprint, options: Options
 ) -> Tensor:
-    if build.graph.mixed and value.tensor.dtype != build.dtype:
-        widened = build.layer(keras.layers.Activation, "linear", role="cast")
-        value = value.holding(widened(value.tensor))
+    value = build.widened(value)
     if value.type.rows != 1:
         build.warn(
             "this output does not have one row per example, so `predict`, which splits its input "

@@ -40,7 +40,10 @@ def dropped(build: Builder, node: Layer, x: Value, role: str | None = "dropout")
     is_scheduled = isinstance(amount, dict) or (kind == "gaussian_noise" and rate >= 1)
     if not is_scheduled and not 0 < rate < 1:
         return x
-    options = {}
+    options: dict[str, Any] = {}
+    if is_scheduled:
+        # The training step draws this noise itself, in the weights' type.
+        x, options = build.widened(x), {"dtype": build.dtype}
     if isinstance(noise, dropout.SpatialDropout):
         x = layout.plain(build, x)
         options["noise_shape"] = (None, *(None if axis == 0 else 1 for axis in x.order))
