@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dl4j_converters.errors import ExportError, ModelError, ModelWarning, located
+from dl4j_converters.lowering.precision import without_tf32
 from dl4j_import.difference import relative_error
 from dl4j_import.exporters import ports, probes
 from dl4j_import.exporters.stand_ins import for_any_cpu, standing_in
@@ -37,9 +38,10 @@ class CannotCheckError(ExportError):
 
 def check(model: keras.Model, reopen: Callable[[], Run], title: str, required: bool) -> None:
     """Unless it is `required`, a comparison that cannot be made costs only a warning."""
+    # No product may be rounded to TensorFloat-32, and TensorFlow's formats have to run on a CPU.
+    exact = keras.device("cpu:0") if keras.backend.backend() == "tensorflow" else without_tf32()
     try:
-        # On the CPU, where the file has to run, and where no product is rounded to TensorFloat-32.
-        with keras.device("cpu:0"), located(f"written as {title}"):
+        with exact, located(f"written as {title}"):
             _check(model, reopen)
     except CannotCheckError as error:
         message = f"the export cannot be compared with the model: {error.args[0]}"

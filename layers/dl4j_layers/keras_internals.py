@@ -51,10 +51,6 @@ def maker_of(tensor: Any) -> Any:
     return tensor._keras_history.operation
 
 
-def logits_of(softmax: Any) -> Any:
-    return getattr(softmax, "_keras_logits", None)
-
-
 def flat_inputs(model: Any, inputs: Any) -> Any:
     return model._standardize_inputs(inputs)
 
@@ -86,7 +82,11 @@ def compiled_parts(model: Any) -> tuple[Any, Any]:
 
 
 def is_distributed(model: Any) -> bool:
-    return model._distribute_strategy is not None
+    return getattr(model, "_distribute_strategy", None) is not None
+
+
+def first_jax_batch(epoch_iterator: Any) -> Any:
+    return next(iter(epoch_iterator.data_adapter.get_jax_iterator()))
 
 
 def variable_index(optimizer: Any, variable: Any) -> int:

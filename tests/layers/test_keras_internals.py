@@ -35,9 +35,8 @@ def test_calls_are_listed_from_the_last(model):
         assert calls[0].arguments.kwargs == {}
 
 
-def test_a_tensor_tells_its_layer_and_a_softmax_its_logits(model):
+def test_a_tensor_tells_its_layer(model):
     assert internals.maker_of(model.output).name == "last"
-    assert np.array_equal(internals.logits_of(keras.activations.softmax(tf.constant(X))), X)
 
 
 def test_a_graph_runs_with_one_layer_replaced(model):

@@ -11,7 +11,7 @@ import keras
 import numpy as np
 
 import dl4j_layers
-from dl4j_converters.errors import FileFormatError, ModelError, UnsupportedError
+from dl4j_converters.errors import FileFormatError, ModelError
 from dl4j_converters.fit.optimizers import make_optimizer, state_variables
 from dl4j_converters.fit.plan import make_plan
 from dl4j_converters.formats.dl4j.model import Dl4jModel
@@ -29,6 +29,7 @@ from dl4j_converters.lowering.origin import (
 from dl4j_converters.network.node import Loss
 from dl4j_converters.network.parameters import Slot, layout
 from dl4j_converters.network.scaling import Normalizer
+from dl4j_layers.drivers import driver
 from dl4j_layers.training.model import fit_counting_epochs
 from dl4j_layers.training.precision import with_floatx, working_dtype
 
@@ -40,8 +41,6 @@ def compiled(
     origin = origin_of(model)
     assert origin is not None
     try:
-        if keras.backend.backend() != "tensorflow":
-            raise UnsupportedError("DL4J's training step needs Keras's TensorFlow backend")
         if model.dtype_policy.name == "mixed_float16":
             raise UnsupportedError(
                 "mixed_float16 needs loss scaling, which DL4J's step lacks. Use mixed_bfloat16, "
@@ -119,6 +118,8 @@ def _losses(
             and "softmax_layer" in plan["outputs"][index]
             and "mask_layer" not in plan["outputs"][index]
             and dtype == "float32"
+            # Elsewhere Keras's loss clips the probabilities, which drops a saturated gradient.
+            and keras.backend.backend() == "tensorflow"
         ):
             yield keras.losses.CategoricalCrossentropy(dtype=dtype)
         else:
@@ -128,8 +129,6 @@ def _losses(
 
 def _is_stock(model: Any, plan: Mapping[str, Any], parts: list[Any]) -> bool:
     """Whether Keras's own training step, with Keras's regularizers, is DL4J's."""
-    import tensorflow as tf
-
     layers = layers_by_name(model)
 
     def has_stock_penalties(entry: Mapping[str, Any]) -> bool:
@@ -152,7 +151,7 @@ def _is_stock(model: Any, plan: Mapping[str, Any], parts: list[Any]) -> bool:
         and all(output.keys() <= {"softmax_layer"} for output in plan["outputs"])
         and all(entry.keys() <= {"layer", "index", "penalties"} for entry in plan["variables"])
         and all(map(has_stock_penalties, plan["variables"]))
-        and not isinstance(tf.distribute.get_strategy(), tf.distribute.MultiWorkerMirroredStrategy)
+        and not driver().has_workers()
     )
 
 

@@ -67,7 +67,9 @@ def holds_state_of(optimizer: Any, variable: Any, kind: str) -> bool:
         return True
     if isinstance(optimizer, dl4j_layers.Updaters):
         return bool(updater_of(optimizer, variable)["kind"] == kind)
-    if type(optimizer) is not _STOCK.get(kind):
+    # On PyTorch, a stock optimizer is a subclass of the same name.
+    stock = _STOCK.get(kind)
+    if not (stock and isinstance(optimizer, stock) and type(optimizer).__name__ == stock.__name__):
         return False
     flags = getattr(optimizer, "nesterov", False), getattr(optimizer, "amsgrad", False)
     return flags == (kind == "nesterovs", kind == "amsgrad")

@@ -13,6 +13,7 @@ from keras import ops
 from dl4j_layers._base import Layer, Shape, Tensor, registered
 from dl4j_layers._checks import constant, required, shared_row
 from dl4j_layers.keras_internals import all_layers
+from dl4j_layers.ode.adjoint import Adjoint
 from dl4j_layers.ode.solver import Slope, Solver, repeated, solve
 
 
@@ -62,8 +63,8 @@ class OdeVertex(Layer):
         self.min_step, self.max_step, self.max_steps = min_step, max_step, max_steps
         self.gradient, self.time_gradient = gradient, time_gradient
         self.backward, self.method, self.iterations = dict(backward or {}), method, iterations
-        # XLA would drop the assertion that the solve converged.
-        self.supports_jit = False
+        # Under XLA, only JAX keeps the assertion that the solve converged.
+        self.supports_jit = keras.backend.backend() == "jax"
         self._mode_keeper = keras.layers.Identity(name="mode_keeper", dtype=self.dtype_policy)
         self._solvers()
 
@@ -108,25 +109,16 @@ class OdeVertex(Layer):
         forward, backward = self._solvers()
         y0, times = self._start(inputs)
         # Where no gradient is expected, an export is spared the adjoint's graph.
-        if (
-            self.gradient == "adjoint"
-            and self.iterations is None
-            and training is not False
-            and keras.backend.backend() == "tensorflow"
-        ):
-            from dl4j_layers.ode.adjoint import Adjoint
-
-            def detached(t: Tensor, y: Tensor) -> Tensor:
-                return ops.stop_gradient(self._slope(t, y))
-
-            states = self._states(
-                detached, ops.stop_gradient(y0), ops.stop_gradient(times), forward
-            )
+        if self.gradient == "adjoint" and self.iterations is None and training is not False:
             by_time = self.time_gradient and self.times is None
-            variables = self.dynamics.trainable_weights
-            adjoint = Adjoint(self._slope, variables, backward, by_time, self.name)
-            states = adjoint.attached(states, y0, times)
+            adjoint = Adjoint(self._slope, self.dynamics, backward, by_time, self.name)
+            states = adjoint.solved(partial(self._states, solver=forward), y0, times)
         else:
+            if training and self.iterations is None and keras.backend.backend() == "jax":
+                raise ValueError(
+                    f"{self.name}: JAX cannot differentiate a loop of unknown length, so it trains "
+                    "only with gradient='adjoint'"
+                )
             replays = self.gradient == "direct" and training is not False
             states = self._states(self._slope, y0, times, replace(forward, replays=replays))
         result = ops.swapaxes(states, 0, 1) if self.return_sequences else states[-1]
@@ -163,6 +155,10 @@ class OdeVertex(Layer):
         if times.shape[0] == 2:
             y1, converged = advance(y0, times[0], times[1])
             states = ops.stack([y0, y1])
+        elif self.iterations is not None and keras.backend.backend() == "jax":
+            # JAX differentiates only loops of known length.
+            _, later = ops.scan(lambda y, t: (advance(y, t, t)[0],) * 2, y0, times[:-1])
+            return ops.concatenate([y0[None], later])
         elif self.interpolate and self.iterations is None:
             gaps = times[1:] - times[:-1]
             is_sorted = ops.all(gaps >= 0) | ops.all(gaps <= 0)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -11,7 +12,8 @@ import keras
 from keras import ops
 
 from dl4j_layers._base import Tensor
-from dl4j_layers.keras_internals import flat_inputs, logits_of, run_graph
+from dl4j_layers.drivers.base import substituted
+from dl4j_layers.keras_internals import flat_inputs, run_graph
 from dl4j_layers.training import noise
 from dl4j_layers.training.schedules import Setting
 from dl4j_layers.training.terms import valued_as
@@ -23,6 +25,7 @@ class Pass:
 
     training: bool
     value_of: Callable[[Setting], Tensor]
+    seeds: Any
     # The recurrent states by layer name; None outside truncated back-propagation.
     states: dict[str, list[Tensor]] | None = None
     inputs: dict[str, Tensor] = field(default_factory=dict)
@@ -35,6 +38,7 @@ class Forward:
 
     def __init__(self, model: Any, plan: Mapping[str, Any]) -> None:
         self._model, self._plan = model, plan
+        self._softmaxes = {output.get("softmax_layer") for output in plan["outputs"]}
         self._noises: dict[str, list[Any]] = {}
         for entry in plan["variables"]:
             if "noise" in entry:
@@ -47,28 +51,47 @@ class Forward:
         state.inputs[layer.name] = args[0] if args else None
         if isinstance(layer, keras.layers.Layer):
             kwargs["training"] = state.training
-        if not state.training or layer.name not in self._noises:
-            outputs = self._call(layer, state, args, kwargs)
-        else:
-            mapping = [self._noisy(layer, entry, state) for entry in self._noises[layer.name]]
-            with keras.StatelessScope(mapping, initialize_variables=False):
+        with self._keeping_logits(layer, state):
+            if not state.training or layer.name not in self._noises:
                 outputs = self._call(layer, state, args, kwargs)
+            else:
+                with substituted(layer.variables, self._noisy(layer, state)):
+                    outputs = self._call(layer, state, args, kwargs)
         state.outputs[layer.name] = outputs
-        state.logits[layer.name] = logits_of(outputs)
         return ops.stop_gradient(outputs) if layer.name in self._plan["stops"] else outputs
 
-    def _noisy(self, layer: Any, entry: Mapping[str, Any], state: Pass) -> tuple[Any, Tensor]:
-        variable = layer.weights[entry["index"]]
-        w = ops.convert_to_tensor(variable.value)
-        keep = state.value_of(entry["noise"].get("keep", 1.0))
-        # DL4J gives the noisy weight's gradient to the plain one.
-        return variable, valued_as(noise.noisy(w, entry["noise"], keep), w)
+    @contextmanager
+    def _keeping_logits(self, layer: Any, state: Pass) -> Iterator[None]:
+        softmax = keras.activations.softmax
+        if layer.name not in self._softmaxes or vars(layer).get("activation") is not softmax:
+            yield
+            return
+
+        def keeping(logits: Tensor) -> Tensor:
+            state.logits[layer.name] = logits
+            return softmax(logits)
+
+        vars(layer)["activation"] = keeping
+        try:
+            yield
+        finally:
+            vars(layer)["activation"] = softmax
+
+    def _noisy(self, layer: Any, state: Pass) -> list[Tensor]:
+        """A value for each of the layer's variables."""
+        values = {id(v): ops.convert_to_tensor(v.value) for v in layer.variables}
+        for entry in self._noises[layer.name]:
+            key = id(layer.weights[entry["index"]])
+            w, keep = values[key], state.value_of(entry["noise"].get("keep", 1.0))
+            # DL4J gives the noisy weight's gradient to the plain one.
+            values[key] = valued_as(noise.noisy(w, entry["noise"], keep, state.seeds), w)
+        return [values[id(variable)] for variable in layer.variables]
 
     def _call(self, layer: Any, state: Pass, args: Any, kwargs: Any) -> Any:
         dropout = self._plan["dropout"].get(layer.name)
         if dropout and state.training:
             amount, shape = state.value_of(dropout["amount"]), getattr(layer, "noise_shape", None)
-            return noise.dropped(args[0], dropout["kind"], amount, shape)
+            return noise.dropped(args[0], dropout["kind"], amount, state.seeds, shape)
         if state.states is not None and layer.name in state.states:
             return self._carried(layer, args[0], state.states)
         return layer(*args, **kwargs)
@@ -90,6 +113,8 @@ class Forward:
             late, _ = _unrolled(layer, x[:, -back:], [ops.stop_gradient(part) for part in middle])
             return ops.concatenate([ops.stop_gradient(early), late], axis=1)
 
+        if x.shape[1] is not None:
+            return shortened() if x.shape[1] > back else outputs
         return ops.cond(ops.shape(x)[1] > back, shortened, lambda: outputs)
 
 

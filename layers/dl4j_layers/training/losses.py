@@ -10,6 +10,7 @@ import numpy as np
 from keras import ops
 
 from dl4j_layers._base import Tensor, registered
+from dl4j_layers.drivers import driver
 from dl4j_layers.training.terms import TERMS, f_measure
 from dl4j_layers.training.yolo import yolo_terms
 
@@ -18,11 +19,7 @@ _OWN_LABEL_SHAPES = ("yolo", "mixture_density", "gaussian_divergence")
 
 def replica_count() -> int:
     """Keras adds the replicas' losses up."""
-    if keras.backend.backend() != "tensorflow":
-        return 1
-    import tensorflow as tf
-
-    return int(tf.distribute.get_strategy().num_replicas_in_sync)
+    return driver().replica_count()
 
 
 @registered

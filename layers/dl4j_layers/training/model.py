@@ -6,13 +6,13 @@ import inspect
 import json
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import keras
-from keras import ops
 
-from dl4j_layers._base import Tensor, registered
+from dl4j_layers._base import registered
+from dl4j_layers.drivers import driver
 from dl4j_layers.keras_internals import (
     add_weight_once_built,
     allow_unfreezing,
@@ -20,12 +20,10 @@ from dl4j_layers.keras_internals import (
     is_distributed,
     keeps_the_graph,
 )
-from dl4j_layers.training import plans, rows
-from dl4j_layers.training.losses import Loss, replica_count
+from dl4j_layers.training import plans
 from dl4j_layers.training.precision import with_floatx, working_dtype
-from dl4j_layers.training.rows import per_output
-from dl4j_layers.training.schedules import value_at
-from dl4j_layers.training.terms import valued_as
+from dl4j_layers.training.rows import classes_last
+from dl4j_layers.training.step import Step
 from dl4j_layers.training.updaters import Updaters, check_fits
 
 
@@ -36,12 +34,15 @@ class _Private:
     plan: Mapping[str, Any] | None
     epoch: Any
     frozen: frozenset[str] = frozenset()
+    seeds: Any = field(default_factory=keras.random.SeedGenerator)
+    # A copy of the optimizer's count, for a backend whose test step is not given the optimizer.
+    iteration: Any = None
 
 
 @registered
 class TrainingModel(keras.Model):
     """Adds penalties, gradient normalization, constraints, weight noise, center loss and truncated
-    back-propagation, as `plan` describes them, around any optimizer. Training needs TensorFlow.
+    back-propagation, as `plan` describes them, around any optimizer.
     """
 
     @keeps_the_graph
@@ -53,6 +54,16 @@ class TrainingModel(keras.Model):
         self.dtype_policy = self.outputs[0].dtype
         epoch = keras.Variable(0, dtype="int32", trainable=False, name="epoch")
         self._private = _Private(None, epoch)
+        if driver().is_stateless:
+            self._private.iteration = keras.Variable(0, dtype="int32", trainable=False)
+
+    @property
+    def variables(self) -> list[Any]:
+        """A stateless step would take what is not listed for a constant. These are not saved."""
+        own = vars(self).get("_private")
+        if own is None or own.iteration is None:
+            return list(super().variables)
+        return [*super().variables, own.epoch, own.iteration, own.seeds.state]
 
     def follow(self, plan: Mapping[str, Any], epochs: int = 0) -> None:
         self._private.plan = json.loads(json.dumps(plan))
@@ -136,175 +147,41 @@ class TrainingModel(keras.Model):
     def predict(self, *args: Any, **kwargs: Any) -> Any:
         return with_floatx(working_dtype(self), super().predict, *args, **kwargs)
 
-    def _maybe_symbolic_build(self, iterator: Any = None, data_batch: Any = None) -> None:
-        """Keras's own version cannot handle a batch that is spread over several workers."""
-        if is_distributed(self):
-            specs = [keras.KerasTensor(y.shape, y.dtype) for y in self.outputs]
-            specs = keras.tree.pack_sequence_as(self.output, specs)
-            with self.distribute_strategy.scope():
-                loss, metrics = compiled_parts(self)
-                for part, seen in ((loss, specs), (metrics, self._classes_last(specs))):
-                    if part is not None and not part.built:
-                        part.build(seen, seen)
-                if self.optimizer is not None and not self.optimizer.built:
-                    self.optimizer.build(self.trainable_variables)
+    def _symbolic_build(self, iterator: Any = None, data_batch: Any = None) -> None:
+        """Keras's own version knows nothing of DL4J's labels, nor of a batch on several workers."""
+        if not is_distributed(self):
+            driver().prepare(self, self._step().test, iterator, data_batch)
+            return
+        specs = [keras.KerasTensor(y.shape, y.dtype) for y in self.outputs]
+        specs = keras.tree.pack_sequence_as(self.output, specs)
+        with self.distribute_strategy.scope():
+            loss, metrics = compiled_parts(self)
+            for part, seen in ((loss, specs), (metrics, classes_last(self, specs))):
+                if part is not None and not part.built:
+                    part.build(seen, seen)
+            if self.optimizer is not None and not self.optimizer.built:
+                self.optimizer.build(self.trainable_variables)
 
-    def train_step(self, data: Any) -> Any:
-        from dl4j_layers.training.truncation import in_segments
+    _maybe_symbolic_build = _symbolic_build
 
-        x, y, weights = self._unpacked(data)
+    def make_test_function(self, force: bool = False) -> Any:
+        # Keras calls this at the start of every evaluation.
+        if self._private.iteration is not None and self.optimizer is not None:
+            self._private.iteration.assign(self.optimizer.iterations + 0)
+        return super().make_test_function(force)
+
+    def train_step(self, *args: Any, **kwargs: Any) -> Any:
+        """Takes `data`, and on JAX `state` before it."""
         self._check_optimizer()
         if not self.optimizer.built:
             self.optimizer.build(self.trainable_variables)
-        in_segments(self, self.plan, x, y, weights, self._step)
-        return self._logs()
+        return driver().run(self, self._step().train, *args, **kwargs)
 
-    def test_step(self, data: Any) -> Any:
-        x, y, weights = self._unpacked(data)
-        self._step(x, y, weights, states=None, training=False)
-        return self._logs()
+    def test_step(self, *args: Any, **kwargs: Any) -> Any:
+        return driver().run(self, self._step(self._private.iteration).test, *args, **kwargs)
 
-    def _unpacked(self, data: Any) -> tuple[Any, Any, Any]:
-        def in_order(values: Any) -> Any:
-            if not isinstance(values, Mapping):
-                return values
-            if unknown := values.keys() - set(self.output_names):
-                raise ValueError(f"{sorted(unknown)} are not among the outputs {self.output_names}")
-            ordered = per_output(self, values)
-            return ordered if ordered[1:] else ordered[0]
-
-        x, y, weights = keras.utils.unpack_x_y_sample_weight(data)
-        return x, in_order(y), in_order(weights)
-
-    def _classes_last(self, values: Any) -> Any:
-        """Keras's metrics look for the classes on the last axis."""
-        triples = zip(
-            per_output(self, values), per_output(self, self.loss), self.outputs, strict=True
-        )
-        moved = [
-            ops.moveaxis(value, loss.axis, -1)
-            if value is not None and isinstance(loss, Loss) and len(value.shape) == len(y.shape)
-            else value
-            for value, loss, y in triples
-        ]
-        return moved if moved[1:] and values is not None else moved[0]
-
-    def _logs(self) -> Any:
-        import tensorflow as tf
-
-        logs = self.get_metrics_result()
-        # Keras reduces several workers' logs along an axis, so they need one.
-        if isinstance(self.distribute_strategy, tf.distribute.MultiWorkerMirroredStrategy):
-            return {name: ops.reshape(value, (1,)) for name, value in logs.items()}
-        return logs
-
-    def _step(self, x: Any, y: Any, weights: Any, states: Any, training: bool = True) -> Any:
-        import tensorflow as tf
-
-        from dl4j_layers.training.forward import Forward, Pass
-        from dl4j_layers.training.update import Update
-
-        plan, dtype = self.plan, self.outputs[0].dtype
-        dtype = "float32" if dtype == "float16" else dtype
-        iteration = self.optimizer.iterations + 0 if self.optimizer else ops.zeros((), "int64")
-        epoch = self._private.epoch + 0
-        y, weights = self._in_rows(y, weights)
-        counted = per_output(self, y) if plan.get("counts_labels") else keras.tree.flatten(x)
-        examples = ops.cast(ops.shape(counted[0])[0], dtype)
-        batch = tf.distribute.get_replica_context().all_reduce("SUM", examples)
-        state = Pass(training, lambda setting: value_at(setting, iteration, epoch, dtype), states)
-        update = Update(self, plan, state.value_of, batch)
-        with tf.GradientTape() as tape:
-            outputs = Forward(self, plan)(x, state)
-            # Each replica's mean counts by its share of the whole batch.
-            mean = self._data_loss(x, y, outputs, weights, state, examples)
-            mean = ops.cast(mean, dtype) * replica_count()
-            loss = mean * examples / batch
-        # An output layer's score is divided by its own number of rows.
-        scored = batch * ops.cast(ops.shape(keras.tree.flatten(outputs)[0])[0], dtype) / examples
-        score = (mean if plan["mini_batch"] else mean * scored) + update.penalty(scored)
-        tracker = next(metric for metric in self.metrics if metric.name == "loss")
-        tracker.update_state(score, sample_weight=examples)
-        if training:
-            variables = self.trainable_variables
-            pulls = self._center_pulls(y, state)
-            update.apply(variables, tape.gradient(loss, variables), score, pulls)
-        if (metrics := compiled_parts(self)[1]) is not None:
-            metrics.update_state(*map(self._classes_last, (y, outputs, weights)))
-        return state.states
-
-    def _in_rows(self, y: Any, weights: Any) -> tuple[Any, Any]:
-        axes = [each.get("rows", {}).get("step_axis") for each in self.plan["outputs"]]
-        if not any(axes):
-            return y, weights
-        triples = zip(per_output(self, y), per_output(self, weights), axes, strict=True)
-        labels, masks = map(list, zip(*(rows.labels_in_rows(*t) for t in triples), strict=True))
-        if not labels[1:]:
-            return labels[0], masks[0]
-        return labels, None if weights is None else masks
-
-    def _data_loss(
-        self, x: Any, y: Any, outputs: Any, weights: Any, state: Any, examples: Tensor
-    ) -> Tensor:
-        flat, labels = keras.tree.flatten(outputs), per_output(self, y)
-        masks, losses = per_output(self, weights), per_output(self, self.loss)
-        extra: Any = 0.0
-        planned = self.plan["outputs"]
-        for index, output in enumerate(planned):
-            loss, logits = losses[index], state.logits.get(output.get("softmax_layer"))
-            if logits is not None and len(logits.shape) > len(flat[index].shape):
-                logits = rows.folded(logits)
-            if any("rows" in each for each in planned):
-                flat[index] = rows.per_example(flat[index], examples)
-                logits = None if logits is None else rows.per_example(logits, examples)
-            if masks[index] is None and "feature_mask" in output and isinstance(loss, Loss):
-                masks[index] = keras.tree.flatten(x)[output["feature_mask"]]
-            if masks[index] is None and "mask_layer" in output and isinstance(loss, Loss):
-                masks[index] = self._computed_mask(index, state, len(flat[index].shape), loss.axis)
-            if isinstance(loss, Loss) and loss.takes_logits and logits is not None:
-                flat[index] = ops.stop_gradient(flat[index])
-                pull = loss.through_logits(labels[index], flat[index], masks[index], logits)
-                extra += valued_as(0 * pull, pull)
-        for center, centers, hot in self._center_losses(labels):
-            gaps = state.inputs[center["layer"]] - ops.matmul(hot, centers)
-            extra += (
-                center["lambda"] / 2 * ops.mean(ops.sum(gaps * gaps, axis=-1)) / replica_count()
-            )
-        outputs = keras.tree.pack_sequence_as(outputs, flat)
-        if any(mask is not None for mask in masks):
-            weights = masks if len(masks) > 1 else masks[0]
-        loss = self.compute_loss(x, y, outputs, weights, state.training)
-        return loss + ops.cast(extra, loss.dtype)
-
-    def _computed_mask(self, index: int, state: Any, rank: int, axis: int) -> Tensor:
-        """The feature mask that reaches an output, laid out as its label mask."""
-        name = self.plan["outputs"][index]["mask_layer"]
-        if name is None:
-            vertex = self.output_names[index].partition("--")[0]
-            raise ValueError(
-                f"output {vertex!r} needs a label mask; pass it as "
-                "sample_weight. Without one, DL4J uses the feature mask as the layers before "
-                "have pooled or merged it, and this model does not compute that mask"
-            )
-        mask = state.outputs[name]
-        return rows.folded(mask) if rank == 2 else ops.moveaxis(mask, -1, axis)
-
-    def _center_losses(self, labels: list[Any]) -> list[Any]:
-        pairs = zip(self.plan["outputs"], labels, strict=True)
-        found = [(output["center_loss"], y) for output, y in pairs if "center_loss" in output]
-        return [(c, v, ops.cast(y, v.dtype)) for (c, y), v in zip(found, self.centers, strict=True)]
-
-    def _center_pulls(self, y: Any, state: Any) -> list[tuple[Any, Tensor]]:
-        """Each array of centers, with what DL4J takes for its gradient summed over the batch."""
-        import tensorflow as tf
-
-        pulls = []
-        for center, centers, hot in self._center_losses(per_output(self, y)):
-            gaps = ops.matmul(hot, centers) - state.inputs[center["layer"]]
-            sums = [ops.matmul(ops.transpose(hot), gaps), ops.sum(hot, axis=0)]
-            total, counts = tf.distribute.get_replica_context().all_reduce("SUM", sums)
-            pulls.append((centers, center["alpha"] * total / (1 + counts[:, None])))
-        return pulls
+    def _step(self, iteration: Any = None) -> Step:
+        return Step(self, self._private.epoch, self._private.seeds, iteration)
 
 
 def fit_counting_epochs(counter: Any, fit: Any, *args: Any, **kwargs: Any) -> Any:

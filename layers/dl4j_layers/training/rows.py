@@ -8,6 +8,7 @@ from typing import Any
 from keras import ops
 
 from dl4j_layers._base import Tensor
+from dl4j_layers.training.losses import Loss
 from dl4j_layers.training.terms import valued_as
 
 
@@ -41,3 +42,15 @@ def per_output(model: Any, values: Any) -> list[Any]:
     if isinstance(values, Mapping):
         return [values.get(name) for name in model.output_names]
     return list(values) if isinstance(values, list | tuple) else [values] * len(model.outputs)
+
+
+def classes_last(model: Any, values: Any) -> Any:
+    """Keras's metrics look for the classes on the last axis."""
+    parts = per_output(model, values), per_output(model, model.loss), model.outputs
+    moved = [
+        ops.moveaxis(value, loss.axis, -1)
+        if value is not None and isinstance(loss, Loss) and len(value.shape) == len(y.shape)
+        else value
+        for value, loss, y in zip(*parts, strict=True)
+    ]
+    return moved if moved[1:] and values is not None else moved[0]

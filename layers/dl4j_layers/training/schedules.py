@@ -6,12 +6,14 @@ A setting is a number, or a dict of its `kind`, `clock` ("iteration" or "epoch")
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
-import numpy as np
 from keras import ops
 
 from dl4j_layers._base import Tensor
+from dl4j_layers._checks import constant
+from dl4j_layers.drivers import driver
 
 Setting = float | Mapping[str, Any]
 
@@ -39,8 +41,8 @@ def _poly(s: Any, k: Tensor) -> Tensor:
 
 
 def _table(s: Any, k: Tensor) -> Tensor:
-    reached = ops.sum(ops.cast(k >= np.array(s["starts"], "float64"), "int32"))
-    return ops.take(ops.convert_to_tensor(np.array(s["values"], "float64")), reached - 1)
+    reached = ops.sum(ops.cast(k >= constant(s["starts"], k), "int32"))
+    return ops.take(constant(s["values"], k), reached - 1)
 
 
 def _cycle(s: Any, k: Tensor) -> Tensor:
@@ -52,8 +54,8 @@ def _cycle(s: Any, k: Tensor) -> Tensor:
 
 def _compounded(s: Any, k: Tensor) -> Tensor:
     """Up to 0.9.1 each iteration multiplies the rate that the one before it left."""
-    counts = ops.cast(ops.arange(s["first"], ops.cast(k, "int32") + 1, dtype="int32"), "float64")
-    return s["initial"] * ops.prod(_FACTORS[s["policy"]](s, counts))
+    factor_at = partial(_FACTORS[s["policy"]], s)
+    return s["initial"] * driver().product(factor_at, s["first"], k)
 
 
 _FACTORS: dict[str, Callable[[Any, Tensor], Tensor]] = {

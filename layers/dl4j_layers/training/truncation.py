@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import keras
-import tensorflow as tf
+from keras import ops
 
 from dl4j_layers._base import Tensor
+from dl4j_layers.drivers import driver
+from dl4j_layers.drivers.base import cut
 from dl4j_layers.keras_internals import flat_inputs
 from dl4j_layers.training.rows import per_output
 
@@ -21,18 +24,11 @@ def in_segments(
     """Calls `step(x, y, weights, states)` for each update; it returns the next states."""
 
     def repeated(*arguments: Any) -> Any:
-        x, y, weights, states = arguments
-        count = plan["repeats"] - 1
+        def once() -> None:
+            step(*arguments)
 
-        def once(done: Tensor) -> list[Tensor]:
-            step(x, y, weights, states and dict(states))
-            return [done + 1]
-
-        if tf.distribute.has_strategy():
-            for done in range(count):
-                once(done)
-        elif count:
-            tf.while_loop(lambda done: done < count, once, [0], parallel_iterations=1)
+        if plan["repeats"] > 1:
+            driver().repeat(model, plan["repeats"] - 1, once)
         return step(*arguments)
 
     truncation = plan.get("truncation")
@@ -52,38 +48,22 @@ def in_segments(
         a and (a if len(t.shape) == 3 else 1) for t, a in zip(labels, output_axes, strict=True)
     ]
 
-    def segment(start: Tensor, states: Any) -> tuple[Tensor, Any]:
-        def cut(tensors: list[Any], axes: list[Any]) -> Any:
-            pairs = zip(tensors, axes, strict=True)
-            parts = [
-                t[(*[slice(None)] * a, slice(start, start + length))] if a else t for t, a in pairs
-            ]
+    def segment(part_of: Callable[[Tensor, int], Tensor], states: Any) -> Any:
+        def parts_of(tensors: list[Any], axes: list[Any]) -> Any:
+            parts = [part_of(t, a) if a else t for t, a in zip(tensors, axes, strict=True)]
             return parts if len(parts) > 1 else parts[0]
 
-        part_masks = None if weights is None else cut(masks, mask_axes)
-        parts = cut(keras.tree.flatten(x), input_axes), cut(labels, label_axes), part_masks
-        return start + length, repeated(*parts, states and dict(states))
+        inputs = parts_of(keras.tree.flatten(x), input_axes)
+        part_masks = None if weights is None else parts_of(masks, mask_axes)
+        return repeated(inputs, parts_of(labels, label_axes), part_masks, states)
 
     if 0 < (first.shape[axis] or 0) <= min(length, truncation["back_length"]):
         # One segment starts from zero state and is not cut short, so it needs no second pass.
-        segment(0, None)
+        segment(partial(cut, 0, length), None)
         return
-    batch = tf.shape(first)[0]
+    sizes = ops.shape(first)
     states = {
-        name: keras.tree.flatten(model.get_layer(name).get_initial_state(batch))
+        name: keras.tree.flatten(model.get_layer(name).get_initial_state(sizes[0]))
         for name in truncation["layers"]
     }
-    if tf.distribute.has_strategy() and first.shape[axis]:
-        # Replicas cannot wait for each other inside a loop.
-        for start in range(0, first.shape[axis], length):
-            _, states = segment(start, states)
-    else:
-        shapes = tf.nest.map_structure(lambda part: tf.TensorShape([None, part.shape[1]]), states)
-        total = tf.shape(first)[axis]
-        tf.while_loop(
-            lambda start, _: start < total,
-            segment,
-            (0, states),
-            (tf.TensorShape([]), shapes),
-            parallel_iterations=1,
-        )
+    driver().over_segments(model, sizes[axis], length, segment, states)

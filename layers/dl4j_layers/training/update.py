@@ -6,10 +6,10 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-import tensorflow as tf
 from keras import ops
 
 from dl4j_layers._base import Tensor
+from dl4j_layers.drivers import driver
 from dl4j_layers.training import adjustments
 from dl4j_layers.training.schedules import Setting
 from dl4j_layers.training.updaters import UPDATER_NAME, Updaters
@@ -43,7 +43,7 @@ class Update:
             for term in entry.get("penalties", ()) if is_scored else ():
                 w = ops.cast(variable, total.dtype)
                 size = ops.sum(ops.abs(w)) if term["kind"] == "l1" else ops.sum(w * w) / 2
-                total += self._value_of(term["coefficient"]) * size
+                total = total + self._value_of(term["coefficient"]) * size
         return ops.stop_gradient(total / rows if self._plan["score_per_example"] else total)
 
     def apply(
@@ -53,24 +53,16 @@ class Update:
         score: Tensor,
         center_pulls: Sequence[tuple[Any, Tensor]] = (),
     ) -> None:
-        replicas = tf.distribute.get_replica_context()
-        dense = [
-            ops.zeros_like(v) if g is None else tf.convert_to_tensor(g)
-            for v, g in zip(variables, gradients, strict=True)
-        ]
-        by_id = dict(zip(map(id, variables), replicas.all_reduce("SUM", dense), strict=True))
+        backend = driver()
+        by_id = dict(zip(map(id, variables), backend.summed(list(gradients)), strict=True))
         entries = [(entry, variable) for entry, variable in self._entries if id(variable) in by_id]
         order = self._plan["order"] if self._is_dl4j else "modern"
         is_summed = self._is_dl4j and (order == "legacy" or not self._plan["mini_batch"])
         for entry, variable in entries:
-            scale = (
-                0.0
-                if entry.get("starved")
-                else ops.cast(self._batch, variable.dtype)
-                if is_summed
-                else 1.0
-            )
-            by_id[id(variable)] *= scale
+            if entry.get("starved"):
+                by_id[id(variable)] = by_id[id(variable)] * 0.0
+            elif is_summed:
+                by_id[id(variable)] = by_id[id(variable)] * ops.cast(self._batch, variable.dtype)
         divisor = self._batch if self._plan["mini_batch"] else 1.0
         before, after = (1.0, divisor) if is_summed else (divisor, 1.0)
         by_id.update({id(v): pull / _as(before, v.dtype) for v, pull in center_pulls})
@@ -81,17 +73,16 @@ class Update:
         later = {}
         for entry, variable in entries:
             early, late = self._penalty_terms(entry, variable, order)
-            by_id[id(variable)] += early
+            by_id[id(variable)] = sum(early, by_id[id(variable)])
             is_divided = order == "legacy" and self._plan["mini_batch"]
-            later[id(variable)] = late, tf.identity(variable.value) if is_divided else None
-        # The optimizer adds the replicas' gradients up once more.
-        shares = [by_id[id(variable)] / replicas.num_replicas_in_sync for variable in variables]
+            later[id(variable)] = late, backend.snapshot(variable) if is_divided else None
+        shares = [by_id[id(variable)] for variable in variables]
+        if (replicas := backend.replica_count()) > 1:
+            # The optimizer adds the replicas' gradients up once more.
+            shares = [share / replicas for share in shares]
         optimizer = self._model.optimizer
-        # In a graph, TensorFlow now and then updates a variable while its old value is in use.
-        with tf.control_dependencies(
-            [score, *shares, *filter(tf.is_tensor, tf.nest.flatten(later))]
-        ):
-            optimizer.apply([optimizer.scale_loss(share) for share in shares], variables)
+        scaled = [optimizer.scale_loss(share) for share in shares]
+        backend.apply(optimizer, scaled, variables, read=[score, later])
         for entry, variable in entries:
             self._finish(entry, variable, *later[id(variable)])
 
@@ -99,15 +90,15 @@ class Update:
         self, entry: Mapping[str, Any], variable: Any, order: str
     ) -> tuple[Any, Any]:
         """What joins the gradient before the updater, and what joins the update after it."""
-        early: Any = 0.0
+        early: list[Tensor] = []
         late: Any = None
         for term in entry.get("penalties", ()):
             coefficient = _as(self._value_of(term["coefficient"]), variable.dtype)
             pull = coefficient * (ops.sign(variable) if term["kind"] == "l1" else variable.value)
             if term["kind"] == "scaled_decay":
-                pull *= self._rate(variable)
+                pull = pull * self._rate(variable)
             if order == "modern" and term["kind"] in ("l1", "l2"):
-                early += pull
+                early.append(pull)
             else:
                 late = pull if late is None else late + pull
         return early, late
@@ -123,7 +114,7 @@ class Update:
     ) -> None:
         if late is None and before is None and not entry.get("constraints"):
             return
-        w = tf.identity(variable.value) if late is None else variable.value - late
+        w = driver().snapshot(variable) if late is None else variable.value - late
         if before is not None:
             w = before + (w - before) / ops.cast(self._batch, variable.dtype)
         for constraint in entry.get("constraints", ()):
@@ -153,7 +144,7 @@ class Update:
 
 def _stored(entry: Mapping[str, Any], variable: Any) -> Tensor:
     """A statistic as DL4J holds it: as it is, or as log10 of the standard deviation."""
-    value = tf.identity(variable.value)
+    value = driver().snapshot(variable)
     return ops.log(value) / math.log(100) if entry["statistic"] == "log" else value
 
 
