@@ -11,7 +11,6 @@ from backends import BACKEND
 from helpers import SHAPES, assert_matches, python
 from recorded import Recorded
 from saved_files import LAYERS, SAVED
-from trained import Trained
 
 pytestmark = [
     pytest.mark.jax,
@@ -38,11 +37,6 @@ def test_a_model_loaded_with_the_defaults_predicts():
     model = dl4j_import.load(SHAPES / "model.zip")
     outputs = model.predict(np.load(SHAPES / "images.npy"), verbose=0)
     assert_matches(outputs, np.load(SHAPES / "dl4j_output.npy"))
-
-
-def test_dl4js_training_step_asks_for_tensorflow():
-    with pytest.warns(dl4j_import.ModelWarning, match="needs Keras's TensorFlow backend"):
-        assert not Trained.named("updater_adam").load().compiled
 
 
 def test_the_kernels_can_be_compared():

@@ -25,7 +25,7 @@ def has_gpu():
     return torch.cuda.is_available()
 
 
-def _differentiated(function, values):
+def differentiated(function, values):
     """`function(values)` is (a number, anything else); returns the latter and the gradients."""
     if BACKEND == "jax":
         import jax
@@ -77,7 +77,7 @@ def training_pass(model, arrays):
         return sum(terms), (outputs, [new for v, new in pairs if v.name.startswith("moving")])
 
     values = [keras.ops.convert_to_tensor(each, each.dtype.name) for each in given]
-    (outputs, statistics), gradients = _differentiated(score, values)
+    (outputs, statistics), gradients = differentiated(score, values)
     outputs, statistics, gradients = (
         [keras.ops.convert_to_numpy(each) for each in part]
         for part in (outputs, statistics, gradients)

@@ -11,7 +11,7 @@ import keras
 import numpy as np
 
 import dl4j_layers
-from dl4j_converters.errors import FileFormatError, ModelError
+from dl4j_converters.errors import FileFormatError, ModelError, UnsupportedError
 from dl4j_converters.fit.optimizers import make_optimizer, state_variables
 from dl4j_converters.fit.plan import make_plan
 from dl4j_converters.formats.dl4j.model import Dl4jModel

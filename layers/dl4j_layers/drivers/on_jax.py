@@ -101,7 +101,8 @@ class OnJax(Driver):
         final.defjvp(refuse)
 
         def gradients(kept: Any, upstream: Tensor) -> Any:
-            return None, final(list(backward(*kept, upstream)), kept[1])
+            value, sources = kept
+            return None, final(list(backward(value, sources, upstream)), sources)
 
         unchanged = jax.custom_vjp(lambda value, sources: value)
         unchanged.defvjp(lambda value, sources: (value, (value, sources)), gradients)

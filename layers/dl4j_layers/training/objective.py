@@ -74,7 +74,8 @@ class Objective:
             keras.backend.backend() != "tensorflow"
             and getattr(self._model.optimizer, "name", None) == UPDATER_NAME
             and type(loss) is keras.losses.CategoricalCrossentropy
-            and loss.get_config() == type(loss)(dtype=loss.dtype).get_config()
+            and (loss.reduction, loss.axis) == ("sum_over_batch_size", -1)
+            and not (loss.from_logits or loss.label_smoothing)
         )
         return Loss("cross_entropy", dtype=loss.dtype) if is_stand_in else None
 

@@ -7,6 +7,7 @@ import pytest
 import dl4j_import
 from helpers import CONF, chain, layer, model_zip, random, sgd
 
+as_array = keras.ops.convert_to_numpy
 SIZE = 200
 L2 = {"@class": "org.nd4j.linalg.lossfunctions.impl.LossL2"}
 
@@ -53,7 +54,7 @@ def test_dropout_acts_on_the_input_in_training_only(name, key, size, expected, s
     model, x = identity(idropout=dropout(name, **fields)), random(500, SIZE)
     assert mean_square(model, x) == pytest.approx(1 if scheduled else expected, rel=0.03)
     assert mean_square(model, x) == pytest.approx(expected, rel=0.03)
-    np.testing.assert_allclose(model(x), x, atol=1e-6)
+    np.testing.assert_allclose(as_array(model(x)), x, atol=1e-6)
 
 
 @pytest.mark.parametrize(("keep", "expected"), [(0.8, 1.25), (0.0, 1), (1.0, 1)])
@@ -69,10 +70,12 @@ def test_spatial_dropout_drops_whole_channels():
     y = dl4j_import.load(configuration, input_shapes=(40, 3, 2))(
         np.ones((50, 40, 3, 2)), training=True
     )
+    y = as_array(y)
     assert not np.ptp(y, axis=(2, 3)).any()
     assert np.mean(y == 0) == pytest.approx(0.25, abs=0.04)
 
 
+@pytest.mark.jax
 @pytest.mark.parametrize(
     ("name", "fields", "expected"),
     [
@@ -93,7 +96,7 @@ def test_weight_noise(name, fields, expected):
     model = identity(weightNoise={"@class": f"{CONF}.weightnoise.{name}", **fields})
     x = np.eye(SIZE, dtype="float32") * SIZE**0.5
     assert np.mean([mean_square(model, x) for _ in range(20)]) == pytest.approx(expected, rel=0.04)
-    np.testing.assert_allclose(model(x), x, atol=1e-5)
+    np.testing.assert_allclose(as_array(model(x)), x, atol=1e-5)
 
 
 def test_a_frozen_layer_has_no_dropout():
@@ -101,4 +104,4 @@ def test_a_frozen_layer_has_no_dropout():
     model = dl4j_import.load(
         chain({"@class": f"{CONF}.layers.misc.FrozenLayer", "layer": inner}), input_shapes=(9,)
     )
-    assert np.all(model(np.ones((9, 9)), training=True) == 1)
+    assert np.all(as_array(model(np.ones((9, 9)), training=True)) == 1)

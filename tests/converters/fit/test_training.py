@@ -31,6 +31,12 @@ VARIANTS = (
 )
 # Older releases, for which the test of five steps stands in the default run, and costly variants.
 LONG = r"^0|beta|/(roles_|batch_repeated_|tbptt_(?!lstm|masks)|loss_.*_(mask|weight))"
+# One for each thing that a driver does.
+ON_JAX = (
+    r"M2.1/(tbptt_(masks|short_last_segment|short_back_length)|loss_center|gradnorm_batch_norm"
+    r"|loss_several_outputs|batch_step_rows|schedule_map_epoch|updater_adam_float)$"
+    r"|0.9.1/(updater_two_iterations|schedule_policy_step)"
+)
 OLD_PRELU = TRAINING / "1.0.0-beta3" / "roles_prelu.zip"
 RESUMED = [path for path in ALL if path.stem == "resume"]
 
@@ -40,11 +46,13 @@ def followed():
         is_apart = path.stem in (*NOT_COMPILED, *IN_THE_DATA) or path in (OLD_TRUNCATION, OLD_PRELU)
         if fault(path) or is_apart or path == NEEDS_LABEL_MASK:
             continue
-        if re.search(VARIANTS, recording_id(path)):
-            yield pytest.param(path, marks=pytest.mark.exhaustive)
-        else:
-            is_long = re.search(LONG, recording_id(path))
-            yield pytest.param(path, marks=pytest.mark.long if is_long else ())
+        name = recording_id(path)
+        marks = [pytest.mark.jax] if re.search(ON_JAX, name) else []
+        if re.search(VARIANTS, name):
+            marks.append(pytest.mark.exhaustive)
+        elif re.search(LONG, name):
+            marks.append(pytest.mark.long)
+        yield pytest.param(path, marks=marks)
 
 
 @pytest.mark.filterwarnings("ignore:.*does not suit Loss")

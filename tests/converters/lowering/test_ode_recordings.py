@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import dl4j_import
+from backends import differentiated
 from dl4j_converters.lowering.origin import origin_of
 from helpers import assert_matches, python, unzipped
 from ode_recorded import EXAMPLES, NAMES, Solved
@@ -21,7 +22,8 @@ QUICK_GRADIENTS = [*EXAMPLES, "shape_match_merge", "shape_match_product", "time_
 def case(request, monkeypatch):
     found = Solved(request.param)
     if "noise" in found.arrays:
-        monkeypatch.setattr(keras.random, "normal", lambda *_, **__: found.arrays["noise"])
+        noise = keras.ops.convert_to_tensor(found.arrays["noise"], found.arrays["noise"].dtype.name)
+        monkeypatch.setattr(keras.random, "normal", lambda *_, **__: noise)
     return found
 
 
@@ -41,19 +43,22 @@ def test_outputs(case, name):
     indirect=["case"],
 )
 def test_gradients(case, name):
-    import tensorflow as tf
-
     model = case.load()
-    with tf.GradientTape() as tape:
-        outputs = keras.tree.flatten(model(case.x, training=True))
-        parts = zip(keras.tree.flatten(model.loss), case.labels, outputs, strict=True)
-        loss = sum(of(label, output) for of, label, output in parts)
     bindings = [
         each
         for each in origin_of(model).bindings
         if each.variable.trainable and each.slot.vertex != FAULTY.get(name)
     ]
-    gradients = tape.gradient(loss, [each.variable for each in bindings])
+    variables = [each.variable for each in bindings]
+
+    def score(values):
+        with keras.StatelessScope(list(zip(variables, values, strict=True))):
+            outputs = keras.tree.flatten(model(case.x, training=True))
+        parts = zip(keras.tree.flatten(model.loss), case.labels, outputs, strict=True)
+        return (sum(of(label, output) for of, label, output in parts),) * 2
+
+    loss, gradients = differentiated(score, [keras.ops.convert_to_tensor(v) for v in variables])
+    loss, *gradients = map(keras.ops.convert_to_numpy, [loss, *gradients])
     flat = case.arrays["gradient"].ravel() / len(case.inputs[0])
     expected = [each.rearranged(each.slot.view(flat)) for each in bindings]
     # Java's error estimate counts the time layer's unused derivative, so its steps differ.
@@ -78,6 +83,7 @@ def test_spirals_losses_are_javas_score_less_the_outer_penalties():
     assert total + penalty / 3 == pytest.approx(case.arrays["score"][0], rel=1e-12)
 
 
+@pytest.mark.jax
 def test_training_goes_on_as_in_java_and_is_saved_for_it(tmp_path):
     case = Solved("anode")
     halfway, trained = (bytes(case.arrays[name]) for name in ("halfway.zip", "trained.zip"))
