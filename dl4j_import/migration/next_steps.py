@@ -132,6 +132,11 @@ def _corrections_for(model: MigratedModel, messages: Sequence[str]) -> dict[str,
     }
     if "weights" in lines:
         lines["weights"] = _weights(model)
+    if "release" in lines and model.release:
+        # A message's example is the less likely release, which must not be pasted unread.
+        offers = [f"release = {quoted(model.release)}", lines["release"].partition("  #")[0]]
+        advice = "Remove the # before the release that trained it, or name another."
+        lines["release"] = "\n".join(f"# {line}" for line in (advice, *dict.fromkeys(offers)))
     shapes = [[size or "?" for size in port["shape"] or [None]] for port in model.model_inputs]
     if "input_shape" in lines and shapes:
         value = json.dumps(shapes if shapes[1:] else shapes[0])

@@ -5,7 +5,9 @@ import json
 import shlex
 import shutil
 import textwrap
+import tomllib
 import zipfile
+from dataclasses import replace
 from html.parser import HTMLParser
 
 import keras
@@ -17,7 +19,10 @@ from bigdl_recorded import case
 from dl4j_import import ExportError, GraphBuilder, ModelError, migrate, node
 from dl4j_import.cli import main
 from dl4j_import.migration import converting, output_folder, running
+from dl4j_import.migration.corrections import read_corrections
+from dl4j_import.migration.job import Settings
 from dl4j_import.migration.naming import output_names
+from dl4j_import.migration.next_steps import next_step
 from dl4j_import.migration.worker import WorkerDiedError
 from helpers import python
 
@@ -345,6 +350,21 @@ def test_the_next_step_for_two_pairings_can_be_followed(repo):
     )
     (model,) = run(repo).models
     assert (model.status, model.warnings) == ("converted", [])
+
+
+def test_pasting_the_next_step_does_not_choose_a_release(repo):
+    model = dl4j_import.MigratedModel(
+        source="m.zip",
+        status="converted",
+        release="1.0.0-beta7",
+        warnings=["State the release, for example --dl4j-version 1.0.0-M1.1 (in Python)."],
+    )
+    settings = Settings(repo, repo / "out", ["keras"], False, read_corrections(repo, None), [])
+    entry = typed(replace(model, next_step=next_step(model, settings)))[0]
+    assert tomllib.loads(entry) == {"m.zip": {}}
+    for release in ("1.0.0-beta7", "1.0.0-M1.1"):
+        line = f'release = "{release}"'
+        assert tomllib.loads(entry.replace(f"# {line}", line)) == {"m.zip": {"release": release}}
 
 
 @pytest.mark.long
