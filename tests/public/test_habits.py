@@ -312,3 +312,18 @@ def test_convert_says_when_the_file_needs_our_package(clips, flags, tmp_path, ca
     (tmp_path / "m.zip").write_bytes(source(clips))
     assert main(["convert", str(tmp_path / "m.zip"), "-o", str(tmp_path / "m.keras"), *flags]) == 0
     assert ("import dl4j_layers" in capsys.readouterr().err) == bool(clips and flags)
+
+
+def test_a_clone_that_reaches_the_sources_count_is_saved_with_its_own_state(tmp_path):
+    trained = Trained.named("resume")
+    model = trained.load()
+    clone = keras.models.clone_model(model)
+    clone.set_weights(model.get_weights())
+    clone.compile(type(model.optimizer).from_config(model.optimizer.get_config()), model.loss)
+    _, state, (count, _) = progress(trained.path)
+    assert count > 0
+    for _ in range(count):
+        clone.train_on_batch(*trained.batch(0))
+    dl4j_import.save(clone, tmp_path / "clone.zip", like=trained.path)
+    _, written, (written_count, _) = progress(tmp_path / "clone.zip")
+    assert written_count == count and not np.allclose(written, state)

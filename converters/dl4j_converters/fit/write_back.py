@@ -17,7 +17,7 @@ from dl4j_converters.formats.dl4j.training.settings import Settings, read_settin
 from dl4j_converters.formats.dl4j.training.state import state_layout
 from dl4j_converters.formats.dl4j.writing.like_source import Progress
 from dl4j_converters.lowering.bindings import Binding, is_large_matrix, row_blocks
-from dl4j_converters.lowering.origin import epoch_counter
+from dl4j_converters.lowering.origin import epoch_counter, origin_of
 from dl4j_converters.network.parameters import initial_parameters
 from dl4j_layers.training.schedules import value_at
 
@@ -29,11 +29,8 @@ def progress_of(
     for layer in model.layers:
         if any(id(variable) not in bound for variable in layer.trainable_weights):
             raise ExportError(f"the layer {layer.name!r} has weights for which it has no place")
-    flat = (
-        initial_parameters(source.network)
-        if source.parameters is None
-        else source.parameters.copy()
-    )
+    start = initial_parameters(source.network) if source.parameters is None else source.parameters
+    flat = start.copy()
     for binding in bindings:
         _store(binding, binding.variable, binding.slot.view(flat), is_weight=True)
     for centers, slot in zip(getattr(model, "centers", ()), center_slots(source), strict=False):
@@ -50,7 +47,9 @@ def progress_of(
         return Progress(flat, keeps_state=False), [warning]
     settings, iteration = read_settings(source), int(optimizer.iterations.numpy())
     epoch = getattr(epoch_counter(model), "epochs", settings.epoch)
-    if iteration == settings.iteration and epoch == settings.epoch:
+    # A copy with a new optimizer counts from 0, and can reach the source's count by training.
+    counts_on = origin_of(model) is not None or np.array_equal(flat, start, equal_nan=True)
+    if counts_on and iteration == settings.iteration and epoch == settings.epoch:
         return Progress(flat), []
     if settings.state_fault:
         warning = f"the updater state is not written: {settings.state_fault}"
