@@ -55,7 +55,10 @@ class Environment(NamedTuple):
 
 CURRENT = Environment(".venv", "constraints.txt", ("-e", ".[dev]"), 14)
 OLDEST = Environment(
-    ".venv/oldest", "constraints-oldest.txt", ("-e", ".[litert,onnx]", "hypothesis", "pytest"), 12
+    ".venv/oldest",
+    "constraints-oldest.txt",
+    ("-e", ".[litert,onnx]", "hypothesis", "pytest", "ruff"),
+    12,
 )
 
 
