@@ -11,6 +11,7 @@ import keras
 
 from dl4j_converters.building import build
 from dl4j_converters.errors import ExportError, ModelError
+from dl4j_converters.fit.write_back import WITHOUT_LIKE
 from dl4j_converters.formats.stored import StoredModel
 from dl4j_converters.lowering.bindings import Binding
 from dl4j_converters.lowering.origin import CHANNELS_LAST_SUFFIX, origin_of, variable_places
@@ -28,7 +29,9 @@ def bindings_for(model: keras.Model, source: StoredModel) -> Sequence[Binding]:
             twin, _ = build(source, options)
             if _has_same_layout(twin, model) and (found := _through(twin, model)) is not None:
                 return found
-    raise ExportError("the model's layers are not those that this file converts to")
+    raise ExportError(
+        f"the model's layers are not those that this file converts to; {WITHOUT_LIKE}"
+    )
 
 
 def _with_slots_of(source: StoredModel, bindings: Sequence[Binding]) -> list[Binding]:

@@ -33,7 +33,7 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
         return verbs.add_parser(name, help=summary, description=summary, allow_abbrev=False)
 
     inspect = verb("inspect", "print a model's layers, shapes, parameter counts and warnings")
-    convert = verb("convert", "write models for Keras, for serving, or for a newer DL4J")
+    convert = verb("convert", "write models for Keras, for serving, or for DL4J")
     predict = verb("predict", "run a model on image files, sentences or CSV rows")
     verify = verb("verify", "compare the converted model with recorded arrays or the real DL4J")
     _add_migrate_flags(verb("migrate", "convert every model in a folder, and write a report"))
@@ -145,6 +145,10 @@ def _add_convert_flags(parser: argparse.ArgumentParser) -> None:
     add("--carry-state", action="store_true", help="add recurrent states as inputs and outputs")
     summary = "add the signature raw to a SavedModel, which takes encoded image files or text"
     add("--raw", choices=["images", "sentences"], help=summary)
+    summary = "from .keras to .zip: Java takes and gives images and sequences in DL4J's order"
+    add("--channels-first", action="store_true", help=summary)
+    summary = "from .keras to .zip: the Java class (default: the first, unless there are branches)"
+    add("--restore-as", choices=["MultiLayerNetwork", "ComputationGraph"], help=summary)
 
 
 def _add_predict_flags(parser: argparse.ArgumentParser) -> None:

@@ -19,6 +19,7 @@ from dl4j_converters.formats.dl4j.model import Dl4jModel
 from dl4j_converters.formats.table import dl4j_files, open_model
 from dl4j_converters.options import Options
 from dl4j_import.authoring import SUFFIXES
+from dl4j_import.cli import into_dl4j
 from dl4j_import.cli.normalizers import normalizer_files
 from dl4j_import.cli.predict import chosen_loader
 from dl4j_import.cli.terminal import Session, complain, printable
@@ -105,7 +106,22 @@ def _convert(source: str, output: Path, arguments: Namespace, session: Session) 
         if arguments.format
         else output.suffix.lower() in SUFFIXES
     )
-    if is_dl4j:
+    is_zip = (arguments.format or output.suffix[1:].lower()) == "zip"
+    is_lifted = is_zip and into_dl4j.needs_lifting(source)
+    if not is_lifted and (arguments.channels_first or arguments.restore_as):
+        raise ExportError(
+            "--channels-first and --restore-as apply only from a .keras or BigDL file to a .zip"
+        )
+    if is_lifted:
+        _refuse_keras_options(arguments, but="--input-shape")
+        check_target(output, arguments.force)
+        model = into_dl4j.opened(source, arguments)
+        session.check_warnings()
+        with _stopping_at_warnings(arguments.strict):
+            java_class = into_dl4j.write(model, output, arguments)
+        session.end_progress()
+        complain("note", f"in Java, open {output} with ModelSerializer.restore{java_class}")
+    elif is_dl4j:
         if arguments.format and output.suffix != f".{arguments.format}":
             raise ExportError(
                 f"for --format {arguments.format}, the name must end in .{arguments.format}"
@@ -172,7 +188,7 @@ def _stopping_at_warnings(strict: bool) -> Iterator[None]:
             raise ModelError(f"stopped by --strict: {warning}") from None
 
 
-def _refuse_keras_options(arguments: Namespace) -> None:
+def _refuse_keras_options(arguments: Namespace, but: str = "") -> None:
     given = {
         "--input-shape": arguments.input_shapes,
         "--data-format": arguments.data_format != "source",
@@ -187,7 +203,7 @@ def _refuse_keras_options(arguments: Namespace) -> None:
         "the choice of normalizer": arguments.normalize is not None,
     }
     for option, value in given.items():
-        if value:
+        if value and option != but:
             raise ExportError(f"{option} applies only to .keras files and the other exports")
 
 

@@ -21,6 +21,8 @@ from dl4j_converters.lowering.origin import epoch_counter, origin_of
 from dl4j_converters.network.parameters import initial_parameters
 from dl4j_layers.training.schedules import value_at
 
+WITHOUT_LIKE = "to write a model whose layers have changed, call `save` without `like`"
+
 
 def progress_of(
     model: Any, bindings: Sequence[Binding], source: Dl4jModel
@@ -28,11 +30,13 @@ def progress_of(
     bound = {id(binding.variable) for binding in bindings}
     for layer in model.layers:
         if any(id(variable) not in bound for variable in layer.trainable_weights):
-            raise ExportError(f"the layer {layer.name!r} has weights for which it has no place")
+            raise ExportError(
+                f"the layer {layer.name!r} has weights for which it has no place; {WITHOUT_LIKE}"
+            )
     start = initial_parameters(source.network) if source.parameters is None else source.parameters
     flat = start.copy()
     for binding in bindings:
-        _store(binding, binding.variable, binding.slot.view(flat), is_weight=True)
+        store(binding, binding.variable, binding.slot.view(flat), is_weight=True)
     for centers, slot in zip(getattr(model, "centers", ()), center_slots(source), strict=False):
         slot.view(flat)[...] = centers.numpy()
 
@@ -58,7 +62,7 @@ def progress_of(
     return Progress(flat, state, iteration, epoch, _saved_rates(settings, iteration)), []
 
 
-def _store(binding: Binding, variable: Any, target: NDArray[Any], is_weight: bool) -> None:
+def store(binding: Binding, variable: Any, target: NDArray[Any], is_weight: bool) -> None:
     values = keras.ops.convert_to_numpy(variable)
     if is_large_matrix(binding):
         # An index for each of its values would take several times the model's memory.
@@ -108,7 +112,7 @@ def _state(
             )
         variables = state_variables(optimizer, binding.variable, kinds[offset])
         for variable, slot in zip(variables, places.slots.get(offset, ()), strict=False):
-            _store(binding, variable, slot.view(state), is_weight=False)
+            store(binding, variable, slot.view(state), is_weight=False)
     return state
 
 

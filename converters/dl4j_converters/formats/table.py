@@ -46,6 +46,12 @@ def describe_model(source: Source, options: Options) -> tuple[StoredModel, Descr
         return model, kind.describe(model, options)
 
 
+def is_dl4j(source: Source) -> bool:
+    """Whether no other format claims it."""
+    with _reading(source) as (kind, _):
+        return kind is DL4J
+
+
 def read_dl4j(source: Source, *, with_state: bool = False, **options: Any) -> Dl4jModel:
     """For what works only with DL4J's own files. `options` are fields of `Options`."""
     with ExitStack() as stack, _reading(source, only_dl4j=True) as (_, place):
@@ -84,7 +90,7 @@ def _reading(source: Source, only_dl4j: bool = False) -> Iterator[tuple[Format[A
                 f"it is a {kind.name} model, and this works only with DL4J's own files. A "
                 f"{kind.name} model can be inspected (describe), converted for Keras or serving "
                 "(load, export), and verified against arrays that it computed (--input and "
-                "--expected)"
+                "--expected). To get a DL4J zip, convert it to .zip, or `load` and `save` it"
             )
         try:
             yield kind, place

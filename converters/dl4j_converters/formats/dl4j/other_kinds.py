@@ -15,7 +15,7 @@ from dl4j_converters.containers.signatures import (
 from dl4j_converters.containers.text import decoded
 from dl4j_converters.errors import FileFormatError, UnsupportedError
 
-_KERAS = "a Keras model; open that with keras.saving.load_model"
+_KERAS = "a Keras model; open that with keras.saving.load_model, or convert it to a .zip for DL4J"
 _SAMEDIFF = (
     "a SameDiff graph, which holds operations and no layers; only a MultiLayerNetwork or a "
     "ComputationGraph from ModelSerializer can be converted"

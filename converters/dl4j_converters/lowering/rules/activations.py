@@ -18,7 +18,7 @@ from dl4j_converters.network.tensors import Value
 from dl4j_converters.network.types import TensorType
 from dl4j_converters.nodes import activations as nodes
 
-_STOCK: dict[Activation, str] = {
+STOCK: dict[Activation, str] = {
     nodes.ActivationIdentity(): "linear",
     nodes.ActivationSigmoid(): "sigmoid",
     nodes.ActivationTanH(): "tanh",
@@ -34,7 +34,7 @@ _STOCK: dict[Activation, str] = {
     nodes.ActivationMish(): "mish",
     nodes.ActivationHardTanH(): "hard_tanh",
 }
-_FORMULAS: dict[type, str] = {
+FORMULAS: dict[type, str] = {
     nodes.ActivationCube: "cube",
     nodes.ActivationHardSigmoid: "hard_sigmoid",
     nodes.ActivationRationalTanh: "rational_tanh",
@@ -44,7 +44,7 @@ _FORMULAS: dict[type, str] = {
 
 def stock_name(activation: Activation) -> str | None:
     """The name under which Keras computes exactly this, over the last axis."""
-    return _STOCK.get(replace(activation, _extra={})) if is_built_in(type(activation)) else None
+    return STOCK.get(replace(activation, _extra={})) if is_built_in(type(activation)) else None
 
 
 def is_element_wise(activation: Activation) -> bool:
@@ -104,7 +104,7 @@ def _formula(node: Activation) -> tuple[str, dict[str, Any]]:
             return stored_class(node), {}
         case nodes.ActivationGELU():
             return "precise_gelu" if node.precise else "gelu", {}
-    return _FORMULAS[type(node)], {}
+    return FORMULAS[type(node)], {}
 
 
 def name_or_layer(build: Builder, activation: Activation, units: int) -> Any:

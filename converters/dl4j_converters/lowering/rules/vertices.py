@@ -21,7 +21,7 @@ from dl4j_converters.network.types import common_shape
 from dl4j_converters.nodes import vertices as nodes
 
 _MOST_JOINED = 1024
-_ELEMENT_WISE = {
+ELEMENT_WISE = {
     "Add": keras.layers.Add,
     "Subtract": keras.layers.Subtract,
     "Product": keras.layers.Multiply,
@@ -92,7 +92,7 @@ def lower_merge(node: nodes.MergeVertex, build: Builder, *inputs: Value) -> Valu
 @rule(nodes.ElementWiseVertex)
 def lower_element_wise(node: nodes.ElementWiseVertex, build: Builder, *inputs: Value) -> Value:
     values = layout.alike(build, inputs)
-    tensor = build.combine(_ELEMENT_WISE[node.op], [x.tensor for x in values])
+    tensor = build.combine(ELEMENT_WISE[node.op], [x.tensor for x in values])
     return values[0].holding(tensor).with_mask(_any_mask(build, inputs))
 
 

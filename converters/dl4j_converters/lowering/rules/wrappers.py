@@ -17,7 +17,7 @@ from dl4j_converters.nodes import wrappers as nodes
 from dl4j_converters.nodes.recurrent import Recurrent
 from dl4j_converters.nodes.wrappers import is_time_first
 
-_MERGES = {
+MERGES = {
     "CONCAT": ("concat", keras.layers.Concatenate),
     "ADD": ("sum", keras.layers.Add),
     "MUL": ("mul", keras.layers.Multiply),
@@ -116,7 +116,7 @@ def lower_time_distributed(node: nodes.TimeDistributed, build: Builder, x: Value
 
 @rule(nodes.Bidirectional)
 def lower_bidirectional(node: nodes.Bidirectional, build: Builder, x: Value) -> Value:
-    merge_mode, merge_class = _MERGES[node.mode]
+    merge_mode, merge_class = MERGES[node.mode]
     pair: Any = (node.fwd, node.bwd)
     takes_last = x.mask is None and all(isinstance(way, nodes.LastTimeStep) for way in pair)
     if takes_last:

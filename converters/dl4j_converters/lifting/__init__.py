@@ -1,0 +1,1 @@
+"""Turns a Keras model into a Network and its parameters: the reverse of `lowering`."""

@@ -1,0 +1,49 @@
+"""Layers that join several tensors."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import keras
+
+from dl4j_converters.errors import UnsupportedError
+from dl4j_converters.lifting.arithmetic import combined, joined, least
+from dl4j_converters.lifting.builder import Lift, rule
+from dl4j_converters.lifting.held import Held
+from dl4j_converters.lifting.rules.normalization import unit_length
+from dl4j_converters.lifting.rules.pooling import reduced
+from dl4j_converters.lowering.rules.vertices import ELEMENT_WISE
+
+_OPS = {cls: op for op, cls in ELEMENT_WISE.items()}
+
+
+def _tensors(inputs: Any) -> list[Held]:
+    if not all(isinstance(x, Held) for x in inputs):
+        raise UnsupportedError("one of its inputs is a constant; use keras.ops for that")
+    return list(inputs)
+
+
+@rule(*_OPS)
+def lift_element_wise(layer: Any, lift: Lift, inputs: Any) -> Held:
+    return combined(lift, _OPS[type(layer)], _tensors(inputs))
+
+
+@rule(keras.layers.Minimum)
+def lift_minimum(layer: Any, lift: Lift, inputs: Any) -> Held:
+    return least(lift, _tensors(inputs))
+
+
+@rule(keras.layers.Concatenate, "Concatenate")
+def lift_concatenate(operation: Any, lift: Lift, inputs: Any) -> Held:
+    values = _tensors(inputs)
+    return joined(lift, values, values[0].axis(operation.axis))
+
+
+@rule(keras.layers.Dot)
+def lift_dot(layer: Any, lift: Lift, inputs: Any) -> Held:
+    values = _tensors(inputs)
+    if any(x.rank > 1 for x in values):
+        raise UnsupportedError("DL4J has no product of two matrices; it can take that of vectors")
+    if layer.normalize:
+        values = [unit_length(lift, x, -1, keras.config.epsilon()) for x in values]
+    return reduced(lift, combined(lift, "Product", values, "product"), "sum", [0], True)

@@ -1,0 +1,69 @@
+"""`convert` from a `.keras` or BigDL file to a DL4J zip."""
+
+from __future__ import annotations
+
+import warnings
+from argparse import Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import dl4j_import
+from dl4j_converters.errors import ExportError, FileFormatError, ModelWarning, located
+from dl4j_converters.formats.table import is_dl4j
+
+if TYPE_CHECKING:
+    import keras
+
+
+def is_keras_file(source: str) -> bool:
+    return Path(source).suffix == ".keras" and Path(source).is_file()
+
+
+def needs_lifting(source: str) -> bool:
+    return is_keras_file(source) or (Path(source).is_file() and not is_dl4j(source))
+
+
+def opened(source: str, arguments: Namespace) -> keras.Model:
+    if not is_keras_file(source):
+        return dl4j_import.load(
+            source, weights=arguments.weights, input_shapes=arguments.input_shapes
+        )
+    if arguments.weights or arguments.input_shapes:
+        raise ExportError("--weights and --input-shape do not apply to a .keras file")
+    with located(source):
+        try:
+            return _safely_loaded(source, compiled=True)
+        except FileFormatError as error:
+            model = _safely_loaded(source, compiled=False)
+            message = f"its loss and optimizer are left out, since {error}"
+            warnings.warn(message, ModelWarning, stacklevel=1)
+            return model
+
+
+def _safely_loaded(path: str, compiled: bool) -> keras.Model:
+    import keras
+
+    from dl4j_import.exporters.read_back import summary
+
+    try:
+        return keras.saving.load_model(path, compile=compiled, safe_mode=True)
+    except Exception as error:
+        # Keras raises errors of many classes.
+        raise FileFormatError(
+            "Keras cannot open it in safe mode. If it needs your own code, load it in Python and "
+            f"call dl4j_import.save. Keras says: {summary(error)}"
+        ) from error
+
+
+def write(model: keras.Model, output: Path, arguments: Namespace) -> str:
+    """Returns the Java class that restores the zip."""
+    from dl4j_import.saving_any import write_lifted
+
+    return write_lifted(
+        model,
+        output,
+        channels_first=arguments.channels_first,
+        restore_as=arguments.restore_as,
+        dl4j_version=arguments.dl4j_version,
+        overwrite=arguments.force,
+    )

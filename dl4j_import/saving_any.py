@@ -1,0 +1,78 @@
+"""`save` without `like`: any Keras model as a new DL4J zip."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import keras
+import numpy as np
+
+from dl4j_converters.building import build
+from dl4j_converters.containers.atomic import staged
+from dl4j_converters.errors import ExportError, located
+from dl4j_converters.formats.dl4j.legacy.releases import RELEASES
+from dl4j_converters.formats.dl4j.writing.model_zip import write_upgraded
+from dl4j_converters.formats.dl4j.writing.upgrade import Upgraded
+from dl4j_converters.formats.table import open_model
+from dl4j_converters.lifting.driver import Lifted, NetworkClass, lift
+from dl4j_converters.lifting.held import inverse
+from dl4j_converters.lifting.placing import parameters_of
+from dl4j_converters.options import Options
+from dl4j_import.api import warn
+from dl4j_import.exporters import read_back
+from dl4j_layers.keras_internals import all_layers
+
+
+def write_lifted(
+    model: keras.Model,
+    target: Path,
+    *,
+    channels_first: bool,
+    restore_as: NetworkClass | None,
+    dl4j_version: str | None,
+    overwrite: bool,
+) -> str:
+    """Returns the Java class that restores the file."""
+    if not isinstance(model, keras.Model):
+        raise TypeError(f"save takes a Keras model, not a {type(model).__name__}")
+    if dl4j_version not in (None, RELEASES[-1]):
+        raise ExportError(f"without `like`, the zip is for DL4J {RELEASES[-1]}")
+    with staged(target, overwrite) as fresh, located(f"model {model.name!r}"):
+        lifted = lift(model, channels_first=channels_first, restore_as=restore_as)
+        warnings = [*lifted.warnings, *(lifted.training_warnings if model.compiled else ())]
+        network = lifted.network
+        flat = parameters_of(network, lifted.steps)
+        write_upgraded(fresh, Upgraded(network, flat, None, (), False, False), {})
+        del flat
+        _compare(model, lifted, fresh, dl4j_version)
+        # Before the file is put in place, so that a warning made into an error leaves none.
+        warn(warnings, stacklevel=4)
+    return "MultiLayerNetwork" if network.is_sequential else "ComputationGraph"
+
+
+def _compare(model: keras.Model, lifted: Lifted, path: Path, release: str | None) -> None:
+    """Loads the file as DL4J would compute it, and runs it beside the model."""
+    shapes = [lifted.network.input_shapes[name] for name in lifted.network.inputs]
+    options = Options(input_shapes=shapes, dl4j_version=release or RELEASES[-1])
+    # The zip is in float32 or float64, and can agree with the model only as far as that is precise.
+    dtypes = {layer.compute_dtype for layer in all_layers(model)[1:]} & read_back.TOLERANCES.keys()
+    coarsest = max(dtypes, key=read_back.TOLERANCES.__getitem__)
+
+    def reopen() -> read_back.Run:
+        with open_model(path, options) as stored:
+            twin, _ = build(stored, options)
+
+        def run(inputs: read_back.Arrays) -> read_back.Arrays:
+            given = zip(inputs, lifted.input_orders, twin.inputs, strict=True)
+            arrays = [_moved(x, order).astype(port.dtype) for x, order, port in given]
+            results = read_back.outputs_of(twin, arrays)
+            rows = zip(results, lifted.output_orders, strict=True)
+            return [_moved(y, inverse(order)).astype(coarsest) for y, order in rows]
+
+        return run
+
+    read_back.check(model, reopen, "a DL4J zip", required=False)
+
+
+def _moved(array: np.ndarray, order: tuple[int, ...]) -> np.ndarray:
+    return array.transpose(0, *(axis + 1 for axis in order))
