@@ -26,3 +26,9 @@ def test_a_tied_embedding_asks_for_a_keras_that_has_one(monkeypatch):
     monkeypatch.delattr(keras.layers, "ReversibleEmbedding", raising=False)
     with pytest.raises(UnsupportedError, match="pip install --upgrade keras"):
         case("tied_embedding").load()
+
+
+@pytest.mark.skipif(Version(keras.__version__) >= Version("3.11"), reason="for the oldest Keras")
+def test_an_unused_input_asks_for_a_keras_that_allows_one():
+    with pytest.raises(UnsupportedError, match="reaches no output"):
+        case("table_unused_input").load()

@@ -81,7 +81,15 @@ def build_model(blueprint: Blueprint, options: Options) -> tuple[keras.Model, li
     outputs += [after for _, after in states]
     model_name = marked_name(blueprint.name, options.channels_last)
     with deep_recursion(len(network.order)):
-        model = keras.Model(one_or_list(inputs), one_or_list(outputs), name=model_name)
+        try:
+            model = keras.Model(one_or_list(inputs), one_or_list(outputs), name=model_name)
+        except ValueError as error:
+            if "not connected to `outputs`" not in str(error):
+                raise
+            raise UnsupportedError(
+                f"an input or a mask reaches no output, which Keras {keras.__version__} does not "
+                "allow and 3.16 does; run: pip install --upgrade keras"
+            ) from error
     # `compile` scales the loss if the model itself has this policy.
     model.dtype_policy = policy if policy.name == "mixed_float16" else graph.dtype
     allow_unfreezing(model)
