@@ -8,7 +8,7 @@ from typing import Any
 
 import keras
 
-from dl4j_converters.errors import ModelError, UnsupportedError
+from dl4j_converters.errors import ModelError, ShapeError, UnsupportedError
 from dl4j_converters.lifting import refusals
 from dl4j_converters.lifting.builder import Lift, rule_for
 from dl4j_converters.lifting.held import Held
@@ -67,7 +67,9 @@ def run_model(lift: Lift, model: Any, inputs: Sequence[Held]) -> list[Held]:
         except ModelError as error:
             place = f"layer {operation.name!r} ({type(operation).__name__})"
             inside = error.faults if isinstance(error, RefusedLayersError) else [str(error)]
-            faults += [f"{place}: {fault}" for fault in inside]
+            # After a refusal the shapes are guesses.
+            if not (faults and isinstance(error, ShapeError)):
+                faults += [f"{place}: {fault}" for fault in inside]
             results = [stand_in(operation.name, tensor) for tensor in call.outputs]
         for tensor, y in zip(call.outputs, results, strict=True):
             is_single = len(tensor.shape) == 1
@@ -93,7 +95,9 @@ def applied(lift: Lift, *arguments: Any, training: bool | None = None, **options
     operation = lift.source
     masks = keras.tree.flatten([options.pop(key) for key in list(options) if key.endswith("mask")])
     inputs = [x for x in keras.tree.flatten((arguments, options)) if isinstance(x, Held)]
-    is_masked = any(x.is_masked for x in inputs) or any(mask not in (None, False) for mask in masks)
+    is_masked = any(x.is_masked for x in inputs) or any(
+        mask is not None and mask is not False for mask in masks
+    )
     lift = replace(
         lift, never_trains=lift.never_trains or _was_told_not_to_train(operation, training)
     )

@@ -12,9 +12,11 @@ import dl4j_layers
 from dl4j_converters.authoring.factory import node
 from dl4j_converters.errors import UnsupportedError
 from dl4j_converters.lifting import layout
-from dl4j_converters.lifting.arithmetic import affine, combined
+from dl4j_converters.lifting.arithmetic import affine, combined, joined
 from dl4j_converters.lifting.builder import Lift, rule, rule_for
-from dl4j_converters.lifting.held import Held
+from dl4j_converters.lifting.held import Held, known
+from dl4j_converters.lifting.rules.capsules import squashed
+from dl4j_converters.lifting.rules.resizing import sliced
 from dl4j_converters.lowering.rules.activations import FORMULAS, STOCK
 from dl4j_converters.network.node import Activation
 from dl4j_converters.nodes import activations as nodes
@@ -28,7 +30,6 @@ _BY_NAME: dict[str, Activation] = {
 }
 _REPLACEMENTS = {
     "gelu": "DL4J's GELU is an approximation; use keras.ops.gelu(x, approximate=True), or silu",
-    "log_softmax": "use softmax, and take the logarithm in Java",
 }
 
 
@@ -84,8 +85,6 @@ def _formula(name: str, constants: dict[str, Any]) -> Activation | None:
             return nodes.ActivationELU(alpha=constants["alpha"])
         case "gelu" | "precise_gelu":
             return nodes.ActivationGELU(precise=name != "gelu")
-        case "double_hard_sigmoid":
-            return None
         case "abs":
             return _BY_NAME[name]
     return next((cls() for cls, formula in FORMULAS.items() if formula == name), None)
@@ -136,6 +135,21 @@ def softmax(lift: Lift, x: Held, axes: Any, role: str | None = None) -> Held:
         return layout.per_channel(lift, x, lambda rows: through(lift, function, rows, role))
     order = (*(other for other in range(x.rank) if other != axis), axis)
     return through(lift, function, layout.arranged(lift, x, order), role)
+
+
+def log_softmax(lift: Lift, x: Held, keras_axis: int = -1) -> Held:
+    """DL4J has no logarithm, but log(e^a + e^b) is max(a, b) + softplus(-|a - b|)."""
+    axis = x.axis(keras_axis)
+    total = x = layout.arranged(lift, x, layout.leading(x.rank, axis))
+    while (size := known((total.shape[axis],))[0]) > 1:
+        half = size // 2
+        pair = [sliced(lift, total, axis, slice(start, start + half)) for start in (0, half)]
+        gap = through(lift, _BY_NAME["abs"], combined(lift, "Subtract", pair, "gap"))
+        excess = through(lift, nodes.ActivationSoftPlus(), affine(lift, gap, -1))
+        parts = [combined(lift, "Add", [combined(lift, "Max", pair, "larger"), excess], "sum")]
+        parts += [sliced(lift, total, axis, slice(-1, None))] if size % 2 else []
+        total = joined(lift, parts, axis, "sums")
+    return combined(lift, "Subtract", [x, total])
 
 
 def clipped(lift: Lift, x: Held, low: Any, high: Any) -> Held:
@@ -194,6 +208,7 @@ _COMPOSED: dict[str | None, Callable[[Lift, Held], Held]] = {
     "hard_shrink": hard_shrink,
     "soft_shrink": soft_shrink,
     "log_sigmoid": lambda lift, x: _scaled_softplus(lift, x, -1),
+    "log_softmax": log_softmax,
     "sparse_sigmoid": lambda lift, x: affine(lift, clipped(lift, x, -1, 1), 0.5, 0.5),
     "tanh_shrink": lambda lift, x: combined(
         lift, "Subtract", [x, through(lift, nodes.ActivationTanH(), x)]
@@ -249,6 +264,8 @@ def lift_formula(layer: Any, lift: Lift, x: Held) -> Held:
             return soft_shrink(lift, x, constants["limit"])
         case "softplus_beta":
             return _scaled_softplus(lift, x, constants["beta"])
+        case "squash":
+            return squashed(lift, x)
         case "threshold":
             theta, value = constants["theta"], constants["value"]
             above = nodes.ActivationThresholdedReLU(theta=theta - value)

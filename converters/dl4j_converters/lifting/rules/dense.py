@@ -12,7 +12,7 @@ import dl4j_layers
 from dl4j_converters.authoring.factory import node
 from dl4j_converters.errors import UnsupportedError
 from dl4j_converters.lifting import layout
-from dl4j_converters.lifting.arithmetic import scaling_layer
+from dl4j_converters.lifting.arithmetic import numbers, scaling_layer
 from dl4j_converters.lifting.builder import Lift, Weights, rule
 from dl4j_converters.lifting.held import Held, known
 from dl4j_converters.lifting.rules.activations import then_activated
@@ -67,6 +67,19 @@ def lift_embedding(layer: Any, lift: Lift, x: Held) -> Held:
     length = {"input_length": indices.shape[0] or 1, "infer_input_length": True}
     y = lift.add(node("EmbeddingSequenceLayer", **sizes, **length), indices, weights=weights)
     return layout.reshaped(lift, replace(y, order=(1, 0), channel_axis=1), shape)
+
+
+# Older releases of Keras lack this class.
+@rule(getattr(keras.layers, "ReversibleEmbedding", "ReversibleEmbedding"))
+def lift_reversible_embedding(layer: Any, lift: Lift, x: Held, reverse: bool = False) -> Held:
+    if not reverse:
+        return lift_embedding(layer, lift, x)
+    if layer.logit_soft_cap is not None:
+        raise UnsupportedError("DL4J has no logit_soft_cap; apply tanh after the layer")
+    if not layer.tie_weights:
+        return dense(lift, x, {"W": layer.reverse_embeddings})
+    lift.trains_otherwise("DL4J cannot tie weights, so the reverse direction gets a copy")
+    return dense(lift, x, {"W": numbers(layer.embeddings).T})
 
 
 @rule(keras.layers.PReLU)

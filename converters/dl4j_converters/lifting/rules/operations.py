@@ -132,6 +132,11 @@ def lift_softmax(operation: Any, lift: Lift, x: Held) -> Held:
     return activations.softmax(lift, x, 0 if operation.axis is None else operation.axis)
 
 
+@rule("LogSoftmax")
+def lift_log_softmax(operation: Any, lift: Lift, x: Held) -> Held:
+    return activations.log_softmax(lift, x, operation.axis or 0)
+
+
 @rule("Cast")
 def lift_cast(operation: Any, lift: Lift, x: Held) -> Held:
     if operation.dtype not in ("float32", "float64"):

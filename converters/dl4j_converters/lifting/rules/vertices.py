@@ -10,6 +10,7 @@ from dl4j_converters.errors import UnsupportedError
 from dl4j_converters.lifting.arithmetic import combined, joined, least
 from dl4j_converters.lifting.builder import Lift, rule
 from dl4j_converters.lifting.held import Held
+from dl4j_converters.lifting.rules.batch import stacked
 from dl4j_converters.lifting.rules.normalization import unit_length
 from dl4j_converters.lifting.rules.pooling import reduced
 from dl4j_converters.lowering.rules.vertices import ELEMENT_WISE
@@ -36,6 +37,8 @@ def lift_minimum(layer: Any, lift: Lift, inputs: Any) -> Held:
 @rule(keras.layers.Concatenate, "Concatenate")
 def lift_concatenate(operation: Any, lift: Lift, inputs: Any) -> Held:
     values = _tensors(inputs)
+    if operation.axis % (values[0].rank + 1) == 0:
+        return stacked(lift, values)
     return joined(lift, values, values[0].axis(operation.axis))
 
 

@@ -1,0 +1,167 @@
+"""`save` without `like`: whole models, their edges, and what is refused."""
+
+import keras
+import numpy as np
+import pytest
+from keras import layers, ops
+
+import bigdl_recorded
+import dl4j_import
+from dl4j_import import ExportError, ModelWarning, UnsupportedError
+from dl4j_import.cli import main
+from helpers import SHAPES, assert_matches, random
+from lifting_helpers import chain, in_dl4j, outputs, randomized
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "model.zip"
+
+
+def segmenter():
+    return chain(
+        (7, 6, 3), layers.Rescaling(0.5, 1), layers.Conv2D(4, (3, 2), activation="softmax")
+    )
+
+
+def test_a_chain_is_a_multi_layer_network_unless_a_graph_is_asked_for(path):
+    model, x = segmenter(), random(2, 7, 6, 3)
+    for asked, kind in ((None, "MultiLayerNetwork"), ("ComputationGraph", "ComputationGraph")):
+        dl4j_import.save(model, path, restore_as=asked, overwrite=True)
+        assert dl4j_import.describe(path).kind == kind
+        assert_matches(in_dl4j(path, x)[0], outputs(model, x)[0])
+
+
+def test_branches_cannot_be_a_multi_layer_network(path):
+    model = chain((3,), lambda x: layers.Add(name="skip")([x, layers.Dense(3)(x)]))
+    with pytest.raises(UnsupportedError, match="needs the vertices 'skip'"):
+        dl4j_import.save(model, path, restore_as="MultiLayerNetwork")
+
+
+def test_channels_first_moves_the_last_axis_at_both_ends(path):
+    model, x = segmenter(), random(2, 7, 6, 3)
+    dl4j_import.save(model, path, channels_first=True)
+    (y,) = in_dl4j(path, np.moveaxis(x, -1, 1))
+    assert_matches(y, np.moveaxis(outputs(model, x)[0], -1, 1))
+
+
+def test_channels_first_leaves_a_model_that_already_is(path):
+    inner = segmenter()
+    model = chain((3, 7, 6), layers.Permute((2, 3, 1)), inner, layers.Permute((3, 1, 2)))
+    dl4j_import.save(model, path, channels_first=True)
+    x = random(2, 3, 7, 6)
+    assert_matches(in_dl4j(path, x)[0], outputs(model, x)[0])
+
+
+def test_nested_models_with_several_inputs_and_outputs(path):
+    tower = keras.Sequential([keras.Input((5, 3)), layers.LSTM(4, name="shared")])
+    first, second = keras.Input((5, 3), name="first"), keras.Input((5, 3), name="second")
+    difference = tower(first) - tower(second)
+    results = [layers.Dense(2)(difference), difference, difference, second]
+    model = randomized(keras.Model([first, second], results))
+    with pytest.warns(ModelWarning, match="'shared', 'shared_2' each get a copy"):
+        dl4j_import.save(model, path)
+    assert dl4j_import.read(path).network.inputs == ("first", "second")
+    inputs = random(2, 5, 3), random(2, 5, 3, seed=1)
+    for actual, expected in zip(in_dl4j(path, *inputs), outputs(model, *inputs), strict=True):
+        assert_matches(actual, expected)
+
+
+def test_a_new_head_needs_save_without_like(path):
+    old = dl4j_import.load(SHAPES / "model.zip", normalize=False, compile=False)
+    model = keras.Model(old.input, layers.Dense(7, name="head")(old.layers[-1].input))
+    with pytest.raises(ExportError, match="`save` without `like`"):
+        dl4j_import.save(model, path, like=SHAPES / "model.zip")
+    dl4j_import.save(model, path)
+    x = random(2, *model.input.shape[1:])
+    assert_matches(in_dl4j(path, x)[0], outputs(model, x)[0])
+
+
+def test_dropout_is_written_as_the_chance_to_keep(path):
+    dl4j_import.save(chain((3,), layers.Dropout(0.25), layers.Dense(2)), path)
+    assert dl4j_import.describe(path).to_dict()["layers"][0]["dropout"]["value"] == 0.75
+
+
+def test_every_fault_is_named_at_once_and_nothing_is_written(path):
+    inner = keras.Sequential([layers.GRU(2, name="gated")], name="inner")
+    model = chain(
+        (5,),
+        layers.Embedding(9, 4, mask_zero=True),
+        layers.LSTM(3, return_sequences=True, name="masked"),
+        inner,
+        layers.Dense(2, "gelu", name="head"),
+        layers.Lambda(lambda x: x, name="code"),
+    )
+    with pytest.raises(UnsupportedError) as caught:
+        dl4j_import.save(model, path)
+    _, *lines = str(caught.value).splitlines()
+    wanted = ("'masked' (LSTM): a mask", "'gated' (GRU): DL4J has no", "approximate=True", "'code'")
+    assert [words in line for words, line in zip(wanted, lines, strict=True)] == [True] * 4
+    assert not list(path.parent.iterdir())
+
+
+class Doubled(layers.Dense):
+    def call(self, inputs):
+        return 2 * super().call(inputs)
+
+
+def relu(x):
+    return x * x
+
+
+REFUSED = {
+    "Python code, which": lambda: chain((3,), Doubled(2)),
+    "activation is Python code": lambda: chain((3,), layers.Dense(2, relu)),
+    "training=True": lambda: chain((3,), lambda x: layers.Dropout(0.5)(x, training=True)),
+    "cell state": lambda: chain((4, 3), lambda x: layers.LSTM(2, return_state=True)(x)[2]),
+    "fixed sizes": lambda: chain((None, 3), layers.Flatten()),
+    "only with a constant": lambda: chain((3,), lambda x: 1 / x),
+    "batch axis": lambda: chain((3,), lambda x: x - ops.mean(x, 0, keepdims=True)),
+    "nearest": lambda: chain((4, 5, 3), layers.UpSampling2D(interpolation="bilinear")),
+    "no axis beside": lambda: chain((3,), lambda x: x[:, 0]),
+    "no graph of layers": lambda: keras.Sequential([layers.Dense(2)]),
+    "a mask reaches it": lambda: chain(
+        (4, 3), layers.Masking(), keras.Sequential([layers.Dense(3), layers.SimpleRNN(2)])
+    ),
+}
+
+
+@pytest.mark.parametrize("words", REFUSED)
+def test_refused(words, path):
+    with pytest.raises(UnsupportedError, match=words):
+        dl4j_import.save(REFUSED[words](), path)
+
+
+def test_a_zip_that_computes_something_else_is_not_kept(path):
+    model = chain((3,), dense := layers.Dense(2))
+    dense.call = lambda inputs: ops.matmul(inputs, dense.kernel)
+    with pytest.raises(ExportError, match="nothing was kept"):
+        dl4j_import.save(model, path)
+    assert not path.exists()
+
+
+def test_convert_takes_a_keras_file(path, capsys):
+    model, x, source = segmenter(), random(2, 7, 6, 3), path.with_name("new.keras")
+    model.save(source)
+    flags = ["--channels-first", "--restore-as", "ComputationGraph"]
+    assert main(["convert", str(source), "-o", str(path), *flags]) == 0
+    assert "restoreComputationGraph" in capsys.readouterr().err
+    (y,) = in_dl4j(path, np.moveaxis(x, -1, 1))
+    assert_matches(y, np.moveaxis(outputs(model, x)[0], -1, 1))
+
+
+def test_convert_opens_a_keras_file_in_safe_mode(path, capsys):
+    source = path.with_name("new.keras")
+    chain((3,), layers.Lambda(lambda x: x + 1)).save(source)
+    assert main(["convert", str(source), "-o", str(path)]) == 1
+    assert "cannot open it in safe mode" in capsys.readouterr().err
+
+
+def test_convert_takes_a_bigdl_file(path):
+    case, source = bigdl_recorded.case("convolution"), path.with_name("old.model")
+    source.write_bytes(case.file)
+    shape = ",".join(map(str, case.shapes[0]))
+    assert main(["convert", str(source), "-o", str(path), "--input-shape", shape]) == 0
+    case.compare(in_dl4j(path, *case.inputs))
