@@ -39,10 +39,11 @@ class Driver:
         """A dense gradient for each variable, and what else `objective` returns."""
         raise _untrainable()
 
-    def apply(
-        self, optimizer: Any, gradients: Sequence[Tensor], variables: Sequence[Any], read: Any
-    ) -> None:
-        """`read` holds tensors that are computed from the variables as they were before."""
+    def after(self, tensors: Any) -> AbstractContextManager[Any]:
+        """Variables that are assigned inside keep their values until `tensors` are computed."""
+        return nullcontext()
+
+    def apply(self, optimizer: Any, gradients: Sequence[Tensor], variables: Sequence[Any]) -> None:
         optimizer.apply(gradients, variables)
 
     def snapshot(self, variable: Any) -> Tensor:

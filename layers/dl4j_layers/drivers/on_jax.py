@@ -53,9 +53,7 @@ class OnJax(Driver):
         _assign(others, after)
         return gradients, rest
 
-    def apply(
-        self, optimizer: Any, gradients: Sequence[Tensor], variables: Sequence[Any], read: Any
-    ) -> None:
+    def apply(self, optimizer: Any, gradients: Sequence[Tensor], variables: Sequence[Any]) -> None:
         own = optimizer.variables
         weights, state = optimizer.stateless_apply(_values(own), gradients, _values(variables))
         _assign([*variables, *own], [*weights, *state])

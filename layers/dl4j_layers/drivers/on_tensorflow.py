@@ -25,18 +25,13 @@ class OnTensorFlow(Driver):
         self, model: Any, objective: Objective, variables: Sequence[Any]
     ) -> tuple[list[Tensor], Any]:
         with tf.GradientTape() as tape:
-            # A variable that was made frozen stays so for TensorFlow, whatever Keras is told.
-            tape.watch([v.value for v in variables if not v.value.trainable])
             loss, rest = objective()
         pairs = zip(variables, tape.gradient(loss, variables), strict=True)
         return [ops.zeros_like(v) if g is None else tf.convert_to_tensor(g) for v, g in pairs], rest
 
-    def apply(
-        self, optimizer: Any, gradients: Sequence[Tensor], variables: Sequence[Any], read: Any
-    ) -> None:
+    def after(self, tensors: Any) -> Any:
         # In a graph, TensorFlow now and then updates a variable while its old value is in use.
-        with tf.control_dependencies([*gradients, *filter(tf.is_tensor, tf.nest.flatten(read))]):
-            optimizer.apply(gradients, variables)
+        return tf.control_dependencies(list(filter(tf.is_tensor, tf.nest.flatten(tensors))))
 
     def snapshot(self, variable: Any) -> Tensor:
         return tf.identity(variable.value)

@@ -90,7 +90,8 @@ class Step:
         tracker = next(metric for metric in model.metrics if metric.name == "loss")
         tracker.update_state(score, sample_weight=examples)
         if training:
-            update.apply(variables, gradients, score, self._objective.center_pulls(y, features))
+            pulls = self._objective.center_pulls(y, features)
+            update.apply(variables, gradients, [score, outputs, after], pulls)
         if (metrics := compiled_parts(model)[1]) is not None:
             metrics.update_state(*(classes_last(model, each) for each in (y, outputs, weights)))
         return after

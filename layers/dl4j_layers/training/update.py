@@ -50,9 +50,10 @@ class Update:
         self,
         variables: Sequence[Any],
         gradients: Sequence[Tensor],
-        score: Tensor,
+        results: Any,
         center_pulls: Sequence[tuple[Any, Tensor]] = (),
     ) -> None:
+        """No variable changes before the gradients and the step's other `results` are known."""
         backend = driver()
         by_id = dict(zip(map(id, variables), backend.summed(list(gradients)), strict=True))
         entries = [(entry, variable) for entry, variable in self._entries if id(variable) in by_id]
@@ -66,9 +67,9 @@ class Update:
         divisor = self._batch if self._plan["mini_batch"] else 1.0
         before, after = (1.0, divisor) if is_summed else (divisor, 1.0)
         by_id.update({id(v): pull / _as(before, v.dtype) for v, pull in center_pulls})
-        self._normalize(by_id)
+        moved = self._normalize(by_id)
         for centers, _ in center_pulls:
-            centers.assign_sub(by_id[id(centers)] / _as(after, centers.dtype))
+            moved.append((centers, centers.value - by_id[id(centers)] / _as(after, centers.dtype)))
 
         later = {}
         for entry, variable in entries:
@@ -82,7 +83,10 @@ class Update:
             shares = [share / replicas for share in shares]
         optimizer = self._model.optimizer
         scaled = [optimizer.scale_loss(share) for share in shares]
-        backend.apply(optimizer, scaled, variables, read=[score, later])
+        with backend.after([results, scaled, later, [value for _, value in moved]]):
+            for variable, value in moved:
+                variable.assign(value)
+            backend.apply(optimizer, scaled, variables)
         for entry, variable in entries:
             self._finish(entry, variable, *later[id(variable)])
 
@@ -121,8 +125,8 @@ class Update:
             w = adjustments.constrained(w, constraint)
         variable.assign(w)
 
-    def _normalize(self, by_id: dict[int, Tensor]) -> None:
-        """The change of batch norm's statistics, and of the centers, counts as a gradient here."""
+    def _normalize(self, by_id: dict[int, Tensor]) -> list[tuple[Any, Tensor]]:
+        """Returns batch norm's new statistics, whose change counts as a gradient here."""
         moved = [(e, v) for e, v in self._entries if id(v) in self._statistics]
         by_id.update({id(v): self._statistics[id(v)] - _stored(e, v) for e, v in moved})
         for group in self._plan["normalizations"]:
@@ -133,13 +137,14 @@ class Update:
                 gradients = [by_id[key] for key in keys]
                 results = adjustments.normalized(gradients, group["kind"], group["threshold"])
                 by_id.update(zip(keys, results, strict=True))
+        statistics = []
         for entry, variable in moved:
             stored = self._statistics[id(variable)] - by_id[id(variable)]
             for constraint in entry.get("constraints", ()):
                 stored = adjustments.constrained(stored, constraint)
-            variable.assign(
-                ops.exp(stored * math.log(100)) if entry["statistic"] == "log" else stored
-            )
+            is_log = entry["statistic"] == "log"
+            statistics.append((variable, ops.exp(stored * math.log(100)) if is_log else stored))
+        return statistics
 
 
 def _stored(entry: Mapping[str, Any], variable: Any) -> Tensor:

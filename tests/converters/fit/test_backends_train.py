@@ -46,6 +46,7 @@ def test_loading_training_saving_and_exporting_need_no_tensorflow(tmp_path):
         arrays = list(np.load("batches.npz").values())
         model = dl4j_import.load(sys.argv[1])
         dl4j_import.export(model, "model.keras")
+        dl4j_import.export(model, "network.py")
         model = keras.saving.load_model("model.keras")
         x, y = np.concatenate(arrays[::2]), np.concatenate(arrays[1::2])
         model.fit(x, y, batch_size=len(arrays[0]), shuffle=False, verbose=0)
@@ -54,6 +55,7 @@ def test_loading_training_saving_and_exporting_need_no_tensorflow(tmp_path):
     """
     python(code, trained.path, cwd=tmp_path)
     assert_same_progress(tmp_path / "trained.zip", trained.model_zip("final"))
+    assert "def build_model(" in (tmp_path / "network.py").read_text()
 
 
 @pytest.mark.parametrize("name", TRAINED)

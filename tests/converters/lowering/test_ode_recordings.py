@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import dl4j_import
-from backends import differentiated
+from backends import BACKEND, differentiated
 from dl4j_converters.lowering.origin import origin_of
 from helpers import assert_matches, python, unzipped
 from ode_recorded import EXAMPLES, NAMES, Solved
@@ -43,6 +43,8 @@ def test_outputs(case, name):
     indirect=["case"],
 )
 def test_gradients(case, name):
+    if BACKEND == "torch" and name.startswith("cifar10"):
+        pytest.skip("its layers' names hold dots, which PyTorch refuses")
     model = case.load()
     bindings = [
         each
