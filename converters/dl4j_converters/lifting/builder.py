@@ -27,7 +27,7 @@ _rules: dict[type | str, Callable[..., Any]] = {}
 def rule(*classes: type | str) -> Callable[[Rule], Rule]:
     """Register `function(operation, lift, *arguments)` for exactly these classes.
 
-    The classes behind `keras.ops` are private, so they go by their names.
+    The classes behind `keras.ops` and `keras.applications` are private, and go by their names.
     """
 
     def add(function: Rule) -> Rule:
@@ -39,7 +39,8 @@ def rule(*classes: type | str) -> Callable[[Rule], Rule]:
 
 def rule_for(operation: Any) -> Callable[..., Any]:
     cls = type(operation)
-    found = _rules.get(cls.__name__ if cls.__module__.startswith("keras.src.ops") else cls)
+    is_private = cls.__module__.startswith(("keras.src.ops", "keras.src.applications"))
+    found = _rules.get(cls.__name__ if is_private else cls)
     if found is None:
         raise UnsupportedError(why_not(operation))
     if getattr(operation, "quantization_mode", None):

@@ -136,7 +136,7 @@ def test_refused(words, path):
 
 def test_a_zip_that_computes_something_else_is_not_kept(path):
     model = chain((3,), dense := layers.Dense(2))
-    dense.call = lambda inputs: ops.matmul(inputs, dense.kernel)
+    dense.call = lambda inputs, training=None: ops.matmul(inputs, dense.kernel)
     with pytest.raises(ExportError, match="nothing was kept"):
         dl4j_import.save(model, path)
     assert not path.exists()

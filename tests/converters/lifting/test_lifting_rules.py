@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from keras import Sequential, layers, ops
+from keras import Sequential, applications, layers, ops
 
 import dl4j_import
 from helpers import assert_matches, random
@@ -85,6 +85,12 @@ CASES = {
         lambda x: ops.mean(ops.clip(x[:, 1:, ::2, ::-1], 1, 9), 1),
         lambda x: ops.pad(ops.transpose(x, (0, 2, 1))[..., None], ((0, 0), (1, 0), (0, 0), (0, 2))),
         lambda x: ops.minimum(x[:, 1], 3.0) - ops.abs(x[:, -1]),
+    ),
+    "preprocessing": lambda: chain(
+        IMAGE,
+        applications.vgg16.preprocess_input,
+        applications.densenet.preprocess_input,
+        lambda x: ops.stack(ops.split(ops.flip(x, 1), 3, axis=2), 1)[:, 1:, 2],
     ),
     "normalization": lambda: chain(
         IMAGE,

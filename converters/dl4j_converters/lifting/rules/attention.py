@@ -26,8 +26,12 @@ _PROJECTIONS = ("Wq", "Wk", "Wv", "Wo")
 # A SameDiff layer names its activation by an enum.
 _ENUM_NAMES = {
     **{name: name.upper() for name in ("tanh", "sigmoid", "relu", "relu6", "elu", "selu")},
-    "softplus": "SOFTPLUS", "softsign": "SOFTSIGN", "softmax": "SOFTMAX",
-    "linear": "IDENTITY", "silu": "SWISH", "hard_tanh": "HARDTANH",
+    "softplus": "SOFTPLUS",
+    "softsign": "SOFTSIGN",
+    "softmax": "SOFTMAX",
+    "linear": "IDENTITY",
+    "silu": "SWISH",
+    "hard_tanh": "HARDTANH",
 }
 
 

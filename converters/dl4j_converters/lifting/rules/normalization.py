@@ -26,6 +26,8 @@ def lift_batch_norm(layer: Any, lift: Lift, x: Held) -> Held:
     size = layer.moving_mean.shape
     if layer.center != layer.scale:
         lift.trains_otherwise(f"DL4J also trains its {'gamma' if layer.center else 'beta'}")
+    if lift.never_trains and layer.trainable:
+        lift.trains_otherwise("DL4J uses each batch's statistics, in spite of training=False")
     weights = {
         "gamma": layer.gamma if layer.scale else np.ones(size),
         "beta": layer.beta if layer.center else np.zeros(size),

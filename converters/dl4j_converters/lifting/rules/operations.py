@@ -11,7 +11,7 @@ from dl4j_converters.errors import UnsupportedError
 from dl4j_converters.lifting import layout
 from dl4j_converters.lifting.arithmetic import affine, combined, least, numbers
 from dl4j_converters.lifting.builder import Lift, rule
-from dl4j_converters.lifting.held import Held
+from dl4j_converters.lifting.held import Held, known
 from dl4j_converters.lifting.rules import activations, windows
 from dl4j_converters.lifting.rules.dense import dense
 from dl4j_converters.lifting.rules.pooling import reduced
@@ -164,8 +164,12 @@ def lift_reshape(operation: Any, lift: Lift, x: Held) -> Held:
 
 @rule("ExpandDims")
 def lift_expand(operation: Any, lift: Lift, x: Held) -> Held:
+    return expanded(lift, x, operation.axis)
+
+
+def expanded(lift: Lift, x: Held, new_axes: Any) -> Held:
     shape = [] if x.is_single else list(x.shape)
-    axes = keras.tree.flatten(operation.axis)
+    axes = keras.tree.flatten(new_axes)
     for axis in sorted(each % (len(shape) + len(axes) + 1) for each in axes):
         if axis == 0:
             raise UnsupportedError("it puts an axis before the batch")
@@ -182,6 +186,22 @@ def lift_squeeze(operation: Any, lift: Lift, x: Held) -> Held:
 @rule("Transpose")
 def lift_transpose(operation: Any, lift: Lift, x: Held) -> Held:
     return x.permuted(tuple(map(x.axis, (operation.axes or (0, 0))[1:])))
+
+
+@rule("Flip")
+def lift_flip(operation: Any, lift: Lift, x: Held) -> Held:
+    for axis in keras.tree.flatten(operation.axis or 0):
+        x = sliced(lift, x, x.axis(axis), slice(None, None, -1))
+    return x
+
+
+@rule("Split")
+def lift_split(operation: Any, lift: Lift, x: Held) -> list[Held]:
+    axis = x.axis(operation.axis)
+    parts = np.split(np.arange(*known((x.shape[axis],))), operation.indices_or_sections)
+    if not all(map(len, parts)):
+        raise UnsupportedError("one of its parts is empty")
+    return [sliced(lift, x, axis, slice(int(part[0]), int(part[-1]) + 1)) for part in parts]
 
 
 @rule("Pad")

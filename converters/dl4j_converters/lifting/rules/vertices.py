@@ -7,11 +7,12 @@ from typing import Any
 import keras
 
 from dl4j_converters.errors import UnsupportedError
-from dl4j_converters.lifting.arithmetic import combined, joined, least
+from dl4j_converters.lifting.arithmetic import affine, combined, joined, least
 from dl4j_converters.lifting.builder import Lift, rule
 from dl4j_converters.lifting.held import Held
 from dl4j_converters.lifting.rules.batch import stacked
 from dl4j_converters.lifting.rules.normalization import unit_length
+from dl4j_converters.lifting.rules.operations import expanded
 from dl4j_converters.lifting.rules.pooling import reduced
 from dl4j_converters.lowering.rules.vertices import ELEMENT_WISE
 
@@ -32,6 +33,18 @@ def lift_element_wise(layer: Any, lift: Lift, inputs: Any) -> Held:
 @rule(keras.layers.Minimum)
 def lift_minimum(layer: Any, lift: Lift, inputs: Any) -> Held:
     return least(lift, _tensors(inputs))
+
+
+@rule("CustomScaleLayer")
+def lift_scaled_residual(layer: Any, lift: Lift, inputs: Any) -> Held:
+    """InceptionResNetV2's."""
+    return combined(lift, "Add", [inputs[0], affine(lift, inputs[1], layer.scale)])
+
+
+@rule("Stack")
+def lift_stack(operation: Any, lift: Lift, inputs: Any) -> Held:
+    values = [expanded(lift, x, operation.axis) for x in _tensors(inputs)]
+    return joined(lift, values, values[0].axis(operation.axis))
 
 
 @rule(keras.layers.Concatenate, "Concatenate")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import keras
@@ -23,9 +24,8 @@ def _rows(lift: Lift, x: Held) -> Held:
 
 @rule(keras.layers.TimeDistributed)
 def lift_time_distributed(layer: Any, lift: Lift, x: Held) -> Held:
-    if x.is_masked and x.rank > 2:
-        raise UnsupportedError(refusals.MASKED)
-    y, *others = keras.tree.flatten(applied(lift.inside(layer.layer), _rows(lift, x)))
+    rows = replace(_rows(lift, x), is_masked=x.is_masked)
+    y, *others = keras.tree.flatten(applied(lift.inside(layer.layer), rows))
     if others:
         raise UnsupportedError("the layer in it has several outputs")
     steps = layout.unfolded(lift, layout.reshaped(lift, y, [-1]))
