@@ -18,7 +18,7 @@ from dl4j_converters.lifting.held import Held
 from dl4j_converters.lowering.origin import origin_of
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.tensors import Order, source_order
-from dl4j_converters.network.types import TensorType
+from dl4j_converters.network.types import TensorType, format_shape
 from dl4j_layers.keras_internals import maker_of
 
 NetworkClass = Literal["MultiLayerNetwork", "ComputationGraph"]
@@ -57,6 +57,7 @@ def lift(
     is_chain = may_chain and assembly.is_chain(assembly.used_steps(draft, outputs))
     if restore_as == "MultiLayerNetwork" and not is_chain:
         raise UnsupportedError(_why_no_chain(draft, outputs))
+    doubts = _about_channels(draft, inputs) if channels_first else []
     if channels_first or is_chain != may_chain:
         draft, inputs, outputs = _drafted(
             graph, is_chain, draft.channel_axes if channels_first else None
@@ -71,7 +72,7 @@ def lift(
         {name: step for name, step in steps.items() if name in network.vertices},
         [x.order for x in inputs],
         [y.order for y in outputs],
-        _about_sharing(steps),
+        [*doubts, *_about_sharing(steps)],
         list(dict.fromkeys(draft.training_warnings)),
     )
 
@@ -126,6 +127,16 @@ def _why_no_chain(draft: Draft, outputs: Sequence[Held]) -> str:
         else "it has several inputs or outputs"
     )
     return f"it cannot be a MultiLayerNetwork, since {cause}; restore it as a ComputationGraph"
+
+
+def _about_channels(draft: Draft, inputs: Sequence[Held]) -> list[str]:
+    return [
+        f"no layer shows that the last axis of input {x.vertex!r} holds its channels. It is moved "
+        f"all the same, so Java takes {format_shape((x.shape[-1], *x.shape[:-1]))} for Keras's "
+        f"{format_shape(x.shape)}; if that is wrong, leave out channels_first"
+        for x in inputs
+        if x.rank > 1 and draft.channel_axes.get(x.vertex) not in (0, x.rank - 1)
+    ]
 
 
 def _about_sharing(steps: Mapping[str, Step]) -> list[str]:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+import dl4j_layers
+
 _BATCH_NORM = "use BatchNormalization"
 _OUTSIDE = "do that before the model, in Java"
 _REPLACEMENTS = {
@@ -29,6 +31,8 @@ OWN_MASK = "it takes a mask as an input, which DL4J's layers do not; load the mo
 
 def why_not(operation: Any) -> str:
     cls = type(operation)
+    if cls is dl4j_layers.ReferenceKernel:
+        return 'it serves only to check kernels; load the model without kernels="reference"'
     if cls.__module__.startswith("dl4j_layers"):
         return (
             "it cannot be turned back into DL4J's classes; if only the weights have changed since "

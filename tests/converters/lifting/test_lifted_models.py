@@ -55,6 +55,12 @@ def test_channels_first_leaves_a_model_that_already_is(path):
     assert_matches(in_dl4j(path, x)[0], outputs(model, x)[0])
 
 
+def test_channels_first_warns_where_it_cannot_tell_the_channels(path):
+    model = chain((7, 6), layers.Reshape((7, 6, 1)), layers.Conv2D(2, 2))
+    with pytest.warns(ModelWarning, match=r"Java takes \[N, 6, 7\]"):
+        dl4j_import.save(model, path, channels_first=True)
+
+
 def test_nested_models_with_several_inputs_and_outputs(path):
     tower = keras.Sequential([keras.Input((5, 3)), layers.LSTM(4, name="shared")])
     first, second = keras.Input((5, 3), name="first"), keras.Input((5, 3), name="second")

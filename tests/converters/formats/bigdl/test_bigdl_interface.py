@@ -118,7 +118,7 @@ def test_convert_with_a_weight_file(tmp_path, capsys):
     command = ["convert", str(tmp_path / "m"), "--weights", str(tmp_path / "w"), "--strict", "-o"]
     assert main([*command, str(tmp_path / "out.keras"), "--input-shape", "2,6,7"]) == 0
     recorded.check(keras.saving.load_model(tmp_path / "out.keras"))
-    assert main([*command, str(tmp_path / "out.zip")]) == 1
+    assert main([*command, str(tmp_path / "out.json")]) == 1
     assert "it is a BigDL model" in capsys.readouterr().err
 
 
