@@ -50,6 +50,9 @@ class Driver:
         """The present value, which a later assignment leaves as it is."""
         return ops.copy(variable.value)
 
+    def widest_float(self) -> str:
+        return "float64"
+
     def replica_count(self) -> int:
         return 1
 

@@ -58,6 +58,9 @@ class OnJax(Driver):
         weights, state = optimizer.stateless_apply(_values(own), gradients, _values(variables))
         _assign([*variables, *own], [*weights, *state])
 
+    def widest_float(self) -> str:
+        return str(jax.dtypes.canonicalize_dtype("float64"))
+
     def repeat(self, model: Any, count: int, step: Callable[[], None]) -> None:
         _loop(model, count, lambda *_: step(), None)
 

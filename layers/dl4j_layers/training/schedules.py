@@ -24,10 +24,11 @@ def value_at(setting: Setting, iteration: Tensor, epoch: Tensor, dtype: str) -> 
         return setting
     if setting["kind"] == "every_second_epoch":
         return value_at(setting["base"], iteration, epoch // 2, dtype)
-    count = ops.cast(epoch if setting.get("clock") == "epoch" else iteration, "float64")
+    wide = driver().widest_float()
+    count = ops.cast(epoch if setting.get("clock") == "epoch" else iteration, wide)
     if setting["kind"] == "ramp":
         share = ops.minimum((count + 1) / setting["steps"], 1)
-        return ops.cast(share * value_at(setting["base"], iteration, epoch, "float64"), dtype)
+        return ops.cast(share * value_at(setting["base"], iteration, epoch, wide), dtype)
     return ops.cast(_SCHEDULES[setting["kind"]](setting, count), dtype)
 
 

@@ -59,7 +59,7 @@ def test_gradients(case, name):
         parts = zip(keras.tree.flatten(model.loss), case.labels, outputs, strict=True)
         return (sum(of(label, output) for of, label, output in parts),) * 2
 
-    loss, gradients = differentiated(score, [keras.ops.convert_to_tensor(v) for v in variables])
+    loss, gradients = differentiated(score, [variable.value for variable in variables])
     loss, *gradients = map(keras.ops.convert_to_numpy, [loss, *gradients])
     flat = case.arrays["gradient"].ravel() / len(case.inputs[0])
     expected = [each.rearranged(each.slot.view(flat)) for each in bindings]
