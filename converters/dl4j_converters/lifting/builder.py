@@ -119,6 +119,12 @@ class Lift:
             source = step.inputs[0]
         return x if self.draft.wants_chain else self.copy(x)
 
+    def input_behind(self, x: Held) -> str:
+        """The network input that is reached by going back through each step's first input."""
+        while step := self.draft.steps.get(x.vertex):
+            x = step.inputs[0]
+        return x.vertex
+
     def inside(self, layer: Any) -> Lift:
         """For the layer that a wrapper holds."""
         return replace(self, source=layer)

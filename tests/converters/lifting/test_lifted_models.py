@@ -85,6 +85,14 @@ def test_a_new_head_needs_save_without_like(path):
     assert_matches(in_dl4j(path, x)[0], outputs(model, x)[0])
 
 
+def test_the_last_step_names_an_input_as_dl4j_insists(path):
+    model = chain((None, 3), layers.Dense(2), lambda x: x[:, -1])
+    dl4j_import.save(model, path)
+    network = dl4j_import.read(path).network
+    names = [getattr(each, "mask_array_input_name", None) for each in network.vertices.values()]
+    assert network.inputs[0] in names
+
+
 def test_dropout_is_written_as_the_chance_to_keep(path):
     dl4j_import.save(chain((3,), layers.Dropout(0.25), layers.Dense(2)), path)
     assert dl4j_import.describe(path).to_dict()["layers"][0]["dropout"]["value"] == 0.75

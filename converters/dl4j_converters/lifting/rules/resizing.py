@@ -143,6 +143,8 @@ def picked(lift: Lift, x: Held, axis: int, index: int) -> Held:
     """One cell of an axis, which is then gone."""
     if x.rank == 2 and index == -1 and x.shape[axis] is None:
         x = layout.arranged(lift, x, (1 - axis, axis))
-        return lift.add(node("LastTimeStepVertex"), x, role="last_step")
+        # DL4J insists on the name of an input, whose mask it would use.
+        made = node("LastTimeStepVertex", mask_array_input_name=lift.input_behind(x))
+        return lift.add(made, x, role="last_step")
     y = sliced(lift, x, axis, slice(index, index + 1 or None))
     return layout.reshaped(lift, y, y.shape[:axis] + y.shape[axis + 1 :])
