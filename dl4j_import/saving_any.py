@@ -71,7 +71,8 @@ def _compare(model: keras.Model, lifted: Lifted, path: Path, release: str | None
 
         return run
 
-    read_back.check(model, reopen, "a DL4J zip", required=False)
+    advice = "Save parts of the model to find the layer at which the two differ"
+    read_back.check(model, reopen, "a DL4J zip", required=False, advice=advice)
 
 
 def _moved(array: np.ndarray, order: tuple[int, ...]) -> np.ndarray:

@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dl4j_converters.errors import ExportError, ModelError, ModelWarning, located
+from dl4j_converters.lowering.origin import origin_of
 from dl4j_converters.lowering.precision import without_tf32
 from dl4j_import.difference import relative_error
 from dl4j_import.exporters import ports, probes
@@ -36,13 +37,22 @@ class CannotCheckError(ExportError):
     """Nothing shows that the file is wrong, but nothing can show that it is right."""
 
 
-def check(model: keras.Model, reopen: Callable[[], Run], title: str, required: bool) -> None:
-    """Unless it is `required`, a comparison that cannot be made costs only a warning."""
+def check(
+    model: keras.Model,
+    reopen: Callable[[], Run],
+    title: str,
+    required: bool,
+    advice: str = "Give every size with --input-shape (input_shapes=), or choose another format",
+) -> None:
+    """Unless it is `required`, a comparison that cannot be made costs only a warning.
+
+    `advice` follows the news that an output is wrong.
+    """
     # No product may be rounded to TensorFloat-32, and TensorFlow's formats have to run on a CPU.
     exact = keras.device("cpu:0") if keras.backend.backend() == "tensorflow" else without_tf32()
     try:
         with exact, located(f"written as {title}"):
-            _check(model, reopen)
+            _check(model, reopen, advice)
     except CannotCheckError as error:
         message = f"the export cannot be compared with the model: {error.args[0]}"
         if required:
@@ -50,7 +60,7 @@ def check(model: keras.Model, reopen: Callable[[], Run], title: str, required: b
         warnings.warn(message, ModelWarning, stacklevel=3)
 
 
-def _check(model: keras.Model, reopen: Callable[[], Run]) -> None:
+def _check(model: keras.Model, reopen: Callable[[], Run], advice: str) -> None:
     if not getattr(model, "inputs", None):
         raise CannotCheckError("the model does not declare its inputs")
     with refusing("the model does not open again"):
@@ -61,7 +71,7 @@ def _check(model: keras.Model, reopen: Callable[[], Run]) -> None:
         shapes = ", ".join(str(list(x.shape)) for x in inputs)
         with refusing(f"the model fails on input of shape {shapes}"):
             actual = run(inputs)
-        unsteady += _compare(model, inputs, actual, expected)
+        unsteady += _compare(model, inputs, actual, expected, advice)
         compared |= {n for n, y in zip(names, expected, strict=True) if np.isfinite(y).any()}
     if blank := [name for name in names if name not in compared]:
         message = f"output {blank[0]!r} is NaN or infinite on random input, so it was not compared"
@@ -106,10 +116,8 @@ def probe(model: keras.Model, batch: int, size: int) -> tuple[Arrays, Arrays]:
     for shapes in probes.candidate_shapes(model, batch, size):
         if case := _accepted(model, shapes):
             return case
-    raise CannotCheckError(
-        "no input was found that the model accepts; give every size with --input-shape "
-        "(input_shapes=)"
-    )
+    way = "with --input-shape (input_shapes=)" if origin_of(model) else "in its keras.Input"
+    raise CannotCheckError(f"no input was found that the model accepts; give every size {way}")
 
 
 def _accepted(model: keras.Model, shapes: probes.Shapes) -> tuple[Arrays, Arrays] | None:
@@ -126,7 +134,9 @@ def _accepted(model: keras.Model, shapes: probes.Shapes) -> tuple[Arrays, Arrays
     return None
 
 
-def _compare(model: keras.Model, inputs: Arrays, actual: Arrays, expected: Arrays) -> list[str]:
+def _compare(
+    model: keras.Model, inputs: Arrays, actual: Arrays, expected: Arrays, advice: str
+) -> list[str]:
     """Raises at a wrong output, and names those that the model itself does not reproduce."""
     unsteady = []
     rows = zip(ports.output_names(model), actual, expected, strict=True)
@@ -142,10 +152,7 @@ def _compare(model: keras.Model, inputs: Arrays, actual: Arrays, expected: Array
             continue
         else:
             found = f"is off by {error:.2g} of its largest value, where {tolerance:g} is allowed"
-        raise ExportError(
-            f"output {name!r} {found}, so nothing was kept. Give every size with --input-shape "
-            "(input_shapes=), or choose another format"
-        )
+        raise ExportError(f"output {name!r} {found}, so nothing was kept. {advice}")
     return unsteady
 
 

@@ -16,6 +16,7 @@ from dl4j_converters.lifting.refusals import why_not
 from dl4j_converters.network.naming import ROLE_SEPARATOR, Names
 from dl4j_converters.network.node import Layer, Operation, Preprocessor, checked_output_type
 from dl4j_converters.network.types import TensorType
+from dl4j_layers.keras_internals import all_layers
 
 Rule = TypeVar("Rule", bound=Callable[..., Any])
 # By the name of a DL4J parameter, its values as the layer that `lowering` makes would hold them.
@@ -43,7 +44,7 @@ def rule_for(operation: Any) -> Callable[..., Any]:
     found = _rules.get(cls.__name__ if is_private else cls)
     if found is None:
         raise UnsupportedError(why_not(operation))
-    if getattr(operation, "quantization_mode", None):
+    if any(getattr(part, "quantization_mode", None) for part in all_layers(operation)):
         raise UnsupportedError("DL4J has no quantized layers; save the model before quantizing it")
     return found
 

@@ -26,6 +26,10 @@ MASKED = (
     "a mask reaches it, and DL4J masks in another way: it takes the mask as an argument, and "
     "clears the state where Keras keeps it; train without mask_zero and Masking"
 )
+ATTENTION_MASK = (
+    "DL4J's attention has no causal mask, and none for pairs of steps; train without "
+    "use_causal_mask and attention_mask"
+)
 OWN_MASK = "it takes a mask as an input, which DL4J's layers do not; load the model without masks"
 
 

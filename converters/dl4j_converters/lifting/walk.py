@@ -18,6 +18,8 @@ from dl4j_layers.keras_internals import calls_last_to_first, functional
 
 _L = keras.layers
 _RANDOM_IN_TRAINING = ("Dropout", "Noise", "Random", "BatchNormalization")
+_NARROW_INTEGERS = ("int8", "int16", "uint8", "uint16", "uint32", "uint64")
+_MAY_OVERFLOW = ("Add", "Subtract", "Multiply", "Negative", "Square", "Power", "Matmul", "Dot")
 # Keras changes these layers' results under a mask. The others only pass it on, or drop it.
 _READ_MASKS = (
     *(_L.RNN, _L.Bidirectional, _L.GlobalAveragePooling1D, _L.Softmax, _L.MultiHeadAttention),
@@ -40,6 +42,10 @@ def graph_of(model: Any) -> Any:
             "it has no graph of layers. Give a Sequential model a keras.Input as its first layer, "
             "and write a subclass of Model with the functional API"
         )
+    if not type(model).call.__module__.startswith("keras."):
+        raise UnsupportedError(
+            "its own `call` is Python code, which DL4J cannot run; put those steps into its graph"
+        )
     return graph
 
 
@@ -59,6 +65,7 @@ def run_model(lift: Lift, model: Any, inputs: Sequence[Held]) -> list[Held]:
             lambda each: values.get(id(each), each), (call.arguments.args, call.arguments.kwargs)
         )
         try:
+            _check_integers(call)
             inner = replace(lift, source=operation, name=operation.name)
             results = keras.tree.flatten(applied(inner, *arguments, **options))
             for tensor, result in zip(call.outputs, results, strict=True):
@@ -79,6 +86,16 @@ def run_model(lift: Lift, model: Any, inputs: Sequence[Held]) -> list[Held]:
     return [values[id(tensor)] for tensor in graph.outputs]
 
 
+def _check_integers(call: Any) -> None:
+    """Small random inputs would not show that a result overflows."""
+    dtype = call.outputs[0].dtype
+    if dtype in _NARROW_INTEGERS and type(call.operation).__name__ in _MAY_OVERFLOW:
+        raise UnsupportedError(
+            f"it computes in {dtype}, which wraps around, and DL4J in floats; first use "
+            'keras.ops.cast(x, "float32")'
+        )
+
+
 def _needed_calls(graph: Any) -> tuple[list[Any], set[int]]:
     """First to last, without those that only compute Keras's masks; and their tensors' ids."""
     needed, calls, given = set(map(id, graph.outputs)), [], set(map(id, graph.inputs))
@@ -93,6 +110,8 @@ def _needed_calls(graph: Any) -> tuple[list[Any], set[int]]:
 def applied(lift: Lift, *arguments: Any, training: bool | None = None, **options: Any) -> Any:
     """The results of `lift.source`. One that DL4J cannot give is an error, raised if it is used."""
     operation = lift.source
+    if options.get("use_causal_mask") or options.get("attention_mask") is not None:
+        raise UnsupportedError(refusals.ATTENTION_MASK)
     masks = keras.tree.flatten([options.pop(key) for key in list(options) if key.endswith("mask")])
     inputs = [x for x in keras.tree.flatten((arguments, options)) if isinstance(x, Held)]
     is_masked = any(x.is_masked for x in inputs) or any(
@@ -108,6 +127,11 @@ def applied(lift: Lift, *arguments: Any, training: bool | None = None, **options
     apply = rule_for(operation)
     if is_masked and isinstance(operation, _READ_MASKS):
         raise UnsupportedError(refusals.MASKED)
+    if isinstance(operation, _L.BatchNormalization) and operation.trainable:
+        if is_masked:
+            lift.trains_otherwise("DL4J's statistics also count the masked steps")
+        if getattr(operation, "renorm", False):
+            lift.trains_otherwise("DL4J has no renorm")
     if training and any(word in type(operation).__name__ for word in _RANDOM_IN_TRAINING):
         raise UnsupportedError("it is called with training=True, which DL4J's output() is not")
     if any(x.lowest_margins for x in inputs) and "MaxPooling" not in type(operation).__name__:

@@ -7,6 +7,7 @@ from keras import layers, ops
 
 import bigdl_recorded
 import dl4j_import
+from dl4j_converters.lifting.driver import lift
 from dl4j_import import ExportError, ModelWarning, UnsupportedError
 from dl4j_import.cli import main
 from helpers import SHAPES, assert_matches, random
@@ -98,6 +99,17 @@ def test_dropout_is_written_as_the_chance_to_keep(path):
     assert dl4j_import.describe(path).to_dict()["layers"][0]["dropout"]["value"] == 0.75
 
 
+@pytest.mark.parametrize("noise_shape", [(3,), (4, 3), (1, 4, 3)])
+def test_dropout_that_the_examples_share_is_not_taken_for_a_plain_one(noise_shape):
+    lifted = lift(chain((4, 3), layers.Dropout(0.5, noise_shape), layers.Dense(2)))
+    assert "noise_shape" in lifted.training_warnings[0]
+
+
+def test_batch_norm_under_a_mask_trains_otherwise():
+    lifted = lift(chain((4, 3), layers.Masking(), layers.BatchNormalization()))
+    assert "masked steps" in lifted.training_warnings[0]
+
+
 def test_every_fault_is_named_at_once_and_nothing_is_written(path):
     inner = keras.Sequential([layers.GRU(2, name="gated")], name="inner")
     model = chain(
@@ -121,12 +133,42 @@ class Doubled(layers.Dense):
         return 2 * super().call(inputs)
 
 
+class Clipped(keras.Model):
+    def call(self, inputs, training=None):
+        return super().call(ops.clip(inputs, -10, 10))
+
+
+@keras.saving.register_keras_serializable("tests")
+class ClippedRNN(layers.SimpleRNN):
+    def call(self, sequences, initial_state=None, mask=None, training=False):
+        return super().call(ops.clip(sequences, -10, 10))
+
+
+def of_bytes(step):
+    x = keras.Input((3,), dtype="uint8")
+    return keras.Model(x, step(x))
+
+
+def attention(**options):
+    return chain((4, 3), lambda x: layers.MultiHeadAttention(2, 3)(x, x, **options))
+
+
+def quantized(model):
+    model.quantize("int8")
+    return model
+
+
 def relu(x):
     return x * x
 
 
 REFUSED = {
     "Python code, which": lambda: chain((3,), Doubled(2)),
+    "own `call`": lambda: Clipped(x := keras.Input((3,)), layers.Dense(2)(x)),
+    "its logic is Python": lambda: chain((4, 3), layers.Bidirectional(ClippedRNN(2))),
+    "uint8, which wraps": lambda: of_bytes(lambda x: layers.Dense(2)(x * 2)),
+    "no causal mask": lambda: attention(use_causal_mask=True),
+    "no quantized": lambda: quantized(attention()),
     "activation is Python code": lambda: chain((3,), layers.Dense(2, relu)),
     "training=True": lambda: chain((3,), lambda x: layers.Dropout(0.5)(x, training=True)),
     "cell state": lambda: chain((4, 3), lambda x: layers.LSTM(2, return_state=True)(x)[2]),
@@ -151,7 +193,7 @@ def test_refused(words, path):
 def test_a_zip_that_computes_something_else_is_not_kept(path):
     model = chain((3,), dense := layers.Dense(2))
     dense.call = lambda inputs, training=None: ops.matmul(inputs, dense.kernel)
-    with pytest.raises(ExportError, match="nothing was kept"):
+    with pytest.raises(ExportError, match=r"nothing was kept\. Save parts of the model"):
         dl4j_import.save(model, path)
     assert not path.exists()
 

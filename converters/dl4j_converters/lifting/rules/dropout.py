@@ -28,7 +28,10 @@ def _noise(lift: Lift, x: Held, amount: float, kind: str, **options: float) -> H
 def lift_dropout(layer: Any, lift: Lift, x: Held) -> Held:
     """DL4J's p is the chance to keep a value, and Keras's rate the chance to drop it."""
     kind = "AlphaDropout" if isinstance(layer, _L.AlphaDropout) else "Dropout"
-    pairs = zip((layer.noise_shape or ())[::-1], (None, *x.shape)[::-1], strict=False)
+    sizes = (None, *x.shape)
+    # A shorter noise_shape is broadcast over the axes before it.
+    noise = sizes if layer.noise_shape is None else (1,) * len(sizes) + tuple(layer.noise_shape)
+    pairs = zip(noise[::-1], sizes[::-1], strict=False)
     shared = [x.rank - 1 - back for back, (size, own) in enumerate(pairs) if size == 1 != own]
     own = [axis for axis in range(x.rank) if axis not in shared]
     if shared and kind == "Dropout" and len(own) == 1 and -1 not in shared:

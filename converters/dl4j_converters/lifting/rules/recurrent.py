@@ -13,7 +13,7 @@ from dl4j_converters.authoring.factory import node
 from dl4j_converters.errors import UnsupportedError
 from dl4j_converters.lifting import layout, refusals
 from dl4j_converters.lifting.arithmetic import combined, joined, numbers
-from dl4j_converters.lifting.builder import Lift, rule
+from dl4j_converters.lifting.builder import Lift, rule, rule_for
 from dl4j_converters.lifting.held import Held
 from dl4j_converters.lifting.rules.activations import name_of, single
 from dl4j_converters.lifting.rules.resizing import picked, reversed_in_time
@@ -37,6 +37,8 @@ def cell_activation(function: Any) -> Activation:
 
 def _one_way(lift: Lift, layer: Any) -> tuple[Any, dict[str, Any]]:
     """DL4J's layer, which gives the whole sequence, and its weights."""
+    # Bidirectional may hold a subclass with a `call` of its own.
+    rule_for(layer)
     cell = layer.cell
     if type(cell) not in (*_LSTM_CELLS, *_SIMPLE_CELLS):
         raise UnsupportedError(refusals.why_not(cell))
