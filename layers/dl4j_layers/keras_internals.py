@@ -47,6 +47,14 @@ def calls_last_to_first(model: Any) -> list[Any]:
     return [node for depth in sorted(levels) for node in levels[depth]]
 
 
+@functools.cache
+def records_defaults() -> bool:
+    """Older releases note `training=False` for a call that left it out, so it shows no choice."""
+    layer = keras.layers.Dropout(0.0, name="probe")
+    layer(keras.Input((1,), name="probe_input"))
+    return "training" in layer._inbound_nodes[0].arguments.kwargs
+
+
 def maker_of(tensor: Any) -> Any:
     return tensor._keras_history.operation
 

@@ -14,7 +14,7 @@ from dl4j_converters.lifting.builder import Lift, rule_for
 from dl4j_converters.lifting.held import Held
 from dl4j_converters.network.tensors import source_order
 from dl4j_converters.network.types import TensorType
-from dl4j_layers.keras_internals import calls_last_to_first, functional
+from dl4j_layers.keras_internals import calls_last_to_first, functional, records_defaults
 
 _L = keras.layers
 _RANDOM_IN_TRAINING = ("Dropout", "Noise", "Random", "BatchNormalization")
@@ -150,5 +150,4 @@ def applied(lift: Lift, *arguments: Any, training: bool | None = None, **options
 
 
 def _was_told_not_to_train(operation: Any, training: bool | None) -> bool:
-    """Keras also records a layer's own default, so only a model's argument shows a choice."""
-    return training is False and isinstance(operation, keras.Model)
+    return training is False and (isinstance(operation, keras.Model) or not records_defaults())

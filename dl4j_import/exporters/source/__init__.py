@@ -25,6 +25,11 @@ _REQUIRE_CHANNELS_LAST = [
     """        raise ValueError('These layers need the image_data_format "channels_last"')""",
     "",
 ]
+_USE_FLOAT64 = [
+    "    # Keras can add float64 penalties only to a loss that was compiled in float64.",
+    "    floatx = keras.config.floatx()",
+    '    keras.config.set_floatx("float64")',
+]
 # Keras recurses once for each layer of depth, and Python allows 1,000 calls.
 _LAYERS_WITHIN_RECURSION_LIMIT = 500
 
@@ -80,7 +85,7 @@ def _module(model: keras.Model) -> str:
     if model.dtype_policy.name != "float32":
         settings += statement("model.dtype_policy = ", model.dtype_policy.name)
     if is_compiled:
-        settings += ["", *_compiling(training, writer)]
+        settings += ["", *_compiling(model, training, writer)]
     if settings:
         body += [*statement("model = ", made), *settings]
     body += statement("return ", Code("model") if settings else made)
@@ -107,9 +112,13 @@ def _module(model: keras.Model) -> str:
     return "\n".join(lines)
 
 
-def _compiling(training: Training, writer: GraphWriter) -> list[str]:
+def _compiling(model: keras.Model, training: Training, writer: GraphWriter) -> list[str]:
     lines = [f"{INDENT}# Where this is not exactly how the model was being trained:"]
     for text in training.differences:
         lines += wrapped(text, f"{INDENT}# - ", f"{INDENT}#   ")
     call = Call(Code("model.compile"), (), writer.expression(training.arguments))
-    return [*(lines if training.differences else []), *statement("", call)]
+    lines = [*(lines if training.differences else []), *statement("", call)]
+    is_double = any(weight.dtype == "float64" for weight in model.weights)
+    if is_double and (training.regularizers or any(w.regularizer for w in model.weights)):
+        return [*_USE_FLOAT64, *lines, "    keras.config.set_floatx(floatx)"]
+    return lines

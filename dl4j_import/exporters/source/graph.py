@@ -15,7 +15,7 @@ from dl4j_import.exporters.read_back import refusing
 from dl4j_import.exporters.source.constructors import arguments_of, is_same, required, snake_case
 from dl4j_import.exporters.source.namespace import Namespace
 from dl4j_import.exporters.source.syntax import Call, Code, statement
-from dl4j_layers.keras_internals import calls_last_to_first, functional
+from dl4j_layers.keras_internals import calls_last_to_first, functional, records_defaults
 
 _MOST_NUMBERS_IN_A_CALL = 8
 
@@ -133,6 +133,10 @@ class GraphWriter:
             # Keras hands masks on by itself.
             and not (key.endswith("mask") and all(x is None for x in keras.tree.flatten(value)))
         }
+        training = node.arguments.kwargs.get("training")
+        if training is not None and not records_defaults():
+            # Even where it is the default, it overrides what `fit` passes.
+            keywords["training"] = training
         if isinstance(operation, keras.layers.Layer):
             function = self.expression(operation)
         elif hasattr(keras.ops, name := snake_case(type(operation).__name__)):

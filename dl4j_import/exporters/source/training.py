@@ -150,6 +150,8 @@ def _add_penalties(model: keras.Model, plan: Mapping[str, Any], training: Traini
                 training.differences.append("Weight decay and scheduled penalties are left out.")
             elif key not in layer.get_config():
                 training.differences.append("A layer that takes no regularizer has no penalty.")
+            elif layer.variable_dtype == "float16":
+                training.differences.append("Keras cannot add float16 penalties to a loss.")
             else:
                 sizes[term["kind"]] += term["coefficient"]
         if any(sizes.values()):

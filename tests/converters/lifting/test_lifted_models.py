@@ -105,6 +105,12 @@ def test_dropout_that_the_examples_share_is_not_taken_for_a_plain_one(noise_shap
     assert "noise_shape" in lifted.training_warnings[0]
 
 
+def test_dropout_that_keras_never_applies_is_left_out():
+    model = chain((50,), lambda x: layers.Dropout(0.5, name="off")(x, training=False))
+    drops = not np.all(model(np.ones((1, 50)), training=True))
+    assert ("off" in lift(model).steps) == drops
+
+
 def test_batch_norm_under_a_mask_trains_otherwise():
     lifted = lift(chain((4, 3), layers.Masking(), layers.BatchNormalization()))
     assert "masked steps" in lifted.training_warnings[0]

@@ -19,7 +19,7 @@ from dl4j_import.cli import main
 from dl4j_import.difference import relative_error
 from dl4j_import.exporters.source import syntax
 from generated_source import assert_passes_ruff, outputs_elsewhere
-from helpers import ROOT, python
+from helpers import ROOT, chain, layer, model_zip, python, sgd
 from recorded import DATA, LATEST, Recorded, matched_recordings
 from trained import Trained
 
@@ -227,6 +227,37 @@ def test_a_compiled_model_keeps_its_settings(tmp_path):
     loaded = module_of(tmp_path / "net.py")["load_model"]()
     for _ in range(2):
         np.testing.assert_allclose(loaded.train_on_batch(x, y), model.train_on_batch(x, y), 1e-5)
+
+
+def test_a_float64_model_with_penalties_trains_from_its_source(tmp_path):
+    trained = Trained.named("layer_frozen_batch_norm")
+    dl4j_import.export(trained.load(), tmp_path / "net.py", check=False)
+    model = module_of(tmp_path / "net.py")["load_model"]()
+    assert keras.config.floatx() == "float32"
+    score = model.train_on_batch(*trained.batch(0))
+    assert score == pytest.approx(trained.expected_scores()[0], abs=1e-4)
+    assert_passes_ruff(tmp_path)
+
+
+def test_a_float16_model_trains_from_its_source_without_its_penalties(tmp_path):
+    size = {"@class": "org.nd4j.linalg.schedule.FixedSchedule", "value": 0.1}
+    l2 = {"@class": "org.nd4j.linalg.learning.regularization.L2Regularization", "l2": size}
+    loss = {"@class": "org.nd4j.linalg.lossfunctions.impl.LossMSE"}
+    line = layer("OutputLayer", nin=1, nout=1, lossFn=loss, iupdater=sgd(0.1), regularization=[l2])
+    source = model_zip(chain(line) | {"dataType": "HALF"}, np.float16([2, 1]))
+    dl4j_import.export(dl4j_import.load(source), tmp_path / "net.py", check=False)
+    assert "# - Keras cannot add float16 penalties" in (tmp_path / "net.py").read_text()
+    model = module_of(tmp_path / "net.py")["load_model"]()
+    assert model.train_on_batch(np.ones((1, 1)), np.ones((1, 1))) == (2 + 1 - 1) ** 2
+
+
+def test_a_layer_that_was_told_not_to_train_stays_so(tmp_path):
+    inputs = keras.Input((50,))
+    model = keras.Model(inputs, layers.Dense(2)(layers.Dropout(0.5)(inputs, training=False)))
+    dl4j_import.export(model, tmp_path / "net.py")
+    loaded, x = module_of(tmp_path / "net.py")["load_model"](), np.ones((1, 50))
+    is_steady = [np.allclose(each(x, training=True), each(x)) for each in (model, loaded)]
+    assert is_steady[0] == is_steady[1]
 
 
 @pytest.mark.exhaustive
