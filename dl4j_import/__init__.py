@@ -39,6 +39,7 @@ from dl4j_converters.validation import Problem
 from dl4j_import.api import describe, load, read
 from dl4j_import.authoring import validate, write
 from dl4j_import.exporters import export
+from dl4j_import.exporters.quantization.result import Quantization
 from dl4j_import.migration.manifest import MigratedModel, Migration
 from dl4j_import.migration.running import migrate
 from dl4j_import.pipeline import Pipeline
@@ -72,6 +73,7 @@ __all__ = [
     "Prediction",
     "Preprocessor",
     "Problem",
+    "Quantization",
     "Report",
     "Sentences",
     "ShapeError",

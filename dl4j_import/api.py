@@ -15,6 +15,7 @@ from dl4j_converters.formats.table import describe_model, open_model, read_dl4j
 from dl4j_converters.network.shapes import InputShapes
 from dl4j_converters.options import NormalizerChoice, Options, Reading
 from dl4j_import.devices import mention_unused_gpu
+from dl4j_import.lineage import note_lineage
 from dl4j_import.report import Report, make_report
 
 if TYPE_CHECKING:
@@ -124,6 +125,7 @@ def load(
     )
     with open_model(source, options) as stored:
         model, messages = build(stored, options)
+    note_lineage(model, source, options)
     warn(messages)
     mention_unused_gpu()
     return model

@@ -16,6 +16,7 @@ from dl4j_converters.formats.dl4j.legacy.releases import RELEASES, release_index
 from dl4j_converters.network.types import Shape
 from dl4j_import.cli import normalizers
 from dl4j_import.exporters import Format
+from dl4j_import.exporters.quantization.calibration import holds_arrays
 from dl4j_import.migration.corrections import FILE_NAME
 from dl4j_import.migration.job import SUFFIXES
 
@@ -132,6 +133,10 @@ def _add_convert_flags(parser: argparse.ArgumentParser) -> None:
     formats = [*get_args(Format), "json", "yaml", "zip", "npz"]
     add("--format", choices=formats, help="instead of going by the suffix")
     add("--dtype", choices=["float32"], help="round the model to this for ONNX or LiteRT")
+    summary = "store the weights of an ONNX or LiteRT file in this type"
+    add("--quantize", choices=["float16", "int8"], help=summary)
+    summary = "typical inputs, to quantize activations too: arrays, or what predict reads"
+    _repeatable(parser, "--calibration", "PATH", summary)
     summary = "do not run the export to compare it with the model"
     add("--no-check", dest="check", action="store_false", help=summary)
     add("--force", action="store_true", help="replace an existing output")
@@ -156,12 +161,6 @@ def _add_predict_flags(parser: argparse.ArgumentParser) -> None:
     summary = "an image, a CSV file, a text file with a sentence on each line, or a folder of them"
     add("inputs", metavar="INPUT", nargs="+", help=summary)
     add("--batch-size", type=int, default=32, help="how many to run at a time (default: 32)")
-    summary = "the CSV column to leave out: its name, its index from 0 (-1: last), or FIRST:LAST"
-    add("--label-column", metavar="COLUMN", type=_columns, help=summary)
-    summary = "the number of rows above a CSV file's data (default: its title and header)"
-    add("--skip-rows", metavar="N", type=_at_least_zero(int), help=summary)
-    summary = "a CSV file's decimal mark, . or , where its cells do not tell it"
-    add("--decimal", metavar="MARK", choices=[".", ","], help=summary)
     printed = parser.add_mutually_exclusive_group().add_argument
     printed("--json", action="store_true", help="print JSON")
     printed("--csv", action="store_true", help="print CSV, with every score")
@@ -181,6 +180,12 @@ def _add_loader_flags(parser: argparse.ArgumentParser) -> None:
     summary = "keep each word's case, digits and punctuation (no CommonPreprocessor)"
     add("--no-preprocessor", dest="preprocessor", action="store_false", help=summary)
     add("--keep-unknown", action="store_true", help="give unknown words a vector")
+    summary = "the CSV column to leave out: its name, its index from 0 (-1: last), or FIRST:LAST"
+    add("--label-column", metavar="COLUMN", type=_columns, help=summary)
+    summary = "the number of rows above a CSV file's data (default: its title and header)"
+    add("--skip-rows", metavar="N", type=_at_least_zero(int), help=summary)
+    summary = "a CSV file's decimal mark, . or , where its cells do not tell it"
+    add("--decimal", metavar="MARK", choices=[".", ","], help=summary)
 
 
 def _check_loader(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> None:
@@ -190,12 +195,14 @@ def _check_loader(parser: argparse.ArgumentParser, arguments: argparse.Namespace
     if arguments.word_vectors and (arguments.max_length or 0) < 1:
         parser.error("--word-vectors needs a --max-length of 1 or more: maxSentenceLength in Java")
     for_images = arguments.crop or arguments.image_shape
-    if arguments.command == "predict":
-        table = {"label": arguments.label_column}
-        table |= {"skip_rows": arguments.skip_rows, "decimal": arguments.decimal}
-        arguments.table = {name: value for name, value in table.items() if value is not None}
+    table = {"label": arguments.label_column}
+    table |= {"skip_rows": arguments.skip_rows, "decimal": arguments.decimal}
+    arguments.table = {name: value for name, value in table.items() if value is not None}
+    if arguments.command == "predict" or not holds_arrays(arguments.calibration):
         if sum(map(bool, (for_images, arguments.word_vectors, arguments.table))) > 1:
             parser.error("give the flags for images, for sentences or for tables, not a mixture")
+    elif arguments.table:
+        parser.error("the flags for tables need a CSV file as --calibration")
     elif bool(arguments.word_vectors) != (arguments.raw == "sentences"):
         parser.error("--raw sentences and --word-vectors need each other")
     elif for_images and arguments.raw != "images":

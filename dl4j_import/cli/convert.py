@@ -25,6 +25,7 @@ from dl4j_import.cli.predict import chosen_loader
 from dl4j_import.cli.terminal import Session, complain, printable
 from dl4j_import.exporters import chosen_format
 from dl4j_import.exporters.companions import companion_of
+from dl4j_import.exporters.quantization.calibration import holds_arrays
 from dl4j_import.migration.pairing import Pair, paired_files
 
 
@@ -96,7 +97,7 @@ def _forget_keras_models() -> None:
 
 
 def _convert(source: str, output: Path, arguments: Namespace, session: Session) -> None:
-    others = (arguments.weights, arguments.labels, arguments.word_vectors)
+    others = (arguments.weights, arguments.labels, arguments.word_vectors, *arguments.calibration)
     sources = [*arguments.models, *others, *normalizer_files(arguments.normalize)]
     protect_sources(output, sources)
     names = ("weights", "dl4j_version", "pretrained_embeddings")
@@ -132,7 +133,13 @@ def _convert(source: str, output: Path, arguments: Namespace, session: Session) 
         with _stopping_at_warnings(arguments.strict):
             dl4j_import.write(checkpoint, output, overwrite=arguments.force)
     else:
-        kind = chosen_format(output, arguments.format, arguments.dtype)
+        kind = chosen_format(
+            output,
+            arguments.format,
+            arguments.dtype,
+            arguments.quantize,
+            bool(arguments.calibration),
+        )
         check_target(output, arguments.force)
         if companion := companion_of(output, kind):
             protect_sources(companion, sources)
@@ -140,7 +147,8 @@ def _convert(source: str, output: Path, arguments: Namespace, session: Session) 
         if arguments.raw and kind != "saved_model":
             raise ExportError("--raw applies only to a SavedModel, whose name has no suffix")
         build: Any = dl4j_import.load
-        if arguments.raw:
+        is_pipeline = arguments.raw or not holds_arrays(arguments.calibration)
+        if is_pipeline:
             loader = chosen_loader(arguments)
             build = partial(dl4j_import.Pipeline, loader=loader, labels=arguments.labels)
         model = build(
@@ -155,19 +163,24 @@ def _convert(source: str, output: Path, arguments: Namespace, session: Session) 
             swap_red_blue=arguments.swap_red_blue,
             **options,
         )
-        if arguments.compile and (arguments.raw or not model.compiled):
+        if arguments.compile and (is_pipeline or not model.compiled):
             complain("note", f"{output} gets no loss or optimizer, in spite of --compile")
         session.check_warnings()
         with _stopping_at_warnings(arguments.strict):
-            dl4j_import.export(
+            quantization = dl4j_import.export(
                 model,
                 output,
                 format=arguments.format,
                 overwrite=arguments.force,
                 dtype=arguments.dtype,
                 check=arguments.check,
-                labels=None if arguments.raw else arguments.labels,
+                labels=None if is_pipeline else arguments.labels,
+                quantize=arguments.quantize,
+                calibration=list(map(Path, arguments.calibration)) or None,
             )
+        if quantization:
+            session.end_progress()
+            print(printable(f"Quantized {output} to {quantization}."))
         if kind == "keras":
             from dl4j_import.exporters.keras_files import needs_dl4j_layers
 
@@ -198,6 +211,8 @@ def _refuse_keras_options(arguments: Namespace, but: str = "") -> None:
         "--kernels": arguments.kernels != "fast",
         "--compile": arguments.compile,
         "--dtype": arguments.dtype,
+        "--quantize": arguments.quantize,
+        "--calibration": arguments.calibration,
         "--raw": arguments.raw,
         "--labels": arguments.labels,
         "the choice of normalizer": arguments.normalize is not None,

@@ -6,7 +6,7 @@ import importlib
 import importlib.util
 import os
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -19,6 +19,8 @@ from dl4j_converters.loaders.labels import LabelSource
 from dl4j_converters.loaders.sentences import Sentences
 from dl4j_import.exporters.companions import companion_of
 from dl4j_import.exporters.labels import add_labels
+from dl4j_import.exporters.quantization.calibration import batches
+from dl4j_import.exporters.quantization.result import Quantization
 from dl4j_import.pipeline import Pipeline
 from dl4j_import.pipeline.labels import labels_for
 
@@ -59,7 +61,9 @@ def export(
     dtype: Literal["float32"] | None = None,
     check: bool = True,
     labels: LabelSource | None = None,
-) -> None:
+    quantize: Literal["float16", "int8"] | None = None,
+    calibration: Any = None,
+) -> Quantization | None:
     """Write `model` in the format that the path's suffix names; without one, as a SavedModel.
 
     The output appears whole or not at all, and the model stays as it is.
@@ -75,9 +79,18 @@ def export(
         check: Opens the output in its own runtime, and fails unless it gives the model's results.
         labels: The classes to store in the output, as `Pipeline` takes them. A pipeline brings
             its own.
+        quantize: Stores the weights of an ONNX or LiteRT file in this type. The file takes and
+            returns float32.
+        calibration: Typical inputs, with which "int8" quantizes the activations too: an array
+            or an array file for each input or, for a pipeline, what its `predict` takes.
+
+    Returns:
+        What the check found of a quantized file; otherwise None.
     """
     target = Path(path)
-    chosen = chosen_format(target, format, dtype)
+    chosen = chosen_format(target, format, dtype, quantize, calibration is not None)
+    examples = [] if calibration is None else batches(model, calibration)
+    float32, result = bool(dtype or quantize), None
     kind, raw = _FORMATS[chosen], None
     if isinstance(model, Pipeline):
         if labels is not None:
@@ -85,7 +98,7 @@ def export(
         raw = _raw_signature(model) if chosen == "saved_model" else None
         model, labels = model.model, model.labels
     names = None if labels is None else labels_for(model, labels)
-    from dl4j_import.exporters import read_back
+    from dl4j_import.exporters import contract, read_back
 
     module = importlib.import_module(f"{__name__}.{kind.module}")
     companion = companion_of(target, chosen)
@@ -94,14 +107,21 @@ def export(
         draft = fresh.with_name(f"model{kind.suffix}")
         reopen = partial(module.reopen, model, draft)
 
+        def annotate() -> None:
+            if chosen == "onnx":
+                mode = f"{quantize}, calibrated" if examples else quantize
+                contract.add_metadata(draft, model, float32, mode)
+            if names:
+                add_labels(companion_of(draft, chosen) or draft, chosen, names)
+
         def write(**options: bool) -> None:
             progress.report(f"Writing {target.name}")
             with read_back.refusing(f"the model cannot be written as {kind.title}"):
                 module.write(model, draft, **options, **({"raw": raw} if raw else {}))
-                if names:
-                    add_labels(companion_of(draft, chosen) or draft, chosen, names)
+                if not quantize:
+                    annotate()
 
-        write(**({"float32": True} if dtype else {}))
+        write(**({"float32": True} if float32 else {}))
         if check:
             progress.report(f"Checking {target.name}")
             can_unfold = kind.module == "saved_model" and module.may_fold(model)
@@ -117,9 +137,17 @@ def export(
                 read_back.check(model, reopen, kind.title, required=False)
             if raw:
                 raw.check(draft)
+        if quantize:
+            from dl4j_import.exporters.quantization.rewriting import quantize_in_place
+
+            progress.report(f"Quantizing {target.name}")
+            result = quantize_in_place(model, draft, quantize, examples, reopen if check else None)
+            annotate()
+            result = result and replace(result, size=draft.stat().st_size)
         draft.replace(fresh)
         if companion and (drafted := companion_of(draft, chosen)):
             drafted.replace(fresh.with_name(companion.name))
+    return result
 
 
 def _raw_signature(pipeline: Pipeline) -> Any:
@@ -129,7 +157,13 @@ def _raw_signature(pipeline: Pipeline) -> Any:
     return RawSignature(pipeline, loader) if isinstance(loader, Images | Sentences) else None
 
 
-def chosen_format(path: Path, format: str | None, dtype: str | None = None) -> str:
+def chosen_format(
+    path: Path,
+    format: str | None,
+    dtype: str | None = None,
+    quantize: str | None = None,
+    calibrated: bool = False,
+) -> str:
     """Refuses, before Keras is imported, what cannot be written whatever the model is."""
     if format is not None and format not in _FORMATS:
         raise ExportError(f"format must be one of {', '.join(_FORMATS)}, not {format!r}")
@@ -152,6 +186,19 @@ def chosen_format(path: Path, format: str | None, dtype: str | None = None) -> s
         raise ExportError(f"dtype must be 'float32' or None, not {dtype!r}")
     if dtype and chosen not in ("onnx", "tflite"):
         raise ExportError(f"--dtype (dtype=) applies only to ONNX and LiteRT, not to {kind.title}")
+    if quantize not in (None, "float16", "int8"):
+        raise ExportError(f"quantize must be 'float16', 'int8' or None, not {quantize!r}")
+    if quantize and chosen not in ("onnx", "tflite"):
+        raise ExportError(
+            f"--quantize (quantize=) applies only to ONNX and LiteRT, not to {kind.title}"
+        )
+    if calibrated and quantize != "int8":
+        raise ExportError('--calibration (calibration=) needs --quantize int8 (quantize="int8")')
+    if chosen in ("saved_model", "onnx", "tflite") and not importlib.util.find_spec("tensorflow"):
+        raise ExportError(
+            f"exporting to {kind.title} needs TensorFlow. Run: pip install tensorflow. A .keras "
+            "file can be written without it"
+        )
     if missing := [name for name in kind.needs if importlib.util.find_spec(name) is None]:
         raise ExportError(
             f"exporting to {kind.title} needs {' and '.join(missing)}. In your clone of "

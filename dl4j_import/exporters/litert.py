@@ -7,6 +7,7 @@ import io
 import re
 import tempfile
 import warnings
+from collections.abc import Callable
 from contextlib import redirect_stdout, suppress
 from pathlib import Path
 from typing import Any
@@ -28,7 +29,12 @@ from dl4j_import.exporters.shipped import open_litert
 _VOLUME_POOLING = (keras.layers.MaxPooling3D, keras.layers.AveragePooling3D)
 
 
-def write(model: keras.Model, path: Path, float32: bool = False) -> None:
+def write(
+    model: keras.Model,
+    path: Path,
+    float32: bool = False,
+    configure: Callable[[Any], None] | None = None,
+) -> None:
     inference = Inference(model, _stand_ins)
     dtypes = {x.dtype for x in (*model.inputs, *model.outputs)}
     if "float64" in dtypes and not float32:
@@ -51,14 +57,17 @@ def write(model: keras.Model, path: Path, float32: bool = False) -> None:
         tf.saved_model.save(tf.Module(), folder, {"serving_default": function}, options)
         converter = tf.lite.TFLiteConverter.from_saved_model(folder)
         converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS]
+        if configure:
+            configure(converter)
         try:
             with redirect_stdout(io.StringIO()):
                 contents = bytearray(converter.convert())
         except Exception as error:
             if lacking := sorted(set(re.findall(r"'tf\.(\w+)' op", str(error)))):
+                advice = " for these shapes; give every size with --input-shape (input_shapes=), or"
                 raise ExportError(
-                    f"LiteRT has no built-in form of {', '.join(lacking)} for these shapes; give "
-                    "every size with --input-shape (input_shapes=), or export ONNX or a SavedModel"
+                    f"LiteRT has no built-in form of {', '.join(lacking)}"
+                    f"{';' if 'string' in dtypes else advice} export ONNX or a SavedModel"
                 ) from error
             raise
     _start_at_sizes_that_fit(contents, model)

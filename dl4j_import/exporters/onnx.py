@@ -17,6 +17,7 @@ from onnx import TensorProto, defs, numpy_helper
 from onnxruntime.capi import onnxruntime_pybind11_state as runtime_errors
 
 from dl4j_converters.errors import ExportError
+from dl4j_import.exporters.contract import name_open_axes
 from dl4j_import.exporters.frozen import freeze
 from dl4j_import.exporters.inference import Inference
 from dl4j_import.exporters.portable_methods import for_converters
@@ -50,6 +51,7 @@ def write(model: keras.Model, path: Path, float32: bool = False) -> None:
     if unknown := sorted(_unknown_operations(converted.graph)):
         raise ExportError(f"ONNX has no {', '.join(unknown)} operation; export a SavedModel")
     del converted.graph.input[len(frozen.inputs) :]
+    name_open_axes(converted.graph, model)
     for name in list(held_back):
         converted.graph.initializer.append(numpy_helper.from_array(held_back.pop(name), name))
     path.write_bytes(converted.SerializeToString())

@@ -113,6 +113,8 @@ def _grown(model: keras.Model, inputs: Arrays) -> tuple[Arrays, Arrays] | None:
 
 
 def probe(model: keras.Model, batch: int, size: int) -> tuple[Arrays, Arrays]:
+    if text := [x.name for x in model.inputs if x.dtype == "string"]:
+        raise CannotCheckError(f"input {text[0]!r} takes strings, and the check makes only numbers")
     for shapes in probes.candidate_shapes(model, batch, size):
         if case := _accepted(model, shapes):
             return case

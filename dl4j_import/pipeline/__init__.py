@@ -154,6 +154,16 @@ def feed_of(pipeline: Pipeline) -> Feed:
     return pipeline._feed
 
 
+def model_inputs(pipeline: Pipeline, items: Any) -> Iterator[list[Any]]:
+    """For each of `items`, as `predict` takes them, the model's inputs as a batch of one."""
+    for item in pipeline._reader.items(items):
+        arrays = item.read()
+        with located(item.name):
+            pipeline._feed.require_fit(arrays[0].shape[1:])
+        inputs = pipeline._feed.typed_inputs(arrays)
+        yield list(inputs) if isinstance(inputs, tuple) else [inputs]
+
+
 def _rereadable(source: Any) -> Any:
     return source.read() if hasattr(source, "read") else source
 

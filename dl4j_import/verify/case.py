@@ -25,7 +25,8 @@ from dl4j_converters.network.shapes import InputShapes, infer_types
 from dl4j_converters.network.types import TensorType, common_shape
 from dl4j_converters.options import Options
 from dl4j_import.api import warn
-from dl4j_import.verify.inputs import Array, Arrays, as_raw, count_arrays, gather, random_inputs
+from dl4j_import.given_arrays import Array, Arrays, count_arrays, gather
+from dl4j_import.verify.inputs import as_raw, random_inputs
 
 
 @dataclass(frozen=True)

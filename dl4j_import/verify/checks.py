@@ -21,6 +21,7 @@ from dl4j_converters.network.scaling import StatedNormalizer
 from dl4j_converters.network.shapes import InputShapes
 from dl4j_converters.network.support import require_supported
 from dl4j_converters.options import Kernels, NormalizerChoice, Options, Reading
+from dl4j_import.given_arrays import Arrays, gather
 from dl4j_import.verify import notes, provenance
 from dl4j_import.verify.case import Case, make_case, with_inputs
 from dl4j_import.verify.dl4j import (
@@ -35,7 +36,6 @@ from dl4j_import.verify.dl4j import (
 )
 from dl4j_import.verify.exported import Export, check_export, fixed_shapes, open_export
 from dl4j_import.verify.helpers import with_helpers
-from dl4j_import.verify.inputs import Arrays, gather
 from dl4j_import.verify.keras_run import full_precision, run, tf32_notes
 from dl4j_import.verify.labels import make_lesson
 from dl4j_import.verify.results import TOLERANCES, Verification, compare, may_be_rounding

@@ -28,9 +28,9 @@ from dl4j_converters.nd4j_arrays import read_array
 from dl4j_converters.network.graph import Network
 from dl4j_converters.nodes.dense import DropoutLayer, PReLULayer
 from dl4j_converters.options import NormalizerChoice
+from dl4j_import.given_arrays import Array
 from dl4j_import.verify import jvm
 from dl4j_import.verify.case import Case
-from dl4j_import.verify.inputs import Array
 
 Classpath = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dl4j_converters.network.parameters import Slot
-from dl4j_import.verify.inputs import Array
+from dl4j_import.given_arrays import Array
 from dl4j_import.verify.results import Drift
 
 # A step is far smaller than its parameter, so errors are relative to how far that has moved.

@@ -17,8 +17,8 @@ from dl4j_converters.network.shapes import infer_types
 from dl4j_converters.network.tensors import order_for
 from dl4j_converters.network.types import Shape, TensorType, common_shape, format_shape
 from dl4j_import.exporters.shipped import Shipped, opener
+from dl4j_import.given_arrays import Array
 from dl4j_import.verify.case import Case
-from dl4j_import.verify.inputs import Array
 from dl4j_import.verify.results import Comparison, Verification, compare
 
 _STATE = re.compile(r".*_state_[hc](_\d+)?")

@@ -12,7 +12,7 @@ from dl4j_converters import progress
 from dl4j_converters.errors import ModelError
 from dl4j_converters.network.tensors import one_or_list
 from dl4j_import.difference import relative_error
-from dl4j_import.verify.inputs import Array
+from dl4j_import.given_arrays import Array
 
 
 def run(model: Any, arrays: Sequence[Array], compiled: bool = False) -> list[Array]:

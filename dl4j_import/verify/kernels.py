@@ -13,7 +13,7 @@ from dl4j_converters.lowering.origin import origin_of
 from dl4j_converters.lowering.precision import keeps_float64
 from dl4j_converters.lowering.reference import has_two_paths
 from dl4j_converters.options import Kernels
-from dl4j_import.verify.inputs import Array
+from dl4j_import.given_arrays import Array
 from dl4j_import.verify.keras_run import full_precision, run, tf32_notes
 from dl4j_import.verify.results import (
     TOLERANCES,

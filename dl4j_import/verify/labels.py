@@ -9,9 +9,10 @@ import numpy as np
 
 from dl4j_converters.formats.dl4j.normalizer_choice import chosen_normalizer
 from dl4j_converters.formats.dl4j.training.settings import read_settings
+from dl4j_import.given_arrays import Array, Arrays, gather
 from dl4j_import.verify.case import Case
 from dl4j_import.verify.dl4j import Lesson
-from dl4j_import.verify.inputs import Array, Arrays, as_raw, gather
+from dl4j_import.verify.inputs import as_raw
 
 _ONE_HOT = ("cross_entropy", "kl_divergence", "multi_label")
 

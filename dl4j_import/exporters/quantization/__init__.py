@@ -1,0 +1,1 @@
+"""Smaller ONNX and LiteRT files, with fewer bits for each number."""

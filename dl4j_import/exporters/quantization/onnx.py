@@ -1,0 +1,92 @@
+"""Quantization by ONNX Runtime's tools, which work on the float32 file."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from onnxruntime import quantization
+from onnxruntime.transformers.float16 import convert_tensor_float_to_float16
+
+from dl4j_import.exporters.quantization.calibration import Batch
+
+
+def quantize_onnx(path: Path, kind: str, data: Sequence[Batch]) -> None:
+    if kind == "float16":
+        model = onnx.load(path)
+        _halve_weights(model.graph)
+        onnx.save(model, path)
+        return
+    with _quiet():
+        if not data:
+            _quantize_weights(path, ["Conv", "MatMul", "Gather", "LSTM"])
+            return
+        quantization.quantize_static(
+            path,
+            path,
+            _Reader(data),
+            # Not the rest, which would round word indices, masks and the final scores.
+            op_types_to_quantize=["Conv", "ConvTranspose", "MatMul", "Gemm", "Gather"],
+            per_channel=True,
+            # With all eight bits, sums overflow on x86 processors that lack VNNI.
+            reduce_range=True,
+            activation_type=quantization.QuantType.QUInt8,
+        )
+        if any(node.op_type in ("Loop", "LSTM") for node in onnx.load(path).graph.node):
+            # Calibration does not look into loops.
+            _quantize_weights(path, ["MatMul", "LSTM"])
+
+
+def _quantize_weights(path: Path, operations: list[str]) -> None:
+    quantization.quantize_dynamic(
+        path,
+        path,
+        operations,
+        per_channel=True,
+        # Older runtimes convolve only with unsigned weights, and these overflow nowhere.
+        weight_type=quantization.QuantType.QUInt8,
+        extra_options={"EnableSubgraph": True},
+    )
+
+
+def _halve_weights(graph: Any) -> None:
+    """The runtime's converter for whole graphs would also round word indices above 2048."""
+    for node in graph.node:
+        for attribute in node.attribute:
+            if attribute.HasField("g"):
+                _halve_weights(attribute.g)
+    for tensor in graph.initializer:
+        # A vector saves little, and may hold a normalizer's statistics.
+        if tensor.data_type != onnx.TensorProto.FLOAT or sum(n > 1 for n in tensor.dims) < 2:
+            continue
+        if np.abs(onnx.numpy_helper.to_array(tensor)).max() <= np.finfo(np.float16).max:
+            name, tensor.name = tensor.name, f"{tensor.name}/float16"
+            convert_tensor_float_to_float16(tensor)
+            cast = onnx.helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT)
+            graph.node.insert(0, cast)
+
+
+class _Reader(quantization.CalibrationDataReader):
+    def __init__(self, data: Sequence[Batch]) -> None:
+        self._batches = iter(data)
+
+    def get_next(self) -> Batch | None:
+        return next(self._batches, None)
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """The tools log advice through the root logger, which would gain a handler for good."""
+    handler, disabled = logging.NullHandler(), logging.root.manager.disable
+    logging.root.addHandler(handler)
+    logging.disable(logging.WARNING)
+    try:
+        yield
+    finally:
+        logging.disable(disabled)
+        logging.root.removeHandler(handler)

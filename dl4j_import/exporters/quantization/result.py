@@ -1,0 +1,91 @@
+"""What quantization cost, and whether that is too much."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from dl4j_converters.errors import ExportError
+from dl4j_import.difference import relative_error
+from dl4j_import.given_arrays import Array
+
+_MOST_ERROR = {"float16": 0.02, "int8": 0.15}
+_MOST_CHANGED = 0.05
+
+
+@dataclass(frozen=True)
+class Quantization:
+    """A quantized file, compared with the float32 export of the same model.
+
+    Attributes:
+        size: The file's bytes.
+        float32_size: The bytes of the float32 export.
+        error: The root mean square of the differences, as a share of that of the values. It is
+            that of the worst output.
+        answers: How many top answers of the first output were compared.
+        changed_answers: How many of them differ.
+        calibrated: Whether the inputs were the calibration data. Otherwise they were random.
+    """
+
+    size: int
+    float32_size: int
+    error: float
+    answers: int
+    changed_answers: int
+    calibrated: bool
+
+    def __str__(self) -> str:
+        data = "the calibration data" if self.calibrated else "random input"
+        changed = f", and {self.changed_answers} of {self.answers} top answers changed"
+        return (
+            f"{self.size:,} bytes, {self.size / self.float32_size:.0%} of the float32 file. "
+            f"On {data} the error is {self.error:.2%}{changed if self.answers else ''}"
+        )
+
+
+def mean_error(actual: Sequence[Array], expected: Sequence[Array]) -> float:
+    """Of one output, over all batches."""
+    if any(math.isinf(relative_error(*pair)) for pair in zip(actual, expected, strict=True)):
+        return math.inf
+    ours, theirs = (np.concatenate(y, axis=None, dtype=np.float64) for y in (actual, expected))
+    finite = np.isfinite(theirs)
+    size = np.linalg.norm(theirs[finite])
+    return float(np.linalg.norm(ours[finite] - theirs[finite]) / (size or 1))
+
+
+def top_answers(scores: Sequence[Array], axis: int) -> Array:
+    """A single score between 0 and 1 answers yes or no. Any other single number is no answer."""
+    if scores[0].ndim > 1 and scores[0].shape[axis] > 1:
+        return np.concatenate([y.argmax(axis) for y in scores], axis=None)
+    flat = np.concatenate(scores, axis=None)
+    return flat > 0.5 if np.all((flat >= 0) & (flat <= 1)) else flat[:0]
+
+
+def are_probabilities(scores: Array, axis: int) -> bool:
+    """Or their logarithms. Among other numbers, such as features, the largest is no answer."""
+    if scores.ndim < 2 or scores.shape[axis] == 1:
+        return bool(np.all((scores >= 0) & (scores <= 1)))
+    totals = (np.exp(scores) if np.all(scores <= 0) else scores).sum(axis)
+    # A masked step is all zeros.
+    return bool(np.allclose(totals[scores.any(axis)], 1, atol=1e-3))
+
+
+def require_close(result: Quantization, kind: str, classifies: bool) -> None:
+    # Random input leaves many scores nearly tied, so only real examples are held to their answers.
+    counts_answers = result.calibrated and classifies
+    allowed = max(1, _MOST_CHANGED * result.answers) if counts_answers else math.inf
+    if result.error <= _MOST_ERROR[kind] and result.changed_answers <= allowed:
+        return
+    limit = f"an error of {_MOST_ERROR[kind]:.0%}"
+    limit += f" and {_MOST_CHANGED:.0%} of the answers" if counts_answers else ""
+    if result.calibrated:
+        way_out = "Leave the calibration data out, or choose float16"
+    else:
+        way_out = "Choose float16" if kind == "int8" else "Export it unquantized"
+    raise ExportError(
+        f"the {kind} file is too far off, so nothing was kept. It has {result}; the limit is "
+        f"{limit}. {way_out}, or pass --no-check (check=False) and measure it on your own data"
+    )

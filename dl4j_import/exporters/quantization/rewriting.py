@@ -1,0 +1,75 @@
+"""Replaces a float32 export with its quantized form, and compares the two."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import keras
+
+from dl4j_converters.lowering.origin import origin_of
+from dl4j_import.exporters import ports, read_back
+from dl4j_import.exporters.quantization.calibration import Batch
+from dl4j_import.exporters.quantization.result import (
+    Quantization,
+    are_probabilities,
+    mean_error,
+    require_close,
+    top_answers,
+)
+from dl4j_import.exporters.read_back import Arrays, Run
+
+_RANDOM_EXAMPLES, _OPEN_SIZE = 16, 12
+
+
+def quantize_in_place(
+    model: keras.Model,
+    path: Path,
+    kind: str,
+    calibration: Sequence[Batch],
+    reopen: Callable[[], Run] | None,
+) -> Quantization | None:
+    """Without `reopen`, nothing is compared."""
+    if reopen is None:
+        _rewrite(model, path, kind, calibration)
+        return None
+    inputs: list[Arrays] = [list(batch.values()) for batch in calibration]
+    inputs = inputs or [read_back.probe(model, _RANDOM_EXAMPLES, _OPEN_SIZE)[0]]
+    float32_size = path.stat().st_size
+    with read_back.refusing("the model fails on the calibration data"):
+        expected = _by_output(reopen(), inputs)
+    _rewrite(model, path, kind, calibration)
+    with read_back.refusing(f"the {kind} file does not run"):
+        actual = _by_output(reopen(), inputs)
+    error = max(map(mean_error, actual, expected))
+    result = Quantization(path.stat().st_size, float32_size, error, 0, 0, bool(calibration))
+    axis = _class_axis(model)
+    ours, theirs = (top_answers(y[0], axis) for y in (actual, expected))
+    if len(ours) == len(theirs):
+        result = replace(result, answers=len(theirs), changed_answers=int((ours != theirs).sum()))
+    require_close(result, kind, all(are_probabilities(y, axis) for y in expected[0]))
+    return result
+
+
+def _rewrite(model: keras.Model, path: Path, kind: str, calibration: Sequence[Batch]) -> None:
+    how = " with calibration data" if calibration else ""
+    with read_back.refusing(f"the model cannot be quantized to {kind}{how}"):
+        if path.suffix == ".onnx":
+            from dl4j_import.exporters.quantization.onnx import quantize_onnx
+
+            quantize_onnx(path, kind, calibration)
+        else:
+            from dl4j_import.exporters.quantization.litert import quantize_litert
+
+            quantize_litert(model, path, kind, calibration)
+
+
+def _by_output(run: Run, inputs: Sequence[Arrays]) -> list[Any]:
+    return list(zip(*map(run, inputs), strict=True))
+
+
+def _class_axis(model: keras.Model) -> int:
+    origin, name = origin_of(model), ports.output_names(model)[0]
+    return 1 if origin and name in origin.types and not origin.edge_is_channels_last(name) else -1
