@@ -9,7 +9,12 @@ import pytest
 import dl4j_import
 from dl4j_import import ExportError, Quantization, ShapeError
 from dl4j_import.cli import main
-from dl4j_import.exporters.quantization.result import are_probabilities, mean_error, require_close, top_answers
+from dl4j_import.exporters.quantization.result import (
+    are_probabilities,
+    mean_error,
+    require_close,
+    top_answers,
+)
 from dl4j_import.exporters.shipped import opener
 from helpers import SHAPES, activation, chain, dense, model_zip, random
 
@@ -83,7 +88,9 @@ def test_a_file_that_is_far_off_is_not_kept(suffix, tmp_path):
 def test_word_indices_stay_exact_and_a_loop_shrinks(mode, suffix, tmp_path):
     keras.utils.set_random_seed(0)
     words = keras.Input([None], name="words")
-    table = keras.layers.Embedding(3000, 8, embeddings_initializer=keras.initializers.RandomNormal(0, 1))
+    table = keras.layers.Embedding(
+        3000, 8, embeddings_initializer=keras.initializers.RandomNormal(0, 1)
+    )
     model = keras.Model(words, keras.layers.LSTM(96, name="last")(table(words)))
     x = np.random.default_rng(0).integers(2049, 3000, (20, 5)).astype(np.float32)
     path, kind = tmp_path / f"m{suffix}", mode.replace("calibrated", "int8")
