@@ -10,13 +10,16 @@ import numpy as np
 from dl4j_converters.building import build
 from dl4j_converters.containers.atomic import staged
 from dl4j_converters.errors import ExportError, located
-from dl4j_converters.formats.dl4j.legacy.releases import RELEASES
+from dl4j_converters.formats.dl4j.legacy.releases import RELEASES, release_index
+from dl4j_converters.formats.dl4j.writing.beta7 import BETA7, for_beta7
 from dl4j_converters.formats.dl4j.writing.model_zip import write_upgraded
 from dl4j_converters.formats.dl4j.writing.upgrade import Upgraded
 from dl4j_converters.formats.table import open_model
 from dl4j_converters.lifting.driver import Lifted, NetworkClass, lift
 from dl4j_converters.lifting.held import inverse
-from dl4j_converters.lifting.placing import parameters_of
+from dl4j_converters.lifting.placing import bindings_of, parameters_of
+from dl4j_converters.lifting.training import faults_of_dl4j, with_training
+from dl4j_converters.lifting.training_state import with_state
 from dl4j_converters.options import Options
 from dl4j_import.api import warn
 from dl4j_import.exporters import read_back
@@ -35,25 +38,43 @@ def write_lifted(
     """Returns the Java class that restores the file."""
     if not isinstance(model, keras.Model):
         raise TypeError(f"save takes a Keras model, not a {type(model).__name__}")
-    if dl4j_version not in (None, RELEASES[-1]):
-        raise ExportError(f"without `like`, the zip is for DL4J {RELEASES[-1]}")
+    release = target_release(dl4j_version)
     with staged(target, overwrite) as fresh, located(f"model {model.name!r}"):
         lifted = lift(model, channels_first=channels_first, restore_as=restore_as)
-        warnings = [*lifted.warnings, *(lifted.training_warnings if model.compiled else ())]
-        network = lifted.network
-        flat = parameters_of(network, lifted.steps)
-        write_upgraded(fresh, Upgraded(network, flat, None, (), False, False), {})
-        del flat
-        _compare(model, lifted, fresh, dl4j_version)
+        warnings = write_unchecked(model, lifted, fresh, release)
+        _compare(model, lifted, fresh, release)
         # Before the file is put in place, so that a warning made into an error leaves none.
         warn(warnings, stacklevel=4)
-    return "MultiLayerNetwork" if network.is_sequential else "ComputationGraph"
+    return "MultiLayerNetwork" if lifted.network.is_sequential else "ComputationGraph"
 
 
-def _compare(model: keras.Model, lifted: Lifted, path: Path, release: str | None) -> None:
+def target_release(dl4j_version: str | None) -> str:
+    release = RELEASES[release_index(dl4j_version) if dl4j_version else -1]
+    if release not in (BETA7, RELEASES[-1]):
+        raise ExportError(
+            f"without `like`, the zip is for DL4J {RELEASES[-1]} or {BETA7}, not for {release}"
+        )
+    return release
+
+
+def write_unchecked(model: keras.Model, lifted: Lifted, path: Path, release: str) -> list[str]:
+    """Returns the warnings."""
+    network, differences = with_training(model, lifted)
+    network = for_beta7(network) if release == BETA7 else network
+    bindings = bindings_of(network, lifted.steps)
+    network, state = with_state(model, network, lifted.steps, bindings)
+    flat = parameters_of(network, bindings)
+    write_upgraded(path, Upgraded(network, flat, state, (), False, False), {})
+    if not model.compiled:
+        return list(lifted.warnings)
+    differences += [*lifted.training_warnings, *faults_of_dl4j(network, release_index(release))]
+    return [*lifted.warnings, *(f"if Java goes on training: {each}" for each in differences)]
+
+
+def _compare(model: keras.Model, lifted: Lifted, path: Path, release: str) -> None:
     """Loads the file as DL4J would compute it, and runs it beside the model."""
     shapes = [lifted.network.input_shapes[name] for name in lifted.network.inputs]
-    options = Options(input_shapes=shapes, dl4j_version=release or RELEASES[-1])
+    options = Options(input_shapes=shapes, dl4j_version=release)
     # The zip is in float32 or float64, and can agree with the model only as far as that is precise.
     dtypes = {layer.compute_dtype for layer in all_layers(model)[1:]} & read_back.TOLERANCES.keys()
     coarsest = max(dtypes, key=read_back.TOLERANCES.__getitem__)

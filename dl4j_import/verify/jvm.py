@@ -87,7 +87,7 @@ def run_java(
     return done
 
 
-def record(jobs: Sequence[Path], classpath: Sequence[Path], helpers: bool = False) -> None:
+def record(jobs: Sequence[Path], classpath: Sequence[Path], helpers: bool = False, per_jvm: int = _JOBS_PER_JVM) -> None:
     """Run the recorder on job folders, as described in Recorder.java.
 
     Every job ends with a manifest.json. It holds "error" if DL4J threw or crashed on that job.
@@ -98,7 +98,7 @@ def record(jobs: Sequence[Path], classpath: Sequence[Path], helpers: bool = Fals
         (job / "manifest.json").unlink(missing_ok=True)
     waiting = list(jobs)
     while waiting:
-        batch = waiting[:_JOBS_PER_JVM]
+        batch = waiting[:per_jvm]
         options = ["-Drecorder.helpers=true"] if helpers else []
         done = run_java("Recorder", batch, classpath, options=options, check=False)
         if _READY not in done.stdout:
@@ -110,7 +110,7 @@ def record(jobs: Sequence[Path], classpath: Sequence[Path], helpers: bool = Fals
         if unfinished:
             error = f"the JVM ended with status {done.returncode}: {_summary(done)}"
             (unfinished[0] / "manifest.json").write_text(json.dumps({"error": error}))
-        waiting = unfinished[1:] + waiting[_JOBS_PER_JVM:]
+        waiting = unfinished[1:] + waiting[per_jvm:]
 
 
 def require_jdk() -> None:

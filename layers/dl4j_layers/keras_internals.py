@@ -97,6 +97,18 @@ def first_jax_batch(epoch_iterator: Any) -> Any:
     return next(iter(epoch_iterator.data_adapter.get_jax_iterator()))
 
 
+def loss_weights(model: Any) -> Any:
+    """As they were given to `compile`."""
+    return getattr(model._compile_loss, "_user_loss_weights", None)
+
+
+def is_decayed(optimizer: Any, variable: Any) -> bool:
+    """False if the variable is excluded from the optimizer's weight decay."""
+    pattern = getattr(optimizer, "_exclude_from_weight_decay_pattern", None)
+    is_listed = optimizer._var_key(variable) in getattr(optimizer, "_exclude_from_weight_decay", ())
+    return not is_listed and not (pattern and pattern.search(variable.name))
+
+
 def variable_index(optimizer: Any, variable: Any) -> int:
     """Raises KeyError for a variable that the optimizer does not train."""
     return int(optimizer._get_variable_index(variable))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -43,9 +43,9 @@ def bindings_of(network: Network, steps: Mapping[str, Step]) -> list[Binding]:
     return bindings
 
 
-def parameters_of(network: Network, steps: Mapping[str, Step]) -> NDArray[Any]:
+def parameters_of(network: Network, bindings: Sequence[Binding]) -> NDArray[Any]:
     flat = np.zeros(sum(slot.parameter.size for slot in layout(network)), network.dtype)
-    for binding in bindings_of(network, steps):
+    for binding in bindings:
         store(binding, binding.variable, binding.slot.view(flat), is_weight=True)
     return flat
 

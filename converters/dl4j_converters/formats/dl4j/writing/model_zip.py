@@ -12,12 +12,20 @@ from typing import IO, Any
 from numpy.typing import NDArray
 
 from dl4j_converters.formats.dl4j.entry_names import CONFIGURATION, PARAMETERS, UPDATER_STATE
+from dl4j_converters.formats.dl4j.legacy.releases import TARGET_KEY
+from dl4j_converters.formats.dl4j.legacy.spellings import folded_key
+from dl4j_converters.formats.dl4j.writing.beta7 import BETA7
 from dl4j_converters.formats.dl4j.writing.configuration_text import json_text
 from dl4j_converters.formats.dl4j.writing.upgrade import Upgraded
 from dl4j_converters.nd4j_arrays import write_vector
 from dl4j_converters.network.parameters import initial_parameters
 
 _DTYPE_FLAGS = {2: 4096, 4: 8192, 8: 16384}
+# Where the preprocessors of Keras import are, and where they were.
+_BETA7_PACKAGE = (
+    '"@class": "org.deeplearning4j.preprocessors.',
+    '"@class": "org.deeplearning4j.nn.modelimport.keras.preprocessors.',
+)
 NO_PARAMETERS = dict.fromkeys((PARAMETERS, "noParams.marker"), (0, [b""]))
 
 
@@ -56,10 +64,13 @@ def write_upgraded(path: Path, model: Upgraded, other_entries: Mapping[str, byte
         None if model.updater_state is None else model.updater_state.astype(flat.dtype, copy=False)
     )
     # Rank 1, which only M2.1 writes, tells a reader the release.
-    shape_record = (1, 2, 1, _DTYPE_FLAGS[flat.itemsize], 1, ord("c"))
+    shape_record: Sequence[int] = (1, 2, 1, _DTYPE_FLAGS[flat.itemsize], 1, ord("c"))
+    text = json_text(model.network)
+    if model.network.settings.get(folded_key(TARGET_KEY)) == BETA7:
+        text, shape_record = text.replace(*_BETA7_PACKAGE), ()
     write_zip(
         path,
-        json_text(model.network).encode(),
+        text.encode(),
         {PARAMETERS: flat, UPDATER_STATE: state},
         ("MIXED_DATA_TYPES", shape_record),
         others if flat.size else NO_PARAMETERS | others,

@@ -1,0 +1,157 @@
+"""Gives a lifted network what DL4J needs to go on training it, as the model was compiled."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import keras
+
+from dl4j_converters.authoring.factory import node
+from dl4j_converters.formats.dl4j.training.cautions import faults_not_copied
+from dl4j_converters.formats.dl4j.training.derivatives import false_derivatives
+from dl4j_converters.formats.dl4j.training.parameters import rules
+from dl4j_converters.formats.dl4j.training.roles import role_of
+from dl4j_converters.formats.dl4j.writing.beta7 import swap
+from dl4j_converters.formats.dl4j.writing.training_fields import penalty, with_keys
+from dl4j_converters.lifting.builder import Step
+from dl4j_converters.lifting.driver import Lifted
+from dl4j_converters.lifting.training_outputs import with_loss_layers
+from dl4j_converters.lifting.training_updaters import clipping, dl4j_updater, inner_optimizer
+from dl4j_converters.network.graph import Network
+from dl4j_converters.network.node import holds, rewrite, unread_fields
+from dl4j_converters.nodes.normalization import BatchNormalization
+from dl4j_converters.nodes.preprocessors import PermutePreprocessor
+from dl4j_converters.nodes.vertices import LayerVertex
+from dl4j_converters.nodes.wrappers import FrozenLayerWithBackprop
+from dl4j_layers.keras_internals import all_layers, is_decayed
+
+_STOCK_PENALTIES = (keras.regularizers.L1, keras.regularizers.L2, keras.regularizers.L1L2)
+
+
+def with_training(model: Any, lifted: Lifted) -> tuple[Network, list[str]]:
+    """The network, and each way in which training it in DL4J would differ from Keras."""
+    optimizer, differences = inner_optimizer(model), list[str]()
+    fields: dict[str, Any] = {}
+    if optimizer is not None:
+        updater = dl4j_updater(optimizer)
+        fields = {"iupdater": updater.tree, **clipping(optimizer)}
+        differences += updater.differences
+    trained = set(map(id, model.trainable_variables))
+    vertices = {}
+    for name, vertex in lifted.network.vertices.items():
+        if isinstance(vertex, LayerVertex) and _is_trainable(vertex):
+            layer, step = vertex.layer_conf.layer, lifted.steps[name]
+            if _is_frozen(step, trained):
+                layer = node("FrozenLayerWithBackprop", underlying=layer, layer_name=name)
+            else:
+                penalties, faults = _penalties(layer, step, optimizer)
+                differences += [f"layer {name!r}: {fault}" for fault in faults]
+                layer = _with_fields(layer, fields | penalties)
+            vertex = replace(vertex, layer_conf=replace(vertex.layer_conf, layer=layer))
+        vertices[name] = rewrite(vertex, _as_swaps)
+    network, of_losses = with_loss_layers(model, replace(lifted.network, vertices=vertices), lifted)
+    differences += [
+        f"layer {layer.name!r}: DL4J has no activity regularizer"
+        for layer in all_layers(model)
+        if layer.activity_regularizer
+    ]
+    return network, [*of_losses, *differences]
+
+
+def faults_of_dl4j(network: Network, release: int) -> list[str]:
+    """Where DL4J's own backward pass is wrong for this network."""
+    found = [
+        *faults_not_copied(network, list(rules(network, 0, release)), release),
+        *false_derivatives(network, release),
+        *_frozen_batch_norms(network),
+    ]
+    return [each.removesuffix("; that fault is not copied") for each in found]
+
+
+def _is_trainable(vertex: Any) -> bool:
+    return bool(vertex.parameters()) and not holds(vertex, FrozenLayerWithBackprop)
+
+
+def _is_frozen(step: Step, trained: set[int]) -> bool:
+    if step.origin is not None and not step.origin.trainable:
+        return True
+    own = [each for _, each in _variables(step.weights)]
+    # A batch norm without gamma and beta still learns its statistics.
+    has_statistics = isinstance(step.operation, BatchNormalization)
+    return bool(own) and not has_statistics and trained.isdisjoint(map(id, own))
+
+
+def _variables(weights: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    for key, values in weights.items():
+        found = keras.tree.flatten(values)
+        yield from ((key, each) for each in found if isinstance(each, keras.Variable))
+
+
+def _with_fields(layer: Any, fields: Mapping[str, Any]) -> Any:
+    """A wrapper has none of these fields; the layers inside it do."""
+    return rewrite(layer, lambda n: with_keys(n, fields) if "iupdater" in unread_fields(n) else n)
+
+
+def _penalties(layer: Any, step: Step, optimizer: Any) -> tuple[dict[str, Any], list[str]]:
+    """DL4J has one list for a layer's weights, and one for its biases."""
+    wanted: dict[str | None, list[Any]] = {"weight": [], "bias": [], None: []}
+    faults = []
+    for key, variable in _variables(step.weights):
+        stated = variable.regularizer
+        if variable.constraint:
+            faults.append("its constraints are not carried over")
+        if stated and type(stated) not in _STOCK_PENALTIES:
+            faults.append(f"DL4J has no regularizer like {type(stated).__name__}")
+            stated = None
+        if variable.trainable:
+            wanted[role_of(layer, key)].append(_penalty_list(stated, variable, optimizer))
+    if any(wanted[None]):
+        faults.append("DL4J applies neither penalties nor weight decay to a batch norm")
+    fields = {}
+    for role, key in (("weight", "regularization"), ("bias", "regularizationBias")):
+        first, *others = wanted[role] or [[]]
+        if any(each != first for each in others):
+            faults.append("DL4J applies the penalties of its first kernel to all its kernels")
+        fields[key] = first
+    if clipping(optimizer) and any(each.regularizer for _, each in _variables(step.weights)):
+        faults.append("DL4J clips its gradient before it adds the penalties, and Keras after")
+    return fields, list(dict.fromkeys(faults))
+
+
+def _penalty_list(regularizer: Any, variable: Any, optimizer: Any) -> list[dict[str, Any]]:
+    # Keras's L2 adds c w^2 to the loss, and DL4J's half of that.
+    sizes = {"l1": getattr(regularizer, "l1", 0), "l2": 2 * getattr(regularizer, "l2", 0)}
+    if getattr(optimizer, "weight_decay", None) and is_decayed(optimizer, variable):
+        sizes["decay"] = optimizer.weight_decay
+    return [penalty(kind, float(size)) for kind, size in sizes.items() if size]
+
+
+def _as_swaps(step: Any) -> Any:
+    """DL4J's backward pass applies a permutation again, which undoes it only if it is a swap."""
+    if not isinstance(step, PermutePreprocessor):
+        return step
+    wanted = step.axes
+    if all(wanted[axis] == place for place, axis in enumerate(wanted)):
+        return step
+    held, swaps = sorted(wanted), []
+    for place, axis in enumerate(wanted):
+        if (other := held.index(axis)) != place:
+            held[place], held[other] = axis, held[place]
+            swaps.append(swap(len(wanted), place + 1, other + 1))
+    return node("ComposableInputPreProcessor", input_pre_processors=swaps)
+
+
+def _frozen_batch_norms(network: Network) -> Iterator[str]:
+    needs_gradient: set[str] = set()
+    for name in network.order:
+        vertex, is_fed = network.vertices[name], not needs_gradient.isdisjoint(network.links[name])
+        if is_fed or _is_trainable(vertex):
+            needs_gradient.add(name)
+        if is_fed and holds(vertex, FrozenLayerWithBackprop) and holds(vertex, BatchNormalization):
+            yield (
+                f"vertex {name!r}: DL4J passes the gradient through a frozen batch norm as if it "
+                "used the batch's statistics"
+            )
+            return
