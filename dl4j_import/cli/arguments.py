@@ -235,6 +235,7 @@ def _add_verify_flags(parser: argparse.ArgumentParser) -> None:
     summary = "compare the fast kernels with the reference kernels, on this machine"
     add("--compare-kernels", action="store_true", help=summary)
     summary = "run this SavedModel, .onnx, .tflite, .keras or .h5 file in the model's place"
+    summary += "; for a .keras model, the zip that DL4J is to run"
     add("--exported", metavar="FILE", help=summary)
     summary = "also take this many training steps on the inputs, in Keras and in the real DL4J"
     add("--train", metavar="STEPS", type=_at_least_zero(int), default=0, help=summary)
@@ -242,6 +243,8 @@ def _add_verify_flags(parser: argparse.ArgumentParser) -> None:
     _repeatable(parser, "--label-mask", "FILE", "each output's label mask for --train")
     summary = "do not run the real DL4J a second time, with its default helpers on"
     add("--no-helpers", dest="helpers", action="store_false", help=summary)
+    summary = "for a .keras file: its zip takes and gives DL4J's channels-first order"
+    add("--channels-first", action="store_true", help=summary)
     add("--masks", action="store_true", help="draw random masks too")
     add("--seed", type=_at_least_zero(int), default=0, help="for random inputs (default: 0)")
     summary = "the largest error, relative to the largest expected value (default: 1e-5 for float)"

@@ -62,6 +62,7 @@ def verify(arguments: Namespace, session: Session) -> int:
         labels=arguments.label or None,
         label_masks=arguments.label_mask or None,
         helpers=arguments.helpers,
+        channels_first=arguments.channels_first,
         **_model_options(arguments),
     )
     session.end_progress()

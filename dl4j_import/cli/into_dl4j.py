@@ -10,13 +10,10 @@ from typing import TYPE_CHECKING
 import dl4j_import
 from dl4j_converters.errors import ExportError, FileFormatError, ModelWarning, located
 from dl4j_converters.formats.table import is_dl4j
+from dl4j_import.keras_sources import is_keras_file, safely_loaded
 
 if TYPE_CHECKING:
     import keras
-
-
-def is_keras_file(source: str) -> bool:
-    return Path(source).suffix == ".keras" and Path(source).is_file()
 
 
 def needs_lifting(source: str) -> bool:
@@ -32,27 +29,12 @@ def opened(source: str, arguments: Namespace) -> keras.Model:
         raise ExportError("--weights and --input-shape do not apply to a .keras file")
     with located(source):
         try:
-            return _safely_loaded(source, compiled=True)
+            return safely_loaded(source, compiled=True)
         except FileFormatError as error:
-            model = _safely_loaded(source, compiled=False)
+            model = safely_loaded(source, compiled=False)
             message = f"its loss and optimizer are left out, since {error}"
             warnings.warn(message, ModelWarning, stacklevel=1)
             return model
-
-
-def _safely_loaded(path: str, compiled: bool) -> keras.Model:
-    import keras
-
-    from dl4j_import.exporters.read_back import summary
-
-    try:
-        return keras.saving.load_model(path, compile=compiled, safe_mode=True)
-    except Exception as error:
-        # Keras raises errors of many classes.
-        raise FileFormatError(
-            "Keras cannot open it in safe mode. If it needs your own code, load it in Python and "
-            f"call dl4j_import.save. Keras says: {summary(error)}"
-        ) from error
 
 
 def write(model: keras.Model, output: Path, arguments: Namespace) -> str:

@@ -6,11 +6,11 @@ import os
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from dl4j_converters import progress
 from dl4j_converters.containers.entries import FileSource, loose_file
-from dl4j_converters.errors import located
+from dl4j_converters.errors import UnsupportedError, located
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES, release_index
 from dl4j_converters.formats.dl4j.model import as_dl4j
 from dl4j_converters.formats.dl4j.stated_normalizer import Normalizer, serialized
@@ -22,6 +22,7 @@ from dl4j_converters.network.shapes import InputShapes
 from dl4j_converters.network.support import require_supported
 from dl4j_converters.options import Kernels, NormalizerChoice, Options, Reading
 from dl4j_import.given_arrays import Arrays, gather
+from dl4j_import.keras_sources import is_keras_file, is_keras_model
 from dl4j_import.verify import notes, provenance
 from dl4j_import.verify.case import Case, make_case, with_inputs
 from dl4j_import.verify.dl4j import (
@@ -41,9 +42,12 @@ from dl4j_import.verify.labels import make_lesson
 from dl4j_import.verify.results import TOLERANCES, Verification, compare, may_be_rounding
 from dl4j_import.verify.training import compare_training, require_trainable
 
+if TYPE_CHECKING:
+    import keras
+
 
 def verify(
-    source: Source,
+    source: Source | keras.Model,
     *,
     inputs: Arrays | None = None,
     expected: Arrays | None = None,
@@ -64,8 +68,12 @@ def verify(
     label_masks: Arrays | None = None,
     helpers: bool = True,
     pretrained_embeddings: Reading | None = None,
+    channels_first: bool = False,
 ) -> Verification:
     """Compare the converted model with `expected`, with the real DL4J, or with itself.
+
+    A Keras model or a .keras file is compared with the real DL4J, which runs the zip that `save`
+    makes of it, or the zip `exported`. `inputs` are then in Keras's axis order.
 
     Args:
         inputs, expected, masks: Arrays in DL4J's axis order, or .npy, .npz or ND4J files: one,
@@ -81,6 +89,7 @@ def verify(
         train: The number of training steps to take on the inputs, in Keras and in the real DL4J.
         labels, label_masks: Those of the training steps. Labels that are left out are drawn.
         helpers: False skips the real DL4J's second run, with its default helpers on.
+        channels_first: For a Keras model, as for `save`.
 
     The other arguments are those of `load`.
     """
@@ -105,6 +114,29 @@ def verify(
     release = None if dl4j is None else RELEASES[release_index(dl4j)]
     jars = None if classpath is None else expand_classpath(classpath)
     release = release or release_on(jars or [])
+    if is_keras_model(source) or is_keras_file(source):
+        others = (weights, input_shapes, normalize, dl4j_version, pretrained_embeddings)
+        if not runs_dl4j or train or masks is not False or kernels != "fast" or any(others):
+            raise UnsupportedError(
+                "a Keras model is compared with the real DL4J: give --dl4j or --classpath, and "
+                "beside it only --exported, --input, --channels-first, --tolerance, --seed and "
+                "--no-helpers"
+            )
+        from dl4j_import.verify.from_keras import verify_keras
+
+        return verify_keras(
+            source,
+            exported=exported,
+            inputs=inputs,
+            release=release,
+            jars=jars,
+            channels_first=channels_first,
+            tolerance=tolerance,
+            seed=seed,
+            helpers=helpers,
+        )
+    if channels_first:
+        raise UnsupportedError("--channels-first applies only to a Keras model")
     version = dl4j_version or release
     read = partial(read_dl4j, pretrained_embeddings=pretrained_embeddings)
     options = Options(

@@ -87,7 +87,12 @@ def run_java(
     return done
 
 
-def record(jobs: Sequence[Path], classpath: Sequence[Path], helpers: bool = False, per_jvm: int = _JOBS_PER_JVM) -> None:
+def record(
+    jobs: Sequence[Path],
+    classpath: Sequence[Path],
+    helpers: bool = False,
+    per_jvm: int = _JOBS_PER_JVM,
+) -> None:
     """Run the recorder on job folders, as described in Recorder.java.
 
     Every job ends with a manifest.json. It holds "error" if DL4J threw or crashed on that job.

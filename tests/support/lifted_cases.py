@@ -2,7 +2,7 @@
 
 import keras
 import numpy as np
-from keras import layers as L
+from keras import layers as L  # noqa: N812
 from keras import ops
 
 VECTOR, SEQUENCE, IMAGE, VOLUME = (5,), (7, 3), (8, 7, 3), (5, 6, 7, 2)
@@ -214,6 +214,32 @@ def _merges_and_shapes():
     case("ops_activations", VECTOR, lambda x: ops.tanh(ops.relu(x)) + ops.sigmoid(x))
 
 
+def _combined():
+    """Layers that DL4J lacks, and computes with several of its own."""
+    for rank, shape in {0: VECTOR, **SHAPES}.items():
+        layer(f"layer_norm_{rank}d", shape, "LayerNormalization", epsilon=0.02)
+        layer(f"unit_norm_{rank}d", shape, "UnitNormalization")
+    for name in ("log_sigmoid", "tanh_shrink"):
+        layer(name, IMAGE, "Activation", name)
+    layer("dot", [VECTOR] * 2, "Dot", 1)
+    layer("dot_normalized", [VECTOR] * 2, "Dot", 1, normalize=True)
+    layer("lstm_hard_sigmoid", SEQUENCE, "LSTM", 4, recurrent_activation="hard_sigmoid")
+    layer("simplernn_state", SEQUENCE, "SimpleRNN", 4, return_sequences=True, return_state=True)
+    layer("transposed2d_dilated", (3, 4, 2), "Conv2DTranspose", 5, 2, dilation_rate=2)
+    layer("transposed2d_output_padding", (3, 4, 2), "Conv2DTranspose", 5, 3, 2, output_padding=1)
+    layer("conv3d_groups", VOLUME, "Conv3D", 4, 2, groups=2)
+    layer("separable1d_open_length", (None, 3), "SeparableConv1D", 4, 3)
+    layer("embedding_table", {(2, 3)}, "Embedding", WORDS, 4)
+    chain("bidirectional_apart", SEQUENCE, lambda: [L.Bidirectional(L.LSTM(4), None)])
+    chain("bidirectional_unlike", SEQUENCE, lambda: [L.Bidirectional(L.LSTM(4), backward_layer=L.LSTM(2, go_backwards=True))])
+    case("ops_slices", IMAGE, lambda x: x[:, 1:, ::2, ::-1])
+    case("ops_last_step", SEQUENCE, lambda x: x[:, -1])
+    case("ops_clip", IMAGE, lambda x: ops.clip(x, -0.3, 0.9))
+    case("ops_reductions", IMAGE, lambda x: [ops.mean(x, 1), ops.sum(x, -1), ops.max(x, (1, 2))])
+    case("ops_transpose", IMAGE, lambda x: ops.transpose(x, (0, 2, 3, 1)))
+    case("ops_table", IMAGE, lambda x: x * x + np.arange(21, dtype="float32").reshape(7, 3))
+
+
 def _squeeze_and_excite(x):
     x = L.Conv2D(4, 3)(x)
     gate = L.Dense(4, "hard_sigmoid")(L.GlobalAveragePooling2D()(x))
@@ -255,4 +281,5 @@ _dense_and_activations()
 _windows()
 _recurrent()
 _merges_and_shapes()
+_combined()
 _graphs()

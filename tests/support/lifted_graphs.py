@@ -4,7 +4,7 @@ import math
 import random
 
 import keras
-from keras import layers as L
+from keras import layers as L  # noqa: N812
 
 from lifted_cases import WORDS
 

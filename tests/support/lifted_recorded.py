@@ -178,10 +178,16 @@ def recordings(release):
 
 def store_recordings(release, found):
     index = {
-        name: [it.fingerprint.configuration, it.fingerprint.projections, [*map(np.shape, it.arrays)]]
+        name: [
+            it.fingerprint.configuration,
+            it.fingerprint.projections,
+            [*map(np.shape, it.arrays)],
+        ]
         for name, it in found.items()
     }
-    values = np.concatenate([x.ravel() for it in found.values() for x in it.arrays], dtype="float32")
+    values = np.concatenate(
+        [x.ravel() for it in found.values() for x in it.arrays], dtype="float32"
+    )
     FOLDER.mkdir(exist_ok=True)
     text = np.frombuffer(json.dumps(index).encode(), np.uint8)
     np.savez_compressed(FOLDER / f"{release}.npz", index=text, values=values)

@@ -2,7 +2,7 @@
 
 import keras
 import numpy as np
-from keras import layers as L
+from keras import layers as L  # noqa: N812
 from keras import optimizers as O  # noqa: N812
 from keras import regularizers as R  # noqa: N812
 

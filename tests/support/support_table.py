@@ -8,6 +8,7 @@ from dl4j_converters.formats.dl4j.codec import decode_network
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES
 from dl4j_converters.network import registry
 from dl4j_converters.network.node import kind_of, walk, walk_deep
+from lifted_applications import SIZES, results
 from ode_recorded import NAMES as SOLVED
 from ode_recorded import Solved
 from recorded import TESTS, matched_recordings
@@ -27,6 +28,16 @@ INTRODUCTION = """# Supported classes
 A release proves a class if the tests match a recording from that release which holds the class.
 The tests match {count:,} recordings from {releases} releases; [accuracy.md](accuracy.md) gives the
 method, and [limits.md](limits.md) what is refused. Releases of 1.0.0 are shortened to their suffix.
+"""
+APPLICATIONS = """
+## Keras applications in DL4J
+
+The smallest member of each family of `keras.applications` was given random weights and
+[saved for Java](back-to-java.md). The real DL4J 1.0.0-M2.1 then ran one small image through it. The
+error is the largest difference from Keras's logits, divided by the largest logit.
+
+| Model | Image | In DL4J |
+|---|---|---|
 """
 
 
@@ -58,7 +69,16 @@ def page():
         for name, releases in sorted(rows.items()):
             short = [each.removeprefix("1.0.0-") for each in RELEASES if each in releases]
             text += f"| {name} | {', '.join(short) or 'no recording'} |\n"
-    return text
+    return text + APPLICATIONS + "".join(map(application_row, sorted(results().items())))
+
+
+def application_row(item):
+    name, found = item
+    if "refused" in found:
+        return f"| {name} | | Refused: {found['refused']}. |\n"
+    verdict = "Matches" if found["ok"] else "Misses the tolerance"
+    size = f"{SIZES[name]} x {SIZES[name] + 3}"
+    return f"| {name} | {size} | {verdict}, with an error of {found['error']:.1e}. |\n"
 
 
 if __name__ == "__main__":

@@ -53,7 +53,9 @@ def _per_output(model: Any, given: Any) -> list[Any]:
         graph = functional(model)
         is_keyed = isinstance(graph.output, Mapping)
         paths = keras.tree.flatten_with_path(graph.output)
-        return [given.get(k) for k in ([p[0] for p, _ in paths] if is_keyed else graph.output_names)]
+        return [
+            given.get(k) for k in ([p[0] for p, _ in paths] if is_keyed else graph.output_names)
+        ]
     flat = keras.tree.flatten(given)
     return flat if len(flat) == count else [flat[0] if len(flat) == 1 else None] * count
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import fields, replace
 from typing import Any
 
-from dl4j_converters.authoring.factory import node
+from dl4j_converters.authoring.factory import node, with_defaults
 from dl4j_converters.errors import UnsupportedError
 from dl4j_converters.formats.dl4j.writing.encoding import encode
 from dl4j_converters.formats.dl4j.writing.training_fields import PLAIN_CONF
@@ -59,8 +59,8 @@ def _layer_vertex(layer: Any) -> Any:
 
 def _loss(stated: Any, weight: float, shape: tuple[Any, ...], last: Any) -> tuple[Loss, list[str]]:
     activation = getattr(getattr(last, "underlying", last), "activation_fn", None)
-    is_class = activation and len(shape) == 1
-    usual = node(_USUAL_LOSSES.get(label(activation), "LossMSE") if is_class else "LossMSE")
+    kind = label(activation) if activation and len(shape) == 1 else ""
+    usual = node(_USUAL_LOSSES.get(kind, "LossMSE"))
     stand_in = f"{stored_class(usual).rpartition('.')[2]} stands in"
     if stated is None:
         return usual, [f"it has no loss, and DL4J needs one; {stand_in}"]
@@ -85,9 +85,9 @@ def _in_place_of(last: Any, axes: Order, loss: Loss) -> Any:
 
 def _loss_layer(axes: Order, activation: Any, loss: Loss) -> Any:
     """Keras's losses run over the last axis, wherever DL4J's array has that."""
-    options = {"activation": activation, "loss": loss, "regularization": []}
-    options["regularization_bias"] = []
-    if len(axes) == 1:
-        return node("LossLayer", **options)
-    name, key, first, last = _LOSS_LAYERS[len(axes)]
-    return node(name, **options, **{key: last if axes[-1] == len(axes) - 1 else first})
+    name, options = "LossLayer", {"activation": activation, "loss": loss}
+    if len(axes) > 1:
+        name, key, first, last = _LOSS_LAYERS[len(axes)]
+        options[key] = last if axes[-1] == len(axes) - 1 else first
+    # Without its defaults, DL4J takes the layer for one of an old release.
+    return with_defaults(node(name, **options), {})

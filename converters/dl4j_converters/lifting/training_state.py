@@ -10,6 +10,7 @@ import keras
 import numpy as np
 from numpy.typing import NDArray
 
+from dl4j_converters.errors import UnsupportedError
 from dl4j_converters.fit.write_back import store
 from dl4j_converters.formats.dl4j.model import as_dl4j
 from dl4j_converters.formats.dl4j.training.settings import read_settings
@@ -20,7 +21,6 @@ from dl4j_converters.lifting.builder import Step
 from dl4j_converters.lifting.training_updaters import dl4j_updater, inner_optimizer
 from dl4j_converters.lowering.bindings import Binding
 from dl4j_converters.network.graph import Network
-from dl4j_converters.errors import UnsupportedError
 from dl4j_layers.keras_internals import variable_index
 
 

@@ -52,7 +52,10 @@ def prepare(name, releases, scratch):
     for release in releases:
         (folder := scratch / release / name).mkdir(parents=True)
         case.write(folder / "model.zip", release)
-        mark, old = lifted.Fingerprint.of(folder / "model.zip"), lifted.recordings(release).get(name)
+        mark, old = (
+            lifted.Fingerprint.of(folder / "model.zip"),
+            lifted.recordings(release).get(name),
+        )
         if old and old.fingerprint.matches(mark):
             shutil.rmtree(folder)
             continue
