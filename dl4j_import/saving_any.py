@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 
 import keras
@@ -59,8 +60,9 @@ def target_release(dl4j_version: str | None) -> str:
 
 def write_unchecked(model: keras.Model, lifted: Lifted, path: Path, release: str) -> list[str]:
     """Returns the warnings."""
+    if release == BETA7:
+        lifted = replace(lifted, network=for_beta7(lifted.network))
     network, differences = with_training(model, lifted)
-    network = for_beta7(network) if release == BETA7 else network
     bindings = bindings_of(network, lifted.steps)
     network, state = with_state(model, network, lifted.steps, bindings)
     flat = parameters_of(network, bindings)

@@ -65,7 +65,12 @@ def test_links_lead_somewhere(page):
 
 
 @pytest.mark.parametrize(
-    ("script", "words"), [("resume_training", "wrote build/resumed.zip"), ("fine_tune", ": 100%"), ("new_head_for_java", ": 100%; wrote build/circles.zip")]
+    ("script", "words"),
+    [
+        ("resume_training", "wrote build/resumed.zip"),
+        ("fine_tune", ": 100%"),
+        ("new_head_for_java", ": 100%; wrote build/circles.zip"),
+    ],
 )
 def test_training_samples(script, words, folder, capsys, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "samples")

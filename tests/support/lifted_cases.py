@@ -231,7 +231,11 @@ def _combined():
     layer("separable1d_open_length", (None, 3), "SeparableConv1D", 4, 3)
     layer("embedding_table", {(2, 3)}, "Embedding", WORDS, 4)
     chain("bidirectional_apart", SEQUENCE, lambda: [L.Bidirectional(L.LSTM(4), None)])
-    chain("bidirectional_unlike", SEQUENCE, lambda: [L.Bidirectional(L.LSTM(4), backward_layer=L.LSTM(2, go_backwards=True))])
+    chain(
+        "bidirectional_unlike",
+        SEQUENCE,
+        lambda: [L.Bidirectional(L.LSTM(4), backward_layer=L.LSTM(2, go_backwards=True))],
+    )
     case("ops_slices", IMAGE, lambda x: x[:, 1:, ::2, ::-1])
     case("ops_last_step", SEQUENCE, lambda x: x[:, -1])
     case("ops_clip", IMAGE, lambda x: ops.clip(x, -0.3, 0.9))

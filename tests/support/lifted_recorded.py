@@ -28,7 +28,7 @@ OUTPUT_TOLERANCE, TRAINING_TOLERANCE = 1e-5, 1e-3
 GRAPHS = {f"graph_{seed}": partial(random_graph, seed) for seed in range(COUNT)}
 BUILDERS = CASES | GRAPHS | TRAINING
 # The other cases take and give the Keras model's own arrays.
-CHANNELS_FIRST = {*list(GRAPHS)[3::4], "sequential", "training_sequence_labels"}
+CHANNELS_FIRST = {*list(GRAPHS)[3::4], "sequential", "training_sequence_sparse"}
 NAMES = {NEWEST: list(BUILDERS), BETA7: [*CASES, *list(GRAPHS)[:40], *TRAINING]}
 _BATCH, _OPEN_SIZES = 3, (9, 6)
 

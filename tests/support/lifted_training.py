@@ -100,7 +100,14 @@ classifying("conv1d", SEQUENCE, lambda: [L.Conv1D(4, 3), L.Conv1D(5, 2)], optimi
 classifying("causal", SEQUENCE, lambda: [L.Dense(2), L.Conv1D(4, 3, padding="causal")])
 classifying("lstm", SEQUENCE, lambda: [L.LSTM(5)], optimizer=ADAM)
 classifying("bidirectional", SEQUENCE, lambda: [L.Bidirectional(L.LSTM(5))], optimizer=ADAM)
-classifying("embedding", (6,), lambda: [L.Embedding(WORDS, 3), L.SimpleRNN(5)], optimizer=ADAM)
+classifying("embedding", (6,), lambda: [L.Embedding(WORDS, 3), L.LSTM(5)])
+classifying("simple_rnn", SEQUENCE, lambda: [L.SimpleRNN(5)], optimizer=ADAM)
+classifying(
+    "stacked_lstm",
+    SEQUENCE,
+    lambda: [L.Bidirectional(L.LSTM(2, return_sequences=True)), L.LSTM(5, return_sequences=True)],
+    optimizer=ADAM,
+)
 classifying("prelu", VECTOR, lambda: [L.Dense(6), L.PReLU()])
 classifying("permuted", IMAGE, lambda: [L.Conv2D(4, 3), L.Permute((2, 3, 1)), L.Conv2D(2, 2)])
 classifying("reshaped", VECTOR, lambda: [L.Dense(24), L.Reshape((2, 3, 4)), L.Conv2D(5, 2)])
@@ -120,6 +127,7 @@ classifying(
     lambda: [L.Dense(6, "tanh"), L.Dense(3, "tanh", trainable=False), L.Rescaling([1, 2, 3.0])],
     optimizer=ADAM,
 )
+classifying("frozen_norm", IMAGE, lambda: [L.Conv2D(4, 3), L.BatchNormalization(trainable=False)])
 case("frozen_head", VECTOR, lambda: [L.Dense(6, "tanh"), L.Dense(4, "softmax", trainable=False)])
 
 
@@ -133,4 +141,16 @@ def _two_outputs():
     return model
 
 
+def _frozen_branches():
+    image = keras.Input(IMAGE)
+    x = L.ReLU()(L.BatchNormalization()(L.Conv2D(4, 3)(image)))
+    x = L.Concatenate(2)([x, L.Add()([x, L.Conv2D(4, 1)(x)])])
+    base = keras.Model(image, L.GlobalAveragePooling2D()(L.Conv2D(5, 2)(x)))
+    base.trainable = False
+    model = keras.Model(image, L.Dense(3, "softmax")(base(image, training=False)))
+    model.compile(ADAM(), "categorical_crossentropy")
+    return model
+
+
+TRAINING["training_frozen_branches"] = _frozen_branches
 TRAINING["training_two_outputs"] = _two_outputs

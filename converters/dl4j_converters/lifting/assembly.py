@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import dropwhile
 from typing import Any
 
 from dl4j_converters.authoring.builder import GraphBuilder
@@ -12,8 +13,11 @@ from dl4j_converters.authoring.factory import node
 from dl4j_converters.lifting.builder import Draft, Step
 from dl4j_converters.lifting.held import Held
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.node import Layer, Preprocessor, Vertex
+from dl4j_converters.network.node import Layer, Preprocessor, Vertex, label
 from dl4j_converters.nodes.vertices import LayerVertex
+
+# The layers that give back their input's memory.
+_IN_PLACE = ("ActivationLayer", "DropoutLayer", "PReLULayer", "Cropping")
 
 
 def used_steps(draft: Draft, outputs: Sequence[Held]) -> dict[str, Step]:
@@ -36,7 +40,16 @@ def vertex_names(steps: Mapping[str, Step]) -> list[str]:
 
 def is_chain(steps: Mapping[str, Step]) -> bool:
     """For one input and one output: only a vertex could join two branches."""
-    return not vertex_names(steps)
+    return not vertex_names(steps) and not passes_input_on(steps)
+
+
+def passes_input_on(steps: Mapping[str, Step]) -> bool:
+    """A MultiLayerNetwork fails if the caller's array is still handed on after its first layer."""
+    chain = [step.operation for step in steps.values()]
+    rest = list(dropwhile(lambda each: isinstance(each, Preprocessor), chain))
+    return len(rest) > 1 and all(
+        isinstance(each, Preprocessor) or label(each).startswith(_IN_PLACE) for each in rest[:2]
+    )
 
 
 def network_of(

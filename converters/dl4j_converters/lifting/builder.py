@@ -66,6 +66,8 @@ class Draft:
 
     # Prefer layers to vertices, which a MultiLayerNetwork lacks.
     wants_chain: bool
+    # Prefer what DL4J can train, even if that takes vertices.
+    wants_training: bool = False
     names: Names = field(default_factory=lambda: Names(()))
     steps: dict[str, Step] = field(default_factory=dict)
     # By input, its axis that the model first takes for the channels.
@@ -125,6 +127,18 @@ class Lift:
         while step := self.draft.steps.get(x.vertex):
             x = step.inputs[0]
         return x.vertex
+
+    def follows_training(self, x: Held) -> bool:
+        """Whether a trainable variable has a part in `x`."""
+        waiting, seen = [x.vertex], set[str]()
+        while waiting:
+            if (name := waiting.pop()) not in seen and (step := self.draft.steps.get(name)):
+                sources = keras.tree.flatten(dict(step.weights))
+                if any(getattr(each, "trainable", False) for each in sources):
+                    return True
+                seen.add(name)
+                waiting += [each.vertex for each in step.inputs]
+        return False
 
     def inside(self, layer: Any) -> Lift:
         """For the layer that a wrapper holds."""

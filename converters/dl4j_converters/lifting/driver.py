@@ -53,14 +53,15 @@ def lift(
         restore_as = "ComputationGraph"
     _check_edges(graph)
     may_chain = restore_as != "ComputationGraph" and len(graph.inputs) == len(graph.outputs) == 1
-    draft, inputs, outputs = _drafted(graph, may_chain, None)
+    trains = model.compiled and restore_as != "MultiLayerNetwork"
+    draft, inputs, outputs = _drafted(graph, Draft(may_chain, trains), None)
     is_chain = may_chain and assembly.is_chain(assembly.used_steps(draft, outputs))
     if restore_as == "MultiLayerNetwork" and not is_chain:
         raise UnsupportedError(_why_no_chain(draft, outputs))
     doubts = _about_channels(draft, inputs) if channels_first else []
     if channels_first or is_chain != may_chain:
         draft, inputs, outputs = _drafted(
-            graph, is_chain, draft.channel_axes if channels_first else None
+            graph, Draft(is_chain, trains), draft.channel_axes if channels_first else None
         )
     steps = assembly.used_steps(draft, outputs)
     is_double = any(each.dtype == "float64" for each in (*model.weights, *graph.outputs))
@@ -88,10 +89,10 @@ def _check_edges(graph: Any) -> None:
 
 
 def _drafted(
-    graph: Any, wants_chain: bool, channel_axes: Mapping[str, int] | None
+    graph: Any, draft: Draft, channel_axes: Mapping[str, int] | None
 ) -> tuple[Draft, list[Held], list[Held]]:
     """With `channel_axes`, which an earlier draft found, the edges are channels-first."""
-    draft, inputs = Draft(wants_chain), []
+    inputs = []
     for tensor in graph.inputs:
         name, shape = draft.names.fresh(maker_of(tensor).name), tensor.shape[1:]
         stays = channel_axes is None or channel_axes.get(name) == 0
@@ -126,6 +127,8 @@ def _why_no_chain(draft: Draft, outputs: Sequence[Held]) -> str:
         if draft.wants_chain
         else "it has several inputs or outputs"
     )
+    if draft.wants_chain and not vertices:
+        cause = "that class fails when its first layers only rearrange or overwrite the input"
     return f"it cannot be a MultiLayerNetwork, since {cause}; restore it as a ComputationGraph"
 
 

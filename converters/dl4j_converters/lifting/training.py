@@ -20,13 +20,14 @@ from dl4j_converters.lifting.driver import Lifted
 from dl4j_converters.lifting.training_outputs import with_loss_layers
 from dl4j_converters.lifting.training_updaters import clipping, dl4j_updater, inner_optimizer
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.node import holds, rewrite, unread_fields
+from dl4j_converters.network.node import Dropout, holds, named_nodes, rewrite, unread_fields
 from dl4j_converters.nodes.normalization import BatchNormalization
 from dl4j_converters.nodes.preprocessors import PermutePreprocessor
 from dl4j_converters.nodes.vertices import LayerVertex
-from dl4j_converters.nodes.wrappers import FrozenLayerWithBackprop
+from dl4j_converters.nodes.wrappers import Bidirectional, FrozenLayerWithBackprop, LastTimeStep
 from dl4j_layers.keras_internals import all_layers, is_decayed
 
+_NO_UPDATER = "DL4J fails to train a Bidirectional of last steps; restore it as a ComputationGraph"
 _STOCK_PENALTIES = (keras.regularizers.L1, keras.regularizers.L2, keras.regularizers.L1L2)
 
 
@@ -38,20 +39,27 @@ def with_training(model: Any, lifted: Lifted) -> tuple[Network, list[str]]:
         updater = dl4j_updater(optimizer)
         fields = {"iupdater": updater.tree, **clipping(optimizer)}
         differences += updater.differences
-    trained = set(map(id, model.trainable_variables))
-    vertices = {}
-    for name, vertex in lifted.network.vertices.items():
-        if isinstance(vertex, LayerVertex) and _is_trainable(vertex):
-            layer, step = vertex.layer_conf.layer, lifted.steps[name]
-            if _is_frozen(step, trained):
+    trained, network = set(map(id, model.trainable_variables)), lifted.network
+    trainable = {name for name, vertex in network.vertices.items() if _is_trainable(vertex)}
+    frozen = {name for name in trainable if _is_frozen(lifted.steps[name], trained)}
+    base, vertices = _frozen_base(network, frozen), {}
+    for name, vertex in network.vertices.items():
+        if name in base:
+            vertices[name] = _ending_backpropagation(name, vertex)
+            if holds(vertex, Dropout):
+                differences.append(f"layer {name!r}: DL4J turns dropout off before a frozen layer")
+            continue
+        if isinstance(vertex, LayerVertex) and name in trainable:
+            layer = vertex.layer_conf.layer
+            if name in frozen:
                 layer = node("FrozenLayerWithBackprop", underlying=layer, layer_name=name)
             else:
-                penalties, faults = _penalties(layer, step, optimizer)
+                penalties, faults = _penalties(layer, lifted.steps[name], optimizer)
                 differences += [f"layer {name!r}: {fault}" for fault in faults]
                 layer = _with_fields(layer, fields | penalties)
-            vertex = replace(vertex, layer_conf=replace(vertex.layer_conf, layer=layer))
+            vertex = _holding(vertex, layer)
         vertices[name] = rewrite(vertex, _as_swaps)
-    network, of_losses = with_loss_layers(model, replace(lifted.network, vertices=vertices), lifted)
+    network, of_losses = with_loss_layers(model, replace(network, vertices=vertices), lifted)
     differences += [
         f"layer {layer.name!r}: DL4J has no activity regularizer"
         for layer in all_layers(model)
@@ -65,9 +73,42 @@ def faults_of_dl4j(network: Network, release: int) -> list[str]:
     found = [
         *faults_not_copied(network, list(rules(network, 0, release)), release),
         *false_derivatives(network, release),
-        *_frozen_batch_norms(network),
+        *(f"vertex {name!r}: {_NO_UPDATER}" for name in without_updater(network)),
     ]
     return [each.removesuffix("; that fault is not copied") for each in found]
+
+
+def without_updater(network: Network) -> list[str]:
+    return [
+        name
+        for name, each in named_nodes(network)
+        if isinstance(each, Bidirectional) and isinstance(each.fwd, LastTimeStep)
+    ]
+
+
+def _frozen_base(network: Network, frozen: set[str]) -> set[str]:
+    """The vertices that lead to a frozen layer, and that need no gradient."""
+    fed: set[str] = set()
+    for name in network.order:
+        is_trained = name not in frozen and _is_trainable(network.vertices[name])
+        if is_trained or not fed.isdisjoint(network.links[name]):
+            fed.add(name)
+    base = frozen - fed
+    for name in reversed(network.order):
+        base.update(network.links[name] if name in base else ())
+    return base & network.vertices.keys()
+
+
+def _ending_backpropagation(name: str, vertex: Any) -> Any:
+    if not isinstance(vertex, LayerVertex):
+        return node("FrozenVertex", underlying=vertex)
+    layer = vertex.layer_conf.layer
+    layer = layer.underlying if isinstance(layer, FrozenLayerWithBackprop) else layer
+    return _holding(vertex, node("FrozenLayer", layer=layer, layer_name=name))
+
+
+def _holding(vertex: Any, layer: Any) -> Any:
+    return replace(vertex, layer_conf=replace(vertex.layer_conf, layer=layer))
 
 
 def _is_trainable(vertex: Any) -> bool:
@@ -141,17 +182,3 @@ def _as_swaps(step: Any) -> Any:
             held[place], held[other] = axis, held[place]
             swaps.append(swap(len(wanted), place + 1, other + 1))
     return node("ComposableInputPreProcessor", input_pre_processors=swaps)
-
-
-def _frozen_batch_norms(network: Network) -> Iterator[str]:
-    needs_gradient: set[str] = set()
-    for name in network.order:
-        vertex, is_fed = network.vertices[name], not needs_gradient.isdisjoint(network.links[name])
-        if is_fed or _is_trainable(vertex):
-            needs_gradient.add(name)
-        if is_fed and holds(vertex, FrozenLayerWithBackprop) and holds(vertex, BatchNormalization):
-            yield (
-                f"vertex {name!r}: DL4J passes the gradient through a frozen batch norm as if it "
-                "used the batch's statistics"
-            )
-            return

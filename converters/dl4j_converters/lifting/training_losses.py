@@ -18,24 +18,29 @@ from dl4j_layers.keras_internals import functional, loss_weights
 @dataclass(frozen=True)
 class _Twin:
     name: str
-    # Keras takes the mean over the last axis, and DL4J the sum.
-    sums: bool = False
+    # Whether each takes the mean over the features, and not the sum.
+    keras_mean: bool = True
+    dl4j_mean: bool = False
     takes_weights: bool = True
+    # It is no sum of one term for each cell, so the features' axis matters.
+    needs_rows: bool = False
 
 
 _TWINS = {
-    "categorical_crossentropy": _Twin("MCXENT"),
-    "sparse_categorical_crossentropy": _Twin("SparseMCXENT"),
-    "binary_crossentropy": _Twin("BinaryXENT", sums=True),
-    "mean_squared_error": _Twin("MSE"),
-    "mean_absolute_error": _Twin("MAE"),
-    "mean_absolute_percentage_error": _Twin("MAPE"),
-    "mean_squared_logarithmic_error": _Twin("MSLE"),
-    "kl_divergence": _Twin("KLD", takes_weights=False),
-    "cosine_similarity": _Twin("CosineProximity", takes_weights=False),
-    "poisson": _Twin("Poisson", sums=True, takes_weights=False),
-    "hinge": _Twin("Hinge", sums=True, takes_weights=False),
-    "squared_hinge": _Twin("SquaredHinge", sums=True, takes_weights=False),
+    "categorical_crossentropy": _Twin("MCXENT", keras_mean=False),
+    "sparse_categorical_crossentropy": _Twin("SparseMCXENT", keras_mean=False, needs_rows=True),
+    "binary_crossentropy": _Twin("BinaryXENT"),
+    "mean_squared_error": _Twin("MSE", dl4j_mean=True),
+    "mean_absolute_error": _Twin("MAE", dl4j_mean=True),
+    "mean_absolute_percentage_error": _Twin("MAPE", dl4j_mean=True),
+    "mean_squared_logarithmic_error": _Twin("MSLE", dl4j_mean=True),
+    "kl_divergence": _Twin("KLD", keras_mean=False, takes_weights=False),
+    "cosine_similarity": _Twin(
+        "CosineProximity", keras_mean=False, takes_weights=False, needs_rows=True
+    ),
+    "poisson": _Twin("Poisson", takes_weights=False),
+    "hinge": _Twin("Hinge", takes_weights=False),
+    "squared_hinge": _Twin("SquaredHinge", takes_weights=False),
 }
 _PLAIN_OPTIONS = {"from_logits": False, "label_smoothing": 0, "ignore_class": None, "axis": -1}
 
@@ -60,8 +65,13 @@ def _per_output(model: Any, given: Any) -> list[Any]:
     return flat if len(flat) == count else [flat[0] if len(flat) == 1 else None] * count
 
 
-def dl4j_loss(loss: Any, weight: float, shape: tuple[Any, ...]) -> tuple[Loss, list[str]]:
-    """`shape` is the Keras output's, without the batch axis. The list says what differs."""
+def dl4j_loss(
+    loss: Any, weight: float, shape: tuple[Any, ...], axis: int
+) -> tuple[Loss, list[str]]:
+    """`shape` is the Keras output's, without the batch, and DL4J takes its `axis` for the features.
+
+    The list says what differs.
+    """
     function, options = _function_and_options(loss)
     name = getattr(function, "__name__", type(function).__name__)
     twin = _TWINS.get(name) if function is getattr(keras.losses, name, None) else None
@@ -71,6 +81,8 @@ def dl4j_loss(loss: Any, weight: float, shape: tuple[Any, ...]) -> tuple[Loss, l
         raise UnsupportedError(
             "DL4J's cross-entropy takes no logits (end the model in softmax or sigmoid instead)"
         )
+    if twin.needs_rows and axis != len(shape) - 1:
+        raise UnsupportedError(f"DL4J's {twin.name} needs the zip to be channels-first")
     differences = [
         f"DL4J's loss has no {key}={options[key]}"
         for key, plain in _PLAIN_OPTIONS.items()
@@ -84,13 +96,14 @@ def dl4j_loss(loss: Any, weight: float, shape: tuple[Any, ...]) -> tuple[Loss, l
         differences.append(
             "DL4J sums the loss over the axes of open size, where Keras takes the mean"
         )
-    factor = weight / math.prod(size or 1 for size in (shape if twin.sums else shape[:-1]))
+    width, averaged = shape[axis], shape if twin.keras_mean else shape[:-1]
+    factor = weight * ((twin.dl4j_mean and width) or 1) / math.prod(filter(None, averaged))
     if factor == 1:
         return node(f"Loss{twin.name}"), differences
-    if not twin.takes_weights or not shape or shape[-1] is None:
+    if not twin.takes_weights or width is None:
         ratio = f"{1 / factor:g} times Keras's" if factor else "not switched off by its weight"
         return node(f"Loss{twin.name}"), [*differences, f"DL4J's loss is {ratio}"]
-    row = {"dataType": "DOUBLE", "shape": [1, shape[-1]], "data": [factor] * shape[-1]}
+    row = {"dataType": "DOUBLE", "shape": [1, width], "data": [factor] * width}
     return node(f"Loss{twin.name}", weights=row), differences
 
 

@@ -19,12 +19,8 @@ from dl4j_converters.nodes.activations import ActivationIdentity
 from dl4j_converters.nodes.dense import ActivationLayer, DenseLayer
 from dl4j_converters.nodes.outputs import OutputLayer
 
-# By rank: the class, the key of its layout, and that key with the channels first and last.
-_LOSS_LAYERS = {
-    2: ("RnnLossLayer", "rnn_data_format", "NCW", "NWC"),
-    3: ("CnnLossLayer", "format", "NCHW", "NHWC"),
-    4: ("Cnn3DLossLayer", "data_format", "NCDHW", "NDHWC"),
-}
+# By rank. They are channels-first whatever the array is, since DL4J cannot train the others.
+_LOSS_LAYERS = {1: "LossLayer", 2: "RnnLossLayer", 3: "CnnLossLayer", 4: "Cnn3DLossLayer"}
 _USUAL_LOSSES = {"ActivationSoftmax": "LossMCXENT", "ActivationSigmoid": "LossBinaryXENT"}
 
 
@@ -39,7 +35,7 @@ def with_loss_layers(model: Any, network: Network, lifted: Lifted) -> tuple[Netw
             differences.append(f"output {name!r}: DL4J has no loss for so many axes")
             continue
         last = getattr(getattr(vertices[name], "layer_conf", None), "layer", None)
-        loss, faults = _loss(stated, weight, tuple(tensor.shape[1:]), last)
+        loss, faults = _loss(stated, weight, tuple(tensor.shape[1:]), axes[0], last)
         differences += [f"output {name!r}: {fault}" for fault in faults]
         if name not in read and (merged := _in_place_of(last, axes, loss)):
             conf = replace(vertices[name].layer_conf, layer=merged)
@@ -57,7 +53,9 @@ def _layer_vertex(layer: Any) -> Any:
     return node("LayerVertex", layer_conf={"layer": encode(layer), **PLAIN_CONF})
 
 
-def _loss(stated: Any, weight: float, shape: tuple[Any, ...], last: Any) -> tuple[Loss, list[str]]:
+def _loss(
+    stated: Any, weight: float, shape: tuple[Any, ...], axis: int, last: Any
+) -> tuple[Loss, list[str]]:
     activation = getattr(getattr(last, "underlying", last), "activation_fn", None)
     kind = label(activation) if activation and len(shape) == 1 else ""
     usual = node(_USUAL_LOSSES.get(kind, "LossMSE"))
@@ -65,7 +63,7 @@ def _loss(stated: Any, weight: float, shape: tuple[Any, ...], last: Any) -> tupl
     if stated is None:
         return usual, [f"it has no loss, and DL4J needs one; {stand_in}"]
     try:
-        return dl4j_loss(stated, weight, shape)
+        return dl4j_loss(stated, weight, shape, axis)
     except UnsupportedError as error:
         return usual, [f"{error}; {stand_in}"]
 
@@ -84,10 +82,5 @@ def _in_place_of(last: Any, axes: Order, loss: Loss) -> Any:
 
 
 def _loss_layer(axes: Order, activation: Any, loss: Loss) -> Any:
-    """Keras's losses run over the last axis, wherever DL4J's array has that."""
-    name, options = "LossLayer", {"activation": activation, "loss": loss}
-    if len(axes) > 1:
-        name, key, first, last = _LOSS_LAYERS[len(axes)]
-        options[key] = last if axes[-1] == len(axes) - 1 else first
     # Without its defaults, DL4J takes the layer for one of an old release.
-    return with_defaults(node(name, **options), {})
+    return with_defaults(node(_LOSS_LAYERS[len(axes)], activation=activation, loss=loss), {})

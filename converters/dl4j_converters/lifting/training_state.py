@@ -18,6 +18,7 @@ from dl4j_converters.formats.dl4j.training.state import state_layout
 from dl4j_converters.formats.stored import Checkpoint
 from dl4j_converters.lifting.arithmetic import numbers
 from dl4j_converters.lifting.builder import Step
+from dl4j_converters.lifting.training import without_updater
 from dl4j_converters.lifting.training_updaters import dl4j_updater, inner_optimizer
 from dl4j_converters.lowering.bindings import Binding
 from dl4j_converters.network.graph import Network
@@ -29,6 +30,8 @@ def with_state(
 ) -> tuple[Network, NDArray[Any] | None]:
     optimizer = inner_optimizer(model)
     if optimizer is None or not (count := int(numbers(optimizer.iterations))):
+        return network, None
+    if without_updater(network):
         return network, None
     network = replace(
         network,

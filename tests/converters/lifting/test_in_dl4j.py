@@ -73,4 +73,4 @@ def test_keras_applications(name, tmp_path):
     result, spread = lifted_applications.compared(name, tmp_path)
     assert result.ok, result
     # The image still reaches the output, through all the layers.
-    assert spread > 100 * result.tolerance
+    assert spread > 100 * result.largest_error

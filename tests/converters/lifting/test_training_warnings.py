@@ -62,7 +62,7 @@ def test_losses(loss, words, tmp_path):
             "no regularizer like OrthogonalRegularizer",
         ),
         (lambda: [layers.BatchNormalization(gamma_regularizer="l2")], "to a batch norm"),
-        (lambda: [layers.Dense(3), layers.BatchNormalization(trainable=False)], "frozen batch"),
+        (lambda: [layers.Dropout(0.2), layers.Dense(3, trainable=False)], "turns dropout off"),
         (lambda: [layers.RepeatVector(2), layers.LSTM(3, kernel_regularizer="l2")], "first kernel"),
     ],
 )

@@ -22,6 +22,8 @@ from dl4j_converters.lifting.rules.resizing import sliced
 
 @rule(keras.layers.BatchNormalization)
 def lift_batch_norm(layer: Any, lift: Lift, x: Held) -> Held:
+    if not layer.trainable and lift.follows_training(x):
+        return _as_constants(layer, lift, x)
     x = x if x.rank == 1 else layout.channels_first(lift, x, x.axis(layer.axis))
     size = layer.moving_mean.shape
     if layer.center != layer.scale:
@@ -42,6 +44,20 @@ def lift_batch_norm(layer: Any, lift: Lift, x: Held) -> Held:
         lock_gamma_beta=not (layer.center or layer.scale),
     )
     return layout.per_channel(lift, x, lambda cells: lift.add(made, cells, weights=weights))
+
+
+def _as_constants(layer: Any, lift: Lift, x: Held) -> Held:
+    """DL4J cannot pass a gradient through a frozen batch norm."""
+    shape = [-1 if axis == x.axis(layer.axis) else 1 for axis in range(x.rank)]
+    mean, variance, gamma, beta = (
+        default if each is None else numbers(each).astype(float).reshape(1, *shape)
+        for each, default in zip(
+            (layer.moving_mean, layer.moving_variance, layer.gamma, layer.beta),
+            (0, 1, 1, 0),
+            strict=True,
+        )
+    )
+    return _centred(lift, x, mean, gamma / np.sqrt(variance + layer.epsilon), beta)
 
 
 @rule(keras.layers.Rescaling)

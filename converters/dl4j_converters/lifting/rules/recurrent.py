@@ -117,6 +117,8 @@ def lift_bidirectional(
     (forward, first), (backward, second) = (_one_way(lift, half) for half in halves)
     x = _sequence(lift, sequences, (initial_state,))
     is_usual = forward == backward and not halves[0].go_backwards and not layer.return_state
+    # DL4J finds no updater for a LastTimeStep inside the wrapper.
+    is_usual = is_usual and (layer.return_sequences or not lift.draft.wants_training)
     if layer.merge_mode and is_usual:
         # Inside the wrapper, so that the backward half has read the whole sequence.
         ways = {"fwd": _as_asked(layer, forward), "bwd": _as_asked(layer, backward)}

@@ -10,13 +10,16 @@ from dl4j_converters.formats.dl4j.codec import decode_node
 from dl4j_converters.formats.dl4j.legacy.arithmetic import as_release
 from dl4j_converters.formats.dl4j.legacy.releases import TARGET_KEY, release_index
 from dl4j_converters.formats.dl4j.legacy.spellings import folded_key
+from dl4j_converters.formats.dl4j.writing.encoding import encode
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.naming import ROLE_SEPARATOR
-from dl4j_converters.network.node import Preprocessor, label, named_nodes, release_fields
+from dl4j_converters.network.node import Preprocessor, holds, label, named_nodes, release_fields
 from dl4j_converters.network.shapes import infer_types
-from dl4j_converters.nodes.vertices import MergeVertex, PreprocessorVertex
+from dl4j_converters.nodes.normalization import BatchNormalization
+from dl4j_converters.nodes.vertices import LayerVertex, MergeVertex, PreprocessorVertex
 
 BETA7 = "1.0.0-beta7"
+_COMPOSABLE = "org.deeplearning4j.nn.conf.preprocessor.ComposableInputPreProcessor"
 
 
 def for_beta7(network: Network) -> Network:
@@ -30,7 +33,7 @@ def for_beta7(network: Network) -> Network:
     if faults:
         raise UnsupportedError(f"{'; '.join(faults)}. Write the zip for 1.0.0-M2.1")
     settings = {**network.settings, folded_key(TARGET_KEY): BETA7}
-    return replace(_merging_on_first_axis(network), settings=settings)
+    return replace(_merging_on_first_axis(_with_row_major_norms(network)), settings=settings)
 
 
 def swap(rank: int, first: int, second: int) -> Any:
@@ -39,6 +42,18 @@ def swap(rank: int, first: int, second: int) -> Any:
     axes[first], axes[second] = second, first
     name = "org.deeplearning4j.preprocessors.PermutePreprocessor"
     return decode_node(Preprocessor, {"@class": name, "permutationIndices": axes})
+
+
+def _with_row_major_norms(network: Network) -> Network:
+    """Its helper mixes up gamma and beta on column-major vectors. A permutation copies them."""
+    types, vertices = infer_types(network, network.input_shapes).known, dict(network.vertices)
+    for name, vertex in network.vertices.items():
+        is_norm = holds(vertex, BatchNormalization) and len(types[name].shape) == 1
+        if is_norm and isinstance(vertex, LayerVertex):
+            steps = (*filter(None, [vertex.pre_processor]), swap(1, 1, 1))
+            tree = {"@class": _COMPOSABLE, "inputPreProcessors": encode(steps)}
+            vertices[name] = replace(vertex, pre_processor=decode_node(Preprocessor, tree))
+    return replace(network, vertices=vertices)
 
 
 def _merging_on_first_axis(network: Network) -> Network:
