@@ -219,7 +219,7 @@ def _combined():
     for rank, shape in {0: VECTOR, **SHAPES}.items():
         layer(f"layer_norm_{rank}d", shape, "LayerNormalization", epsilon=0.02)
         layer(f"unit_norm_{rank}d", shape, "UnitNormalization")
-    for name in ("log_sigmoid", "tanh_shrink"):
+    for name in ("log_sigmoid", "tanh_shrink", "celu", "hard_shrink", "soft_shrink", "log_softmax", "sparse_sigmoid"):
         layer(name, IMAGE, "Activation", name)
     layer("dot", [VECTOR] * 2, "Dot", 1)
     layer("dot_normalized", [VECTOR] * 2, "Dot", 1, normalize=True)
@@ -236,6 +236,18 @@ def _combined():
         SEQUENCE,
         lambda: [L.Bidirectional(L.LSTM(4), backward_layer=L.LSTM(2, go_backwards=True))],
     )
+    layer("center_crop", IMAGE, "CenterCrop", 5, 4)
+    layer("random_flip", IMAGE, "RandomFlip")
+    case("self_attention", SEQUENCE, lambda x: L.MultiHeadAttention(2, 4)(x, x))
+    case("cross_attention", [SEQUENCE, (5, 6)], lambda x, y: L.MultiHeadAttention(2, 4)(x, y))
+    chain("rnn_of_cell", SEQUENCE, lambda: [L.RNN(L.LSTMCell(4))])
+    case("ops_gelu", IMAGE, lambda x: ops.gelu(x, approximate=True))
+    case("ops_powers", IMAGE, lambda x: [ops.abs(x), ops.square(x), x**3])
+    case("ops_extremes", [VECTOR] * 2, lambda x, y: [ops.maximum(x, 0.2), ops.minimum(x, y)])
+    case("ops_matmul", SEQUENCE, lambda x: ops.matmul(x, np.arange(12, dtype="float32").reshape(3, 4)))
+    case("ops_pad", SEQUENCE, lambda x: ops.pad(x, [(0, 0), (1, 2), (0, 1)]))
+    case("ops_axes", IMAGE, lambda x: ops.squeeze(ops.expand_dims(ops.reshape(x, (-1, 4, 42)), 2), 2))
+    case("ops_flip_split_stack", IMAGE, lambda x: ops.stack(ops.split(ops.flip(x, 2), 2, 1), 1))
     case("ops_slices", IMAGE, lambda x: x[:, 1:, ::2, ::-1])
     case("ops_last_step", SEQUENCE, lambda x: x[:, -1])
     case("ops_clip", IMAGE, lambda x: ops.clip(x, -0.3, 0.9))
@@ -276,6 +288,11 @@ def _graphs():
     case("input_read_twice", VECTOR, lambda x: L.Add()([L.ReLU()(x), L.Dense(5)(x), x]))
     case("prelu_beside", VECTOR, lambda x: L.Add()([L.PReLU()(y := L.Dense(4)(x)), y]))
     case("same_tensor_twice", VECTOR, lambda x: L.Concatenate()([y := L.Dense(4)(x), y, x]))
+    # A MultiLayerNetwork fails where its second layer hands the caller's array on.
+    for name, start in {"relu": L.ReLU, "dropout": lambda: L.Dropout(0.2)}.items():
+        chain(f"{name}_then_flatten", SEQUENCE, lambda s=start: [s(), L.Flatten(), L.Dense(2)])
+        chain(f"{name}_then_elu", VECTOR, lambda s=start: [s(), L.ELU(), L.Dense(2)])
+    chain("cropping_then_elu", IMAGE, lambda: [L.Cropping2D(1), L.ELU(), L.Dense(2)])
     CASES["sequential"] = lambda: keras.Sequential(
         [keras.Input(IMAGE), L.Conv2D(4, 3), L.MaxPooling2D(), L.Flatten(), L.Dense(2, "softmax")]
     )

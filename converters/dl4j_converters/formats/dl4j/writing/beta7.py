@@ -13,9 +13,10 @@ from dl4j_converters.formats.dl4j.legacy.spellings import folded_key
 from dl4j_converters.formats.dl4j.writing.encoding import encode
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.naming import ROLE_SEPARATOR
-from dl4j_converters.network.node import Preprocessor, holds, label, named_nodes, release_fields
+from dl4j_converters.network.node import Preprocessor, holds, label, named_nodes, release_fields, rewrite
 from dl4j_converters.network.shapes import infer_types
 from dl4j_converters.nodes.normalization import BatchNormalization
+from dl4j_converters.nodes.preprocessors import FeedForwardToRnnPreProcessor
 from dl4j_converters.nodes.vertices import LayerVertex, MergeVertex, PreprocessorVertex
 
 BETA7 = "1.0.0-beta7"
@@ -33,7 +34,7 @@ def for_beta7(network: Network) -> Network:
     if faults:
         raise UnsupportedError(f"{'; '.join(faults)}. Write the zip for 1.0.0-M2.1")
     settings = {**network.settings, folded_key(TARGET_KEY): BETA7}
-    return replace(_merging_on_first_axis(_with_row_major_norms(network)), settings=settings)
+    return replace(_merging_on_first_axis(_with_row_major_vectors(network)), settings=settings)
 
 
 def swap(rank: int, first: int, second: int) -> Any:
@@ -44,16 +45,28 @@ def swap(rank: int, first: int, second: int) -> Any:
     return decode_node(Preprocessor, {"@class": name, "permutationIndices": axes})
 
 
-def _with_row_major_norms(network: Network) -> Network:
-    """Its helper mixes up gamma and beta on column-major vectors. A permutation copies them."""
-    types, vertices = infer_types(network, network.input_shapes).known, dict(network.vertices)
+def _with_row_major_vectors(network: Network) -> Network:
+    """Its helpers misread column-major vectors, so a permutation that moves nothing copies them.
+
+    Such vectors reach a batch norm, and come back as the gradient of a sequence's steps.
+    """
+    types, vertices, copy = infer_types(network, network.input_shapes).known, {}, swap(1, 1, 1)
+
+    def after_copy(step: Any) -> Any:
+        return _composed(copy, step) if isinstance(step, FeedForwardToRnnPreProcessor) else step
+
     for name, vertex in network.vertices.items():
+        vertex = rewrite(vertex, after_copy)
         is_norm = holds(vertex, BatchNormalization) and len(types[name].shape) == 1
         if is_norm and isinstance(vertex, LayerVertex):
-            steps = (*filter(None, [vertex.pre_processor]), swap(1, 1, 1))
-            tree = {"@class": _COMPOSABLE, "inputPreProcessors": encode(steps)}
-            vertices[name] = replace(vertex, pre_processor=decode_node(Preprocessor, tree))
+            vertex = replace(vertex, pre_processor=_composed(vertex.pre_processor, copy))
+        vertices[name] = vertex
     return replace(network, vertices=vertices)
+
+
+def _composed(*steps: Any) -> Any:
+    tree = {"@class": _COMPOSABLE, "inputPreProcessors": [encode(each) for each in steps if each]}
+    return decode_node(Preprocessor, tree)
 
 
 def _merging_on_first_axis(network: Network) -> Network:
