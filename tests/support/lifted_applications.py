@@ -27,6 +27,8 @@ SIZES = {
     "NASNetMobile": 32,
     "InceptionResNetV2": 75,
 }
+# Without larger depthwise kernels, the image fades away on its way through these.
+_DEPTHWISE_GAINS = {"MobileNet": 1.4, "EfficientNetB0": 2.0}
 
 
 def results():
@@ -42,11 +44,11 @@ def application(name):
         if not isinstance(layer, keras.layers.Normalization):
             for variable in (*layer._trainable_variables, *layer._non_trainable_variables):
                 if "float" in variable.dtype:
-                    variable.assign(_drawn(layer, variable, random))
+                    variable.assign(_drawn(layer, variable, random, _DEPTHWISE_GAINS.get(name, 1)))
     return model
 
 
-def _drawn(layer, variable, random):
+def _drawn(layer, variable, random, gain):
     shape = tuple(variable.shape)
     if variable.name in ("moving_variance", "gamma"):
         return random.uniform(0.8, 1.2, shape)
@@ -54,7 +56,7 @@ def _drawn(layer, variable, random):
     if "kernel" not in variable.name:
         return values / 20
     if "depthwise" in variable.name or isinstance(layer, keras.layers.DepthwiseConv2D):
-        return values / np.sqrt(np.prod(shape[:2]), dtype="float32")
+        return gain * values / np.sqrt(np.prod(shape[:2]), dtype="float32")
     return values * np.sqrt(2 / np.prod(shape[:-1]), dtype="float32")
 
 

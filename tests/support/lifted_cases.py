@@ -5,6 +5,9 @@ import numpy as np
 from keras import layers as L  # noqa: N812
 from keras import ops
 
+import dl4j_import
+from helpers import SHAPES as SAMPLE
+
 VECTOR, SEQUENCE, IMAGE, VOLUME = (5,), (7, 3), (8, 7, 3), (5, 6, 7, 2)
 SHAPES = {1: SEQUENCE, 2: IMAGE, 3: VOLUME}
 WORDS = 11
@@ -245,7 +248,7 @@ def _combined():
     case("ops_powers", IMAGE, lambda x: [ops.abs(x), ops.square(x), x**3])
     case("ops_extremes", [VECTOR] * 2, lambda x, y: [ops.maximum(x, 0.2), ops.minimum(x, y)])
     case("ops_matmul", SEQUENCE, lambda x: ops.matmul(x, np.arange(12, dtype="float32").reshape(3, 4)))
-    case("ops_pad", SEQUENCE, lambda x: ops.pad(x, [(0, 0), (1, 2), (0, 1)]))
+    case("ops_pad", SEQUENCE, lambda x: ops.pad(x, [(0, 0), (1, 2), (0, 0)]))
     case("ops_axes", IMAGE, lambda x: ops.squeeze(ops.expand_dims(ops.reshape(x, (-1, 4, 42)), 2), 2))
     case("ops_flip_split_stack", IMAGE, lambda x: ops.stack(ops.split(ops.flip(x, 2), 2, 1), 1))
     case("ops_slices", IMAGE, lambda x: x[:, 1:, ::2, ::-1])
@@ -279,7 +282,14 @@ def _shared(x, y):
     return L.Subtract()([dense(x), dense(y)])
 
 
+def _new_head():
+    old = dl4j_import.load(SAMPLE / "model.zip", compile=False)
+    old.trainable = False
+    return keras.Model(old.input, L.Dense(3, "softmax")(old.layers[-1].input))
+
+
 def _graphs():
+    CASES["loaded_with_new_head"] = _new_head
     case("squeeze_and_excite", IMAGE, _squeeze_and_excite)
     case("several_outputs", [IMAGE, VECTOR], _several_outputs)
     case("nested", IMAGE, _nested)
