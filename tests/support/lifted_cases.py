@@ -222,7 +222,15 @@ def _combined():
     for rank, shape in {0: VECTOR, **SHAPES}.items():
         layer(f"layer_norm_{rank}d", shape, "LayerNormalization", epsilon=0.02)
         layer(f"unit_norm_{rank}d", shape, "UnitNormalization")
-    for name in ("log_sigmoid", "tanh_shrink", "celu", "hard_shrink", "soft_shrink", "log_softmax", "sparse_sigmoid"):
+    for name in (
+        "log_sigmoid",
+        "tanh_shrink",
+        "celu",
+        "hard_shrink",
+        "soft_shrink",
+        "log_softmax",
+        "sparse_sigmoid",
+    ):
         layer(name, IMAGE, "Activation", name)
     layer("dot", [VECTOR] * 2, "Dot", 1)
     layer("dot_normalized", [VECTOR] * 2, "Dot", 1, normalize=True)
@@ -247,9 +255,15 @@ def _combined():
     case("ops_gelu", IMAGE, lambda x: ops.gelu(x, approximate=True))
     case("ops_powers", IMAGE, lambda x: [ops.abs(x), ops.square(x), x**3])
     case("ops_extremes", [VECTOR] * 2, lambda x, y: [ops.maximum(x, 0.2), ops.minimum(x, y)])
-    case("ops_matmul", SEQUENCE, lambda x: ops.matmul(x, np.arange(12, dtype="float32").reshape(3, 4)))
+    case(
+        "ops_matmul",
+        SEQUENCE,
+        lambda x: ops.matmul(x, np.arange(12, dtype="float32").reshape(3, 4)),
+    )
     case("ops_pad", SEQUENCE, lambda x: ops.pad(x, [(0, 0), (1, 2), (0, 0)]))
-    case("ops_axes", IMAGE, lambda x: ops.squeeze(ops.expand_dims(ops.reshape(x, (-1, 4, 42)), 2), 2))
+    case(
+        "ops_axes", IMAGE, lambda x: ops.squeeze(ops.expand_dims(ops.reshape(x, (-1, 4, 42)), 2), 2)
+    )
     case("ops_flip_split_stack", IMAGE, lambda x: ops.stack(ops.split(ops.flip(x, 2), 2, 1), 1))
     case("ops_slices", IMAGE, lambda x: x[:, 1:, ::2, ::-1])
     case("ops_last_step", SEQUENCE, lambda x: x[:, -1])

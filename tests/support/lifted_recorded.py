@@ -29,7 +29,11 @@ GRAPHS = {f"graph_{seed}": partial(random_graph, seed) for seed in range(COUNT)}
 BUILDERS = CASES | GRAPHS | TRAINING
 # The other cases take and give the Keras model's own arrays.
 CHANNELS_FIRST = {*list(GRAPHS)[3::4], "sequential", "training_sequence_sparse"}
-NAMES = {NEWEST: list(BUILDERS), BETA7: [*CASES, *list(GRAPHS)[:40], *TRAINING]}
+REFUSED_FOR_BETA7 = ("conv3d_dilated", "conv3d_same_dilated")
+NAMES = {
+    NEWEST: list(BUILDERS),
+    BETA7: [n for n in (*CASES, *list(GRAPHS)[:40], *TRAINING) if n not in REFUSED_FOR_BETA7],
+}
 _BATCH, _OPEN_SIZES = 3, (9, 6)
 
 

@@ -60,6 +60,12 @@ def test_save_writes_the_recorded_zip(release, tmp_path):
     assert recorded.matches(lifted.Fingerprint.of(tmp_path / "model.zip")), STALE
 
 
+@pytest.mark.parametrize("name", lifted.REFUSED_FOR_BETA7)
+def test_what_beta7_cannot_run_is_refused(name, tmp_path):
+    with pytest.raises(dl4j_import.UnsupportedError, match="dilated 3D convolution"):
+        dl4j_import.save(lifted.CASES[name](), tmp_path / "model.zip", dl4j_version="beta7")
+
+
 def test_other_releases_are_refused(tmp_path):
     with pytest.raises(dl4j_import.ExportError, match=r"M2\.1 or 1\.0\.0-beta7, not for 0\.9\.1"):
         dl4j_import.save(lifted.CASES["dense_0d"](), tmp_path / "model.zip", dl4j_version="0.9.1")

@@ -13,8 +13,16 @@ from dl4j_converters.formats.dl4j.legacy.spellings import folded_key
 from dl4j_converters.formats.dl4j.writing.encoding import encode
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.naming import ROLE_SEPARATOR
-from dl4j_converters.network.node import Preprocessor, holds, label, named_nodes, release_fields, rewrite
+from dl4j_converters.network.node import (
+    Preprocessor,
+    holds,
+    label,
+    named_nodes,
+    release_fields,
+    rewrite,
+)
 from dl4j_converters.network.shapes import infer_types
+from dl4j_converters.nodes.convolution import Convolution3D
 from dl4j_converters.nodes.normalization import BatchNormalization
 from dl4j_converters.nodes.preprocessors import FeedForwardToRnnPreProcessor
 from dl4j_converters.nodes.vertices import LayerVertex, MergeVertex, PreprocessorVertex
@@ -30,6 +38,11 @@ def for_beta7(network: Network) -> Network:
         f"vertex {name!r}: {BETA7} computes a {label(node)} otherwise"
         for name, node in named_nodes(network)
         if release_fields(node).keys() - {"filters_first"}
+    ]
+    faults += [
+        f"vertex {name!r}: {BETA7}'s default helpers fail on a dilated 3D convolution"
+        for name, node in named_nodes(network)
+        if isinstance(node, Convolution3D) and node.window.is_dilated
     ]
     if faults:
         raise UnsupportedError(f"{'; '.join(faults)}. Write the zip for 1.0.0-M2.1")
