@@ -20,13 +20,14 @@ from dl4j_converters.lifting.held import inverse
 from dl4j_converters.network.tensors import Order
 from dl4j_converters.network.types import common_shape, format_shape
 from dl4j_import.exporters.read_back import outputs_of
+from dl4j_import.given_arrays import Array, Arrays, gather
 from dl4j_import.keras_sources import is_keras_model, safely_loaded
 from dl4j_import.saving_any import target_release, write_unchecked
 from dl4j_import.verify import notes, provenance
 from dl4j_import.verify.case import Case
 from dl4j_import.verify.dl4j import find_engine, record
 from dl4j_import.verify.helpers import with_helpers
-from dl4j_import.verify.inputs import Array, Arrays, gather, random_inputs
+from dl4j_import.verify.inputs import random_inputs
 from dl4j_import.verify.keras_run import full_precision
 from dl4j_import.verify.results import TOLERANCES, Verification, compare, may_be_rounding
 from dl4j_layers.keras_internals import all_layers, maker_of
