@@ -10,9 +10,11 @@ from typing import Any
 
 import numpy as np
 import onnx
+import onnxruntime
 from onnxruntime import quantization
 from onnxruntime.transformers.float16 import convert_tensor_float_to_float16
 
+from dl4j_converters.errors import ExportError
 from dl4j_import.exporters.quantization.calibration import Batch
 
 
@@ -22,6 +24,11 @@ def quantize_onnx(path: Path, kind: str, data: Sequence[Batch]) -> None:
         _halve_weights(model.graph)
         onnx.save(model, path)
         return
+    if onnxruntime.__version__.startswith("1.16.") and _has_loop(path):
+        raise ExportError(
+            "ONNX Runtime 1.16 fails on loops, such as a recurrent layer's. Choose float16, or "
+            "run: pip install --upgrade onnxruntime"
+        )
     with _quiet():
         if not data:
             _quantize_weights(path, ["Conv", "MatMul", "Gather", "LSTM"])
@@ -37,9 +44,13 @@ def quantize_onnx(path: Path, kind: str, data: Sequence[Batch]) -> None:
             reduce_range=True,
             activation_type=quantization.QuantType.QUInt8,
         )
-        if any(node.op_type in ("Loop", "LSTM") for node in onnx.load(path).graph.node):
+        if _has_loop(path):
             # Calibration does not look into loops.
             _quantize_weights(path, ["MatMul", "LSTM"])
+
+
+def _has_loop(path: Path) -> bool:
+    return any(node.op_type in ("Loop", "If", "LSTM") for node in onnx.load(path).graph.node)
 
 
 def _quantize_weights(path: Path, operations: list[str]) -> None:

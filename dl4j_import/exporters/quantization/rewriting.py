@@ -41,7 +41,8 @@ def quantize_in_place(
     with read_back.refusing("the model fails on the calibration data"):
         expected = _by_output(reopen(), inputs)
     _rewrite(model, path, kind, calibration)
-    with read_back.refusing(f"the {kind} file does not run"):
+    way_out = " (try it without calibration data)" if calibration else ""
+    with read_back.refusing(f"the {kind} file does not run{way_out}"):
         actual = _by_output(reopen(), inputs)
     error = max(map(mean_error, actual, expected))
     result = Quantization(path.stat().st_size, float32_size, error, 0, 0, bool(calibration))

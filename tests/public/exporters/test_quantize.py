@@ -4,6 +4,7 @@ import zipfile
 import keras
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 
 import dl4j_import
@@ -95,6 +96,10 @@ def test_word_indices_stay_exact_and_a_loop_shrinks(mode, suffix, tmp_path):
     x = np.random.default_rng(0).integers(2049, 3000, (20, 5)).astype(np.float32)
     path, kind = tmp_path / f"m{suffix}", mode.replace("calibrated", "int8")
     data = x if mode == "calibrated" else None
+    if (suffix, kind) == (".onnx", "int8") and onnxruntime.__version__.startswith("1.16."):
+        with pytest.raises(ExportError, match="upgrade onnxruntime"):
+            dl4j_import.export(model, path, quantize=kind, calibration=data)
+        return
     result = dl4j_import.export(model, path, quantize=kind, calibration=data)
     assert result.size < (0.6 if kind == "float16" else 0.4) * result.float32_size
     actual, expected = run(path, words=x)["last"], model(x).numpy()
