@@ -16,6 +16,7 @@ from onnxruntime.transformers.float16 import convert_tensor_float_to_float16
 
 from dl4j_converters.errors import ExportError
 from dl4j_import.exporters.quantization.calibration import Batch
+from dl4j_import.exporters.quantization.onnx_loops import move_weights_into_loops
 
 
 def quantize_onnx(path: Path, kind: str, data: Sequence[Batch]) -> None:
@@ -54,6 +55,10 @@ def _has_loop(path: Path) -> bool:
 
 
 def _quantize_weights(path: Path, operations: list[str]) -> None:
+    model = onnx.load(path)
+    move_weights_into_loops(model.graph)
+    onnx.save(model, path)
+    del model
     quantization.quantize_dynamic(
         path,
         path,

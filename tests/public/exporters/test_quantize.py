@@ -17,7 +17,7 @@ from dl4j_import.exporters.quantization.result import (
     top_answers,
 )
 from dl4j_import.exporters.shipped import opener
-from helpers import SHAPES, activation, chain, dense, model_zip, random
+from helpers import SHAPES, activation, chain, dense, layer, model_zip, random
 
 long = pytest.mark.long
 FORMATS = [".onnx", ".tflite"]
@@ -25,9 +25,9 @@ W, B, X = random(300, 200) / 17, random(200, seed=1), random(40, 300, seed=2)
 
 
 def wide():
-    layer = dense(300, 200, layerName="scores", activationFn=activation("Identity"))
+    scores = dense(300, 200, layerName="scores", activationFn=activation("Identity"))
     flat = np.concatenate([W.ravel(order="F"), B])
-    return dl4j_import.load(model_zip(chain(layer), flat), compile=False)
+    return dl4j_import.load(model_zip(chain(scores), flat), compile=False)
 
 
 def run(path, **inputs):
@@ -104,6 +104,20 @@ def test_word_indices_stay_exact_and_a_loop_shrinks(mode, suffix, tmp_path):
     assert result.size < (0.6 if kind == "float16" else 0.4) * result.float32_size
     actual, expected = run(path, words=x)["last"], model(x).numpy()
     assert np.linalg.norm(actual - expected) < 0.05 * np.linalg.norm(expected)
+
+
+@long
+@pytest.mark.skipif(onnxruntime.__version__.startswith("1.16."), reason="it fails on loops")
+@pytest.mark.parametrize("data", [None, random(20, 80, 6)], ids=["int8", "calibrated"])
+def test_the_weights_that_an_onnx_loop_carries_shrink(data, tmp_path):
+    functions = {"activationFn": activation("TanH"), "gateActivationFn": activation("Sigmoid")}
+    network = chain(layer("GravesLSTM", nin=80, nout=128, **functions))
+    model = dl4j_import.load(model_zip(network, random(81 * 512 + 128 * 515) / 20), compile=False)
+    result = dl4j_import.export(model, tmp_path / "m.onnx", quantize="int8", calibration=data)
+    assert result.size < 0.33 * result.float32_size
+    x = random(3, 80, 9, seed=1)
+    (actual,), expected = run(tmp_path / "m.onnx", input=x).values(), model(x).numpy()
+    assert np.linalg.norm(actual - expected) < 0.03 * np.linalg.norm(expected)
 
 
 @long
