@@ -19,7 +19,7 @@ import tempfile
 import time
 import warnings
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -66,12 +66,14 @@ MODELS: dict[str, Callable[[], Network]] = {
 }
 
 
-def model_file(name: str, folder: Path) -> Path:
+def model_file(
+    name: str, folder: Path, models: Mapping[str, Callable[[], Network]] = MODELS
+) -> Path:
     """Random normal parameters, deflated at zlib's default level as DL4J does."""
     path = folder / f"{name}.zip"
     if not path.exists():
         configuration, partial = folder / f"{name}.json", folder / f"{name}.partial"
-        dl4j_import.write(MODELS[name](), configuration, overwrite=True)
+        dl4j_import.write(models[name](), configuration, overwrite=True)
         count = dl4j_import.describe(configuration).parameter_count or 0
         values = np.random.default_rng(0).standard_normal(count, np.float32)
         values *= 0.01

@@ -24,7 +24,7 @@ from dl4j_import.cli.normalizers import normalizer_files
 from dl4j_import.cli.predict import chosen_loader
 from dl4j_import.cli.terminal import Session, complain, printable
 from dl4j_import.exporters import chosen_format
-from dl4j_import.exporters.companions import companion_of
+from dl4j_import.exporters.companions import companion_of, data_beside
 from dl4j_import.exporters.quantization.calibration import holds_arrays
 from dl4j_import.migration.pairing import Pair, paired_files
 
@@ -34,8 +34,12 @@ def convert(arguments: Namespace, session: Session) -> int:
         return _convert_several(arguments, session)
     is_folder = arguments.format not in (None, "saved_model") and arguments.output.is_dir()
     output = _outputs(arguments.models, arguments)[0] if is_folder else arguments.output
+    data = data_beside(output)
+    before = data.stat().st_ino if data.exists() else None
     _convert(arguments.models[0], output, arguments, session)
     companion = companion_of(output, arguments.format or output.suffix[1:])
+    if data.exists() and data.stat().st_ino != before:
+        companion = data
     print(printable(f"Wrote {output}" + (f" and {companion}" if companion else "")))
     return 0
 

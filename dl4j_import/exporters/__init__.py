@@ -17,7 +17,7 @@ from dl4j_converters.errors import ExportError
 from dl4j_converters.loaders.images import Images
 from dl4j_converters.loaders.labels import LabelSource
 from dl4j_converters.loaders.sentences import Sentences
-from dl4j_import.exporters.companions import companion_of
+from dl4j_import.exporters.companions import companion_of, data_beside
 from dl4j_import.exporters.labels import add_labels
 from dl4j_import.exporters.quantization.calibration import batches
 from dl4j_import.exporters.quantization.result import Quantization
@@ -72,7 +72,8 @@ def export(
         model: A functional model, or a `Pipeline`. The SavedModel of a pipeline for images or
             sentences also gets the signature `raw`, which takes encoded files or text.
         path: Ends in .keras, .onnx, .tflite, .h5, .weights.h5 or .py, or has no suffix. Source
-            code gets its weights beside it, in a file that ends in .by_name.weights.h5.
+            code gets its weights beside it, in a file that ends in .by_name.weights.h5, and
+            ONNX of about 2 GiB or more in one that ends in .onnx.data.
         format: Decides in place of the suffix.
         overwrite: Replaces an existing output.
         dtype: "float32" writes an ONNX or LiteRT file that takes, computes and returns float32.
@@ -102,6 +103,12 @@ def export(
 
     module = importlib.import_module(f"{__name__}.{kind.module}")
     companion = companion_of(target, chosen)
+    extras: dict[str, Any] = {"raw": raw} if raw else {}
+    if chosen == "onnx" and module.onnx_weights.needs_data_file(model, float32):
+        if quantize:
+            raise ExportError("ONNX of about 2 GiB or more cannot be quantized here")
+        companion = data_beside(target)
+        extras["data"] = companion.name
     with staged(target, overwrite, companion) as fresh:
         # Keras goes by the suffix, which the staged name may have only in part.
         draft = fresh.with_name(f"model{kind.suffix}")
@@ -117,7 +124,7 @@ def export(
         def write(**options: bool) -> None:
             progress.report(f"Writing {target.name}")
             with read_back.refusing(f"the model cannot be written as {kind.title}"):
-                module.write(model, draft, **options, **({"raw": raw} if raw else {}))
+                module.write(model, draft, **options, **extras)
                 if not quantize:
                     annotate()
 
@@ -145,6 +152,7 @@ def export(
             annotate()
             result = result and replace(result, size=draft.stat().st_size)
         draft.replace(fresh)
+        # ONNX's data file is written under its final name, which the model has to state.
         if companion and (drafted := companion_of(draft, chosen)):
             drafted.replace(fresh.with_name(companion.name))
     return result

@@ -1,9 +1,13 @@
-"""The forward pass as one graph with constant weights, which ONNX and LiteRT are made from."""
+"""The forward pass as one graph with constant weights, which ONNX and LiteRT are made from.
+
+Large weights stay beside the graph, because each step of a conversion copies a graph several times.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from math import prod
 from typing import Any
 
 import keras
@@ -14,8 +18,8 @@ from dl4j_converters.errors import ExportError
 from dl4j_import.exporters.inference import Inference, nodes_of, require_portable
 from dl4j_layers.keras_internals import with_constant_weights
 
-# Protocol buffers and flat buffers both end there.
-_MOST_BYTES = 2**31
+# In elements.
+_LARGE_WEIGHT = 1 << 14
 _OTHER_FLOATS = (tf.float64.as_datatype_enum, tf.float16.as_datatype_enum)
 
 
@@ -26,20 +30,27 @@ class Frozen:
     inputs: list[str]
     outputs: list[str]
     specs: list[tf.TensorSpec]
+    # By the name of the placeholder that each stands for in the graph.
+    weights: dict[str, tf.Tensor]
+
+    def put_back(self, node: Any) -> None:
+        """Makes a constant of a weight's placeholder."""
+        node.op = "Const"
+        del node.attr["shape"]
+        node.attr["value"].tensor.CopyFrom(tf.make_tensor_proto(self.weights.pop(node.name)))
+
+
+def weight_bytes(layers: Iterable[Any], float32: bool) -> int:
+    weights = {id(weight): weight for layer in layers for weight in layer.weights}.values()
+    return sum(
+        prod(weight.shape) * (4 if float32 else tf.as_dtype(weight.dtype).size)
+        for weight in weights
+    )
 
 
 def freeze(inference: Inference, float32: bool) -> Frozen:
     if keras.backend.backend() != "tensorflow":
         raise ExportError("this format needs Keras's TensorFlow backend (KERAS_BACKEND=tensorflow)")
-    size = sum(
-        int(np.prod(weight.shape)) * tf.as_dtype(weight.dtype).size
-        for layer in inference.layers
-        for weight in layer.weights
-    )
-    if size >= _MOST_BYTES:
-        raise ExportError(
-            f"its weights take {size / 2**30:.1f} GiB and one file holds 2; export a SavedModel"
-        )
     traced = tf.function(inference.flat, autograph=False).get_concrete_function(*inference.specs)
     require_portable(traced)
     for node in nodes_of(traced.graph.as_graph_def()):
@@ -48,19 +59,40 @@ def freeze(inference: Inference, float32: bool) -> Frozen:
                 f"layer {node.name.partition('/')[0]!r} draws random numbers or keeps a state "
                 "between calls, and such a file holds only constants; export a SavedModel"
             )
-    function, graph = with_constant_weights(traced)
+    function, graph, weights = with_constant_weights(traced, _is_large)
+    _make_placeholders(graph, weights)
     for node in nodes_of(graph):
         node.attr.pop("_gradient_op_type", None)
     specs = inference.specs
     if float32:
         _make_float32(graph)
+        for name, weight in weights.items():
+            if weight.dtype != tf.float32:
+                weights[name] = tf.constant(_rounded(np.asarray(weight)))
         specs = [
             tf.TensorSpec(x.shape, tf.float32 if x.dtype.is_floating else x.dtype, x.name)
             for x in specs
         ]
-    return Frozen(
-        graph, [x.name for x in function.inputs], [y.name for y in function.outputs], specs
-    )
+    inputs, outputs = ([x.name for x in side] for side in (function.inputs, function.outputs))
+    return Frozen(graph, inputs, outputs, specs, weights)
+
+
+def _is_large(tensor: Any) -> bool:
+    is_float = tensor.dtype in (tf.float16, tf.float32, tf.float64)
+    return is_float and prod(tensor.shape) > _LARGE_WEIGHT
+
+
+def _make_placeholders(graph: Any, weights: dict[str, tf.Tensor]) -> None:
+    """Also moves to `weights` the large constants that were no variables."""
+    for node in (node for node in graph.node if node.op == "Const"):
+        stored = node.attr["value"].tensor
+        spec = tf.TensorSpec(tf.TensorShape(stored.tensor_shape), stored.dtype)
+        if _is_large(spec) and stored.tensor_content:
+            weights[node.name] = tf.constant(tf.make_ndarray(stored))
+        if node.name in weights:
+            node.op = "Placeholder"
+            node.attr["shape"].shape.CopyFrom(stored.tensor_shape)
+            del node.attr["value"]
 
 
 def _make_float32(graph: Any) -> None:

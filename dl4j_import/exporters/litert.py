@@ -19,13 +19,15 @@ from tensorflow.compiler.tf2xla.python.xla import dynamic_update_slice
 import dl4j_layers
 from dl4j_converters.errors import ExportError
 from dl4j_import.exporters import ports
-from dl4j_import.exporters.frozen import freeze
+from dl4j_import.exporters.frozen import freeze, weight_bytes
 from dl4j_import.exporters.inference import Inference
 from dl4j_import.exporters.portable_methods import for_converters
 from dl4j_import.exporters.read_back import CannotCheckError, Run, probe
 from dl4j_import.exporters.rewrites import rewrite_for_litert
 from dl4j_import.exporters.shipped import open_litert
 
+# A flat buffer ends there.
+_MOST_BYTES = 2**31
 _VOLUME_POOLING = (keras.layers.MaxPooling3D, keras.layers.AveragePooling3D)
 
 
@@ -35,26 +37,19 @@ def write(
     float32: bool = False,
     configure: Callable[[Any], None] | None = None,
 ) -> None:
-    inference = Inference(model, _stand_ins)
     dtypes = {x.dtype for x in (*model.inputs, *model.outputs)}
     if "float64" in dtypes and not float32:
         raise ExportError(
             'LiteRT does not compute in float64; pass --dtype float32 (dtype="float32") to round '
             "the model, or export a SavedModel"
         )
-    frozen = freeze(inference, float32=True)
-    rewrite_for_litert(frozen.graph)
-
-    def serve(*inputs: Any) -> dict[str, Any]:
-        feed = dict(zip(frozen.inputs, inputs, strict=True))
-        outputs = tf.graph_util.import_graph_def(frozen.graph, feed, frozen.outputs, name="")
-        return dict(zip(inference.output_names, outputs, strict=True))
-
-    function = tf.function(serve, autograph=False).get_concrete_function(*frozen.specs)
-    # Only a SavedModel's signature carries its names over.
+    if (size := weight_bytes([model], float32=True)) >= _MOST_BYTES:
+        raise ExportError(
+            f"its weights take {size / 2**30:.1f} GiB and one file holds 2; export ONNX or a "
+            "SavedModel"
+        )
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
-        tf.saved_model.save(tf.Module(), folder, {"serving_default": function}, options)
+        _save_for_converter(model, folder)
         converter = tf.lite.TFLiteConverter.from_saved_model(folder)
         converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS]
         if configure:
@@ -72,6 +67,26 @@ def write(
             raise
     _start_at_sizes_that_fit(contents, model)
     path.write_bytes(contents)
+
+
+def _save_for_converter(model: keras.Model, folder: str) -> None:
+    """Only a SavedModel's signature carries its names over. The converter freezes its variables."""
+    inference = Inference(model, _stand_ins)
+    frozen = freeze(inference, float32=True)
+    rewrite_for_litert(frozen.graph)
+    root = tf.Module()
+    with tf.device("/cpu:0"):
+        root.weights = {name: tf.Variable(x) for name, x in frozen.weights.items()}
+
+    def serve(*inputs: Any) -> dict[str, Any]:
+        feed = dict(zip(frozen.inputs, inputs, strict=True))
+        feed |= {f"{name}:0": weight.value() for name, weight in root.weights.items()}
+        outputs = tf.graph_util.import_graph_def(frozen.graph, feed, frozen.outputs, name="")
+        return dict(zip(inference.output_names, outputs, strict=True))
+
+    function = tf.function(serve, autograph=False).get_concrete_function(*frozen.specs)
+    options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+    tf.saved_model.save(root, folder, {"serving_default": function}, options)
 
 
 def _start_at_sizes_that_fit(contents: bytearray, model: keras.Model) -> None:

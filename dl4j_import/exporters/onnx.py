@@ -6,17 +6,17 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from math import prod
 from pathlib import Path
 from typing import Any
 
 import keras
 import tensorflow as tf
 import tf2onnx
-from onnx import TensorProto, defs, numpy_helper
+from onnx import TensorProto, defs
 from onnxruntime.capi import onnxruntime_pybind11_state as runtime_errors
 
 from dl4j_converters.errors import ExportError
+from dl4j_import.exporters import onnx_weights
 from dl4j_import.exporters.contract import name_open_axes
 from dl4j_import.exporters.frozen import freeze
 from dl4j_import.exporters.inference import Inference
@@ -28,22 +28,23 @@ from dl4j_layers.reference import kernel_kind
 from dl4j_layers.slicing import pad_spatial, same_margins
 
 _OPSET = 17
-_LARGE_CONSTANT = 1 << 22
 
 
-def write(model: keras.Model, path: Path, float32: bool = False) -> None:
+def write(model: keras.Model, path: Path, float32: bool = False, data: str | None = None) -> None:
+    """With `data`, the large weights go to a file of that name beside `path`."""
     inference = Inference(model, _stand_ins)
     frozen = freeze(inference, float32)
     inputs = [spec.name for spec in frozen.specs]
     outputs = _distinct(inference.output_names, inputs)
     names = dict(zip([*frozen.inputs, *frozen.outputs], [*inputs, *outputs], strict=True))
-    held_back = _take_large_constants(frozen.graph)
+    held_back = onnx_weights.held_back(frozen)
     with _quiet(), tf.device("/cpu:0"):
         converted, _ = tf2onnx.convert.from_graph_def(
             frozen.graph,
             name=model.name,
             input_names=[*frozen.inputs, *held_back],
             output_names=frozen.outputs,
+            shape_override={name: list(x.shape) for name, x in held_back.items()},
             opset=_OPSET,
             custom_rewriter=[_select_exactly],
             tensors_to_rename=names,
@@ -52,22 +53,8 @@ def write(model: keras.Model, path: Path, float32: bool = False) -> None:
         raise ExportError(f"ONNX has no {', '.join(unknown)} operation; export a SavedModel")
     del converted.graph.input[len(frozen.inputs) :]
     name_open_axes(converted.graph, model)
-    for name in list(held_back):
-        converted.graph.initializer.append(numpy_helper.from_array(held_back.pop(name), name))
-    path.write_bytes(converted.SerializeToString())
-
-
-def _take_large_constants(graph: Any) -> dict[str, Any]:
-    """Makes inputs of them. tf2onnx copies each constant so often that VGG16 would take 20 GB."""
-    taken = {}
-    for node in graph.node:
-        tensor = node.attr["value"].tensor if node.op == "Const" else None
-        if tensor and prod(axis.size for axis in tensor.tensor_shape.dim) > _LARGE_CONSTANT:
-            taken[f"{node.name}:0"] = tf.make_ndarray(tensor)
-            node.op = "Placeholder"
-            node.attr["shape"].shape.CopyFrom(tensor.tensor_shape)
-            del node.attr["value"]
-    return taken
+    onnx_weights.fold(converted.graph, held_back)
+    onnx_weights.save(converted, held_back, path, data)
 
 
 def reopen(model: keras.Model, path: Path) -> Run:

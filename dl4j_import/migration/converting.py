@@ -20,7 +20,7 @@ from dl4j_converters.limits import limits
 from dl4j_import.api import describe, load
 from dl4j_import.drawing import boxes_of
 from dl4j_import.exporters import export
-from dl4j_import.exporters.companions import WEIGHTS_SUFFIX
+from dl4j_import.exporters.companions import WEIGHTS_SUFFIX, data_beside
 from dl4j_import.migration.job import SUFFIXES, Job
 from dl4j_import.migration.naming import UNTRAINED
 from dl4j_import.plugins import run_plugins
@@ -53,8 +53,10 @@ def draft_of(drafts: Path, output: str) -> Path:
     return drafts / PurePosixPath(output).name
 
 
-def files_of(output: str) -> list[str]:
-    """Source code comes with its weights."""
+def files_of(drafts: Path, output: str) -> list[str]:
+    """Source code comes with its weights, and so may a large ONNX file."""
+    if (data := data_beside(draft_of(drafts, output))).exists():
+        return [output, str(PurePosixPath(output).with_name(data.name))]
     return [output, output.removesuffix(".py") + WEIGHTS_SUFFIX] if _is_source(output) else [output]
 
 

@@ -132,14 +132,14 @@ def _run(
         outcome = call(partial(converting.convert, job, drafts))
         for output in outcome.outputs:
             try:
-                for name in converting.files_of(output):
+                for name in converting.files_of(drafts, output):
                     folder.require_free(name)
                 if job.dl4j and job.is_dl4j_model and not outcome.is_untrained:
                     release = outcome.facts["release"]
                     proof = call(partial(converting.compare, job, drafts, output, release))
                     outcome.comparisons += proof.comparisons
                     outcome.obstacles += proof.obstacles + proof.errors
-                ready += converting.files_of(output)
+                ready += converting.files_of(drafts, output)
             except ExportError as error:
                 outcome.errors.append(str(error))
         # Only now, so that a run that is killed during a comparison leaves no unrecorded file.

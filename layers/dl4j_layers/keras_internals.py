@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import keras
@@ -125,10 +126,34 @@ def untracked_indices(optimizer: Any) -> Iterator[None]:
         setattr(optimizer, name, plain)
 
 
-def with_constant_weights(traced: Any) -> Any:
-    """The function and its GraphDef, with loops kept as functions."""
-    from tensorflow.python.framework import convert_to_constants
+@dataclass(frozen=True)
+class _LeftOut:
+    """Freezes as a constant that has the tensor's shape and stores a single zero."""
 
-    return convert_to_constants.convert_variables_to_constants_v2_as_graph(
-        traced, lower_control_flow=False, aggressive_inlining=True
-    )
+    tensor: Any
+    shape: tuple[int, ...]
+    dtype: Any
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
+        return np.zeros(1, self.dtype)
+
+
+def with_constant_weights(traced: Any, leave_out: Callable[[Any], bool]) -> Any:
+    """The function, its GraphDef with loops kept as functions, and the variables left out.
+
+    Those are zeros in the function and the graph. Their tensors come uncopied, by node name.
+    """
+    import tensorflow as tf
+    from tensorflow.python.framework import convert_to_constants as freezing
+
+    def value_of(_: Any, source: Any) -> Any:
+        if not (isinstance(source, tf.Variable) and leave_out(source)):
+            return source.numpy()
+        return _LeftOut(source.value(), tuple(source.shape), np.dtype(source.dtype.as_numpy_dtype))
+
+    reader = type("Reader", (freezing._FunctionConverterData,), {"_eval": value_of})
+    data = reader(traced, lower_control_flow=False, aggressive_inlining=True)
+    graph, converted = freezing._replace_variables_by_constants(data)
+    values = {name: each.numpy for name, each in data.tensor_data.items()}
+    left_out = {name: x.tensor for name, x in values.items() if isinstance(x, _LeftOut)}
+    return freezing._construct_concrete_function(traced, graph, converted), graph, left_out

@@ -92,9 +92,14 @@ def test_an_optimizers_state_is_found_by_variable(kind, make, after_one_step):
 
 def test_weights_become_constants(model):
     traced = tf.function(model, autograph=False).get_concrete_function(tf.TensorSpec(X.shape))
-    function, graph = internals.with_constant_weights(traced)
+    function, graph, _ = internals.with_constant_weights(traced, lambda _: False)
     assert "ReadVariableOp" not in {node.op for node in graph.node}
     assert np.allclose(function(tf.constant(X))[0], model(X))
+    _, graph, left_out = internals.with_constant_weights(traced, lambda _: True)
+    assert sum(np.sum(x) for x in left_out.values()) == pytest.approx(
+        sum(np.sum(x) for x in traced.variables)
+    )
+    assert not any(n.attr["value"].tensor.tensor_content for n in graph.node if n.name in left_out)
 
 
 def test_the_methods_that_we_replace_are_still_called():

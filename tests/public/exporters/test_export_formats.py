@@ -255,16 +255,3 @@ def test_the_check_tries_two_sizes_where_the_smallest_is_large(tmp_path):
     model = model_of(lambda x: x[:, 13:] / (x.shape[1] or 14), None)
     with pytest.raises(ExportError, match="'own' is off by"):
         dl4j_import.export(model, tmp_path / "served")
-
-
-def test_large_weights_go_round_the_onnx_converter(tmp_path, monkeypatch):
-    import onnxruntime
-
-    monkeypatch.setattr("dl4j_import.exporters.onnx._LARGE_CONSTANT", 20)
-    dl4j_import.export(dl4j_import.load(SHAPES / "model.zip"), tmp_path / "model.onnx")
-    session = onnxruntime.InferenceSession(
-        tmp_path / "model.onnx", providers=["CPUExecutionProvider"]
-    )
-    assert [port.name for port in session.get_inputs()] == ["input"]
-    outputs = session.run(None, {"input": np.load(SHAPES / "images.npy")})
-    assert_matches(outputs, np.load(SHAPES / "dl4j_output.npy"))

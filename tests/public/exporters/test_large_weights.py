@@ -1,0 +1,130 @@
+"""Large weights go round the converters. With the limits lowered, small models take those ways."""
+
+import keras
+import numpy as np
+import onnx
+import pytest
+from ai_edge_litert.interpreter import Interpreter
+
+import dl4j_import
+from dl4j_import import ExportError
+from dl4j_import.cli import main
+from dl4j_import.migration.converting import files_of
+from helpers import SHAPES, assert_matches, random
+from recorded import Recorded
+from runtimes import run_export, run_litert
+
+LARGE = "dl4j_import.exporters.frozen._LARGE_WEIGHT"
+
+
+@pytest.fixture
+def in_two_files(monkeypatch):
+    monkeypatch.setattr(LARGE, 20)
+    monkeypatch.setattr("dl4j_import.exporters.onnx_weights._MOST_WEIGHT_BYTES", 100)
+
+
+def assert_is_the_sample(path):
+    outputs = run_export(path, [np.load(SHAPES / "images.npy")])
+    assert_matches(outputs, np.load(SHAPES / "dl4j_output.npy"))
+
+
+def operations(path):
+    if path.suffix == ".onnx":
+        onnx.checker.check_model(path)
+        return sorted(node.op_type for node in onnx.load(path).graph.node)
+    return sorted(each["op_name"] for each in Interpreter(str(path))._get_ops_details())
+
+
+def assert_same_operations(model, suffix, folder, monkeypatch):
+    """Both files pass the export's check."""
+    found = []
+    for limit in (10**9, 8):
+        monkeypatch.setattr(LARGE, limit)
+        dl4j_import.export(model, folder / f"{limit}{suffix}", dtype="float32")
+        found.append(operations(folder / f"{limit}{suffix}"))
+    assert found[0] == found[1]
+
+
+@pytest.mark.parametrize("suffix", [".onnx", ".tflite"])
+def test_the_file_has_the_same_operations_and_results(suffix, tmp_path, monkeypatch):
+    assert_same_operations(dl4j_import.load(SHAPES / "model.zip"), suffix, tmp_path, monkeypatch)
+    if suffix == ".onnx":
+        assert_is_the_sample(tmp_path / "8.onnx")
+    else:
+        (scores,) = run_litert(tmp_path / "8.tflite", input=np.load(SHAPES / "images.npy")).values()
+        assert_matches(scores, np.load(SHAPES / "dl4j_output.npy"))
+
+
+@pytest.mark.exhaustive
+@pytest.mark.filterwarnings("ignore::dl4j_import.ModelWarning")
+@pytest.mark.parametrize("suffix", [".onnx", ".tflite"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "conv1d_float",
+        "conv3d_dilated_strided",
+        "deconv2d_same",
+        "depthwise_same_dilated_strided",
+        "graves_lstm_float",
+        "lstm_half",
+        "mask_self_attention_empty_row",
+    ],
+)
+def test_other_layers_keep_their_operations(name, suffix, tmp_path, monkeypatch):
+    assert_same_operations(Recorded.named(name).load(), suffix, tmp_path, monkeypatch)
+
+
+@pytest.mark.exhaustive
+def test_a_huge_weight_reaches_a_loop(tmp_path, monkeypatch):
+    monkeypatch.setattr(LARGE, 8)
+    monkeypatch.setattr("dl4j_import.exporters.onnx_weights._HUGE_WEIGHT", 8)
+    recorded = Recorded.named("graves_lstm_float")
+    dl4j_import.export(recorded.load(), tmp_path / "model.onnx")
+    assert_matches(run_export(tmp_path / "model.onnx", recorded.inputs), recorded.outputs)
+
+
+def test_onnx_of_2_gib_gets_a_data_file(in_two_files, tmp_path, capsys):
+    path, data = tmp_path / "big.onnx", tmp_path / "big.onnx.data"
+    command = ["convert", str(SHAPES / "model.zip"), "-o", str(path)]
+    data.write_bytes(b"old")
+    assert main(command) == 1
+    assert "big.onnx.data already exists; pass --force" in capsys.readouterr().err
+    assert (list(tmp_path.iterdir()), data.read_bytes()) == ([data], b"old")
+    assert main([*command, "--force"]) == 0
+    assert capsys.readouterr().out == f"Wrote {path} and {data}\n"
+    assert sorted(tmp_path.iterdir()) == [path, data]
+    assert path.stat().st_size < data.stat().st_size
+    onnx.checker.check_model(path)
+    assert_is_the_sample(path)
+
+
+def test_neither_file_is_replaced_if_the_check_fails(in_two_files, tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        "dl4j_import.exporters.onnx_weights._write_values",
+        lambda file, values: file.write(random(values.size).astype("<f4").tobytes()),
+    )
+    x = keras.Input((7,))
+    for name in ("big.onnx", "big.onnx.data"):
+        (tmp_path / name).write_bytes(b"old")
+    with pytest.raises(ExportError, match="is off by"):
+        model = keras.Model(x, keras.layers.Dense(5)(x))
+        dl4j_import.export(model, tmp_path / "big.onnx", overwrite=True)
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old", b"old"]
+
+
+def test_onnx_with_a_data_file_is_not_quantized(in_two_files, tmp_path):
+    model = dl4j_import.load(SHAPES / "model.zip")
+    with pytest.raises(ExportError, match="cannot be quantized"):
+        dl4j_import.export(model, tmp_path / "big.onnx", quantize="int8")
+
+
+def test_litert_refuses_2_gib(tmp_path, monkeypatch):
+    monkeypatch.setattr("dl4j_import.exporters.litert._MOST_BYTES", 100)
+    with pytest.raises(ExportError, match="one file holds 2; export ONNX"):
+        dl4j_import.export(dl4j_import.load(SHAPES / "model.zip"), tmp_path / "big.tflite")
+
+
+def test_migrate_keeps_a_data_file_with_its_model(tmp_path):
+    assert files_of(tmp_path, "a/big.onnx") == ["a/big.onnx"]
+    (tmp_path / "big.onnx.data").write_bytes(b"weights")
+    assert files_of(tmp_path, "a/big.onnx") == ["a/big.onnx", "a/big.onnx.data"]
