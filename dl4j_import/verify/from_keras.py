@@ -17,6 +17,7 @@ from dl4j_converters.errors import ExportError, ShapeError, located
 from dl4j_converters.formats.table import read_dl4j
 from dl4j_converters.lifting.driver import Lifted, lift
 from dl4j_converters.lifting.held import inverse
+from dl4j_converters.network.parameters import layout
 from dl4j_converters.network.tensors import Order
 from dl4j_converters.network.types import common_shape, format_shape
 from dl4j_import.exporters.read_back import outputs_of
@@ -54,6 +55,8 @@ def verify_keras(
             if exported is None:
                 write_unchecked(model, lifted, path, target_release(release))
             stored = read_dl4j(path, dl4j_version=release)
+        if stored.parameters is None and not list(layout(stored.network)):
+            stored = replace(stored, parameters=np.zeros(0, stored.network.dtype))
         counts = [(len(each.inputs), len(each.outputs)) for each in (stored.network, model)]
         if counts[0] != counts[1]:
             raise ExportError(f"{path} has other inputs or outputs than this model")

@@ -94,6 +94,11 @@ def test_the_last_step_names_an_input_as_dl4j_insists(path):
     assert network.inputs[0] in names
 
 
+def test_a_tiny_vector_gets_unit_length(path):
+    dl4j_import.save(chain((2,), layers.UnitNormalization()), path)
+    assert_matches(in_dl4j(path, np.float32([[3e-9, -4e-9]]))[0], np.float32([[0.6, -0.8]]))
+
+
 def test_dropout_is_written_as_the_chance_to_keep(path):
     dl4j_import.save(chain((3,), layers.Dropout(0.25), layers.Dense(2)), path)
     assert dl4j_import.describe(path).to_dict()["layers"][0]["dropout"]["value"] == 0.75

@@ -2,6 +2,7 @@
 
 import json
 
+import keras
 import numpy as np
 import pytest
 
@@ -29,6 +30,13 @@ def test_a_zip_that_is_behind_its_model(tmp_path):
     last = case.model.layers[-1]
     last.bias.assign(last.bias + 0.01)
     assert dl4j_import.verify(case.model, **options).first_difference == last.name
+
+
+@pytest.mark.java
+def test_a_model_without_weights():
+    model = keras.Model(x := keras.Input((2,)), keras.layers.UnitNormalization()(x))
+    tiny = np.float32([[3e-9, -4e-9]])
+    assert dl4j_import.verify(model, dl4j="M2.1", inputs=tiny, helpers=False).ok
 
 
 def test_what_is_refused_before_java_starts():

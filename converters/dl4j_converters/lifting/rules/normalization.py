@@ -114,7 +114,8 @@ def unit_length(lift: Lift, x: Held, axes: Any, epsilon: float) -> Held:
 
 @rule(keras.layers.UnitNormalization)
 def lift_unit_normalization(layer: Any, lift: Lift, x: Held) -> Held:
-    return unit_length(lift, x, layer.axis, keras.config.epsilon())
+    # The layer's own constant, which is not Keras's usual epsilon.
+    return unit_length(lift, x, layer.axis, 1e-12)
 
 
 @rule(dl4j_layers.L2Normalize)
