@@ -29,7 +29,7 @@ def embedding() -> Network:
     return builder.set_outputs("out").build()
 
 
-MODELS = {"embedding": embedding, "vgg16-fifth": lambda: vgg16(0.43), "vgg16": lambda: vgg16(1)}
+MODELS = {"embedding": embedding, "vgg16": lambda: vgg16(1)}
 IMPORTS = {
     "saved_model": ["dl4j_import.exporters.saved_model"],
     "onnx": ["dl4j_import.exporters.onnx"],
