@@ -17,7 +17,7 @@ from dl4j_converters.errors import ExportError
 from dl4j_converters.loaders.images import Images
 from dl4j_converters.loaders.labels import LabelSource
 from dl4j_converters.loaders.sentences import Sentences
-from dl4j_import.exporters.companions import companion_of, data_beside
+from dl4j_import.exporters.companions import companion_of, data_beside, reads_data_beside
 from dl4j_import.exporters.labels import add_labels
 from dl4j_import.exporters.quantization.calibration import batches
 from dl4j_import.exporters.quantization.result import Quantization
@@ -109,6 +109,7 @@ def export(
             raise ExportError("ONNX of about 2 GiB or more cannot be quantized here")
         companion = data_beside(target)
         extras["data"] = companion.name
+    is_data_stale = chosen == "onnx" and overwrite and not companion and reads_data_beside(target)
     with staged(target, overwrite, companion) as fresh:
         # Keras goes by the suffix, which the staged name may have only in part.
         draft = fresh.with_name(f"model{kind.suffix}")
@@ -155,6 +156,8 @@ def export(
         # ONNX's data file is written under its final name, which the model has to state.
         if companion and (drafted := companion_of(draft, chosen)):
             drafted.replace(fresh.with_name(companion.name))
+    if is_data_stale:
+        data_beside(target).unlink(missing_ok=True)
     return result
 
 

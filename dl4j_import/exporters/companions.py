@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 
 # Not plain `.weights.h5`, which is the name of the file that Keras loads by position.
@@ -15,6 +16,21 @@ def weights_beside(source: Path) -> Path:
 def data_beside(onnx_file: Path) -> Path:
     """Where ONNX keeps weights that are too large for one file."""
     return onnx_file.with_name(f"{onnx_file.name}.data")
+
+
+def reads_data_beside(onnx_file: Path) -> bool:
+    """The name alone does not tell: a model that was renamed still reads its old data file."""
+    import onnx
+    from google.protobuf.message import DecodeError
+
+    data = data_beside(onnx_file)
+    if not (os.path.isfile(data) and os.path.isfile(onnx_file)):  # noqa: PTH113
+        return False
+    try:
+        tensors = onnx.load_model_from_string(onnx_file.read_bytes()).graph.initializer
+    except (DecodeError, OSError):
+        return False
+    return any(entry.value == data.name for x in tensors for entry in x.external_data)
 
 
 def companion_of(path: Path, format: str) -> Path | None:

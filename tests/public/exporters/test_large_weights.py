@@ -98,6 +98,21 @@ def test_onnx_of_2_gib_gets_a_data_file(in_two_files, tmp_path, capsys):
     assert_is_the_sample(path)
 
 
+@pytest.mark.long
+@pytest.mark.parametrize("is_renamed", [False, True])
+def test_a_data_file_goes_with_the_model_that_read_it(is_renamed, in_two_files, tmp_path):
+    path, x = tmp_path / "big.onnx", keras.Input((2,))
+    dl4j_import.export(dl4j_import.load(SHAPES / "model.zip"), path)
+    if is_renamed:
+        path.rename(tmp_path / "kept.onnx")
+    for _ in range(2):
+        dl4j_import.export(keras.Model(x, keras.layers.Dense(3)(x)), path, overwrite=True)
+    if is_renamed:
+        assert_is_the_sample(tmp_path / "kept.onnx")
+    else:
+        assert list(tmp_path.iterdir()) == [path]
+
+
 def test_neither_file_is_replaced_if_the_check_fails(in_two_files, tmp_path, monkeypatch):
     monkeypatch.setattr(
         "dl4j_import.exporters.onnx_weights._write_values",
