@@ -20,21 +20,33 @@ ArraySource = Array | str | os.PathLike[str]
 Arrays = ArraySource | Sequence[ArraySource] | Mapping[str, ArraySource]
 
 
-def gather(arrays: Arrays, names: Sequence[str], what: str) -> list[Array]:
-    """One array for each of `names`, from arrays or files, by name or in order."""
+def gather(
+    arrays: Arrays, names: Sequence[str], what: str, aliases: Sequence[str] = ()
+) -> list[Array]:
+    """One array for each of `names`, from arrays or files, by name or in order.
+
+    `aliases` are the same names in another spelling.
+    """
+    spelled = {a: name for a, name in zip(aliases, names, strict=False) if a not in names}
     if isinstance(arrays, Mapping):
-        found = [(key, array) for key, item in arrays.items() for _, array in _read(item)]
+        found = [(spelled.get(k, k), x) for k, item in arrays.items() for _, x in _read(item)]
         if sorted(key for key, _ in found) != sorted(names):
             raise ShapeError(f"{what} arrays are named {list(arrays)}, but must be {list(names)}")
     else:
         items = arrays if isinstance(arrays, list | tuple) else [arrays]
-        found = [pair for item in items for pair in _read(item)]
+        found = [(spelled.get(k, k), x) for item in items for k, x in _read(item)]
     if len(found) != len(names):
         raise ShapeError(f"{len(found)} {what} arrays were given for {', '.join(map(repr, names))}")
     by_name = dict(found)
-    return (
-        [by_name[name] for name in names] if set(by_name) == set(names) else [a for _, a in found]
-    )
+    if set(by_name) == set(names):
+        return [by_name[name] for name in names]
+    for (key, _), name in zip(found, names, strict=True):
+        if key in names and key != name:
+            raise ShapeError(
+                f"the {what} array named {key!r} is in the place of {name!r}; name all of them "
+                f"{list(names)}, or give them in that order"
+            )
+    return [array for _, array in found]
 
 
 def count_arrays(arrays: Arrays) -> int:

@@ -30,17 +30,12 @@ def axes_of(model: keras.Model, name: str, rank: int) -> list[str]:
     return ["batch", *names][:rank]
 
 
-def _input_names(model: keras.Model) -> list[str]:
-    origin = origin_of(model)
-    return list(origin.input_names) if origin else [x.name for x in model.inputs]
-
-
 def name_open_axes(graph: Any, model: keras.Model) -> None:
     """A runtime may take axes of one name to be equal, so only equal ones share a name."""
     origin = origin_of(model)
     has_one_batch = bool(origin and origin.network and len(origin.network.inputs) == 1)
     pairs = [
-        *zip(graph.input, _input_names(model), strict=False),
+        *zip(graph.input, ports.input_names(model), strict=False),
         *zip(graph.output, ports.output_names(model), strict=True),
     ]
     renamed: dict[str, str] = {}
@@ -72,7 +67,7 @@ def add_metadata(path: Path, model: keras.Model, float32: bool, quantization: st
             "shape": spec.shape.as_list(),
             "axes": axes_of(model, name, spec.shape.rank),
         }
-        for spec, name in zip(ports.input_specs(model), _input_names(model), strict=True)
+        for spec, name in zip(ports.input_specs(model), ports.input_names(model), strict=True)
     ]
     entries = {"dl4j_import_version": __version__, "inputs": json.dumps(inputs)}
     if lineage := lineage_of(model):

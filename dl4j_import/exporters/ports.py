@@ -22,10 +22,14 @@ def input_specs(model: keras.Model) -> list[tf.TensorSpec]:
 
     if not getattr(model, "inputs", None):
         raise ExportError("only a functional model, whose inputs are known, can be exported")
-    origin = origin_of(model)
-    names = origin.input_names if origin else [x.name for x in model.inputs]
-    pairs = zip(signature_names(names), model.inputs, strict=True)
+    pairs = zip(signature_names(input_names(model)), model.inputs, strict=True)
     return [tf.TensorSpec(x.shape, x.dtype, name=name) for name, x in pairs]
+
+
+def input_names(model: keras.Model) -> list[str]:
+    """As the source spells them."""
+    origin = origin_of(model)
+    return list(origin.input_names) if origin else [x.name for x in model.inputs]
 
 
 def output_names(model: keras.Model) -> list[str]:

@@ -38,10 +38,12 @@ def batches(source: Any, data: Any) -> list[Batch]:
     from dl4j_import.exporters import ports
 
     is_pipeline = isinstance(source, Pipeline)
-    specs = ports.input_specs(source.model if is_pipeline else source)
+    model = source.model if is_pipeline else source
+    specs = ports.input_specs(model)
     with located("the calibration data"):
         if holds_arrays(data):
-            found = _split(gather(data, [x.name for x in specs], "input"), specs[0].shape[0])
+            arrays = gather(data, [x.name for x in specs], "input", ports.input_names(model))
+            found = _split(arrays, specs[0].shape[0])
         elif is_pipeline:
             found = list(model_inputs(source, data))
         else:
@@ -51,7 +53,16 @@ def batches(source: Any, data: Any) -> list[Batch]:
             )
         if not found:
             raise ShapeError("it holds no example")
-        return [{s.name: _fitted(x, s) for s, x in zip(specs, xs, strict=True)} for xs in found]
+        fitted = [{s.name: _fitted(x, s) for s, x in zip(specs, xs, strict=True)} for xs in found]
+        for spec in specs:
+            # The check runs on the same zeros, so it would pass.
+            if spec.dtype.is_floating and not any(batch[spec.name].any() for batch in fitted):
+                raise ShapeError(
+                    f"it has only zeros for input {spec.name!r}, so the file would clip every "
+                    "other value. Give typical values, also for a carried state, or leave the "
+                    "calibration data out"
+                )
+        return fitted
 
 
 def _split(arrays: list[Array], fixed_size: int | None) -> list[list[Array]]:
@@ -68,7 +79,7 @@ def _fitted(array: Array, spec: Any) -> Array:
             f"its examples have shape {list(array.shape[1:])}, but input {spec.name!r} takes "
             f"{list(shape[1:])}; the first axis must count the examples"
         )
-    if not np.isfinite(array).all():
-        raise ShapeError(f"it has a NaN or an infinity for input {spec.name!r}")
+    if not (np.abs(array) <= np.finfo(np.float32).max).all():
+        raise ShapeError(f"it has a NaN, or a number beyond float32, for input {spec.name!r}")
     dtype = np.float32 if spec.dtype.is_floating else spec.dtype.as_numpy_dtype
     return np.ascontiguousarray(array, dtype)

@@ -14,6 +14,8 @@ from dl4j_import.given_arrays import Array
 
 _MOST_ERROR = {"float16": 0.02, "int8": 0.15}
 _MOST_CHANGED = 0.05
+# A column is lost at an error of this share of its standard deviation.
+_LOST_AT, _MOST_LOST = 0.5, 0.05
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,44 @@ def top_answers(scores: Sequence[Array], axis: int) -> Array:
         return np.concatenate([y.argmax(axis) for y in scores], axis=None)
     flat = np.concatenate(scores, axis=None)
     return flat > 0.5 if np.all((flat >= 0) & (flat <= 1)) else flat[:0]
+
+
+def as_rows(batches: Sequence[Array], axis: int) -> Array:
+    """A row for each example, step or pixel, and a column for each class or feature."""
+    moved = (np.moveaxis(y, axis, -1) if y.ndim > 1 else y.reshape(-1, 1) for y in batches)
+    return np.concatenate([y.reshape(-1, y.shape[-1]) for y in moved], dtype=np.float64)
+
+
+def require_varied(answers: Array) -> None:
+    """The file is compared on the calibration data, so no comparison shows that data's faults."""
+    if len(np.unique(answers)) == 1:
+        raise ExportError(
+            "the model gives one answer to all of the calibration data, so the file would clip "
+            "what leads to the others. Give examples of several classes, scaled as the export "
+            "takes them: unscaled, if the normalizer is built in. To keep the file anyway, pass "
+            "--no-check (check=False)"
+        )
+
+
+def require_columns_kept(name: str, actual: Array, expected: Array) -> None:
+    """One scale serves all columns, and a large offset or a large column hides what it costs."""
+    if np.all((expected >= 0) & (expected <= 1)) or are_probabilities(expected, -1):
+        return
+    # Neither a masked step nor an infinity is part of the spread.
+    counts = expected.any(1) & np.isfinite(expected).all(1)
+    if not counts.any():
+        return
+    actual, expected = actual[counts], expected[counts]
+    spread, error = expected.std(0), np.sqrt(np.square(actual - expected).mean(0))
+    varies = spread > 1e-6 * np.abs(expected).max(0)
+    lost = np.flatnonzero(varies & (error > _LOST_AT * spread))
+    if len(lost) > _MOST_LOST * varies.sum():
+        raise ExportError(
+            f"the int8 file is too far off, so nothing was kept. Column {lost[0]} of output "
+            f"{name!r} is off by {error[lost[0]]:.3g}, and varies by only {spread[lost[0]]:.3g} "
+            "on the calibration data. Leave the calibration data out, or choose float16, or pass "
+            "--no-check (check=False) and measure it on your own data"
+        )
 
 
 def are_probabilities(scores: Array, axis: int) -> bool:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import keras
+import numpy as np
 
 from dl4j_converters.lowering.origin import origin_of
 from dl4j_import.exporters import ports, read_back
@@ -15,8 +16,11 @@ from dl4j_import.exporters.quantization.calibration import Batch
 from dl4j_import.exporters.quantization.result import (
     Quantization,
     are_probabilities,
+    as_rows,
     mean_error,
     require_close,
+    require_columns_kept,
+    require_varied,
     top_answers,
 )
 from dl4j_import.exporters.read_back import Arrays, Run
@@ -46,11 +50,25 @@ def quantize_in_place(
         actual = _by_output(reopen(), inputs)
     error = max(map(mean_error, actual, expected))
     result = Quantization(path.stat().st_size, float32_size, error, 0, 0, bool(calibration))
-    axis = _class_axis(model)
+    names = ports.output_names(model)
+    axis = _class_axis(model, names[0])
+    classifies = all(are_probabilities(y, axis) for y in expected[0])
     ours, theirs = (top_answers(y[0], axis) for y in (actual, expected))
     if len(ours) == len(theirs):
+        if classifies and expected[0][0].ndim > 2:
+            # A masked step is all zeros, and gives no answer.
+            is_answer = np.concatenate([y.any(axis) for y in expected[0]], axis=None)
+            ours, theirs = ours[is_answer], theirs[is_answer]
         result = replace(result, answers=len(theirs), changed_answers=int((ours != theirs).sum()))
-    require_close(result, kind, all(are_probabilities(y, axis) for y in expected[0]))
+    require_close(result, kind, classifies)
+    if calibration:
+        if classifies:
+            require_varied(theirs)
+        for name, *both in zip(names, actual, expected, strict=True):
+            axis = _class_axis(model, name)
+            # A column that is an open size has no fixed meaning.
+            if len({y.shape[axis] for y in both[1] if y.ndim > 1}) < 2:
+                require_columns_kept(name, *(as_rows(y, axis) for y in both))
     return result
 
 
@@ -71,6 +89,6 @@ def _by_output(run: Run, inputs: Sequence[Arrays]) -> list[Any]:
     return list(zip(*map(run, inputs), strict=True))
 
 
-def _class_axis(model: keras.Model) -> int:
-    origin, name = origin_of(model), ports.output_names(model)[0]
+def _class_axis(model: keras.Model, name: str) -> int:
+    origin = origin_of(model)
     return 1 if origin and name in origin.types and not origin.edge_is_channels_last(name) else -1

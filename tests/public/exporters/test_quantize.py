@@ -10,6 +10,7 @@ import pytest
 import dl4j_import
 from dl4j_import import ExportError, Quantization, ShapeError
 from dl4j_import.cli import main
+from dl4j_import.exporters.quantization.calibration import batches
 from dl4j_import.exporters.quantization.result import (
     are_probabilities,
     mean_error,
@@ -153,6 +154,13 @@ def test_convert_calibrates_on_arrays_and_tables(name, tmp_path, capsys):
         ("m.onnx", {"calibration": X}, ExportError, "needs --quantize int8"),
         ("m.onnx", {"quantize": "int8", "calibration": X.T}, ShapeError, r"\[40\].*\[300\]"),
         ("m.onnx", {"quantize": "int8", "calibration": X * np.nan}, ShapeError, "NaN"),
+        (
+            "m.onnx",
+            {"quantize": "int8", "calibration": np.full((2, 300), 1e60)},
+            ShapeError,
+            "beyond",
+        ),
+        ("m.onnx", {"quantize": "int8", "calibration": X * 0}, ShapeError, "only zeros"),
         ("m.onnx", {"quantize": "int8", "calibration": "photos"}, ShapeError, "Pipeline"),
     ],
 )
@@ -174,3 +182,49 @@ def test_the_measures():
     for error, changed in [(0.1, 6), (0.2, 0)]:
         with pytest.raises(ExportError, match="too far off"):
             require_close(Quantization(1, 4, error, 100, changed, calibrated=True), "int8", True)
+
+
+def test_calibration_arrays_go_to_the_inputs_that_they_name(tmp_path):
+    inputs = [keras.Input([300], name=name) for name in ("in", "b")]
+    model = keras.Model(inputs, keras.layers.Subtract()(inputs))
+    np.savez(tmp_path / "named.npz", **{"b": X[:4], "in": X[4:8]})
+    for data in (tmp_path / "named.npz", {"b": X[:4], "in_": X[4:8]}):
+        (batch,) = batches(model, data)
+        assert np.array_equal(batch["b"], X[:4].astype("f"))
+        assert np.array_equal(batch["in_"], X[4:8].astype("f"))
+    np.savez(tmp_path / "misspelled.npz", b=X[:4], inn=X[4:8])
+    with pytest.raises(ShapeError, match="named 'b' is in the place of 'in_'"):
+        batches(model, tmp_path / "misspelled.npz")
+
+
+@long
+def test_calibration_data_that_is_scaled_twice_is_refused(tmp_path):
+    scaler = dl4j_import.Normalizer.image_scaler()
+    model = dl4j_import.load(SHAPES / "model.zip", normalize=scaler, compile=False)
+    with pytest.raises(ExportError, match="one answer to all"):
+        data = SHAPES / "images.npy"
+        dl4j_import.export(model, tmp_path / "m.onnx", quantize="int8", calibration=data)
+    assert list(tmp_path.iterdir()) == []
+
+
+@long
+@pytest.mark.parametrize(
+    ("suffix", "scale", "offset"), [(".tflite", 1, 1013), (".onnx", [1000, 1], 0)]
+)
+def test_a_column_that_is_rounded_away_is_noticed(suffix, scale, offset, tmp_path):
+    model = keras.Sequential([keras.Input([300]), keras.layers.Dense(2)])
+    model.set_weights([W[:, :2] * scale, B[:2] + offset])
+    with pytest.raises(ExportError, match=r"Column \d of output .* varies by only"):
+        dl4j_import.export(model, tmp_path / f"m{suffix}", quantize="int8", calibration=X)
+
+
+@long
+def test_masked_steps_are_not_counted_as_answers(tmp_path):
+    steps, mask = keras.Input([None, 300]), keras.Input([None, 1])
+    scores = keras.layers.Dense(3, "softmax")
+    model = keras.Model([steps, mask], scores(steps) * mask)
+    scores.set_weights([W[:, :3], B[:3] / 10])
+    kept = np.arange(5)[:, None] < np.array([1, 2, 5, 1, 3, 1, 1, 4])[:, None, None]
+    data = [X.reshape(8, 5, 300), kept]
+    result = dl4j_import.export(model, tmp_path / "m.onnx", quantize="int8", calibration=data)
+    assert result.answers == 18
