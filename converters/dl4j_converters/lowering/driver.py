@@ -111,6 +111,7 @@ def build_model(blueprint: Blueprint, options: Options) -> tuple[keras.Model, li
         network,
         blueprint.masked_inputs,
         dict(_loss_masks(network, values, model)),
+        input_scalings=blueprint.normalizer.inputs if blueprint.normalizer else {},
     )
     remember(model, origin)
     return model, graph.warnings

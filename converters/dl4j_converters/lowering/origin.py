@@ -8,6 +8,7 @@ from typing import Any
 
 from dl4j_converters.lowering.bindings import Binding
 from dl4j_converters.network.graph import Network
+from dl4j_converters.network.scaling import Scaling
 from dl4j_converters.network.types import Shape, TensorType
 
 # A stock model keeps nothing but its name through a .keras file, so the name records the layout.
@@ -42,6 +43,8 @@ class Origin:
     # where no output depends on the mask, so that the model does not compute it.
     loss_masks: Mapping[str, str | None] = field(default_factory=dict)
     epoch_counter: EpochCounter | None = None
+    # By the index of an input, how the built-in normalizer scales it.
+    input_scalings: Mapping[int, Scaling] = field(default_factory=dict)
 
     def edge_is_channels_last(self, name: str) -> bool:
         return self.channels_last or self.types[name].channels_last

@@ -22,6 +22,7 @@ from dl4j_import.exporters.quantization.result import (
     require_columns_kept,
     require_varied,
     top_answers,
+    warn_if_saturated,
 )
 from dl4j_import.exporters.read_back import Arrays, Run
 
@@ -40,7 +41,7 @@ def quantize_in_place(
         _rewrite(model, path, kind, calibration)
         return None
     inputs: list[Arrays] = [list(batch.values()) for batch in calibration]
-    inputs = inputs or [read_back.probe(model, _RANDOM_EXAMPLES, _OPEN_SIZE)[0]]
+    inputs = inputs or [random_examples(model)]
     float32_size = path.stat().st_size
     with read_back.refusing("the model fails on the calibration data"):
         expected = _by_output(reopen(), inputs)
@@ -64,12 +65,26 @@ def quantize_in_place(
     if calibration:
         if classifies:
             require_varied(theirs)
+            warn_if_saturated(expected[0], axis)
         for name, *both in zip(names, actual, expected, strict=True):
             axis = _class_axis(model, name)
             # A column that is an open size has no fixed meaning.
             if len({y.shape[axis] for y in both[1] if y.ndim > 1}) < 2:
                 require_columns_kept(name, *(as_rows(y, axis) for y in both))
     return result
+
+
+def random_examples(model: keras.Model) -> Arrays:
+    """In a built-in normalizer's range. Numbers near 0 would all be one black image to it."""
+    arrays = list(read_back.probe(model, _RANDOM_EXAMPLES, _OPEN_SIZE)[0])
+    if origin := origin_of(model):
+        for index, scaling in origin.input_scalings.items():
+            kind, x = origin.types[origin.input_names[index]], arrays[index]
+            if not kind.indices:
+                axis = -1 if origin.channels_last and not kind.channels_last else 1
+                raw = (np.moveaxis(x, axis, -1) - scaling.floor) * scaling.spread + scaling.center
+                arrays[index] = np.ascontiguousarray(np.moveaxis(raw, -1, axis), x.dtype)
+    return arrays
 
 
 def _rewrite(model: keras.Model, path: Path, kind: str, calibration: Sequence[Batch]) -> None:

@@ -17,6 +17,7 @@ from dl4j_import.exporters.quantization.result import (
     require_close,
     top_answers,
 )
+from dl4j_import.exporters.quantization.rewriting import random_examples
 from dl4j_import.exporters.shipped import opener
 from helpers import SHAPES, activation, chain, dense, layer, model_zip, random
 
@@ -228,3 +229,24 @@ def test_masked_steps_are_not_counted_as_answers(tmp_path):
     data = [X.reshape(8, 5, 300), kept]
     result = dl4j_import.export(model, tmp_path / "m.onnx", quantize="int8", calibration=data)
     assert result.answers == 18
+
+
+@long
+def test_calibration_data_that_is_too_large_gets_a_warning(tmp_path):
+    model = dl4j_import.load(SHAPES / "model.zip", compile=False)
+    data = np.load(SHAPES / "images.npy") * 255
+    with pytest.warns(dl4j_import.ModelWarning, match="may be too large"):
+        dl4j_import.export(model, tmp_path / "m.onnx", quantize="int8", calibration=data)
+
+
+@pytest.mark.parametrize(("data_format", "axes"), [("source", (0, 2)), ("channels_last", (0, 1))])
+def test_random_examples_lie_in_the_normalizers_range(data_format, axes):
+    center, spread = np.array([1e5, -40, 0]), np.array([1e3, 5, 0.01])
+    training = center + spread * np.array([[-1], [1]])
+    functions = {"activationFn": activation("TanH"), "gateActivationFn": activation("Sigmoid")}
+    source = model_zip(chain(layer("LSTM", nin=3, nout=2, **functions)), random(48))
+    scaler = dl4j_import.Normalizer.standardize(training)
+    model = dl4j_import.load(source, normalize=scaler, data_format=data_format, compile=False)
+    (x,) = random_examples(model)
+    assert np.all(np.abs(x.mean(axes) - center) < 0.3 * spread)
+    np.testing.assert_allclose(x.std(axes), spread, rtol=0.3)
