@@ -59,6 +59,11 @@ def freeze(inference: Inference, float32: bool) -> Frozen:
                 f"layer {node.name.partition('/')[0]!r} draws random numbers or keeps a state "
                 "between calls, and such a file holds only constants; export a SavedModel"
             )
+        if node.op.startswith("LookupTable"):
+            raise ExportError(
+                f"layer {node.name.partition('/')[0]!r} looks values up in a vocabulary, which "
+                "such a file cannot hold; export a SavedModel"
+            )
     function, graph, weights = with_constant_weights(traced, _is_large)
     _make_placeholders(graph, weights)
     for node in nodes_of(graph):

@@ -72,6 +72,9 @@ def test_string_inputs_are_not_blamed_on_open_sizes(tmp_path):
     with pytest.warns(dl4j_import.ModelWarning, match="'text' takes strings") as caught:
         dl4j_import.export(model, tmp_path / "served")
     assert not any("--input-shape" in str(each.message) for each in caught)
+    for name in ("model.onnx", "model.tflite"):
+        with pytest.raises(ExportError, match=r"string_lookup.* vocabulary.*export a SavedModel"):
+            dl4j_import.export(model, tmp_path / name)
 
 
 @pytest.mark.parametrize("name", ["served", "model.onnx", "model.tflite"])
