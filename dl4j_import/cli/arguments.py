@@ -137,6 +137,7 @@ def _add_convert_flags(parser: argparse.ArgumentParser) -> None:
     add("--quantize", choices=["float16", "int8"], help=summary)
     summary = "typical inputs, to quantize activations too: arrays, or what predict reads"
     _repeatable(parser, "--calibration", "PATH", summary)
+    add("--xla", action="store_true", help="have XLA compile a SavedModel's recurrent layers")
     summary = "do not run the export to compare it with the model"
     add("--no-check", dest="check", action="store_false", help=summary)
     add("--force", action="store_true", help="replace an existing output")

@@ -143,6 +143,7 @@ def _convert(source: str, output: Path, arguments: Namespace, session: Session) 
             arguments.dtype,
             arguments.quantize,
             bool(arguments.calibration),
+            arguments.xla,
         )
         check_target(output, arguments.force)
         if companion := companion_of(output, kind):
@@ -181,6 +182,7 @@ def _convert(source: str, output: Path, arguments: Namespace, session: Session) 
                 labels=None if is_pipeline else arguments.labels,
                 quantize=arguments.quantize,
                 calibration=list(map(Path, arguments.calibration)) or None,
+                xla=arguments.xla,
             )
         if quantization:
             session.end_progress()
@@ -217,6 +219,7 @@ def _refuse_keras_options(arguments: Namespace, but: str = "") -> None:
         "--dtype": arguments.dtype,
         "--quantize": arguments.quantize,
         "--calibration": arguments.calibration,
+        "--xla": arguments.xla,
         "--raw": arguments.raw,
         "--labels": arguments.labels,
         "the choice of normalizer": arguments.normalize is not None,

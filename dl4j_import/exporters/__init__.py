@@ -63,6 +63,7 @@ def export(
     labels: LabelSource | None = None,
     quantize: Literal["float16", "int8"] | None = None,
     calibration: Any = None,
+    xla: bool = False,
 ) -> Quantization | None:
     """Write `model` in the format that the path's suffix names; without one, as a SavedModel.
 
@@ -84,12 +85,13 @@ def export(
             returns float32.
         calibration: Typical inputs, with which "int8" quantizes the activations too: an array
             or an array file for each input or, for a pipeline, what its `predict` takes.
+        xla: Has XLA compile a SavedModel's recurrent layers, once for each shape of input.
 
     Returns:
         What the check found of a quantized file; otherwise None.
     """
     target = Path(path)
-    chosen = chosen_format(target, format, dtype, quantize, calibration is not None)
+    chosen = chosen_format(target, format, dtype, quantize, calibration is not None, xla)
     examples = [] if calibration is None else batches(model, calibration)
     float32, result = bool(dtype or quantize), None
     kind, raw = _FORMATS[chosen], None
@@ -104,6 +106,9 @@ def export(
     module = importlib.import_module(f"{__name__}.{kind.module}")
     companion = companion_of(target, chosen)
     extras: dict[str, Any] = {"raw": raw} if raw else {}
+    if xla:
+        module.warn_if_nothing_compiles(model)
+        extras["xla"] = True
     if chosen == "onnx" and module.onnx_weights.needs_data_file(model, float32):
         if quantize:
             raise ExportError("ONNX of about 2 GiB or more cannot be quantized here")
@@ -174,6 +179,7 @@ def chosen_format(
     dtype: str | None = None,
     quantize: str | None = None,
     calibrated: bool = False,
+    xla: bool = False,
 ) -> str:
     """Refuses, before Keras is imported, what cannot be written whatever the model is."""
     if format is not None and format not in _FORMATS:
@@ -205,6 +211,8 @@ def chosen_format(
         )
     if calibrated and quantize != "int8":
         raise ExportError('--calibration (calibration=) needs --quantize int8 (quantize="int8")')
+    if xla and chosen != "saved_model":
+        raise ExportError(f"--xla (xla=) applies only to a SavedModel, not to {kind.title}")
     if chosen in ("saved_model", "onnx", "tflite") and not importlib.util.find_spec("tensorflow"):
         raise ExportError(
             f"exporting to {kind.title} needs TensorFlow. Run: pip install tensorflow. A .keras "

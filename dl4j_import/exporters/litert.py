@@ -14,13 +14,13 @@ from typing import Any
 
 import keras
 import tensorflow as tf
-from tensorflow.compiler.tf2xla.python.xla import dynamic_update_slice
 
 import dl4j_layers
 from dl4j_converters.errors import ExportError
 from dl4j_import.exporters import ports
 from dl4j_import.exporters.frozen import freeze, weight_bytes
 from dl4j_import.exporters.inference import Inference
+from dl4j_import.exporters.loops import plain_loop
 from dl4j_import.exporters.portable_methods import for_converters
 from dl4j_import.exporters.read_back import CannotCheckError, Run, probe
 from dl4j_import.exporters.rewrites import rewrite_for_litert
@@ -122,7 +122,7 @@ def _stand_ins(layer: Any) -> dict[str, Any]:
         return methods | ({"call": lambda own, x: call(own, _restated(x))} if is_plain else {})
     if isinstance(layer, _VOLUME_POOLING) and layer.data_format == "channels_last":
         return {"call": _pooled_in_two_passes}
-    loop = {"inner_loop": _loop} if isinstance(layer, keras.layers.RNN) else {}
+    loop = {"inner_loop": plain_loop} if isinstance(layer, keras.layers.RNN) else {}
     return for_converters(layer) | loop
 
 
@@ -143,29 +143,3 @@ def _pooled_in_two_passes(layer: Any, inputs: Any) -> Any:
     y = tf.reshape(y, (batch, depth, height * width, channels))
     y = pool(y, (size, 1), (stride, 1), layer.padding.upper())
     return tf.reshape(y, (batch, keras.ops.shape(y)[1], height, width, channels))
-
-
-def _loop(layer: Any, sequences: Any, initial_state: Any, mask: Any, training: bool = False) -> Any:
-    """Keras's loop without its tensor lists, which are built in only for fixed sizes."""
-    if mask is not None or layer.unroll or keras.tree.is_nested(sequences):
-        return keras.layers.RNN.inner_loop(layer, sequences, initial_state, mask, training)
-    steps = tf.transpose(sequences, [1, 0, *range(2, len(sequences.shape))])
-    count, states = tf.shape(steps)[0], keras.tree.flatten(initial_state)
-
-    def step(time: Any, states: Any) -> Any:
-        x = tf.gather(steps, count - 1 - time if layer.go_backwards else time)
-        output, after = layer.cell(x, keras.tree.pack_sequence_as(initial_state, states))
-        return output, keras.tree.flatten(after)
-
-    def body(time: Any, outputs: Any, states: Any) -> Any:
-        output, after = step(time, states)
-        start = [time if layer.return_sequences else 0, *[0] * len(output.shape)]
-        written = dynamic_update_slice(outputs, output[None], start)
-        after = [tf.ensure_shape(new, old.shape) for new, old in zip(after, states, strict=True)]
-        return time + 1, tf.ensure_shape(written, outputs.shape), after
-
-    like, _ = step(0, states)
-    shape = [count if layer.return_sequences else 1, tf.shape(steps)[1], *like.shape[1:]]
-    start = (0, tf.zeros(shape, like.dtype), states)
-    _, outputs, states = tf.while_loop(lambda time, *_: time < count, body, start)
-    return outputs[-1], tf.transpose(outputs, [1, 0, *range(2, len(shape))]), states

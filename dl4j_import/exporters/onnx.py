@@ -16,7 +16,7 @@ from onnx import TensorProto, defs
 from onnxruntime.capi import onnxruntime_pybind11_state as runtime_errors
 
 from dl4j_converters.errors import ExportError
-from dl4j_import.exporters import onnx_weights
+from dl4j_import.exporters import onnx_lstm, onnx_weights
 from dl4j_import.exporters.contract import name_open_axes
 from dl4j_import.exporters.frozen import freeze
 from dl4j_import.exporters.inference import Inference
@@ -32,7 +32,7 @@ _OPSET = 17
 
 def write(model: keras.Model, path: Path, float32: bool = False, data: str | None = None) -> None:
     """With `data`, the large weights go to a file of that name beside `path`."""
-    inference = Inference(model, _stand_ins)
+    inference = Inference(model, partial(_stand_ins, float32=float32))
     frozen = freeze(inference, float32)
     inputs = [spec.name for spec in frozen.specs]
     outputs = _distinct(inference.output_names, inputs)
@@ -47,6 +47,7 @@ def write(model: keras.Model, path: Path, float32: bool = False, data: str | Non
             shape_override={name: list(x.shape) for name, x in held_back.items()},
             opset=_OPSET,
             custom_rewriter=[_select_exactly],
+            custom_op_handlers={"BlockLSTMV2": (onnx_lstm.translate, [])},
             tensors_to_rename=names,
         )
     if unknown := sorted(_unknown_operations(converted.graph)):
@@ -69,8 +70,10 @@ def reopen(model: keras.Model, path: Path) -> Run:
         ) from error
 
 
-def _stand_ins(layer: Any) -> dict[str, Any]:
+def _stand_ins(layer: Any, float32: bool) -> dict[str, Any]:
     methods = for_converters(layer)
+    if onnx_lstm.fits(layer, float32):
+        return methods | {"inner_loop": onnx_lstm.as_one_operation}
     if _is_beyond_auto_padding(layer):
         return methods | {"call": partial(_padded_first, methods.get("call", type(layer).call))}
     return methods

@@ -2,25 +2,33 @@
 
 from __future__ import annotations
 
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import keras
 
+from dl4j_converters.errors import ModelWarning
 from dl4j_import.exporters import ports
 from dl4j_import.exporters.inference import Inference, require_portable
+from dl4j_import.exporters.loops import can_compile, compiled_loop
 from dl4j_import.exporters.read_back import Run
 from dl4j_import.exporters.shipped import open_saved_model
 from dl4j_import.exporters.stand_ins import for_any_cpu
+from dl4j_layers.keras_internals import all_layers
 
 if TYPE_CHECKING:
     from dl4j_import.exporters.raw import RawSignature
 
 
 def write(
-    model: keras.Model, path: Path, fold: bool = True, raw: RawSignature | None = None
+    model: keras.Model,
+    path: Path,
+    fold: bool = True,
+    raw: RawSignature | None = None,
+    xla: bool = False,
 ) -> None:
-    inference = Inference(model, for_any_cpu, fold)
+    inference = Inference(model, _with_xla if xla else for_any_cpu, fold)
     signature = [ports.packed(model, inference.specs)]
     archive = keras.export.ExportArchive()
     for layer in inference.layers:
@@ -39,6 +47,17 @@ def write(
             archive.track(raw.resources)
         archive.add_endpoint(raw.name, raw.function(inference), [raw.spec])
     archive.write_out(str(path), verbose=False)
+
+
+def _with_xla(layer: Any) -> dict[str, Any]:
+    """Only the loops: elsewhere XLA drops assertions and clamps an embedding's indices."""
+    return {"inner_loop": compiled_loop} if can_compile(layer) else for_any_cpu(layer)
+
+
+def warn_if_nothing_compiles(model: keras.Model) -> None:
+    if not any(map(can_compile, all_layers(model))):
+        message = "--xla (xla=) changes nothing: the model has no LSTM, GRU or simple RNN layer"
+        warnings.warn(message, ModelWarning, stacklevel=3)
 
 
 def may_fold(model: keras.Model) -> bool:

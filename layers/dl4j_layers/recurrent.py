@@ -91,16 +91,23 @@ class LSTMCell(_Cell):
     def call(self, inputs: Tensor, states: Sequence[Tensor]) -> tuple[Tensor, list[Tensor]]:
         x, mask = self._split(inputs)
         output, cell = states
-        activation, gate = as_function(self.activation), as_function(self.recurrent_activation)
         sums = ops.matmul(x, self.kernel) + ops.matmul(output, self.recurrent_kernel) + self.bias
-        write, keep, candidate, read = ops.split(sums, 4, axis=-1)
-        if self.peepholes:
-            write, keep = (
-                write + cell * self.peephole_kernel[0],
-                keep + cell * self.peephole_kernel[1],
-            )
-        cell = gate(keep) * cell + gate(write) * activation(candidate)
-        if self.peepholes:
-            read = read + cell * self.peephole_kernel[2]
-        output = gate(read) * activation(cell) * mask
+        output, cell = lstm_gates(
+            self, sums, cell, self.peephole_kernel if self.peepholes else None
+        )
+        output = output * mask
         return output, [output, cell * mask]
+
+
+def lstm_gates(
+    owner: Any, sums: Tensor, cell: Tensor, peepholes: Tensor | None
+) -> tuple[Tensor, Tensor]:
+    """The next output and cell state, from the gates' sums. `owner` is our cell or Keras's."""
+    activation, gate = as_function(owner.activation), as_function(owner.recurrent_activation)
+    write, keep, candidate, read = ops.split(sums, 4, axis=-1)
+    if peepholes is not None:
+        write, keep = write + cell * peepholes[0], keep + cell * peepholes[1]
+    cell = gate(keep) * cell + gate(write) * activation(candidate)
+    if peepholes is not None:
+        read = read + cell * peepholes[2]
+    return gate(read) * activation(cell), cell

@@ -78,8 +78,8 @@ def test_other_layers_keep_their_operations(name, suffix, tmp_path, monkeypatch)
 def test_a_huge_weight_reaches_a_loop(tmp_path, monkeypatch):
     monkeypatch.setattr(LARGE, 8)
     monkeypatch.setattr("dl4j_import.exporters.onnx_weights._HUGE_WEIGHT", 8)
-    recorded = Recorded.named("graves_lstm_float")
-    dl4j_import.export(recorded.load(), tmp_path / "model.onnx")
+    recorded = Recorded.named("graves_lstm_gates")
+    dl4j_import.export(recorded.load(), tmp_path / "model.onnx", dtype="float32")
     assert_matches(run_export(tmp_path / "model.onnx", recorded.inputs), recorded.outputs)
 
 

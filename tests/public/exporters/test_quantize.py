@@ -111,8 +111,9 @@ def test_word_indices_stay_exact_and_a_loop_shrinks(mode, suffix, tmp_path):
 @long
 @pytest.mark.skipif(onnxruntime.__version__.startswith("1.16."), reason="it fails on loops")
 @pytest.mark.parametrize("data", [None, random(20, 80, 6)], ids=["int8", "calibrated"])
-def test_the_weights_that_an_onnx_loop_carries_shrink(data, tmp_path):
-    functions = {"activationFn": activation("TanH"), "gateActivationFn": activation("Sigmoid")}
+@pytest.mark.parametrize("function", ["SoftSign", "TanH"], ids=["loop", "operation"])
+def test_the_weights_of_a_graves_lstm_shrink_in_onnx(function, data, tmp_path):
+    functions = {"activationFn": activation(function), "gateActivationFn": activation("Sigmoid")}
     network = chain(layer("GravesLSTM", nin=80, nout=128, **functions))
     model = dl4j_import.load(model_zip(network, random(81 * 512 + 128 * 515) / 20), compile=False)
     result = dl4j_import.export(model, tmp_path / "m.onnx", quantize="int8", calibration=data)
