@@ -136,7 +136,7 @@ def _add_convert_flags(parser: argparse.ArgumentParser) -> None:
     summary = "store the weights of an ONNX or LiteRT file in this type"
     add("--quantize", choices=["float16", "int8"], help=summary)
     summary = "typical inputs, to quantize activations too: arrays, or what predict reads"
-    _repeatable(parser, "--calibration", "PATH", summary)
+    _repeatable(parser, "--calibration", "PATH", summary, type=_not_empty)
     add("--xla", action="store_true", help="have XLA compile a SavedModel's recurrent layers")
     summary = "do not run the export to compare it with the model"
     add("--no-check", dest="check", action="store_false", help=summary)
@@ -278,6 +278,13 @@ def _at_least_zero(kind: type) -> Any:
         return kind(text)
 
     return number
+
+
+def _not_empty(text: str) -> str:
+    """An unset shell variable would otherwise mean the current folder."""
+    if not text:
+        raise argparse.ArgumentTypeError("the path is empty")
+    return text
 
 
 def _columns(text: str) -> Any:

@@ -28,6 +28,12 @@ from dl4j_import.exporters.companions import companion_of, data_beside
 from dl4j_import.exporters.quantization.calibration import holds_arrays
 from dl4j_import.migration.pairing import Pair, paired_files
 
+# The options that only some exports take.
+_FORMATS_OF = {
+    **dict.fromkeys(("--dtype", "--quantize", "--calibration"), "ONNX and LiteRT"),
+    **dict.fromkeys(("--xla", "--raw"), "a SavedModel"),
+}
+
 
 def convert(arguments: Namespace, session: Session) -> int:
     if len(arguments.models) > 1:
@@ -226,7 +232,8 @@ def _refuse_keras_options(arguments: Namespace, but: str = "") -> None:
     }
     for option, value in given.items():
         if value and option != but:
-            raise ExportError(f"{option} applies only to .keras files and the other exports")
+            formats = _FORMATS_OF.get(option, ".keras files and the other exports")
+            raise ExportError(f"{option} applies only to {formats}")
 
 
 def protect_sources(output: Path, sources: Sequence[Any]) -> None:

@@ -79,7 +79,9 @@ def plain_loop(
 
     is_lstm = has_cell(layer, _LSTM_CELLS) and not training
     step_through = _lstm_steps(layer.cell, taken) if is_lstm else own_steps
-    like, _ = step_through(steps[:1])(0, states)
+    like, after_first = step_through(steps[:1])(0, states)
+    if steps.shape[0] == 1:
+        return like, tf.expand_dims(like, 1), keras.tree.flatten(after_first)
 
     def blank(length: Any) -> Any:
         return tf.zeros(

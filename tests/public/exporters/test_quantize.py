@@ -171,6 +171,15 @@ def test_what_cannot_be_quantized_is_refused(name, options, error, words, tmp_pa
         dl4j_import.export(wide(), tmp_path / name, **options)
 
 
+def test_the_command_says_what_is_wrong_with_its_flags(tmp_path, capsys):
+    command = ["convert", str(SHAPES / "model.zip"), "--quantize", "int8", "-o"]
+    assert main([*command, str(tmp_path / "m.zip")]) == 1
+    assert "--quantize applies only to ONNX and LiteRT" in capsys.readouterr().err
+    with pytest.raises(SystemExit):
+        main([*command, str(tmp_path / "m.onnx"), "--calibration", ""])
+    assert "--calibration: the path is empty" in capsys.readouterr().err
+
+
 def test_the_measures():
     assert mean_error([np.array([3.0]), np.array([5.0])], [np.array([3.0]), np.array([4.0])]) == 0.2
     assert mean_error([np.array([np.nan])], [np.array([1.0])]) == np.inf
