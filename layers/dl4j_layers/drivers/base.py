@@ -20,6 +20,7 @@ Objective = Callable[[], tuple[Tensor, Any]]
 Segment = Callable[[Callable[[Tensor, int], Tensor], Any], Any]
 # From a value, the tensors that it depends on and the value's gradient, to theirs.
 Backward = Callable[[Tensor, Sequence[Tensor], Tensor], Sequence[Tensor]]
+_BLOCK = 4096
 
 
 class Driver:
@@ -76,8 +77,15 @@ class Driver:
 
     def product(self, factor_at: Callable[[Tensor], Tensor], first: int, last: Tensor) -> Tensor:
         """Of the factors at the whole numbers from `first` to `last`, which are given as floats."""
-        end = ops.maximum(ops.cast(last, "int32") + 1, first)
-        return ops.prod(factor_at(ops.cast(ops.arange(first, end, dtype="int32"), last.dtype)))
+
+        # In blocks: if an array's size depended on the count, XLA would compile each step anew.
+        def block(index: Tensor, total: Tensor) -> Tensor:
+            start = first + index * _BLOCK
+            numbers = ops.cast(start + ops.arange(_BLOCK, dtype="int32"), last.dtype)
+            return total * ops.prod(ops.where(numbers <= last, factor_at(numbers), 1))
+
+        count = (ops.cast(last, "int32") - first) // _BLOCK + 1
+        return ops.fori_loop(0, count, block, ops.ones_like(last))
 
     def with_gradient(
         self, value: Tensor, sources: Sequence[Tensor], backward: Backward, refusal: str

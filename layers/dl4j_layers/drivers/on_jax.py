@@ -13,8 +13,6 @@ from dl4j_layers._base import Tensor
 from dl4j_layers.drivers.base import Backward, BatchStep, Driver, Objective, Segment, cut
 from dl4j_layers.keras_internals import compiled_parts, first_jax_batch
 
-_BLOCK = 1024
-
 
 class OnJax(Driver):
     is_stateless = True
@@ -82,15 +80,6 @@ class OnJax(Driver):
             states = _loop(model, count, lambda i, s: segment(partial(whole, i), s), states)
         if rest:
             segment(partial(cut, count * length, length), states)
-
-    def product(self, factor_at: Callable[[Tensor], Tensor], first: int, last: Tensor) -> Tensor:
-        # No array's size may depend on a value, so the numbers come in blocks.
-        def block(index: Tensor, total: Tensor) -> Tensor:
-            numbers = (first + index * _BLOCK + jax.numpy.arange(_BLOCK)).astype(last.dtype)
-            return total * jax.numpy.where(numbers <= last, factor_at(numbers), 1).prod()
-
-        count = ((last - first) // _BLOCK + 1).astype("int32")
-        return jax.lax.fori_loop(0, count, block, jax.numpy.ones_like(last))
 
     def with_gradient(
         self, value: Tensor, sources: Sequence[Tensor], backward: Backward, refusal: str
