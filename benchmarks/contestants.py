@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +22,22 @@ SHAPES = {
     "lenet": ((784,), (10,)),
     "resnet50": ((3, 224, 224), (1000,)),
     "lstm": ((77, 50), (77, 50)),
+    "graves": ((77, 50), (77, 50)),
 }
-EXPORTS = {"saved_model": "", "onnx": ".onnx", "tflite": ".tflite"}
+_RECURRENT = ("lstm", "graves")
+# The end of each export's name, and its options.
+EXPORTS: dict[str, tuple[str, dict[str, Any]]] = {
+    "saved_model": ("", {}),
+    "saved_model_xla": ("-xla", {"xla": True}),
+    "onnx": (".onnx", {}),
+    "tflite": (".tflite", {}),
+}
+FIT_OPTIONS: dict[str, dict[str, Any]] = {
+    "converted": {},
+    "grouped": {"steps_per_execution": 100},
+    "xla": {"jit_compile": True},
+    "xla_grouped": {"jit_compile": True, "steps_per_execution": 100},
+}
 
 
 def use_threads(threads: int) -> None:
@@ -49,37 +64,53 @@ class Contestants:
 
     def __init__(self, name: str, source: Path, release: str, threads: int) -> None:
         self._threads = threads
-        self.converted = dl4j_import.load(source, dl4j_version=release)
-        self.twin = getattr(twins, name)()
-        if self.twin.count_params() != self.converted.count_params():
+        self._load = partial(dl4j_import.load, source, dl4j_version=release)
+        self.converted = self._load()
+        self.twin = getattr(twins, name, lambda: None)()
+        if self.twin and self.twin.count_params() != self.converted.count_params():
             raise RuntimeError(f"the twin of {name} has another number of parameters")
-        self._paths = {key: source.with_suffix(suffix) for key, suffix in EXPORTS.items()}
-        for path in self._paths.values():
+        self.paths = {key: source.with_name(name + end) for key, (end, _) in EXPORTS.items()}
+        if name not in _RECURRENT:
+            # The option compiles only loops.
+            del self.paths["saved_model_xla"]
+        for key, path in self.paths.items():
             if not path.exists():
-                dl4j_import.export(self.converted, path)
+                dl4j_import.export(self.converted, path, **EXPORTS[key][1])
 
     def inference(self, x: Any) -> dict[str, Call]:
-        served = tf.saved_model.load(str(self._paths["saved_model"]))
+        def served(key: str) -> Call:
+            loaded = tf.saved_model.load(str(self.paths[key]))
+            return lambda: _only(loaded.signatures["serving_default"](**feed)).numpy()
+
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = self._threads
-        session = onnxruntime.InferenceSession(self._paths["onnx"], options)
-        lite = Interpreter(str(self._paths["tflite"]), num_threads=self._threads)
+        session = onnxruntime.InferenceSession(self.paths["onnx"], options)
+        lite = Interpreter(str(self.paths["tflite"]), num_threads=self._threads)
         run_lite, feed = lite.get_signature_runner(), {session.get_inputs()[0].name: x}
-        twin_x = self._for_twin(x)
-        return {
-            "saved_model": lambda: _only(served.signatures["serving_default"](**feed)).numpy(),
+        calls = {
+            **{key: served(key) for key in self.paths if key.startswith("saved_model")},
             "onnx": lambda: session.run(None, feed)[0],
             "tflite": lambda: _only(run_lite(**feed)),
-            "converted": lambda: self.converted.predict_on_batch(x),
-            "twin": lambda: self.twin.predict_on_batch(twin_x),
+            "converted": partial(self.converted.predict_on_batch, x),
         }
+        if self.twin:
+            calls["twin"] = partial(self.twin.predict_on_batch, self._for_twin(x))
+        return calls
 
     def training(self, x: Any, y: Any) -> dict[str, Call]:
-        twin_x, twin_y = self._for_twin(x), np.ascontiguousarray(np.moveaxis(y, 1, -1))
-        return {
-            "converted": lambda: self.converted.train_on_batch(x, y),
-            "twin": lambda: self.twin.train_on_batch(twin_x, twin_y),
-        }
+        calls: dict[str, Call] = {"converted": partial(self.converted.train_on_batch, x, y)}
+        if self.twin:
+            twin_y = np.ascontiguousarray(np.moveaxis(y, 1, -1))
+            calls["twin"] = partial(self.twin.train_on_batch, self._for_twin(x), twin_y)
+        return calls
+
+    def for_epochs(self) -> dict[str, Any]:
+        """A model with the file's weights for each way to run `fit`."""
+        models = {key: self._load() for key in FIT_OPTIONS}
+        for key, model in models.items():
+            if FIT_OPTIONS[key]:
+                model.compile(model.optimizer, model.loss, **FIT_OPTIONS[key])
+        return models
 
     def _for_twin(self, x: Any) -> Any:
         """The twin gets its own layout ready-made; the converted model pays for transposing."""

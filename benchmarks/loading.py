@@ -154,18 +154,18 @@ def report(folder: Path, runs: int) -> None:
         )
     whole = costs["vgg16"]
     ratios = [
-        ("Loading time against inflating", whole.seconds / costs["inflate"].seconds, 1.5),
-        ("Peak memory against the weights", whole.memory / (4 * counts["vgg16"]), 1.2),
+        ("Loading time against inflating", whole.seconds / costs["inflate"].seconds),
+        ("Peak memory against the weights", whole.memory / (4 * counts["vgg16"])),
     ]
     for what, large, small in (
         ("parameters", whole, costs["vgg16-tenth"]),
         ("vertices", costs["chain-2000"], costs["chain-200"]),
     ):
-        ratios.append((f"Ten times the {what}: time", large.seconds / small.seconds, 12))
-        ratios.append((f"Ten times the {what}: memory", large.memory / small.memory, 12))
-    print("\n| Measure | Ratio | Target | Met |\n|---|---|---|---|")
-    for label, ratio, target in ratios:
-        print(f"| {label} | {ratio:.2f} | {target} | {'yes' if ratio <= target else 'no'} |")
+        ratios.append((f"Ten times the {what}: time", large.seconds / small.seconds))
+        ratios.append((f"Ten times the {what}: memory", large.memory / small.memory))
+    print("\n| Measure | Ratio |\n|---|---|")
+    for label, ratio in ratios:
+        print(f"| {label} | {ratio:.2f} |")
 
 
 def profile(path: Path) -> None:

@@ -12,6 +12,8 @@ from pathlib import Path
 from dl4j_import.verify.jvm import compile_java, resolve_classpath
 
 _SOURCES = sorted((Path(__file__).parent / "java").glob("*.java"))
+# The release that samples/java serves with.
+_ONNX_RUNTIME = "com.microsoft.onnxruntime:onnxruntime:1.20.0"
 
 
 def default_setups() -> list[str]:
@@ -30,7 +32,7 @@ class Dl4j:
 
     def __init__(self, setup: str, threads: int) -> None:
         self.release, _, build = setup.partition("/")
-        artifacts = ["org.deeplearning4j:deeplearning4j-zoo"]
+        artifacts = ["org.deeplearning4j:deeplearning4j-zoo", _ONNX_RUNTIME]
         properties = {
             "org.bytedeco.javacpp.maxbytes": "0",
             "org.bytedeco.javacpp.maxphysicalbytes": "0",

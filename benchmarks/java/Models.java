@@ -1,8 +1,11 @@
+import java.util.function.Supplier;
 import org.deeplearning4j.nn.api.Model;
 import org.deeplearning4j.nn.conf.BackpropType;
 import org.deeplearning4j.nn.conf.MultiLayerConfiguration;
 import org.deeplearning4j.nn.conf.NeuralNetConfiguration;
 import org.deeplearning4j.nn.conf.layers.DenseLayer;
+import org.deeplearning4j.nn.conf.layers.FeedForwardLayer;
+import org.deeplearning4j.nn.conf.layers.GravesLSTM;
 import org.deeplearning4j.nn.conf.layers.LSTM;
 import org.deeplearning4j.nn.conf.layers.OutputLayer;
 import org.deeplearning4j.nn.conf.layers.RnnOutputLayer;
@@ -15,7 +18,7 @@ import org.nd4j.linalg.learning.config.Adam;
 import org.nd4j.linalg.learning.config.Nesterovs;
 import org.nd4j.linalg.learning.config.RmsProp;
 
-/** The networks that are timed. twins.py writes each of them again in Keras. */
+/** The networks that are timed. twins.py writes them again in Keras, which has no GravesLSTM. */
 public final class Models {
     private Models() {}
 
@@ -33,14 +36,20 @@ public final class Models {
                 return ResNet50.builder().numClasses(1000).weightInit(new WeightInitXavier())
                         .updater(new RmsProp(1e-5, 0.96, 0.001)).build().init();
             case "lstm":
-                return initialized(settings().updater(new Adam(0.001)).list()
-                        .layer(new LSTM.Builder().nIn(77).nOut(200).activation(Activation.TANH).build())
-                        .layer(new LSTM.Builder().nIn(200).nOut(200).activation(Activation.TANH).build())
-                        .layer(new RnnOutputLayer.Builder().nIn(200).nOut(77).build())
-                        .backpropType(BackpropType.TruncatedBPTT).tBPTTLength(50));
+                return recurrent(LSTM.Builder::new);
+            case "graves":
+                return recurrent(GravesLSTM.Builder::new);
             default:
                 throw new IllegalArgumentException("no model is named " + name);
         }
+    }
+
+    private static Model recurrent(Supplier<FeedForwardLayer.Builder<?>> kind) {
+        return initialized(settings().activation(Activation.TANH).updater(new Adam(0.001)).list()
+                .layer(kind.get().nIn(77).nOut(200).build())
+                .layer(kind.get().nIn(200).nOut(200).build())
+                .layer(new RnnOutputLayer.Builder().nIn(200).nOut(77).activation(Activation.SOFTMAX).build())
+                .backpropType(BackpropType.TruncatedBPTT).tBPTTLength(50));
     }
 
     private static NeuralNetConfiguration.Builder settings() {
