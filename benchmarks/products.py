@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import keras
 import numpy as np
 import onnxruntime
 import tensorflow as tf
@@ -21,18 +22,16 @@ def operation_count(model: Any, x: Any, task: str) -> int:
 
     Training takes two more products for a kernel, but needs no gradient for the network's input.
     """
+    kernels = [
+        (each, w) for each in model.layers for w in each.weights if w.name.endswith("kernel")
+    ]
+    # An example is run, because a model can leave its time or image size open.
+    outputs = keras.Model(model.input, [layer.output for layer, _ in kernels])(x[:1])
     counts = [
-        # Only time is open, and it is the last axis of DL4J's sequences.
-        2 * len(x) * math.prod(size or x.shape[-1] for size in (*_places(layer), *weight.shape))
-        for layer in model.layers
-        for weight in layer.weights
-        if weight.name.endswith("kernel")
+        2 * len(x) * math.prod(output.shape[1:-1]) * math.prod(kernel.shape)
+        for (_, kernel), output in zip(kernels, outputs, strict=True)
     ]
     return sum(counts) if task == "inference" else 3 * sum(counts) - counts[0]
-
-
-def _places(layer: Any) -> tuple[int | None, ...]:
-    return tuple(layer.output.shape[1:-1])
 
 
 @dataclass(frozen=True)

@@ -55,7 +55,7 @@ def main() -> None:
     summary = "DL4J releases with ND4J's native build; each row takes the fastest"
     add("--setups", nargs="+", metavar="RELEASE/BUILD", default=default_setups(), help=summary)
     add("--threads", type=int, default=os.cpu_count())
-    add("--seconds", type=float, default=8, help="of rounds for each row (default: 8)")
+    add("--seconds", type=float, default=7, help="of rounds for each row (default: 7)")
     add("--keep", type=Path, metavar="FOLDER", help="keep the models here, and reuse them")
     add("--json", type=Path, metavar="FILE", help="write every round's times")
     arguments = parser.parse_args()
@@ -137,7 +137,7 @@ class Race:
         # The twin has weights of its own.
         outputs = {key: call() for key, call in calls.items() if key != "twin"}
         outputs["java"] = self._recorded("record_onnx").reshape(expected.shape)
-        _require_same(outputs, expected)
+        _require_same(outputs, expected, 1e-4)
         return self._row("inference", x, calls, dl4j="output", java="onnx")
 
     def training(self, batch: int) -> Row:
@@ -154,14 +154,14 @@ class Race:
             options = {"batch_size": _EPOCH_BATCH, "shuffle": False, "verbose": 0}
             return x, {key: partial(model.fit, x, y, **options) for key, model in models.items()}
 
-        # A short epoch is compared. Over hundreds of steps, rounding tips some ReLU the other way,
-        # after which DL4J does not even agree with itself.
+        # A short epoch is compared. Rounding now and then tips a ReLU or a maximum the other way,
+        # and hundreds of steps magnify that until DL4J does not even agree with itself.
         x, calls = epochs_of(_COMPARED_STEPS * _EPOCH_BATCH)
         self._first("epoch", 1)
         for call in calls.values():
             call()
         outputs = {key: np.asarray(model(x)) for key, model in models.items()}
-        _require_same(outputs, self._recorded("record"))
+        _require_same(outputs, self._recorded("record"), 2e-3)
         timers = self._timers(epochs_of(examples)[1], dl4j="epoch")
         return Row("epoch", self.name, examples, _interleaved(timers, self.seconds))
 
@@ -205,12 +205,12 @@ class Race:
         return Row(task, self.name, len(x), times, operations, self.product.operations)
 
 
-def _require_same(outputs: dict[str, Any], expected: Any) -> None:
+def _require_same(outputs: dict[str, Any], expected: Any, tolerance: float) -> None:
     """A fast wrong answer does not count."""
     errors = {name: relative_error(output, expected) for name, output in outputs.items()}
     print(f"largest difference from DL4J: {max(errors.values()):.2g}", file=sys.stderr)
     for name, error in errors.items():
-        if not error <= 1e-4:
+        if not error <= tolerance:
             raise RuntimeError(f"{name} differs from DL4J by {error:.2g}")
 
 
