@@ -5,6 +5,7 @@ and a mask is an ordinary input of shape [batch, time, 1].
 """
 
 from dl4j_layers.activations import Formula
+from dl4j_layers.algebra import Constant, Expand, MatMul
 from dl4j_layers.attention import Attention, LearnedQueries, RecurrentAttention
 from dl4j_layers.batch import FoldTime, ReshapeBatch, SpaceToBatch, Stack, UnfoldTime, Unstack
 from dl4j_layers.capsules import Capsules
@@ -35,8 +36,10 @@ __all__ = [
     "BatchStandardize",
     "Capsules",
     "ConcatZeros",
+    "Constant",
     "DilatedConvTranspose",
     "DuplicateScalar",
+    "Expand",
     "FoldTime",
     "Formula",
     "L2Normalize",
@@ -46,6 +49,7 @@ __all__ = [
     "LocalResponseNorm",
     "LocallyConnected",
     "Loss",
+    "MatMul",
     "OdeVertex",
     "Pad",
     "PooledUnlessSquare",

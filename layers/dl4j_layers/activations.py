@@ -86,6 +86,7 @@ _FORMULAS: dict[str, Callable[..., Tensor]] = {
     "clip": _clip,
     "constant": lambda x, value: ops.zeros_like(x) + value,
     "double_hard_sigmoid": lambda x: _clip(0.2 * x + 0.5, 0, 1),
+    "erf": ops.erf,
     "log": ops.log,
     "power": lambda x, exponent: x * x if exponent == 2 else x**exponent,
     "shrink_hard": _shrink_hard,

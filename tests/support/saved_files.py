@@ -9,6 +9,7 @@ import warnings
 import keras
 import numpy as np
 
+import bigdl_recorded
 import dl4j_import
 import dl4j_layers
 from ode_recorded import Solved
@@ -25,6 +26,7 @@ SOLVED = {
     "ConcatZeros": "zeros_images",
     "DuplicateScalar": "duplicate_scalar",
 }
+FROM_ZOO = {"Constant": "zoo_parameters", "Expand": "zoo_broadcasts", "MatMul": "zoo_products"}
 LAYERS = sorted(set(dl4j_layers.__all__) - TRAINED.keys())
 
 
@@ -51,6 +53,10 @@ def main():
     for name in missing & SOLVED.keys():
         case = Solved(SOLVED[name])
         keep(name, case.load(compile=False), case.inputs, case.outputs)
+        missing.remove(name)
+    for name in missing & FROM_ZOO.keys():
+        case = bigdl_recorded.case(FROM_ZOO[name], bigdl_recorded.ZOO)
+        keep(name, case.load(), case.inputs, case.outputs)
         missing.remove(name)
     if "SampleGaussian" in missing:
         keep("SampleGaussian", *without_variance())

@@ -71,6 +71,38 @@ class Unsqueeze(Operation):
     axis: int
 
 
+class Expand(Operation):
+    """Repeats axes of size 1."""
+
+    shape: tuple[int, ...]
+
+
+class Constant(Operation):
+    """An array of its own, whose `shape` includes the first axis. Its input is not read."""
+
+    shape: tuple[int, ...]
+    is_trained: bool = False
+
+    def parameters(self) -> Sequence[Parameter]:
+        return [Parameter("W", self.shape)]
+
+
+class MatMul(Operation):
+    """Multiplies the matrices in the last two axes."""
+
+    min_inputs = max_inputs = 2
+
+
+class LayerNorm(Operation):
+    """Over the last axis."""
+
+    size: int
+    epsilon: float
+
+    def parameters(self) -> Sequence[Parameter]:
+        return [Parameter(name, (self.size,)) for name in ("W", "b")]
+
+
 class Fold(Operation):
     """Merges the first axis into the batch."""
 
@@ -99,6 +131,7 @@ class Lookup(Operation):
     rows: int
     columns: int
     is_reversible: bool = False
+    is_trained: bool = True
     reverse: bool = field(default=False, compare=False)
 
     def parameters(self) -> Sequence[Parameter]:

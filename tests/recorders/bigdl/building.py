@@ -9,6 +9,7 @@ CASES = {}
 OLD, NEW = "0.4.0", "2.4.0"
 MIDDLE = ("0.5.0", "0.10.0", "0.13.0")
 LATER = (*MIDDLE, NEW)
+OLD_ZOO, ZOO = "zoo-0.4.0", "zoo-0.11.2"
 _cells = []
 
 
@@ -34,7 +35,7 @@ class Case:
     make: Any
     shapes: Any
     draw: Any = normal
-    # The releases to record it in, if not all.
+    # The releases to record it in, if not all of BigDL's.
     only: Any = ()
     dtype: str = "float"
     # Run once before it is saved.

@@ -3,15 +3,18 @@
 import engine
 from building import (
     LATER,
+    OLD_ZOO,
+    ZOO,
     case,
     filled,
     ids,
 )
 
 SEQUENCE = (5, 4)
+WITH_KERAS = (*LATER, OLD_ZOO, ZOO)
 
 
-def keras_case(name, shape, make, only=LATER, **options):
+def keras_case(name, shape, make, only=WITH_KERAS, **options):
     def model():
         layers, models = engine.keras_style()
         return filled(models.Sequential(), *make(layers, {"input_shape": shape}))
@@ -100,5 +103,5 @@ def keras_graph():
     return models.Model([left, right], [layers.merge(pair, mode=mode) for mode in modes])
 
 
-case("keras_merged", keras_merged, (4,), (5,), only=LATER)
-case("keras_graph", keras_graph, (4,), (5,), only=LATER)
+case("keras_merged", keras_merged, (4,), (5,), only=WITH_KERAS)
+case("keras_graph", keras_graph, (4,), (5,), only=WITH_KERAS)

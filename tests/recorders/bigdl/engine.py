@@ -1,6 +1,7 @@
-"""Starts the real BigDL, and smooths over its releases. Runs in BigDL's own Python 3.7."""
+"""Starts the real BigDL or Analytics Zoo, and smooths over their releases. Runs in Python 3.7."""
 
 import importlib
+import importlib.util
 import json
 import os
 import sys
@@ -11,6 +12,10 @@ os.environ.update(
     SPARK_LOCAL_IP="127.0.0.1", SPARK_LOCAL_HOSTNAME="localhost", PYSPARK_PYTHON=sys.executable
 )
 os.environ.pop("SPARK_HOME", None)
+IS_ZOO = importlib.util.find_spec("zoo") is not None
+if IS_ZOO:
+    # This puts its jar on the class path.
+    importlib.import_module("zoo")
 try:
     common = importlib.import_module("bigdl.dllib.utils.common")
     nn = importlib.import_module("bigdl.dllib.nn.layer")
@@ -39,12 +44,12 @@ def use_dtype(dtype):
     nn.Identity(bigdl_type=dtype)
 
 
-def scala(name):
+def scala(name, package=PACKAGE):
     """A class or object in BigDL's package, such as `models.lenet.LeNet5`."""
     from pyspark import SparkContext
 
     found = SparkContext._jvm
-    for part in f"{PACKAGE}.{name}".split("."):
+    for part in f"{package}.{name}".split("."):
         found = getattr(found, part)
     return found
 
@@ -52,9 +57,38 @@ def scala(name):
 def keras_style():
     """The modules that hold the Keras-style layers and models."""
     names = ("bigdl.nn.keras.layer", "bigdl.nn.keras.topology")
-    if PACKAGE.endswith("dllib"):
-        names = ("bigdl.dllib.keras.layers", "bigdl.dllib.keras.models")
+    if IS_ZOO or PACKAGE.endswith("dllib"):
+        return [zoo_api("keras.layers"), zoo_api("keras.models")]
     return [importlib.import_module(name) for name in names]
+
+
+def zoo_api(name):
+    """A Python module of Analytics Zoo, such as `autograd`, or its heir in BigDL 2."""
+    if IS_ZOO:
+        return importlib.import_module(f"zoo.pipeline.api.{name}")
+    return importlib.import_module("bigdl.dllib." + name.replace("autograd", "keras.autograd"))
+
+
+def float_evidence():
+    """The implicit arguments of a Scala class."""
+    numeric = scala("tensor.TensorNumericMath$TensorNumeric$NumericFloat$.MODULE$")
+    return scala("reflect.ClassTag$.MODULE$", "scala").Float(), numeric
+
+
+def java_integers(*values):
+    from pyspark import SparkContext
+
+    array = SparkContext._gateway.new_array(SparkContext._jvm.int, len(values))
+    for index, value in enumerate(values):
+        array[index] = value
+    return array
+
+
+def zoo_layer(name, *arguments):
+    """A layer that only Scala has. Every argument must be given."""
+    package = "com.intel.analytics.zoo.pipeline.api" if IS_ZOO else PACKAGE
+    value = scala(f"keras.layers.{name}", package)(*arguments, *float_evidence())
+    return zoo_api("keras.base").ZooKerasLayer(value)
 
 
 def parameters(module, side=1):

@@ -2,21 +2,25 @@
 
     BIGDL_PYTHON tests/recorders/bigdl/record.py RELEASE [CASE ...]
 
-Each case's file, inputs and outputs go into tests/data/bigdl_recordings/RELEASE.npz.
+A CASE may hold wildcards. Each case's file, inputs and outputs go into
+tests/data/bigdl_recordings/RELEASE.npz.
 """
 
 import sys
 import tempfile
 import zlib
+from fnmatch import fnmatchcase
 from pathlib import Path
 
+import cases_autograd  # noqa: F401
 import cases_containers  # noqa: F401
 import cases_corners  # noqa: F401
 import cases_keras  # noqa: F401
 import cases_modules  # noqa: F401
+import cases_zoo_layers  # noqa: F401
 import engine
 import numpy as np
-from building import CASES, NEW
+from building import CASES, LATER, NEW, OLD
 
 RECORDINGS = Path(__file__).resolve().parents[2] / "data" / "bigdl_recordings"
 SAMPLES = RECORDINGS.parent.parent / "samples" / "bigdl"
@@ -67,14 +71,15 @@ def write_samples(arrays):
 
 
 def main(release, *names):
+    def is_wanted(name):
+        return any(fnmatchcase(name, pattern) for pattern in names or ["*"])
+
     engine.start()
     path, kept = RECORDINGS / f"{release}.npz", {}
-    if names:
-        kept = {
-            key: value for key, value in np.load(path).items() if key.split("/")[0] not in names
-        }
+    if names and path.exists():
+        kept = {k: value for k, value in np.load(path).items() if not is_wanted(k.split("/")[0])}
     for case in CASES.values():
-        if case.name in (names or CASES) and release in (case.only or [release]):
+        if is_wanted(case.name) and release in (case.only or (OLD, *LATER)):
             try:
                 with tempfile.TemporaryDirectory() as folder:
                     arrays = record(case, Path(folder))
@@ -85,7 +90,7 @@ def main(release, *names):
                 kept.update({f"{case.name}/{key}": value for key, value in arrays.items()})
     RECORDINGS.mkdir(exist_ok=True)
     np.savez_compressed(path, **kept)
-    if release == NEW:
+    if release == NEW and not names:
         write_samples(kept)
 
 

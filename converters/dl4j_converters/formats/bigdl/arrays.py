@@ -24,6 +24,11 @@ class Array:
     # Names the memory that BigDL would hold it in, and counts the in-place writes before it.
     buffer: str
     version: int = 0
+    # It comes from autograd's parameters and constants alone, so it has `type.rows` rows in all,
+    # whatever the batch.
+    is_fixed: bool = False
+    # BigDL holds it as a view whose values do not lie one after the other.
+    is_strided: bool = False
 
     @property
     def shape(self) -> Shape:
@@ -52,6 +57,10 @@ class Array:
         if None in self.shape:
             raise OpenSizeError(f"it needs all the sizes of {self.type}")
         return cast(tuple[int, ...], self.shape)
+
+    def whole_sizes(self) -> tuple[int, ...]:
+        """Of a fixed array, with its first dimension."""
+        return (cast(int, self.type.rows), *self.sizes())
 
     def require_rank(self, *ranks: int) -> None:
         if self.rank not in ranks:

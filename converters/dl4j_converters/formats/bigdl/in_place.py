@@ -38,6 +38,11 @@ class Buffers:
         return x
 
     def write(self, module: Module, result: Array, target: Array) -> Array:
+        if target.is_fixed:
+            raise UnsupportedError(
+                "it works in place on a parameter or a constant, which BigDL may then change in "
+                "each pass; turn the in-place option off and save the model again"
+            )
         writes = self._writes[target.buffer]
         target = writes[-1].after if target.version < len(writes) else target
         for reader in self._readers.pop(target.buffer, ()):
@@ -46,8 +51,9 @@ class Buffers:
         writes.append(_Write(module, target, after))
         return after
 
-    def view(self, result: Array, base: Array) -> Array:
-        return replace(result, buffer=base.buffer, version=len(self._writes[base.buffer]))
+    def view(self, result: Array, base: Array, is_strided: bool = False) -> Array:
+        version, is_strided = len(self._writes[base.buffer]), is_strided or base.is_strided
+        return replace(result, buffer=base.buffer, version=version, is_strided=is_strided)
 
     def _require_order(self, writer: Module, reader: Module) -> None:
         """Containers run their children in turn, but a graph its branches in any order."""

@@ -10,7 +10,9 @@ from typing import Any, TypeAlias
 from dl4j_converters.formats.bigdl.modules import KERAS_STYLE, Module, inside
 from dl4j_converters.formats.bigdl.support import registered_node
 from dl4j_converters.formats.bigdl.trace import TRANSLATORS
-from dl4j_converters.formats.bigdl.translators.containers import TIME_DISTRIBUTED, wrapped
+from dl4j_converters.formats.bigdl.translators.cells import CONVOLUTIONAL_CELLS
+from dl4j_converters.formats.bigdl.translators.containers import TIME_DISTRIBUTED, WRAPPERS, wrapped
+from dl4j_converters.formats.bigdl.translators.products import MATRIX_PRODUCTS
 from dl4j_converters.formats.bigdl.translators.recurrent import RECURRENT
 from dl4j_converters.formats.bigdl.translators.tables import ANY_COUNT, PAIRS
 from dl4j_converters.formats.bigdl.wiring import GRAPHS, WHOLE, Wiring
@@ -110,6 +112,10 @@ def _own_need(module: Module, after: Need) -> Need:
         )
     if kind == KERAS_STYLE:
         return _recorded(module, need_of(wrapped(module), after))
+    if kind in WRAPPERS:
+        return need_of(wrapped(module), after)
+    if kind in MATRIX_PRODUCTS:
+        return Table(length=2)
     if kind in GRAPHS:
         return _graph_need(Wiring(module), after)
     if kind in ("Concat", "ConcatTable"):
@@ -160,6 +166,11 @@ def _leaf_need(module: Module, after: Need) -> Need:
             return _of(None, *module.sizes("inputFrameSize"))
         case "TemporalMaxPooling" | "UpSampling1D":
             return _of(None, later.shape[1] if later and len(later.shape) == 2 else None)
+        case "LocallyConnected2D":
+            planes, *area = module.sizes("nInputPlane", "inputHeight", "inputWidth")
+            return Tensor(TensorType.of(planes, tuple(area), module.is_channels_last()))
+        case "WordEmbedding":
+            return _recorded(module, Tensor(TensorType((None,), indices="sequence")))
         case "LookupTable":
             is_single = later and len(later.shape) == 1
             return _of() if is_single else Tensor(TensorType((None,), indices="sequence"))
@@ -170,6 +181,8 @@ def _leaf_need(module: Module, after: Need) -> Need:
             return (
                 _ANYTHING if module.flag("isSplitInput", False) else need_of(module.module("birnn"))
             )
+        case _ if kind in RECURRENT and module.module("topology").kind in CONVOLUTIONAL_CELLS:
+            return _ANYTHING
         case _ if kind in RECURRENT:
             return _of(None, *module.module("topology").sizes("inputSize"))
     return after if _keeps_shape(module) else _ANYTHING

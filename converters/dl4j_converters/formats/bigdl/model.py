@@ -17,7 +17,7 @@ from dl4j_converters.errors import (
     ShapeError,
     UnsupportedError,
 )
-from dl4j_converters.formats.bigdl.arrays import Activity, Array, leaves
+from dl4j_converters.formats.bigdl.arrays import Activity, Array, batch_error, leaves
 from dl4j_converters.formats.bigdl.input_hints import need_of
 from dl4j_converters.formats.bigdl.inputs import Inputs
 from dl4j_converters.formats.bigdl.modules import Module, inside
@@ -192,6 +192,8 @@ def _outputs(trace: Trace, root: Module, result: Activity) -> tuple[str, ...]:
     names: dict[str, None] = {}
     with inside(root):
         for array in leaves(result):
+            if array.is_fixed:
+                raise batch_error("one of its outputs is a parameter or a constant")
             array = trace.buffers.read(root, array)
             if array.name in names or array.name not in trace.vertices:
                 array = trace.add(root, operations.Function(name="linear"), array, role="output")

@@ -15,10 +15,15 @@ from dl4j_converters.errors import FileFormatError, ModelError, located, outermo
 from dl4j_converters.network.types import Shape
 
 _PACKAGE = r"com\.intel\.analytics\.bigdl\.(?:dllib\.)?"
-_PLAIN = re.compile(_PACKAGE + r"(?:nn\.|keras\.layers\.(?:internal\.)?(?=Internal))(\w+)")
-_KERAS_STYLE = re.compile(
-    _PACKAGE + r"(?:nn\.keras|nn\.internal|keras|keras\.models|keras\.layers)\.\w+"
+# BigDL 2 took over Analytics Zoo's classes.
+_ZOO = r"com\.intel\.analytics\.(?:zoo\.pipeline\.api|bigdl\.dllib)\."
+_ZOO_KERAS = _ZOO + r"(?:keras2?|keras2?\.layers|keras\.models|(?:keras\.)?autograd|net)\."
+# Zoo's classes that compute for themselves, besides those named Internal.
+ZOO_MODULES = ("WordEmbedding", "LambdaTorch", "GraphNet")
+_PLAIN = re.compile(
+    rf"(?:{_PACKAGE}nn\.|{_ZOO_KERAS}(?:internal\.)?(?=Internal|(?:{'|'.join(ZOO_MODULES)})$))(\w+)"
 )
+_KERAS_STYLE = re.compile(rf"(?:{_PACKAGE}nn\.(?:keras|internal)\.|{_ZOO_KERAS}(?<!net\.))\w+")
 # Not a class of BigDL's: the kind of every Keras-style layer and model.
 KERAS_STYLE = "Keras-style"
 _REQUIRED: Any = object()
@@ -69,7 +74,8 @@ class Module:
     sources: tuple[str, ...] = ()
     # Only Keras-style modules record them.
     input_shapes: tuple[Shape, ...] = ()
-    # The name of a class in BigDL's `nn` package, KERAS_STYLE, or else the full class name.
+    # The name of a class in BigDL's `nn` package or of one of Zoo's own modules, KERAS_STYLE, or
+    # else the full class name.
     kind: str = field(init=False)
 
     def __post_init__(self) -> None:

@@ -144,6 +144,11 @@ class _Reader:
             # 0.5 has them only as attributes.
             names = ("depthWeight", "pointWeight", "bias")
             module.parameters = tuple(module.get(name, StoredTensor) for name in names)
+        # Zoo never trains these, and so does not list them as parameters.
+        if module.kind in ("InternalConstant", "WordEmbedding"):
+            table = module.get("embeddingMatrix", dict, {}).get("weight")
+            tensor = module.attributes.get("data", table)
+            module.parameters = (tensor,) if isinstance(tensor, StoredTensor) else ()
 
     def _value(self, message: Any, module: Module, depth: int) -> Any:
         """None for null, and for what does not change the output, such as a regularizer."""

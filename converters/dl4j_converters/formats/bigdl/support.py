@@ -8,10 +8,10 @@ from typing import Any
 import dl4j_converters.formats.bigdl.translators  # noqa: F401  (registers the translators)
 from dl4j_converters.errors import FileFormatError, UnsupportedError
 from dl4j_converters.formats.bigdl.arrays import Activity, Array, as_arrays
-from dl4j_converters.formats.bigdl.modules import KERAS_STYLE, Module, StoredTensor
+from dl4j_converters.formats.bigdl.modules import KERAS_STYLE, ZOO_MODULES, Module, StoredTensor
 from dl4j_converters.formats.bigdl.trace import TRANSLATORS, Trace, Translator
-from dl4j_converters.formats.bigdl.translators.cells import CELLS
-from dl4j_converters.formats.bigdl.translators.containers import TIME_DISTRIBUTED
+from dl4j_converters.formats.bigdl.translators.cells import CELLS, CONVOLUTIONAL_CELLS
+from dl4j_converters.formats.bigdl.translators.containers import TIME_DISTRIBUTED, WRAPPERS
 from dl4j_converters.formats.bigdl.translators.recurrent import RECURRENT
 from dl4j_converters.formats.bigdl.wiring import GRAPHS
 from dl4j_converters.formats.dl4j.codec import decode_node
@@ -19,9 +19,10 @@ from dl4j_converters.network import registry
 from dl4j_converters.network.node import Activation, Layer, Operation, Vertex
 from dl4j_converters.nodes.dense import ActivationLayer
 
+_CELLS = (*CELLS, *CONVOLUTIONAL_CELLS)
 _CONTAINERS = (
     *("Sequential", "Concat", "ConcatTable", "ParallelTable", "MapTable", "Bottle"),
-    *(KERAS_STYLE, *GRAPHS),
+    *(KERAS_STYLE, *GRAPHS, *WRAPPERS),
 )
 # The attribute that holds what a module runs, where its children do not.
 _HELD_IN = {
@@ -29,12 +30,13 @@ _HELD_IN = {
     **dict.fromkeys(RECURRENT, "topology"),
     "BiRecurrent": "birnn",
     "MapTable": "module",
+    "LambdaTorch": "graph",
 }
 
 
 def module_classes() -> list[str]:
-    kinds = {*TRANSLATORS, *CELLS} - {KERAS_STYLE}
-    return sorted(kind for kind in kinds if not kind.startswith("Internal"))
+    kinds = {*TRANSLATORS, *CELLS} - {KERAS_STYLE, *ZOO_MODULES}
+    return sorted(kind for kind in kinds if "." not in kind and not kind.startswith("Internal"))
 
 
 def _registered_kind(module: Module) -> type[Operation] | None:
@@ -85,13 +87,13 @@ def _registered(trace: Trace, module: Module, x: Activity) -> Activity:
 def translator(module: Module) -> Translator:
     if _registered_kind(module):
         return Translator(_registered, takes_table=True, keeps_shape=False)
-    if not is_supported(module) or module.kind in CELLS:
+    if not is_supported(module) or module.kind in _CELLS:
         raise UnsupportedError("it is not supported here")
     return TRANSLATORS[module.kind]
 
 
 def is_supported(module: Module) -> bool:
-    is_ours = module.kind in TRANSLATORS or module.kind in CELLS
+    is_ours = module.kind in TRANSLATORS or module.kind in _CELLS
     return (is_ours and not module.is_quantized) or _registered_kind(module) is not None
 
 

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from dl4j_converters import limits
 from dl4j_converters.errors import ShapeError, UnsupportedError
-from dl4j_converters.formats.bigdl.arrays import Activity, Array, as_array, leaves
+from dl4j_converters.formats.bigdl.arrays import Activity, Array, as_array, batch_error, leaves
 from dl4j_converters.formats.bigdl.in_place import Buffers
 from dl4j_converters.formats.bigdl.modules import Module, inside
 from dl4j_converters.formats.bigdl.weights import Place, Ties, Weights, identity, tensors_of
@@ -114,11 +114,16 @@ class Trace:
         weights: Weights | None = None,
         role: str | None = None,
         like: Array | None = None,
+        broadcasts: bool = False,
     ) -> Array:
         """Add a vertex. `shape` and `rows` default to what the operation says of itself.
 
-        `like` is a last input of which only the sizes are used.
+        `like` is a last input of which only the sizes are used. An operation that `broadcasts`
+        can give one row of a fixed array to each example.
         """
+        is_fixed = all(x.is_fixed for x in inputs)
+        if not is_fixed and any(x.is_fixed and (x.type.rows != 1 or not broadcasts) for x in inputs):
+            raise batch_error("it pairs the rows of a parameter or constant with the examples")
         self.count(1 + len(inputs))
         arrays = [*(self.buffers.read(module, x) for x in inputs), *filter(None, [like])]
         takes = tuple(x.type for x in arrays)
@@ -131,7 +136,7 @@ class Trace:
         )
         if weights:
             self._hold(name, weights)
-        return Array(name, gives, name)
+        return Array(name, gives, name, is_fixed=is_fixed)
 
     def warn(self, module: Module, message: str) -> None:
         self._warnings[f"module {module.path!r}: {message}"] = None

@@ -10,6 +10,8 @@ from dl4j_converters.network.structure import link_faults, listed
 
 GRAPHS = ("StaticGraph", "DynamicGraph", "Graph")
 WHOLE = -1
+# Autograd's nodes that take no input.
+_SELF_FED = ("KerasParameter", "KerasConstant")
 
 
 class Wiring:
@@ -20,6 +22,8 @@ class Wiring:
             raise FileFormatError("two of its modules have the same name; name them apart")
         inputs, outputs = (self._names(key) for key in ("inputNames", "outputNames"))
         links = {name: m.sources for name, m in self._modules.items() if name not in inputs}
+        fed = [name for name in links if self[name].simple_name in _SELF_FED and not links[name]]
+        links.update(dict.fromkeys(fed, inputs[:1]))
         faults = [f"the input {n!r} is not one of its modules" for n in inputs if n not in self]
         faults += [f"the input {n!r} has inputs" for n in inputs if n in self and self[n].sources]
         if faults := faults or list(link_faults(inputs, outputs, links)):

@@ -134,6 +134,37 @@ def lower_unsqueeze(node: operations.Unsqueeze, build: Builder, x: Value) -> Val
     return x.laid_out(build.layer(keras.layers.Reshape, tuple(sizes))(x.tensor), tuple(order))
 
 
+@rule(operations.Expand)
+def lower_expand(node: operations.Expand, build: Builder, x: Value) -> Value:
+    x = layout.plain(build, x)
+    layer = build.layer(dl4j_layers.Expand, [node.shape[axis] for axis in x.order])
+    return x.holding(layer(x.tensor))
+
+
+@rule(operations.Constant)
+def lower_constant(node: operations.Constant, build: Builder, x: Value) -> Value:
+    layer = build.layer(dl4j_layers.Constant, node.shape, trainable=node.is_trained)
+    y = x.laid_out(layer(x.tensor), source_order(len(node.shape) - 1))
+    build.bind(layer.value, "W")
+    return y
+
+
+@rule(operations.MatMul)
+def lower_matmul(node: operations.MatMul, build: Builder, *inputs: Value) -> Value:
+    left, right = (layout.as_source(build, x) for x in inputs)
+    return left.holding(build.layer(dl4j_layers.MatMul)([left.tensor, right.tensor]))
+
+
+@rule(operations.LayerNorm)
+def lower_layer_norm(node: operations.LayerNorm, build: Builder, x: Value) -> Value:
+    x = layout.as_source(build, x)
+    layer = build.layer(keras.layers.LayerNormalization, epsilon=node.epsilon)
+    y = x.holding(layer(x.tensor))
+    build.bind(layer.gamma, "W")
+    build.bind(layer.beta, "b")
+    return y
+
+
 @rule(operations.Fold)
 def lower_fold(node: operations.Fold, build: Builder, x: Value) -> Value:
     """Vectors stay [N, time, features] for as long as the layers can take that."""
@@ -182,7 +213,7 @@ def lower_lookup(node: operations.Lookup, build: Builder, x: Value) -> Value:
             "run: pip install --upgrade keras"
         )
     cls = keras.layers.ReversibleEmbedding if node.is_reversible else keras.layers.Embedding
-    layer = build.layer(cls, node.rows, node.columns)
+    layer = build.layer(cls, node.rows, node.columns, trainable=node.is_trained)
     if node.reverse:
         x = layout.with_source_columns(build, x)
         y = x.holding(layer(x.tensor, reverse=True))

@@ -6,12 +6,23 @@ import pytest
 
 import dl4j_import
 import dl4j_layers
-from bigdl_recorded import COMPUTED, EVERY, NEWEST, RELEASES, assert_close, case, cases
+from bigdl_recorded import COMPUTED, EVERY, NEWEST, RELEASES, ZOO, assert_close, case, cases
 from dl4j_converters.formats.bigdl.support import module_classes
+
+QUICK_IN_ZOO = (
+    "zoo_softmax_3",
+    "zoo_words",
+    "zoo_parameters",
+    "zoo_lambda",
+    "zoo_refused_repeated",
+)
 
 
 def usual(release, name):
     """The releases in between repeat the oldest and the newest, but for these cases."""
+    if release.startswith("zoo") or name.startswith("zoo_"):
+        is_quick = release == ZOO and name in QUICK_IN_ZOO
+        return pytest.param(release, name, marks=() if is_quick else pytest.mark.long)
     is_own = name.startswith(("softmax", "batch_norm", "separable", "squeeze", "CMul", "keras"))
     is_usual = is_own or release in (RELEASES[0], NEWEST)
     return pytest.param(release, name, marks=() if is_usual else pytest.mark.exhaustive)
@@ -28,7 +39,7 @@ def test_outputs_or_refusal(release, name):
 
 
 def test_every_module_class_is_recorded():
-    files = b"".join(each.file for each in cases().values() if each.outputs)
+    files = b"".join(each.file for r in (NEWEST, ZOO) for each in cases(r).values() if each.outputs)
     missing = [name for name in module_classes() if f".nn.{name}B".encode() not in files]
     # Only 0.3 writes a plain Graph, and only TensorFlow imports are dynamic.
     assert missing == ["DynamicGraph", "Graph"]

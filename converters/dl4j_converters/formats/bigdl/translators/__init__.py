@@ -7,6 +7,7 @@ from dl4j_converters.formats.bigdl.translators import (  # noqa: F401
     convolution,
     normalization,
     pooling,
+    products,
     recurrent,
     reshaping,
     tables,

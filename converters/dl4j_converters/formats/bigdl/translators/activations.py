@@ -24,6 +24,7 @@ _AS_IN_DL4J: dict[str, Activation] = {
 }
 _FUNCTIONS = {
     "Exp": "exponential",
+    "InternalERF": "erf",
     "Log": "log",
     "LogSigmoid": "log_sigmoid",
     "TanhShrink": "tanh_shrink",
@@ -117,9 +118,9 @@ def power(trace: Trace, module: Module, x: Array) -> Activity:
     return powered(trace, module, x, module.number("power"))
 
 
-@translates("SoftMax", "SoftMin", keeps_shape=True)
+@translates("SoftMax", "SoftMin", "InternalSoftMax", keeps_shape=True)
 def softmax(trace: Trace, module: Module, x: Array) -> Activity:
-    if module.kind == "SoftMax" and module.release >= (2, 0):
+    if module.kind == "InternalSoftMax" or (module.kind == "SoftMax" and module.release >= (2, 0)):
         return trace.add(module, operations.Softmax(axis=x.axis(-1)), x)
     x.require_rank(1, 2, 3, 4)
     if (position := module.integer("pos", 1)) not in (1, 1 - x.rank):

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from dl4j_converters.errors import FileFormatError, ShapeError
-from dl4j_converters.formats.bigdl.arrays import Activity, Array
+from dl4j_converters.errors import FileFormatError, ShapeError, UnsupportedError
+from dl4j_converters.formats.bigdl.arrays import Activity, Array, batch_error
 from dl4j_converters.formats.bigdl.modules import Module
 from dl4j_converters.formats.bigdl.trace import Trace, translates
 from dl4j_converters.formats.bigdl.translators.steps import (
@@ -57,7 +57,22 @@ def replicate(trace: Trace, module: Module, x: Array) -> Activity:
     else:
         trace.count(count)
         y = joined(trace, module, [unsqueezed(trace, module, x, axis, "item")] * count, axis)
-    return trace.buffers.view(y, x)
+    return trace.buffers.view(y, x, is_strided=count > 1)
+
+
+@translates("InternalExpand")
+def expand(trace: Trace, module: Module, x: Array) -> Activity:
+    rows, *sizes = module.integers("tgtSizes", least=-1)
+    if rows != -1 and not (x.is_fixed and rows == x.type.rows):
+        raise batch_error(f"it expands {x.type} to a batch of {rows}")
+    pairs = list(zip(x.sizes(), sizes, strict=False))
+    if len(pairs) < len(x.shape) or any(old != 1 and new not in (-1, old) for old, new in pairs):
+        raise ShapeError(f"it cannot expand {x.type} to {[rows, *sizes]}")
+    shape = tuple(old if new == -1 else new for old, new in pairs)
+    if shape == x.shape:
+        return x
+    y = trace.add(module, operations.Expand(shape=shape), x, shape=shape)
+    return trace.buffers.view(y, x, is_strided=True)
 
 
 @translates("Sum", "Mean")
@@ -69,11 +84,13 @@ def total(trace: Trace, module: Module, x: Array) -> Activity:
     return reduced(trace, module, x, kind, axis, keeps_axis=not module.flag("squeeze"))
 
 
-@translates("Max", "Min")
+@translates("Max", "Min", "InternalMax")
 def extreme(trace: Trace, module: Module, x: Array) -> Activity:
     dimension = module.integer("dim")
     axis = x.axis(dimension + (dimension > 0 and module.integer("numInputDims") == x.rank - 1))
-    if module.kind == "Max":
+    if not module.flag("returnValue", True):
+        raise UnsupportedError("it gives the maximum's position, and only its value is supported")
+    if module.kind != "Min":
         return reduced(trace, module, x, "MAX", axis)
     negate = ScaleVertex(scale_factor=-1.0)
     y = reduced(trace, module, trace.add(module, negate, x, role="negated"), "MAX", axis)
@@ -161,3 +178,19 @@ def upsample_sequence(trace: Trace, module: Module, x: Array) -> Activity:
 def upsample_image(trace: Trace, module: Module, x: Array) -> Activity:
     factors = module.integers("size", count=2, least=1)
     return trace.add(module, resizing.Upsampling2D(size=factors, format=image_format(module)), x)
+
+
+@translates("Cropping3D")
+def crop_volume(trace: Trace, module: Module, x: Array) -> Activity:
+    x.require_rank(5)
+    first = int(module.get("dataFormat", str).lower() != "channel_last")
+    for index in range(3):
+        before, after = module.integers(f"dim{index + 1}Crop", 2, least=0)
+        axis = first + index
+        x = narrowed(trace, module, x, axis, before, x.size(axis) - before - after)
+    return x
+
+
+@translates("UpSampling3D")
+def upsample_volume(trace: Trace, module: Module, x: Array) -> Activity:
+    return trace.add(module, resizing.Upsampling3D(size=module.integers("size", 3, least=1)), x)

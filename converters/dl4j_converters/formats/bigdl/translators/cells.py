@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from dl4j_converters.errors import FileFormatError
-from dl4j_converters.formats.bigdl.modules import KERAS_STYLE, Module, StoredTensor
-from dl4j_converters.formats.bigdl.translators.containers import wrapped
+from dl4j_converters.formats.bigdl.modules import Module, StoredTensor
+from dl4j_converters.formats.bigdl.translators.containers import unwrapped
 from dl4j_converters.formats.bigdl.wiring import GRAPHS, Wiring
 
 CELLS = ("LSTM", "LSTMPeephole", "GRU", "RnnCell")
+CONVOLUTIONAL_CELLS = ("InternalConvLSTM2D", "InternalConvLSTM3D")
 
 
 @dataclass
@@ -62,24 +63,18 @@ class _Graph:
         return [part for part in parts if part.kind == "Linear"]
 
 
-def _unwrapped(activation: Module) -> Module:
-    while activation.kind == KERAS_STYLE:
-        activation = wrapped(activation)
-    return activation
-
-
 def read_cell(module: Module) -> Cell:
     graph = _Graph(module)
     output = graph.back(graph.outputs[0], 0)
     if module.kind == "RnnCell":
-        return graph.add_terms(Cell(_unwrapped(output)), [graph.back(output, 0)])
+        return graph.add_terms(Cell(unwrapped(output)), [graph.back(output, 0)])
     if module.kind == "GRU":
         candidate, update = graph.back(output, 0, 0), graph.back(output, 1, 1)
-        cell = Cell(_unwrapped(candidate), _unwrapped(update))
+        cell = Cell(unwrapped(candidate), unwrapped(update))
         return graph.add_terms(cell, [graph.back(update, 0, 0), graph.back(candidate, 0)])
     if module.kind == "LSTM":
         squashing, output_gate = graph.back(output, 0), graph.back(output, 1)
-        cell = Cell(_unwrapped(squashing), _unwrapped(output_gate))
+        cell = Cell(unwrapped(squashing), unwrapped(output_gate))
         return graph.add_terms(cell, [graph.back(output_gate, 0, 0, 0)])
     state = graph.back(output, 1, 0)
     gates = [*(graph.back(state, *way) for way in ((1, 0), (0, 0), (1, 1))), graph.back(output, 0)]

@@ -2,28 +2,49 @@
 
 from __future__ import annotations
 
-from dl4j_converters.errors import FileFormatError, ShapeError
-from dl4j_converters.formats.bigdl.arrays import Activity, Array, as_array, as_table, batch_error
+from dl4j_converters.errors import FileFormatError, ShapeError, UnsupportedError
+from dl4j_converters.formats.bigdl.arrays import (
+    Activity,
+    Array,
+    as_array,
+    as_arrays,
+    as_table,
+    batch_error,
+    leaves,
+)
 from dl4j_converters.formats.bigdl.modules import KERAS_STYLE, Module, inside
 from dl4j_converters.formats.bigdl.trace import Trace, translates
+from dl4j_converters.formats.bigdl.translators.products import MATRIX_PRODUCTS, matrix_product
 from dl4j_converters.formats.bigdl.translators.tables import joined
+from dl4j_converters.formats.bigdl.weights import descendants, statistics
 from dl4j_converters.formats.bigdl.wiring import GRAPHS, WHOLE, Wiring
 from dl4j_converters.nodes import operations
 
 TIME_DISTRIBUTED = ("TimeDistributed", "InternalTimeDistributed")
+# Modules that only run the one that they hold.
+WRAPPERS = ("GraphNet", "LambdaTorch", "Maxout")
 
 
 def wrapped(module: Module) -> Module:
     """The one module that a wrapper runs."""
-    for name in ("layer", "module") if not module.children else ():
+    for name in ("layer", "module", "graph") if not module.children else ():
         if name in module.attributes:
             return module.module(name)
+    if module.simple_name == "BERT" and len(module.children) == 2:
+        # The first repeats its embeddings.
+        return module.children[1]
     if len(module.children) != 1:
         raise FileFormatError(
             f"it must hold one module, but holds {len(module.children)}; a Keras-style layer "
             "holds its module once it is part of a model with an input shape"
         )
     return module.children[0]
+
+
+def unwrapped(module: Module) -> Module:
+    while module.kind == KERAS_STYLE:
+        module = wrapped(module)
+    return module
 
 
 def is_keras_layer(module: Module) -> bool:
@@ -38,6 +59,16 @@ def keras_style(trace: Trace, module: Module, x: Activity) -> Activity:
         return trace.run(wrapped(module), x)
     finally:
         trace.layer = outer
+
+
+@translates(*WRAPPERS, takes_table=True)
+def wrapper(trace: Trace, module: Module, x: Activity) -> Activity:
+    if module.kind == "LambdaTorch" and any(map(statistics, descendants(module))):
+        raise UnsupportedError(
+            "evaluate() does not reach the batch normalization inside a Lambda, so its result "
+            "depends on the rest of the batch; move that layer out of the Lambda"
+        )
+    return trace.run(wrapped(module), x)
 
 
 @translates("Sequential", takes_table=True)
@@ -120,7 +151,8 @@ def graph(trace: Trace, module: Module, x: Activity) -> Activity:
     for node in wiring.order():
         with inside(node):
             taken = [_picked(results[source], pick) for source, pick in wiring.edges(node)]
-        taken = taken or [given[node]]
+        # A parameter or a constant ignores what it is given.
+        taken = taken or [given[node] if node in given else next(leaves(x))]
         results[node] = trace.run(node, taken[0] if len(taken) == 1 else taken)
     if module.attributes.get("stopGradientLayers"):
         trace.warn(module, "its stopGradient is not carried over; freeze those layers in Keras")
@@ -134,15 +166,27 @@ def _picked(result: Activity, pick: int) -> Activity:
     return as_table(result, pick)[pick - 1]
 
 
-def per_step(trace: Trace, module: Module, inner: Module, x: Array, folds: int = 1) -> Array:
-    """Runs `inner` with the first `folds` axes merged into the batch."""
-    if not folds:
-        return as_array(trace.run(inner, x))
+def _folded(trace: Trace, module: Module, x: Array) -> Array:
+    if x.is_fixed:
+        raise batch_error("it merges the steps of a parameter or constant into the batch")
     if x.rank < 3:
         raise ShapeError(f"it takes [N, time, ...] with 3 or more dimensions, not {x.type}")
     step = tuple(x.size(axis) for axis in range(1, len(x.shape)))
     rows = trace.add(module, operations.Fold(), x, shape=step, rows=1, role="steps")
-    y = per_step(trace, module, inner, trace.buffers.view(rows, x), folds - 1)
+    return trace.buffers.view(rows, x)
+
+
+def per_step(trace: Trace, module: Module, inner: Module, given: Activity, folds: int = 1) -> Array:
+    """Runs `inner` with the first `folds` axes merged into the batch."""
+    if not folds:
+        return as_array(trace.run(inner, given))
+    x, *others = parts = [given] if isinstance(given, Array) else as_arrays(given)
+    rows: list[Activity] = [_folded(trace, module, part) for part in parts]
+    if any((other.size(0), other.type.rows) != (x.size(0), x.type.rows) for other in others):
+        raise batch_error("its inputs have different numbers of steps")
+    y = per_step(trace, module, inner, rows[0] if given is x else rows, folds - 1)
+    if y.is_fixed:
+        raise batch_error("the module within it gives a parameter or a constant")
     if y.type.rows != 1:
         raise batch_error(f"the module within it gives {y.type.rows} rows for each step")
     shape = (x.shape[0], *y.sizes())
@@ -150,11 +194,23 @@ def per_step(trace: Trace, module: Module, inner: Module, x: Array, folds: int =
     return trace.buffers.view(result, y)
 
 
-@translates(*TIME_DISTRIBUTED)
-def time_distributed(trace: Trace, module: Module, x: Array) -> Activity:
-    y = per_step(trace, module, wrapped(module), x)
+@translates(*TIME_DISTRIBUTED, takes_table=True)
+def time_distributed(trace: Trace, module: Module, x: Activity) -> Activity:
+    is_zoo, inner = module.kind == "InternalTimeDistributed", wrapped(module)
+    if is_zoo and any(part.is_strided for part in leaves(x)):
+        raise UnsupportedError(
+            "it is given repeated or split values, such as RepeatVector's, which it misreads in "
+            "BigDL, so that the examples of a batch get mixed; put autograd's contiguous before "
+            "it and train the model again"
+        )
+    if is_zoo and unwrapped(inner).kind in MATRIX_PRODUCTS and not module.flag("maskZero", False):
+        pair = as_arrays(x, 2)
+        if [part.rank for part in pair] == [4, 4]:
+            return matrix_product(trace, unwrapped(inner), x)
+    y = per_step(trace, module, inner, x if is_zoo else as_array(x))
     if not module.flag("maskZero", False):
         return y
+    x = as_array(x)
     x.require_rank(3)
     y.require_rank(3)
     return trace.add(module, operations.ZeroSteps(value=0.0), y, x, role="masked")

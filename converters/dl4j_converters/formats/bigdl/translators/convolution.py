@@ -14,14 +14,16 @@ from dl4j_converters.formats.bigdl.translators.axes import image_format, resized
 from dl4j_converters.formats.bigdl.translators.pooling import (
     padding_options,
     require_narrow_padding,
+    same_margins,
 )
 from dl4j_converters.formats.bigdl.translators.steps import narrowed
 from dl4j_converters.formats.bigdl.translators.tables import joined
 from dl4j_converters.formats.bigdl.translators.weighted import along, weighted
 from dl4j_converters.formats.bigdl.weights import Computed
 from dl4j_converters.network.types import viewed
+from dl4j_converters.network.window import Window
 from dl4j_converters.nodes import convolution as dl4j
-from dl4j_converters.nodes import operations
+from dl4j_converters.nodes import local, operations
 from dl4j_converters.nodes.activations import ActivationIdentity
 
 
@@ -211,3 +213,41 @@ def full(trace: Trace, module: Module, x: Array) -> Activity:
         parts.append(_convolved(trace, module, part, node, [], W=kernel.part(group, groups)))
     y = resized(trace, module, joined(trace, module, parts, 0), margins, role="resized")
     return weighted(trace, module, y, (n_out, 1, 1), "bias", b=bias[0]) if bias else y
+
+
+@translates("LocallyConnected2D")
+def locally_connected(trace: Trace, module: Module, x: Array) -> Activity:
+    n_in, n_out = module.sizes("nInputPlane", "nOutputPlane")
+    sizes, cells = module.sizes("inputHeight", "inputWidth"), module.sizes("kernelH", "kernelW")
+    strides = module.sizes("strideH", "strideW")
+    pads = padding_options(module, "padH", "padW").get("padding")
+    if pads:
+        require_narrow_padding(Window(cells, strides, pads, (1, 1), "Truncate"))
+    before, after = (
+        (pads, pads) if pads else zip(*map(same_margins, sizes, cells, strides), strict=True)
+    )
+    axes = zip(sizes, before, after, cells, strides, strict=True)
+    places = tuple((size + a + b - kernel) // stride + 1 for size, a, b, kernel, stride in axes)
+    count, area = math.prod(places), math.prod(cells)
+    node = local.LocallyConnected2D(
+        n_in=n_in,
+        n_out=n_out,
+        has_bias=False,
+        kernel=cells,
+        stride=strides,
+        padding=before,
+        padding_br=after,
+        input_size=sizes,
+        output_size=places,
+        format=image_format(module),
+        patches_by_column=False,
+    )
+    shapes = [(count, n_out, n_in * area), *[(count, n_out)] * module.flag("withBias")]
+    stored, *bias = module.tensors(*shapes)
+    if node.channels_last:
+        kernel = _rearranged(stored, (count, n_out, area, n_in), 0, 3, 2, 1)
+    else:
+        kernel = _rearranged(stored, shapes[0], 0, 2, 1)
+    y = trace.add(module, node, x, weights={"W": kernel})
+    # Whatever its shape says, the bias is added in the order of the output's values.
+    return weighted(trace, module, y, y.sizes(), "bias", b=bias[0]) if bias else y

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from dl4j_converters.errors import FileFormatError, UnsupportedError
+from dl4j_converters.errors import FileFormatError, ShapeError, UnsupportedError
 from dl4j_converters.formats.bigdl.arrays import Activity, Array
 from dl4j_converters.formats.bigdl.modules import Module, StoredTensor
 from dl4j_converters.formats.bigdl.trace import Trace, translates
@@ -138,3 +138,13 @@ def normalize_and_scale(trace: Trace, module: Module, x: Array) -> Activity:
     y, sizes = normalize(trace, module, x), module.integers("size", least=1)
     shape = multiplier_shape(module, y, sizes)
     return weighted(trace, module, y, shape, "scale", W=module.tensors(sizes)[0])
+
+
+@translates("InternalLayerNorm", keeps_shape=True)
+def layer_norm(trace: Trace, module: Module, x: Array) -> Activity:
+    size = module.integer("nOutput", least=1)
+    gain, shift = module.tensors((size,), (size,))
+    if x.size(x.axis(-1)) != size:
+        raise ShapeError(f"it takes {size} features in the last dimension, not {x.type}")
+    node = operations.LayerNorm(size=size, epsilon=module.number("eps"))
+    return trace.add(module, node, x, weights={"W": gain, "b": shift})

@@ -37,14 +37,16 @@ def require_narrow_padding(window: Window) -> None:
         )
 
 
-@translates("VolumetricMaxPooling")
-def volumetric_max(trace: Trace, module: Module, x: Array) -> Activity:
+@translates("VolumetricMaxPooling", "VolumetricAveragePooling")
+def volumetric(trace: Trace, module: Module, x: Array) -> Activity:
     if module.flag("ceilMode"):
         raise UnsupportedError("ceil mode is supported for images, but not for volumes")
     node = dl4j.Subsampling3DLayer(
         kernel_size=module.sizes("kT", "kH", "kW"),
         stride=module.sizes("dT", "dH", "dW"),
         padding=module.sizes("padT", "padH", "padW", least=0),
+        pooling_type="MAX" if module.kind == "VolumetricMaxPooling" else "AVG",
+        avg_pool_include_pad_in_divisor=module.flag("countIncludePad", False),
     )
     require_narrow_padding(node.window)
     return trace.add(module, node, x)
@@ -129,7 +131,7 @@ def _pooled(
     shape = image.with_spatial(node.window.output(tuple(reach))).shape
     same = replace(node, convolution_mode="Same")
     axes = zip(image.spatial, window.kernel, window.stride, margins, strict=True)
-    if all(size and pair == _same_margins(size, k, stride) for size, k, stride, pair in axes):
+    if all(size and pair == same_margins(size, k, stride) for size, k, stride, pair in axes):
         return trace.add(module, same, x)
     return trace.add(
         module, operations.OverhangingPooling(pooling=node, margins=margins), x, shape=shape
@@ -155,6 +157,6 @@ def _end_margin(x: Array, place: int, node: dl4j.SubsamplingLayer, axis: int) ->
     return max(end, 0)
 
 
-def _same_margins(size: int, kernel: int, stride: int) -> tuple[int, int]:
+def same_margins(size: int, kernel: int, stride: int) -> tuple[int, int]:
     total = max(kernel - 1 - (size - 1) % stride, 0)
     return total // 2, total - total // 2

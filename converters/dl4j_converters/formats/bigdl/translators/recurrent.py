@@ -1,4 +1,4 @@
-"""Recurrent and BiRecurrent. Each becomes one Keras layer."""
+"""Recurrent and BiRecurrent. Each becomes one Keras layer, but for a convolutional cell."""
 
 from __future__ import annotations
 
@@ -8,14 +8,22 @@ from typing import Any
 import numpy as np
 
 from dl4j_converters.errors import FileFormatError, UnsupportedError
-from dl4j_converters.formats.bigdl.arrays import Activity, Array
+from dl4j_converters.formats.bigdl.arrays import Activity, Array, as_array, as_table
 from dl4j_converters.formats.bigdl.modules import Module, StoredTensor, inside
 from dl4j_converters.formats.bigdl.trace import Trace, translates
 from dl4j_converters.formats.bigdl.translators import activations
-from dl4j_converters.formats.bigdl.translators.cells import CELLS, Cell, linear_tensors, read_cell
+from dl4j_converters.formats.bigdl.translators.cells import (
+    CELLS,
+    CONVOLUTIONAL_CELLS,
+    Cell,
+    linear_tensors,
+    read_cell,
+)
 from dl4j_converters.formats.bigdl.translators.containers import wrapped
 from dl4j_converters.formats.bigdl.translators.normalization import batch_norm_weights
-from dl4j_converters.formats.bigdl.weights import Computed, tensors_of, values_of
+from dl4j_converters.formats.bigdl.translators.steps import selected, unsqueezed
+from dl4j_converters.formats.bigdl.translators.tables import joined
+from dl4j_converters.formats.bigdl.weights import Computed, descendants, tensors_of, values_of
 from dl4j_converters.network.node import Activation
 from dl4j_converters.network.types import viewed
 from dl4j_converters.nodes import operations
@@ -32,9 +40,29 @@ _MERGES = {"CAddTable": "ADD", "CMulTable": "MUL", "CAveTable": "AVERAGE"}
 
 @translates(*RECURRENT)
 def recurrent(trace: Trace, module: Module, x: Array) -> Activity:
+    if (topology := module.module("topology")).kind in CONVOLUTIONAL_CELLS:
+        return _unrolled(trace, module, topology.module("cell"), x)
     node, weights = _layer(trace, module)
     viewed(x.type, 1, channels_last=True, channels=node.n_in)
     return trace.add(module, node, x, shape=(x.shape[0], node.n_out), weights=weights)
+
+
+def _unrolled(trace: Trace, module: Module, cell: Module, x: Array) -> Array:
+    """Runs the cell's modules once for each step, and so calls the same Keras layers again."""
+    x.require_rank(5, 6)
+    steps = [selected(trace, module, x, 0, index) for index in range(x.size(0))]
+    first = next((each for each in descendants(cell) if each.name == "Hidden_i2h"), None)
+    if first is None:
+        raise FileFormatError("its attribute cell is not the tree that BigDL builds for this class")
+    # The state has the shape of what the input's convolutions give.
+    zero = operations.Function(name="constant", constants={"value": 0.0})
+    start = trace.add(module, zero, as_array(trace.run(first, steps[0])), role="start")
+    state: Activity = [start, start]
+    outputs = []
+    for step in steps:
+        y, state = as_table(trace.run(cell, [step, state]), 2)[:2]
+        outputs.append(unsqueezed(trace, module, as_array(y), 0, "step"))
+    return joined(trace, module, outputs, 0)
 
 
 @translates("BiRecurrent")

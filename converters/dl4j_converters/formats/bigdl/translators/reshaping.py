@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 from dl4j_converters.errors import FileFormatError, ShapeError, UnsupportedError
 from dl4j_converters.formats.bigdl.arrays import Activity, Array, batch_error
@@ -17,7 +18,9 @@ _UNSET = -(1 << 31)
 
 @translates("Identity", "Input", "Contiguous", "Echo", takes_table=True, keeps_shape=True)
 def identity(trace: Trace, module: Module, x: Activity) -> Activity:
-    return x
+    return (
+        replace(x, is_strided=False) if module.kind == "Contiguous" and isinstance(x, Array) else x
+    )
 
 
 def _each_example(trace: Trace, module: Module, x: Array, sizes: tuple[int, ...]) -> Array:
@@ -25,7 +28,7 @@ def _each_example(trace: Trace, module: Module, x: Array, sizes: tuple[int, ...]
     shape = tuple(count // stated if size == -1 else size for size in sizes)
     if math.prod(shape) != count:
         raise ShapeError(f"it cannot reshape each example of {x.type} to {list(sizes)}")
-    return trace.buffers.view(reshaped(trace, module, x, shape), x)
+    return replace(trace.buffers.view(reshaped(trace, module, x, shape), x), is_strided=False)
 
 
 @translates("Reshape")
@@ -98,10 +101,17 @@ def unsqueeze(trace: Trace, module: Module, x: Array) -> Activity:
     shift = 0 if unbatched_rank == _UNSET else x.rank - unbatched_rank
     if shift < 0:
         raise ShapeError(f"it takes {unbatched_rank} or more dimensions, not {x.type}")
+    if x.is_fixed and (stated, shift) == ((1,), 0):
+        # Autograd's way to give a parameter an axis for the batch.
+        return trace.buffers.view(reshaped(trace, module, x, x.whole_sizes()), x)
     axes = [x.axis(max((p if p > 0 else x.rank + p + 1) + shift, 0), extra=1) for p in stated]
     y = x
     while axes:
         axis, *later = axes
         y = unsqueezed(trace, module, y, axis)
         axes = [each + (each > axis) for each in later]
-    return y if module.release >= (0, 10) else trace.buffers.view(y, x)
+    return (
+        replace(y, is_strided=x.is_strided)
+        if module.release >= (0, 10)
+        else trace.buffers.view(y, x)
+    )

@@ -59,7 +59,13 @@ def combined(trace: Trace, module: Module, op: Any, parts: Sequence[Array]) -> A
     """BigDL pairs equally many values in order, whatever their shapes, and else broadcasts."""
     _require_same_rows(parts)
     first, *others = parts
-    total = first
+    total, broadcasts = first, op in ("Add", "Subtract", "Product")
+    if len({part.is_fixed for part in parts}) > 1 and len({part.shape for part in parts}) > 1:
+        shapes = " and ".join(str(part.type) for part in parts[:8])
+        raise batch_error(
+            "how BigDL pairs a parameter's or constant's values with those of the examples, here "
+            f"{shapes}, depends on the size of the batch"
+        )
     for index, other in enumerate(others):
         if total.shape != other.shape and total.type.size and total.type.size == other.type.size:
             others[index] = reshaped(trace, module, other, total.sizes(), role="shaped")
@@ -70,7 +76,8 @@ def combined(trace: Trace, module: Module, op: Any, parts: Sequence[Array]) -> A
         total = replace(total, type=replace(total.type, shape=shape))
     if op == "Min":
         return trace.add(module, operations.Minimum(), first, *others)
-    return trace.add(module, ElementWiseVertex(op=op), first, *others, shape=total.shape)
+    node = ElementWiseVertex(op=op)
+    return trace.add(module, node, first, *others, shape=total.shape, broadcasts=broadcasts)
 
 
 def _broadcast(first: Shape, second: Shape) -> Shape | None:
@@ -199,7 +206,20 @@ def split_table(trace: Trace, module: Module, x: Array) -> Activity:
         else selected(trace, module, x, axis, i)
         for i in range(x.size(axis))
     )
-    return [trace.buffers.view(part, x) for part in parts]
+    is_strided = not module.flag("contiguousOutput", False)
+    return [trace.buffers.view(part, x, is_strided) for part in parts]
+
+
+@translates("InternalSplitTensor")
+def split_tensor(trace: Trace, module: Module, x: Array) -> Activity:
+    dimension, count = module.sizes("dimension", "num")
+    size = x.size(axis := x.axis(dimension))
+    if not (length := size // count):
+        raise ShapeError(f"dimension {dimension} of {x.type} has no {count} parts")
+    # What is left over makes further parts.
+    spans = ((start, min(length, size - start)) for start in range(0, size, length))
+    parts = (narrowed(trace, module, x, axis, *span) for span in spans)
+    return [trace.buffers.view(part, x, is_strided=count > 1) for part in parts]
 
 
 @translates("BifurcateSplitTable")

@@ -12,6 +12,7 @@ from dl4j_converters.errors import FileFormatError, ShapeError, UnsupportedError
 from dl4j_converters.formats.bigdl.arrays import Activity, Array, batch_error
 from dl4j_converters.formats.bigdl.modules import Module, StoredTensor
 from dl4j_converters.formats.bigdl.trace import Trace, translates
+from dl4j_converters.formats.bigdl.translators.activations import scaled
 from dl4j_converters.formats.bigdl.weights import Computed
 from dl4j_converters.network.types import common_shape, viewed
 from dl4j_converters.nodes import operations
@@ -96,6 +97,32 @@ def lookup_table(trace: Trace, module: Module, x: Array) -> Activity:
     node = operations.Lookup(rows=rows, columns=columns, is_reversible=is_reversible)
     weights: Any = {"W": Computed(as_looked_up, (table,)) if is_bounded or padding else table}
     return trace.add(module, node, x, shape=(*x.shape, columns), weights=weights)
+
+
+@translates("WordEmbedding")
+def word_embedding(trace: Trace, module: Module, x: Array) -> Activity:
+    """The module that this layer holds is an Identity, which it never runs."""
+    rows, columns = module.sizes("inputDim", "outputDim")
+    (table,) = module.tensors((rows, columns))
+    x.require_rank(2)
+    node = operations.Lookup(rows=rows, columns=columns, is_trained=False)
+    ids = scaled(trace, module, x, shift=1.0)
+    return trace.add(module, node, ids, shape=(*x.shape, columns), weights={"W": table})
+
+
+@translates("InternalParameter", "InternalConstant")
+def parameter(trace: Trace, module: Module, x: Array) -> Activity:
+    if not module.parameters:
+        raise UnsupportedError(
+            "it holds no values: saveModule empties it once the model has run in the same "
+            "process; build the model again, set its weights, and save it before it runs"
+        )
+    if [bool(tensor.shape) for tensor in module.parameters] != [True]:
+        raise FileFormatError("it must hold one tensor with at least one dimension")
+    (tensor,) = module.parameters
+    node = operations.Constant(shape=tensor.shape, is_trained=module.flag("trainable", False))
+    rows, *shape = tensor.shape
+    return trace.add(module, node, like=x, shape=tuple(shape), rows=rows, weights={"W": tensor})
 
 
 def _only_wide_axis(sizes: tuple[int, ...]) -> int | None:
