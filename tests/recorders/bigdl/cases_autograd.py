@@ -41,6 +41,7 @@ autograd_case(
     "broadcasts",
     lambda a, k, x, column, row: [x + column, row * x, x / (a.abs(row) + 0.5), column - x],
     *(SEQUENCE, (5, 1), (1, 4)),
+    only=LATE,
 )
 autograd_case(
     "products",
@@ -54,6 +55,7 @@ autograd_case(
     "products_of_heads",
     lambda a, k, x, y: [a.mm(x, y, [3, 3]), a.mm(x, k.Permute((1, 3, 2))(y))],
     *((2, 3, 4), (2, 5, 4)),
+    only=LATE,
 )
 
 

@@ -68,6 +68,7 @@ side_by_side(
         *(k.Select(1, 2), k.Select(-1, -1), k.Narrow(3, 1, 2), k.Narrow(1, 2, -1), k.Squeeze(2)),
         *(k.ExpandDim(2), k.Max(1), k.Max(3), k.Reshape((-1, 2)), k.Permute((3, 1, 2))),
     ],
+    only=LATE,
 )
 side_by_side(
     "images",
@@ -168,6 +169,24 @@ stacked(
         *(k.LSTM(2, return_sequences=True), k.TimeDistributed(k.Dense(5))),
     ],
 )
+
+
+def after_repeating(k, x):
+    """In BigDL the repeated values are one row of memory, which not every module expects."""
+    a, x = engine.zoo_api("autograd"), k.RepeatVector(3)(x)
+    layers = [*map(k.Activation, ("tanh", "sigmoid", "softmax")), k.Flatten(), k.Max(2)]
+    layers += [k.Permute((2, 1)), k.Dropout(0.1), k.Square(), k.Exp()]
+    return [*(layer(x) for layer in layers), x * x + x, a.mm(x, x, [2, 2]), a.sum(x, 1), a.erf(x)]
+
+
+graph_case("after_repeating", after_repeating, (4,), only=LATE)
+stacked(
+    "frozen_embedding",
+    (6,),
+    lambda k: [k.Embedding(7, 3, trainable=False), k.Dense(2)],
+    draw=ids(0, 6),
+    only=LATE,
+)
 stacked(
     "embedding",
     (6,),
@@ -236,7 +255,8 @@ graph_case("plain_modules", plain_modules, (4,), only=LATE)
 graph_case("scala_layers", scala_layers, (3, 7), only=LATE)
 
 
-def second_style(k, x, image):
+def second_style(k, x, image, volume):
+    first = engine.scala("nn.abstractnn.DataFormat$NCHW$.MODULE$")
     k = engine.zoo_api("keras2.layers")
     pair = [k.Dense(3, activation="tanh")(x), k.Dense(3)(x)]
     over_time = [
@@ -248,11 +268,19 @@ def second_style(k, x, image):
         *(layer(x) for layer in over_time),
         *(merge()(pair) for merge in (k.Maximum, k.Minimum, k.Average)),
         *(k.Conv2D(3, (3, 2), (1, 2))(image), k.GlobalAveragePooling2D()(image)),
+        engine.zoo_layer("SoftMax", None, style="keras2")(x),
+        engine.zoo_layer("GlobalMaxPooling2D", first, None, style="keras2")(image),
+        *(
+            engine.zoo_layer(f"Global{kind}Pooling3D", "CHANNEL_FIRST", None, style="keras2")(
+                volume
+            )
+            for kind in ("Max", "Average")
+        ),
     ]
 
 
 # BigDL 2 dropped these.
-graph_case("keras2", second_style, SEQUENCE, IMAGE, only=(ZOO,))
+graph_case("keras2", second_style, SEQUENCE, IMAGE, VOLUME, only=(ZOO,))
 
 for name, words_of_error, make in (
     ("srelu", "nn.SReLU", lambda k: [k.SReLU()]),

@@ -84,10 +84,10 @@ def java_integers(*values):
     return array
 
 
-def zoo_layer(name, *arguments):
+def zoo_layer(name, *arguments, style="keras"):
     """A layer that only Scala has. Every argument must be given."""
     package = "com.intel.analytics.zoo.pipeline.api" if IS_ZOO else PACKAGE
-    value = scala(f"keras.layers.{name}", package)(*arguments, *float_evidence())
+    value = scala(f"{style}.layers.{name}", package)(*arguments, *float_evidence())
     return zoo_api("keras.base").ZooKerasLayer(value)
 
 

@@ -122,7 +122,9 @@ class Trace:
         can give one row of a fixed array to each example.
         """
         is_fixed = all(x.is_fixed for x in inputs)
-        if not is_fixed and any(x.is_fixed and (x.type.rows != 1 or not broadcasts) for x in inputs):
+        if not is_fixed and any(
+            x.is_fixed and (x.type.rows != 1 or not broadcasts) for x in inputs
+        ):
             raise batch_error("it pairs the rows of a parameter or constant with the examples")
         self.count(1 + len(inputs))
         arrays = [*(self.buffers.read(module, x) for x in inputs), *filter(None, [like])]

@@ -94,7 +94,11 @@ def lookup_table(trace: Trace, module: Module, x: Array) -> Activity:
             values *= np.where(norms > most, most / (norms + 1e-7), 1)
         return values
 
-    node = operations.Lookup(rows=rows, columns=columns, is_reversible=is_reversible)
+    # Zoo's Embedding says so if it froze its table.
+    is_trained = all(each.flag("trainable", True) for each in module.lineage)
+    node = operations.Lookup(
+        rows=rows, columns=columns, is_reversible=is_reversible, is_trained=is_trained
+    )
     weights: Any = {"W": Computed(as_looked_up, (table,)) if is_bounded or padding else table}
     return trace.add(module, node, x, shape=(*x.shape, columns), weights=weights)
 
