@@ -10,6 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from dl4j_converters.containers.search import Place
+from dl4j_converters.formats.bigdl.format import BIGDL
+from dl4j_converters.formats.bigdl.spark_folder import MODULE, WEIGHT
 from dl4j_converters.options import Options
 
 
@@ -44,8 +47,10 @@ class Lineage:
 def note_lineage(model: Any, source: Any, options: Options) -> None:
     given = {"source": source, "weights": options.weights, "normalizer": options.normalize}
     if isinstance(source, str | os.PathLike) and os.path.isdir(source):  # noqa: PTH112
-        given["source"] = Path(source, "configuration.json")
-        given["weights"] = options.weights or Path(source, "coefficients.bin")
+        is_spark = BIGDL.recognises(Place(Path(source)))
+        main, weights = (MODULE, WEIGHT) if is_spark else ("configuration.json", "coefficients.bin")
+        given["source"] = Path(source, main)
+        given["weights"] = options.weights or Path(source, weights)
     files: dict[str, _File | str] = {}
     for role, each in given.items():
         if isinstance(each, bytes | bytearray | memoryview):

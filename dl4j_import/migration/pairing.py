@@ -112,7 +112,23 @@ def paired(root: Path, seen: Sequence[Seen]) -> list[FoundModel]:
             if own
             else _without_fit(models[location], unclaimed)
         )
+    companions = [each for each in seen if each.role is Role.COMPANION]
+    for each in seen:
+        if each.role is Role.STRUCTURE:
+            model = models[each.location]
+            warnings = (*model.warnings, *_remarks(each, companions))
+            models[each.location] = replace(model, warnings=warnings)
     return list(models.values())
+
+
+def _remarks(model: Seen, companions: Sequence[Seen]) -> Iterable[str]:
+    folder = str(model.location).removesuffix(model.location.name)
+    heads = {
+        str(each.location).removeprefix(folder): each.head
+        for each in companions
+        if str(each.location).startswith(folder)
+    }
+    return model.format.clues.remarks(heads)
 
 
 def _needs(root: Path, model: Seen) -> tuple[Marks, ...] | None:

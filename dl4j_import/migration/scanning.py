@@ -53,6 +53,8 @@ class Seen:
     role: Role
     # Those of a weight file, unless it is damaged.
     marks: Marks | None = None
+    # The first bytes of a companion.
+    head: bytes = b""
 
     @property
     def location(self) -> Location:
@@ -179,8 +181,9 @@ class Scan:
         if role is Role.WEIGHTS:
             with suppress(ModelError):
                 marks = kind.clues.offers(without_gzip(stored))
+        head = stored.head(SIGNATURE_BYTES) if role is Role.COMPANION else b""
         if marks is None or marks:
-            self.seen.append(Seen(File(location, _sha256(stored)), kind, role, marks))
+            self.seen.append(Seen(File(location, _sha256(stored)), kind, role, marks, head))
 
 
 def _deserves_a_look(path: str, head: bytes) -> bool:

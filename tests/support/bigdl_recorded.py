@@ -13,6 +13,8 @@ import dl4j_import
 RECORDINGS = Path(__file__).parent.parent / "data" / "bigdl_recordings"
 ZOO = "zoo-0.11.2"
 RELEASES = ("0.4.0", "0.5.0", "0.10.0", "0.13.0", "zoo-0.4.0", ZOO, "2.4.0")
+# What record_ready_made.py recorded.
+MODELS, OLD_MODELS = "zoo-0.11.2-models", "zoo-0.4.0-models"
 NEWEST = RELEASES[-1]
 TOLERANCES = {"float32": 1e-5, "float64": 1e-12}
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -20,6 +20,8 @@ class Role(Enum):
     WEIGHTS = auto()
     NORMALIZER = auto()
     WORD_VECTORS = auto()
+    # No part of a network, but it tells something about the model in its folder.
+    COMPANION = auto()
 
 
 @dataclass(frozen=True)
@@ -35,3 +37,5 @@ class Clues:
     marks_identify: bool = False
     archive_role: Callable[[Files], Role | None] = lambda _: None
     layout: Layout | None = None
+    # Warnings about a model, given the heads of its companions by their paths from its folder.
+    remarks: Callable[[Mapping[str, bytes]], Iterable[str]] = lambda _: ()

@@ -35,10 +35,12 @@ class Request:
 @dataclass(frozen=True)
 class Format(Generic[Model]):
     name: str
-    # True also for a file of this format that is no model, so that `read` can say what it is.
+    # True also for a file of this format that is no model, so that it can say what it is.
     recognises: Callable[[Place], bool]
     read: Callable[[Place, Request], Model]
     describe: Callable[[Model, Options], Description]
     clues: Clues
     # The kind, name and full name of each class that it reads and that is not in the registry.
     classes: Callable[[], Iterable[tuple[str, str, str]]] = tuple
+    # Raises for a file that it recognises and that is no model, saying what it is.
+    refuse_others: Callable[[Place], None] = lambda _: None

@@ -11,6 +11,7 @@ from dl4j_converters.containers.entries import source_name
 from dl4j_converters.containers.search import Container, NoModelError, Place
 from dl4j_converters.errors import FileFormatError, UnsupportedError, located
 from dl4j_converters.formats.bigdl.format import BIGDL
+from dl4j_converters.formats.clues import Role
 from dl4j_converters.formats.description import Description
 from dl4j_converters.formats.dl4j import reader as dl4j
 from dl4j_converters.formats.dl4j.format import DL4J
@@ -85,6 +86,8 @@ def _reading(source: Source, only_dl4j: bool = False) -> Iterator[tuple[Format[A
             source if isinstance(source, Mapping | Network) else Place.of(source)
         )
         kind = _format_of(place) if isinstance(place, Place) else DL4J
+        if isinstance(place, Place):
+            kind.refuse_others(place)
         if only_dl4j and kind is not DL4J:
             raise UnsupportedError(
                 f"it is a {kind.name} model, and this works only with DL4J's own files. A "
@@ -98,7 +101,8 @@ def _reading(source: Source, only_dl4j: bool = False) -> Iterator[tuple[Format[A
             raise too_deep() from None
         except NoModelError as error:
             for path, entry in islice(error.files.items(), _FILES_LOOKED_AT):
-                if (other := _format_of(Place(file=entry))) is not kind:
+                other = _format_of(Place(file=entry))
+                if other is not kind and other.clues.role(entry) in (Role.MODEL, Role.STRUCTURE):
                     advice = f"{path} in it is a {other.name} model; pass that file by itself"
                     raise FileFormatError(advice) from None
             raise

@@ -42,6 +42,8 @@ class Case:
     used: bool = False
     # With the weights in a second file.
     apart: bool = False
+    # The positions of the inputs that it takes as sparse tensors.
+    sparse: Any = ()
     # In training mode, with the gradients.
     backward: bool = False
     # Words of the error with which the import must refuse it.

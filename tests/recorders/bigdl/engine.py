@@ -107,8 +107,14 @@ def to_numpy(tensor):
     return np.array(values[start : start + whole.nElement()]).reshape(list(whole.size()))
 
 
-def to_activity(arrays, dtype="float"):
-    """The JVM's tensor for one array, or its table for several."""
+def to_activity(arrays, dtype="float", sparse=()):
+    """The JVM's tensor for one array, or its table for several. `sparse` holds positions."""
+    arrays = [
+        common.JTensor.sparse(x[x != 0], np.array(x.nonzero()), np.array(x.shape))
+        if index in sparse
+        else x
+        for index, x in enumerate(arrays)
+    ]
     passage = nn.Identity(bigdl_type=dtype)
     passage.forward(arrays[0] if len(arrays) == 1 else arrays)
     return passage.value.output()

@@ -23,7 +23,7 @@ import numpy as np
 from building import CASES, LATER, NEW, OLD
 
 RECORDINGS = Path(__file__).resolve().parents[2] / "data" / "bigdl_recordings"
-SAMPLES = RECORDINGS.parent.parent / "samples" / "bigdl"
+SAMPLES = RECORDINGS.parents[2] / "samples" / "bigdl"
 BATCH = 3
 
 
@@ -47,7 +47,7 @@ def record(case, folder):
     arrays.update({f"input_{index}": x for index, x in enumerate(inputs)})
     if case.refused:
         return {**arrays, "refused": np.array(case.refused)}
-    given = engine.to_activity(inputs, case.dtype)
+    given = engine.to_activity(inputs, case.dtype, case.sparse)
     outputs = [engine.to_numpy(tensor) for tensor in engine.flattened(model.value.forward(given))]
     dtype = np.float64 if case.dtype == "double" else np.float32
     arrays.update({f"output_{index}": y.astype(dtype) for index, y in enumerate(outputs)})

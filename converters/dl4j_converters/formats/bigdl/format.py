@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
 
-from dl4j_converters.containers.entries import loose_file, source_name
+from dl4j_converters.containers.entries import Entry, FileSource, loose_file, source_name
 from dl4j_converters.containers.search import Place
-from dl4j_converters.containers.stream import JAVA_OBJECT_MAGIC
 from dl4j_converters.errors import FileFormatError, UnsupportedError, located
 from dl4j_converters.formats.bigdl.clues import CLUES, is_own
+from dl4j_converters.formats.bigdl.java_objects import java_object
 from dl4j_converters.formats.bigdl.model import BigDLModel, traced
 from dl4j_converters.formats.bigdl.protobuf_reader import read_model
+from dl4j_converters.formats.bigdl.ready_made import READY_MADE
+from dl4j_converters.formats.bigdl.spark_folder import MODULE, WEIGHT, heads_in, remarks
 from dl4j_converters.formats.bigdl.support import module_classes
 from dl4j_converters.formats.bigdl.tree import module_rows
 from dl4j_converters.formats.bigdl.weight_file import WEIGHTS_MAGIC, read_weight_file
@@ -20,27 +24,48 @@ from dl4j_converters.network.shapes import Types
 from dl4j_converters.options import Options
 
 
+def recognises(place: Place) -> bool:
+    if place.folder:
+        return is_own(heads_in(place.folder, MODULE).get(MODULE, b""))
+    return is_own(place.head)
+
+
 def read(place: Place, request: Request) -> BigDLModel:
-    assert place.file is not None
-    _refuse_other_files(place.head)
-    options, storages = request.options, None
-    if options.dl4j_version is not None:
+    if request.options.dl4j_version is not None:
         raise UnsupportedError(
             "it is a BigDL model, which no DL4J release can read; leave the release out"
         )
-    if options.weights is not None:
-        with located(source_name(options.weights) or "weights"):
-            storages = read_weight_file(loose_file(options.weights).read())
-    return traced(read_model(place.file.read(), storages), request.name, options.input_shapes)
+    if place.folder:
+        return _read_folder(place.folder, request)
+    assert place.file is not None
+    return _read_file(place.file, request.options.weights, request)
 
 
-def _refuse_other_files(head: bytes) -> None:
-    if head.startswith(JAVA_OBJECT_MAGIC):
-        raise FileFormatError(
-            "it is a Java-serialized BigDL model, which is never opened because that can run "
-            "code; load it in the BigDL that wrote it and save it again with saveModule"
-        )
-    if head.startswith(WEIGHTS_MAGIC):
+def _read_folder(folder: Path, request: Request) -> BigDLModel:
+    weights = request.options.weights
+    if weights is None and heads_in(folder, WEIGHT):
+        weights = folder / WEIGHT
+    with located(MODULE):
+        refuse_other_files(place := Place.of(folder / MODULE))
+    assert place.file is not None
+    return _read_file(place.file, weights, request, tuple(remarks(heads_in(folder))))
+
+
+def _read_file(
+    file: Entry, weights: FileSource | None, request: Request, notes: tuple[str, ...] = ()
+) -> BigDLModel:
+    storages = None
+    if weights is not None:
+        with located(source_name(weights) or "weights"):
+            storages = read_weight_file(loose_file(weights).read())
+    model = replace(read_model(file.read(), storages), remarks=notes)
+    return traced(model, request.name, request.options.input_shapes)
+
+
+def refuse_other_files(place: Place) -> None:
+    if found := java_object(place.head):
+        raise FileFormatError(found.refusal)
+    if place.head.startswith(WEIGHTS_MAGIC):
         raise FileFormatError(
             "it is a BigDL weight file; pass the model file that saveModule wrote with it as the "
             "model, and this file as --weights (weights=)"
@@ -70,6 +95,8 @@ def describe(stored: BigDLModel, options: Options) -> Description:
 def classes() -> Iterator[tuple[str, str, str]]:
     for name in module_classes():
         yield "BigDL module", name, f"com.intel.analytics.bigdl.nn.{name}"
+    for name in READY_MADE:
+        yield "BigDL module", name.rpartition(".")[2], name
 
 
-BIGDL = Format("BigDL", lambda place: is_own(place.head), read, describe, CLUES, classes)
+BIGDL = Format("BigDL", recognises, read, describe, CLUES, classes, refuse_other_files)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 from dl4j_converters.formats.bigdl.modules import KERAS_STYLE, Module, inside
+from dl4j_converters.formats.bigdl.ready_made import implied_shapes
 from dl4j_converters.formats.bigdl.support import registered_node
 from dl4j_converters.formats.bigdl.trace import TRANSLATORS
 from dl4j_converters.formats.bigdl.translators.cells import CONVOLUTIONAL_CELLS
@@ -16,7 +17,7 @@ from dl4j_converters.formats.bigdl.translators.products import MATRIX_PRODUCTS
 from dl4j_converters.formats.bigdl.translators.recurrent import RECURRENT
 from dl4j_converters.formats.bigdl.translators.tables import ANY_COUNT, PAIRS
 from dl4j_converters.formats.bigdl.wiring import GRAPHS, WHOLE, Wiring
-from dl4j_converters.network.types import TensorType, common_shape
+from dl4j_converters.network.types import Shape, TensorType, common_shape
 
 
 @dataclass(frozen=True)
@@ -113,7 +114,7 @@ def _own_need(module: Module, after: Need) -> Need:
     if kind == KERAS_STYLE:
         return _recorded(module, need_of(wrapped(module), after))
     if kind in WRAPPERS:
-        return need_of(wrapped(module), after)
+        return _stated(implied_shapes(module), need_of(wrapped(module), after))
     if kind in MATRIX_PRODUCTS:
         return Table(length=2)
     if kind in GRAPHS:
@@ -132,7 +133,7 @@ def _own_need(module: Module, after: Need) -> Need:
         return Table({}, 2 if kind in PAIRS else None, each)
     if kind == "SelectTable":
         return Table({module.integer("index") - 1: after})
-    if kind in ("JoinTable", "NarrowTable", "FlattenTable", "Pack"):
+    if kind in ("JoinTable", "SparseJoinTable", "NarrowTable", "FlattenTable", "Pack"):
         return Table()
     if kind in TIME_DISTRIBUTED:
         step = need_of(wrapped(module))
@@ -160,8 +161,8 @@ def _leaf_need(module: Module, after: Need) -> Need:
             return _image(module.integers("intParams")[0], is_last=False)
         case "VolumetricConvolution":
             return _of(module.integer("nInputPlane", least=1), None, None, None)
-        case "Linear" | "BatchNormalization":
-            return _of(*module.sizes("inputSize" if kind == "Linear" else "nOutput"))
+        case "Linear" | "SparseLinear" | "BatchNormalization":
+            return _of(*module.sizes("inputSize" if kind.endswith("Linear") else "nOutput"))
         case "TemporalConvolution":
             return _of(None, *module.sizes("inputFrameSize"))
         case "TemporalMaxPooling" | "UpSampling1D":
@@ -190,11 +191,13 @@ def _leaf_need(module: Module, after: Need) -> Need:
 
 def _recorded(module: Module, inferred: Need) -> Need:
     """A Keras-style module records its shapes; its modules still tell where the channels are."""
+    return _stated(module.input_shapes, inferred)
 
+
+def _stated(shapes: Sequence[Shape], inferred: Need) -> Need:
     def stated(shape: Any, need: Need) -> Need:
         return Tensor(fitted(shape, need.type), need.name) if isinstance(need, Tensor) else need
 
-    shapes = module.input_shapes
     if len(shapes) > 1:
         return table_of([stated(shape, _item(inferred, i)) for i, shape in enumerate(shapes)])
     return stated(shapes[0], inferred) if shapes else inferred

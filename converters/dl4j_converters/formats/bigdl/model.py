@@ -155,7 +155,11 @@ def traced(model: Model, name: str, input_shapes: InputShapes | None) -> BigDLMo
         network if problem else _pruned(network),
         None,
         name=name,
-        warnings=(*trace.warnings(), *([_NO_WEIGHTS] if model.lacks_weights else [])),
+        warnings=(
+            *model.remarks,
+            *trace.warnings(),
+            *([_NO_WEIGHTS] if model.lacks_weights else []),
+        ),
         model=model,
         unsupported=unsupported,
         problem=problem,

@@ -35,6 +35,8 @@ class Model:
     # The number of values in all storages, and the ids of those that tensors name in vain.
     stored_count: int
     missing_storages: frozenset[int]
+    # Warnings that come from the other files in its folder.
+    remarks: tuple[str, ...] = ()
 
     @property
     def lacks_weights(self) -> bool:

@@ -6,7 +6,7 @@ import pytest
 
 import dl4j_import
 import dl4j_layers
-from bigdl_recorded import COMPUTED, EVERY, NEWEST, RELEASES, ZOO, assert_close, case, cases
+from bigdl_recorded import COMPUTED, EVERY, MODELS, NEWEST, RELEASES, ZOO, assert_close, case, cases
 from dl4j_converters.formats.bigdl.support import module_classes
 
 QUICK_IN_ZOO = (
@@ -39,7 +39,8 @@ def test_outputs_or_refusal(release, name):
 
 
 def test_every_module_class_is_recorded():
-    files = b"".join(each.file for r in (NEWEST, ZOO) for each in cases(r).values() if each.outputs)
+    recorded = [each for r in (NEWEST, ZOO, MODELS) for each in cases(r).values()]
+    files = b"".join(each.file for each in recorded if each.outputs and "model" in each.arrays)
     missing = [name for name in module_classes() if f".nn.{name}B".encode() not in files]
     # Only 0.3 writes a plain Graph, and only TensorFlow imports are dynamic.
     assert missing == ["DynamicGraph", "Graph"]

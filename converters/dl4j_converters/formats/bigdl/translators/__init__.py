@@ -10,6 +10,7 @@ from dl4j_converters.formats.bigdl.translators import (  # noqa: F401
     products,
     recurrent,
     reshaping,
+    sparse,
     tables,
     weighted,
 )

@@ -13,6 +13,7 @@ from dl4j_converters.formats.bigdl.arrays import (
     leaves,
 )
 from dl4j_converters.formats.bigdl.modules import KERAS_STYLE, Module, inside
+from dl4j_converters.formats.bigdl.ready_made import IMAGE_CLASSIFIER, READY_MADE
 from dl4j_converters.formats.bigdl.trace import Trace, translates
 from dl4j_converters.formats.bigdl.translators.products import MATRIX_PRODUCTS, matrix_product
 from dl4j_converters.formats.bigdl.translators.tables import joined
@@ -22,7 +23,7 @@ from dl4j_converters.nodes import operations
 
 TIME_DISTRIBUTED = ("TimeDistributed", "InternalTimeDistributed")
 # Modules that only run the one that they hold.
-WRAPPERS = ("GraphNet", "LambdaTorch", "Maxout")
+WRAPPERS = ("GraphNet", "LambdaTorch", "Maxout", *READY_MADE)
 
 
 def wrapped(module: Module) -> Module:
@@ -67,6 +68,12 @@ def wrapper(trace: Trace, module: Module, x: Activity) -> Activity:
         raise UnsupportedError(
             "evaluate() does not reach the batch normalization inside a Lambda, so its result "
             "depends on the rest of the batch; move that layer out of the Lambda"
+        )
+    if module.kind == IMAGE_CLASSIFIER:
+        trace.warn(
+            module,
+            "predictImageSet resizes, crops and normalizes images by steps that are not in the "
+            "file; give the network images on which that is done",
         )
     return trace.run(wrapped(module), x)
 
