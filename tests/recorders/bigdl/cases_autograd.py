@@ -2,7 +2,7 @@
 
 import engine
 import numpy as np
-from building import NEW, case, filled, fork, ids, positive
+from building import NEW, ZOO, case, filled, fork, ids, positive
 from cases_zoo_layers import LATE, SEQUENCE, graph_case
 from engine import nn
 
@@ -35,6 +35,14 @@ autograd_case(
     ],
     SEQUENCE,
     SEQUENCE,
+)
+autograd_case("erf_repeated", lambda a, k, x: a.erf(k.RepeatVector(3)(x)), (4,), only=(ZOO,))
+autograd_case(
+    "refused_erf",
+    lambda a, k, x: a.erf(k.RepeatVector(3)(x)),
+    (4,),
+    refused="misreads",
+    only=(NEW,),
 )
 autograd_case("erf", lambda a, k, x: a.erf(x), SEQUENCE, only=LATE)
 autograd_case(

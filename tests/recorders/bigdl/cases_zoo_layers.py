@@ -176,7 +176,7 @@ def after_repeating(k, x):
     a, x = engine.zoo_api("autograd"), k.RepeatVector(3)(x)
     layers = [*map(k.Activation, ("tanh", "sigmoid", "softmax")), k.Flatten(), k.Max(2)]
     layers += [k.Permute((2, 1)), k.Dropout(0.1), k.Square(), k.Exp()]
-    return [*(layer(x) for layer in layers), x * x + x, a.mm(x, x, [2, 2]), a.sum(x, 1), a.erf(x)]
+    return [*(layer(x) for layer in layers), x * x + x, a.mm(x, x, [2, 2]), a.sum(x, 1)]
 
 
 graph_case("after_repeating", after_repeating, (4,), only=LATE)

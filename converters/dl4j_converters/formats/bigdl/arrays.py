@@ -62,6 +62,15 @@ class Array:
         """Of a fixed array, with its first dimension."""
         return (cast(int, self.type.rows), *self.sizes())
 
+    def require_contiguous(self) -> None:
+        """For the modules that read their input's memory in order, without checking."""
+        if self.is_strided:
+            raise UnsupportedError(
+                "it is given repeated or split values, such as RepeatVector's, which it misreads "
+                "in BigDL, so that the examples of a batch get mixed; put autograd's contiguous "
+                "before it and train the model again"
+            )
+
     def require_rank(self, *ranks: int) -> None:
         if self.rank not in ranks:
             wanted = " or ".join(map(str, ranks))

@@ -12,7 +12,12 @@ from dl4j_converters.formats.bigdl.ready_made import implied_shapes
 from dl4j_converters.formats.bigdl.support import registered_node
 from dl4j_converters.formats.bigdl.trace import TRANSLATORS
 from dl4j_converters.formats.bigdl.translators.cells import CONVOLUTIONAL_CELLS
-from dl4j_converters.formats.bigdl.translators.containers import TIME_DISTRIBUTED, WRAPPERS, wrapped
+from dl4j_converters.formats.bigdl.translators.containers import (
+    TIME_DISTRIBUTED,
+    WRAPPERS,
+    is_keras_layer,
+    wrapped,
+)
 from dl4j_converters.formats.bigdl.translators.products import MATRIX_PRODUCTS
 from dl4j_converters.formats.bigdl.translators.recurrent import RECURRENT
 from dl4j_converters.formats.bigdl.translators.tables import ANY_COUNT, PAIRS
@@ -189,6 +194,12 @@ def _leaf_need(module: Module, after: Need) -> Need:
     return after if _keeps_shape(module) else _ANYTHING
 
 
+def _merges_models(module: Module) -> bool:
+    """Such a Merge, and a model that starts with it, records what its models give as its input."""
+    first = wrapped(module).children[:1]
+    return module.simple_name == "Merge" and [each.kind for each in first] == ["ParallelTable"]
+
+
 def _recorded(module: Module, inferred: Need) -> Need:
     """A Keras-style module records its shapes; its modules still tell where the channels are."""
     return _stated(module.input_shapes, inferred)
@@ -199,6 +210,8 @@ def _stated(shapes: Sequence[Shape], inferred: Need) -> Need:
         return Tensor(fitted(shape, need.type), need.name) if isinstance(need, Tensor) else need
 
     if len(shapes) > 1:
+        if not is_keras_layer(module) or _merges_models(module):
+            return inferred
         return table_of([stated(shape, _item(inferred, i)) for i, shape in enumerate(shapes)])
     return stated(shapes[0], inferred) if shapes else inferred
 

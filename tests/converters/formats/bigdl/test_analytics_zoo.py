@@ -9,7 +9,7 @@ import pytest
 import dl4j_import
 from bigdl_recorded import NEWEST, ZOO, case, cases
 
-# The classes of Analytics Zoo 0.11's `keras.layers`, but for the sparse ones, and of `keras2.layers`.
+# The classes of Zoo 0.11's `keras.layers`, but for the sparse ones, and of `keras2.layers`.
 LAYERS = """
     Activation AddConstant AtrousConvolution1D AtrousConvolution2D AveragePooling1D
     AveragePooling2D AveragePooling3D BERT BatchNormalization Bidirectional BinaryThreshold CAdd
@@ -65,6 +65,13 @@ def test_the_file_gives_the_input_shapes(release):
         report = recorded.describe(input_shapes=None)
         assert not report.problems
         assert report.modules[0].output_shapes == tuple(y.shape[1:] for y in recorded.outputs)
+
+
+@pytest.mark.parametrize("release", ["0.13.0", ZOO, NEWEST])
+def test_merged_models_give_their_own_input_shapes(release):
+    report = case("keras_merged", release).describe(input_shapes=None)
+    assert not report.problems
+    assert report.modules[0].output_shapes == ((3,),)
 
 
 def count(variables):

@@ -92,6 +92,8 @@ def operation(module: Module, dtype: str) -> Operation:
 @translates(*ELEMENT_WISE, keeps_shape=True)
 def element_wise(trace: Trace, module: Module, x: Array) -> Activity:
     node = operation(module, trace.dtype)
+    if module.kind == "InternalERF" and module.release >= (2, 0):
+        x.require_contiguous()
     if module.kind == "RReLU":
         trace.warn(module, "it keeps its mean slope in training too, where BigDL draws the slopes")
     node = ActivationLayer(activation_fn=node) if isinstance(node, Activation) else node

@@ -204,12 +204,8 @@ def per_step(trace: Trace, module: Module, inner: Module, given: Activity, folds
 @translates(*TIME_DISTRIBUTED, takes_table=True)
 def time_distributed(trace: Trace, module: Module, x: Activity) -> Activity:
     is_zoo, inner = module.kind == "InternalTimeDistributed", wrapped(module)
-    if is_zoo and any(part.is_strided for part in leaves(x)):
-        raise UnsupportedError(
-            "it is given repeated or split values, such as RepeatVector's, which it misreads in "
-            "BigDL, so that the examples of a batch get mixed; put autograd's contiguous before "
-            "it and train the model again"
-        )
+    for part in leaves(x) if is_zoo else ():
+        part.require_contiguous()
     if is_zoo and unwrapped(inner).kind in MATRIX_PRODUCTS and not module.flag("maskZero", False):
         pair = as_arrays(x, 2)
         if [part.rank for part in pair] == [4, 4]:
