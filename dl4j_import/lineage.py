@@ -10,9 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from dl4j_converters.containers.search import Place
-from dl4j_converters.formats.bigdl.format import BIGDL
-from dl4j_converters.formats.bigdl.spark_folder import MODULE, WEIGHT
+from dl4j_converters.formats.table import files_in_folder
 from dl4j_converters.options import Options
 
 
@@ -47,10 +45,8 @@ class Lineage:
 def note_lineage(model: Any, source: Any, options: Options) -> None:
     given = {"source": source, "weights": options.weights, "normalizer": options.normalize}
     if isinstance(source, str | os.PathLike) and os.path.isdir(source):  # noqa: PTH112
-        is_spark = BIGDL.recognises(Place(Path(source)))
-        main, weights = (MODULE, WEIGHT) if is_spark else ("configuration.json", "coefficients.bin")
-        given["source"] = Path(source, main)
-        given["weights"] = options.weights or Path(source, weights)
+        given["source"], weights = files_in_folder(Path(source))
+        given["weights"] = options.weights or weights
     files: dict[str, _File | str] = {}
     for role, each in given.items():
         if isinstance(each, bytes | bytearray | memoryview):

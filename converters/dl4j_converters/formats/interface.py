@@ -44,3 +44,5 @@ class Format(Generic[Model]):
     classes: Callable[[], Iterable[tuple[str, str, str]]] = tuple
     # Raises for a file that it recognises and that is no model, saying what it is.
     refuse_others: Callable[[Place], None] = lambda _: None
+    # What a model's structure and its weights are called where the model is a folder.
+    folder_files: tuple[str, ...] = ()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 from dl4j_converters.containers.entries import source_name
@@ -45,6 +46,11 @@ def describe_model(source: Source, options: Options) -> tuple[StoredModel, Descr
     kind, model = _read(source, options)
     with located(model.name):
         return model, kind.describe(model, options)
+
+
+def files_in_folder(folder: Path) -> list[Path]:
+    """Where a model that is a folder has its structure and its weights."""
+    return [folder / name for name in _format_of(Place(folder)).folder_files]
 
 
 def is_dl4j(source: Source) -> bool:

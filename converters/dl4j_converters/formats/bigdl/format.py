@@ -99,4 +99,6 @@ def classes() -> Iterator[tuple[str, str, str]]:
         yield "BigDL module", name.rpartition(".")[2], name
 
 
-BIGDL = Format("BigDL", recognises, read, describe, CLUES, classes, refuse_other_files)
+BIGDL = Format(
+    "BigDL", recognises, read, describe, CLUES, classes, refuse_other_files, (MODULE, WEIGHT)
+)

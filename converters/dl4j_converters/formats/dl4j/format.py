@@ -5,6 +5,7 @@ from __future__ import annotations
 from dl4j_converters.formats.description import Description
 from dl4j_converters.formats.dl4j.clues import CLUES
 from dl4j_converters.formats.dl4j.custom_classes import custom_classes
+from dl4j_converters.formats.dl4j.entry_names import CONFIGURATION, PARAMETERS
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES
 from dl4j_converters.formats.dl4j.model import Dl4jModel
 from dl4j_converters.formats.dl4j.normalizer_choice import left_out_warning
@@ -41,4 +42,6 @@ def describe(model: Dl4jModel, options: Options) -> Description:
     )
 
 
-DL4J = Format("DL4J", lambda _: True, read, describe, CLUES)
+DL4J = Format(
+    "DL4J", lambda _: True, read, describe, CLUES, folder_files=(CONFIGURATION, PARAMETERS)
+)
