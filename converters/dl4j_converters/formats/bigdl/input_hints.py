@@ -202,6 +202,8 @@ def _merges_models(module: Module) -> bool:
 
 def _recorded(module: Module, inferred: Need) -> Need:
     """A Keras-style module records its shapes; its modules still tell where the channels are."""
+    if len(module.input_shapes) > 1 and (not is_keras_layer(module) or _merges_models(module)):
+        return inferred
     return _stated(module.input_shapes, inferred)
 
 
@@ -210,8 +212,6 @@ def _stated(shapes: Sequence[Shape], inferred: Need) -> Need:
         return Tensor(fitted(shape, need.type), need.name) if isinstance(need, Tensor) else need
 
     if len(shapes) > 1:
-        if not is_keras_layer(module) or _merges_models(module):
-            return inferred
         return table_of([stated(shape, _item(inferred, i)) for i, shape in enumerate(shapes)])
     return stated(shapes[0], inferred) if shapes else inferred
 
