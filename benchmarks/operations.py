@@ -8,6 +8,7 @@ FOLDER is the one that `speed.py --keep` filled.
 from __future__ import annotations
 
 import argparse
+import json
 import os
 import tempfile
 import time
@@ -26,7 +27,7 @@ def main() -> None:
     add("model")
     add("batch", type=int)
     add("task", choices=["inference", "training"])
-    add("names", nargs="+", choices=["saved_model", "converted", "twin"])
+    add("names", nargs="+", choices=["saved_model", "onnx", "converted", "twin"])
     add("--release", default="1.0.0-M2.1", help="that wrote the models")
     add("--threads", type=int, default=1, help="with one, the times add up (default: 1)")
     add("--calls", type=int, default=10)
@@ -40,7 +41,11 @@ def main() -> None:
     x, y = contestants.data(arguments.model, arguments.batch)
     calls = ours.inference(x) if arguments.task == "inference" else ours.training(x, y)
     for name in arguments.names:
-        print(name, profile(calls[name], arguments.calls), sep="\n")
+        if name == "onnx":
+            found = profile_onnx(ours.paths[name], x, arguments.threads, arguments.calls)
+        else:
+            found = profile(calls[name], arguments.calls)
+        print(name, found, sep="\n")
 
 
 def profile(call: Callable[[], Any], count: int) -> str:
@@ -66,6 +71,32 @@ def profile(call: Callable[[], Any], count: int) -> str:
             if node and ":" not in node and " " not in kind:
                 times[kind] += event.duration_ps
                 counts[kind] += 1
+    return _summary(total, times, counts, count)
+
+
+def profile_onnx(path: Path, x: Any, threads: int, count: int) -> str:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.enable_profiling = threads, True
+    with tempfile.TemporaryDirectory() as folder:
+        options.profile_file_prefix = f"{folder}/profile"
+        session = onnxruntime.InferenceSession(path, options)
+        for _ in range(1 + count):
+            session.run(None, {session.get_inputs()[0].name: x})
+        events = json.loads(Path(session.end_profiling()).read_text())
+    _, *runs = (event for event in events if event["name"] == "model_run")
+    times: Counter[str] = Counter()
+    counts: Counter[str] = Counter()
+    for event in events:
+        if event["name"].endswith("_kernel_time") and event["ts"] >= runs[0]["ts"]:
+            times[event["args"]["op_name"]] += event["dur"] * 10**6
+            counts[event["args"]["op_name"]] += 1
+    return _summary(sum(run["dur"] for run in runs) / 1000 / count, times, counts, count)
+
+
+def _summary(total: float, times: Counter[str], counts: Counter[str], count: int) -> str:
+    """`total` is the milliseconds of one call, and `times` the picoseconds of all `count`."""
     inside = times.total() / 1e9 / count
     lines = [
         f"  {total:9.2f} ms a call; {inside:.2f} ms in {counts.total() / count:.0f} operations"

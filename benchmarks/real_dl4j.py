@@ -19,12 +19,32 @@ _ONNX_RUNTIME = "com.microsoft.onnxruntime:onnxruntime:1.20.0"
 def default_setups() -> list[str]:
     """Each is RELEASE/BUILD. The last release has the faster LSTM, and beta7 the faster
     convolutions, since it still sends them through its MKL-DNN helpers."""
-    is_x86_linux = (platform.system(), platform.machine()) == ("Linux", "x86_64")
-    flags = Path("/proc/cpuinfo").read_text().split() if is_x86_linux else []
-    build = "avx512" if "avx512vl" in flags else "avx2" if "avx2" in flags else None
+    build = _native_build()
     if build is None:
         return ["1.0.0-M2.1/generic", "1.0.0-beta7/generic"]
     return [f"1.0.0-M2.1/onednn-{build}", f"1.0.0-beta7/{build}"]
+
+
+def _processor() -> list[str]:
+    is_x86_linux = (platform.system(), platform.machine()) == ("Linux", "x86_64")
+    return Path("/proc/cpuinfo").read_text().split() if is_x86_linux else []
+
+
+def _native_build() -> str | None:
+    flags = _processor()
+    return "avx512" if "avx512vl" in flags else "avx2" if "avx2" in flags else None
+
+
+def _tuning(release: str) -> dict[str, str]:
+    """Keeps ND4J's libraries from falling back, in silence, on a processor newer than they are."""
+    variables = {}
+    if build := _native_build():
+        # OpenBLAS takes an unknown processor for one without AVX.
+        variables["OPENBLAS_CORETYPE"] = "SkylakeX" if build == "avx512" else "Haswell"
+    if "beta" in release and "AuthenticAMD" in _processor():
+        # With AVX-512, its MKL-DNN throws "x2APIC is not supported", and DL4J drops the helper.
+        variables["DNNL_MAX_CPU_ISA"] = "AVX2"
+    return variables
 
 
 class Dl4j:
@@ -53,7 +73,7 @@ class Dl4j:
             stdout=subprocess.PIPE,
             stderr=self._log,
             text=True,
-            env={**os.environ, "OMP_NUM_THREADS": str(threads)},
+            env={**_tuning(self.release), **os.environ, "OMP_NUM_THREADS": str(threads)},
         )
 
     def __call__(self, *words: object) -> float:

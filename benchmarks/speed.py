@@ -36,7 +36,7 @@ Timer = Callable[[int], float]
 MODELS = ("mlp", "lenet", "lstm", "graves", "resnet50")
 TASKS = ("inference", "training", "epoch")
 # The examples in an epoch, which DL4J gets through in a second or two.
-_EPOCHS = {"mlp": 16_000, "lenet": 1_600, "lstm": 320}
+_EPOCHS = {"mlp": 16_000, "lenet": 960, "lstm": 320}
 _EPOCH_BATCH, _COMPARED_STEPS = 32, 5
 _TURN_SECONDS, _WARM_UP_SECONDS, _JIT_SECONDS, _FEWEST_ROUNDS = 0.05, 0.2, 1.2, 3
 # After a turn, idle threads go on spinning, and would take a core from the next contestant.
@@ -55,7 +55,7 @@ def main() -> None:
     summary = "DL4J releases with ND4J's native build; each row takes the fastest"
     add("--setups", nargs="+", metavar="RELEASE/BUILD", default=default_setups(), help=summary)
     add("--threads", type=int, default=os.cpu_count())
-    add("--seconds", type=float, default=7, help="of rounds for each row (default: 7)")
+    add("--seconds", type=float, default=6, help="of rounds for each row (default: 6)")
     add("--keep", type=Path, metavar="FOLDER", help="keep the models here, and reuse them")
     add("--json", type=Path, metavar="FILE", help="write every round's times")
     arguments = parser.parse_args()
@@ -146,6 +146,9 @@ class Race:
 
     def epoch(self, examples: int) -> Row:
         models = self.ours.for_epochs()
+        # Single steps show which set-ups need not be tried on whole epochs.
+        self._data(_EPOCH_BATCH)
+        hopeless = _hopeless(_dl4j_warmed_up(self._timers({}, dl4j="fit")))
         self._tell_all("create", self.name)
 
         def epochs_of(count: int) -> tuple[Any, dict[str, Call]]:
@@ -163,7 +166,8 @@ class Race:
         outputs = {key: np.asarray(model(x)) for key, model in models.items()}
         _require_same(outputs, self._recorded("record"), 2e-3)
         timers = self._timers(epochs_of(examples)[1], dl4j="epoch")
-        return Row("epoch", self.name, examples, _interleaved(timers, self.seconds))
+        timers = {name: each for name, each in timers.items() if _setup(name) not in hopeless}
+        return Row("epoch", self.name, examples, _interleaved(timers, 3 * self.seconds))
 
     @property
     def _first(self) -> Dl4j:
@@ -232,11 +236,22 @@ def _warmed_up(timer: Timer, seconds: float) -> float:
     return each
 
 
+def _dl4j_warmed_up(timers: dict[str, Timer]) -> dict[str, float]:
+    return {n: _warmed_up(timers[n], _JIT_SECONDS) for n in timers if n.startswith("dl4j ")}
+
+
+def _hopeless(warm: dict[str, float]) -> set[str]:
+    return {_setup(name) for name in warm if warm[name] > _HOPELESS * min(warm.values())}
+
+
+def _setup(name: str) -> str:
+    return name.partition(" ")[2]
+
+
 def _interleaved(timers: dict[str, Timer], seconds: float) -> dict[str, list[float]]:
     """The seconds per call of each contestant in each round."""
-    warm = {n: _warmed_up(timers[n], _JIT_SECONDS) for n in timers if n.startswith("dl4j ")}
-    hopeless = {n.partition(" ")[2] for n in warm if warm[n] > _HOPELESS * min(warm.values())}
-    order = [name for name in timers if name.partition(" ")[2] not in hopeless]
+    warm = _dl4j_warmed_up(timers)
+    order = [name for name in timers if _setup(name) not in _hopeless(warm)]
     for name in order:
         if name not in warm:
             in_jvm = name.startswith("java ")

@@ -2,6 +2,8 @@ import ai.onnxruntime.OnnxTensor;
 import ai.onnxruntime.OrtEnvironment;
 import ai.onnxruntime.OrtException;
 import ai.onnxruntime.OrtSession;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.nio.FloatBuffer;
 import java.util.Collections;
 
@@ -12,6 +14,7 @@ final class Onnx implements AutoCloseable {
     private final String name;
     private final float[] values;
     private final long[] shape;
+    private final FloatBuffer buffer;
 
     Onnx(String file, int threads, float[] values, long[] shape) throws OrtException {
         try (OrtSession.SessionOptions options = new OrtSession.SessionOptions()) {
@@ -21,10 +24,13 @@ final class Onnx implements AutoCloseable {
         name = session.getInputNames().iterator().next();
         this.values = values;
         this.shape = shape;
+        // Given an array, the library would allocate such a buffer in every call.
+        buffer = ByteBuffer.allocateDirect(4 * values.length).order(ByteOrder.nativeOrder()).asFloatBuffer();
     }
 
     float[] output() throws OrtException {
-        try (OnnxTensor input = OnnxTensor.createTensor(environment, FloatBuffer.wrap(values), shape);
+        buffer.put(values).rewind();
+        try (OnnxTensor input = OnnxTensor.createTensor(environment, buffer, shape);
                 OrtSession.Result result = session.run(Collections.singletonMap(name, input))) {
             return ((OnnxTensor) result.get(0)).getFloatBuffer().array();
         }
