@@ -5,6 +5,7 @@ python run.py demo            convert the sample model and show its predictions
 python run.py test [ARGS]     run the tests; ARGS go to pytest
 python run.py oldest [ARGS]   run the main tests, or ARGS, on the oldest supported versions
 python run.py lint            run ruff, mypy and import-linter
+python run.py docs            build the manual as a site, in build/site
 """
 
 from __future__ import annotations
@@ -63,7 +64,7 @@ OLDEST = Environment(
 
 
 def main(task: str = "", *arguments: str) -> None:
-    if task not in ("demo", "test", "oldest", "lint"):
+    if task not in ("demo", "test", "oldest", "lint", "docs"):
         sys.exit(__doc__)
     environment = OLDEST if task == "oldest" else CURRENT
     environment.set_up()
@@ -74,6 +75,8 @@ def main(task: str = "", *arguments: str) -> None:
         run("python", "-m", "pytest", "-q", "-n", "2", *arguments)
     elif task == "oldest":
         run("python", "-m", "pytest", "-q", *(arguments or ["@tests/oldest.txt"]))
+    elif task == "docs":
+        run("mkdocs", "build", *arguments)
     else:
         run("ruff", "check", ".")
         run("ruff", "format", "--check", ".")

@@ -2,28 +2,19 @@
 
 import re
 import runpy
-import shlex
 import shutil
+import subprocess
+import sys
 
 import pytest
 
+import doc_examples
 import support_table
-from dl4j_import.cli import main
 from helpers import ROOT, python
 from recorded import Recorded
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-# These need Java, or a model of the reader's own.
-NOT_RUN = re.compile(r"--dl4j |--classpath|MODEL")
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
-
-
-def commands(page):
-    lines = [line for block in blocks(page, "sh") for line in block.splitlines()]
-    return [line for line in lines if line.startswith("dl4j-import ") and not NOT_RUN.search(line)]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+WITH_EXAMPLES = [page for page in PAGES if any(map(doc_examples.is_run, doc_examples.blocks(page)))]
 
 
 @pytest.fixture
@@ -36,15 +27,21 @@ def folder(tmp_path, monkeypatch):
     return tmp_path
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
-def test_python_examples(page, folder):
-    assert python("\n".join([*blocks(page, "python"), "print('done')"])).endswith("done\n")
+def run_examples(page):
+    # A process of its own, since examples register classes.
+    command = [sys.executable, doc_examples.__file__, page]
+    return subprocess.run(command, capture_output=True, text=True)
 
 
-@pytest.mark.parametrize("page", list(filter(commands, PAGES)), ids=lambda p: p.name)
-def test_command_examples(page, folder):
-    for line in commands(page):
-        assert main(shlex.split(line, comments=True)[1:]) == 0, line
+@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda p: p.name)
+def test_examples(page, folder):
+    done = run_examples(page)
+    assert done.returncode == 0, done.stderr
+
+
+def test_a_page_that_shows_another_output_fails(folder):
+    (folder / "page.md").write_text("```python\nprint(2)\n```\n\n```text\n3\n```\n")
+    assert "line 5 shows another output" in run_examples("page.md").stderr
 
 
 def test_the_demo(folder):
