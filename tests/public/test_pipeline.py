@@ -21,7 +21,8 @@ from dl4j_import.exporters import raw_images
 from helpers import ROOT, activation, chain, dense, layer, model_zip, random, sgd, unzipped, zipped
 
 DATA = ROOT / "tests" / "data" / "raw_models"
-IMAGES, TEXT, TABLE = DATA / "images", DATA / "text", DATA / "table"
+IMAGES, TEXT, TABLE = DATA / "images", ROOT / "samples" / "text", ROOT / "samples" / "table"
+FOLDERS = {"images": IMAGES, "text": TEXT, "table": TABLE}
 FILES = sorted((IMAGES / "data").glob("*/*"), key=str)
 SIZE = ["--input-shape", "3,9,11"]
 TEXT_FLAGS = ["--word-vectors", TEXT / "vectors.txt", "--max-length", 8]
@@ -32,7 +33,7 @@ def lines(path):
 
 
 SENTENCES = lines(TEXT / "sentences.txt")
-PAIRS = list(zip(SENTENCES, lines(TEXT / "moods.txt"), strict=True))
+PAIRS = list(zip(SENTENCES, lines(DATA / "text" / "moods.txt"), strict=True))
 
 
 def sentences(**settings):
@@ -48,7 +49,7 @@ CASES = {
 
 
 def pipeline(kind, **options):
-    return Pipeline(DATA / kind / "model.zip", loader=CASES[kind][0](), **options)
+    return Pipeline(FOLDERS[kind] / "model.zip", loader=CASES[kind][0](), **options)
 
 
 shared = cache(pipeline)
@@ -59,13 +60,13 @@ def scores_of(results):
 
 
 def assert_javas(scores, kind, name="scores", rows=slice(None)):
-    np.testing.assert_allclose(scores, np.load(DATA / kind / f"{name}.npy")[rows], 0, 1e-5)
+    folder = FOLDERS[kind] if name == "scores" else DATA / kind
+    np.testing.assert_allclose(scores, np.load(folder / f"{name}.npy")[rows], 0, 1e-5)
 
 
 def javas_labels(kind):
-    return [
-        lines(DATA / kind / "labels.txt")[i] for i in np.load(DATA / kind / "scores.npy").argmax(1)
-    ]
+    labels = lines(FOLDERS[kind] / "labels.txt")
+    return [labels[i] for i in np.load(FOLDERS[kind] / "scores.npy").argmax(1)]
 
 
 def run(capsys, *arguments):
@@ -82,7 +83,7 @@ def run(capsys, *arguments):
     ],
 )
 def test_predict_gives_javas_scores(kind, arguments, capsys):
-    model = DATA / kind / "model.zip"
+    model = FOLDERS[kind] / "model.zip"
     status, out, _ = run(capsys, "predict", model, *arguments, "--json", "--batch-size", 5)
     found = json.loads(out)
     assert status == 0
@@ -111,7 +112,7 @@ def test_three_steps_of_fit_match_javas(kind, options, tmp_path):
     assert_javas(scores_of(joined.predict(items)), kind)
     joined.model.fit(joined.dataset(data, batch_size=4, shuffle=False), shuffle=False, verbose=0)
     assert_javas(scores_of(joined.predict(items)), kind, "trained_scores")
-    dl4j_import.save(joined.model, tmp_path / "new.zip", like=DATA / kind / "model.zip")
+    dl4j_import.save(joined.model, tmp_path / "new.zip", like=FOLDERS[kind] / "model.zip")
     parameters = dl4j_import.read(tmp_path / "new.zip").parameters
     np.testing.assert_allclose(
         parameters, np.load(DATA / kind / "trained_parameters.npy").ravel(), 0, 1e-5
@@ -132,7 +133,7 @@ def test_three_steps_of_fit_match_javas(kind, options, tmp_path):
     ],
 )
 def test_the_raw_signature_gives_javas_scores(kind, flags, tmp_path, capsys):
-    folder, out = DATA / kind, tmp_path / "served"
+    folder, out = FOLDERS[kind], tmp_path / "served"
     flags = [*flags, "--labels", folder / "labels.txt"]
     status, _, errors = run(capsys, "convert", folder / "model.zip", "-o", out, *flags)
     assert status == 0, errors
