@@ -23,6 +23,7 @@ BETA7 = (ROOT / "tests/data/recordings/1.0.0-beta7/activation_cube.zip").read_by
 CONF, PARAMS = (unpacked(BETA7)[name] for name in ("configuration.json", "coefficients.bin"))
 BARE = packed({"configuration.json": CONF, "coefficients.bin": PARAMS})
 VALUES = dl4j_import.read(BETA7).parameters
+SAMEDIFF = ROOT / "tests/data/fixtures/samediff"
 POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 12\n"
 
 
@@ -85,10 +86,13 @@ def test_a_model_is_found_by_content_and_opens_from_inside_archives(tmp_path, da
         ("model.zip", b"", "empty"),
         ("model.zip", b"<html></html>", "web page"),
         ("a.dat", java_object(name=b"org.deeplearning4j.nn.graph.ComputationGraph"), "Java"),
+        ("a.dat", (SAMEDIFF / "1.0.0-M2.1.fb").read_bytes(), "it is a SameDiff graph"),
+        ("a.dat", (SAMEDIFF / "1.0.0-beta7.fb").read_bytes(), "it is a SameDiff graph"),
+        ("a.dat", packed({"samediff.fb": b"", "trainingConfig.json": b"{}"}), "SameDiff graph"),
     ],
-    ids=range(8),
+    ids=range(11),
 )
-def test_what_is_left_of_a_model_is_found_and_refused(tmp_path, name, data, words):
+def test_a_model_that_cannot_be_opened_is_found_and_refused(tmp_path, name, data, words):
     with pytest.raises(dl4j_import.ModelError, match=words):
         dl4j_import.describe(found(tmp_path, {name: data})[name].location.source(tmp_path))
 

@@ -77,6 +77,8 @@ def write_fixtures(folder: Path) -> None:
     shared = [PROGRAMS / "NormalizerFixtures.java"]
     run("ImageNormalizerFixtures", folder / "normalizers" / LATEST, uses=shared)
     run("InitialWeights", folder / "initial_weights.json.gz")
+    for release in (LATEST, "1.0.0-beta7"):
+        run("SameDiffFixture", folder / "samediff" / f"{release}.fb", release=release)
     write_built_graphs(folder)
 
 

@@ -17,6 +17,7 @@ from dl4j_converters.formats.dl4j.entry_names import CONFIGURATION, LAYOUT, PARA
 from dl4j_converters.formats.dl4j.legacy.arithmetic import as_release
 from dl4j_converters.formats.dl4j.legacy.releases import possible_releases
 from dl4j_converters.formats.dl4j.legacy.unknown_keys import with_unreleased_settings
+from dl4j_converters.formats.dl4j.other_kinds import SAMEDIFF_ENTRY, SAMEDIFF_START
 from dl4j_converters.nd4j_arrays import read_header
 from dl4j_converters.network.parameters import parameter_count
 from dl4j_converters.network.support import is_supported
@@ -53,6 +54,9 @@ def _role(entry: Entry) -> Role | None:
             if re.match(b".{8}" + first_class, head, re.DOTALL):
                 return role
         return Role.MODEL if _JAVA_NETWORK.search(head) else None
+    if re.match(SAMEDIFF_START, head, re.DOTALL):
+        # It will be refused, but a report without it would look complete.
+        return Role.MODEL
     if re.match(_NORMALIZER, head):
         return Role.NORMALIZER
     if re.match(_ARRAY, head, re.DOTALL):
@@ -79,6 +83,8 @@ def _archive_role(files: Files) -> Role | None:
     """An archive that holds a model's folder among other things is searched as a folder is."""
     if any(path.name in ("syn0.txt", "syn0.bin") and len(path.parts) == 1 for path in files):
         return Role.WORD_VECTORS
+    if 0 < len(files) <= 3 and any(re.fullmatch(SAMEDIFF_ENTRY, str(path)) for path in files):
+        return Role.MODEL
     named = {path.with_name(LAYOUT.aliases.get(path.name, path.name)): path for path in files}
     for path in named:
         if path.name == CONFIGURATION:
@@ -117,6 +123,7 @@ CLUES = Clues(
             _JSON_OR_YAML + _EARLY_WORDS,
             _UTF_16,
             JAVA_OBJECT_MAGIC,
+            SAMEDIFF_START,
             _NORMALIZER,
             _ARRAY,
             _WORD_VECTORS,

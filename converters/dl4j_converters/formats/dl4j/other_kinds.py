@@ -20,6 +20,9 @@ _SAMEDIFF = (
     "a SameDiff graph, which holds operations and no layers; only a MultiLayerNetwork or a "
     "ComputationGraph from ModelSerializer can be converted"
 )
+# FlatBuffers have no magic number, so a graph is told by which fields its root table has.
+SAMEDIFF_START = rb"SDNB|.\0{3,11}.\0.\0\0\0\x04\0\x08\0\x0c\0\x10\0\x14\0\x18\0"
+SAMEDIFF_ENTRY = r"samediff\.fb|.*\.sdnb"
 _PYTORCH = "a PyTorch model or a Python pickle, which is never opened; use PyTorch for it"
 _NUMPY = "NumPy data, not a model; open it with numpy.load"
 
@@ -36,7 +39,7 @@ _OTHER_KINDS = {
         "an ONNX model, or a TensorFlow saved_model.pb; open it with ONNX Runtime or TensorFlow"
     ),
     rb"....TFL3": "a TensorFlow Lite model; open it with LiteRT",
-    rb"SDNB": _SAMEDIFF,
+    SAMEDIFF_START: _SAMEDIFF,
     rb"\x93NUMPY": _NUMPY,
     rb"\x80[\x02-\x05]": _PYTORCH,
     rb"7z\xbc\xaf|Rar!\x1a|\xfd7zXZ|BZh[1-9]1AY|\x28\xb5\x2f\xfd": (
@@ -47,7 +50,7 @@ _OTHER_KINDS = {
 _OTHER_ARCHIVES = {
     r"model\.weights\.(h5|npz)": _KERAS,
     r"saved_model\.pb": "a TensorFlow SavedModel; open that with tf.saved_model.load",
-    r"samediff\.fb|.*\.sdnb": _SAMEDIFF,
+    SAMEDIFF_ENTRY: _SAMEDIFF,
     r"syn0\.(txt|bin)": WORD_VECTORS,
     r"data\.pkl": _PYTORCH,
     r".*\.npy": _NUMPY,
