@@ -10,6 +10,7 @@ import pytest
 
 import doc_examples
 import support_table
+from dl4j_import.cli import main
 from helpers import ROOT, python
 from recorded import Recorded
 
@@ -49,6 +50,11 @@ def test_the_demo(folder):
         "import runpy; runpy.run_path('samples/convert_shapes.py', run_name='__main__')"
     )
     assert "16 of 16 held-out images right" in printed
+
+
+def test_the_picture_of_the_sample_is_current(folder):
+    assert main(["inspect", "samples/shapes/model.zip", "--draw", "drawn.svg"]) == 0
+    assert (folder / "drawn.svg").read_text() == (ROOT / "docs/pictures/shapes.svg").read_text()
 
 
 def test_the_support_table_is_current():

@@ -17,6 +17,8 @@ from markdown_it import MarkdownIt
 
 # These need Java, or a model of the reader's own.
 NOT_RUN = re.compile(r"--dl4j(\s|$)|--classpath|MODEL")
+# Errors this small are rounding, which differs between processors.
+ROUNDING = re.compile(r"\b\d(\.\d+)?e-(0[6-9]|[1-9]\d)\b|\b0\.0e\+00")
 LOOSELY = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 
@@ -55,7 +57,8 @@ def run(page):
             Path(title[1]).parent.mkdir(parents=True, exist_ok=True)
             Path(title[1]).write_text(block.content, encoding="utf-8")
         elif block.info == "text" and printed is not None:
-            same = doctest.OutputChecker().check_output(block.content, printed, LOOSELY)
+            shown, got = (ROUNDING.sub("rounding", text) for text in (block.content, printed))
+            same = doctest.OutputChecker().check_output(shown, got, LOOSELY)
             assert same, f"line {block.map[0] + 1} shows another output than this:\n{printed}"
         printed = printed_by(block, namespace) if is_run(block) else None
 

@@ -22,12 +22,14 @@ KINDS = {
 }
 INTRODUCTION = """# Supported classes
 
-`python tests/support/support_table.py` writes this page.
-`dl4j-import classes` prints the full names.
+This page lists each DL4J class that can be converted, and the releases of DL4J that it was compared with.
+`dl4j-import classes` prints the full Java names, and [Limits](limits.md) lists the settings that are refused.
 
-A release proves a class if the tests match a recording from that release which holds the class.
-The tests match {count:,} recordings from {releases} releases; [accuracy.md](accuracy.md) gives the
-method, and [limits.md](limits.md) what is refused. Releases of 1.0.0 are shortened to their suffix.
+A release is listed for a class if that release ran a network which holds the class, and the tests get
+the same results. There are {count:,} such recordings, from {releases} releases; [Accuracy](accuracy.md) gives the
+method. Releases of 1.0.0 are shortened to their suffix, so beta7 stands for 1.0.0-beta7.
+
+<!-- tests/support/support_table.py writes this page. -->
 """
 APPLICATIONS = """
 ## Keras applications in DL4J
@@ -64,7 +66,7 @@ def page():
     count = len(set().union(*proved.values()))
     text = INTRODUCTION.format(count=len(matched_recordings()) + len(SOLVED), releases=count)
     for kind, title in KINDS.items():
-        text += f"\n## {title}\n\n| Class | Proved by |\n|---|---|\n"
+        text += f"\n## {title}\n\n| Class | Compared with |\n|---|---|\n"
         rows = {", ".join(names[cls]): proved[cls] for cls in names if kind_of(cls) == kind}
         for name, releases in sorted(rows.items()):
             short = [each.removeprefix("1.0.0-") for each in RELEASES if each in releases]
