@@ -29,7 +29,27 @@ def read(
     dl4j_version: str | None = None,
     pretrained_embeddings: Reading | None = None,
 ) -> Checkpoint:
-    """Read a saved model's network and flat parameter vector, without Keras."""
+    """Read a DL4J model's network and parameters, without Keras.
+
+    Args:
+        source: The model, as for `load`. A BigDL file is refused.
+        weights: The parameter file of a model that is kept as two files.
+        dl4j_version: The DL4J release that wrote the file, as for `load`.
+        pretrained_embeddings: How to read a table of pretrained vectors, as for `load`.
+
+    Returns:
+        A `Checkpoint`, which `write` takes.
+
+    Raises:
+        ModelError: The file is damaged, or is not a DL4J model.
+
+    Examples:
+        >>> checkpoint = dl4j_import.read("samples/shapes/model.zip")
+        >>> checkpoint.network.order
+        ('conv1', 'pool1', 'conv2', 'pool2', 'hidden', 'shape')
+        >>> checkpoint.parameters.shape
+        (6812,)
+    """
     checkpoint = read_dl4j(
         source,
         with_state=True,
@@ -52,7 +72,29 @@ def describe(
 ) -> Report:
     """Report a model's layers, shapes and warnings, without Keras.
 
-    What would stop `load` is listed in the report; only a file that cannot be read raises.
+    Unknown classes and shapes that do not fit would stop `load`. Here they raise nothing, and are
+    listed in the report.
+
+    Args:
+        source: A DL4J or BigDL model, as for `load`.
+        weights: The parameter file of a model that is kept as two files.
+        input_shapes: The shapes of the inputs, as for `load`.
+        dl4j_version: The DL4J release that wrote the file, as for `load`.
+        pretrained_embeddings: How to read a table of pretrained vectors, as for `load`.
+
+    Returns:
+        A `Report`, which holds what `dl4j-import inspect` prints.
+
+    Raises:
+        ModelError: The file cannot be read as a model.
+
+    Examples:
+        >>> report = dl4j_import.describe("samples/shapes/model.zip")
+        >>> report.kind, report.read_as, report.parameter_count
+        ('MultiLayerNetwork', '1.0.0-M2.1', 6812)
+        >>> first = report.layers[0]
+        >>> first.name, first.type, first.output_shape
+        ('conv1', 'ConvolutionLayer', (8, 12, 12))
     """
     options = Options(
         weights=weights,
@@ -83,31 +125,60 @@ def load(
 ) -> keras.Model:
     """Build a Keras model that computes what DL4J's `output()` or BigDL's `forward` does.
 
+    A configuration that comes without parameters gives an untrained model, with a warning. For a
+    BigDL model, `dl4j_version`, `masks` and `carry_state` are refused.
+
     Args:
-        source: A path (file or unzipped folder), bytes, a binary file, a parsed configuration
-            or a `Network`. Its kind is told by content.
+        source: The saved model, as a path to a file or an unzipped folder, as bytes or as an open
+            binary file. Its content tells what it is, whatever its name. A configuration that is
+            parsed into a dict, or a `Network`, also works.
         weights: The parameter file of a model that is kept as two files.
-        input_shapes: Shapes in the source's axis order without the batch axis: one tuple, a list
-            in input order, or a dict by name. Inferred when left out.
-        data_format: "source" takes and returns DL4J's arrays, "channels_last" Keras's order.
-        masks: Adds an `<input>_mask` input for each sequence, or for each sentence that is
-            held as an image. A list names the sequences and images that get one.
-        carry_state: Adds each recurrent state as an input and an output; see `Stepper`.
-        normalize: True builds the file's normalizer in, a path names a separate one, and a
-            `Normalizer` states one that was never saved. False leaves it out; so does None, with
-            a warning if the file has one.
-        dl4j_version: The release whose arithmetic to follow, where the file leaves doubt.
-        kernels: "reference" builds convolution, pooling, batch norm, LRN and LSTM from basic
-            operations, with the same variables, to check the accelerated kernels against.
-        compile: Carries the loss, the updater and its state over, so that `fit` takes the steps
-            that DL4J would. A BigDL model, or one with `carry_state`, is never compiled.
-        swap_red_blue: Takes RGB images where the network was trained on BGR, or the reverse.
-            It applies to every image input with three channels, before the normalizer.
-        pretrained_embeddings: DL4J scrambles a table of pretrained vectors when it restores a
-            file. "as_trained" reads it as the saved network had it, and "as_restored" as DL4J
-            reads the file. None is "as_trained" with a warning.
+        input_shapes: The shapes of the inputs, in the source's axis order and without the batch
+            axis. Give one tuple, a list of them in the order of the inputs, or a dict by name. A
+            size of None may differ from call to call. By default the shapes are inferred from the
+            layers.
+        data_format: With "source", the model takes and returns arrays in the source's axis order.
+            With "channels_last", the channels are on the last axis, as is usual in Keras.
+        masks: True adds an input `<name>_mask` for each sequence input, or for each sentence that
+            is held as an image. A list of input names adds masks for those sequences and images.
+        carry_state: Adds each recurrent layer's state as an input and an output, so that a
+            `Stepper` can feed a sequence piece by piece.
+        normalize: Builds a normalizer into the model. Pass True for the one in the model's file, a
+            path for one in a file of its own, or a `Normalizer` for one that was never saved. False
+            leaves it out. So does None, with a warning if the file has one.
+        dl4j_version: The DL4J release that wrote the file, such as "1.0.0-beta7". Give it where the
+            file fits several releases that compute differently.
+        kernels: "fast" uses the backend's accelerated kernels. "reference" builds convolution,
+            pooling, batch norm, local response normalization and LSTM from basic operations. That
+            is slower, and serves to check the accelerated kernels.
+        compile: Carries over the loss, the updater (DL4J's optimizer) and its state, so that `fit`
+            takes the steps that DL4J would. A BigDL model, or one with `carry_state`, is never
+            compiled.
+        swap_red_blue: Makes the model take RGB images if it was trained on BGR, or the reverse. It
+            applies to every image input with three channels, before the normalizer.
+        pretrained_embeddings: How to read a table of pretrained vectors, which DL4J scrambles when
+            it restores a file. "as_trained" gives the table that the network had when it was saved,
+            and "as_restored" the one that DL4J reads back. None is "as_trained" with a warning.
         dtype_policy: "float32", "float64", "mixed_bfloat16" or "mixed_float16", by name or as a
-            Keras policy. None keeps the file's type, whatever the global policy is.
+            Keras policy. None keeps the file's type, whatever Keras's global policy is.
+
+    Returns:
+        A functional `keras.Model`. It takes one tensor, or a list in the file's order if it has
+        several inputs. The same holds for its outputs.
+
+    Raises:
+        FileFormatError: The file is missing, damaged or not a model, or it exceeds the `limits`.
+        UnsupportedError: The model uses a class or a setting that cannot be reproduced.
+        ShapeError: Sizes disagree, or `input_shapes` is needed.
+        ModelError: `dl4j_version` names no release. This is also the base of the errors above.
+        ValueError: An option has a value that is not among its choices.
+
+    Examples:
+        >>> import numpy as np
+        >>> model = dl4j_import.load("samples/shapes/model.zip")
+        >>> scores = model.predict(np.load("samples/shapes/images.npy"), verbose=0)
+        >>> np.allclose(scores, np.load("samples/shapes/dl4j_output.npy"), atol=1e-5)
+        True
     """
     options = Options(
         weights=weights,

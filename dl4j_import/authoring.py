@@ -39,7 +39,29 @@ def validate(
     check_output_layers: bool = True,
     check_tbptt: bool = True,
 ) -> list[Problem]:
-    """Every problem of a configuration at once, with the switches of DL4J's builder."""
+    """Find all the problems of a DL4J configuration at once, without Keras.
+
+    The four switches are those of DL4J's own builder.
+
+    Args:
+        source: The model or its configuration, as for `load`. A BigDL file is refused.
+        input_shapes: The shapes of the inputs, as for `load`.
+        allow_disconnected: Accepts a vertex that nothing reads and that is not an output.
+        allow_no_output: Accepts a network without outputs.
+        check_output_layers: Reports an output layer whose activation does not suit its loss.
+        check_tbptt: Reports global pooling and LastTimeStep in a network that is trained by
+            truncated back-propagation through time.
+
+    Returns:
+        A list with one `Problem` for each finding. It is empty if the configuration is sound.
+
+    Raises:
+        ModelError: The source cannot be read as a DL4J configuration.
+
+    Examples:
+        >>> dl4j_import.validate("samples/shapes/model.zip")
+        []
+    """
     switches = Switches(allow_disconnected, allow_no_output, check_output_layers, check_tbptt)
     with located(source_name(source)):
         return find_problems(read_network(source), input_shapes, switches)
@@ -48,9 +70,29 @@ def validate(
 def write(
     model: Checkpoint | Network, path: str | os.PathLike[str], *, overwrite: bool = False
 ) -> None:
-    """Write `.json`, `.yaml` or `.zip` for DL4J 1.0.0-M2.1, or the named parameters as `.npz`.
+    """Write a network for DL4J 1.0.0-M2.1, or its parameters for NumPy, without Keras.
 
-    An older model is upgraded, with a warning wherever the new release would compute otherwise.
+    An older model is upgraded, with a warning wherever the new release would compute something
+    else. To write a Keras model for DL4J, use `save`.
+
+    Args:
+        model: The `Checkpoint` that `read` returns, or a `Network`.
+        path: The file to write. A name that ends in `.json`, `.yaml` or `.yml` gets the
+            configuration, `.zip` gets the whole model, and `.npz` gets the parameters by name. A
+            zip of a model without parameters gets random weights, with a warning.
+        overwrite: Replaces an existing file.
+
+    Raises:
+        ExportError: The file exists or cannot be written, its name has another ending, or an `.npz`
+            file is asked of a model without parameters.
+        ModelError: The model cannot be upgraded to that release.
+        TypeError: `model` is something else, such as a path or a Keras model.
+
+    Examples:
+        >>> import numpy as np
+        >>> dl4j_import.write(dl4j_import.read("samples/shapes/model.zip"), "weights.npz")
+        >>> dict(np.load("weights.npz"))["0_W"].shape
+        (8, 1, 5, 5)
     """
     if not isinstance(model, Checkpoint | Network):
         raise TypeError(f"write takes read(source) or a Network, not a {type(model).__name__}")

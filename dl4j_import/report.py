@@ -76,7 +76,38 @@ class LayerReport:
 
 @dataclass(frozen=True)
 class Report:
-    """A model's description. A value is None where an unknown class or shape hides it."""
+    """What `describe` found out about a model.
+
+    Shapes are in the source's axis order, without the batch axis. None stands for a size that may
+    vary, or for a value that an unknown class hides. The objects inside a report have the keys of
+    `dl4j-import inspect --json` as attributes, apart from `memory`.
+
+    Attributes:
+        source: The name of the file that was read.
+        kind: "MultiLayerNetwork", "ComputationGraph", or "BigDL" followed by the class of the
+            outermost module.
+        dtype: The type of the model's numbers, such as "float32".
+        possible_releases: The releases that could have written the file.
+        read_as: The release whose arithmetic the converted model follows.
+        parameter_count: The number of parameters.
+        has_parameters: False for a configuration that comes without its parameters.
+        normalizer: The kind of normalizer that the file holds, or None.
+        inputs: The inputs in order, each with its `name`, `shape` and `axes`, and with the
+            `signature_name` that it has in an export.
+        outputs: The outputs, in the same form.
+        layers: The layers and other vertices in order. Among other things, each has a `name`, a
+            `type`, its `inputs`, an `output_shape` and a `parameter_count`.
+        warnings: What you should know before you use the model.
+        unsupported: A message for each class that keeps the model from loading.
+        problems: A message for each shape that does not fit or cannot be inferred.
+        training: The losses and counters of training, with `notes` on what `fit` would not carry
+            over. It is None for a BigDL model.
+        modules: The modules of a BigDL model, each after its container.
+        unknown_classes: The classes that you would have to `register`, with their fields and the
+            places where they are used.
+        extra_entries: The names of the objects that `ModelSerializer.addObjectToFile` put into the
+            zip.
+    """
 
     source: str
     kind: str
@@ -93,11 +124,8 @@ class Report:
     unsupported: tuple[str, ...]
     problems: tuple[str, ...]
     training: TrainingSummary | None = None
-    # The tree of containers, in a format that has one.
     modules: tuple[ModuleReport, ...] = ()
-    # The classes that a plugin would have to supply.
     unknown_classes: tuple[CustomClass, ...] = ()
-    # The keys of the objects that ModelSerializer.addObjectToFile put in the zip.
     extra_entries: tuple[str, ...] = ()
 
     def memory(
@@ -108,7 +136,30 @@ class Report:
         dtype: str | None = None,
         layer: str | None = None,
     ) -> MemoryUse:
-        """The bytes that the whole network's arrays take, or those of one `layer`."""
+        """Count the bytes that the network's arrays take.
+
+        The framework's own buffers are not counted, so a real run needs more.
+
+        Args:
+            batch_size: The number of examples in a batch.
+            training: Also counts the gradients and the updater's state.
+            dtype: The type of the numbers, such as "float16". By default it is the model's.
+            layer: The name of the one layer to count. By default all are counted.
+
+        Returns:
+            An object with the bytes of the `parameters`, `gradients`, `updater_state` and
+            `activations`, and their `total` with any scratch space. The total is also split into a
+            `fixed` part and a part `per_example`. A count is None if it depends on a size that is
+            not known.
+
+        Raises:
+            ValueError: `batch_size` is less than 1, or no layer has that name.
+
+        Examples:
+            >>> report = dl4j_import.describe("samples/shapes/model.zip")
+            >>> report.memory(batch_size=64).parameters  # 6,812 numbers of 4 bytes
+            27248
+        """
         rows = [each for each in self.layers if layer in (None, each.name)]
         if batch_size < 1 or (layer is not None and not rows):
             raise ValueError(
@@ -117,7 +168,15 @@ class Report:
         return memory_use(rows, batch_size, dtype or self.dtype, training)
 
     def to_dict(self, batch_size: int = 1, dtype: str | None = None) -> dict[str, Any]:
-        """The report as `inspect --json` prints it, with the memory for this batch size."""
+        """Give the report as plain data, as `dl4j-import inspect --json` prints it.
+
+        Args:
+            batch_size: The batch size for which the memory is counted.
+            dtype: The type of numbers for which it is counted. By default it is the model's.
+
+        Returns:
+            A dict of the report's attributes, with `memory` added at the top and in each layer.
+        """
         dtype = dtype or self.dtype
 
         def both(rows: Sequence[LayerReport]) -> dict[str, Any]:

@@ -30,17 +30,42 @@ def save(
     channels_first: bool = False,
     restore_as: Literal["MultiLayerNetwork", "ComputationGraph"] | None = None,
 ) -> None:
-    """Write `model` as a zip that DL4J's ModelSerializer restores.
+    """Write a Keras model as a zip that DL4J's ModelSerializer restores.
+
+    If only the weights have changed since `load`, pass `like`. The zip is then a copy of the source
+    with the model's weights, updater state and counters. Without `like`, the layers are translated
+    into DL4J's, so the model may be edited or may never have come from DL4J. Either way, the file
+    appears whole or not at all.
 
     Args:
-        like: What the model was loaded from, with its `weights` and `dl4j_version`. The zip is then
-            that file with the model's weights, updater state and counters, and `path` may be `like`
-            itself. Without it, the model's layers are translated, so it may be any Keras model.
-        dl4j_version: Without `like`, the release that is to read the zip.
-        overwrite: Replaces an existing file.
-        channels_first: Without `like`, Java takes and gives images and sequences in DL4J's order.
-        restore_as: Without `like`, the Java class. By default a model without branches becomes a
-            MultiLayerNetwork, and any other a ComputationGraph.
+        model: The Keras model.
+        path: The zip to write. It may be `like` itself.
+        like: The source that the model was loaded from, as for `load`.
+        weights: The parameter file of `like`, if that is kept as two files.
+        dl4j_version: With `like`, the release that wrote it, as for `load`. Without `like`, the
+            release that is to read the zip: "1.0.0-M2.1", which is the default, or "1.0.0-beta7".
+        overwrite: Replaces an existing file. It is not needed to replace `like`, unless that file
+            holds more than the model.
+        channels_first: Makes the Java model take and return images and sequences in DL4J's usual
+            axis order, instead of the Keras model's. It applies only without `like`.
+        restore_as: The Java class, "MultiLayerNetwork" or "ComputationGraph". By default it is the
+            first if DL4J can run the model as a plain chain of layers. It applies only without
+            `like`.
+
+    Raises:
+        UnsupportedError: Some layers have no exact form in DL4J. The message names them all.
+        ExportError: The file exists or cannot be written, the model does not have the layers of
+            `like`, or the zip does not give the model's results.
+        ModelError: `like` cannot be read as a DL4J model.
+        ValueError: An option is given that applies only with `like`, or only without it.
+
+    Examples:
+        >>> source = "samples/shapes/model.zip"
+        >>> model = dl4j_import.load(source)
+        >>> _ = model.get_layer("shape").bias.assign([1, 2, 3, 4])  # in place of training
+        >>> dl4j_import.save(model, "changed.zip", like=source)
+        >>> dl4j_import.read("changed.zip").parameters[-4:].tolist()
+        [1.0, 2.0, 3.0, 4.0]
     """
     if like is not None:
         if channels_first or restore_as:

@@ -11,17 +11,32 @@ if TYPE_CHECKING:
 
 
 class WordVectors(word_vectors.WordVectors):
-    """The word vectors in a file: `words`, `matrix`, `indices` and `embedding()`.
+    """Reads a file of word vectors once, for `Sentences` or for a model of your own.
 
-    `source` is a path, bytes or a binary file. It holds text or a zip as DL4J's
-    WordVectorSerializer writes them, or Google's binary format, and may be gzipped. Any other file,
-    or a damaged one, raises FileFormatError.
+    Args:
+        source: A path, bytes or an open binary file. It holds text or a zip as DL4J's
+            WordVectorSerializer writes them, or Google's binary format, and may be gzipped.
+
+    Raises:
+        FileFormatError: The file is damaged, or is in none of these formats.
+
+    Examples:
+        >>> from pathlib import Path
+        >>> _ = Path("vectors.txt").write_text("hot 3.0 4.0 0.0\\nsoup 0.0 0.5 2.0\\n")
+        >>> vectors = dl4j_import.WordVectors("vectors.txt")
+        >>> vectors.matrix[vectors.indices["soup"]].tolist()
+        [0.0, 0.5, 2.0]
     """
 
     def embedding(self, **options: Any) -> keras.layers.Embedding:
-        """A built Keras layer that maps `indices` to a copy of the vectors, as they are stored.
+        """Make a Keras layer that looks the vectors up by their `indices`.
 
-        `options` are those of `keras.layers.Embedding`. It is frozen unless `trainable=True`.
+        Args:
+            **options: The options of `keras.layers.Embedding`. The layer is frozen unless you pass
+                `trainable=True`.
+
+        Returns:
+            A built `keras.layers.Embedding` that holds a copy of `matrix`.
         """
         import keras
 
@@ -34,23 +49,33 @@ class WordVectors(word_vectors.WordVectors):
 class Sentences(sentences.Sentences):
     """Turns sentences into the arrays that DL4J's CnnSentenceDataSetIterator makes of them.
 
-    No file holds these settings, so take them from the Java code that trained the model.
+    No file holds these settings, so take them from the Java code that trained the model. Each is
+    also an attribute.
 
     Args:
         vectors: A `WordVectors`, or a file from which to read them.
         max_length: How many words of a sentence are kept, after unknown ones are removed.
-        layout: "sequence" is [batch, size, time], "image" is [batch, 1, time, size] and
-            "image_transposed" is [batch, 1, size, time]. With None, a pipeline takes it from the
-            model, and `arrays` alone uses "image", as DL4J does.
-        preprocessor: "common" deletes digits and punctuation and lowers the case, as
+        layout: The axes of the features, where `size` is the length of a word vector. "sequence" is
+            `[batch, size, time]`, "image" is `[batch, 1, time, size]` and "image_transposed" is
+            `[batch, 1, size, time]`. With None, a `Pipeline` takes the layout from the model, and
+            `arrays` alone uses "image", as DL4J does.
+        preprocessor: "common" deletes digits and punctuation and lowers the case, as DL4J's
             CommonPreprocessor does. None leaves the words as they are.
-        unit_vectors: Whether each vector is divided by its length.
+        unit_vectors: Divides each vector by its length.
         unknown: "remove" leaves unknown words out. "vector" gives them the vector of the word
-            UNK, or zeros if there is none.
+            `UNK`, or zeros if there is none.
 
     Raises:
         FileFormatError: The vectors cannot be read.
-        ValueError: A setting is none of the above.
+        ValueError: A setting has a value that is not among its choices.
+
+    Examples:
+        >>> from pathlib import Path
+        >>> _ = Path("vectors.txt").write_text("hot 3.0 4.0 0.0\\nsoup 0.0 0.5 2.0\\n")
+        >>> loader = dl4j_import.Sentences("vectors.txt", max_length=256, layout="sequence")
+        >>> features, mask = loader.arrays(["Hot soup!", "Cold soup."])
+        >>> features.shape, mask.tolist()
+        ((2, 3, 2), [[1.0, 1.0], [1.0, 0.0]])
     """
 
     _vectors_class = WordVectors

@@ -19,7 +19,27 @@ def carried_states(model: keras.Model) -> list[str]:
 
 
 class Stepper:
-    """Keeps the state between calls of a model that was loaded with `carry_state=True`."""
+    """Feeds a recurrent model piece by piece and keeps its state, as DL4J's `rnnTimeStep` does.
+
+    Args:
+        model: A model that was loaded with `carry_state=True`.
+
+    Attributes:
+        state: The arrays that the next call starts from, in the order of the model's state inputs.
+            It is None at the start and after `reset`, which stands for zeros.
+
+    Raises:
+        ValueError: The model has no state inputs.
+
+    Examples:
+        >>> import numpy as np
+        >>> builder = dl4j_import.GraphBuilder().add_inputs("x")
+        >>> builder = builder.append_layer("lstm", dl4j_import.node("LSTM", n_in=3, n_out=5))
+        >>> network = builder.set_outputs("lstm").build()
+        >>> step = dl4j_import.Stepper(dl4j_import.load(network, carry_state=True))
+        >>> step(np.ones((2, 3, 1))).shape  # two sequences, three features, one step
+        (2, 5, 1)
+    """
 
     def __init__(self, model: keras.Model) -> None:
         self.model = model
@@ -30,13 +50,23 @@ class Stepper:
         self.state: list[NDArray[Any]] | None = None
 
     def reset(self) -> None:
-        """Start new sequences, as `rnnClearPreviousState` does."""
+        """Forget the state and start new sequences, as DL4J's `rnnClearPreviousState` does."""
         self.state = None
 
     def __call__(self, *inputs: ArrayLike) -> Any:
-        """Run the next time steps. Each input keeps its time axis, also for a single step.
+        """Run the next time steps, and keep the state that they leave.
 
-        Several inputs, masks among them, are given as arguments or as one list.
+        Args:
+            *inputs: An array for each of the model's inputs and masks, but not for its states. They
+                may also come in one list. Each keeps its time axis, even for a single step.
+
+        Returns:
+            The model's output for these steps, or a list if it has several. The states are not
+            among them.
+
+        Raises:
+            ValueError: The number of arrays is wrong, or the batch size has changed without a
+                `reset`.
         """
         count = len(self.model.inputs) - len(self._states)
         if len(inputs) == 1 and isinstance(inputs[0], list | tuple):

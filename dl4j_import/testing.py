@@ -32,9 +32,22 @@ _KINDS = {name: kind for kind, names in _OPERATIONS.items() for name in names.sp
 
 
 def assert_fast_kernels_absent(model: keras.Model) -> None:
-    """Fail if any operation is a convolution, pooling, batch norm, LRN or LSTM kernel.
+    """Fail if a model uses a kernel for convolution, pooling, batch norm, LRN or LSTM.
 
-    With no GPU here, also fail for an LSTM that would take cuDNN's kernel on one.
+    LRN is local response normalization. On a machine without a GPU, this also fails for an LSTM
+    that would use cuDNN on one.
+
+    Args:
+        model: A functional Keras model, such as one loaded with `kernels="reference"`.
+
+    Raises:
+        AssertionError: The model uses such kernels. The message lists them.
+        RuntimeError: Keras does not run on TensorFlow.
+
+    Examples:
+        >>> from dl4j_import.testing import assert_fast_kernels_absent
+        >>> model = dl4j_import.load("samples/shapes/model.zip", kernels="reference")
+        >>> assert_fast_kernels_absent(model)
     """
     found = [
         f"{node.name} is a {node.op}"
@@ -50,11 +63,17 @@ def assert_fast_kernels_absent(model: keras.Model) -> None:
 def assert_fast_kernels_present(model: keras.Model, *, allow: Collection[str] = ()) -> None:
     """Fail if a convolution, pooling or LSTM layer runs without its accelerated kernel.
 
-    cuDNN's LSTM enters a graph only where there is a GPU; without one, the layer's settings
-    decide. Keras has no kernel for batch norm or LRN, so those are not asked for.
+    On a machine without a GPU, an LSTM passes if its settings would let it use cuDNN. Keras has no
+    kernel for batch norm or local response normalization, so those layers always pass.
 
     Args:
-        allow: The Keras names of layers that may do without.
+        model: A functional Keras model.
+        allow: The Keras names of layers that may do without a kernel.
+
+    Raises:
+        AssertionError: Some layers lack their kernels. The message lists them.
+        ValueError: `allow` has a name that is not a layer of the model.
+        RuntimeError: Keras does not run on TensorFlow.
     """
     allowed = {allow} if isinstance(allow, str) else set(allow)
     if unknown := allowed - {layer.name for layer in model.layers}:

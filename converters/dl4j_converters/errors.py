@@ -7,7 +7,18 @@ from contextlib import contextmanager
 
 
 class ModelError(Exception):
-    """A model was refused. The message gives the place, the cause and the way out."""
+    """The base of every refusal. Its message gives the place, the cause and the way out.
+
+    Args:
+        cause: The message. The file and the layer at fault are put in front of it.
+
+    Examples:
+        >>> try:
+        ...     dl4j_import.describe("missing.zip")
+        ... except dl4j_import.ModelError as error:
+        ...     print(error)  # doctest: +ELLIPSIS
+        missing.zip: cannot open it: ...
+    """
 
     def __init__(self, cause: str) -> None:
         super().__init__(cause)
@@ -18,27 +29,31 @@ class ModelError(Exception):
 
 
 class FileFormatError(ModelError):
-    """The file is damaged, or is not a DL4J model."""
+    """A `ModelError` for a file that is missing, damaged, too large or of the wrong kind."""
 
 
 class UnsupportedError(ModelError):
-    """The model uses a class or an option that cannot be reproduced."""
+    """A `ModelError` for a class or an option that cannot be reproduced."""
 
 
 class ShapeError(ModelError):
-    """Sizes disagree, or an input's shape must be given."""
+    """A `ModelError` for sizes that disagree, or for an input whose shape must be given."""
 
 
 class ExportError(ModelError):
-    """The output could not be written."""
+    """A `ModelError` for an output that could not be written, or that failed its check."""
 
 
 class JavaError(ModelError):
-    """The real DL4J could not be run."""
+    """A `ModelError` for a failure to run the real DL4J."""
 
 
 class ModelWarning(UserWarning):
-    """The model was converted, with something that its user should know."""
+    """The category of every warning from `dl4j_import`. It is a `UserWarning`.
+
+    The work was done, but there is something that you should know about the result. To make each
+    such warning an error, call `warnings.simplefilter("error", dl4j_import.ModelWarning)`.
+    """
 
 
 @contextmanager

@@ -37,10 +37,25 @@ def current() -> Limits:
 
 @contextmanager
 def limits(**changes: float) -> Iterator[None]:
-    """Change what a file may ask for, inside a `with` block and for this thread.
+    """Change how much a file may ask for, inside a `with` block and for this thread.
 
-    Takes `configuration_bytes`, `nesting`, `vertices`, `parameters`, `inflated_bytes` and
-    `inflation_ratio`. `math.inf` lifts a limit.
+    A file that exceeds a limit is refused with a `FileFormatError`, which names the limit. Raise a
+    limit only for a file that you trust.
+
+    Args:
+        **changes: The new values of any of `configuration_bytes`, `nesting`, `vertices`,
+            `parameters`, `inflated_bytes` and `inflation_ratio`. `math.inf` lifts a limit.
+
+    Returns:
+        A context manager, which restores the earlier limits at its end.
+
+    Raises:
+        TypeError: A name is not that of a limit.
+        ValueError: A value is not a positive number.
+
+    Examples:
+        >>> with dl4j_import.limits(parameters=5e9):
+        ...     report = dl4j_import.describe("samples/shapes/model.zip")
     """
     for name, value in changes.items():
         if name not in NAMES:

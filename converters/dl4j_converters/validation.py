@@ -30,7 +30,13 @@ _CATEGORICAL = ("LossMCXENT", "LossNegativeLogLikelihood", "LossSparseMCXENT")
 
 @dataclass(frozen=True)
 class Problem:
-    """`is_fatal` is False for what DL4J's builder rejects, although DL4J runs such a file."""
+    """One thing that `validate` found wrong with a configuration.
+
+    Attributes:
+        message: What is wrong, and where.
+        is_fatal: True if the network cannot run. False if DL4J's builder would reject it, although
+            DL4J runs such a file.
+    """
 
     message: str
     is_fatal: bool = True

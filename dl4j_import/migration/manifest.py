@@ -8,15 +8,50 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Literal, get_args
 
+from dl4j_converters.introspection import hides_private_fields
+
 Status = Literal["converted", "untrained", "refused", "mismatch"]
 STATUSES: tuple[Status, ...] = get_args(Status)
 GENERATOR = "dl4j-import migrate"
 Row = Mapping[str, Any]
 
 
+@hides_private_fields("graph", "fingerprint")
 @dataclass(frozen=True, kw_only=True)
 class MigratedModel:
-    """One model of a `Migration`. Paths start at the migrated folder, or at the output folder."""
+    """What became of one model in a `Migration`.
+
+    The paths of outputs start at the output folder, and all other paths at the migrated folder.
+
+    Attributes:
+        source: The model's path. `!/` leads into an archive, as in `app.apk!/assets/m.zip`.
+        source_format: "DL4J" or "BigDL".
+        status: "converted" if it was written with its trained parameters, "untrained" if with
+            random ones, "refused" if it could not be written in every format, and "mismatch" if a
+            written file gave other results than DL4J.
+        outputs: The paths that were written.
+        output_hashes: The SHA-256 of each output, by its path.
+        next_step: What to do next about this model, in words.
+        errors: The messages that say what went wrong.
+        warnings: The warnings about finding and converting it.
+        files: The files that were read, each as a dict of its `role`, `path` and `sha256`.
+        copies: The other paths at which the same model was found.
+        nearby: Files near the model that may belong to it, such as labels, each as a dict of its
+            `role` and `path`.
+        corrections: What the corrections file states about this model.
+        release: The release that the model was read as, or None.
+        release_found: How that release was chosen, in words, or None.
+        kind: The kind of network, as in a `Report`, or None if the model could not be read.
+        dtype: The type of its numbers, such as "float32", or None.
+        parameter_count: The number of its parameters, or None.
+        model_inputs: Its inputs, each as a dict of `name`, `shape` and `axes`.
+        model_outputs: Its outputs, in the same form.
+        comparisons: A dict for each output that was compared with DL4J, with the keys `output`,
+            `reference`, `ok`, `largest_error`, `tolerance`, `first_difference`, `notes` and
+            `versions`.
+        not_compared: Why it was not compared with DL4J, or None if it was.
+        reused: Whether an earlier run's outputs were still current, and were kept.
+    """
 
     source: str
     source_format: str = ""
@@ -46,29 +81,44 @@ class MigratedModel:
 
     @property
     def largest_error(self) -> float | None:
-        """Against DL4J; None if nothing was compared, and infinite where a shape differs."""
+        """The largest error against DL4J.
+
+        It is None if nothing was compared, and infinite where a shape differs.
+        """
         errors = [row["largest_error"] for row in self.comparisons]
         return max((float("inf") if each is None else each for each in errors), default=None)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Migration:
-    """The result of `migrate`; true unless a model was refused or differs from DL4J."""
+    """The result of `migrate`. In an `if`, it counts as its `ok`.
+
+    Attributes:
+        folder: The name of the migrated folder.
+        formats: The formats that were asked for.
+        version: The version of dl4j-import that ran.
+        written: When it ran, as text in UTC.
+        complete: False in the manifest of a run that was stopped.
+        dl4j: Whether a comparison with the real DL4J was asked for.
+        models: A `MigratedModel` for each model.
+        notes: Remarks on the whole run, such as which models the corrections left out.
+        leftovers: The SHA-256, by path, of each file from an earlier run that is no longer the
+            output of any model.
+    """
 
     folder: str
     formats: Sequence[str]
     version: str
     written: str
     complete: bool
-    # Whether a comparison with DL4J was asked for.
     dl4j: bool = False
     models: Sequence[MigratedModel]
     notes: Sequence[str] = ()
-    # By path, the hash of each earlier output that no model has now.
     leftovers: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def ok(self) -> bool:
+        """True unless a model was refused or gave other results than DL4J."""
         return all(model.status in ("converted", "untrained") for model in self.models)
 
     def __bool__(self) -> bool:
@@ -76,6 +126,7 @@ class Migration:
 
     @property
     def summary(self) -> str:
+        """A few sentences that count the models by status, and those compared with DL4J."""
         if not (total := len(self.models)):
             return "No models were found."
         counts = Counter(model.status for model in self.models)
@@ -88,7 +139,11 @@ class Migration:
         ) + f" {missed} could NOT be compared, although that was asked for." * bool(missed)
 
     def to_dict(self) -> dict[str, Any]:
-        """As manifest.json holds it."""
+        """Give the result as plain data.
+
+        Returns:
+            A dict with the keys of `manifest.json`.
+        """
         return {"generator": GENERATOR, "ok": self.ok, **asdict(self)}
 
 

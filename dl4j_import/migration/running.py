@@ -35,18 +35,43 @@ def migrate(
     plugins: Iterable[str | os.PathLike[str]] = (),
     on_model: Callable[[MigratedModel, int, int], None] | None = None,
 ) -> Migration:
-    """Convert every model in `folder`, and write manifest.json and report.html beside the results.
+    """Convert every model in a folder, and write a report on what became of each.
 
-    A model that fails gets a status and raises nothing. The work is done in another process, which
-    knows only the classes that plugins register.
+    A model that fails raises nothing: its status and errors are in the result. A second run keeps
+    the outputs that are still current.
 
     Args:
-        formats: Any of "saved_model", "keras", "onnx", "tflite", "h5" and "py".
-        dl4j: Compares each written file with the real DL4J of its release; needs Java and Maven.
-        corrections: A TOML file of corrections. Without it, dl4j-import.toml in `folder` is read,
-            but the plugins that it names are not run.
-        plugins: Python files to run first, for every model.
-        on_model: Called with each finished model, its number and the number of models.
+        folder: The folder to search, such as the root of a repository.
+        output: The folder that gets the converted models, `manifest.json` and `report.html`. It may
+            lie inside `folder`.
+        formats: One or several of "saved_model", "keras", "onnx", "tflite", "h5" and "py".
+        dl4j: Compares each written file with the real DL4J of the model's release. This needs a JDK
+            and Maven.
+        corrections: A TOML file that states what the models' files leave open, such as an input's
+            shape. By default `dl4j-import.toml` in `folder` is read, but the plugins that it names
+            are not run.
+        plugins: Python files that `register` your own classes, for every model. The models are
+            converted in another process, which does not know the classes that your program has
+            registered.
+        on_model: A function to call after each model. It gets the `MigratedModel`, its number from
+            1, and the number of models.
+
+    Returns:
+        A `Migration`, which is false if any model was refused or differs from DL4J.
+
+    Raises:
+        FileFormatError: `folder` is not a folder, a plugin is not a file, or the corrections have a
+            mistake.
+        ExportError: `output` is or holds `folder` or cannot be written, or a format is unknown or
+            needs a package that is missing.
+        JavaError: `dl4j` is True, and there is no JDK.
+        TypeError: `dl4j` is not True or False.
+
+    Examples:
+        >>> migration = dl4j_import.migrate("samples/shapes", "migrated", formats="keras")
+        >>> for model in migration.models:
+        ...     print(model.source, model.status, *model.outputs)
+        model.zip converted model.keras
     """
     root = Path(folder)
     if not root.is_dir():

@@ -36,20 +36,33 @@ _NO_NORMALIZER = (
 
 
 class Pipeline:
-    """A loader, a normalizer, a model with one input, and labels, joined as they were in Java.
+    """Takes images, sentences or CSV rows to labelled answers, as the Java program did.
+
+    It joins a loader, the normalizer, a model with one input, and the labels.
 
     Args:
-        source: The model, as `load` takes it.
-        loader: An `Images`, `Sentences` or `Table`; the model fills in what it leaves open.
-            Without one, image files are read as images and other files as tables.
-        labels: The classes in the order of the scores: a list, a text file with one on each
-            line, or a folder of class folders.
-        **load_options: Those of `load`, with two other defaults: the file's normalizer is built
-            in, and a model that reads sentences takes a mask. `data_format` and `swap_red_blue`
-            change the arrays that `model` takes, and the pipeline arranges them to suit.
+        source: The model, as for `load`.
+        loader: An `Images`, `Sentences` or `Table`. Sizes and layouts that it leaves out are taken
+            from the model. Without a loader, image files are read as images and other files as
+            tables.
+        labels: The class names in the order of the scores. Give a list, a text file with one name
+            on each line, or a folder that has a folder for each class.
+        **load_options: The options of `load`, except `carry_state`. Two defaults differ: the file's
+            normalizer is built in, and a model that reads sentences takes a mask. `data_format` and
+            `swap_red_blue` change the arrays that `model` takes, but not the scores.
 
     Raises:
-        ModelError: The model is refused, or the loader or the labels do not fit it.
+        ModelError: The model is refused or has several inputs, or the loader or the labels do not
+            fit it.
+
+    Examples:
+        >>> pipeline = dl4j_import.Pipeline(
+        ...     "samples/shapes/model.zip",
+        ...     labels="samples/shapes/classes.txt",
+        ...     normalize=dl4j_import.Normalizer.image_scaler(),
+        ... )
+        >>> [result.label for result in pipeline.predict("samples/shapes/pictures/cross")]
+        ['cross', 'cross', 'cross']
     """
 
     def __init__(
@@ -92,56 +105,96 @@ class Pipeline:
 
     @property
     def loader(self) -> AnyLoader | None:
-        """The loader, fitted to the model. None if only the inputs can tell which one it is."""
+        """The loader, with the sizes from the model. None if it is chosen for each file."""
         return self._loader
 
     @property
     def labels(self) -> tuple[str, ...] | None:
-        """The classes, in the order of the scores."""
+        """The class names in the order of the scores, or None if none were given."""
         return self._labels
 
     def predict(
         self, items: Any, *, batch_size: int = 32, on_error: OnError | None = None
     ) -> list[Prediction]:
-        """One `Prediction` for each image, sentence or row, in order.
+        """Run the model on images, sentences or the rows of tables.
 
         Args:
-            items: One or many files or folders. With `Sentences`, a `str` is a sentence, and a
-                `Path` is a text file with a sentence on each line.
-            batch_size: How many are read and run at a time. No result depends on it.
-            on_error: Is called with the `ModelError` of an item that cannot be read or does not
-                fit the model, and that item is left out. Without it, the error is raised.
+            items: A file or a folder, or several. With a `Sentences` loader, a `str` is a sentence,
+                and a `Path` is a text file with a sentence on each line.
+            batch_size: How many are read and run at a time.
+            on_error: A function to call with the `ModelError` of an item that cannot be read or
+                does not fit the model. That item is then left out. By default the error is raised.
+
+        Returns:
+            A list with one `Prediction` for each image, sentence or row, in order.
+
+        Raises:
+            ModelError: An item cannot be read or does not fit the model.
+            ValueError: `batch_size` is less than 1.
         """
         return list(self.stream(items, batch_size=batch_size, on_error=on_error))
 
     def stream(
         self, items: Any, *, batch_size: int = 32, on_error: OnError | None = None
     ) -> Iterator[Prediction]:
-        """As `predict`, but gives each batch's results before it reads the next."""
+        """Do what `predict` does, but give each batch's results before reading the next.
+
+        Args:
+            items: The files, folders or sentences, as for `predict`.
+            batch_size: How many are read and run at a time.
+            on_error: A function to call with the error of a bad item, as for `predict`.
+
+        Returns:
+            An iterator with one `Prediction` for each image, sentence or row, in order.
+
+        Raises:
+            ModelError: The iterator reaches an item that cannot be read or does not fit the model.
+            ValueError: `batch_size` is less than 1.
+        """
         _require_positive(batch_size)
         return predictions(self._feed, self.labels, self._reader.items(items), batch_size, on_error)
 
     def batches(
         self, data: Any, *, batch_size: int = 32, shuffle: bool = True, seed: int | None = None
     ) -> Iterable[tuple[Any, ...]]:
-        """The arguments of `model.train_on_batch` as NumPy arrays, one epoch for each iteration.
+        """Read labelled data into NumPy batches, for `model.train_on_batch`.
 
         Args:
-            data: A folder of class folders, pairs of an image file or a sentence and its label,
-                or a CSV file whose label columns the `Table` names.
-            batch_size: The last batch may be smaller.
+            data: A folder that has a folder for each class, pairs of an image file or a sentence
+                and its label, or a CSV file whose label columns the `Table` names.
+            batch_size: The number of examples in a batch. The last batch may be smaller.
             shuffle: Takes the examples in a new random order in each epoch.
             seed: Makes those orders repeatable.
 
+        Returns:
+            An iterable of tuples, each with the arguments of one `train_on_batch` call. Each loop
+            over it is one epoch.
+
         Raises:
-            ModelError: The data cannot be read, or its classes are not the model's.
+            ModelError: The data cannot be read, its classes are not the model's, or the model has
+                several outputs.
+            ValueError: `batch_size` is less than 1, or the `Table` names no label columns.
         """
         return self._batches(data, batch_size, shuffle, seed)
 
     def dataset(
         self, data: Any, *, batch_size: int = 32, shuffle: bool = True, seed: int | None = None
     ) -> tf.data.Dataset:
-        """`batches`, as a `tf.data.Dataset` for `model.fit` and `model.evaluate`."""
+        """Read labelled data into a dataset, for `model.fit` and `model.evaluate`.
+
+        Args:
+            data: The examples and their labels, as for `batches`.
+            batch_size: The number of examples in a batch. The last batch may be smaller.
+            shuffle: Takes the examples in a new random order in each epoch.
+            seed: Makes those orders repeatable.
+
+        Returns:
+            A `tf.data.Dataset` of the batches that `batches` gives.
+
+        Raises:
+            ModelError: As for `batches`.
+            ValueError: As for `batches`.
+        """
         return self._batches(data, batch_size, shuffle, seed).as_dataset()
 
     def _batches(self, data: Any, size: int, shuffle: bool, seed: int | None) -> training.Batches:

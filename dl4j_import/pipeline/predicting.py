@@ -20,14 +20,14 @@ OnError = Callable[[ModelError], object]
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
-    """The model's answer for one image, sentence or row.
+    """A pipeline's answer for one image, sentence or row.
 
     Attributes:
         input: The image's path, the sentence, or a table's path and row number as `file:row`.
-        scores: The model's first output, without the batch axis.
-        label: The label of the highest score. It is None without labels, if `scores` is not
-            a row of classes, or if a score is NaN.
-        outputs: Every output, by name.
+        scores: The model's first output, as an array without the batch axis.
+        label: The label of the highest score. It is None if the pipeline has no labels, if `scores`
+            is not one score for each class, or if a score is NaN.
+        outputs: Every output of the model, by name.
     """
 
     input: str
@@ -36,7 +36,12 @@ class Prediction:
     outputs: Mapping[str, np.ndarray]
 
     def to_dict(self) -> dict[str, Any]:
-        """As `predict --json` prints it. `outputs` is there only if the model has several."""
+        """Give the answer as plain data, as `dl4j-import predict --json` prints it.
+
+        Returns:
+            A dict of `input`, `scores` and `label`, with `outputs` too if the model has several. A
+            score that is NaN or infinite becomes None.
+        """
         tree = {"input": self.input, "scores": _listed(self.scores), "label": self.label}
         if len(self.outputs) > 1:
             tree["outputs"] = {name: _listed(array) for name, array in self.outputs.items()}

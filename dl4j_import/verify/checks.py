@@ -70,28 +70,63 @@ def verify(
     pretrained_embeddings: Reading | None = None,
     channels_first: bool = False,
 ) -> Verification:
-    """Compare the converted model with `expected`, with the real DL4J, or with itself.
+    """Run the converted model, and compare its results with a reference.
 
-    A Keras model or a .keras file is compared with the real DL4J, which runs the zip that `save`
-    makes of it, or the zip `exported`. `inputs` are then in Keras's axis order.
+    Choose one reference: outputs that you recorded (`expected`), the real DL4J (`dl4j` or
+    `classpath`), or the model's own reference kernels (`compare_kernels`). A mismatch raises
+    nothing, so test the result.
 
     Args:
-        inputs, expected, masks: Arrays in DL4J's axis order, or .npy, .npz or ND4J files: one,
-            a list in the model's order, or a dict by name. Without `expected`, inputs that are
-            left out are drawn from `seed`, as are masks for `masks=True`.
-        dl4j: The release to fetch with Maven and run. The file is read as that release would.
-        classpath: Your own jars, instead.
-        compare_kernels: Compare the fast kernels with the reference kernels, on this machine.
-        tolerance: The largest error allowed, relative to the largest expected value.
-        normalize: As for `load`. The inputs are then raw data, which the real DL4J puts through
-            its own normalizer.
-        exported: A SavedModel, or an ONNX, LiteRT or Keras file, to run in the model's place.
+        source: A DL4J or BigDL model, as for `load`. It may also be a Keras model or a `.keras`
+            file. The real DL4J then runs the zip that `save` makes of it, and `inputs` are in
+            Keras's axis order.
+        inputs: The input arrays in the source's axis order, in memory or as `.npy`, `.npz` or ND4J
+            files. Give one, a list in the model's order, or a dict by name. They are required with
+            `expected`, and are otherwise random by default.
+        expected: The outputs that were recorded for `inputs`, in the same forms.
+        masks: The masks of the inputs, in the same forms. True draws random ones.
+        dl4j: The DL4J release to fetch and run, such as "1.0.0-M2.1". This needs a JDK and Maven.
+            The file is read as that release reads it.
+        classpath: Your own DL4J jars to run instead, as a class path or a list of paths.
+        compare_kernels: Compares the fast kernels with the reference kernels, on this machine.
+        weights: The parameter file of a model that is kept as two files.
+        input_shapes: The shapes of the inputs, as for `load`.
+        normalize: The normalizer to build in, as for `load`. The inputs are then raw data, which
+            the real DL4J puts through its own normalizer.
+        dl4j_version: The DL4J release that wrote the file, as for `load`.
+        kernels: Which kernels to check, "fast" or "reference", as for `load`.
+        tolerance: The largest error that passes. An array's error is its largest difference,
+            divided by its largest expected magnitude. The default is 1e-5 for float32, 1e-10 for
+            float64 and 1e-2 for float16. Exports and training have wider defaults.
+        seed: The seed of the random inputs, masks and labels.
+        exported: A SavedModel, or an ONNX, LiteRT or Keras file, to run in the converted model's
+            place. If `source` is a Keras model, it is the zip for DL4J to run.
         train: The number of training steps to take on the inputs, in Keras and in the real DL4J.
-        labels, label_masks: Those of the training steps. Labels that are left out are drawn.
-        helpers: False skips the real DL4J's second run, with its default helpers on.
-        channels_first: For a Keras model, as for `save`.
+            Every parameter is compared after each step.
+        labels: The targets of those steps, in the same forms as `inputs`. By default they are
+            random.
+        label_masks: The masks of those targets.
+        helpers: Runs the real DL4J a second time with its accelerated code, which it calls helpers,
+            and compares its two runs.
+        pretrained_embeddings: How to read a table of pretrained vectors, as for `load`.
+        channels_first: The option of `save`, if `source` is a Keras model.
 
-    The other arguments are those of `load`.
+    Returns:
+        A `Verification`, which is true if everything agrees.
+
+    Raises:
+        JavaError: The real DL4J could not be run.
+        ModelError: The model is refused, or the arrays cannot be read or do not fit it.
+        ValueError: There is not exactly one reference, or the options do not go together.
+
+    Examples:
+        >>> result = dl4j_import.verify(
+        ...     "samples/shapes/model.zip",
+        ...     inputs="samples/shapes/images.npy",
+        ...     expected="samples/shapes/dl4j_output.npy",
+        ... )
+        >>> result.ok, result.largest_error < 1e-5
+        (True, True)
     """
     runs_dl4j = dl4j is not None or classpath is not None
     if [expected is not None, runs_dl4j, bool(compare_kernels)].count(True) != 1:

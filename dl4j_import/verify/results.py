@@ -62,23 +62,40 @@ def earliest(rows: Sequence[Drift]) -> Drift | None:
 
 @dataclass(frozen=True)
 class Verification:
-    """The result of `verify`; true if everything agrees."""
+    """The result of `verify`. In an `if`, it counts as its `ok`.
+
+    The objects inside it have the keys of `dl4j-import verify --json` as attributes.
+
+    Attributes:
+        reference: What the model was compared with, in words.
+        tolerance: The largest error that passes.
+        outputs: A row for each output, with its `name`, `shape`, `expected_shape`, `error` and
+            `ok`. The error is the largest difference, divided by the largest expected magnitude.
+        layers: The same rows for the layers that were compared.
+        notes: What else you should know about this comparison.
+        helpers: The same rows for DL4J with its accelerated helpers, compared with DL4J without
+            them.
+        training: The comparison of the training steps, or None if there were none. Its `parameters`
+            has a row for each parameter, and its `first_drift` is the first that differs, or None.
+        compared: A dict that records what was compared: the `files` with their hashes, and the
+            `versions`, `platform`, `read_as`, `normalized` and `seed`.
+    """
 
     reference: str
     tolerance: float
     outputs: tuple[Comparison, ...]
     layers: tuple[Comparison, ...] = ()
     notes: tuple[str, ...] = ()
-    # DL4J with its helpers on, against DL4J with them off.
     helpers: tuple[Comparison, ...] = ()
     training: Training | None = None
     compared: Mapping[str, Any] = field(default_factory=dict, compare=False)
 
     @property
     def first_difference(self) -> str | None:
-        """The first layer that differs, in DL4J's order, or else the first output or parameter.
+        """The name of the first thing that differs, or None if everything agrees.
 
-        Last come those that DL4J's helpers change.
+        Layers come first, in DL4J's order, then outputs, then trained parameters. Last come the
+        differences that DL4J's helpers cause.
         """
         return self._own_difference or self._helper_difference
 
@@ -93,17 +110,24 @@ class Verification:
 
     @property
     def ok(self) -> bool:
+        """Whether everything that was compared agrees."""
         return self.first_difference is None
 
     @property
     def largest_error(self) -> float:
+        """The largest error among `outputs` and `layers`."""
         return max(each.error for each in (*self.layers, *self.outputs))
 
     def __bool__(self) -> bool:
         return self.ok
 
     def to_dict(self) -> dict[str, Any]:
-        """As `verify --json` prints it; an infinite error is None."""
+        """Give the result as plain data, as `dl4j-import verify --json` prints it.
+
+        Returns:
+            A dict of the attributes, with `ok` and `first_difference`. An infinite error becomes
+            None.
+        """
         fields = asdict(self)
         training = fields["training"] or {"parameters": (), "helpers": ()}
         rows = (*fields["outputs"], *fields["layers"], *fields["helpers"])

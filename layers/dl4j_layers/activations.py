@@ -98,7 +98,21 @@ _FORMULAS: dict[str, Callable[..., Tensor]] = {
 
 @registered
 class Formula(KeepsShape):
-    """Applies one of DL4J's or BigDL's activation formulas, chosen by name, with its constants."""
+    """Applies one of DL4J's or BigDL's activation functions. The output has the input's shape.
+
+    Args:
+        formula: The function's name. These take no constants: "abs", "cube", "double_hard_sigmoid",
+            "erf", "exp", "gelu", "hard_sigmoid", "log", "precise_gelu", "rational_tanh",
+            "rectified_tanh", "sign", "sin", "squash" and "step". These take the constants in
+            brackets: "above" (`theta`), "clip" (`low`, `high`), "constant" (`value`), "elu"
+            (`alpha`), "floor" (`floor`), "power" (`exponent`), "relu" (optionally `slope`,
+            `threshold`, `most`), "shrink_hard" and "shrink_softly" (`limit`), "softplus_beta"
+            (`beta`), "threshold" (`theta`, `value`) and "thresholded_relu" (`theta`).
+        constants: The function's constants, by name.
+
+    Raises:
+        ValueError: No formula has this name.
+    """
 
     def __init__(
         self, formula: str, constants: Mapping[str, float | None] | None = None, **kwargs: Any

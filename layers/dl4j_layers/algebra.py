@@ -12,7 +12,12 @@ from dl4j_layers._base import Layer, Shape, Tensor, registered
 
 @registered
 class Constant(Layer):
-    """Gives its one weight, whatever its input. A first size of 1 broadcasts over a batch."""
+    """Returns its one weight, whatever its input is.
+
+    Args:
+        shape: The shape of the weight and of the output, with the batch axis. A first size of 1
+            broadcasts over a batch.
+    """
 
     def __init__(self, shape: Sequence[int], **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -30,7 +35,11 @@ class Constant(Layer):
 
 @registered
 class Expand(Layer):
-    """Repeats axes of size 1 until each example has `shape`."""
+    """Repeats the axes of size 1 in each example, and returns `[batch, *shape]`.
+
+    Args:
+        shape: The shape that each example gets.
+    """
 
     def __init__(self, shape: Sequence[int], **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -45,7 +54,11 @@ class Expand(Layer):
 
 @registered
 class MatMul(Layer):
-    """Multiplies the matrices in the last two axes of two inputs."""
+    """Multiplies the matrices in the last two axes of two inputs.
+
+    It takes a list of `[batch, ..., m, k]` and `[batch, ..., k, n]`, and returns
+    `[batch, ..., m, n]`.
+    """
 
     def call(self, inputs: Sequence[Tensor]) -> Tensor:
         left, right = inputs

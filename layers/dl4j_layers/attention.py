@@ -47,7 +47,17 @@ class _Heads(Layer):
 
 @registered
 class Attention(_Heads):
-    """Takes [queries, keys, values], and optionally the keys' mask."""
+    """Scaled dot-product attention as DL4J computes it, with no biases.
+
+    It takes the list `[queries, keys, values]`, each of shape `[batch, time, features]`. The keys'
+    mask may follow as a fourth entry. It returns `[batch, query time, units]`.
+
+    Args:
+        units: The number of output features.
+        num_heads: The number of heads. With 0 nothing is projected, the layer has no weights, and
+            the output has the features of the values.
+        head_size: The number of features in each head.
+    """
 
     def build(self, input_shape: Sequence[Shape]) -> None:
         self._add_projections(*(shape[-1] for shape in input_shape[:3]))
@@ -63,7 +73,13 @@ class Attention(_Heads):
 
 @registered
 class LearnedQueries(Layer):
-    """The same `count` trained queries for every example."""
+    """Gives the same trained queries for every example, for an `Attention` layer.
+
+    It takes `[batch, time, features]`, and returns `[batch, count, features]`.
+
+    Args:
+        count: The number of queries.
+    """
 
     def __init__(self, count: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -81,7 +97,18 @@ class LearnedQueries(Layer):
 
 @registered
 class RecurrentAttention(_Heads):
-    """A recurrent layer whose last output queries the whole input. Takes `x`, or `[x, mask]`."""
+    """A recurrent layer in which each step attends to the whole input.
+
+    The query is the output of the step before. It takes `x` of shape `[batch, time, features]`, or
+    the list `[x, mask]`, and returns `[batch, time, units]`.
+
+    Args:
+        units: The number of output features.
+        num_heads: The number of heads. With 0, the attention projects nothing.
+        head_size: The number of features in each head.
+        activation: The name of a Keras activation, or a layer.
+        use_bias: Adds a bias before the activation.
+    """
 
     def __init__(
         self,

@@ -14,7 +14,11 @@ from dl4j_layers.slicing import Margins, pad_spatial, padded_shape, split_blocks
 
 @registered
 class FoldTime(Layer):
-    """[N, T, features] to [T * N, features], where step t of example n is row t * N + n."""
+    """Makes a row of each time step, as DL4J does before a dense layer.
+
+    It takes `[batch, time, features]`, and returns `[time * batch, features]`. Step `t` of example
+    `n` is row `t * batch + n`.
+    """
 
     def call(self, inputs: Tensor) -> Tensor:
         return ops.reshape(ops.transpose(inputs, (1, 0, 2)), (-1, ops.shape(inputs)[-1]))
@@ -22,9 +26,14 @@ class FoldTime(Layer):
 
 @registered
 class UnfoldTime(Layer):
-    """Undoes FoldTime. Takes [rows, like], where `like` has the batch size to restore.
+    """Makes sequences of rows again, which undoes `FoldTime`.
 
-    Without `time_major`, step t of example n is read from row n * T + t instead.
+    It takes the list `[rows, like]`, where `rows` is `[time * batch, features]` and `like` is any
+    tensor with the batch size to restore. It returns `[batch, time, features]`.
+
+    Args:
+        time_major: Reads step `t` of example `n` from row `t * batch + n`. With False, it is read
+            from row `n * time + t`.
     """
 
     def __init__(self, time_major: bool = True, **kwargs: Any) -> None:
@@ -44,7 +53,14 @@ class UnfoldTime(Layer):
 
 @registered
 class Stack(Layer):
-    """Joins sequences on the batch axis, padding the shorter ones with zeros on `time_axis`."""
+    """Joins batches of sequences into one batch, and pads the shorter ones with zeros at the end.
+
+    It takes a list of tensors with three axes. The output has the sum of their batch sizes, and the
+    longest of their lengths.
+
+    Args:
+        time_axis: The axis of the time steps.
+    """
 
     def __init__(self, time_axis: int = 1, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -71,7 +87,12 @@ class Stack(Layer):
 
 @registered
 class Unstack(Layer):
-    """Takes part `index` of `count` equal parts of the batch."""
+    """Cuts the batch into equal parts, and returns one of them. The other axes stay the same.
+
+    Args:
+        index: Which part to return, from 0.
+        count: The number of parts.
+    """
 
     def __init__(self, index: int, count: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -87,7 +108,12 @@ class Unstack(Layer):
 
 @registered
 class ReshapeBatch(Layer):
-    """Reshapes the whole batch to `shape`, in row-major ("C") or column-major ("F") order."""
+    """Reshapes the whole batch, so that values can move between examples.
+
+    Args:
+        shape: The output's shape, with the batch axis. One size may be -1.
+        order: "C" reads and writes the values in row-major order, and "F" in column-major order.
+    """
 
     def __init__(self, shape: Sequence[int], order: str = "C", **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -104,7 +130,15 @@ class ReshapeBatch(Layer):
 
 @registered
 class SpaceToBatch(Layer):
-    """Pads an image, then moves each position within a block to the batch, as TensorFlow does."""
+    """Pads images, and moves each position within a block to the batch, as TensorFlow does.
+
+    It takes `[batch, height, width, channels]`. The output's batch is multiplied by the cells of a
+    block, and its padded height and width are divided by the block's.
+
+    Args:
+        blocks: The height and width of a block.
+        margins: The zeros to add, as `(before, after)` for the height and for the width.
+    """
 
     def __init__(self, blocks: Sequence[int], margins: Margins, **kwargs: Any) -> None:
         super().__init__(**kwargs)

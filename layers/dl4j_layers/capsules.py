@@ -12,9 +12,16 @@ from dl4j_layers.activations import squash
 
 @registered
 class Capsules(Layer):
-    """[N, input capsules, input dimensions] to [N, capsules, dimensions].
+    """A layer of capsules with dynamic routing.
 
-    With no `routings`, every vote has the weight 1.
+    It takes `[batch, input capsules, input dimensions]`, and returns
+    `[batch, capsules, dimensions]`.
+
+    Args:
+        capsules: The number of output capsules.
+        dimensions: The length of each output capsule.
+        routings: The number of rounds of routing. With 0, every vote has the weight 1.
+        use_bias: Adds a bias to the sum of the votes.
     """
 
     def __init__(

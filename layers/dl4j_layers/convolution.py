@@ -15,9 +15,19 @@ from dl4j_layers.pooling import window_cells
 
 @registered
 class DilatedConvTranspose(Layer):
-    """An unpadded transposed convolution whose kernel is spread out with zeros.
+    """A transposed convolution without padding that allows both strides and dilation.
 
-    TensorFlow's own dilation needs oneDNN, float32 and a stride of 1.
+    It spreads its kernel out with zeros, since TensorFlow's own dilation needs oneDNN, float32 and
+    a stride of 1. It takes `[batch, *sizes, channels]`, and returns `[batch, *new sizes, filters]`.
+    A size `n` becomes `n * stride + max(span - stride, 0)`, where `span` is the size of the dilated
+    kernel.
+
+    Args:
+        filters: The number of output channels.
+        kernel_size: The kernel's size on each time or space axis.
+        strides: The stride on each of those axes.
+        dilation_rate: The distance between the kernel's cells on each of those axes.
+        use_bias: Adds a bias for each filter.
     """
 
     def __init__(
@@ -62,10 +72,19 @@ class DilatedConvTranspose(Layer):
 
 @registered
 class LocallyConnected(Layer):
-    """An unpadded convolution with a kernel of its own at each of `output_size` positions.
+    """A convolution without padding that has a kernel of its own at each position.
 
-    The kernel is [positions, channels * kernel cells, filters]. With `patches_by_column`, as from
-    DL4J 1.0.0-M1, patches are taken in column-major order and written in row-major order.
+    It takes `[batch, *sizes, channels]`, and returns `[batch, *output_size, filters]`. Its kernel
+    has the shape `[positions, channels * kernel cells, filters]`.
+
+    Args:
+        filters: The number of output channels.
+        kernel_size: The kernel's size on each time or space axis.
+        strides: The stride on each of those axes.
+        output_size: The number of positions on each of those axes.
+        use_bias: Adds a bias for each filter, which all positions share.
+        patches_by_column: Reads an image's patches column by column, but writes their results row
+            by row, as DL4J does from 1.0.0-M1 on.
     """
 
     def __init__(

@@ -13,9 +13,14 @@ from dl4j_layers._base import KeepsShape, Tensor, registered
 
 @registered
 class YoloActivation(KeepsShape):
-    """Turns each anchor's channels into x, y, width, height, confidence and class probabilities.
+    """Turns the channels of each anchor box into a detection, as DL4J's Yolo2OutputLayer does.
 
-    `priors` holds each anchor's width and height. x and y are relative to their grid cell.
+    It takes and returns `[batch, height, width, anchors * (5 + classes)]`. For each anchor, the
+    output has x, y, width, height, confidence and the class probabilities. x and y are relative to
+    their grid cell.
+
+    Args:
+        priors: The width and height of each anchor box.
     """
 
     def __init__(self, priors: Sequence[Sequence[float]], **kwargs: Any) -> None:

@@ -13,9 +13,16 @@ from dl4j_layers._base import KeepsShape, Shape, Tensor, registered, safe_root
 
 @registered
 class Affine(KeepsShape):
-    """`(x - center) * scale + offset` with constants that are numbers, or lists along `axis`.
+    """Computes `(x - center) * scale + offset`. The output has the input's shape.
 
-    Keras's Rescaling and Normalization round their constants to float32.
+    The constants keep their precision in a float64 model, whereas Keras's Rescaling and
+    Normalization round theirs to float32.
+
+    Args:
+        center: A number, or a list with a number for each position on `axis`.
+        scale: A number, or such a list.
+        offset: A number, or such a list.
+        axis: The axis along which the lists lie.
     """
 
     def __init__(
@@ -41,7 +48,12 @@ class Affine(KeepsShape):
 
 @registered
 class ScaleShift(KeepsShape):
-    """Multiplies by and adds one trained number per feature."""
+    """Scales and shifts each feature on the last axis. The output has the input's shape.
+
+    Args:
+        use_scale: Multiplies each feature by a trained number.
+        use_bias: Then adds a trained number to each feature.
+    """
 
     def __init__(self, use_scale: bool = True, use_bias: bool = True, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -66,7 +78,10 @@ def standardize(x: Tensor) -> Tensor:
 
 @registered
 class Standardize(KeepsShape):
-    """Layer normalization with no epsilon and no parameters; a constant row gives zeros."""
+    """Gives the last axis mean 0 and deviation 1. The output has the input's shape.
+
+    This is layer normalization with no epsilon and no weights. A constant row gives zeros.
+    """
 
     def call(self, inputs: Tensor) -> Tensor:
         return standardize(inputs)
@@ -74,7 +89,12 @@ class Standardize(KeepsShape):
 
 @registered
 class L2Normalize(KeepsShape):
-    """`x / max(norm, epsilon)`, with the norm over `axes`."""
+    """Computes `x / max(norm, epsilon)` with the L2 norm. The output has the input's shape.
+
+    Args:
+        axes: The axes over which the norm is taken. The batch is axis 0.
+        epsilon: The smallest divisor.
+    """
 
     def __init__(self, axes: Sequence[int], epsilon: float = 1e-8, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -87,7 +107,16 @@ class L2Normalize(KeepsShape):
 
 @registered
 class LocalResponseNorm(KeepsShape):
-    """`x * (bias + alpha * S) ** -beta`; S sums the squares within `radius` channels."""
+    """Computes `x * (bias + alpha * S) ** -beta`. The output has the input's shape.
+
+    `S` is the sum of the squares of a channel and its neighbours on the last axis.
+
+    Args:
+        radius: How many neighbours count on each side.
+        bias: The constant that DL4J calls `k`.
+        alpha: The factor of the sum.
+        beta: The exponent.
+    """
 
     def __init__(self, radius: int, bias: float, alpha: float, beta: float, **kwargs: Any) -> None:
         super().__init__(**kwargs)

@@ -33,10 +33,21 @@ def window_cells(
 
 @registered
 class WindowPooling(Layer):
-    """Pools in any number of dimensions, with dilation and any padding.
+    """Pools over windows in any number of dimensions, with dilation and any padding.
 
-    `kind` is "max", "mean" (over real cells), "padded_mean" (over the whole kernel) or "pnorm".
-    `padding` is "same", or (before, after) for each axis.
+    It takes `[batch, *sizes, channels]`, and returns `[batch, *window positions, channels]`.
+
+    Args:
+        kind: "max", "mean", "padded_mean" or "pnorm". "mean" leaves the padding out, and
+            "padded_mean" counts it as zeros.
+        pool_size: The window's size on each time or space axis.
+        strides: The stride on each of those axes.
+        dilation_rate: The distance between the window's cells on each of those axes.
+        padding: "same", or `(before, after)` for each of those axes.
+        pnorm: The exponent of the norm, for "pnorm".
+
+    Raises:
+        ValueError: `kind` is not among its choices.
     """
 
     def __init__(
@@ -86,7 +97,18 @@ class WindowPooling(Layer):
 
 @registered
 class Reduce(Layer):
-    """The "max", "mean", "sum" or "pnorm" over `axes`. Takes `x`, or `[x, mask]`."""
+    """Pools over whole axes, and leaves masked positions out.
+
+    It takes `x`, or the list `[x, mask]`. The output has the shape of `x` without `axes`.
+
+    Args:
+        kind: "max", "mean", "sum" or "pnorm".
+        axes: The axes to pool over. The batch is axis 0.
+        pnorm: The exponent of the norm, for "pnorm".
+
+    Raises:
+        ValueError: `kind` is not among its choices.
+    """
 
     def __init__(self, kind: str, axes: Sequence[int], pnorm: int = 2, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -110,9 +132,11 @@ class Reduce(Layer):
 
 @registered
 class PooledUnlessSquare(Layer):
-    """Takes `[mask, pooled]`, and gives `mask` if it is as long on axis 1 as the batch is.
+    """Chooses between a mask and its pooled form, as DL4J does.
 
-    DL4J takes that for a sign that the mask needs no pooling.
+    It takes the list `[mask, pooled]` of two tensors with one shape. It returns `mask` if its size
+    on axis 1 equals the batch size, which DL4J takes for a sign that the mask needs no pooling.
+    Otherwise it returns `pooled`.
     """
 
     def call(self, inputs: Sequence[Tensor]) -> Tensor:

@@ -38,7 +38,18 @@ class _Cell(Layer):
 
 @registered
 class SimpleRNNCell(_Cell):
-    """With `layer_norm`, the input and recurrent terms are standardized, each with its own gain."""
+    """The cell of DL4J's SimpleRnn, for `keras.layers.RNN`.
+
+    Each step takes `[batch, features]`, and returns `[batch, units]`, which is also its state.
+
+    Args:
+        units: The number of output features.
+        activation: The name of a Keras activation, or a layer.
+        layer_norm: Standardizes the input's term and the recurrent term, and gives each a trained
+            gain.
+        masked: Reads the last input feature as a mask. At a masked step the output and the state
+            become 0, whereas Keras's own masking would keep the state.
+    """
 
     def __init__(
         self,
@@ -68,7 +79,20 @@ class SimpleRNNCell(_Cell):
 
 @registered
 class LSTMCell(_Cell):
-    """Keras's gate order. Graves's `peepholes` are rows for the input, forget and output gate."""
+    """The cell of DL4J's LSTM and GravesLSTM, for `keras.layers.RNN`.
+
+    Each step takes `[batch, features]`, and returns `[batch, units]`. Its two states are that
+    output and the memory. The weights have Keras's order of gates.
+
+    Args:
+        units: The number of output features.
+        activation: The activation of the candidate and of the memory, as a Keras name or a layer.
+        recurrent_activation: The activation of the gates, in the same form.
+        peepholes: Lets the gates see the memory, as in a GravesLSTM. The added weight has a row
+            each for the input, forget and output gate.
+        masked: Reads the last input feature as a mask. At a masked step the output and both states
+            become 0, whereas Keras's own masking would keep the states.
+    """
 
     def __init__(
         self,

@@ -182,10 +182,16 @@ def _check(layer: Any) -> None:
 
 @registered
 class ReferenceKernel(Layer):
-    """Computes what `layer` does, with its variables, from basic operations.
+    """Computes what another layer does from basic operations, without its accelerated kernel.
 
-    `layer` is a channels-last convolution, pooling or batch norm layer. It is never called, and
-    its variables are attributes of this layer too.
+    It takes and returns that layer's shapes. It never calls the layer, but uses its weights, and
+    has them as attributes too.
+
+    Args:
+        layer: A channels-last convolution, pooling or batch norm layer.
+
+    Raises:
+        ValueError: The layer is of another kind, or has a setting that is not reproduced.
     """
 
     def __init__(self, layer: Any, **kwargs: Any) -> None:

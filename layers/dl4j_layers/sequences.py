@@ -28,7 +28,11 @@ def _take_steps(x: Tensor, steps: Tensor) -> Tensor:
 
 @registered
 class LastStep(Layer):
-    """The last step that is not masked, or the first if all are."""
+    """Picks the last step of each sequence that is not masked, or the first if all are masked.
+
+    It takes `x` of shape `[batch, time, features]`, or the list `[x, mask]`, and returns
+    `[batch, features]`.
+    """
 
     def call(self, inputs: Tensor | Sequence[Tensor]) -> Tensor:
         x, mask = split_mask(inputs)
@@ -40,7 +44,11 @@ class LastStep(Layer):
 
 @registered
 class ReverseTime(Layer):
-    """Reverses time. With a mask, only the unmasked steps change places and the rest are zero."""
+    """Reverses each sequence.
+
+    It takes `x` of shape `[batch, time, features]`, or the list `[x, mask]`, and returns the shape
+    of `x`. With a mask, only the unmasked steps change places, and the others become 0.
+    """
 
     def call(self, inputs: Tensor | Sequence[Tensor]) -> Tensor:
         x, mask = split_mask(inputs)
@@ -55,7 +63,11 @@ class ReverseTime(Layer):
 
 @registered
 class RepeatOverTime(Layer):
-    """Takes [vectors, like], and repeats each vector once for each step on `like`'s axis 1."""
+    """Repeats a vector for each step of a sequence.
+
+    It takes the list `[vectors, like]`, of the shapes `[batch, features]` and `[batch, time, any]`.
+    It returns `[batch, time, features]`.
+    """
 
     def call(self, inputs: Sequence[Tensor]) -> Tensor:
         vectors, like = inputs
@@ -67,7 +79,13 @@ class RepeatOverTime(Layer):
 
 @registered
 class StepMask(Layer):
-    """A mask that is 0 at each step whose features all equal `masking_value`."""
+    """Makes a mask that is 0 at each step of padding, and 1 elsewhere.
+
+    It takes `[batch, time, features]`, and returns `[batch, time, 1]`.
+
+    Args:
+        masking_value: A step is padding if all its features have this value.
+    """
 
     def __init__(self, masking_value: float = 0.0, **kwargs: Any) -> None:
         super().__init__(**kwargs)

@@ -14,11 +14,26 @@ from dl4j_layers._base import Layer, Shape, Tensor, registered
 
 @registered
 class ShapeMatchVertex(Layer):
-    """Spreads its last input over the shape of its first, then calls `vertex` on all of them.
+    """Spreads its last input over the shape of its first, and then calls a layer on all inputs.
 
-    The last input is one number for the whole batch, or one per example. `override_size_dims`
-    maps an axis of the first input (the batch is axis 0) to the size that the spread input has
-    there instead.
+    This is neuralODE4j's vertex of the same name. It takes a list of two or more tensors. The last
+    is one number for the whole batch, `[1, 1]`, or one for each example, `[batch, 1]`. It returns
+    what `vertex` returns.
+
+    Args:
+        vertex: A Keras layer that takes a list, such as `keras.layers.Concatenate`.
+        override_size_dims: A dict from an axis to the size that the spread input has there, in
+            place of the first input's size. The batch is axis 0.
+
+    Raises:
+        ValueError: At the first call, the inputs are not as described, or lack such an axis.
+
+    Examples:
+        >>> import keras
+        >>> import numpy as np
+        >>> with_time = dl4j_layers.ShapeMatchVertex(keras.layers.Concatenate(), {1: 1})
+        >>> np.array(with_time([np.zeros((2, 2)), np.array([[7.0]])])).tolist()
+        [[0.0, 0.0, 7.0], [0.0, 0.0, 7.0]]
     """
 
     def __init__(

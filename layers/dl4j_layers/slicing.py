@@ -44,7 +44,13 @@ def same_padded_shape(shape: Shape, extent: Sequence[int], strides: Sequence[int
 
 @registered
 class Pad(Layer):
-    """Pads each time or space axis by (before, after) cells that never win a maximum."""
+    """Pads with the lowest finite number, so that the padding never wins in max pooling.
+
+    It takes `[batch, *sizes, channels]`, and each of the sizes grows by its margins.
+
+    Args:
+        margins: The cells to add, as `(before, after)` for each time or space axis.
+    """
 
     def __init__(self, margins: Margins, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -56,7 +62,15 @@ class Pad(Layer):
 
 @registered
 class SamePad(Layer):
-    """The zeros that `padding="same"` adds for a kernel that spans `extent`."""
+    """Adds the zeros that `padding="same"` would add, also where the sizes vary between calls.
+
+    It takes `[batch, *sizes, channels]`. Each size grows so that a window has `ceil(size / stride)`
+    positions, and an odd cell goes at the end.
+
+    Args:
+        extent: How many cells the window spans on each time or space axis, with its dilation.
+        strides: The window's stride on each of those axes.
+    """
 
     def __init__(self, extent: Sequence[int], strides: Sequence[int], **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -71,7 +85,11 @@ class SamePad(Layer):
 
 @registered
 class Slice(Layer):
-    """Takes a (start, stop, step) slice of each axis after the batch."""
+    """Takes a slice of each example. The output keeps all of the input's axes.
+
+    Args:
+        slices: `(start, stop, step)` for each axis after the batch, as in Python's `slice`.
+    """
 
     def __init__(self, slices: Sequence[Sequence[int | None]], **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -109,7 +127,14 @@ def split_blocks(x: Tensor, blocks: Sequence[int]) -> Tensor:
 
 @registered
 class SpaceToDepth(Layer):
-    """Moves each square block of an image into the channels, as TensorFlow does."""
+    """Moves each square block of an image into the channels, as TensorFlow does.
+
+    It takes `[batch, height, width, channels]`. The height and width are divided by `block_size`,
+    and the channels are multiplied by its square.
+
+    Args:
+        block_size: The side of a block.
+    """
 
     def __init__(self, block_size: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)

@@ -36,9 +36,35 @@ _DTYPES = ("float16", "float32", "float64")
 
 
 class GraphBuilder(InnerGraph):
-    """Builds a ComputationGraph's configuration. Each method but the last four returns the builder.
+    """Builds the configuration of a DL4J ComputationGraph, without Keras or Java.
 
-    `defaults` are options of `node` that every layer added later inherits, unless it has its own.
+    The methods that change the graph return the builder, so calls can be chained. The links between
+    vertices are checked only by `validate` and `build`.
+
+    Args:
+        network: A `Network` to start from, such as `read(source).network`. Its parameters do not
+            come along. By default the graph starts empty.
+        seed: The seed of the initial weights. By default it is that of `network`, or 0.
+        dtype: "float16", "float32" or "float64". By default it is that of `network`, or "float32".
+        **defaults: Options of `node` for every layer that you add, unless it has its own.
+
+    Raises:
+        TypeError: `network` is not a `Network`, or no layer has one of the `defaults`.
+        ValueError: `dtype` is not among its choices.
+
+    Examples:
+        >>> from dl4j_import import GraphBuilder, node
+        >>> network = (
+        ...     GraphBuilder(seed=1, activation="relu")
+        ...     .add_inputs("x")
+        ...     .set_input_type("x", [4])
+        ...     .append_layer("hidden", node("DenseLayer", n_out=10))
+        ...     .append_layer("out", node("OutputLayer", n_out=3, activation="softmax"))
+        ...     .set_outputs("out")
+        ...     .build()
+        ... )
+        >>> dl4j_import.describe(network).parameter_count
+        83
     """
 
     def __init__(
@@ -74,6 +100,11 @@ class GraphBuilder(InnerGraph):
                 raise TypeError(f"no layer has the option {key}")
 
     def add_inputs(self, *names: str) -> Self:
+        """Add inputs to the graph.
+
+        Args:
+            *names: Their names, in order.
+        """
         self._inputs += _names(names)
         self._last = names[-1] if names else self._last
         return self
@@ -81,7 +112,17 @@ class GraphBuilder(InnerGraph):
     def set_input_type(
         self, name: str, shape: Sequence[Size], *, channels_last: bool = False, flat: bool = False
     ) -> Self:
-        """`shape` is in DL4J's order without the batch axis. A `flat` image comes as one vector."""
+        """State an input's shape, so that the builder can add preprocessors and each `n_in`.
+
+        Args:
+            name: The input's name.
+            shape: Its sizes in DL4J's axis order, without the batch axis. A size of None may vary.
+            channels_last: Whether the channels are on the last axis of `shape`.
+            flat: Whether an image of this shape arrives as one vector.
+
+        Raises:
+            ModelError: No input has this name.
+        """
         if name not in self._inputs:
             raise ModelError(f"{name!r} is not an input; the inputs are {self._inputs}")
         sizes = tuple(None if size is None else int(size) for size in shape)
@@ -92,7 +133,18 @@ class GraphBuilder(InnerGraph):
         return self
 
     def add_layer(self, name: str, layer: Layer, *inputs: str) -> Self:
-        """Several inputs are joined by a MergeVertex named `<name>-merge`."""
+        """Add a layer.
+
+        Args:
+            name: The layer's name.
+            layer: A layer from `node`.
+            *inputs: The names of the inputs or vertices that it reads. Several are joined by a
+                MergeVertex named `<name>-merge`.
+
+        Raises:
+            ModelError: The name is taken.
+            TypeError: `layer` is not a layer.
+        """
         _require(layer, Layer, "add_layer takes a layer from dl4j_import.node")
         self._require_free(name)
         if len(inputs) > 1:
@@ -107,19 +159,50 @@ class GraphBuilder(InnerGraph):
         return self._add(name, node("LayerVertex", layer_conf=conf), inputs)
 
     def add_vertex(self, name: str, vertex: Vertex, *inputs: str) -> Self:
+        """Add a vertex that is not a layer, such as an ElementWiseVertex.
+
+        Args:
+            name: The vertex's name.
+            vertex: A vertex from `node`.
+            *inputs: The names of the inputs or vertices that it reads.
+
+        Raises:
+            ModelError: The name is taken.
+            TypeError: `vertex` is not a vertex.
+        """
         _require(vertex, Vertex, "add_vertex takes a vertex from dl4j_import.node")
         self._require_free(name)
         return self._add(name, with_defaults(vertex, self._defaults), inputs)
 
     def append_layer(self, name: str, layer: Layer) -> Self:
-        """Add a layer that reads whatever was added last."""
+        """Call `add_layer` for a layer that reads whatever was added last.
+
+        Args:
+            name: The layer's name.
+            layer: A layer from `node`.
+        """
         return self.add_layer(name, layer, *self._previous())
 
     def append_vertex(self, name: str, vertex: Vertex) -> Self:
+        """Call `add_vertex` for a vertex that reads whatever was added last.
+
+        Args:
+            name: The vertex's name.
+            vertex: A vertex from `node`.
+        """
         return self.add_vertex(name, vertex, *self._previous())
 
     def set_preprocessor(self, layer_name: str, preprocessor: Preprocessor | None) -> Self:
-        """None clears a layer's preprocessor, so that the input types choose it again."""
+        """Set the preprocessor of a layer's input, in place of the automatic one.
+
+        Args:
+            layer_name: The layer's name.
+            preprocessor: A preprocessor from `node`. None clears it, so that the input types choose
+                it again.
+
+        Raises:
+            TypeError: `preprocessor` is something else.
+        """
         _require(
             preprocessor, Preprocessor | None, "set_preprocessor takes one from dl4j_import.node"
         )
@@ -127,11 +210,24 @@ class GraphBuilder(InnerGraph):
         return self
 
     def set_outputs(self, *names: str) -> Self:
+        """Choose the graph's outputs, in place of any earlier choice.
+
+        Args:
+            *names: The names of the vertices, in order.
+        """
         self._outputs = list(_names(names))
         return self
 
     def set_tbptt(self, forward: int, back: int | None = None) -> Self:
-        """Train by truncated back-propagation through time, in segments of `forward` steps."""
+        """Train by truncated back-propagation through time.
+
+        Args:
+            forward: The number of steps in each segment of a sequence.
+            back: DL4J's `tbpttBackLength`. By default it equals `forward`.
+
+        Raises:
+            ValueError: A length is not positive.
+        """
         if min(forward, back or forward) < 1:
             raise ValueError(f"the lengths must be positive, not {forward} and {back}")
         self._settings = {
@@ -142,7 +238,16 @@ class GraphBuilder(InnerGraph):
         return self
 
     def remove_vertex(self, name: str, *, remove_connections: bool = True) -> Self:
-        """Keeping the connections lets a new vertex of the same name take this one's place."""
+        """Remove a layer, another vertex or an input.
+
+        Args:
+            name: Its name.
+            remove_connections: Also removes it from the outputs and from the inputs of other
+                vertices. With False, a new vertex of the same name takes its place.
+
+        Raises:
+            ModelError: Nothing has this name.
+        """
         if name not in self._vertices and name not in self._inputs:
             raise ModelError(f"there is no vertex {name!r} to remove")
         for table in (
@@ -167,15 +272,30 @@ class GraphBuilder(InnerGraph):
         return self
 
     def order(self) -> tuple[str, ...]:
-        """DL4J's order of the vertices whose inputs are all there so far."""
+        """Find the order in which DL4J runs the vertices. The graph may be unfinished.
+
+        Returns:
+            The names of the vertices whose inputs are all there so far.
+        """
         return sound_part(self._network()).order if self._inputs else ()
 
     def activation_types(self) -> dict[str, TensorType]:
-        """The type of each input and vertex, as far as the input types settle them."""
+        """Work out the shape of each input and vertex. The graph may be unfinished.
+
+        Returns:
+            A dict from names to `TensorType`, as far as the input types settle them.
+        """
         return self._fitted()[1]
 
     def validate(self, **switches: bool) -> list[Problem]:
-        """Every problem at once. The switches are those of `dl4j_import.validate`."""
+        """Find all the problems of the graph at once.
+
+        Args:
+            **switches: The four switches of `dl4j_import.validate`.
+
+        Returns:
+            A list with one `Problem` for each finding.
+        """
         network, _, faults = self._fitted()
         layers = (
             name for name, vertex in self._vertices.items() if isinstance(vertex, LayerVertex)
@@ -195,6 +315,17 @@ class GraphBuilder(InnerGraph):
         ]
 
     def build(self, **switches: bool) -> Network:
+        """Check the graph and finish it.
+
+        Args:
+            **switches: The four switches of `dl4j_import.validate`.
+
+        Returns:
+            A `Network`, which `load`, `describe` and `write` take.
+
+        Raises:
+            ModelError: The graph has problems, fatal or not. The message lists them.
+        """
         if problems := self.validate(**switches):
             raise ModelError(listed([problem.message for problem in problems]))
         network = upgraded_settings(self._fitted()[0])

@@ -90,10 +90,27 @@ class InnerGraph:
 
 
 def node(class_name: str, /, **options: Any) -> Any:
-    """A layer, vertex, preprocessor or setting of this DL4J class, such as "DenseLayer" or "Adam".
+    """Make a layer, vertex, preprocessor or setting of a DL4J class, for a `GraphBuilder`.
 
-    Options are the class's JSON keys in snake case. `activation`, `loss`, `updater`, `weight_init`,
-    `dropout` (the chance to keep), `l1`, `l2` and `weight_decay` are short forms.
+    Args:
+        class_name: The name of the class, such as "DenseLayer", "MergeVertex" or "Adam".
+        **options: The class's JSON keys in snake case, such as `n_out`. There are also the short
+            forms `activation`, `loss`, `updater`, `weight_init`, `dropout` (the chance to keep a
+            value), `l1`, `l2` and `weight_decay`.
+
+    Returns:
+        An object to pass to the builder, or to another `node` as an option.
+
+    Raises:
+        UnsupportedError: No class has this name.
+        TypeError: The class has no such option.
+        ModelError: An option's value does not suit it.
+
+    Examples:
+        >>> adam = dl4j_import.node("Adam", learning_rate=0.01)
+        >>> layer = dl4j_import.node("DenseLayer", n_out=10, activation="relu", updater=adam)
+        >>> isinstance(layer, dl4j_import.Layer)
+        True
     """
     for kind in _KINDS:
         name = (

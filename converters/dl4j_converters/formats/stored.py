@@ -18,7 +18,13 @@ from dl4j_converters.options import Options
 
 @dataclass(frozen=True, eq=False)
 class Checkpoint:
-    """A saved model. `parameters` is DL4J's flat vector, or None for a configuration alone."""
+    """A DL4J network with its parameters, as `read` returns it and `write` takes it.
+
+    Args:
+        network: The `Network`. It is also an attribute.
+        parameters: All the parameters in one flat array, as DL4J's `params()` gives them, or None
+            for a configuration alone. It is also an attribute.
+    """
 
     network: Network
     parameters: NDArray[Any] | None

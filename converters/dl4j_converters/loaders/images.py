@@ -41,23 +41,30 @@ _CHANNELS = (1, 3, 4)
 
 @dataclass(frozen=True)
 class Images:
-    """Reads image files into the array that DataVec's `NativeImageLoader` gives.
+    """Reads image files into the array that `NativeImageLoader` of DL4J's DataVec gives.
 
-    A `Pipeline` takes what is left open here from its model.
+    A `Pipeline` takes the sizes that you leave out, and the layout, from its model. Each setting is
+    also an attribute.
 
     Args:
-        height: The height to which each image is stretched. Give it with `width`, or give neither
-            and images keep their size.
+        height: The height to which each image is stretched. Give it together with `width`. Without
+            both, images keep their size.
         width: The width to which each image is stretched.
         channels: 1 for grey, 3 for blue, green and red, or 4 for red, green, blue and a constant
-            alpha. Without it, a grey file gives 1 and a colour file 3.
-        crop: DataVec's `centerCropIfNeeded`, which cuts half the difference between the sides from
-            the left or the top.
-        layout: "channels_first" for [N, channels, height, width], "channels_last" for
-            [N, height, width, channels], or "flat" for the first of these with each image in a row.
+            alpha. By default a grey file gives 1 and a colour file 3.
+        crop: Crops as DataVec's `centerCropIfNeeded` does, which cuts half the difference between
+            the sides from the left or the top.
+        layout: "channels_first" gives `[batch, channels, height, width]`, and "channels_last" gives
+            `[batch, height, width, channels]`. "flat" puts each channels-first image into one row.
 
     Raises:
         ValueError: A setting is out of range.
+
+    Examples:
+        >>> loader = dl4j_import.Images(height=24, width=32, channels=3)
+        >>> (pixels,) = loader.arrays(["samples/shapes/pictures/cross/03.png"])
+        >>> pixels.shape
+        (1, 3, 24, 32)
     """
 
     height: int | None = None
@@ -80,15 +87,17 @@ class Images:
         """Read images into one batch.
 
         Args:
-            files: Paths, the bytes of encoded images, or files opened in binary mode.
+            files: One image or several, each as a path, as the bytes of an encoded image, or as an
+                open binary file.
 
         Returns:
-            A list with one float32 array. It is not scaled: values run to 255, or to 65535 for a
+            A list with one float32 array. It is not scaled, so values run to 255, or to 65535 for a
             16-bit file.
 
         Raises:
-            FileFormatError: A file cannot be read, or not to DataVec's numbers. It is named.
-            ShapeError: The images differ in a size that this loader leaves open.
+            FileFormatError: A file cannot be read, or would not give the pixels that DataVec gives.
+                The message names the file.
+            ShapeError: The images differ in a size that this loader does not set.
         """
         is_one = isinstance(files, str | bytes | os.PathLike) or hasattr(files, "read")
         images: list[np.ndarray] = []

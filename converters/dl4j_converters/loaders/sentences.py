@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from dl4j_converters.containers.entries import FileSource
 from dl4j_converters.errors import FileFormatError, ModelWarning, ShapeError, first_few
+from dl4j_converters.introspection import hides_private_fields
 from dl4j_converters.loaders.base import fitted
 from dl4j_converters.loaders.tokens import tokens
 from dl4j_converters.loaders.word_vectors import WordVectors
@@ -25,6 +26,7 @@ UNKNOWN_WORD = "UNK"
 ZEROS = -1
 
 
+@hides_private_fields()
 @dataclass(frozen=True, init=False)
 class Sentences:
     vectors: WordVectors
@@ -63,11 +65,21 @@ class Sentences:
         object.__setattr__(self, "max_length", int(max_length))
 
     def arrays(self, sentences: Iterable[str]) -> list[NDArray[np.float32]]:
-        """`[features, mask]`, with a row for each sentence, padded to the longest with zeros.
+        """Turn sentences into one batch, padded with zeros to the longest of them.
 
-        The mask is 1 at a word and 0 at padding. As in DL4J, a sentence that is left with no word
-        gets no row, and a ModelWarning gives its index. If all sentences are like that,
-        FileFormatError is raised.
+        As in DL4J, a sentence that is left with no word gets no row. A `ModelWarning` then gives
+        its index.
+
+        Args:
+            sentences: A list or another iterable of strings.
+
+        Returns:
+            The list `[features, mask]` of two float32 arrays. The mask is 1 at a word and 0 at
+            padding.
+
+        Raises:
+            FileFormatError: No sentence has a known word.
+            TypeError: `sentences` is a single string, or holds something that is not a string.
         """
         if isinstance(sentences, str | bytes):
             raise TypeError("expected a list of sentences; put a single one in a list")

@@ -11,6 +11,7 @@ import numpy as np
 
 from dl4j_converters.containers.entries import FileSource, source_name
 from dl4j_converters.errors import FileFormatError, ShapeError, first_few, located
+from dl4j_converters.introspection import hides_private_fields
 from dl4j_converters.loaders.base import fitted
 from dl4j_converters.loaders.cells import Row, commonest, read_sheet
 from dl4j_converters.loaders.numerals import is_numeral, notation_of
@@ -19,19 +20,31 @@ from dl4j_converters.network.types import Shape
 Column = int | str
 
 
+@hides_private_fields()
 @dataclass(frozen=True)
 class Table:
     """Reads a CSV file as DL4J's RecordReaderDataSetIterator does.
 
-    The separator, a header, a title above it and the decimal mark are found in the file.
+    It finds the separator, the decimal mark, a header and a title above the header by itself. Each
+    setting is also an attribute.
 
     Args:
-        label: The column that holds the class, or the first and the last column of a regression's
-            targets as a pair. A column is its name in the header, or its index from 0; -1 is the
-            last. All other columns are features.
-        skip_rows: The number of rows above the data, as in CSVRecordReader. The last of them
+        label: The column that holds the class or, for a regression, the tuple of the first and the
+            last column of the targets. Give a column by its name in the header or by its index from
+            0, where -1 is the last. All other columns are features.
+        skip_rows: The number of rows above the data, as in DL4J's CSVRecordReader. The last of them
             names the columns. None skips a header and a title that are made of words.
-        decimal: The decimal mark, for a file whose cells do not tell it.
+        decimal: The decimal mark, "." or ",", for a file whose cells leave it in doubt.
+
+    Raises:
+        ValueError: A setting is out of range.
+
+    Examples:
+        >>> from pathlib import Path
+        >>> _ = Path("plants.csv").write_text("height,width,kind\\n1.5,2,0\\n4,0.25,1\\n")
+        >>> (features,) = dl4j_import.Table(label="kind").arrays("plants.csv")
+        >>> features.tolist()
+        [[1.5, 2.0], [4.0, 0.25]]
     """
 
     label: Column | tuple[Column, Column] | None = None
@@ -52,11 +65,19 @@ class Table:
             raise ValueError(f"decimal must be '.' or ',', not {self.decimal!r}")
 
     def arrays(self, file: FileSource) -> list[np.ndarray]:
-        """`[features]`: float32, one row for each row of data, without the label columns.
+        """Read a table's features into one batch.
+
+        Args:
+            file: The CSV file, as a path, bytes or an open binary file.
+
+        Returns:
+            A list with one float32 array. It has a row for each row of data, without the label
+            columns.
 
         Raises:
-            FileFormatError: The file is no table, or a cell is no number. It names the row, from
-                1 as in a spreadsheet, and the column.
+            FileFormatError: The file is not a table, lacks the label column, or has a cell that is
+                not a number. The message counts rows and columns from 1, as a spreadsheet does.
+            ShapeError: This is a pipeline's loader, and the model takes another number of features.
         """
         with located(source_name(file)):
             reading = _Reading(self, file)

@@ -37,12 +37,12 @@ class WordVectors:
 
     @property
     def matrix(self) -> Matrix:
-        """The vectors as stored: a read-only float32 array of shape [words, size]."""
+        """The vectors as they are stored, in a read-only float32 array of shape `[words, size]`."""
         return self._matrix
 
     @property
     def indices(self) -> Mapping[str, int]:
-        """Each word's row of `matrix`."""
+        """A mapping from each word to its row of `matrix`."""
         return MappingProxyType(self._indices)
 
     def __repr__(self) -> str:

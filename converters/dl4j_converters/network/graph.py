@@ -9,14 +9,35 @@ from functools import cached_property
 from typing import Any
 
 from dl4j_converters.errors import FileFormatError
+from dl4j_converters.introspection import hides_private_fields
 from dl4j_converters.network.node import Vertex
 from dl4j_converters.network.structure import link_faults, listed
 from dl4j_converters.network.types import Shape
 
 
+@hides_private_fields(
+    "vertex_inputs",
+    "stored_order",
+    "is_sequential",
+    "dtype",
+    "seed",
+    "settings",
+    "spellings",
+    "input_shapes",
+)
 @dataclass(frozen=True, eq=False)
 class Network:
-    """A ComputationGraph, or a MultiLayerNetwork as a chain of layer vertices."""
+    """The structure of a DL4J model, without its parameters.
+
+    It is a ComputationGraph, or a MultiLayerNetwork as a chain of layer vertices. You get one from
+    `read` or from a `GraphBuilder`, and can pass it wherever a source is taken. Networks never
+    change, and compare by value. Only `order` and these attributes are public.
+
+    Attributes:
+        inputs: The names of the inputs, in order.
+        outputs: The names of the vertices that are outputs, in order.
+        vertices: Each `Vertex`, by its name.
+    """
 
     inputs: tuple[str, ...]
     outputs: tuple[str, ...]
@@ -56,7 +77,10 @@ class Network:
 
     @cached_property
     def order(self) -> tuple[str, ...]:
-        """The vertices as DL4J runs them, which is also the order of their parameters."""
+        """The vertices' names in the order that DL4J runs them and stores their parameters.
+
+        It raises `FileFormatError` if the graph has no such order, as with a cycle.
+        """
         if faults := list(link_faults(self.inputs, self.outputs, self.links)):
             raise FileFormatError(listed(faults))
         computed = _java_order(self)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar, dataclass_transform
 
 from dl4j_converters.errors import ShapeError, UnsupportedError
+from dl4j_converters.introspection import hides_private_fields
 from dl4j_converters.network.types import TensorType
 
 if TYPE_CHECKING:
@@ -77,38 +78,68 @@ class Dropout(Node):
     _kind = "dropout"
 
 
+@hides_private_fields()
 class Loss(Node):
-    """A loss function. It never changes a network's output."""
+    """The base of a custom loss function, for `register`. It never changes a model's output."""
 
     _kind = "loss"
 
     def keras_loss(self) -> Any:
-        """The `keras.losses.Loss` to compile the model with."""
+        """Override this to make the Keras loss.
+
+        DL4J sums a loss over outputs and time steps and divides by the batch size, so yours should
+        too.
+
+        Returns:
+            The `keras.losses.Loss` to compile the model with.
+
+        Raises:
+            UnsupportedError: It is not overridden. `load` then warns and does not compile.
+        """
         raise UnsupportedError(f"the loss {label(self)} is registered without a keras_loss method")
 
 
 @dataclass(frozen=True)
 class Parameter:
-    """One array in DL4J's flat parameter vector."""
+    """One array of a layer or vertex, as it lies in DL4J's flat vector of parameters.
+
+    Each argument is also an attribute. In a `Layer`, `weight` and `bias` fill in most of them.
+
+    Args:
+        name: Its key in DL4J, such as "W" or "b".
+        shape: Its shape.
+        order: "C" if its values are stored row by row, and "F" if column by column.
+        initial: What it starts as if the model comes without parameters. This is a constant, or a
+            weight initialiser from `node`.
+        fan_in: The number of inputs of a unit, by which an initialiser scales its values.
+        fan_out: The number of outputs, for the same purpose.
+        used: False for an array that only DL4J's training reads. It gets no Keras weight.
+    """
 
     name: str
     shape: tuple[int, ...]
     order: Literal["C", "F"] = "C"
-    # For a configuration without parameters: a constant, or the scheme that draws it.
     initial: float | WeightInit = 0.0
     fan_in: float = 1
     fan_out: float = 1
-    # False for an array that only DL4J's training reads, which gets no Keras variable.
     used: bool = True
 
     @property
     def size(self) -> int:
+        """The number of values in the array."""
         return math.prod(self.shape)
 
 
 @dataclass(frozen=True)
 class Memory:
-    """Scratch space of one forward pass, counted in values, beside parameters and output."""
+    """The scratch space of one forward pass, beside the parameters and the output.
+
+    It is counted in values, not bytes. Each argument is also an attribute.
+
+    Args:
+        fixed: The values that are needed whatever the batch size.
+        per_example: The further values for each example.
+    """
 
     fixed: int = 0
     per_example: int = 0
@@ -120,54 +151,120 @@ class Operation(Node):
     _changes_output = True
     min_inputs: ClassVar[int] = 1
     max_inputs: ClassVar[int | None] = 1
-    # Whether the layer from `keras_layer` takes and returns channels-last arrays, or DL4J's.
     keras_channels_last: ClassVar[bool] = False
-    # Whether the first input's mask still applies to the result.
     keeps_mask: ClassVar[bool] = True
     # Why the writing release's result cannot be reproduced: at all, or with a mask.
     _fault: str | None = field(default=None, repr=False)
     _mask_fault: str | None = field(default=None, repr=False)
 
     def parameters(self) -> Sequence[Parameter]:
-        """The arrays that this node owns, in storage order."""
+        """Override this if the class has parameters.
+
+        Returns:
+            A `Parameter` for each array, in the order of DL4J's flat vector. By default there are
+            none.
+        """
         return ()
 
     def output_type(self, inputs: Sequence[TensorType]) -> TensorType:
-        """The result's type. Raise ShapeError for inputs that do not fit."""
+        """Override this if the result's shape differs from the first input's.
+
+        Args:
+            inputs: A `TensorType` for each input.
+
+        Returns:
+            The `TensorType` of the result.
+
+        Raises:
+            ShapeError: Raise it for inputs that do not fit.
+        """
         return inputs[0]
 
     def input_types(self, inputs: Sequence[Hint], output: Hint) -> Sequence[Hint]:
-        """What this node implies about its inputs, from what is known of them and its output."""
+        """Override this so that a model's input shapes can be inferred through this class.
+
+        Args:
+            inputs: For each input, its `TensorType` if that is known so far, or else None.
+            output: The same for the result.
+
+        Returns:
+            For each input, the type that this class implies, or None. By default all are None.
+        """
         return [None] * len(inputs)
 
     def memory(self, inputs: Sequence[TensorType]) -> Memory:
+        """Override this to have scratch space counted in `Report.memory`.
+
+        Args:
+            inputs: A `TensorType` for each input.
+
+        Returns:
+            A `Memory`. By default it is zero.
+        """
         return Memory()
 
     def keras_layer(self, context: Any) -> Any:
-        """The Keras layer that computes this node; its weights follow `parameters`."""
+        """Override this to make the Keras layer that computes the result.
+
+        Args:
+            context: An object with the model's `dtype` and the types of the `inputs`. Its method
+                `keras_layer(node, inputs=None)` makes the Keras layer for an activation, layer or
+                vertex that your class holds.
+
+        Returns:
+            A Keras layer whose weights have the shapes and the order of `parameters()`. It is
+            called with one tensor or a list, and with no mask.
+
+        Raises:
+            UnsupportedError: It is not overridden.
+        """
         raise UnsupportedError(f"{label(self)} is registered without a keras_layer method")
 
 
+@hides_private_fields()
 class Activation(Operation):
-    """An activation function."""
+    """The base of a custom activation function, for `register`. Its members are a `Vertex`'s."""
 
     _kind = "activation"
 
 
+@hides_private_fields()
 class Preprocessor(Operation):
-    """A step that DL4J applies to a layer's input."""
+    """The base of a custom step before a layer, for `register`. Its members are a `Vertex`'s."""
 
     _kind = "preprocessor"
 
 
+@hides_private_fields()
 class Vertex(Operation):
-    """A vertex of a ComputationGraph."""
+    """The base of a custom vertex of a ComputationGraph, for `register`.
+
+    A subclass must override `keras_layer`. It may override the other methods, and set these
+    attributes in its body.
+
+    Attributes:
+        min_inputs: The fewest inputs that it takes. The default is 1.
+        max_inputs: The most inputs that it takes, or None for no limit. The default is 1.
+        keras_channels_last: Whether its Keras layer takes and returns channels-last arrays. By
+            default they are in DL4J's axis order.
+        keeps_mask: Whether the first input's mask applies to the result. By default it does.
+    """
 
     _kind = "vertex"
 
 
+@hides_private_fields()
 class Layer(Operation):
-    """A layer, of a MultiLayerNetwork or inside a graph's LayerVertex."""
+    """The base of a custom layer, for `register`.
+
+    It has all the members of a `Vertex`. It also has these settings, which are read from the file.
+
+    Attributes:
+        layer_name: The layer's name, or None.
+        i_dropout: The dropout on its input, or None.
+        weight_init_fn: The initialiser of its weights, or None for Xavier's.
+        bias_init: The value at which its biases start.
+    """
 
     _kind = "layer"
     layer_name: str | None = None
@@ -182,12 +279,33 @@ class Layer(Operation):
         order: Literal["C", "F"] = "F",
         fans: tuple[float, float] | None = None,
     ) -> Parameter:
-        """A weight array under this layer's initialiser. `fans` defaults to a matrix's shape."""
+        """Describe an array of weights, for `parameters`.
+
+        Args:
+            name: Its key in DL4J, such as "W".
+            shape: Its shape.
+            order: "F" if it is stored column by column, and "C" if row by row. An initialiser that
+                sets an order of its own overrides this.
+            fans: The fan-in and fan-out for the initialiser. By default they are the first and the
+                last size of `shape`.
+
+        Returns:
+            A `Parameter` that follows this layer's initialiser.
+        """
         fan_in, fan_out = fans or (shape[0], shape[-1])
         scheme = self.weight_init_fn or DefaultWeightInit()
         return Parameter(name, shape, scheme.order or order, scheme, fan_in, fan_out)
 
     def bias(self, name: str, size: int) -> Parameter:
+        """Describe a vector of biases, for `parameters`.
+
+        Args:
+            name: Its key in DL4J, such as "b".
+            size: Its length.
+
+        Returns:
+            A `Parameter` that starts at `bias_init`.
+        """
         return Parameter(name, (size,), initial=self.bias_init)
 
 

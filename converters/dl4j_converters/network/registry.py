@@ -17,9 +17,41 @@ _BUILT_IN_MODULES = "dl4j_converters."
 
 
 def register(*names: str) -> Callable[[NodeClass], NodeClass]:
-    """Decorate a node class so that it is read wherever a file names one of `names`.
+    """Make a decorator that supplies the logic of a custom Java class.
 
-    A name is a full Java class name or, for files up to 1.0.0-alpha, a wrapper key.
+    The decorated class subclasses `Layer`, `Vertex`, `Preprocessor`, `Activation` or `Loss`, and
+    becomes a frozen dataclass by itself. Each annotated field is read from the JSON key of the same
+    name, ignoring case and underscores.
+
+    Args:
+        *names: Each name that files give the class. That is its full Java name or, in files up to
+            1.0.0-alpha, its simple name.
+
+    Returns:
+        The decorator, which registers a class for the rest of the process and returns it.
+
+    Raises:
+        TypeError: No name is given, or the class has none of the five bases.
+        ValueError: A name belongs to a built-in class, or to a class with another Python name.
+
+    Examples:
+        >>> import keras
+        >>> import numpy as np
+        >>> @dl4j_import.register("com.example.ClipVertex")
+        ... class ClipVertex(dl4j_import.Vertex):
+        ...     upper_limit: float
+        ...
+        ...     def keras_layer(self, context):
+        ...         return keras.layers.ReLU(max_value=self.upper_limit)
+        >>> configuration = {
+        ...     "networkInputs": ["x"],
+        ...     "networkOutputs": ["clip"],
+        ...     "vertices": {"clip": {"@class": "com.example.ClipVertex", "upperLimit": 2}},
+        ...     "vertexInputs": {"clip": ["x"]},
+        ... }
+        >>> model = dl4j_import.load(configuration, input_shapes=(3,))
+        >>> model.predict(np.array([[-1, 1, 3]]), verbose=0).tolist()
+        [[0.0, 1.0, 2.0]]
     """
     if not names or not all(isinstance(name, str) and name for name in names):
         raise TypeError('register takes one or more class names: @register("com.example.MyLayer")')

@@ -8,14 +8,28 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from dl4j_converters.errors import ShapeError
+from dl4j_converters.introspection import hides_private_fields
 
 Size = int | None
 Shape = tuple[Size, ...]
 
 
+@hides_private_fields("rows", "indices")
 @dataclass(frozen=True)
 class TensorType:
-    """An array's shape in DL4J's axis order, without the batch axis. `None` is an open size."""
+    """The shape of the arrays that pass from one vertex to the next.
+
+    Each argument is also an attribute.
+
+    Args:
+        shape: The sizes in DL4J's axis order, without the batch axis. A size of None may vary.
+        channels_last: Whether the channels or features are on the last axis, and not the first.
+
+    Examples:
+        >>> image = dl4j_import.TensorType((3, 24, 32))
+        >>> image.channels, image.spatial, image.with_channels(8).shape
+        (3, (24, 32), (8, 24, 32))
+    """
 
     shape: Shape
     channels_last: bool = False
@@ -26,7 +40,16 @@ class TensorType:
 
     @classmethod
     def of(cls, channels: Size, spatial: Sequence[Size], channels_last: bool) -> TensorType:
-        """Build a type from its channels and its time or space axes."""
+        """Make a type from its channels and its other axes.
+
+        Args:
+            channels: The number of channels or features.
+            spatial: The sizes of the time or space axes.
+            channels_last: Whether the channels come after those axes.
+
+        Returns:
+            The type.
+        """
         shape = (*spatial, channels) if channels_last else (channels, *spatial)
         return cls(shape, channels_last)
 
@@ -42,16 +65,40 @@ class TensorType:
 
     @property
     def size(self) -> Size:
-        """The number of values in one example."""
+        """The number of values in one example, or None if a size may vary."""
         return product(self.shape)
 
     def with_shape(self, shape: Sequence[Size]) -> TensorType:
+        """Change the whole shape.
+
+        Args:
+            shape: The new sizes, without the batch axis.
+
+        Returns:
+            A new type. It keeps `channels_last` unless it has only one axis.
+        """
         return TensorType(tuple(shape), self.channels_last and len(shape) > 1, self.rows)
 
     def with_channels(self, channels: Size) -> TensorType:
+        """Change the number of channels or features.
+
+        Args:
+            channels: The new number.
+
+        Returns:
+            A new type, with the same time or space axes.
+        """
         return self.with_shape(TensorType.of(channels, self.spatial, self.channels_last).shape)
 
     def with_spatial(self, spatial: Sequence[Size]) -> TensorType:
+        """Change the time or space axes.
+
+        Args:
+            spatial: Their new sizes.
+
+        Returns:
+            A new type, with the same channels.
+        """
         return self.with_shape(TensorType.of(self.channels, spatial, self.channels_last).shape)
 
     def __str__(self) -> str:

@@ -21,16 +21,20 @@ _LOST_AT, _MOST_LOST = 0.5, 0.05
 
 @dataclass(frozen=True)
 class Quantization:
-    """A quantized file, compared with the float32 export of the same model.
+    """What `export` found when it compared a quantized file with the float32 export.
+
+    `str()` of it gives the same in words.
 
     Attributes:
-        size: The file's bytes.
-        float32_size: The bytes of the float32 export.
-        error: The root mean square of the differences, as a share of that of the values. It is
-            that of the worst output.
-        answers: How many top answers of the first output were compared.
-        changed_answers: How many of them differ.
-        calibrated: Whether the inputs were the calibration data. Otherwise they were random.
+        size: The size of the quantized file, in bytes.
+        float32_size: The size of the float32 export, in bytes.
+        error: The root mean square of the differences, divided by that of the values. With several
+            outputs, it is the largest of their errors.
+        answers: How many top answers were compared. A top answer is the position of the first
+            output's highest score or, for a single probability, its side of 0.5.
+        changed_answers: How many of those answers differ.
+        calibrated: True if the files were compared on the calibration data, and False if on random
+            input.
     """
 
     size: int

@@ -14,7 +14,13 @@ from dl4j_layers._checks import shared_row
 
 @registered
 class BatchStandardize(KeepsShape):
-    """Batch normalization by the current batch's statistics, at inference too; it keeps none."""
+    """Normalizes each channel by the mean and variance of the current batch, at inference too.
+
+    It keeps no statistics and has no weights. The output has the input's shape.
+
+    Args:
+        epsilon: What is added to the variance.
+    """
 
     def __init__(self, epsilon: float = 1e-5, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -30,7 +36,12 @@ class BatchStandardize(KeepsShape):
 
 @registered
 class ConcatZeros(Layer):
-    """Appends `count` zeros on `axis`."""
+    """Appends zeros on one axis. The other axes stay the same.
+
+    Args:
+        count: How much that axis grows.
+        axis: The axis. The batch is axis 0.
+    """
 
     def __init__(self, count: int, axis: int = -1, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -44,7 +55,15 @@ class ConcatZeros(Layer):
 
 @registered
 class DuplicateScalar(Layer):
-    """Takes `[number, like]`, and fills `shape` with the number. -1 is the batch size of `like`."""
+    """Fills a tensor with one number.
+
+    It takes the list `[number, like]`. If `number` has a row for each example, all rows must be
+    equal.
+
+    Args:
+        shape: The output's shape, with the batch axis. A first size of -1 stands for the batch size
+            of `like`.
+    """
 
     def __init__(self, shape: Sequence[int], **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -63,7 +82,14 @@ class DuplicateScalar(Layer):
 
 @registered
 class SampleGaussian(Layer):
-    """Draws from the means and log variances in its input's two halves, at inference too."""
+    """Draws from normal distributions, at inference too.
+
+    It takes `[batch, ..., 2 * n]`, where the last axis holds the means and then the logarithms of
+    the variances. It returns `[batch, ..., n]`.
+
+    Args:
+        seed: Makes the draws repeatable.
+    """
 
     def __init__(self, seed: int | None = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)

@@ -19,21 +19,47 @@ from dl4j_layers.ode.solver import Slope, Solver, repeated, solve
 
 @registered
 class OdeVertex(Layer):
-    """Solves dy/dt = `dynamics`(y) from its input, by the adaptive Dormand-Prince 5(4) method.
+    """Solves `dy/dt = dynamics(y)` by the adaptive Dormand-Prince 5(4) method.
+
+    It takes the state at the first time, `[batch, ...]`, and returns the state at the last time. A
+    solve that meets NaN, or cannot finish within `min_step` and `max_steps`, raises an error. Each
+    argument is also an attribute, which you can change before the first `fit`, `predict` or export.
 
     Args:
-        dynamics: A layer or model whose result has the state's shape. It runs in inference mode.
-        times: Two or more times. With None the layer takes `[state, times]`, where `times` is
-            one row for the whole batch, or the same row for each example.
-        takes_time: Calls `dynamics([y, t])`, with `t` of shape [batch, 1].
-        return_sequences: Returns the state at every time, on axis 1, instead of the last.
-        interpolate: Reads inner times from one solve's steps, instead of stopping at each.
-        max_steps: The most attempts in one solve. A solve that does not converge raises.
-        gradient: "adjoint" keeps no steps in memory; "direct" differentiates through them.
+        dynamics: A layer or model whose result has the state's shape. It runs in inference mode, so
+            dropout is off. Batch norm in it must be frozen, or replaced by `BatchStandardize`.
+        times: Two or more times, rising or falling. With None, the layer takes the list
+            `[state, times]`, where `times` is one row for the whole batch or the same row for each
+            example.
+        takes_time: Calls `dynamics([y, t])`, with `t` of shape `[batch, 1]`.
+        return_sequences: Returns the state at every time, as `[batch, times, ...]`.
+        interpolate: Reads the states at the inner times from the steps of one solve, and does not
+            stop at each. The times must then be sorted.
+        abs_tol: The absolute tolerance for a step's root mean square error over the batch.
+        rel_tol: The relative tolerance for that error.
+        min_step: The smallest size of a step.
+        max_step: The largest size of a step.
+        max_steps: The most steps that one solve may attempt.
+        gradient: "adjoint" finds the gradient by solving backwards, and keeps no steps in memory.
+            "direct" differentiates through the steps, which JAX can do only with `iterations`.
         time_gradient: Whether times that are an input get a gradient.
-        backward: The tolerances and step limits in which the adjoint's solve differs.
-        method: "neuralODE4j" copies that library's departures from the textbook method.
-        iterations: Repeats y = `dynamics`(y) this often for each interval, and solves nothing.
+        backward: A dict of those among the two tolerances and the three step limits that are to
+            differ when solving backwards.
+        method: "textbook", or "neuralODE4j" to copy that library's stage times and interpolation.
+        iterations: Repeats `y = dynamics(y)` this often for each interval and solves nothing, as
+            neuralODE4j's DummyIteration does.
+
+    Raises:
+        ValueError: A setting is out of range. At the first call, the inputs or `dynamics` are not
+            as described.
+
+    Examples:
+        >>> import keras
+        >>> import numpy as np
+        >>> decay = keras.layers.Rescaling(-1.0)  # dy/dt = -y
+        >>> ode = dl4j_layers.OdeVertex(decay, times=[0, 1, 2], return_sequences=True)
+        >>> np.allclose(ode(np.ones((1, 1)))[0, :, 0], np.exp([0, -1, -2]), atol=1e-4)
+        True
     """
 
     def __init__(

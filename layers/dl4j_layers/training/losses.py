@@ -24,11 +24,24 @@ def replica_count() -> int:
 
 @registered
 class Loss(keras.losses.Loss):
-    """One of DL4J's losses, chosen by `kind`, for outputs that lie along `axis`.
+    """One of DL4J's losses, as a Keras loss.
 
-    `sample_weight` is DL4J's label mask: per example, per step or position, or per output. It
-    multiplies the terms and never changes the divisor. `constants` may hold the `weights` of the
-    outputs, and the `center` and `scale` that take labels and outputs to normalized units.
+    It returns one number: the sum over outputs, time and space, divided by the batch size.
+    `sample_weight` is DL4J's label mask, with a value for each example, step, position or output.
+    It multiplies the terms of the sum and never changes the divisor.
+
+    Args:
+        kind: "binary_cross_entropy", "cosine", "cross_entropy", "f_measure", "gaussian_divergence",
+            "gaussian_likelihood", "hinge", "huber", "kl_divergence", "l1", "l2", "mae", "mape",
+            "mixture_density", "mse", "msle", "multi_label", "poisson", "sparse_cross_entropy",
+            "squared_hinge", "wasserstein" or "yolo".
+        constants: The constants of that loss by name, which `dl4j_import.load` takes from the
+            model's file. They may include the `weights` of the outputs, and the `center` and
+            `scale` that take labels and outputs to normalized units.
+        axis: The axis of the classes or features.
+
+    Raises:
+        ValueError: `kind` is not among its choices. At a call, the labels do not fit the outputs.
     """
 
     def __init__(

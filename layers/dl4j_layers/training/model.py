@@ -41,8 +41,19 @@ class _Private:
 
 @registered
 class TrainingModel(keras.Model):
-    """Adds penalties, gradient normalization, constraints, weight noise, center loss and truncated
-    back-propagation, as `plan` describes them, around any optimizer.
+    """A functional model whose `fit` takes DL4J's steps where Keras's own step would differ.
+
+    Around any optimizer, it adds DL4J's penalties, gradient normalization, constraints, weight
+    noise, center loss and truncated back-propagation. `dl4j_import.load` gives it those settings.
+    One that you construct yourself has none, and its `fit` warns about that.
+
+    Args:
+        inputs: The input tensors, as for `keras.Model`.
+        outputs: The output tensors.
+        name: The model's name.
+
+    Attributes:
+        epochs: DL4J's count of epochs, which each epoch of `fit` raises by one.
     """
 
     @keeps_the_graph

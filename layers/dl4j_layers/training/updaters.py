@@ -108,10 +108,17 @@ _FORMULAS: dict[str, tuple[Formula, int]] = {
 
 @registered
 class Updaters(keras.optimizers.Optimizer):
-    """Gives each variable the updater at its position in `updaters`.
+    """A Keras optimizer that gives each variable one of DL4J's updaters.
 
-    An updater is a dict of its `kind`, its `rate` and its constants. `learning_rate` starts at
-    `base_rate`; changing it, as callbacks do, scales every rate in proportion.
+    Args:
+        updaters: A dict for each trainable variable, in order, with the updater's `kind`, its
+            `rate` and its constants. `dl4j_import.load` takes them from the model's file.
+        base_rate: The learning rate at which each updater runs at its own `rate`.
+        learning_rate: The learning rate that Keras and its callbacks see. It starts at `base_rate`
+            by default, and a change to it scales every rate in proportion.
+
+    Raises:
+        ValueError: In training, the model's trainable variables are not those that it was made for.
     """
 
     def __init__(

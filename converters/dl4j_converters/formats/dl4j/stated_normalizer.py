@@ -19,6 +19,7 @@ from dl4j_converters.formats.dl4j import fitting
 from dl4j_converters.formats.dl4j.fitting import Batches
 from dl4j_converters.formats.dl4j.legacy.releases import release_index
 from dl4j_converters.formats.dl4j.normalizers import NORMALIZER_MAGIC, Statistics, read_normalizer
+from dl4j_converters.introspection import hides_private_fields
 from dl4j_converters.nd4j_arrays import looks_like_array, read_array, write_vector
 from dl4j_converters.network import scaling
 
@@ -26,11 +27,21 @@ VGG16 = "IMAGE_VGG16"
 _VGG16_MEANS = (103.939, 116.779, 123.68)
 
 
+@hides_private_fields()
 @dataclass(frozen=True, eq=False)
 class Normalizer(scaling.StatedNormalizer):
-    """A normalizer that was never saved with the model. Pass it as `normalize=`.
+    """A normalizer that the Java program made in code, and never saved with the model.
 
-    Make one with a class method. It is applied as the model's release applies it.
+    Make one with one of the class methods, and pass it as `normalize` to `load`, `Pipeline` or
+    `verify`. It is applied as the model's DL4J release applies it.
+
+    Examples:
+        >>> import numpy as np
+        >>> scaler = dl4j_import.Normalizer.image_scaler()
+        >>> model = dl4j_import.load("samples/shapes/model.zip", normalize=scaler)
+        >>> pixels = np.load("samples/shapes/images.npy") * 255
+        >>> np.allclose(model(pixels), np.load("samples/shapes/dl4j_output.npy"), atol=1e-5)
+        True
     """
 
     _kind: str
@@ -42,14 +53,30 @@ class Normalizer(scaling.StatedNormalizer):
 
     @classmethod
     def image_scaler(cls, low: float = 0, high: float = 1, bits: int = 8) -> Normalizer:
-        """ImagePreProcessingScaler: pixels of that many bits go to the range `low` to `high`."""
+        """Scale pixels to a range, as DL4J's ImagePreProcessingScaler does.
+
+        Args:
+            low: What a pixel of 0 becomes.
+            high: What the largest possible pixel becomes.
+            bits: The number of bits in a pixel's value. With 8, the largest is 255.
+
+        Returns:
+            The normalizer.
+
+        Raises:
+            ValueError: `low` and `high` are equal or not finite, or `bits` is not from 1 to 64.
+        """
         if not 1 <= bits <= 64:
             raise ValueError(f"bits must be from 1 to 64, not {bits}")
         return cls("IMAGE_MIN_MAX", (*_range(low, high), 2.0**bits - 1))
 
     @classmethod
     def vgg16(cls) -> Normalizer:
-        """VGG16ImagePreProcessor: subtracts ImageNet's mean from each of three channels."""
+        """Subtract ImageNet's mean from three channels, as DL4J's VGG16ImagePreProcessor does.
+
+        Returns:
+            The normalizer.
+        """
         return cls(VGG16, (), ((np.array(_VGG16_MEANS), np.ones(3)),))
 
     @classmethod
@@ -61,15 +88,23 @@ class Normalizer(scaling.StatedNormalizer):
         mask: Batches | None = None,
         label_mask: Batches | None = None,
     ) -> Normalizer:
-        """NormalizerStandardize, fitted on the training data.
+        """Fit DL4J's NormalizerStandardize, which gives each feature mean 0 and deviation 1.
 
         Args:
-            features: An array in DL4J's order of axes, or an iterable of such batches.
-            labels: The same for the labels, if Java called `fitLabel(true)`.
-            mask, label_mask: For sequences, which steps count: [examples, steps].
+            features: The data that Java fitted on, as an array in DL4J's axis order or as an
+                iterable of such batches.
+            labels: The labels in the same form, if Java called `fitLabel(true)`. The model's
+                outputs are then scaled back.
+            mask: For sequences, which steps of the features count. Its shape is
+                `[examples, steps]`.
+            label_mask: The same for the labels.
+
+        Returns:
+            The normalizer.
 
         Raises:
             ModelError: The data is empty or not finite, or its shapes disagree.
+            TypeError: The data is a path. Read a CSV file with a `Table` first.
         """
         sides = [(features, mask), *([] if labels is None else [(labels, label_mask)])]
         return cls("STANDARDIZE", (), tuple(fitting.mean_and_deviation(*s) for s in sides), True)
@@ -85,17 +120,42 @@ class Normalizer(scaling.StatedNormalizer):
         mask: Batches | None = None,
         label_mask: Batches | None = None,
     ) -> Normalizer:
-        """NormalizerMinMaxScaler(low, high), fitted on the training data as for `standardize`."""
+        """Fit DL4J's NormalizerMinMaxScaler, which scales each feature to a range.
+
+        Args:
+            features: The data that Java fitted on, as for `standardize`.
+            labels: The labels, if Java called `fitLabel(true)`.
+            low: What a feature's smallest value becomes.
+            high: What its largest value becomes.
+            mask: For sequences, which steps of the features count.
+            label_mask: The same for the labels.
+
+        Returns:
+            The normalizer.
+
+        Raises:
+            ModelError: The data is empty or not finite, or its shapes disagree.
+            TypeError: The data is a path. Read a CSV file with a `Table` first.
+            ValueError: `low` and `high` are equal or not finite.
+        """
         sides = [(features, mask), *([] if labels is None else [(labels, label_mask)])]
         target = _range(low, high)
         return cls("MIN_MAX", target, tuple(fitting.least_and_most(*s) for s in sides), True)
 
     @classmethod
     def standardize_from_files(cls, *files: FileSource) -> Normalizer:
-        """What NormalizerStandardize.save wrote: mean and deviation, then any of the labels.
+        """Read the files that `NormalizerStandardize.save` wrote in Java.
+
+        Args:
+            *files: The file of the means, then that of the deviations. If the labels were fitted
+                too, their two files follow.
+
+        Returns:
+            The normalizer.
 
         Raises:
-            FileFormatError: A file is no ND4J array, or the files do not belong together.
+            FileFormatError: A file is not an ND4J array, or the files do not belong together.
+            ValueError: There are not two or four files.
         """
         pairs = _pairs(files)
         if any((deviation < 0).any() for _, deviation in pairs):
@@ -104,10 +164,23 @@ class Normalizer(scaling.StatedNormalizer):
 
     @classmethod
     def min_max_from_files(cls, *files: FileSource, low: float = 0, high: float = 1) -> Normalizer:
-        """What NormalizerMinMaxScaler.save wrote: minimum and maximum, then any of the labels.
+        """Read the files that `NormalizerMinMaxScaler.save` wrote in Java.
 
-        The files do not hold the range, `low` to `high`. Errors are those of
-        `standardize_from_files`.
+        The files do not hold the range, so take `low` and `high` from the Java code.
+
+        Args:
+            *files: The file of the minimums, then that of the maximums. If the labels were fitted
+                too, their two files follow.
+            low: What a feature's smallest value becomes.
+            high: What its largest value becomes.
+
+        Returns:
+            The normalizer.
+
+        Raises:
+            FileFormatError: A file is not an ND4J array, or the files do not belong together.
+            ValueError: There are not two or four files, or `low` and `high` are equal or not
+                finite.
         """
         pairs = _pairs(files)
         if any((least > most).any() for least, most in pairs):
