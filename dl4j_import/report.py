@@ -16,9 +16,10 @@ from dl4j_converters.formats.stored import StoredModel
 from dl4j_converters.image_sizes import fitting_sizes, unflattened_shape
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.naming import Names, signature_names
-from dl4j_converters.network.node import Layer, Memory, Node, label, walk
+from dl4j_converters.network.node import Layer, Memory, Node, label
 from dl4j_converters.network.shapes import Types
 from dl4j_converters.network.support import is_opaque
+from dl4j_converters.network.traversal import walk
 from dl4j_converters.network.types import Shape, TensorType, axis_names
 from dl4j_converters.nodes.kernels import KernelUse, kernel_uses
 from dl4j_converters.nodes.ode import OdeVertex

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from dl4j_converters.errors import ShapeError
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.node import holds, walk
 from dl4j_converters.network.shapes import InputShapes, Types, shapes_by_name
+from dl4j_converters.network.traversal import holds, walk
 from dl4j_converters.network.types import Shape, Size, TensorType, format_shape, is_sequence
 from dl4j_converters.network.window import Window
 from dl4j_converters.nodes.convolution import ConvolutionLayer

@@ -9,11 +9,12 @@ from graphlib import CycleError, TopologicalSorter
 
 from dl4j_converters.errors import ModelError, located
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.node import Node, check_input_count, label, named_nodes, stored_class
+from dl4j_converters.network.node import Node, check_input_count, label, stored_class
 from dl4j_converters.network.registry import is_built_in, simple_name
 from dl4j_converters.network.shapes import InputShapes, infer_types
 from dl4j_converters.network.structure import link_faults, unused
 from dl4j_converters.network.support import is_opaque
+from dl4j_converters.network.traversal import named_nodes
 from dl4j_converters.nodes import activations
 from dl4j_converters.nodes.outputs import ActivationOnly, OCNNOutputLayer, OutputLayer
 from dl4j_converters.nodes.pooling import GlobalPoolingLayer

@@ -9,7 +9,7 @@ import numpy as np
 
 from dl4j_converters.errors import ShapeError
 from dl4j_converters.loaders.labels import LabelSource, read_labels
-from dl4j_converters.network.node import holds
+from dl4j_converters.network.traversal import holds
 from dl4j_converters.nodes.activations import ActivationSigmoid
 
 

@@ -7,9 +7,9 @@ import numpy as np
 from dl4j_converters.errors import ShapeError
 from dl4j_converters.masks import with_word_size
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.node import named_nodes
 from dl4j_converters.network.scaling import Scaling
 from dl4j_converters.network.shapes import InputShapes, infer_types
+from dl4j_converters.network.traversal import named_nodes
 from dl4j_converters.network.types import Shape
 from dl4j_converters.nodes.dense import Embedding
 from dl4j_converters.nodes.ode import batch_wide_inputs

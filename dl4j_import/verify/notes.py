@@ -10,7 +10,7 @@ from dl4j_converters.formats.dl4j.legacy.arithmetic import open_differences
 from dl4j_converters.formats.dl4j.legacy.embeddings import pretrained_tables
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES, likeliest_release
 from dl4j_converters.formats.dl4j.normalizer_choice import chosen_normalizer, normalizer_differences
-from dl4j_converters.network.node import holds
+from dl4j_converters.network.traversal import holds
 from dl4j_converters.nodes.outputs import OutputLayer
 from dl4j_converters.nodes.recurrent import LSTM
 from dl4j_converters.nodes.wrappers import LastTimeStep

@@ -8,7 +8,8 @@ from typing import Any
 from dl4j_converters.errors import UnsupportedError
 from dl4j_converters.formats.dl4j.legacy.spellings import folded_key
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.node import label, named_nodes
+from dl4j_converters.network.node import label
+from dl4j_converters.network.traversal import named_nodes
 from dl4j_converters.nodes.activations import ActivationRReLU
 from dl4j_converters.nodes.ode_parts import SampleGaussianVertex
 

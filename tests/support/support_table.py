@@ -7,7 +7,8 @@ from collections import defaultdict
 from dl4j_converters.formats.dl4j.codec import decode_network
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES
 from dl4j_converters.network import registry
-from dl4j_converters.network.node import kind_of, walk, walk_deep
+from dl4j_converters.network.node import kind_of
+from dl4j_converters.network.traversal import walk, walk_deep
 from lifted_applications import SIZES, results
 from ode_recorded import NAMES as SOLVED
 from ode_recorded import Solved

@@ -22,12 +22,11 @@ from dl4j_converters.network.node import (
     Vertex,
     inner_graph,
     release_fields,
-    rewrite,
-    walk_deep,
 )
 from dl4j_converters.network.shapes import infer_types
 from dl4j_converters.network.structure import link_faults, listed
 from dl4j_converters.network.support import is_opaque
+from dl4j_converters.network.traversal import rewrite, walk_deep
 from dl4j_converters.network.types import Size, TensorType
 from dl4j_converters.nodes.vertices import LayerConf, LayerVertex
 from dl4j_converters.validation import Problem, Switches, find_problems, sound_part

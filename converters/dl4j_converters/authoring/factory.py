@@ -25,8 +25,8 @@ from dl4j_converters.network.node import (
     Vertex,
     WeightInit,
     key_spellings,
-    rewrite,
 )
+from dl4j_converters.network.traversal import rewrite
 from dl4j_converters.nodes.attention import Heads
 from dl4j_converters.nodes.base import Windowed
 from dl4j_converters.nodes.dense import EmbeddingLayer, EmbeddingSequenceLayer

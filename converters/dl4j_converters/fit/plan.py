@@ -16,7 +16,8 @@ from dl4j_converters.formats.dl4j.training.parameters import STATISTICS, Rule
 from dl4j_converters.formats.dl4j.training.settings import Settings, Truncation, output_layer
 from dl4j_converters.lowering.bindings import Binding
 from dl4j_converters.lowering.origin import Origin, layers_by_name, variable_places
-from dl4j_converters.network.node import holds, unread_fields
+from dl4j_converters.network.node import unread_fields
+from dl4j_converters.network.traversal import holds
 from dl4j_converters.network.types import is_sequence
 from dl4j_converters.nodes.outputs import CenterLossOutputLayer, CnnLossLayer, RnnLossLayer
 from dl4j_converters.nodes.recurrent import SimpleRnn

@@ -20,7 +20,8 @@ from dl4j_converters.lifting.driver import Lifted
 from dl4j_converters.lifting.training_outputs import with_loss_layers
 from dl4j_converters.lifting.training_updaters import clipping, dl4j_updater, inner_optimizer
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.node import Dropout, holds, named_nodes, rewrite, unread_fields
+from dl4j_converters.network.node import Dropout, unread_fields
+from dl4j_converters.network.traversal import holds, named_nodes, rewrite
 from dl4j_converters.nodes.normalization import BatchNormalization
 from dl4j_converters.nodes.preprocessors import PermutePreprocessor
 from dl4j_converters.nodes.vertices import LayerVertex

@@ -9,8 +9,8 @@ import keras
 from dl4j_converters.errors import ShapeError
 from dl4j_converters.lowering.builder import Builder
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.node import named_nodes
 from dl4j_converters.network.tensors import Value
+from dl4j_converters.network.traversal import named_nodes
 from dl4j_converters.network.types import TensorType, axis_names
 from dl4j_converters.nodes.preprocessors import FeedForwardToCnnPreProcessor
 

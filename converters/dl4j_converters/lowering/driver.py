@@ -22,9 +22,9 @@ from dl4j_converters.lowering.origin import Origin, marked_name, remember
 from dl4j_converters.network import parameters
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.naming import Names
-from dl4j_converters.network.node import holds
 from dl4j_converters.network.scaling import Normalizer
 from dl4j_converters.network.tensors import Tensor, Value, one_or_list, order_for
+from dl4j_converters.network.traversal import holds
 from dl4j_converters.network.types import Shape, TensorType
 from dl4j_converters.nodes.outputs import CnnLossLayer, LossLayer, OutputLayer, RnnLossLayer
 from dl4j_converters.options import Options

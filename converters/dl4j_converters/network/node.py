@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar, dataclass_transform
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, dataclass_transform
 
 from dl4j_converters.errors import ShapeError, UnsupportedError
 from dl4j_converters.introspection import hides_private_fields
@@ -386,59 +386,3 @@ def release_fields(node: Node) -> dict[str, Any]:
     """The newest release's value of each field in which this node follows an older one."""
     slots = (slot for slot in fields(node) if slot.metadata.get("by_release"))
     return {s.name: s.default for s in slots if getattr(node, s.name) != s.default}
-
-
-def walk(node: Node) -> Iterator[Node]:
-    """`node` and every node inside it, but not those of an inner graph."""
-    yield node
-    for slot in fields(node):
-        value = getattr(node, slot.name)
-        for child in value if isinstance(value, tuple) else (value,):
-            if isinstance(child, Node):
-                yield from walk(child)
-
-
-def walk_deep(node: Node) -> Iterator[Node]:
-    for each in walk(node):
-        yield each
-        for vertex in each._inner.vertices.values() if each._inner else ():
-            yield from walk_deep(vertex)
-
-
-def holds(node: Node, classes: Any) -> bool:
-    return any(isinstance(each, classes) for each in walk(node))
-
-
-def named_nodes(network: Network, deep: bool = False) -> Iterator[tuple[str, Node]]:
-    """Every node, with the name of its vertex. `deep` adds those of inner graphs."""
-    for name, vertex in network.vertices.items():
-        yield from ((name, node) for node in (walk_deep if deep else walk)(vertex))
-
-
-def holder(vertex: Node, parameter: str) -> tuple[Node, str]:
-    """The innermost vertex that a parameter belongs to, and the parameter's name there."""
-    inner = next((each._inner for each in walk(vertex) if each._inner), None)
-    for name, candidate in inner.vertices.items() if inner else ():
-        own = parameter.removeprefix(f"{name}-")
-        if own != parameter and any(each.name == own for each in candidate.parameters()):
-            return holder(candidate, own)
-    return vertex, parameter
-
-
-NodeT = TypeVar("NodeT", bound=Node)
-
-
-def rewrite(node: NodeT, change: Callable[[Any], Any]) -> NodeT:
-    """A copy of `node` with `change` applied to every node in it, innermost first."""
-    changed: dict[str, Any] = {}
-    for slot in fields(node):
-        value = getattr(node, slot.name)
-        if isinstance(value, Node):
-            changed[slot.name] = rewrite(value, change)
-        elif isinstance(value, tuple) and value and isinstance(value[0], Node):
-            changed[slot.name] = tuple(rewrite(child, change) for child in value)
-        elif node._inner and value is node._inner:
-            vertices = {name: rewrite(each, change) for name, each in value.vertices.items()}
-            changed[slot.name] = replace(value, vertices=vertices)
-    result: NodeT = change(replace(node, **changed) if changed else node)
-    return result

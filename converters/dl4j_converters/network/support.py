@@ -6,16 +6,8 @@ from dataclasses import dataclass
 
 from dl4j_converters.errors import UnsupportedError
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.node import (
-    Node,
-    Unknown,
-    cautions_of,
-    changes_output,
-    kind_of,
-    label,
-    named_nodes,
-    walk_deep,
-)
+from dl4j_converters.network.node import Node, Unknown, cautions_of, changes_output, kind_of, label
+from dl4j_converters.network.traversal import named_nodes, walk_deep
 
 
 @dataclass(frozen=True)

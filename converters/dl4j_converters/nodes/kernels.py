@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from dl4j_converters.network.node import Activation, Node, label, walk, walk_deep
+from dl4j_converters.network.node import Activation, Node, label
+from dl4j_converters.network.traversal import walk, walk_deep
 from dl4j_converters.network.window import Window
 from dl4j_converters.nodes import operations, pooling, wrappers
 from dl4j_converters.nodes.activations import ActivationSigmoid, ActivationTanH

@@ -9,20 +9,13 @@ from typing import TypeVar, cast
 
 from dl4j_converters.errors import FileFormatError, ShapeError, UnsupportedError, located
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.node import (
-    Hint,
-    Memory,
-    Parameter,
-    Vertex,
-    checked_output_type,
-    holds,
-    walk,
-)
+from dl4j_converters.network.node import Hint, Memory, Parameter, Vertex, checked_output_type
 from dl4j_converters.network.parameters import layout
 from dl4j_converters.network.registry import in_package, simple_name
 from dl4j_converters.network.shapes import infer_types
 from dl4j_converters.network.structure import unused
 from dl4j_converters.network.support import is_opaque
+from dl4j_converters.network.traversal import holds, walk
 from dl4j_converters.network.types import Size, TensorType, common_shape
 from dl4j_converters.nodes import ode_quirks as quirks
 from dl4j_converters.nodes import ode_solvers as solvers

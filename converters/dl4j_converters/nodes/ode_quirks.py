@@ -12,17 +12,8 @@ from typing import Any
 
 from dl4j_converters.errors import UnsupportedError
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.node import (
-    Layer,
-    Parameter,
-    Vertex,
-    holds,
-    inner_graph,
-    label,
-    rewrite,
-    unread_fields,
-    walk,
-)
+from dl4j_converters.network.node import Layer, Parameter, Vertex, inner_graph, label, unread_fields
+from dl4j_converters.network.traversal import holds, rewrite, walk
 from dl4j_converters.nodes.activations import ActivationRReLU
 from dl4j_converters.nodes.dense import DropoutLayer
 from dl4j_converters.nodes.normalization import BatchNormalization

@@ -11,7 +11,8 @@ import pytest
 import dl4j_import
 from built_graphs import CASES, builder_of
 from dl4j_converters.formats.dl4j.writing.encoding import encode
-from dl4j_converters.network.node import Layer, walk
+from dl4j_converters.network.node import Layer
+from dl4j_converters.network.traversal import walk
 from dl4j_import import GraphBuilder, node
 
 # Vertices whose type in DL4J is not that of the array which they return.

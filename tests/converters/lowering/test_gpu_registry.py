@@ -12,7 +12,8 @@ from bigdl_recorded import COMPUTED
 from dl4j_converters.building import build
 from dl4j_converters.formats.table import read_dl4j
 from dl4j_converters.network import registry
-from dl4j_converters.network.node import kind_of, walk_deep
+from dl4j_converters.network.node import kind_of
+from dl4j_converters.network.traversal import walk_deep
 from dl4j_converters.options import Options
 from gpu_registry import without_gpu_kernel
 from kernel_cases import exhaustive_but, vertices_of

@@ -26,8 +26,8 @@ from dl4j_converters.network.node import (
     kind_of,
     stored_class,
     unread_fields,
-    walk,
 )
+from dl4j_converters.network.traversal import walk
 from dl4j_converters.nodes.vertices import LayerVertex
 
 _BASES = (Activation, Loss, Preprocessor, Vertex, Layer)

@@ -9,7 +9,7 @@ from typing import Any
 from dl4j_converters.formats.dl4j.legacy.differences import DIFFERENCES, Difference
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.node import named_nodes, rewrite
+from dl4j_converters.network.traversal import named_nodes, rewrite
 
 
 def as_release(network: Network, release: int) -> Network:

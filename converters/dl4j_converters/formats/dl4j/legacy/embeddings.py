@@ -6,8 +6,9 @@ from dataclasses import replace
 from typing import Any
 
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.node import Vertex, rewrite, walk_deep
+from dl4j_converters.network.node import Vertex
 from dl4j_converters.network.support import is_opaque
+from dl4j_converters.network.traversal import rewrite, walk_deep
 from dl4j_converters.nodes.initializers import WeightInitEmbedding
 
 

@@ -8,7 +8,7 @@ from dl4j_converters.errors import first_few
 from dl4j_converters.formats.dl4j.legacy.releases import release_index
 from dl4j_converters.formats.dl4j.legacy.rewiring import layer_of
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.node import holds
+from dl4j_converters.network.traversal import holds
 from dl4j_converters.nodes.activations import ActivationReLU
 from dl4j_converters.nodes.convolution import ConvolutionLayer
 from dl4j_converters.nodes.dense import ActivationLayer, DropoutLayer

@@ -14,16 +14,8 @@ from dl4j_converters.formats.dl4j.legacy.releases import RELEASES, TARGET_KEY
 from dl4j_converters.formats.dl4j.legacy.spellings import folded_key
 from dl4j_converters.network import registry
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.node import (
-    Node,
-    Unknown,
-    key_spellings,
-    named_nodes,
-    rewrite,
-    stored_class,
-    unread_fields,
-    walk_deep,
-)
+from dl4j_converters.network.node import Node, Unknown, key_spellings, stored_class, unread_fields
+from dl4j_converters.network.traversal import named_nodes, rewrite, walk_deep
 from dl4j_converters.nodes.attention import Heads
 from dl4j_converters.nodes.convolution import Convolution
 from dl4j_converters.nodes.recurrent import Recurrent

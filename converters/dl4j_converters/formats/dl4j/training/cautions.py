@@ -11,7 +11,7 @@ from dl4j_converters.formats.dl4j.training.fields import Fields
 from dl4j_converters.formats.dl4j.training.parameters import Rule, ends_backpropagation
 from dl4j_converters.formats.dl4j.training.roles import SAME_DIFF
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.node import holds
+from dl4j_converters.network.traversal import holds
 from dl4j_converters.nodes.autoencoders import Pretrained, VariationalAutoencoder
 from dl4j_converters.nodes.convolution import PerChannelConvolution
 from dl4j_converters.nodes.dense import PReLULayer

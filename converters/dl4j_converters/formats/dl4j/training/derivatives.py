@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from dl4j_converters.formats.dl4j.legacy.releases import release_index
 from dl4j_converters.formats.dl4j.training.parameters import ends_backpropagation
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.node import Node, walk
+from dl4j_converters.network.node import Node
+from dl4j_converters.network.traversal import walk
 from dl4j_converters.nodes.activations import ActivationELU, ActivationSoftmax
 from dl4j_converters.nodes.convolution import ConvolutionLayer
 from dl4j_converters.nodes.dense import ActivationLayer, PReLULayer

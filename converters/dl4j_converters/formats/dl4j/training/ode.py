@@ -7,7 +7,7 @@ from itertools import groupby
 
 from dl4j_converters.formats.dl4j.training.parameters import Rule
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.node import holds, named_nodes
+from dl4j_converters.network.traversal import holds, named_nodes
 from dl4j_converters.nodes import ode_solvers as solvers
 from dl4j_converters.nodes.ode import OdeVertex
 from dl4j_converters.nodes.ode_parts import ConcatRnn

@@ -18,16 +18,9 @@ from dl4j_converters.formats.dl4j.training.updaters import (
     old_updater,
 )
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.node import (
-    Distribution,
-    Node,
-    holder,
-    holds,
-    label,
-    unread_fields,
-    walk,
-)
+from dl4j_converters.network.node import Distribution, Node, label, unread_fields
 from dl4j_converters.network.parameters import Slot, layout
+from dl4j_converters.network.traversal import holder, holds, walk
 from dl4j_converters.nodes import initializers
 from dl4j_converters.nodes.convolution import Convolution1DLayer
 from dl4j_converters.nodes.dense import ElementWiseMultiplicationLayer

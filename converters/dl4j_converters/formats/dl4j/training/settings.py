@@ -22,7 +22,8 @@ from dl4j_converters.formats.dl4j.training.parameters import (
     rules,
 )
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.node import Layer, Loss, holds, unread_fields, walk
+from dl4j_converters.network.node import Layer, Loss, unread_fields
+from dl4j_converters.network.traversal import holds, walk
 from dl4j_converters.nodes.outputs import CenterLossOutputLayer
 from dl4j_converters.nodes.vertices import LayerConf
 

@@ -13,15 +13,9 @@ from dl4j_converters.formats.dl4j.legacy.spellings import folded_key
 from dl4j_converters.formats.dl4j.writing.encoding import encode
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.naming import ROLE_SEPARATOR
-from dl4j_converters.network.node import (
-    Preprocessor,
-    holds,
-    label,
-    named_nodes,
-    release_fields,
-    rewrite,
-)
+from dl4j_converters.network.node import Preprocessor, label, release_fields
 from dl4j_converters.network.shapes import infer_types
+from dl4j_converters.network.traversal import holds, named_nodes, rewrite
 from dl4j_converters.nodes.convolution import Convolution3D
 from dl4j_converters.nodes.normalization import BatchNormalization
 from dl4j_converters.nodes.preprocessors import FeedForwardToRnnPreProcessor

@@ -20,9 +20,9 @@ from dl4j_converters.network.node import (
     Node,
     Unknown,
     key_spellings,
-    rewrite,
     unread_fields,
 )
+from dl4j_converters.network.traversal import rewrite
 from dl4j_converters.nodes.vertices import LayerConf
 
 _UPDATERS = "Sgd Nesterovs Adam AMSGrad AdaMax Nadam AdaGrad AdaDelta RmsProp AdaBelief NoOp"

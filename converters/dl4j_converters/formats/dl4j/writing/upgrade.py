@@ -16,17 +16,11 @@ from dl4j_converters.formats.dl4j.legacy.rewiring import rewired, without_layout
 from dl4j_converters.formats.dl4j.model import Dl4jModel
 from dl4j_converters.formats.dl4j.writing.training_fields import upgraded_conf, upgraded_settings
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.node import (
-    fault_of,
-    holder,
-    named_nodes,
-    release_fields,
-    rewrite,
-    walk,
-)
+from dl4j_converters.network.node import fault_of, release_fields
 from dl4j_converters.network.parameters import layout, parameter_count
 from dl4j_converters.network.shapes import infer_types
 from dl4j_converters.network.support import is_supported
+from dl4j_converters.network.traversal import holder, named_nodes, rewrite, walk
 from dl4j_converters.nodes.activations import spans_batch
 from dl4j_converters.nodes.autoencoders import RBM
 from dl4j_converters.nodes.dense import PReLULayer
