@@ -6,6 +6,7 @@ import json
 import os
 import re
 import tempfile
+import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -33,6 +34,7 @@ from dl4j_import.verify import jvm
 from dl4j_import.verify.case import Case
 
 Classpath = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+_A_DL4J_CLASS = "org/deeplearning4j/nn/api/Model.class"
 
 
 @dataclass(frozen=True)
@@ -109,7 +111,17 @@ def find_engine(
             f"DL4J {release} cannot be handed an image scaler; that began with 1.0.0-beta2. "
             "Leave the normalizer out to check the network alone"
         )
-    return Engine(jars or jvm.resolve_classpath(release or ""), normalizer, helpers and has_helpers)
+    classpath = list(jars or ())
+    if release and not any(map(_holds_dl4j, classpath)):
+        classpath += jvm.resolve_classpath(release)
+    return Engine(classpath, normalizer, helpers and has_helpers)
+
+
+def _holds_dl4j(entry: Path) -> bool:
+    if zipfile.is_zipfile(entry):
+        with zipfile.ZipFile(entry) as jar:
+            return _A_DL4J_CLASS in jar.namelist()
+    return (entry / _A_DL4J_CLASS).is_file()
 
 
 def normalizer_content(checkpoint: Dl4jModel, choice: NormalizerChoice) -> bytes | None:

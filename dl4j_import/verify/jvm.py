@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -54,6 +55,11 @@ def compile_java(sources: Sequence[Path], classpath: Sequence[Path]) -> Path:
             fresh = Path(folder) / "classes"
             fresh.mkdir()
             done = _run([javac, *options, "-cp", _join(classpath), "-d", fresh, *sources])
+            if re.search(r"package org\.nd4j\S* does not exist", done.stdout):
+                raise JavaError(
+                    "the class path lacks DL4J or ND4J; add their jars, or give the release with "
+                    "--dl4j (dl4j=), which is then fetched and run beside your classes"
+                )
             if done.returncode != 0:
                 raise JavaError(
                     f"javac failed:\n{done.stdout.strip()[:3000]}\nThe class path needs "

@@ -13,8 +13,10 @@ from dl4j_import.verify.dl4j import Recording, normalizer_content
 from dl4j_import.verify.inputs import random_inputs
 from helper_recorded import BETA7, cases
 from helpers import SHAPES, vector
+from packing import packed
 from recorded import LATEST, Recorded
 
+WITH_DL4J = packed({"org/deeplearning4j/nn/api/Model.class": b""})
 MODEL, IMAGES, OUTPUT = (str(SHAPES / n) for n in ("model.zip", "images.npy", "dl4j_output.npy"))
 
 
@@ -144,6 +146,24 @@ def test_missing_java_and_maven_are_named(monkeypatch, tmp_path, capsys):
     assert "needs a JDK" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize(
+    ("jar", "fetched"), [(packed({"My.class": b""}), 1), (WITH_DL4J, 0)], ids=range(2)
+)
+def test_the_release_is_fetched_beside_classes_that_lack_it(monkeypatch, tmp_path, jar, fetched):
+    recorded, ran = Recorded.named("graves_lstm"), []
+
+    def record(case, engine):
+        ran.extend(engine.classpath)
+        return Recording(recorded.outputs, {}, None)
+
+    monkeypatch.setattr(checks, "record", record)
+    monkeypatch.setattr(jvm, "resolve_classpath", lambda _: [tmp_path / "fetched.jar"])
+    (own := tmp_path / "own.jar").write_bytes(jar)
+    options = {"inputs": recorded.inputs, "dl4j": LATEST, "classpath": own, "helpers": False}
+    assert dl4j_import.verify(recorded.path, **options).ok
+    assert ran == [own] + [tmp_path / "fetched.jar"] * fetched
+
+
 @pytest.mark.java
 @pytest.mark.parametrize("release", [LATEST, "1.0.0-beta7", "1.0.0-beta3", "0.9.1"])
 def test_against_the_real_dl4j(release):
@@ -153,6 +173,12 @@ def test_against_the_real_dl4j(release):
     result = dl4j_import.verify(path, dl4j=release, masks=True)
     assert result.ok
     assert result.layers
+
+
+@pytest.mark.java
+def test_a_class_path_without_dl4j_is_named(tmp_path):
+    with pytest.raises(dl4j_import.JavaError, match="the class path lacks DL4J"):
+        dl4j_import.verify(MODEL, classpath=tmp_path)
 
 
 @pytest.mark.java
