@@ -25,7 +25,8 @@ _LONGEST_NAME = 30
 _HEADER = '''"""A dl4j-import plugin. Pass it to any command with --plugin.
 
 Translate each Java class: replace every `raise` below with the method's logic, then
-compare the result with DL4J's by `dl4j-import verify`. See docs/extending.md.
+compare the result with DL4J's by `dl4j-import verify`.
+The guide is docs/guides/custom-vertex.md.
 """
 '''
 _IMPORTS: tuple[dict[str, tuple[str, ...]], ...] = (

@@ -43,8 +43,9 @@ def require_supported(network: Network) -> None:
     if lines:
         raise UnsupportedError(
             f"these classes are not supported:{''.join(lines)}\n"
-            "Their logic is Java code, which the file does not hold. Describe each with "
-            "dl4j_import.register (on the command line: --plugin FILE)."
+            "Their logic is Java code, which the file does not hold. Write each in a Python file, "
+            "with dl4j_import.register, and pass that as --plugin FILE. "
+            "`dl4j-import inspect MODEL --skeleton FILE` starts the file for you."
         )
 
 

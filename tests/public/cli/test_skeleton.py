@@ -187,3 +187,8 @@ def test_a_skeleton_replaces_no_work_and_is_never_empty(tmp_path, capsys):
         assert main(["inspect", *arguments]) == 1
         assert cause in capsys.readouterr().err
     assert plugin.read_text() == "# mine"
+
+
+def test_what_every_samediff_vertex_inherits_is_no_field():
+    (custom,) = dl4j_import.describe(ROOT / "samples/blend/model.zip").to_dict()["unknown_classes"]
+    assert [each["key"] for each in custom["fields"]] == ["firstShare"]

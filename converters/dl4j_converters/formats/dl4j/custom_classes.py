@@ -41,6 +41,10 @@ _COMMON_LAYER_KEYS = frozenset(
 )
 # Up to 0.9.1 a layer holds its updater's numbers too; later these names are free for its own.
 _OLD_UPDATER_KEYS = frozenset({"epsilon", "momentum", "rho"})
+_SAMEDIFF_VERTEX_KEYS = frozenset(
+    """biasupdater datatype gradientnormalization gradientnormalizationthreshold layername name
+    regularization regularizationbias updater""".split()  # noqa: SIM905
+)
 _DEEPEST_TYPE = 2
 
 
@@ -106,8 +110,18 @@ def _unknown_nodes(root: Node) -> Iterator[Node]:
 
 def _own_values(node: Node) -> dict[str, Any]:
     values = unread_fields(node)
-    common = _COMMON_LAYER_KEYS | (_OLD_UPDATER_KEYS if "updater" in values else frozenset())
-    return {k: v for k, v in values.items() if not (isinstance(node, Layer) and k in common)}
+    inherited = _inherited_keys(node, values)
+    return {key: value for key, value in values.items() if key not in inherited}
+
+
+def _inherited_keys(node: Node, values: Mapping[str, Any]) -> frozenset[str]:
+    if isinstance(node, Layer):
+        return _COMMON_LAYER_KEYS | (_OLD_UPDATER_KEYS if "updater" in values else frozenset())
+    if isinstance(shapes := values.get("vertexparams"), Mapping):
+        # A plugin needs the shapes of the parameters, if there are any.
+        has_parameters = shapes.get("weightParams") or shapes.get("biasParams")
+        return _SAMEDIFF_VERTEX_KEYS | (set() if has_parameters else {"vertexparams"})
+    return frozenset()
 
 
 def _held_node(key: str, value: Any) -> Node | None:
