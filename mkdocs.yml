@@ -5,6 +5,42 @@ strict: true
 # The built site also opens from a folder, with no server.
 use_directory_urls: false
 
+nav:
+  - Start:
+      - Overview: index.md
+      - installing.md
+  - Guides:
+      - guides/migrate.md
+      - guides/predict.md
+      - guides/keras.md
+      - guides/ship.md
+      - guides/java.md
+      - guides/custom-vertex.md
+  - Reference:
+      - commands.md
+      - api.md
+      - layers.md
+      - converting.md
+      - migrating.md
+      - raw-data.md
+      - training.md
+      - exporting.md
+      - back-to-java.md
+      - configurations.md
+      - extending.md
+      - bigdl.md
+      - neural-ode.md
+      - kernels.md
+  - Proof and limits:
+      - verifying.md
+      - limits.md
+      - releases.md
+      - supported.md
+      - accuracy.md
+      - performance.md
+  - Contributing:
+      - developing.md
+
 validation:
   omitted_files: warn
   absolute_links: warn

@@ -23,12 +23,13 @@ KINDS = {
 }
 INTRODUCTION = """# Supported classes
 
-This page lists each DL4J class that can be converted, and the releases of DL4J that it was compared with.
-`dl4j-import classes` prints the full Java names, and [Limits](limits.md) lists the settings that are refused.
+This page lists each DL4J class that can be converted, and the releases that it was compared with.
+`dl4j-import classes` prints the full Java names, and [Limits](limits.md) lists what is refused.
 
-A release is listed for a class if that release ran a network which holds the class, and the tests get
-the same results. There are {count:,} such recordings, from {releases} releases; [Accuracy](accuracy.md) gives the
-method. Releases of 1.0.0 are shortened to their suffix, so beta7 stands for 1.0.0-beta7.
+A release is listed for a class if that release ran a network which holds the class, and the tests
+get the same results. There are {count:,} such recordings, from {releases} releases.
+[Accuracy](accuracy.md) gives the method. Releases of 1.0.0 are shortened to their suffix, so beta7
+stands for 1.0.0-beta7.
 
 <!-- tests/support/support_table.py writes this page. -->
 """
