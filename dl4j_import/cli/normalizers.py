@@ -13,10 +13,6 @@ from dl4j_converters.errors import FileFormatError
 from dl4j_converters.formats.dl4j.stated_normalizer import Normalizer
 from dl4j_converters.loaders.table import Table, with_label_columns
 
-HELP = (
-    "build in a normalizer's file, or one that was never saved: image[:low=-1,high=1], vgg16, "
-    "standardize:MEAN,DEVIATION, standardize:TRAINING.csv[,label=N], or min-max likewise"
-)
 _NUMBERS = {"low": float, "high": float, "bits": int}
 _OF_A_TABLE = ("label", "skip_rows", "decimal", "fit_labels")
 _SETTINGS = {

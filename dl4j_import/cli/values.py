@@ -1,0 +1,69 @@
+"""Turns the text that follows a flag into its value."""
+
+from __future__ import annotations
+
+import argparse
+import re
+from contextlib import suppress
+from typing import Any
+
+from dl4j_converters import limits
+from dl4j_converters.errors import ModelError
+from dl4j_converters.formats.dl4j.legacy.releases import RELEASES, release_index
+from dl4j_converters.network.types import Shape
+
+
+def at_least_zero(kind: type) -> Any:
+    def number(text: str) -> Any:
+        if not kind(text) >= 0:
+            raise argparse.ArgumentTypeError(f"must be 0 or more, not {text}")
+        return kind(text)
+
+    return number
+
+
+def not_empty(text: str) -> str:
+    """An unset shell variable would otherwise mean the current folder."""
+    if not text:
+        raise argparse.ArgumentTypeError("the path is empty")
+    return text
+
+
+def columns(text: str) -> Any:
+    ends = tuple(int(end) if re.fullmatch(r"-?[0-9]+", end) else end for end in text.split(":", 1))
+    return ends if ends[1:] else ends[0]
+
+
+def limit(text: str) -> tuple[str, float]:
+    name, _, number = text.partition("=")
+    name = name.replace("-", "_")
+    with suppress(ValueError):
+        if name in limits.NAMES and float(number) > 0:
+            return name, float(number)
+    raise argparse.ArgumentTypeError(
+        f"expected NAME=N with a positive N and one of {', '.join(limits.NAMES)}, not {text!r}"
+    )
+
+
+def release(text: str) -> str:
+    try:
+        return RELEASES[release_index(text)]
+    except ModelError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def named_shape(text: str) -> tuple[str | None, Shape]:
+    name, equals, sizes = text.rpartition("=")
+    words = re.split(r"\s*[,x]\s*", sizes.strip("()[], "))
+    if not all(re.fullmatch(r"[1-9][0-9]{0,17}|\?|None|-1", word) for word in words):
+        raise argparse.ArgumentTypeError(f"expected sizes such as 3,224,224 or 8,?, not {sizes!r}")
+    return name if equals else None, tuple(int(word) if word.isdigit() else None for word in words)
+
+
+def image_shape(text: str) -> Shape:
+    _, shape = named_shape(text)
+    if len(shape) != 3 or None in shape or shape[0] not in (1, 3, 4):
+        raise argparse.ArgumentTypeError(
+            f"expected 1, 3 or 4 channels, the height and the width, such as 1,28,28, not {text!r}"
+        )
+    return shape
