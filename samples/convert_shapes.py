@@ -3,7 +3,7 @@
 python samples/convert_shapes.py [OUTPUT_FOLDER]
 """
 
-import subprocess
+import os
 import sys
 from pathlib import Path
 
@@ -14,19 +14,31 @@ import dl4j_import
 SAMPLE = Path(__file__).resolve().parent / "shapes"
 SHADES = " .:*#"
 
+# TensorFlow reads these when it starts, which is at the first `load`. The first turns off its log,
+# which reports a missing GPU as an error. Exceptions and Python's warnings still show.
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+# Its notice about oneDNN ignores the log level, and a model this small gains nothing from oneDNN.
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+
 
 def convert(folder: Path) -> Path:
+    # Without DL4J's loss and optimizer, the file needs nothing but Keras.
+    model = dl4j_import.load(SAMPLE / "model.zip", compile=False)
+    # The name chooses the format. One with no ending is a SavedModel.
     for name in ("shapes", "shapes.keras"):
-        arguments = ["convert", str(SAMPLE / "model.zip"), "-o", str(folder / name), "--force"]
-        subprocess.run([sys.executable, "-m", "dl4j_import", *arguments], check=True)
+        dl4j_import.export(model, folder / name, overwrite=True)
+        print(f"Wrote {folder / name}")
     return folder / "shapes.keras"
 
 
 def show_predictions(path: Path) -> None:
     import keras
 
+    # The written file, on arrays for which DL4J's own output was recorded.
     images, theirs = np.load(SAMPLE / "images.npy"), np.load(SAMPLE / "dl4j_output.npy")
     ours = keras.saving.load_model(path).predict_on_batch(images)
+
+    # The same pictures as image files, which a pipeline reads and scales as Java did.
     pipeline = dl4j_import.Pipeline(
         SAMPLE / "model.zip",
         labels=SAMPLE / "classes.txt",

@@ -11,7 +11,7 @@ import pytest
 import doc_examples
 import support_table
 from dl4j_import.cli import main
-from helpers import ROOT, python
+from helpers import ROOT
 from recorded import Recorded
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -45,11 +45,14 @@ def test_a_page_that_shows_another_output_fails(folder):
     assert "line 5 shows another output" in run_examples("page.md").stderr
 
 
-def test_the_demo(folder):
-    printed = python(
-        "import runpy; runpy.run_path('samples/convert_shapes.py', run_name='__main__')"
-    )
-    assert "16 of 16 held-out images right" in printed
+def test_the_demo(folder, monkeypatch):
+    for name in ("TF_CPP_MIN_LOG_LEVEL", "TF_ENABLE_ONEDNN_OPTS"):
+        monkeypatch.delenv(name, raising=False)
+    command = [sys.executable, "samples/convert_shapes.py"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "16 of 16 held-out images right" in done.stdout
+    assert (folder / "build" / "shapes" / "saved_model.pb").is_file()
 
 
 def test_the_picture_of_the_sample_is_current(folder):
