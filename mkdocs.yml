@@ -2,6 +2,7 @@ site_name: dl4j-import
 site_description: Turn saved Deeplearning4j and BigDL models into native Keras 3 models
 site_dir: build/site
 strict: true
+exclude_docs: plain_reference.py
 # The built site also opens from a folder, with no server.
 use_directory_urls: false
 
@@ -66,3 +67,23 @@ plugins:
       handlers:
         python:
           paths: [., converters, layers]
+          options:
+            extensions: [dataclasses, docs/plain_reference.py]
+            preload_modules: [dl4j_converters]
+            docstring_style: google
+            docstring_options:
+              warn_missing_types: false
+            docstring_section_style: list
+            filters: ["!^_", "^__call__$"]
+            heading_level: 3
+            inherited_members: true
+            line_length: 80
+            members_order: source
+            merge_init_into_class: true
+            separate_signature: true
+            show_bases: false
+            show_labels: false
+            show_root_full_path: false
+            show_root_heading: true
+            show_source: false
+            show_symbol_type_heading: true

@@ -84,12 +84,12 @@ class Report:
     `dl4j-import inspect --json` as attributes, apart from `memory`.
 
     Attributes:
-        source: The name of the file that was read.
+        source: The name of the file that was read, or empty text if it has none.
         kind: "MultiLayerNetwork", "ComputationGraph", or "BigDL" followed by the class of the
             outermost module.
         dtype: The type of the model's numbers, such as "float32".
         possible_releases: The releases that could have written the file.
-        read_as: The release whose arithmetic the converted model follows.
+        read_as: The release whose arithmetic the converted model follows. None for a `Network`.
         parameter_count: The number of parameters.
         has_parameters: False for a configuration that comes without its parameters.
         normalizer: The kind of normalizer that the file holds, or None.

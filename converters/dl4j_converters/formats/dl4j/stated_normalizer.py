@@ -40,7 +40,8 @@ class Normalizer(scaling.StatedNormalizer):
         >>> scaler = dl4j_import.Normalizer.image_scaler()
         >>> model = dl4j_import.load("samples/shapes/model.zip", normalize=scaler)
         >>> pixels = np.load("samples/shapes/images.npy") * 255
-        >>> np.allclose(model(pixels), np.load("samples/shapes/dl4j_output.npy"), atol=1e-5)
+        >>> expected = np.load("samples/shapes/dl4j_output.npy")
+        >>> np.allclose(model.predict(pixels, verbose=0), expected, atol=1e-5)
         True
     """
 
