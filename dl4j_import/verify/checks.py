@@ -87,7 +87,9 @@ def verify(
         masks: The masks of the inputs, in the same forms. True draws random ones.
         dl4j: The DL4J release to fetch and run, such as "1.0.0-M2.1". This needs a JDK and Maven.
             The file is read as that release reads it.
-        classpath: Your own DL4J jars to run instead, as a class path or a list of paths.
+        classpath: Your own jars or folders of classes, as a class path or a list of paths. If they
+            hold DL4J itself, that DL4J is run. If not, also pass `dl4j`, and that release is
+            fetched and put beside them.
         compare_kernels: Compares the fast kernels with the reference kernels, on this machine.
         weights: The parameter file of a model that is kept as two files.
         input_shapes: The shapes of the inputs, as for `load`.
