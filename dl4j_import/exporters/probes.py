@@ -20,6 +20,7 @@ from dl4j_converters.masks import example_mask_shape, random_mask, with_word_siz
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.shapes import Types, infer_types
 from dl4j_converters.network.tensors import channels_last_order
+from dl4j_import.random_examples import normal_examples
 from dl4j_layers.keras_internals import all_layers, calls_last_to_first
 
 Shapes = list[tuple[int, ...]]
@@ -108,7 +109,10 @@ def _closed(network: Network, declared: dict[str, Any], first: int) -> dict[str,
     return next(search(declared), None)
 
 
-def random_inputs(model: keras.Model, shapes: Shapes, signed: bool = True) -> list[NDArray[Any]]:
+def random_inputs(
+    model: keras.Model, shapes: Shapes, deviations: Sequence[float] | None
+) -> list[NDArray[Any]]:
+    """Without `deviations`, the features are all positive."""
     random, limits = np.random.default_rng(0), _index_limits(model)
     shared, arrays = _shared_by_the_batch(model), []
     for x, shape in zip(model.inputs, shapes, strict=True):
@@ -120,8 +124,10 @@ def random_inputs(model: keras.Model, shapes: Shapes, signed: bool = True) -> li
             values = np.broadcast_to(np.sort(random.uniform(size=shape[1:] or (1,))), shape)
         elif re.search(r"_mask(_\d+)?$", x.name) and len(shape) in (2, 4):
             values = random_mask(shape[1:], shape[0], random)
+        elif "float" in x.dtype and deviations:
+            values = normal_examples(random, shape, deviations)
         elif "float" in x.dtype:
-            values = random.normal(size=shape) if signed else random.uniform(0.1, 1, shape)
+            values = random.uniform(0.1, 1, shape)
         else:
             values = random.integers(2, size=shape)
         arrays.append(np.asarray(values).astype(x.dtype))

@@ -21,6 +21,7 @@ from dl4j_converters.lowering.precision import without_tf32
 from dl4j_import.difference import relative_error
 from dl4j_import.exporters import ports, probes
 from dl4j_import.exporters.stand_ins import for_any_cpu, standing_in
+from dl4j_import.random_examples import FADING
 
 Arrays = Sequence[NDArray[Any]]
 Run = Callable[[Arrays], Arrays]
@@ -112,24 +113,28 @@ def _grown(model: keras.Model, inputs: Arrays) -> tuple[Arrays, Arrays] | None:
     return None if shapes == [x.shape for x in inputs] else _accepted(model, shapes)
 
 
-def probe(model: keras.Model, batch: int, size: int) -> tuple[Arrays, Arrays]:
+def probe(
+    model: keras.Model, batch: int, size: int, deviations: Sequence[float] = FADING
+) -> tuple[Arrays, Arrays]:
     if text := [x.name for x in model.inputs if x.dtype == "string"]:
         raise CannotCheckError(f"input {text[0]!r} takes strings, and the check makes only numbers")
     for shapes in probes.candidate_shapes(model, batch, size):
-        if case := _accepted(model, shapes):
+        if case := _accepted(model, shapes, deviations):
             return case
     way = "with --input-shape (input_shapes=)" if origin_of(model) else "in its keras.Input"
     raise CannotCheckError(f"no input was found that the model accepts; give every size {way}")
 
 
-def _accepted(model: keras.Model, shapes: probes.Shapes) -> tuple[Arrays, Arrays] | None:
+def _accepted(
+    model: keras.Model, shapes: probes.Shapes, deviations: Sequence[float] = FADING
+) -> tuple[Arrays, Arrays] | None:
     # Whatever a layer raises, these shapes are not for it.
     with suppress(Exception):
-        inputs = probes.random_inputs(model, shapes)
+        inputs = probes.random_inputs(model, shapes, deviations)
         outputs = outputs_of(model, inputs)
         if not all(np.isfinite(y).all() for y in outputs):
             # A root or a logarithm of the input needs positive numbers.
-            inputs = probes.random_inputs(model, shapes, signed=False)
+            inputs = probes.random_inputs(model, shapes, deviations=None)
             outputs = outputs_of(model, inputs)
         if all(y.size for y in outputs):
             return inputs, outputs

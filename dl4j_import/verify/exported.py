@@ -199,6 +199,8 @@ def _notes(export: Export, case: Case, is_last: bool, rows: Sequence[Comparison]
     if export.states:
         yield "the export's states started at zero; the states that it returns were not compared"
     if not all(row.ok for row in rows):
+        if export.path.suffix.lower() in (".onnx", ".tflite"):
+            yield "if the export is quantized, give the error that you accept with --tolerance"
         yield (
             "verify without --exported to see whether the conversion itself is right. If it is, "
             f"the export has other weights, or was made with {', or with '.join(_options(case))}"

@@ -14,6 +14,7 @@ from dl4j_converters.network.types import Shape
 from dl4j_converters.nodes.dense import Embedding
 from dl4j_converters.nodes.ode import batch_wide_inputs
 from dl4j_import.given_arrays import Array
+from dl4j_import.random_examples import normal_examples
 
 _BATCH = 3
 _SMALLEST_TRIED, _LARGEST_TRIED = 7, 2048
@@ -38,7 +39,7 @@ def random_inputs(network: Network, input_shapes: InputShapes | None, seed: int)
             # Real batches repeat an index, and the gradients of the repeats must add up.
             arrays[-1].flat[-1] = arrays[-1].flat[0]
         else:
-            arrays.append(random.normal(size=sizes))
+            arrays.append(normal_examples(random, sizes))
     return arrays
 
 

@@ -76,7 +76,7 @@ def quantize_in_place(
 
 def random_examples(model: keras.Model) -> Arrays:
     """In a built-in normalizer's range. Numbers near 0 would all be one black image to it."""
-    arrays = list(read_back.probe(model, _RANDOM_EXAMPLES, _OPEN_SIZE)[0])
+    arrays = list(read_back.probe(model, _RANDOM_EXAMPLES, _OPEN_SIZE, deviations=[1])[0])
     if origin := origin_of(model):
         for index, scaling in origin.input_scalings.items():
             kind, x = origin.types[origin.input_names[index]], arrays[index]

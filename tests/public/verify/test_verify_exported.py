@@ -9,7 +9,10 @@ import pytest
 import dl4j_import
 from dl4j_import import ModelError
 from dl4j_import.cli import main
+from dl4j_import.difference import relative_error
+from dl4j_import.exporters.read_back import probe
 from dl4j_import.verify.exported import fixed_shapes, open_export
+from dl4j_import.verify.inputs import random_inputs
 from helpers import SHAPES
 from recorded import FIXTURES, LATEST, Recorded
 
@@ -93,3 +96,14 @@ def test_what_is_no_export_is_refused(name, words, tmp_path):
         (tmp_path / each).write_bytes(b"something else")
     with pytest.raises(ModelError, match=words):
         dl4j_import.verify(MODEL, inputs=IMAGES, expected=OUTPUT, exported=tmp_path / name)
+
+
+def test_random_inputs_show_a_fault_behind_a_confident_softmax(tmp_path):
+    right, wrong = (dl4j_import.load(MODEL, compile=False) for _ in range(2))
+    wrong.get_layer("shape").bias.assign_add([0.1, 0, 0.1, 0])
+    dl4j_import.export(wrong, path := tmp_path / "m.keras")
+    inputs = random_inputs(dl4j_import.read(MODEL).network, None, seed=0)
+    expected = right.predict_on_batch(inputs[0])
+    assert not dl4j_import.verify(MODEL, exported=path, inputs=inputs, expected=expected).ok
+    probed, outputs = probe(right, batch=2, size=1)
+    assert relative_error(wrong.predict_on_batch(probed[0]), outputs[0]) > 1e-3
