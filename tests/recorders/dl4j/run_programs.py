@@ -3,6 +3,7 @@
 Needs a JDK and Maven. Usage:
 
     run_programs.py sample
+    run_programs.py blend-sample
     run_programs.py fixtures
     run_programs.py builder
     run_programs.py random-graphs OUT_DIR [--first-seed 0] [--count 500]
@@ -120,6 +121,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description="Run programs against the real DL4J.")
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("sample", help="train the model in samples/shapes")
+    commands.add_parser("blend-sample", help="write the model in samples/blend")
     commands.add_parser("fixtures", help="rewrite tests/data/fixtures")
     commands.add_parser("builder", help="rewrite only tests/data/fixtures/builder.json.gz")
     for name, what in (("random-graphs", "layers"), ("random-training", "training steps")):
@@ -140,6 +142,9 @@ def main() -> None:
     if args.command == "sample":
         run("TrainSample", ROOT / "samples" / "shapes")
         write_sample_pictures(ROOT / "samples" / "shapes")
+    elif args.command == "blend-sample":
+        folder = ROOT / "samples" / "blend"
+        run("BlendSample", folder, uses=[folder / "BlendVertex.java"])
     elif args.command == "fixtures":
         write_fixtures(ROOT / "tests" / "data" / "fixtures")
     elif args.command == "builder":
