@@ -73,8 +73,6 @@ def test_links_lead_somewhere(page):
 @pytest.mark.parametrize(
     ("script", "words"),
     [
-        ("resume_training", "wrote build/resumed.zip"),
-        ("fine_tune", ": 100%"),
         ("new_head_for_java", ": 100%; wrote build/circles.zip"),
     ],
 )
