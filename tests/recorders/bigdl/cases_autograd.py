@@ -82,6 +82,16 @@ def with_parameters(a, k, x, vector):
 
 autograd_case("parameters", with_parameters, SEQUENCE, (4,), only=LATE)
 autograd_case(
+    "double",
+    lambda a, k, x: [
+        *(a.erf(x), x * a.Parameter((5, 4)) + 0.3, a.mm(x, x, [2, 2]), k.Max(1)(x), k.LSTM(3)(x)),
+        k.TimeDistributed(k.Dense(3, activation="softmax"))(x),
+    ],
+    SEQUENCE,
+    dtype="double",
+    only=(ZOO,),
+)
+autograd_case(
     "parameters_used", lambda a, k, x: x * a.Parameter((5, 4)), SEQUENCE, used=True, only=LATE
 )
 autograd_case(

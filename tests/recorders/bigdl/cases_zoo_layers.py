@@ -289,6 +289,28 @@ for name, words_of_error, make in (
     ("repeated", "misreads", lambda k: [k.RepeatVector(3), k.TimeDistributed(k.Dense(2))]),
 ):
     stacked(f"refused_{name}", (4,), make, refused=words_of_error, only=LATE)
+
+
+def pooled_parts(dimension):
+    return lambda: chain(
+        nn.SplitTable(dimension), filled(nn.MapTable(), nn.SpatialMaxPooling(2, 2, 2, 2))
+    )
+
+
+# Max pooling copes with gaps between the examples, but not with those within one.
+case("zoo_pooled_frames", pooled_parts(2), (3, 2, 4, 6), only=(ZOO,))
+for name, make, shape in (
+    ("pooled_columns", pooled_parts(5), (2, 4, 6, 3)),
+    ("repeated_in_place", lambda: chain(nn.Replicate(3, 2), nn.AddConstant(1.0, True)), (4,)),
+):
+    case(f"zoo_refused_{name}", make, shape, refused="misreads", only=(ZOO,))
+stacked(
+    "refused_repeated_steps",
+    SEQUENCE,
+    lambda k: [k.TimeDistributed(k.RepeatVector(2))],
+    refused="misreads",
+    only=(ZOO,),
+)
 graph_case(
     "refused_sampler",
     lambda k, x, y: k.GaussianSampler()([x, y]),

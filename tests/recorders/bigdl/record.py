@@ -17,6 +17,7 @@ import cases_containers  # noqa: F401
 import cases_corners  # noqa: F401
 import cases_keras  # noqa: F401
 import cases_modules  # noqa: F401
+import cases_zoo_apps  # noqa: F401
 import cases_zoo_layers  # noqa: F401
 import engine
 import numpy as np

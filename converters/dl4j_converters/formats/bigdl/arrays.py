@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import TypeAlias, cast
 
 from dl4j_converters import limits
@@ -13,6 +14,16 @@ from dl4j_converters.network.types import Shape, TensorType
 
 class OpenSizeError(ShapeError):
     """The input's shape must be stated before this module can be built."""
+
+
+class Gaps(IntEnum):
+    """Where the values of a view fail to lie one after the other in BigDL's memory."""
+
+    NONE = 0
+    BETWEEN_EXAMPLES = 1
+    WITHIN_EXAMPLES = 2
+    # Several values are one number in memory.
+    REPEATED = 3
 
 
 @dataclass(frozen=True)
@@ -27,8 +38,7 @@ class Array:
     # It comes from autograd's parameters and constants alone, so it has `type.rows` rows in all,
     # whatever the batch.
     is_fixed: bool = False
-    # BigDL holds it as a view whose values do not lie one after the other.
-    is_strided: bool = False
+    gaps: Gaps = Gaps.NONE
 
     @property
     def shape(self) -> Shape:
@@ -62,13 +72,18 @@ class Array:
         """Of a fixed array, with its first dimension."""
         return (cast(int, self.type.rows), *self.sizes())
 
-    def require_contiguous(self) -> None:
-        """For the modules that read their input's memory in order, without checking."""
-        if self.is_strided:
+    def gaps_of_parts(self, axis: int) -> Gaps:
+        """Of the views that a split along this axis gives."""
+        is_outermost = all(size == 1 for size in self.shape[:axis])
+        return Gaps.BETWEEN_EXAMPLES if is_outermost else Gaps.WITHIN_EXAMPLES
+
+    def require_contiguous(self, but_for: Gaps = Gaps.NONE) -> None:
+        """For the modules that read this array's memory in order, without checking."""
+        if self.gaps > but_for:
             raise UnsupportedError(
-                "it is given repeated or split values, such as RepeatVector's, which it misreads "
-                "in BigDL, so that the examples of a batch get mixed; put autograd's contiguous "
-                "before it and train the model again"
+                "in BigDL it misreads the memory of repeated or split values, such as "
+                "RepeatVector's; put Contiguous (autograd's contiguous) after the module that "
+                "repeats or splits them, and train the model again"
             )
 
     def require_rank(self, *ranks: int) -> None:

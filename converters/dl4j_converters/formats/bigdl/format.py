@@ -8,7 +8,7 @@ from pathlib import Path
 
 from dl4j_converters.containers.entries import Entry, FileSource, loose_file, source_name
 from dl4j_converters.containers.search import Place
-from dl4j_converters.errors import FileFormatError, UnsupportedError, located
+from dl4j_converters.errors import FileFormatError, UnsupportedError, first_few, located
 from dl4j_converters.formats.bigdl.clues import CLUES, is_own
 from dl4j_converters.formats.bigdl.java_objects import java_object
 from dl4j_converters.formats.bigdl.model import BigDLModel, traced
@@ -26,8 +26,18 @@ from dl4j_converters.options import Options
 
 def recognises(place: Place) -> bool:
     if place.folder:
-        return is_own(heads_in(place.folder, MODULE).get(MODULE, b""))
+        return _holds_module(place.folder) or bool(_stages(place.folder))
     return is_own(place.head)
+
+
+def _holds_module(folder: Path) -> bool:
+    return is_own(heads_in(folder, MODULE).get(MODULE, b""))
+
+
+def _stages(folder: Path) -> list[str]:
+    """The folders of the networks in a saved PipelineModel."""
+    found = sorted(filter(_holds_module, folder.glob("stages/*")))
+    return [f"stages/{each.name}" for each in found]
 
 
 def read(place: Place, request: Request) -> BigDLModel:
@@ -38,7 +48,9 @@ def read(place: Place, request: Request) -> BigDLModel:
     if place.folder:
         return _read_folder(place.folder, request)
     assert place.file is not None
-    return _read_file(place.file, request.options.weights, request)
+    path = Path(request.name)
+    notes = tuple(remarks(heads_in(path.parent))) if path.name == MODULE else ()
+    return _read_file(place.file, request.options.weights, request, notes)
 
 
 def _read_folder(folder: Path, request: Request) -> BigDLModel:
@@ -52,7 +64,7 @@ def _read_folder(folder: Path, request: Request) -> BigDLModel:
 
 
 def _read_file(
-    file: Entry, weights: FileSource | None, request: Request, notes: tuple[str, ...] = ()
+    file: Entry, weights: FileSource | None, request: Request, notes: tuple[str, ...]
 ) -> BigDLModel:
     storages = None
     if weights is not None:
@@ -63,6 +75,11 @@ def _read_file(
 
 
 def refuse_other_files(place: Place) -> None:
+    if place.folder and not _holds_module(place.folder):
+        raise FileFormatError(
+            "it is a Spark ML pipeline, whose other stages are not converted; pass the folder of "
+            f"its network ({first_few(_stages(place.folder))})"
+        )
     if found := java_object(place.head):
         raise FileFormatError(found.refusal)
     if place.head.startswith(WEIGHTS_MAGIC):

@@ -6,7 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 
 from dl4j_converters.errors import UnsupportedError
-from dl4j_converters.formats.bigdl.arrays import Array
+from dl4j_converters.formats.bigdl.arrays import Array, Gaps
 from dl4j_converters.formats.bigdl.modules import Module
 from dl4j_converters.formats.bigdl.wiring import GRAPHS, Wiring
 
@@ -43,17 +43,18 @@ class Buffers:
                 "it works in place on a parameter or a constant, which BigDL may then change in "
                 "each pass; turn the in-place option off and save the model again"
             )
+        target.require_contiguous(but_for=Gaps.WITHIN_EXAMPLES)
         writes = self._writes[target.buffer]
         target = writes[-1].after if target.version < len(writes) else target
         for reader in self._readers.pop(target.buffer, ()):
             self._require_order(module, reader)
-        after = replace(result, buffer=target.buffer, version=target.version + 1)
+        after = replace(result, buffer=target.buffer, version=target.version + 1, gaps=target.gaps)
         writes.append(_Write(module, target, after))
         return after
 
-    def view(self, result: Array, base: Array, is_strided: bool = False) -> Array:
-        version, is_strided = len(self._writes[base.buffer]), is_strided or base.is_strided
-        return replace(result, buffer=base.buffer, version=version, is_strided=is_strided)
+    def view(self, result: Array, base: Array, gaps: Gaps = Gaps.NONE) -> Array:
+        version = len(self._writes[base.buffer])
+        return replace(result, buffer=base.buffer, version=version, gaps=max(gaps, base.gaps))
 
     def _require_order(self, writer: Module, reader: Module) -> None:
         """Containers run their children in turn, but a graph its branches in any order."""

@@ -194,17 +194,25 @@ def _leaf_need(module: Module, after: Need) -> Need:
     return after if _keeps_shape(module) else _ANYTHING
 
 
-def _merges_models(module: Module) -> bool:
+def _merged_models(module: Module) -> list[Module]:
     """Such a Merge, and a model that starts with it, records what its models give as its input."""
-    first = wrapped(module).children[:1]
-    return module.simple_name == "Merge" and [each.kind for each in first] == ["ParallelTable"]
+    first = wrapped(module).children[:1] if module.simple_name == "Merge" else []
+    return first[0].children if first and first[0].kind == "ParallelTable" else []
 
 
 def _recorded(module: Module, inferred: Need) -> Need:
     """A Keras-style module records its shapes; its modules still tell where the channels are."""
-    if len(module.input_shapes) > 1 and (not is_keras_layer(module) or _merges_models(module)):
+    shapes = module.input_shapes
+    if len(shapes) > 1 and not is_keras_layer(module):
         return inferred
-    return _stated(module.input_shapes, inferred)
+    if len(shapes) > 1 and (models := _merged_models(module)):
+        # An InputLayer among them gives what it takes.
+        given = [
+            [shape] if model.kind == "Input" else []
+            for model, shape in zip(models, shapes, strict=False)
+        ]
+        return table_of([_stated(each, _item(inferred, i)) for i, each in enumerate(given)])
+    return _stated(shapes, inferred)
 
 
 def _stated(shapes: Sequence[Shape], inferred: Need) -> Need:

@@ -74,6 +74,12 @@ def test_merged_models_give_their_own_input_shapes(release):
     assert report.modules[0].output_shapes == ((3,),)
 
 
+def test_merged_input_layers_give_their_shapes():
+    report = case("zoo_merged_inputs", ZOO).describe(input_shapes=None)
+    assert not report.problems
+    assert report.modules[0].output_shapes == ((3,),)
+
+
 def count(variables):
     return sum(np.prod(variable.shape) for variable in variables)
 
@@ -109,6 +115,8 @@ def test_saved_model(name, tmp_path):
     import tensorflow as tf
 
     recorded = case(name, ZOO)
-    dl4j_import.export(recorded.load(input_shapes=None), tmp_path / "served", check=False)
-    served, inputs = tf.saved_model.load(str(tmp_path / "served")), recorded.inputs
+    model = recorded.load(**{} if name == "zoo_pooled_frames" else {"input_shapes": None})
+    dl4j_import.export(model, tmp_path / "served", check=False)
+    served = tf.saved_model.load(str(tmp_path / "served"))
+    inputs = [x.astype(model.compute_dtype) for x in recorded.inputs]
     recorded.compare(keras.tree.flatten(served.serve(inputs if inputs[1:] else inputs[0])))

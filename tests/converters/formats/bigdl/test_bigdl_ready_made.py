@@ -7,6 +7,7 @@ import pytest
 import dl4j_import
 from bigdl_recorded import MODELS, OLD_MODELS, case, cases
 from dl4j_converters.formats.bigdl.ready_made import READY_MADE
+from dl4j_import.exporters import litert, onnx
 
 COMPUTED = [
     (name, release)
@@ -52,16 +53,35 @@ def test_ids_need_not_keep_their_columns():
     recorded.compare([model(ids)])
 
 
-def test_an_id_beyond_the_table_fails_as_in_bigdl():
+@pytest.mark.parametrize("wrong", [-1, 8])
+def test_an_id_outside_the_table_fails_as_in_bigdl(wrong):
     import tensorflow as tf
 
     with pytest.raises(tf.errors.InvalidArgumentError, match="indices"):
-        case("bag_sum", MODELS).load()(np.full((1, 5), 8, "float32"))
+        case("bag_sum", MODELS).load()(np.array([[3, 0, wrong, 1, 0]], "float32"))
 
 
 def test_weights_must_match_the_ids():
     with pytest.raises(dl4j_import.ShapeError, match="one weight for each id"):
         case("bag_sum", MODELS).load(input_shapes=[(5,), (4,)])
+
+
+@pytest.mark.jax
+@pytest.mark.long
+@pytest.mark.parametrize("name", ["wide_n_deep", "bag_sqrtn_bounded_weighted", "knrm"])
+def test_predict(name):
+    recorded = case(name, MODELS)
+    inputs = recorded.inputs if recorded.inputs[1:] else recorded.inputs[0]
+    recorded.compare([recorded.load().predict_on_batch(inputs)])
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize(("suffix", "exporter"), [(".onnx", onnx), (".tflite", litert)])
+@pytest.mark.parametrize(("name", "release"), COMPUTED)
+def test_onnx_and_litert(name, release, suffix, exporter, tmp_path):
+    recorded, path = case(name, release), tmp_path / f"model{suffix}"
+    dl4j_import.export(model := recorded.load(), path)
+    recorded.compare(exporter.reopen(model, path)(recorded.inputs))
 
 
 @pytest.mark.long

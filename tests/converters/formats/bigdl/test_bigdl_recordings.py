@@ -15,6 +15,9 @@ QUICK_IN_ZOO = (
     "zoo_parameters",
     "zoo_lambda",
     "zoo_refused_repeated",
+    "zoo_refused_repeated_steps",
+    "zoo_refused_repeated_in_place",
+    "zoo_refused_pooled_columns",
 )
 
 

@@ -79,6 +79,20 @@ def test_a_folder_whose_weights_are_elsewhere(tmp_path):
         dl4j_import.load(folder)
 
 
+def test_the_module_file_by_itself_gives_the_warnings_of_its_folder(tmp_path):
+    folder = unpacked("nn_classifier", tmp_path)
+    expected = dl4j_import.describe(folder).warnings
+    assert len(expected) == 2
+    assert dl4j_import.describe(folder / "module", weights=folder / "weight").warnings == expected
+
+
+def test_a_pipeline_names_the_folder_of_its_network(tmp_path):
+    (tmp_path / "stages" / "0_scaler").mkdir(parents=True)
+    unpacked("nn_model", tmp_path / "stages" / "1_nn")
+    with pytest.raises(FileFormatError, match=r"Spark ML pipeline.*network \(stages/1_nn\)"):
+        dl4j_import.describe(tmp_path)
+
+
 def test_migrate_finds_each_folder_as_one_model(tmp_path):
     unpacked("nn_model", tmp_path / "pipeline" / "stages" / "0_nn")
     (tmp_path / "packed.zip").write_bytes(case("nn_classifier", MODELS).arrays["folder"].tobytes())
@@ -102,7 +116,8 @@ def test_migrate_converts_a_folder_with_its_warnings(tmp_path):
     unpacked("nn_classifier", tmp_path / "app" / "nn")
     (model,) = dl4j_import.migrate(tmp_path / "app", tmp_path / "out").models
     assert model.status == "converted"
-    assert all(word in " ".join(model.warnings) for word in ("samplePreprocessing", "argmax"))
+    for word in ("samplePreprocessing", "argmax"):
+        assert " ".join(model.warnings).count(word) == 1
 
 
 @pytest.mark.parametrize("read", [dl4j_import.describe, dl4j_import.read])

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from dl4j_converters.errors import FileFormatError, ShapeError, UnsupportedError
-from dl4j_converters.formats.bigdl.arrays import Activity, Array, batch_error
+from dl4j_converters.formats.bigdl.arrays import Activity, Array, Gaps, batch_error
 from dl4j_converters.formats.bigdl.modules import Module
 from dl4j_converters.formats.bigdl.trace import Trace, translates
 from dl4j_converters.formats.bigdl.translators.steps import (
@@ -57,7 +57,7 @@ def replicate(trace: Trace, module: Module, x: Array) -> Activity:
     else:
         trace.count(count)
         y = joined(trace, module, [unsqueezed(trace, module, x, axis, "item")] * count, axis)
-    return trace.buffers.view(y, x, is_strided=count > 1)
+    return trace.buffers.view(y, x, Gaps.REPEATED if count > 1 else Gaps.NONE)
 
 
 @translates("InternalExpand")
@@ -72,7 +72,7 @@ def expand(trace: Trace, module: Module, x: Array) -> Activity:
     if shape == x.shape:
         return x
     y = trace.add(module, operations.Expand(shape=shape), x, shape=shape)
-    return trace.buffers.view(y, x, is_strided=True)
+    return trace.buffers.view(y, x, Gaps.REPEATED)
 
 
 @translates("Sum", "Mean")

@@ -196,6 +196,7 @@ def per_step(trace: Trace, module: Module, inner: Module, given: Activity, folds
         raise batch_error("the module within it gives a parameter or a constant")
     if y.type.rows != 1:
         raise batch_error(f"the module within it gives {y.type.rows} rows for each step")
+    y.require_contiguous()
     shape = (x.shape[0], *y.sizes())
     result = trace.add(module, operations.Unfold(), y, like=x, shape=shape, rows=x.type.rows)
     return trace.buffers.view(result, y)

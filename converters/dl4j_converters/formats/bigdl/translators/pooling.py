@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from dl4j_converters.errors import FileFormatError, ShapeError, UnsupportedError
-from dl4j_converters.formats.bigdl.arrays import Activity, Array
+from dl4j_converters.formats.bigdl.arrays import Activity, Array, Gaps
 from dl4j_converters.formats.bigdl.modules import Module
 from dl4j_converters.formats.bigdl.trace import Trace, translates
 from dl4j_converters.formats.bigdl.translators.activations import scaled
@@ -71,6 +71,7 @@ def _image_pooling(module: Module, **options: Any) -> dl4j.SubsamplingLayer:
 
 @translates("SpatialMaxPooling")
 def spatial_max(trace: Trace, module: Module, x: Array) -> Activity:
+    x.require_contiguous(but_for=Gaps.BETWEEN_EXAMPLES)
     node = _image_pooling(module, kernel_size=module.sizes("kH", "kW"))
     return _pooled(trace, module, x, node, module.flag("ceil_mode"))
 

@@ -6,7 +6,7 @@ import math
 from dataclasses import replace
 
 from dl4j_converters.errors import FileFormatError, ShapeError, UnsupportedError
-from dl4j_converters.formats.bigdl.arrays import Activity, Array, batch_error
+from dl4j_converters.formats.bigdl.arrays import Activity, Array, Gaps, batch_error
 from dl4j_converters.formats.bigdl.modules import Module
 from dl4j_converters.formats.bigdl.trace import Trace, translates
 from dl4j_converters.formats.bigdl.translators.steps import reshaped, squeezed, unsqueezed
@@ -18,9 +18,7 @@ _UNSET = -(1 << 31)
 
 @translates("Identity", "Input", "Contiguous", "Echo", takes_table=True, keeps_shape=True)
 def identity(trace: Trace, module: Module, x: Activity) -> Activity:
-    return (
-        replace(x, is_strided=False) if module.kind == "Contiguous" and isinstance(x, Array) else x
-    )
+    return replace(x, gaps=Gaps.NONE) if module.kind == "Contiguous" and isinstance(x, Array) else x
 
 
 def _each_example(trace: Trace, module: Module, x: Array, sizes: tuple[int, ...]) -> Array:
@@ -28,7 +26,7 @@ def _each_example(trace: Trace, module: Module, x: Array, sizes: tuple[int, ...]
     shape = tuple(count // stated if size == -1 else size for size in sizes)
     if math.prod(shape) != count:
         raise ShapeError(f"it cannot reshape each example of {x.type} to {list(sizes)}")
-    return replace(trace.buffers.view(reshaped(trace, module, x, shape), x), is_strided=False)
+    return replace(trace.buffers.view(reshaped(trace, module, x, shape), x), gaps=Gaps.NONE)
 
 
 @translates("Reshape")
@@ -110,8 +108,4 @@ def unsqueeze(trace: Trace, module: Module, x: Array) -> Activity:
         axis, *later = axes
         y = unsqueezed(trace, module, y, axis)
         axes = [each + (each > axis) for each in later]
-    return (
-        replace(y, is_strided=x.is_strided)
-        if module.release >= (0, 10)
-        else trace.buffers.view(y, x)
-    )
+    return replace(y, gaps=x.gaps) if module.release >= (0, 10) else trace.buffers.view(y, x)

@@ -30,16 +30,13 @@ def sparse_join_table(trace: Trace, module: Module, x: Activity) -> Activity:
     return joined(trace, module, parts, 0)
 
 
-def _at_least(trace: Trace, module: Module, x: Array, least: float, role: str) -> Array:
-    node = operations.Function(name="threshold", constants={"theta": least, "value": least})
-    return trace.add(module, node, x, role=role)
-
-
 def _bounded(trace: Trace, module: Module, rows: Array, most: float) -> Array:
     """Unlike LookupTable, it leaves the table as it is, so the rows are scaled at each call."""
     squares = combined(trace, module, "Product", [rows, rows])
     norms = reduced(trace, module, squares, "SUM", 1, keeps_axis=True)
-    inverse = powered(trace, module, _at_least(trace, module, norms, most * most, "norm"), -0.5)
+    least = dict.fromkeys(("theta", "value"), most * most)
+    at_least = operations.Function(name="threshold", constants=least)
+    inverse = powered(trace, module, trace.add(module, at_least, norms, role="norm"), -0.5)
     return combined(trace, module, "Product", [rows, scaled(trace, module, inverse, most)])
 
 
@@ -55,16 +52,16 @@ def lookup_table_sparse(trace: Trace, module: Module, x: Activity) -> Activity:
     if weights and common_shape(ids.shape, weights[0].shape) is None:
         raise ShapeError(f"it takes one weight for each id of {ids.type}, not {weights[0].type}")
 
-    # Where there is no entry, the first row is looked up, and gets the share 0.
+    # Only 0 is a gap: it looks the first row up, with the share 0. A negative id stays an error.
+    sizes = trace.add(module, operations.Function(name="abs"), ids, role="sizes")
+    above_zero = operations.Function(name="above", constants={"theta": 0.0})
+    has_id = trace.add(module, above_zero, sizes, role="present")
+    valid = combined(trace, module, "Add", [ids, scaled(trace, module, has_id, -1.0, 1.0)])
     lookup = operations.Lookup(rows=count, columns=columns)
-    valid = _at_least(trace, module, ids, 1.0, "ids")
     rows = trace.add(module, lookup, valid, shape=(*ids.shape, columns), weights={"W": table})
     if (most := module.number("maxNorm")) > 0:
         rows = _bounded(trace, module, rows, most)
-    above_zero = operations.Function(name="above", constants={"theta": 0.0})
-    shares = present = unsqueezed(
-        trace, module, trace.add(module, above_zero, ids, role="present"), 1, "column"
-    )
+    shares = present = unsqueezed(trace, module, has_id, 1, "column")
     if weights:
         column = unsqueezed(trace, module, weights[0], 1, "weights")
         shares = combined(trace, module, "Product", [present, column])

@@ -10,6 +10,7 @@ from dl4j_converters.errors import ShapeError, UnsupportedError
 from dl4j_converters.formats.bigdl.arrays import (
     Activity,
     Array,
+    Gaps,
     as_arrays,
     as_table,
     batch_error,
@@ -206,8 +207,8 @@ def split_table(trace: Trace, module: Module, x: Array) -> Activity:
         else selected(trace, module, x, axis, i)
         for i in range(x.size(axis))
     )
-    is_strided = not module.flag("contiguousOutput", False)
-    return [trace.buffers.view(part, x, is_strided) for part in parts]
+    gaps = Gaps.NONE if module.flag("contiguousOutput", False) else x.gaps_of_parts(axis)
+    return [trace.buffers.view(part, x, gaps) for part in parts]
 
 
 @translates("InternalSplitTensor")
@@ -219,7 +220,8 @@ def split_tensor(trace: Trace, module: Module, x: Array) -> Activity:
     # What is left over makes further parts.
     spans = ((start, min(length, size - start)) for start in range(0, size, length))
     parts = (narrowed(trace, module, x, axis, *span) for span in spans)
-    return [trace.buffers.view(part, x, is_strided=count > 1) for part in parts]
+    gaps = x.gaps_of_parts(axis) if count > 1 else Gaps.NONE
+    return [trace.buffers.view(part, x, gaps) for part in parts]
 
 
 @translates("BifurcateSplitTable")
