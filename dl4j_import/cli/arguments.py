@@ -56,7 +56,7 @@ def _check_loader(parser: argparse.ArgumentParser, arguments: argparse.Namespace
 
 
 def _check_verify(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> None:
-    runs_dl4j = bool(arguments.dl4j or arguments.classpath)
+    runs_dl4j = bool(arguments.dl4j or any(arguments.classpath))
     if [runs_dl4j, bool(arguments.expected), arguments.compare_kernels].count(True) != 1:
         parser.error(
             "give either --input and --expected, or --dl4j or --classpath, or --compare-kernels"

@@ -51,7 +51,7 @@ def verify(arguments: Namespace, session: Session) -> int:
         expected=arguments.expected or None,
         masks=arguments.mask or arguments.masks,
         dl4j=arguments.dl4j,
-        classpath=arguments.classpath,
+        classpath=arguments.classpath or None,
         normalize=arguments.normalize,
         kernels=arguments.kernels,
         compare_kernels=arguments.compare_kernels,

@@ -185,13 +185,16 @@ def of_verify(parser: ArgumentParser) -> None:
     text = "if MODEL is a .keras file: its zip has the channels first, as with convert's flag"
     add.switch("--channels-first", text)
 
-    add = _section(parser, "What to compare it with (choose one)")
+    add = _section(parser, "What to compare it with: recorded outputs, the real DL4J, or itself")
     text = "a file with the output that DL4J gave for --input; repeat it for each output"
     add.repeated("--expected", "FILE", text)
     text = "download and run this release of DL4J, such as 1.0.0-M2.1 (needs Java and Maven)"
     add.value("--dl4j", "RELEASE", text, type=values.release)
-    text = "run the DL4J in your own jars, such as 'lib/*', with its custom layers (needs Java)"
-    add.value("--classpath", "JARS", text)
+    text = (
+        "your own jars or class folders, such as 'lib/*'; repeat it for several. If they hold your "
+        "custom classes but not DL4J itself, give --dl4j too (needs Java)"
+    )
+    add.repeated("--classpath", "JARS", text)
     text = "use no DL4J, but compare the model's two forms on this machine; see --kernels"
     add.switch("--compare-kernels", text)
 
@@ -284,7 +287,8 @@ def _normalizer(parser: ArgumentParser) -> None:
     add = _section(parser, "Scaling the inputs as Java did").at_most_one()
     text = (
         "apply the normalizer that is saved in the zip, so that the model takes unscaled data; or "
-        "leave it out, with no warning"
+        "leave it out, with no warning. By default it is applied only where images, sentences or "
+        "CSV files are read."
     )
     add.switch("--normalize", text, BooleanOptionalAction)
     text = (

@@ -104,6 +104,12 @@ def test_wrong_usage_exits_with_2(arguments):
     assert caught.value.code == 2
 
 
+def test_a_repeated_classpath_adds_up(tmp_path, capsys):
+    missing = str(tmp_path / "missing.jar")
+    assert main(["verify", MODEL, "--classpath", missing, "--classpath", str(tmp_path)]) == 1
+    assert "missing.jar" in capsys.readouterr().err
+
+
 def test_classes(capsys):
     assert main(["classes", "--json"]) == 0
     row = {
