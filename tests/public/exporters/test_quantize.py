@@ -260,3 +260,14 @@ def test_random_examples_lie_in_the_normalizers_range(data_format, axes):
     (x,) = random_examples(model)
     assert np.all(np.abs(x.mean(axes) - center) < 0.3 * spread)
     np.testing.assert_allclose(x.std(axes), spread, rtol=0.3)
+
+
+@long
+def test_litert_calibrates_two_inputs_on_batches_of_unequal_sizes(tmp_path):
+    ports, path = [keras.Input((150,), name=name) for name in "ab"], tmp_path / "model.tflite"
+    scores = keras.layers.Dense(200, name="scores")
+    model = keras.Model(ports, scores(keras.layers.Concatenate()(ports)))
+    scores.set_weights([W, B])
+    a, b = np.split(X, 2, axis=1)
+    assert dl4j_import.export(model, path, quantize="int8", calibration=[a, b]).answers == 40
+    assert mean_error([run(path, a=a, b=b)["scores"]], [X @ W + B]) < 0.04
