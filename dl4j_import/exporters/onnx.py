@@ -16,7 +16,7 @@ from onnx import TensorProto, defs
 from onnxruntime.capi import onnxruntime_pybind11_state as runtime_errors
 
 from dl4j_converters.errors import ExportError
-from dl4j_import.exporters import onnx_lstm, onnx_weights
+from dl4j_import.exporters import onnx_lstm, onnx_nans, onnx_weights
 from dl4j_import.exporters.contract import name_open_axes
 from dl4j_import.exporters.frozen import freeze
 from dl4j_import.exporters.inference import Inference
@@ -53,6 +53,7 @@ def write(model: keras.Model, path: Path, float32: bool = False, data: str | Non
     if unknown := sorted(_unknown_operations(converted.graph)):
         raise ExportError(f"ONNX has no {', '.join(unknown)} operation; export a SavedModel")
     del converted.graph.input[len(frozen.inputs) :]
+    onnx_nans.pass_nans_on(converted.graph)
     name_open_axes(converted.graph, model)
     onnx_weights.fold(converted.graph, held_back)
     onnx_weights.save(converted, held_back, path, data)

@@ -96,7 +96,7 @@ def fold(graph: GraphProto, weights: Weights) -> None:
             folded.append(index)
     for index in reversed(folded):
         del graph.node[index]
-    read = set(_names_read(graph))
+    read = set(names_read(graph))
     for name in weights.keys() - read:
         del weights[name]
     for index in reversed(range(len(graph.initializer))):
@@ -104,13 +104,13 @@ def fold(graph: GraphProto, weights: Weights) -> None:
             del graph.initializer[index]
 
 
-def _names_read(graph: GraphProto) -> Iterator[str]:
+def names_read(graph: GraphProto) -> Iterator[str]:
     yield from (port.name for port in graph.output)
     for node in graph.node:
         yield from node.input
         for attribute in node.attribute:
             if attribute.HasField("g"):
-                yield from _names_read(attribute.g)
+                yield from names_read(attribute.g)
 
 
 def save(model: ModelProto, weights: Weights, path: Path, data: str | None) -> None:

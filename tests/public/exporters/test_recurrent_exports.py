@@ -60,6 +60,19 @@ def test_peepholes_go_into_onnxs_own_lstm(name, is_operation, tmp_path):
     assert_matches(run_export(path, [*recorded.inputs, *recorded.masks.values()]), recorded.outputs)
 
 
+def test_a_nan_reaches_the_later_steps_of_onnxs_lstm(tmp_path):
+    x, state = keras.Input((None, 3), name="x"), keras.Input((5,), name="state")
+    outputs = graves(return_sequences=True, return_state=True)(x, initial_state=[state, state])
+    both_ways = layers.Bidirectional(layers.LSTM(2, return_sequences=True))(x)
+    model, path = keras.Model([x, state], [*outputs, both_ways]), tmp_path / "model.onnx"
+    dl4j_import.export(model, path)
+    arrays = [np.float32(random(4, 6, 3)), np.float32(random(4, 5))]
+    arrays[0][0, 2, 1], arrays[0][1, 3, 0], arrays[1][2, 4] = np.nan, np.inf, np.nan
+    for actual, expected in zip(run_export(path, arrays), model(arrays), strict=True):
+        assert np.isnan(actual[0]).any()
+        np.testing.assert_allclose(actual, expected, atol=1e-5, equal_nan=True)
+
+
 @long
 def test_peepholes_with_weights_that_go_round_the_converter(tmp_path, monkeypatch):
     monkeypatch.setattr("dl4j_import.exporters.frozen._LARGE_WEIGHT", 10)
