@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from dl4j_converters.network.types import Shape
-from dl4j_import.cli import normalizers
+from dl4j_import import normalizer_words
 from dl4j_import.cli.parser import make_parsers
 from dl4j_import.exporters.quantization.calibration import holds_arrays
 
@@ -28,7 +28,7 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
         chosen.error("--batch-size must be 1 or more")
     if isinstance(getattr(arguments, "normalize", None), str):
         try:
-            arguments.normalize = normalizers.normalizer(arguments.normalize)
+            arguments.normalize = normalizer_words.normalizer(arguments.normalize)
         except ValueError as error:
             chosen.error(f"argument --normalizer: {error}")
     return arguments

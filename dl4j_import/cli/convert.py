@@ -20,13 +20,13 @@ from dl4j_converters.formats.table import dl4j_files, open_model
 from dl4j_converters.options import Options
 from dl4j_import.authoring import SUFFIXES
 from dl4j_import.cli import into_dl4j
-from dl4j_import.cli.normalizers import normalizer_files
 from dl4j_import.cli.predict import chosen_loader
 from dl4j_import.cli.terminal import Session, complain, printable
 from dl4j_import.exporters import chosen_format
 from dl4j_import.exporters.companions import companion_of, data_beside
 from dl4j_import.exporters.quantization.calibration import holds_arrays
 from dl4j_import.migration.pairing import Pair, paired_files
+from dl4j_import.normalizer_words import normalizer_files
 
 # The options that only some exports take.
 _FORMATS_OF = {

@@ -15,7 +15,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from dl4j_converters import progress
-from dl4j_converters.errors import ModelError, ModelWarning
+from dl4j_converters.errors import FileFormatError, ModelError, ModelWarning
 from dl4j_converters.limits import limits
 from dl4j_import.api import describe, load
 from dl4j_import.drawing import boxes_of
@@ -23,6 +23,7 @@ from dl4j_import.exporters import export
 from dl4j_import.exporters.companions import WEIGHTS_SUFFIX, data_beside
 from dl4j_import.migration.job import SUFFIXES, Job
 from dl4j_import.migration.naming import UNTRAINED
+from dl4j_import.normalizer_words import words_of
 from dl4j_import.plugins import run_plugins
 from dl4j_import.report import Report
 from dl4j_import.verify import verify
@@ -151,7 +152,12 @@ def _source(job: Job, role: str) -> Any:
 
 
 def _normalizer(job: Job) -> Any:
-    return _source(job, "normalizer") or job.correction.normalizer
+    if (words := words_of(job.correction.normalizer, job.root)) is None:
+        return _source(job, "normalizer") or job.correction.normalizer
+    try:
+        return words.starting_at(job.root).normalizer()
+    except ValueError as error:
+        raise FileFormatError(f"the normalizer in its corrections: {error}") from None
 
 
 def _options(job: Job) -> dict[str, Any]:

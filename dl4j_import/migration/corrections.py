@@ -162,7 +162,7 @@ _KEYS: dict[str, tuple[Callable[[Any], Any], str]] = {
     "weights": (_path, "a path in quotes"),
     "normalizer": (
         lambda value: value if isinstance(value, bool) else _path(value),
-        "true, false or a path in quotes",
+        'true, false, a path in quotes, or a kind such as "image"',
     ),
     "labels": (_labels, "a path in quotes, or a list of names in quotes"),
     "plugin": (_path, "a path in quotes"),

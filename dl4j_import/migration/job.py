@@ -14,6 +14,7 @@ from dl4j_import.exporters import Format
 from dl4j_import.migration.corrections import Correction, Corrections
 from dl4j_import.migration.found import INSIDE, File, FoundModel, Location
 from dl4j_import.migration.output_folder import digest
+from dl4j_import.normalizer_words import words_of
 from dl4j_import.version import __version__
 
 # A .weights.h5 file holds no model, so nothing could be shipped or compared.
@@ -43,7 +44,7 @@ class Settings:
 @dataclass(frozen=True)
 class Job:
     root: Path
-    # By role: always "model", and any of "weights", "normalizer", "labels" and "plugin".
+    # By role: "model", and the files that were paired with it or that its correction names.
     files: Mapping[str, File]
     correction: Correction
     release: str | None
@@ -73,8 +74,14 @@ def found_files(found: FoundModel) -> dict[str, File]:
 
 def make_job(found: FoundModel, correction: Correction, name: str, settings: Settings) -> Job:
     root, files = settings.folder.resolve(), found_files(found)
-    for role in ("weights", "normalizer", "labels", "plugin"):
-        if isinstance(path := getattr(correction, role), str):
+    named = {
+        role: getattr(correction, role) for role in ("weights", "normalizer", "labels", "plugin")
+    }
+    if words := words_of(correction.normalizer, root):
+        del named["normalizer"]
+        named |= {f"normalizer data {number}": path for number, path in enumerate(words.files, 1)}
+    for role, path in named.items():
+        if isinstance(path, str):
             files[role] = _named_file(role, path, root, settings.corrections)
     plugins = [path.resolve() for path in settings.plugins]
     if correction.plugin and (plugin := (root / correction.plugin).resolve()) not in plugins:

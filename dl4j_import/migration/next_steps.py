@@ -21,6 +21,7 @@ from dl4j_import.migration.corrections import heading, quoted
 from dl4j_import.migration.job import PLUGIN_NOT_ALLOWED, SUFFIXES, Settings
 from dl4j_import.migration.manifest import MigratedModel
 from dl4j_import.migration.one_model import DIED, NOT_ASKED, lacks_comparison
+from dl4j_import.normalizer_words import words_of
 
 # Messages name the flags of `convert`. For each, the correction that does the same.
 _CORRECTIONS = {
@@ -183,6 +184,8 @@ def _again(settings: Settings, *more: str, dl4j: bool = False, trusting: bool = 
 def _single(verb: str, model: MigratedModel, settings: Settings, *more: str) -> str:
     paths = {row["role"]: _path(settings.folder / row["path"]) for row in model.files}
     words, stated = [verb, paths["model"]], model.corrections
+    if in_words := words_of(stated.get("normalizer"), settings.folder):
+        paths["normalizer"] = str(in_words.starting_at(settings.folder))
     for role in ("weights", "plugin", *["normalizer"] * (verb != "inspect")):
         words += [f"--{role}", paths[role]] if role in paths else []
     words += ["--normalize"] * (verb != "inspect" and stated.get("normalizer") is True)

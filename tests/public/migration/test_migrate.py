@@ -228,6 +228,25 @@ def test_corrections_reach_the_model(repo):
     )
 
 
+def test_a_normalizer_that_was_never_saved_is_stated_in_the_corrections(repo):
+    def state(words):
+        (repo / "dl4j-import.toml").write_text(f'["m.zip"]\nnormalizer = "{words}"')
+        return run(repo).models[0]
+
+    def assert_scores(raw):
+        np.testing.assert_allclose(keras.saving.load_model(repo / "out/m.keras")(raw), scores, 1e-5)
+
+    scores = saved(repo / "m.zip", 0)
+    state("image:low=-1,high=1")
+    assert_scores((X + 1) * 127.5)
+    for top in (4, 9):
+        (repo / "train.csv").write_text(f"1,2,3\n{1 + top},{2 + top},{3 + top}\n")
+        assert not state("min-max:train.csv").reused
+        assert_scores(X * top + [1, 2, 3])
+    assert "corrections: image takes low=" in state("image:lo=1").errors[0]
+    assert "outside the folder" in state("standardize:../train.csv").errors[0]
+
+
 @pytest.mark.parametrize(
     ("text", "words"),
     [

@@ -1,9 +1,9 @@
-"""The value of --normalizer: a file, or a normalizer that is stated in words."""
+"""A normalizer that is stated in words, as `--normalizer` and the corrections take it."""
 
 from __future__ import annotations
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -23,19 +23,43 @@ _SETTINGS = {
 }
 
 
-def normalizer(text: str) -> str | Normalizer:
-    """Raises ModelError for a bad file, and another ValueError for wrong words."""
-    kind, _, rest = text.partition(":")
+@dataclass(frozen=True)
+class Words:
+    kind: str
+    files: tuple[str, ...]
+    settings: dict[str, str]
+
+    def __str__(self) -> str:
+        parts = [*self.files, *(f"{name}={value}" for name, value in self.settings.items())]
+        return f"{self.kind}:{','.join(parts)}" if parts else self.kind
+
+    def starting_at(self, folder: Path) -> Words:
+        return replace(self, files=tuple(str(folder / file) for file in self.files))
+
+    def normalizer(self) -> Normalizer:
+        """Raises ModelError for a bad file, and another ValueError for wrong words."""
+        return replace(_stated(self.kind, list(self.files), self.settings), _files=self.files)
+
+
+def words_of(choice: object, folder: Path = Path()) -> Words | None:
+    """None for anything but words, such as the name of a file in `folder`."""
+    if not isinstance(choice, str):
+        return None
+    kind, _, rest = choice.partition(":")
     kind = kind.lower().replace("_", "-")
-    if kind not in _SETTINGS or Path(text).is_file():
-        return text
+    if kind not in _SETTINGS or (folder / choice).is_file():
+        return None
     files, settings = [], {}
     for part in filter(None, map(str.strip, rest.split(","))):
         if setting := re.fullmatch(r"([a-z_-]+)=(.*)", part):
             settings[setting[1].replace("-", "_")] = setting[2]
         else:
             files.append(str(Path(part).expanduser()))
-    return replace(_stated(kind, files, settings), _files=tuple(files))
+    return Words(kind, tuple(files), settings)
+
+
+def normalizer(text: str) -> str | Normalizer:
+    return words.normalizer() if (words := words_of(text)) else text
 
 
 def normalizer_files(choice: Any) -> tuple[Any, ...]:
