@@ -304,13 +304,21 @@ for name, make, shape in (
     ("repeated_in_place", lambda: chain(nn.Replicate(3, 2), nn.AddConstant(1.0, True)), (4,)),
 ):
     case(f"zoo_refused_{name}", make, shape, refused="misreads", only=(ZOO,))
-stacked(
-    "refused_repeated_steps",
-    SEQUENCE,
-    lambda k: [k.TimeDistributed(k.RepeatVector(2))],
-    refused="misreads",
-    only=(ZOO,),
-)
+for name, shape, make in (
+    ("steps", SEQUENCE, lambda k: [k.TimeDistributed(k.RepeatVector(2))]),
+    ("into_lstm", (4,), lambda k: [k.RepeatVector(3), k.LSTM(2)]),
+    (
+        "into_both_ways",
+        (4,),
+        lambda k: [k.RepeatVector(3), k.Bidirectional(k.GRU(2, return_sequences=True))],
+    ),
+    (
+        "into_plain_steps",
+        (4,),
+        lambda k: [k.RepeatVector(3), k.KerasLayerWrapper(nn.TimeDistributed(nn.Tanh()))],
+    ),
+):
+    stacked(f"refused_repeated_{name}", shape, make, refused="misreads", only=(ZOO,))
 graph_case(
     "refused_sampler",
     lambda k, x, y: k.GaussianSampler()([x, y]),

@@ -14,17 +14,13 @@ QUICK_IN_ZOO = (
     "zoo_words",
     "zoo_parameters",
     "zoo_lambda",
-    "zoo_refused_repeated",
-    "zoo_refused_repeated_steps",
-    "zoo_refused_repeated_in_place",
-    "zoo_refused_pooled_columns",
 )
 
 
 def usual(release, name):
     """The releases in between repeat the oldest and the newest, but for these cases."""
     if release.startswith("zoo") or name.startswith("zoo_"):
-        is_quick = release == ZOO and name in QUICK_IN_ZOO
+        is_quick = release == ZOO and (name in QUICK_IN_ZOO or name.startswith("zoo_refused"))
         return pytest.param(release, name, marks=() if is_quick else pytest.mark.long)
     is_own = name.startswith(("softmax", "batch_norm", "separable", "squeeze", "CMul", "keras"))
     is_usual = is_own or release in (RELEASES[0], NEWEST)

@@ -205,7 +205,7 @@ def per_step(trace: Trace, module: Module, inner: Module, given: Activity, folds
 @translates(*TIME_DISTRIBUTED, takes_table=True)
 def time_distributed(trace: Trace, module: Module, x: Activity) -> Activity:
     is_zoo, inner = module.kind == "InternalTimeDistributed", wrapped(module)
-    for part in leaves(x) if is_zoo else ():
+    for part in leaves(x):
         part.require_contiguous()
     if is_zoo and unwrapped(inner).kind in MATRIX_PRODUCTS and not module.flag("maskZero", False):
         pair = as_arrays(x, 2)

@@ -42,7 +42,7 @@ _MERGES = {"CAddTable": "ADD", "CMulTable": "MUL", "CAveTable": "AVERAGE"}
 def recurrent(trace: Trace, module: Module, x: Array) -> Activity:
     if (topology := module.module("topology")).kind in CONVOLUTIONAL_CELLS:
         return _unrolled(trace, module, topology.module("cell"), x)
-    node, weights = _layer(trace, module)
+    node, weights = _layer(trace, module, x)
     viewed(x.type, 1, channels_last=True, channels=node.n_in)
     return trace.add(module, node, x, shape=(x.shape[0], node.n_out), weights=weights)
 
@@ -71,7 +71,7 @@ def both_ways(trace: Trace, module: Module, x: Array) -> Activity:
     pair, mode = _directions(parts), _merge_mode(parts)
     if not pair or not mode:
         return trace.run(parts, x)
-    (forward, first), (backward, second) = (_layer(trace, each) for each in pair)
+    (forward, first), (backward, second) = (_layer(trace, each, x) for each in pair)
     if forward != backward:
         return trace.run(parts, x)
     viewed(x.type, 1, channels_last=True, channels=forward.n_in)
@@ -121,8 +121,11 @@ def _activation(trace: Trace, module: Module) -> Activation:
     return node
 
 
-def _layer(trace: Trace, module: Module) -> tuple[Any, dict[str, Computed]]:
+def _layer(trace: Trace, module: Module, x: Array) -> tuple[Any, dict[str, Computed]]:
     with inside(module):
+        if module.get("preTopology", Module, None):
+            # That is a TimeDistributed.
+            x.require_contiguous()
         topology = module.module("topology")
         if topology.kind not in CELLS:
             raise FileFormatError(f"it holds a {topology.simple_name}, which is not a cell")
