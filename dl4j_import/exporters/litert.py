@@ -60,9 +60,10 @@ def write(
         except Exception as error:
             if lacking := sorted(set(re.findall(r"'tf\.(\w+)' op", str(error)))):
                 advice = " for these shapes; give every size with --input-shape (input_shapes=), or"
+                is_open = "string" not in dtypes and any(None in x.shape[1:] for x in model.inputs)
                 raise ExportError(
                     f"LiteRT has no built-in form of {', '.join(lacking)}"
-                    f"{';' if 'string' in dtypes else advice} export ONNX or a SavedModel"
+                    f"{advice if is_open else ';'} export ONNX or a SavedModel"
                 ) from error
             raise
     _start_at_sizes_that_fit(contents, model)
