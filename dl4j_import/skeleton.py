@@ -60,7 +60,8 @@ _METHODS = {
     "keras_layer": (
         "(self, context: Any) -> Any",
         "A Keras layer with dtype=context.dtype that computes the forward pass. "
-        "context.keras_layer(node) builds an activation or a layer that a field holds.",
+        "context.keras_layer(node) builds an activation or a layer that a field holds. "
+        "A Keras layer that holds one needs from_config, as the guide shows.",
     ),
     "keras_loss": (
         "(self) -> Any",
@@ -71,14 +72,23 @@ _METHODS = {
 
 def write_skeleton(report: Report, path: Path, overwrite: bool) -> None:
     if not report.unknown_classes:
-        cause = (
-            "a plugin cannot supply what is unsupported in it"
-            if report.unsupported
-            else "it has no unknown class"
-        )
-        raise ExportError(f"{report.source}: no skeleton is written, because {cause}")
+        raise ExportError(f"{report.source}: no skeleton is written, because {_why_none(report)}")
     with staged(path, overwrite) as fresh:
         fresh.write_text(skeleton_text(report.unknown_classes), encoding="ascii")
+
+
+def _why_none(report: Report) -> str:
+    if report.kind.startswith("BigDL"):
+        return (
+            "skeletons are written only for DL4J models. To register a BigDL module by hand, "
+            'see "Your own modules" in docs/bigdl.md'
+        )
+    if report.unsupported:
+        return "a plugin cannot supply what is unsupported in it"
+    return (
+        "it has no unknown class that a plugin could supply: no layer, vertex, activation, "
+        "preprocessor or loss"
+    )
 
 
 def parameters_in_words(custom: CustomClass, classes: Sequence[CustomClass]) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import re
 import zipfile
 from functools import partial
 from pathlib import Path
@@ -61,9 +62,20 @@ def reopen(model: keras.Model, path: Path) -> Run:
                 loaded = keras.saving.load_model(path, compile=False, safe_mode=False)
     except Exception as error:
         if foreign or _names_foreign_code(config):
-            raise CannotCheckError(f"it opens only with your own code: {summary(error)}") from error
+            raise CannotCheckError(_why_closed(error)) from error
         raise
     return partial(outputs_of, loaded)
+
+
+def _why_closed(error: Exception) -> str:
+    # At each level of nesting, Keras puts a whole configuration before the cause.
+    cause = summary(Exception(str(error).rpartition("Exception encountered: ")[2]))
+    if re.search("Could not (locate|interpret)|Unknown ", cause):
+        return f"it opens only with your own code: {cause}"
+    return (
+        "Keras cannot open it again, even with your own code. Each layer of yours needs a "
+        f"get_config, and also a from_config if it holds other layers. Keras says: {cause}"
+    )
 
 
 def needs_dl4j_layers(path: Path) -> bool:

@@ -104,12 +104,9 @@ def find_engine(
     has_helpers = bool(jars) or release_index(release or "") >= release_index("beta3")
     normalizer = normalizer_content(case.dl4j, case.options.normalize)
     if normalizer and release and release_index(release) < release_index("0.8.0"):
-        raise JavaError(f"DL4J {release} cannot read a normalizer's file; that began with 0.8.0")
-    is_image_scaler = normalizer and read_normalizer(normalizer).kind == "IMAGE_MIN_MAX"
-    if is_image_scaler and release and release_index(release) < release_index("beta2"):
         raise JavaError(
-            f"DL4J {release} cannot be handed an image scaler; that began with 1.0.0-beta2. "
-            "Leave the normalizer out to check the network alone"
+            f"DL4J {release} cannot read a normalizer's file; that began with 0.8.0. Compare with "
+            "a later release, or with arrays that you recorded"
         )
     classpath = list(jars or ())
     if release and not any(map(_holds_dl4j, classpath)):
@@ -148,10 +145,8 @@ def record(case: Case, engine: Engine, helpers: bool = False) -> Recording:
             helpers,
         )
         if "error" in manifest:
-            raise JavaError(
-                f"DL4J itself cannot run this model: {manifest['error'][:600]}\nTry the release "
-                "that wrote it (`inspect` names the candidates), or --classpath with your own jars."
-            )
+            error = manifest["error"]
+            raise JavaError(f"DL4J itself cannot run this model: {error[:600]}\n{_advice(error)}")
         network = case.checkpoint.network
         names = [
             network.order[int(n)] if network.is_sequential else n for n in manifest["activations"]
@@ -162,6 +157,18 @@ def record(case: Case, engine: Engine, helpers: bool = False) -> Recording:
             manifest.get("activation_error"),
             (job / "java.txt").read_text(encoding="utf-8"),
         )
+
+
+def _advice(error: str) -> str:
+    if re.search(r"default constructor|no Creators", error):
+        return (
+            "DL4J opens a saved class only if that has a constructor without arguments. Add one, "
+            "or compare with arrays that you recorded."
+        )
+    return (
+        "Try the release that wrote it (`inspect` names the candidates), or --classpath with your "
+        "own jars."
+    )
 
 
 def record_training(case: Case, lesson: Lesson, engine: Engine, job: Path, helpers: bool) -> Steps:

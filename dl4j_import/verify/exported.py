@@ -16,6 +16,7 @@ from dl4j_converters.network.naming import signature_names
 from dl4j_converters.network.shapes import infer_types
 from dl4j_converters.network.tensors import order_for
 from dl4j_converters.network.types import Shape, TensorType, common_shape, format_shape
+from dl4j_import.exporters.quantization.result import are_probabilities
 from dl4j_import.exporters.shipped import Shipped, opener
 from dl4j_import.given_arrays import Array
 from dl4j_import.verify.case import Case
@@ -104,10 +105,12 @@ def check_export(
                 compare(name, _as_source(ours, types[name], is_last), theirs, limit)
                 for name, ours, theirs in zip(network.outputs, outputs, expected, strict=True)
             )
-            attempts.append((max(row.error for row in rows), is_last, limit, rows))
+            attempts.append((max(row.error for row in rows), is_last, limit, rows, outputs[0]))
     # Equal sizes leave the layout open, so the better one counts.
-    _, is_last, limit, rows = min(attempts, key=lambda attempt: attempt[:2])
-    return Verification("", limit, rows, (), tuple(_notes(export, case, is_last, rows)))
+    error, is_last, limit, rows, scores = min(attempts, key=lambda attempt: attempt[:2])
+    answers = _about_answers(scores, expected[0]) if error > TOLERANCES["float32"] else ()
+    notes = _notes(export, case, is_last, rows, tolerance)
+    return Verification("", limit, rows, (), (*answers, *notes))
 
 
 def _axes(kind: TensorType, is_last: bool) -> list[int]:
@@ -193,14 +196,29 @@ def _outputs(export: Export, network: Network, results: Mapping[str, Array]) -> 
     return list(results.values())[: len(names)]
 
 
-def _notes(export: Export, case: Case, is_last: bool, rows: Sequence[Comparison]) -> Iterator[str]:
+def _about_answers(ours: Array, theirs: Array) -> Iterator[str]:
+    """A classifier's largest error says little about whether a quantized file will do."""
+    is_table = ours.shape == theirs.shape and theirs.ndim == 2 and theirs.shape[1] > 1
+    if is_table and are_probabilities(theirs, 1):
+        changed = np.count_nonzero(ours.argmax(1) != theirs.argmax(1))
+        yield f"{changed} of {len(theirs)} top answers changed"
+
+
+def _notes(
+    export: Export, case: Case, is_last: bool, rows: Sequence[Comparison], tolerance: float | None
+) -> Iterator[str]:
     if is_last:
         yield "the export is channels-last, so its arrays were transposed from and to DL4J's order"
     if export.states:
         yield "the export's states started at zero; the states that it returns were not compared"
     if not all(row.ok for row in rows):
         if export.path.suffix.lower() in (".onnx", ".tflite"):
-            yield "if the export is quantized, give the error that you accept with --tolerance"
+            yield (
+                "if the export is quantized, give the error that you accept with --tolerance"
+                if tolerance is None
+                else "if the export is quantized, this error is above the one that `convert` "
+                "printed, since it is the largest difference and that one is an average"
+            )
         yield (
             "verify without --exported to see whether the conversion itself is right. If it is, "
             f"the export has other weights, or was made with {', or with '.join(_options(case))}"
@@ -212,7 +230,7 @@ def _options(case: Case) -> Iterator[str]:
     if case.options.normalize:
         yield "no normalizer or another one"
     else:
-        flag = "--normalize" if case.dl4j.normalizer else "--normalizer FILE"
+        flag = "--normalize" if case.dl4j.normalizer else "the same --normalizer"
         yield f"a normalizer (then give raw data, and pass {flag} with --dl4j)"
     if any(x.ndim == 4 and 3 in (x.shape[1], x.shape[3]) for x in case.data):
         yield "--swap-red-blue"

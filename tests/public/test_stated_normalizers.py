@@ -157,10 +157,10 @@ def test_a_bad_file_of_training_data_is_no_wrong_usage(name, tmp_path, capsys):
     assert name in capsys.readouterr().err
 
 
-def test_verify_refuses_a_release_that_cannot_be_handed_the_scaler():
+def test_verify_refuses_a_release_that_cannot_be_handed_a_normalizer():
     source = model_zip(chain(dense(2, 3)), np.ones(9, "float32"))
-    with pytest.raises(JavaError, match="cannot be handed an image scaler"):
-        dl4j_import.verify(source, dl4j="0.9.1", normalize=Normalizer.image_scaler())
+    with pytest.raises(JavaError, match="Compare with a later release"):
+        dl4j_import.verify(source, dl4j="0.7.2", normalize=Normalizer.image_scaler())
 
 
 @pytest.mark.java
@@ -173,3 +173,10 @@ def test_the_real_dl4j_is_handed_it(name, release):
     stated = fitted(name, {}) if name in ("vgg16", "image") else stated
     source = Recorded.named("conv1d", release).path
     assert dl4j_import.verify(source, dl4j=release, normalize=stated, helpers=False).ok
+
+
+@pytest.mark.java
+@pytest.mark.parametrize("release", ["0.8.0", "0.9.1"])
+def test_a_release_that_cannot_restore_an_image_scaler_is_handed_one(release):
+    source, scaler = Recorded.named("conv1d", release).path, Normalizer.image_scaler(-1, 2, bits=6)
+    assert dl4j_import.verify(source, dl4j=release, normalize=scaler).ok

@@ -1,4 +1,7 @@
+import java.io.DataInputStream;
 import java.io.File;
+import java.io.IOException;
+import java.lang.reflect.Field;
 import java.lang.reflect.Method;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -11,6 +14,7 @@ import org.nd4j.linalg.dataset.api.MultiDataSetPreProcessor;
 /** DL4J's own normalizer, from a job's normalizer.bin. Without that file it changes nothing. */
 final class JobNormalizer {
     static final JobNormalizer NONE = new JobNormalizer(null);
+    private static final String PACKAGE = "org.nd4j.linalg.dataset.api.preprocessor.";
 
     private final Object normalizer;
 
@@ -19,14 +23,31 @@ final class JobNormalizer {
     }
 
     /** NormalizerSerializer, unlike ModelSerializer, never falls back on Java's deserialization. */
-    static JobNormalizer of(Path job) throws ReflectiveOperationException {
+    static JobNormalizer of(Path job) throws IOException, ReflectiveOperationException {
         Path file = job.resolve("normalizer.bin");
         if (!Files.exists(file)) {
             return NONE;
         }
-        Class<?> type = Class.forName("org.nd4j.linalg.dataset.api.preprocessor.serializer.NormalizerSerializer");
+        try (DataInputStream in = new DataInputStream(Files.newInputStream(file))) {
+            in.readUTF(); // The magic word.
+            in.readInt(); // The format's version.
+            if (in.readUTF().equals("IMAGE_MIN_MAX")) {
+                return new JobNormalizer(imageScaler(in.readDouble(), in.readDouble(), in.readDouble()));
+            }
+        }
+        Class<?> type = Class.forName(PACKAGE + "serializer.NormalizerSerializer");
         Object serializer = type.getMethod("getDefault").invoke(null);
         return new JobNormalizer(type.getMethod("restore", File.class).invoke(serializer, file.toFile()));
+    }
+
+    /** Releases before 1.0.0-beta2 have this scaler, but cannot restore it from a file. */
+    private static Object imageScaler(double low, double high, double largestPixel) throws ReflectiveOperationException {
+        Class<?> type = Class.forName(PACKAGE + "ImagePreProcessingScaler");
+        Object scaler = type.getConstructor(double.class, double.class).newInstance(low, high);
+        Field largest = type.getDeclaredField("maxPixelVal");
+        largest.setAccessible(true);
+        largest.setDouble(scaler, largestPixel);
+        return scaler;
     }
 
     Npy[] transformed(Npy[] inputs, Npy[] masks) {

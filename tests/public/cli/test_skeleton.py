@@ -192,3 +192,21 @@ def test_a_skeleton_replaces_no_work_and_is_never_empty(tmp_path, capsys):
 def test_what_every_samediff_vertex_inherits_is_no_field():
     (custom,) = dl4j_import.describe(ROOT / "samples/blend/model.zip").to_dict()["unknown_classes"]
     assert [each["key"] for each in custom["fields"]] == ["firstShare"]
+
+
+def test_a_bigdl_model_is_pointed_to_its_own_page(tmp_path, capsys):
+    model = str(ROOT / "samples/bigdl/cosine.bigdl")
+    assert main(["inspect", model, "--skeleton", str(tmp_path / "plugin.py")]) == 1
+    assert re.search("only for DL4J models.*docs/bigdl.md", capsys.readouterr().err)
+
+
+def test_a_wrong_count_of_parameters_is_laid_to_the_plugin():
+    @dl4j_import.register("com.example.BlendVertex")
+    class BlendVertex(dl4j_import.Vertex):
+        min_inputs = max_inputs = 2
+
+        def parameters(self):
+            return [dl4j_import.Parameter("W", (2,))]
+
+    with pytest.raises(dl4j_import.FileFormatError, match="Check `parameters` in your plugin"):
+        dl4j_import.read(ROOT / "samples/blend/model.zip")

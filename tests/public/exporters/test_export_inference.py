@@ -169,10 +169,27 @@ def test_a_file_that_needs_the_users_own_code_is_kept(tmp_path):
         return 3 * x
 
     x = keras.Input((3,))
-    with pytest.warns(dl4j_import.ModelWarning, match="your own code"):
+    with pytest.warns(dl4j_import.ModelWarning, match="opens only with your own code"):
         dl4j_import.export(keras.Model(x, layers.Activation(tripled)(x)), tmp_path / "a.keras")
     loaded = keras.saving.load_model(tmp_path / "a.keras", {"tripled": tripled})
     assert_matches(loaded(random(2, 3)), 3 * random(2, 3))
+
+
+def test_a_layer_that_keras_cannot_rebuild_is_told_what_it_lacks(tmp_path):
+    class Holder(layers.Layer):
+        def __init__(self, inner, **kwargs):
+            super().__init__(**kwargs)
+            self.inner = inner
+
+        def call(self, x):
+            return self.inner(x)
+
+        def get_config(self):
+            return {**super().get_config(), "inner": self.inner}
+
+    x = keras.Input((3,))
+    with pytest.warns(dl4j_import.ModelWarning, match="cannot open it again.*from_config.*Holder"):
+        dl4j_import.export(keras.Model(x, Holder(layers.ReLU())(x)), tmp_path / "a.keras")
 
 
 def test_a_saved_model_that_folding_would_move_is_written_unfolded(tmp_path):

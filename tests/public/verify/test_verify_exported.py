@@ -4,6 +4,7 @@ import hashlib
 import json
 
 import keras
+import numpy as np
 import pytest
 
 import dl4j_import
@@ -107,3 +108,13 @@ def test_random_inputs_show_a_fault_behind_a_confident_softmax(tmp_path):
     assert not dl4j_import.verify(MODEL, exported=path, inputs=inputs, expected=expected).ok
     probed, outputs = probe(right, batch=2, size=1)
     assert relative_error(wrong.predict_on_batch(probed[0]), outputs[0]) > 1e-3
+
+
+def test_an_inexact_classifier_is_told_how_many_answers_changed(tmp_path):
+    dl4j_import.export(dl4j_import.load(MODEL, compile=False), tmp_path / "m.keras", check=False)
+    expected = np.load(OUTPUT)
+    expected[:3] = np.roll(expected[:3], 1, axis=1)
+    result = dl4j_import.verify(
+        MODEL, exported=tmp_path / "m.keras", inputs=IMAGES, expected=expected
+    )
+    assert result.notes[0] == "3 of 16 top answers changed"
