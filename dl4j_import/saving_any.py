@@ -53,7 +53,9 @@ def target_release(dl4j_version: str | None) -> str:
     release = RELEASES[release_index(dl4j_version) if dl4j_version else -1]
     if release not in (BETA7, RELEASES[-1]):
         raise ExportError(
-            f"without `like`, the zip is for DL4J {RELEASES[-1]} or {BETA7}, not for {release}"
+            f"without `like`, the zip is for DL4J {RELEASES[-1]} or {BETA7}, not for {release}. "
+            "An older release can only get new weights for the layers that it saved; for a changed "
+            "model, upgrade DL4J or export to ONNX"
         )
     return release
 

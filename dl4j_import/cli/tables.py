@@ -75,6 +75,8 @@ def _print_training(report: Report) -> None:
         position = f"iteration {training.iteration}, epoch {training.epoch}"
         lines.append(f"{training.step_order} step order, at {position}")
     lines += [f"truncated BPTT over {training.tbptt_length} steps"] if training.tbptt_length else []
+    if (training.steps_per_batch or 1) > 1:
+        lines.append(f"{training.steps_per_batch} steps on each batch (DL4J's `iterations`)")
     groups: dict[str, list[str]] = {}
     for layer in filter(lambda layer: layer.training, report.layers):
         groups.setdefault(layer.training, []).append(layer.name)

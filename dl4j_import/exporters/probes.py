@@ -20,6 +20,7 @@ from dl4j_converters.masks import example_mask_shape, random_mask, with_word_siz
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.shapes import Types, infer_types
 from dl4j_converters.network.tensors import channels_last_order
+from dl4j_import.exporters import ports
 from dl4j_import.random_examples import normal_examples
 from dl4j_layers.keras_internals import all_layers, calls_last_to_first
 
@@ -53,6 +54,26 @@ def candidate_shapes(model: keras.Model, first_batch: int, first_size: int) -> I
         stated = sorted({size for y in tensors for size in y.shape[1:] if size})
         yield from map(closed, islice(product(stated, repeat=most_open), _LARGEST_SIZE))
         yield from (closed(repeat(size)) for size in _sizes_from(first_size))
+
+
+def plausible_first(model: keras.Model, candidates: Iterator[Shapes]) -> Iterator[Shapes]:
+    """After the likeliest, puts last those that Keras's own shape rules refuse.
+
+    A run that fails is slow, and TensorFlow logs each one.
+    """
+    yield from islice(candidates, 1)
+    doubtful = []
+    for shapes in candidates:
+        pairs = zip(shapes, model.inputs, strict=True)
+        tensors = [keras.KerasTensor(shape, x.dtype) for shape, x in pairs]
+        try:
+            model.compute_output_spec(ports.packed(model, tensors))
+        except Exception:
+            # Layers raise errors of many classes.
+            doubtful.append(shapes)
+        else:
+            yield shapes
+    yield from doubtful
 
 
 def _sizes_from(first: int) -> Sequence[int]:

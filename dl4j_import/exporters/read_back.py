@@ -118,7 +118,7 @@ def probe(
 ) -> tuple[Arrays, Arrays]:
     if text := [x.name for x in model.inputs if x.dtype == "string"]:
         raise CannotCheckError(f"input {text[0]!r} takes strings, and the check makes only numbers")
-    for shapes in probes.candidate_shapes(model, batch, size):
+    for shapes in probes.plausible_first(model, probes.candidate_shapes(model, batch, size)):
         if case := _accepted(model, shapes, deviations):
             return case
     way = "with --input-shape (input_shapes=)" if origin_of(model) else "in its keras.Input"

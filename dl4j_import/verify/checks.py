@@ -102,7 +102,8 @@ def verify(
             float64 and 1e-2 for float16. Exports and training have wider defaults.
         seed: The seed of the random inputs, masks and labels.
         exported: A SavedModel, or an ONNX, LiteRT or Keras file, to run in the converted model's
-            place. If `source` is a Keras model, it is the zip for DL4J to run.
+            place. If `source` is a Keras model, it is the zip for DL4J to run, which `save` wrote
+            with or without `like`.
         train: The number of training steps to take on the inputs, in Keras and in the real DL4J.
             Every parameter is compared after each step.
         labels: The targets of those steps, in the same forms as `inputs`. By default they are
@@ -111,7 +112,8 @@ def verify(
         helpers: Runs the real DL4J a second time with its accelerated code, which it calls helpers,
             and compares its two runs.
         pretrained_embeddings: How to read a table of pretrained vectors, as for `load`.
-        channels_first: The option of `save`, if `source` is a Keras model.
+        channels_first: Says that `source` is a Keras model with the channels last, and that its zip
+            has them first.
 
     Returns:
         A `Verification`, which is true if everything agrees.
@@ -152,12 +154,16 @@ def verify(
     jars = None if classpath is None else expand_classpath(classpath)
     release = release or release_on(jars or [])
     if is_keras_model(source) or is_keras_file(source):
-        others = (weights, input_shapes, normalize, dl4j_version, pretrained_embeddings)
+        others = (weights, input_shapes, dl4j_version, pretrained_embeddings)
         if not runs_dl4j or train or masks is not False or kernels != "fast" or any(others):
             raise UnsupportedError(
                 "a Keras model is compared with the real DL4J: give --dl4j or --classpath, and "
-                "beside it only --exported, --input, --channels-first, --tolerance, --seed and "
-                "--no-helpers"
+                "beside it only --exported, --input, --channels-first, --normalize, --tolerance, "
+                "--seed and --no-helpers"
+            )
+        if normalize not in (None, False) and (normalize is not True or exported is None):
+            raise UnsupportedError(
+                "for a Keras model, only the normalizer in the zip of --exported can be applied"
             )
         from dl4j_import.verify.from_keras import verify_keras
 
@@ -168,6 +174,7 @@ def verify(
             release=release,
             jars=jars,
             channels_first=channels_first,
+            normalize=normalize,
             tolerance=tolerance,
             seed=seed,
             helpers=helpers,

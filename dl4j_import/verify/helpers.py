@@ -21,7 +21,9 @@ def with_helpers(
     try:
         helped = record_helped()
     except JavaError as error:
-        note = f"DL4J was compared only with its helpers off. With them on, {error}"
+        # The advice to try another release does not apply: this one has run the model.
+        cause = str(error).partition("\nTry the release")[0]
+        note = f"DL4J was compared only with its helpers off. With them on, {cause}"
         return replace(result, notes=(*result.notes, note))
     usual = max(TOLERANCES[y.dtype.name] for y in plain.outputs)
     # Most helpers take only float, so a second run in double cannot tell rounding from a fault.

@@ -20,6 +20,8 @@ class TrainingSummary:
     epoch: int | None = None
     tbptt_length: int | None = None
     notes: tuple[str, ...] = ()
+    # DL4J's `iterations`: how many steps it takes on each batch.
+    steps_per_batch: int | None = None
 
 
 @dataclass(frozen=True)

@@ -35,6 +35,7 @@ def test_many_iterations_on_a_batch_equal_as_many_single_steps():
             conf["numIterations"] = 300
 
     case, source = edited("updater_adam", repeat)
+    assert dl4j_import.describe(source).training.steps_per_batch == 300
     repeating, single = map(dl4j_import.load, (source, edited("updater_adam", len)[1]))
     repeating.train_on_batch(*case.batch(0))
     for _ in range(300):

@@ -1,7 +1,9 @@
 """Early releases did not record an image's size, though a later flatten bounds it."""
 
 import json
+from unittest.mock import Mock
 
+import keras
 import numpy as np
 import pytest
 from ai_edge_litert.interpreter import Interpreter
@@ -9,6 +11,7 @@ from ai_edge_litert.interpreter import Interpreter
 import dl4j_import
 from dl4j_import import GraphBuilder, node
 from dl4j_import.cli import main
+from dl4j_import.exporters import read_back
 
 
 def network(stride=1, flat=False):
@@ -60,3 +63,14 @@ def test_a_litert_file_runs_as_written(tmp_path):
     interpreter.set_tensor(port["index"], image)
     interpreter.invoke()
     np.testing.assert_allclose(interpreter.get_tensor(output["index"]), model(image), atol=1e-5)
+
+
+def test_the_check_runs_no_size_that_keras_would_refuse(monkeypatch):
+    """A model with a new head has no DL4J network whose shape rules could tell a size."""
+    image = keras.Input((None, None, 3))
+    model = keras.Model(image, keras.layers.Conv2D(2, 20)(image))
+    run = Mock(wraps=read_back.outputs_of)
+    monkeypatch.setattr(read_back, "outputs_of", run)
+    (found,), _ = read_back.probe(model, 2, 7)
+    assert found.shape == (2, 20, 20, 3)
+    assert run.call_count <= 3

@@ -9,6 +9,10 @@ import pytest
 import dl4j_import
 from dl4j_import.cli import main
 from lifted_recorded import Case
+from recorded import FIXTURES, LATEST
+
+SEQUENCES = FIXTURES / "normalizers" / LATEST / "standardize_sequence_labels.zip"
+IMAGES = FIXTURES / "normalizers" / LATEST / "standardize_image.zip"
 
 
 @pytest.mark.java
@@ -45,3 +49,46 @@ def test_what_is_refused_before_java_starts():
         dl4j_import.verify(model, compare_kernels=True)
     with pytest.raises(dl4j_import.ModelError, match="in Keras's axis order"):
         dl4j_import.verify(model, dl4j="M2.1", inputs=np.ones((2, 3, 7)))
+    with pytest.raises(dl4j_import.ModelError, match="only the normalizer in the zip"):
+        dl4j_import.verify(model, dl4j="M2.1", normalize=True)
+
+
+def untranslatable(model):
+    return keras.Model(model.input, keras.layers.Lambda(lambda y: y, name="own")(model.output))
+
+
+@pytest.mark.java
+@pytest.mark.parametrize("data_format", [None, "channels_last"])
+def test_a_zip_written_with_like_needs_no_translation(data_format, tmp_path):
+    layout = {"data_format": data_format} if data_format else {}
+    model = dl4j_import.load(SEQUENCES, normalize=False, **layout)
+    model.weights[-1].assign(model.weights[-1] + np.arange(model.weights[-1].shape[0]))
+    dl4j_import.save(model, path := tmp_path / "trained.zip", like=SEQUENCES)
+    options = {"dl4j": "M2.1", "helpers": False, "channels_first": bool(data_format)}
+    assert dl4j_import.verify(untranslatable(model), exported=path, **options).ok
+    assert not dl4j_import.verify(untranslatable(model), exported=SEQUENCES, **options).ok
+
+
+@pytest.mark.java
+def test_a_normalizer_that_is_built_into_the_model():
+    model = dl4j_import.load(SEQUENCES, normalize=True)
+    options = {"exported": SEQUENCES, "dl4j": "M2.1", "helpers": False}
+    without = dl4j_import.verify(model, **options)
+    assert not without.ok
+    assert "add --normalize" in without.notes[-1]
+    assert dl4j_import.verify(model, normalize=True, **options).ok
+
+
+def test_a_zip_with_another_axis_order_than_its_model():
+    model = untranslatable(dl4j_import.load(IMAGES, normalize=False, data_format="channels_last"))
+    with pytest.raises(dl4j_import.ModelError, match="add --channels-first"):
+        dl4j_import.verify(model, exported=IMAGES, dl4j="M2.1")
+
+
+@pytest.mark.java
+def test_open_sizes_that_only_running_the_model_settles():
+    image = keras.Input((None, None, 3))
+    flat = keras.layers.Reshape((2,))(
+        keras.layers.MaxPooling2D(9)(keras.layers.Conv2D(2, 3)(image))
+    )
+    assert dl4j_import.verify(keras.Model(image, flat), dl4j="M2.1", helpers=False).ok

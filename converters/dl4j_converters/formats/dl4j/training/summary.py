@@ -40,7 +40,8 @@ def summarize(checkpoint: Dl4jModel) -> tuple[TrainingSummary | None, dict[str, 
     )
     length = settings.truncation.length if settings.truncation else None
     counters = settings.iteration, settings.epoch
-    return TrainingSummary(losses, settings.order, *counters, length, settings.warnings), by_vertex
+    notes, repeats = settings.warnings, settings.repeats
+    return TrainingSummary(losses, settings.order, *counters, length, notes, repeats), by_vertex
 
 
 def _of_vertex(own: Sequence[Rule]) -> tuple[int, str]:
