@@ -6,17 +6,23 @@ from argparse import Namespace
 
 import dl4j_import
 from dl4j_import.cli.terminal import Session, complain, printable
+from dl4j_import.migration.corrections import FILE_NAME
 from dl4j_import.migration.manifest import unproved
+from dl4j_import.migration.next_steps import flag_notes
 from dl4j_import.migration.output_folder import REPORT
 
 
 def migrate(arguments: Namespace, session: Session) -> int:
+    corrections = arguments.corrections or arguments.folder / FILE_NAME
+
     def show(model: dl4j_import.MigratedModel, number: int, count: int) -> None:
         session.end_progress()
         outputs = f" -> {', '.join(model.outputs)}" if model.outputs else ""
         line = f"[{number}/{count}] {model.status}: {model.source}{outputs}"
         print(printable(line + " (unchanged)" * model.reused), flush=True)
-        for level, messages in (("warning", model.warnings), ("error", model.errors)):
+        notes = list(flag_notes(model, corrections))
+        said = {"warning": model.warnings, "error": model.errors, "note": notes}
+        for level, messages in said.items():
             for message in messages:
                 complain(level, f"{model.source}: {message}")
 

@@ -84,6 +84,9 @@ def predict(arguments: Namespace, session: Session) -> int:
         session.end_progress()
         if rows:
             print_table(list(rows[0]), [list(row.values()) for row in rows])
+    if failures and isinstance(pipeline.loader, dl4j_import.Images) and not pipeline.loader.height:
+        # An error for each file of a folder scrolls the first warning out of sight.
+        complain("note", "the images were not resized; give the trained size as --input-shape")
     return 1 if failures else 0
 
 
@@ -141,5 +144,6 @@ def _row(result: Prediction, labels: Sequence[str] | None) -> dict[str, str]:
     shown = " ".join(f"{number:.4g}" for number in scores.flat[:_SHOWN_SCORES])
     row = {"Input": name, "Scores": shown + (" ..." if scores.size > _SHOWN_SCORES else "")}
     if scores.ndim == 1 and scores.size > 1:
-        row["Highest"] = "" if np.isnan(scores).any() else str(scores.argmax())
+        highest = f"{scores.argmax()} ({scores.max():.4g})"
+        row["Highest"] = "" if np.isnan(scores).any() else highest
     return row

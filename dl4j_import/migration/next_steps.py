@@ -34,6 +34,27 @@ _CORRECTIONS = {
     r"--normalize ": "normalizer = true  # or false, if your inputs are normalized already",
     r"normalizer.*so none was taken": 'normalizer = "PATH"  # its own, or false for none',
 }
+_KEY_OF_FLAG = {
+    "--input-shape": "input_shape",
+    "--dl4j-version": "release",
+    "--weights": "weights",
+    "--pretrained-embeddings": "pretrained_embeddings",
+    "--dtype": "dtype",
+    "--normalize": "normalizer",
+    "--normalizer": "normalizer",
+}
+_UNSCALED = (
+    "No normalizer is built in. If the old program scaled its data before the model got it, scale "
+    'yours in the same way, or state that in the corrections, as in normalizer = "image".'
+)
+
+
+def flag_notes(model: MigratedModel, corrections: Path) -> Iterator[str]:
+    """What takes the place of each flag that its messages name, and that `migrate` lacks."""
+    flags = re.findall(r"--[\w-]+", "\n".join([*model.warnings, *model.errors]))
+    for flag in dict.fromkeys(flags):
+        if key := _KEY_OF_FLAG.get(flag):
+            yield f"migrate has no {flag}; set `{key}` in {corrections}"
 
 
 def next_step(model: MigratedModel, settings: Settings) -> str:
@@ -64,7 +85,9 @@ def _converted(model: MigratedModel, settings: Settings) -> Iterator[str]:
             "--exported, --input and --expected."
         )
     else:
-        yield "Read its warnings, then use it." if model.warnings else "None: it is ready to use."
+        yield "Read its warnings, then use it." if model.warnings else "It is ready to use."
+    if "normalizer" not in {*lines, *model.corrections}:
+        yield _UNSCALED
 
 
 def _untrained(model: MigratedModel, settings: Settings) -> Iterator[str]:

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 _READING_OPTIONS = ("weights", "input_shapes", "dl4j_version", "pretrained_embeddings")
 _NO_NORMALIZER = (
-    "the file holds no normalizer, so the data goes in unscaled, and pixels as 0 to 255. If your "
+    "the file holds no normalizer, so the data goes in unscaled (any pixels as 0 to 255). If your "
     "application scaled it, state how with --normalizer (normalize=); if not, pass "
     "--no-normalize (normalize=False)"
 )

@@ -14,6 +14,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from dl4j_converters.errors import JavaError
+from dl4j_converters.formats.dl4j.legacy.releases import RELEASES
 
 _RELEASE = re.compile(r"\d+\.\d+\.\d+(-[A-Za-z0-9]+(\.\d+)?)?", re.ASCII)
 _ARTIFACT = re.compile(r"[\w.-]+(:[\w.-]+){1,3}", re.ASCII)
@@ -40,6 +41,11 @@ def resolve_classpath(release: str, extra_artifacts: Sequence[str] = ()) -> list
     An extra artifact is `group:artifact[:version[:classifier]]`; the version defaults to `release`.
     """
     if not _RELEASE.fullmatch(release):
+        if release in RELEASES:
+            raise JavaError(
+                f"DL4J {release} is too old for dl4j-import to run. Record arrays with your Java "
+                "program, and compare with those (verify with --input and --expected)."
+            )
         raise JavaError(f"{release!r} is not a DL4J release. Name one like 1.0.0-M2.1 or 0.9.1.")
     pom = _pom(release, extra_artifacts)
     digest = hashlib.sha256(pom.encode()).hexdigest()[:16]

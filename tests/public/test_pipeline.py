@@ -253,6 +253,18 @@ def test_an_open_image_size_is_not_guessed(tmp_path):
         dl4j_import.export(joined, tmp_path / "served")
 
 
+def test_the_advice_on_an_open_size_follows_the_errors(capsys):
+    status, _, errors = run(capsys, "predict", IMAGES / "model.zip", *FILES[:2])
+    assert (status, "--input-shape" in errors.splitlines()[-1]) == (1, True)
+
+
+def test_a_normalizer_that_was_fitted_on_the_labels_too_says_so(capsys):
+    data = TABLE / "data.csv"
+    flags = ["--label-column", 2, "--normalizer", f"standardize:{data}"]
+    status, _, errors = run(capsys, "predict", TABLE / "model.zip", data, *flags)
+    assert (status, "name the label column" in errors) == (1, True)
+
+
 def test_the_only_size_that_fits_is_taken():
     builder = dl4j_import.GraphBuilder(seed=1).add_inputs("image")
     node = dl4j_import.node

@@ -35,9 +35,12 @@ def _scaled(build: Builder, x: Value, scaling: Scaling, undo: bool) -> Value:
     if center.ndim == 0:
         return x.holding(rescaled(build, x.tensor, 1 / float(spread), floor, role))
     if not x.order or x.type.shape[0] not in (None, center.size):
+        has_extra = len(x.type.shape) == 1 and center.size > (x.type.shape[0] or 0)
         raise ShapeError(
             f"the normalizer has statistics for {center.size} features on axis 1, "
             f"but the array is {x.type}"
+            + "; if it is fitted on a table, name the label column, as in FILE,label=4"
+            * has_extra
         )
     # Keras's Normalization holds a float32 variance, and never divides by less than 1e-7.
     # It also needs to know the number of features, which a network may leave open.

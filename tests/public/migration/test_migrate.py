@@ -9,6 +9,7 @@ import tomllib
 import zipfile
 from dataclasses import replace
 from html.parser import HTMLParser
+from pathlib import Path
 
 import keras
 import numpy as np
@@ -369,6 +370,20 @@ def test_the_next_step_for_two_pairings_can_be_followed(repo):
     )
     (model,) = run(repo).models
     assert (model.status, model.warnings) == ("converted", [])
+
+
+def test_a_flag_that_migrate_lacks_is_traced_to_its_correction(repo, capsys):
+    dl4j_import.write(network(), repo / "conf.json")
+    main(["migrate", "my repo", "-o", "out", "--format", "keras"])
+    note = f"migrate has no --weights; set `weights` in {Path('my repo/dl4j-import.toml')}"
+    assert f"note: conf.json: {note}" in capsys.readouterr().err
+
+
+def test_the_next_step_asks_about_scaling_until_that_is_stated(repo):
+    saved(repo / "m.zip", 0)
+    assert "No normalizer is built in" in run(repo).models[0].next_step
+    (repo / "dl4j-import.toml").write_text('["m.zip"]\nnormalizer = false')
+    assert "normalizer" not in run(repo).models[0].next_step.replace(str(repo), "")
 
 
 def test_pasting_the_next_step_does_not_choose_a_release(repo):

@@ -128,6 +128,11 @@ def test_a_platform_without_a_build_is_named(monkeypatch, tmp_path, capsys):
     assert f"{BETA7} has no build for this platform, macosx-arm64" in capsys.readouterr().err
 
 
+def test_a_release_that_is_too_old_to_run_is_not_called_unknown():
+    with pytest.raises(dl4j_import.ModelError, match=r"0\.4-rc3\.8 is too old"):
+        maven.resolve_classpath("0.4-rc3.8")
+
+
 def test_random_inputs_are_seeded_and_fit_open_sizes():
     network = dl4j_import.read(Recorded.named("prelu_after_stride").path).network
     (first,), (second,) = (random_inputs(network, None, seed=4) for _ in range(2))
