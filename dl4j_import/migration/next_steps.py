@@ -84,8 +84,10 @@ def _converted(model: MigratedModel, settings: Settings) -> Iterator[str]:
             "Compare it with arrays that the original computed, using dl4j-import verify with "
             "--exported, --input and --expected."
         )
-    else:
-        yield "Read its warnings, then use it." if model.warnings else "It is ready to use."
+    elif model.warnings:
+        yield "Read its warnings, then use it."
+    elif "normalizer" in model.corrections:
+        yield "None: it is ready to use."
     if "normalizer" not in {*lines, *model.corrections}:
         yield _UNSCALED
 
