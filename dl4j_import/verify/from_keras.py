@@ -97,9 +97,14 @@ def verify_keras(
         )
         if tolerance is None and may_be_rounding(result):
             note = "rounding in a deep float network can be this large; --tolerance sets the limit"
+            if exported is not None:
+                note = f"the zip may be a few training steps behind the model. If not, {note}"
             result = replace(result, notes=(*result.notes, note))
         if not result.ok and normalize is None and "normalizer.bin" in case.dl4j.other_entries:
             note = "if the Keras model has the zip's normalizer built in, add --normalize"
+            result = replace(result, notes=(*result.notes, note))
+        if result.ok and inputs is None and all(np.allclose(y, y[:1]) for y in ours):
+            note = "all random examples give the same output, which proves little; add --input"
             result = replace(result, notes=(*result.notes, note))
         if engine.helpers:
             helped = partial(record, case, engine, True)

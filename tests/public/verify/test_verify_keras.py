@@ -92,3 +92,12 @@ def test_open_sizes_that_only_running_the_model_settles():
         keras.layers.MaxPooling2D(9)(keras.layers.Conv2D(2, 3)(image))
     )
     assert dl4j_import.verify(keras.Model(image, flat), dl4j="M2.1", helpers=False).ok
+
+
+@pytest.mark.java
+def test_a_match_that_proves_little_says_so():
+    dead = keras.layers.Dense(3, "relu", bias_initializer=keras.initializers.Constant(-100))
+    model = keras.Model(x := keras.Input((2,)), dead(x))
+    result = dl4j_import.verify(model, dl4j="M2.1", helpers=False)
+    assert result.ok
+    assert "proves little" in result.notes[-1]
