@@ -80,7 +80,7 @@ def write_skeleton(report: Report, path: Path, overwrite: bool) -> None:
 def _why_none(report: Report) -> str:
     if report.kind.startswith("BigDL"):
         return (
-            "skeletons are written only for DL4J models. To register a BigDL module by hand, "
+            "skeletons are only for DL4J models. To register a BigDL module by hand, "
             'see "Your own modules" in docs/bigdl.md'
         )
     if report.unsupported:

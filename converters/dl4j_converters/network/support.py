@@ -25,6 +25,11 @@ def is_opaque(node: Node) -> bool:
     return any(isinstance(inner, Unknown) and changes_output(inner) for inner in walk_deep(node))
 
 
+def holds_plugin(node: Node) -> bool:
+    """Whether a class that the user registered is in it."""
+    return any(not type(each).__module__.startswith("dl4j_converters.") for each in walk_deep(node))
+
+
 def unknown_classes(network: Network) -> list[UnknownClass]:
     found = (
         UnknownClass(name, kind_of(node), label(node), changes_output(node))

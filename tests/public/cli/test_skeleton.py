@@ -13,6 +13,8 @@ import pytest
 import dl4j_import
 from dl4j_converters.network import registry
 from dl4j_import.cli import main
+from dl4j_import.verify.overwriting import without_overwritten
+from dl4j_import.verify.results import Comparison
 from helpers import (
     ROOT,
     SHAPES,
@@ -198,6 +200,22 @@ def test_a_bigdl_model_is_pointed_to_its_own_page(tmp_path, capsys):
     model = str(ROOT / "samples/bigdl/cosine.bigdl")
     assert main(["inspect", model, "--skeleton", str(tmp_path / "plugin.py")]) == 1
     assert re.search("only for DL4J models.*docs/bigdl.md", capsys.readouterr().err)
+
+
+@pytest.mark.parametrize(
+    ("wrong", "first_difference"),
+    [(["left"], None), (["left", "blend"], "left"), (["blend"], "blend")],
+)
+def test_an_input_that_the_java_class_overwrote_is_no_difference(wrong, first_difference):
+    @dl4j_import.register("com.example.BlendVertex")
+    class BlendVertex(dl4j_import.Vertex):
+        min_inputs = max_inputs = 2
+
+    network = dl4j_import.read(ROOT / "samples/blend/model.zip").network
+    rows = [Comparison(n, (1,), (1,), float(n in wrong), n not in wrong) for n in network.order]
+    result = without_overwritten(dl4j_import.Verification("", 1e-5, (), tuple(rows)), network)
+    assert result.first_difference == first_difference
+    assert any("left out: left." in note for note in result.notes) == (first_difference is None)
 
 
 def test_a_wrong_count_of_parameters_is_laid_to_the_plugin():

@@ -39,8 +39,7 @@ from dl4j_converters.formats.stored import not_finite
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.parameters import check_parameter_count, layout, parameter_count
 from dl4j_converters.network.structure import link_faults, listed
-from dl4j_converters.network.support import cautions, is_supported, unknown_classes
-from dl4j_converters.network.traversal import named_nodes
+from dl4j_converters.network.support import cautions, holds_plugin, is_supported, unknown_classes
 from dl4j_converters.validation import Switches, find_problems, lesser_problems
 
 _LISTED_VERTICES = 20
@@ -209,8 +208,7 @@ def _checked_count(network: Network, parameters: StoredVector | None) -> int:
     if parameters is not None and parameters.size != counts.total():
         rows = [f"\n  {name!r}: {count}" for name, count in counts.items()]
         more = "\n  ..." if len(rows) > _LISTED_VERTICES else ""
-        modules = (type(node).__module__ for _, node in named_nodes(network, deep=True))
-        has_plugin = any(not module.startswith("dl4j_converters.") for module in modules)
+        has_plugin = any(map(holds_plugin, network.vertices.values()))
         suspect = (
             "`parameters` in your plugin" if has_plugin else "that both come from the same model"
         )
