@@ -110,7 +110,7 @@ def check_export(
     error, is_last, limit, rows, scores = min(attempts, key=lambda attempt: attempt[:2])
     answers = _about_answers(scores, expected[0]) if error > TOLERANCES["float32"] else ()
     notes = _notes(export, case, is_last, rows, tolerance)
-    return Verification("", limit, rows, (), (*answers, *notes))
+    return Verification("", limit, rows, (), (*_about_sameness(expected), *answers, *notes))
 
 
 def _axes(kind: TensorType, is_last: bool) -> list[int]:
@@ -194,6 +194,14 @@ def _outputs(export: Export, network: Network, results: Mapping[str, Array]) -> 
             "exported from this model"
         )
     return list(results.values())[: len(names)]
+
+
+def _about_sameness(expected: Sequence[Array]) -> Iterator[str]:
+    """Random input can saturate a classifier, and then a wrong file matches too."""
+    if all(
+        len(y) > 1 and np.allclose(y, y[:1], rtol=0, atol=1e-6 * abs(y).max()) for y in expected
+    ):
+        yield "every example has the same output, so this shows little; give real ones with --input"
 
 
 def _about_answers(ours: Array, theirs: Array) -> Iterator[str]:

@@ -118,3 +118,12 @@ def test_an_inexact_classifier_is_told_how_many_answers_changed(tmp_path):
         MODEL, exported=tmp_path / "m.keras", inputs=IMAGES, expected=expected
     )
     assert result.notes[0] == "3 of 16 top answers changed"
+
+
+@pytest.mark.parametrize("rows", [[0, 0], [0, 1]])
+def test_outputs_that_are_all_the_same_get_a_note(rows, tmp_path):
+    dl4j_import.export(dl4j_import.load(MODEL, compile=False), tmp_path / "m.keras", check=False)
+    arrays = {"inputs": np.load(IMAGES)[rows], "expected": np.load(OUTPUT)[rows]}
+    result = dl4j_import.verify(MODEL, exported=tmp_path / "m.keras", **arrays)
+    assert result.ok
+    assert any("shows little" in note for note in result.notes) == (rows == [0, 0])
