@@ -39,6 +39,7 @@ from dl4j_import.verify.exported import Export, check_export, fixed_shapes, open
 from dl4j_import.verify.helpers import with_helpers
 from dl4j_import.verify.keras_run import full_precision, run, tf32_notes
 from dl4j_import.verify.labels import make_lesson
+from dl4j_import.verify.overwriting import without_overwritten
 from dl4j_import.verify.results import TOLERANCES, Verification, compare, may_be_rounding
 from dl4j_import.verify.training import compare_training, require_trainable
 
@@ -303,7 +304,7 @@ def check(case: Case, recording: Recording, tolerance: float | None) -> Verifica
     outputs = zip(network.outputs, results, recording.outputs, strict=False)
     layers = zip(network.order, results[len(network.outputs) :], strict=False)
     spoilt = overwritten(network)
-    return Verification(
+    result = Verification(
         "",
         tolerance,
         tuple(compare(name, ours, theirs, tolerance) for name, ours, theirs in outputs),
@@ -317,3 +318,4 @@ def check(case: Case, recording: Recording, tolerance: float | None) -> Verifica
             *tf32_notes(model, arrays, results[: len(network.outputs)]),
         ),
     )
+    return without_overwritten(result, network)
