@@ -22,8 +22,6 @@ WITH_EXAMPLES = [page for page in PAGES if any(map(doc_examples.is_run, doc_exam
 def folder(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "samples", tmp_path / "samples")
     shutil.copy(Recorded.named("mask_simple_rnn").path, tmp_path / "recurrent.zip")
-    shutil.copy(Recorded.named("image_mask_sentence").path, tmp_path / "sentences.zip")
-    shutil.copy(ROOT / "tests/data/sentences/model.zip", tmp_path / "vectors.zip")
     monkeypatch.chdir(tmp_path)
     return tmp_path
 
