@@ -68,17 +68,11 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-@pytest.mark.parametrize(
-    ("script", "words"),
-    [
-        ("new_head_for_java", ": 100%; wrote build/circles.zip"),
-    ],
-)
-def test_training_samples(script, words, folder, capsys, monkeypatch):
+def test_the_sample_of_a_new_head_for_java(folder, capsys, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "samples")
-    monkeypatch.setattr("sys.argv", [script])
-    runpy.run_path(f"samples/{script}.py")
-    assert words in capsys.readouterr().out.replace("\\", "/")
+    monkeypatch.setattr("sys.argv", ["new_head_for_java"])
+    runpy.run_path("samples/new_head_for_java.py")
+    assert ": 100%; wrote build/circles.zip" in capsys.readouterr().out.replace("\\", "/")
 
 
 def test_the_neural_ode_sample(folder, capsys, monkeypatch):
