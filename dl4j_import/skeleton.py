@@ -78,10 +78,10 @@ def write_skeleton(report: Report, path: Path, overwrite: bool) -> None:
 
 
 def _why_none(report: Report) -> str:
-    if report.kind.startswith("BigDL"):
+    if report.modules:
         return (
-            "skeletons are only for DL4J models. To register a BigDL module by hand, "
-            'see "Your own modules" in docs/bigdl.md'
+            "skeletons are only for DL4J models. docs/extending.md says how to register a module "
+            "by hand"
         )
     if report.unsupported:
         return "a plugin cannot supply what is unsupported in it"
