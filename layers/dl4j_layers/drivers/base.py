@@ -40,9 +40,9 @@ class Driver:
         """A dense gradient for each variable, and what else `objective` returns."""
         raise _untrainable()
 
-    def after(self, tensors: Any) -> AbstractContextManager[Any]:
-        """Variables that are assigned inside keep their values until `tensors` are computed."""
-        return nullcontext()
+    def in_order(self, results: Any, updates: Any) -> tuple[Any, Any]:
+        """The same tensors, but no update is known before all results and all updates are."""
+        return results, updates
 
     def apply(self, optimizer: Any, gradients: Sequence[Tensor], variables: Sequence[Any]) -> None:
         optimizer.apply(gradients, variables)

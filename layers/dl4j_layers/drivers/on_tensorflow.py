@@ -29,9 +29,18 @@ class OnTensorFlow(Driver):
         pairs = zip(variables, tape.gradient(loss, variables), strict=True)
         return [ops.zeros_like(v) if g is None else tf.convert_to_tensor(g) for v, g in pairs], rest
 
-    def after(self, tensors: Any) -> Any:
-        # In a graph, TensorFlow now and then updates a variable while its old value is in use.
-        return tf.control_dependencies(list(filter(tf.is_tensor, tf.nest.flatten(tensors))))
+    def in_order(self, results: Any, updates: Any) -> tuple[Any, Any]:
+        # TensorFlow's graph optimizer can lose the order of a variable's read and its write: it
+        # splits an IdentityN, and regroups arithmetic that another operation waits for. It leaves
+        # a Snapshot alone, as long as its value is used.
+        def pinned(tree: Any) -> Any:
+            return tf.nest.map_structure(
+                lambda x: tf.raw_ops.Snapshot(input=x) if tf.is_tensor(x) else x, tree
+            )
+
+        results, updates = both = pinned((results, updates))
+        with tf.control_dependencies([tf.group(*filter(tf.is_tensor, tf.nest.flatten(both)))]):
+            return results, pinned(updates)
 
     def snapshot(self, variable: Any) -> Tensor:
         return tf.identity(variable.value)

@@ -87,11 +87,12 @@ class Step:
         # An output layer's score is divided by its own number of rows.
         scored = batch * ops.cast(ops.shape(keras.tree.flatten(outputs)[0])[0], dtype) / examples
         score = (mean if plan["mini_batch"] else mean * scored) + update.penalty(scored)
-        tracker = next(metric for metric in model.metrics if metric.name == "loss")
-        tracker.update_state(score, sample_weight=examples)
         if training:
             pulls = self._objective.center_pulls(y, features)
-            update.apply(variables, gradients, [score, outputs, after], pulls)
+            results = (score, outputs, after)
+            score, outputs, after = update.apply(variables, gradients, results, pulls)
+        tracker = next(metric for metric in model.metrics if metric.name == "loss")
+        tracker.update_state(score, sample_weight=examples)
         if (metrics := compiled_parts(model)[1]) is not None:
             metrics.update_state(*(classes_last(model, each) for each in (y, outputs, weights)))
         return after

@@ -52,8 +52,8 @@ class Update:
         gradients: Sequence[Tensor],
         results: Any,
         center_pulls: Sequence[tuple[Any, Tensor]] = (),
-    ) -> None:
-        """No variable changes before the gradients and the step's other `results` are known."""
+    ) -> Any:
+        """Returns the step's `results`, which are known before any variable changes."""
         backend = driver()
         by_id = dict(zip(map(id, variables), backend.summed(list(gradients)), strict=True))
         entries = [(entry, variable) for entry, variable in self._entries if id(variable) in by_id]
@@ -83,12 +83,14 @@ class Update:
             shares = [share / replicas for share in shares]
         optimizer = self._model.optimizer
         scaled = [optimizer.scale_loss(share) for share in shares]
-        with backend.after([results, scaled, later, [value for _, value in moved]]):
-            for variable, value in moved:
-                variable.assign(value)
-            backend.apply(optimizer, scaled, variables)
+        values = [value for _, value in moved]
+        (results, later), (scaled, values) = backend.in_order((results, later), (scaled, values))
+        for (variable, _), value in zip(moved, values, strict=True):
+            variable.assign(value)
+        backend.apply(optimizer, scaled, variables)
         for entry, variable in entries:
             self._finish(entry, variable, *later[id(variable)])
+        return results
 
     def _penalty_terms(
         self, entry: Mapping[str, Any], variable: Any, order: str

@@ -12,6 +12,7 @@ import dl4j_layers
 from dl4j_import import ModelWarning
 from dl4j_import.cli import main
 from helpers import SHAPES, activation, chain, layer, model_zip, random, sgd, unzipped, zipped
+from step_order import races
 from trained import Trained, assert_same_progress, progress
 
 MSE = {"@class": "org.nd4j.linalg.lossfunctions.impl.LossMSE"}
@@ -64,25 +65,14 @@ def test_fit_on_a_dataset(name, tmp_path):
     )
 
 
-@pytest.mark.parametrize("name", ["centers_clipped_per_layer", "gradnorm_batch_norm"])
-def test_no_weight_gets_its_last_value_while_a_product_is_still_to_come(name):
+# No gradient of the Wasserstein loss needs the last bias, so only the score reads that.
+@pytest.mark.parametrize(
+    "name", ["centers_clipped_per_layer", "gradnorm_batch_norm", "loss_wasserstein"]
+)
+def test_no_variable_can_change_while_it_is_read(name):
     trained = Trained.named(name)
     model = trained.load()
-    step = tf.function(model.train_step, autograph=False)
-    graph = step.get_concrete_function(tuple(map(tf.constant, trained.batch(0)))).graph
-    before = {}
-    for op in graph.get_operations():
-        # TensorFlow's optimizer splits an IdentityN, so that its outputs wait for no other input.
-        inputs = (x.op.inputs[x.value_index] if x.op.type == "IdentityN" else x for x in op.inputs)
-        direct = {x.op for x in inputs} | set(op.control_inputs)
-        before[op] = direct.union(*(before.get(each, ()) for each in direct))
-    products = {op for op in before if op.type == "MatMul"}
-    handles = {id(outer): inner for outer, inner in graph.captures}
-    assert products
-    for weight in model.weights:
-        users = handles[id(weight.value.handle)].consumers()
-        writes = [op for op in users if op.type.startswith("Assign")]
-        assert products <= before[max(writes, key=lambda op: len(before[op]))], weight.path
+    assert races(lambda: trained.train(model, [0])) == []
 
 
 def test_stock_classes_where_they_are_exact(tmp_path):
