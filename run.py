@@ -72,7 +72,8 @@ def main(task: str = "", *arguments: str) -> None:
     if task == "demo":
         run("python", "samples/convert_shapes.py", *arguments)
     elif task == "test":
-        run("python", "-m", "pytest", "-q", "-n", "2", *arguments)
+        # The slow tests lie together, so a process that has finished must take some over.
+        run("python", "-m", "pytest", "-q", "-n", "2", "--dist", "worksteal", *arguments)
     elif task == "oldest":
         run("python", "-m", "pytest", "-q", *(arguments or ["@tests/oldest.txt"]))
     elif task == "docs":

@@ -15,7 +15,12 @@ from helpers import ROOT
 from recorded import Recorded
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
-WITH_EXAMPLES = [page for page in PAGES if any(map(doc_examples.is_run, doc_examples.blocks(page)))]
+# Each page starts TensorFlow anew, so the reference pages are left to the long run.
+WITH_EXAMPLES = [
+    pytest.param(page, id=page.name, marks=[pytest.mark.long] * (page.parent.name == "docs"))
+    for page in PAGES
+    if any(map(doc_examples.is_run, doc_examples.blocks(page)))
+]
 
 
 @pytest.fixture
@@ -32,7 +37,7 @@ def run_examples(page):
     return subprocess.run(command, capture_output=True, text=True)
 
 
-@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda p: p.name)
+@pytest.mark.parametrize("page", WITH_EXAMPLES)
 def test_examples(page, folder):
     done = run_examples(page)
     assert done.returncode == 0, done.stderr
