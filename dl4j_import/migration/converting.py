@@ -9,8 +9,8 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
-from functools import cache
+from dataclasses import asdict, dataclass, field, replace
+from functools import cache, partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -27,9 +27,14 @@ from dl4j_import.normalizer_words import words_of
 from dl4j_import.plugins import run_plugins
 from dl4j_import.report import Report
 from dl4j_import.verify import verify
+from dl4j_import.verify.exported import SAME_OUTPUT
 
 OUT_OF_MEMORY = "the model does not fit in this machine's memory"
 UNEXPECTED = "an unexpected error"
+_LAYERS_NOTE = (
+    "every random input gave this file the same output, which shows little, so these figures are "
+    "those of the converted model, compared layer by layer"
+)
 _SOURCE_NOTE = "DL4J was compared with the converted model, and that model with this source"
 _LARGEST_PICTURE = 1000
 _run_plugins_once = cache(run_plugins)
@@ -94,13 +99,12 @@ def _convert(job: Job, drafts: Path, outcome: Outcome) -> None:
 def compare(job: Job, drafts: Path, output: str, release: str) -> Outcome:
     outcome = Outcome()
     with _working(job, drafts, outcome.obstacles.append, lambda _: None):
-        result = verify(
-            _source(job, "model"),
-            dl4j=release,
-            exported=None if _is_source(output) else draft_of(drafts, output),
-            normalize=_normalizer(job) or False,
-            **_options(job),
-        )
+        options = {"dl4j": release, "normalize": _normalizer(job) or False, **_options(job)}
+        run = partial(verify, _source(job, "model"), **options)
+        result = run(exported=None if _is_source(output) else draft_of(drafts, output))
+        if result.ok and SAME_OUTPUT in result.notes:
+            result = run()
+            result = replace(result, notes=(*result.notes, _LAYERS_NOTE))
         error = result.largest_error
         outcome.comparisons.append(
             {

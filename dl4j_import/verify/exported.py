@@ -22,6 +22,7 @@ from dl4j_import.given_arrays import Array
 from dl4j_import.verify.case import Case
 from dl4j_import.verify.results import Comparison, Verification, compare
 
+SAME_OUTPUT = "every example has the same output, so this shows little; give real ones with --input"
 _STATE = re.compile(r".*_state_[hc](_\d+)?")
 _MASK = re.compile(r".*_mask(_\d+)?")
 
@@ -201,7 +202,7 @@ def _about_sameness(expected: Sequence[Array]) -> Iterator[str]:
     if all(
         len(y) > 1 and np.allclose(y, y[:1], rtol=0, atol=1e-6 * abs(y).max()) for y in expected
     ):
-        yield "every example has the same output, so this shows little; give real ones with --input"
+        yield SAME_OUTPUT
 
 
 def _about_answers(ours: Array, theirs: Array) -> Iterator[str]:
