@@ -15,9 +15,9 @@ from helpers import ROOT
 from recorded import Recorded
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
-# Each page starts TensorFlow anew, so the reference pages are left to the long run.
+# Each page starts TensorFlow anew, so all but the README are left to the long run.
 WITH_EXAMPLES = [
-    pytest.param(page, id=page.name, marks=[pytest.mark.long] * (page.parent.name == "docs"))
+    pytest.param(page, id=page.name, marks=[pytest.mark.long] * (page.parent != ROOT))
     for page in PAGES
     if any(map(doc_examples.is_run, doc_examples.blocks(page)))
 ]
@@ -80,6 +80,7 @@ def test_the_sample_of_a_new_head_for_java(folder, capsys, monkeypatch):
     assert ": 100%; wrote build/circles.zip" in capsys.readouterr().out.replace("\\", "/")
 
 
+@pytest.mark.long
 def test_the_neural_ode_sample(folder, capsys, monkeypatch):
     monkeypatch.setattr("sys.argv", ["neural_ode"])
     runpy.run_path("samples/neural_ode.py", run_name="__main__")

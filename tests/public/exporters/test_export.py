@@ -27,6 +27,7 @@ def model():
     return dl4j_import.load(SHAPES / "model.zip")
 
 
+@pytest.mark.long
 def test_both_formats_run_without_this_project(tmp_path):
     for name in ("served", "model.keras"):
         done = command_line("convert", SHAPES / "model.zip", "-o", tmp_path / name)

@@ -105,6 +105,7 @@ def test_a_folder_keeps_its_layout_and_each_model_gets_its_status(repo):
         assert row["not_compared"]
 
 
+@pytest.mark.long
 def test_a_second_run_redoes_what_changed_and_spares_what_is_not_its_own(repo):
     for seed, name in enumerate(["same", "changed", "edited", "gone"]):
         saved(repo / f"{name}.zip", seed)
@@ -318,6 +319,7 @@ def test_a_comparison_that_could_not_be_made_stands_in_the_summaries(repo, monke
     assert "could not be compared with DL4J" in top and ">m.zip</a>" in top
 
 
+@pytest.mark.long
 def test_only_a_new_comparison_clears_a_mismatch(repo, monkeypatch):
     def with_expected(scores):
         def verify(source, dl4j, **options):
@@ -340,6 +342,20 @@ def test_only_a_new_comparison_clears_a_mismatch(repo, monkeypatch):
     assert run(repo, dl4j=True).models[0].not_compared is None
     (model,) = run(repo).models
     assert (model.status, model.reused, len(model.comparisons)) == ("converted", True, 1)
+
+
+def test_a_match_on_one_output_is_followed_by_a_comparison_of_the_layers(repo, monkeypatch):
+    def verify(source, dl4j, exported=None, **options):
+        # The file agrees, and the comparison without it stands for one that finds a difference.
+        expected = np.repeat(scores if exported else scores[:, ::-1], 2, 0)
+        arrays = {"inputs": np.repeat(X, 2, 0), "expected": expected}
+        return dl4j_import.verify(source, exported=exported, **arrays, **options)
+
+    monkeypatch.setattr(converting, "verify", verify)
+    monkeypatch.setattr(running, "require_jdk", lambda: None)
+    scores = saved(repo / "m.zip", 0)
+    (model,) = run(repo, dl4j=True).models
+    assert model.status == "mismatch" and "layer by layer" in model.comparisons[0]["notes"][-1]
 
 
 def test_a_model_of_another_framework_is_not_given_to_dl4j(repo, monkeypatch):
