@@ -170,7 +170,9 @@ def test_normalizers_against_the_real_dl4j(name):
 
 
 @pytest.mark.java
-def test_beta7s_helpers_spoil_channels_last_training():
+def test_beta7s_helpers_spoil_channels_last_training(monkeypatch):
+    # The fault does not show with AVX-512.
+    monkeypatch.setenv("DNNL_MAX_CPU_ISA", "AVX2")
     result = dl4j_import.verify(cases(BETA7)["nhwc_relu"][0], dl4j=BETA7, train=1)
     assert result.training.first_drift is None
     assert result.first_difference == "layer0/b"
