@@ -27,7 +27,7 @@ from dl4j_import.normalizer_words import words_of
 from dl4j_import.plugins import run_plugins
 from dl4j_import.report import Report
 from dl4j_import.verify import verify
-from dl4j_import.verify.exported import SAME_OUTPUT
+from dl4j_import.verify.notes import SAME_OUTPUT
 
 OUT_OF_MEMORY = "the model does not fit in this machine's memory"
 UNEXPECTED = "an unexpected error"

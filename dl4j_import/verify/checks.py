@@ -39,7 +39,7 @@ from dl4j_import.verify.exported import Export, check_export, fixed_shapes, open
 from dl4j_import.verify.helpers import with_helpers
 from dl4j_import.verify.keras_run import full_precision, run, tf32_notes
 from dl4j_import.verify.labels import make_lesson
-from dl4j_import.verify.overwriting import without_overwritten
+from dl4j_import.verify.overwritten_inputs import without_overwritten
 from dl4j_import.verify.results import TOLERANCES, Verification, compare, may_be_rounding
 from dl4j_import.verify.training import compare_training, require_trainable
 

@@ -20,9 +20,9 @@ from dl4j_import.exporters.quantization.result import are_probabilities
 from dl4j_import.exporters.shipped import Shipped, opener
 from dl4j_import.given_arrays import Array
 from dl4j_import.verify.case import Case
+from dl4j_import.verify.notes import about_sameness
 from dl4j_import.verify.results import Comparison, Verification, compare
 
-SAME_OUTPUT = "every example has the same output, so this shows little; give real ones with --input"
 _STATE = re.compile(r".*_state_[hc](_\d+)?")
 _MASK = re.compile(r".*_mask(_\d+)?")
 
@@ -111,7 +111,7 @@ def check_export(
     error, is_last, limit, rows, scores = min(attempts, key=lambda attempt: attempt[:2])
     answers = _about_answers(scores, expected[0]) if error > TOLERANCES["float32"] else ()
     notes = _notes(export, case, is_last, rows, tolerance)
-    return Verification("", limit, rows, (), (*_about_sameness(expected), *answers, *notes))
+    return Verification("", limit, rows, (), (*about_sameness(expected), *answers, *notes))
 
 
 def _axes(kind: TensorType, is_last: bool) -> list[int]:
@@ -195,14 +195,6 @@ def _outputs(export: Export, network: Network, results: Mapping[str, Array]) -> 
             "exported from this model"
         )
     return list(results.values())[: len(names)]
-
-
-def _about_sameness(expected: Sequence[Array]) -> Iterator[str]:
-    """Random input can saturate a classifier, and then a wrong file matches too."""
-    if all(
-        len(y) > 1 and np.allclose(y, y[:1], rtol=0, atol=1e-6 * abs(y).max()) for y in expected
-    ):
-        yield SAME_OUTPUT
 
 
 def _about_answers(ours: Array, theirs: Array) -> Iterator[str]:

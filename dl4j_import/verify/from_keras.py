@@ -103,9 +103,8 @@ def verify_keras(
         if not result.ok and normalize is None and "normalizer.bin" in case.dl4j.other_entries:
             note = "if the Keras model has the zip's normalizer built in, add --normalize"
             result = replace(result, notes=(*result.notes, note))
-        if result.ok and inputs is None and all(np.allclose(y, y[:1]) for y in ours):
-            note = "all random examples give the same output, which proves little; add --input"
-            result = replace(result, notes=(*result.notes, note))
+        if result.ok:
+            result = replace(result, notes=(*result.notes, *notes.about_sameness(ours)))
         if engine.helpers:
             helped = partial(record, case, engine, True)
             result = with_helpers(result, stored.network, recording, helped, tolerance)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -14,8 +14,19 @@ from dl4j_converters.network.traversal import holds
 from dl4j_converters.nodes.outputs import OutputLayer
 from dl4j_converters.nodes.recurrent import LSTM
 from dl4j_converters.nodes.wrappers import LastTimeStep
+from dl4j_import.given_arrays import Array
 from dl4j_import.verify.case import Case
 from dl4j_import.verify.dl4j import Lesson, Recording
+
+SAME_OUTPUT = "every example has the same output, so this shows little; give real ones with --input"
+
+
+def about_sameness(expected: Sequence[Array]) -> Iterator[str]:
+    """Random input can saturate a classifier, and then a wrong file matches too."""
+    if all(
+        len(y) > 1 and np.allclose(y, y[:1], rtol=0, atol=1e-6 * abs(y).max()) for y in expected
+    ):
+        yield SAME_OUTPUT
 
 
 def about_recording(recording: Recording) -> Iterator[str]:

@@ -13,7 +13,7 @@ import pytest
 import dl4j_import
 from dl4j_converters.network import registry
 from dl4j_import.cli import main
-from dl4j_import.verify.overwriting import without_overwritten
+from dl4j_import.verify.overwritten_inputs import without_overwritten
 from dl4j_import.verify.results import Comparison
 from helpers import (
     ROOT,

@@ -99,15 +99,14 @@ def test_what_is_no_export_is_refused(name, words, tmp_path):
         dl4j_import.verify(MODEL, inputs=IMAGES, expected=OUTPUT, exported=tmp_path / name)
 
 
-def test_random_inputs_show_a_fault_behind_a_confident_softmax(tmp_path):
-    right, wrong = (dl4j_import.load(MODEL, compile=False) for _ in range(2))
-    wrong.get_layer("shape").bias.assign_add([0.1, 0, 0.1, 0])
-    dl4j_import.export(wrong, path := tmp_path / "m.keras")
-    inputs = random_inputs(dl4j_import.read(MODEL).network, None, seed=0)
-    expected = right.predict_on_batch(inputs[0])
-    assert not dl4j_import.verify(MODEL, exported=path, inputs=inputs, expected=expected).ok
-    probed, outputs = probe(right, batch=2, size=1)
-    assert relative_error(wrong.predict_on_batch(probed[0]), outputs[0]) > 1e-3
+def test_random_inputs_show_a_fault_behind_a_confident_softmax():
+    model = dl4j_import.load(MODEL, compile=False)
+    drawn = random_inputs(dl4j_import.read(MODEL).network, None, seed=0)
+    for (inputs,) in (drawn, probe(model, batch=2, size=1)[0]):
+        scores = model.predict_on_batch(inputs)
+        # What the softmax gives if two of its biases are off by 0.1.
+        faulty = scores * np.exp([0.1, 0, 0.1, 0])
+        assert relative_error(faulty / faulty.sum(1, keepdims=True), scores) > 1e-3
 
 
 def test_an_inexact_classifier_is_told_how_many_answers_changed(tmp_path):

@@ -100,4 +100,4 @@ def test_a_match_that_proves_little_says_so():
     model = keras.Model(x := keras.Input((2,)), dead(x))
     result = dl4j_import.verify(model, dl4j="M2.1", helpers=False)
     assert result.ok
-    assert "proves little" in result.notes[-1]
+    assert "shows little" in result.notes[-1]
