@@ -1,0 +1,88 @@
+"""`migrate --dl4j`."""
+
+import json
+
+import numpy as np
+import pytest
+
+import dl4j_import
+from bigdl_recorded import case
+from dl4j_import import ModelError, migrate
+from dl4j_import.cli import main
+from dl4j_import.migration import converting, running
+from migrations import X, run, saved
+
+
+def without_maven(*_, **__):
+    raise ModelError("Maven failed")
+
+
+def test_a_comparison_that_could_not_be_made_stands_in_the_summaries(repo, monkeypatch, capsys):
+    monkeypatch.setattr(running, "require_jdk", lambda: None)
+    monkeypatch.setattr(converting, "verify", without_maven)
+    saved(repo / "m.zip", 0)
+    assert main(["migrate", "my repo", "-o", "out", "--format", "keras", "--dl4j"]) == 0
+    summary, line, _ = capsys.readouterr().out.splitlines()[-3:]
+    assert "1 could NOT be compared" in summary and line == "NOT COMPARED: m.zip: Maven failed"
+    top = (repo.parent / "out/report.html").read_text(encoding="utf-8").partition("<table>")[0]
+    assert "could not be compared with DL4J" in top and ">m.zip</a>" in top
+
+
+@pytest.mark.long
+def test_only_a_new_comparison_clears_a_mismatch(repo, monkeypatch):
+    def with_expected(scores):
+        def verify(source, dl4j, **options):
+            return dl4j_import.verify(source, inputs=X, expected=scores, **options)
+
+        monkeypatch.setattr(converting, "verify", verify)
+
+    monkeypatch.setattr(running, "require_jdk", lambda: None)
+    scores = saved(repo / "m.zip", 0)
+    with_expected(scores[:, ::-1])
+    (model,) = run(repo, dl4j=True).models
+    assert model.status == "mismatch"
+    assert model.largest_error == pytest.approx(np.ptp(scores) / scores.max(), 1e-4)
+    assert run(repo).models[0].status == "mismatch"
+    (repo / "out/m.keras").unlink()
+    assert run(repo).models[0].status == "mismatch"
+    monkeypatch.setattr(converting, "verify", without_maven)
+    assert run(repo, dl4j=True).models[0].status == "mismatch"
+    with_expected(scores)
+    assert run(repo, dl4j=True).models[0].not_compared is None
+    (model,) = run(repo).models
+    assert (model.status, model.reused, len(model.comparisons)) == ("converted", True, 1)
+
+
+def test_a_match_on_one_output_is_followed_by_a_comparison_of_the_layers(repo, monkeypatch):
+    def verify(source, dl4j, exported=None, **options):
+        # The file agrees, and the comparison without it stands for one that finds a difference.
+        expected = np.repeat(scores if exported else scores[:, ::-1], 2, 0)
+        arrays = {"inputs": np.repeat(X, 2, 0), "expected": expected}
+        return dl4j_import.verify(source, exported=exported, **arrays, **options)
+
+    monkeypatch.setattr(converting, "verify", verify)
+    monkeypatch.setattr(running, "require_jdk", lambda: None)
+    scores = saved(repo / "m.zip", 0)
+    (model,) = run(repo, dl4j=True).models
+    assert model.status == "mismatch" and "layer by layer" in model.comparisons[0]["notes"][-1]
+
+
+def test_a_model_of_another_framework_is_not_given_to_dl4j(repo, monkeypatch):
+    monkeypatch.setattr(running, "require_jdk", lambda: None)
+    recorded = case("nested_gradients")
+    (repo / "m.bigdl").write_bytes(recorded.file)
+    shapes = json.dumps(recorded.shapes)
+    (repo / "dl4j-import.toml").write_text(f'["m.bigdl"]\ninput_shape = {shapes}')
+    (model,) = run(repo, dl4j=True).models
+    assert (model.status, model.not_compared) == ("converted", "it is not a DL4J model")
+
+
+@pytest.mark.java
+def test_each_written_file_is_compared_with_dl4j(tmp_path):
+    saved(tmp_path / "repo/m.zip", 0)
+    formats = ["saved_model", "onnx"]
+    (model,) = migrate(tmp_path / "repo", tmp_path / "out", formats=formats, dl4j=True).models
+    assert [(row["output"], row["ok"]) for row in model.comparisons] == [
+        ("m", True),
+        ("m.onnx", True),
+    ]

@@ -1,0 +1,142 @@
+"""`dl4j-import.toml`, and the next steps that lead to it."""
+
+import tomllib
+import zipfile
+from dataclasses import replace
+from pathlib import Path
+
+import keras
+import numpy as np
+import pytest
+
+import dl4j_import
+from dl4j_import import ModelError
+from dl4j_import.cli import main
+from dl4j_import.migration.corrections import read_corrections
+from dl4j_import.migration.job import Settings
+from dl4j_import.migration.next_steps import next_step
+from migrations import X, follow, network, run, saved, typed
+
+
+def test_corrections_reach_the_model(repo):
+    scores = saved(repo / "m.zip", 0)
+    saved(repo / "unwanted.zip", 1)
+    with zipfile.ZipFile(repo / "m.zip") as archive:
+        archive.extract("configuration.json", repo / "conf")
+        archive.extract("coefficients.bin", repo / "far/away")
+    (repo / "m.zip").unlink()
+    (repo / "conf/configuration.json").rename(repo / "conf/net.json")
+    lines = ['["./conf/net.json"]', 'weights = "far/away/coefficients.bin"', 'release = "M2.1"']
+    lines += ["input_shape = [3]", '["unwanted.zip"]', "skip = true"]
+    (repo / "dl4j-import.toml").write_text("\r\n".join(lines), encoding="utf-8-sig")
+    (model,) = run(repo).models
+    assert (model.release, model.release_found) == ("1.0.0-M2.1", "stated in the corrections")
+    np.testing.assert_allclose(
+        keras.saving.load_model(repo / "out/conf/net.keras")(X), scores, 1e-5
+    )
+
+
+def test_a_normalizer_that_was_never_saved_is_stated_in_the_corrections(repo):
+    def state(words):
+        (repo / "dl4j-import.toml").write_text(f'["m.zip"]\nnormalizer = "{words}"')
+        return run(repo).models[0]
+
+    def assert_scores(raw):
+        np.testing.assert_allclose(keras.saving.load_model(repo / "out/m.keras")(raw), scores, 1e-5)
+
+    scores = saved(repo / "m.zip", 0)
+    state("image:low=-1,high=1")
+    assert_scores((X + 1) * 127.5)
+    for top in (4, 9):
+        (repo / "train.csv").write_text(f"1,2,3\n{1 + top},{2 + top},{3 + top}\n")
+        assert not state("min-max:train.csv").reused
+        assert_scores(X * top + [1, 2, 3])
+    assert "corrections: image takes low=" in state("image:lo=1").errors[0]
+    assert "outside the folder" in state("standardize:../train.csv").errors[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ('["m.zip"\n', "not valid TOML.*line 1"),
+        ("[m.zip]\nskip = true", "path in quotes"),
+        ("skip = true", "under a model's heading"),
+        ('["n.zip"]', 'no model was found there .did you mean "m.zip"'),
+        ('["m.zip"]\ninput-shape = [3]', 'did you mean "input_shape"'),
+        ('["m.zip"]\ninput_shape = "3,4"', "input_shape: expected sizes"),
+        ('["m.zip"]\nrelease = 1.0', "release: 1.0 is not a DL4J release"),
+        ('["m.zip"]\nskip = "false"', "true or false"),
+    ],
+)
+def test_a_faulty_correction_stops_the_run(repo, text, words):
+    saved(repo / "m.zip", 0)
+    (repo / "dl4j-import.toml").write_text(text)
+    with pytest.raises(ModelError, match=f"dl4j-import.toml: .*{words}"):
+        run(repo)
+    assert not (repo / "out").exists()
+
+
+def test_a_plugin_runs_only_once_the_user_has_pointed_to_its_file(repo):
+    saved(repo / "m.zip", 0)
+    (repo / "plugin.py").write_text("open('ran', 'w').close()")
+    (repo / "dl4j-import.toml").write_text('["m.zip"]\nplugin = "plugin.py"')
+    (model,) = run(repo).models
+    assert model.status == "refused" and not (repo.parent / "ran").exists()
+    assert follow(model) == 0 and (repo.parent / "ran").exists()
+
+
+def test_a_file_that_came_with_the_folder_names_nothing_outside_it(repo):
+    saved(repo / "m.zip", 0)
+    (repo.parent / "labels.txt").write_text("a\nb\n")
+    (repo / "dl4j-import.toml").write_text('["m.zip"]\nlabels = "../labels.txt"')
+    assert "outside the folder" in run(repo).models[0].errors[0]
+    assert run(repo, corrections=repo / "dl4j-import.toml")
+
+
+def test_the_next_step_for_two_pairings_can_be_followed(repo):
+    expected = {}
+    for seed in range(2):
+        expected[seed] = saved(repo.parent / "m.zip", seed)
+        with zipfile.ZipFile(repo.parent / "m.zip") as archive:
+            (repo / "net.json").write_bytes(archive.read("configuration.json"))
+            (repo / f"{seed}.bin").write_bytes(archive.read("coefficients.bin"))
+    (model,) = run(repo).models
+    assert model.status == "untrained"
+    (repo / "dl4j-import.toml").write_text(
+        typed(model)[0].replace('# weights = "1', 'weights = "1')
+    )
+    assert follow(model) == 0
+    np.testing.assert_allclose(
+        keras.saving.load_model(repo / "out/net.keras")(X), expected[1], 1e-5
+    )
+    (model,) = run(repo).models
+    assert (model.status, model.warnings) == ("converted", [])
+
+
+def test_a_flag_that_migrate_lacks_is_traced_to_its_correction(repo, capsys):
+    dl4j_import.write(network(), repo / "conf.json")
+    main(["migrate", "my repo", "-o", "out", "--format", "keras"])
+    note = f"migrate has no --weights; set `weights` in {Path('my repo/dl4j-import.toml')}"
+    assert f"note: conf.json: {note}" in capsys.readouterr().err
+
+
+def test_the_next_step_asks_about_scaling_until_that_is_stated(repo):
+    saved(repo / "m.zip", 0)
+    assert "No normalizer is built in" in run(repo).models[0].next_step
+    (repo / "dl4j-import.toml").write_text('["m.zip"]\nnormalizer = false')
+    assert "normalizer" not in run(repo).models[0].next_step.replace(str(repo), "")
+
+
+def test_pasting_the_next_step_does_not_choose_a_release(repo):
+    model = dl4j_import.MigratedModel(
+        source="m.zip",
+        status="converted",
+        release="1.0.0-beta7",
+        warnings=["State the release, for example --dl4j-version 1.0.0-M1.1 (in Python)."],
+    )
+    settings = Settings(repo, repo / "out", ["keras"], False, read_corrections(repo, None), [])
+    entry = typed(replace(model, next_step=next_step(model, settings)))[0]
+    assert tomllib.loads(entry) == {"m.zip": {}}
+    for release in ("1.0.0-beta7", "1.0.0-M1.1"):
+        line = f'release = "{release}"'
+        assert tomllib.loads(entry.replace(f"# {line}", line)) == {"m.zip": {"release": release}}
