@@ -10,6 +10,7 @@ import dl4j_converters.extensions  # noqa: F401  (registers ShapeMatchVertex)
 from dl4j_converters.authoring.builder import GraphBuilder
 from dl4j_converters.authoring.factory import node
 from dl4j_converters.errors import (
+    ChoiceError,
     ExportError,
     FileFormatError,
     JavaError,
@@ -54,6 +55,7 @@ from dl4j_import.version import __version__ as __version__
 __all__ = [
     "Activation",
     "Checkpoint",
+    "ChoiceError",
     "ExportError",
     "FileFormatError",
     "GraphBuilder",

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import json
+import shlex
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
 
 
 class ModelError(Exception):
@@ -48,11 +52,99 @@ class JavaError(ModelError):
     """A `ModelError` for a failure to run the real DL4J."""
 
 
+@dataclass(frozen=True)
+class Candidate:
+    """One way to settle a `Choice`. Its spellings are needed only where `Choice` cannot tell."""
+
+    value: Any
+    meaning: str
+    keyword: str = ""
+    flag: str = ""
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Something that changes the numbers, and that the files leave open."""
+
+    option: str
+    question: str
+    candidates: tuple[Candidate, ...]
+    # Where the user finds the answer.
+    look_up: str
+
+    def keyword(self, candidate: Candidate) -> str:
+        value = candidate.value
+        spelled = json.dumps(value) if isinstance(value, str) else repr(value)
+        return candidate.keyword or f"{self.option}={spelled}"
+
+    def flag(self, candidate: Candidate) -> str:
+        name, value = self.option.replace("_", "-"), candidate.value
+        if candidate.flag:
+            return candidate.flag
+        if value is None or isinstance(value, bool):
+            return f"--{name}" if value else f"--no-{name}"
+        return f"--{name} {shlex.quote(str(value))}"
+
+    def text(self, spell: Callable[[Choice, Candidate], str] = keyword) -> str:
+        spellings = [spell(self, each) for each in self.candidates]
+        width = max(map(len, spellings))
+        rows = (
+            f"    {spelling:<{width}}  {each.meaning}"
+            for spelling, each in zip(spellings, self.candidates, strict=True)
+        )
+        return "\n".join([f"{self.question} {self.look_up}", *rows])
+
+
+class ChoiceError(ModelError):
+    """A `ModelError` for files that leave open something that changes the numbers.
+
+    Its message asks for everything at once, and spells each answer as an argument to paste.
+
+    Args:
+        choices: What is open. The attribute `choices` holds them as a tuple. Each has an `option`,
+            which is the argument that settles it, a `question`, a `look_up` that says where to find
+            the answer, and `candidates`, each with a `value` and a `meaning`.
+
+    Examples:
+        >>> try:
+        ...     dl4j_import.load("samples/table/model.zip")
+        ... except dl4j_import.ChoiceError as error:
+        ...     print([(c.option, [each.value for each in c.candidates]) for c in error.choices])
+        [('normalize', [True, False])]
+    """
+
+    def __init__(self, choices: Iterable[Choice]) -> None:
+        self.choices = tuple(choices)
+        super().__init__(self._cause(Choice.keyword))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.choices,), self.__dict__
+
+    def _cause(self, spell: Callable[[Choice, Candidate], str]) -> str:
+        if len(self.choices) == 1:
+            return self.choices[0].text(spell)
+        asked = (f"{number}. {c.text(spell)}" for number, c in enumerate(self.choices, 1))
+        heading = f"{len(self.choices)} things that change the results are open. Settle each one."
+        return "\n".join([heading, *asked])
+
+
+def with_flags(error: ModelError) -> str:
+    """The message for the command line, where a choice is settled by a flag."""
+    if isinstance(error, ChoiceError):
+        return ": ".join([*error._places, error._cause(Choice.flag)])
+    return str(error)
+
+
+def require_settled(choices: Iterable[Choice]) -> None:
+    if open_choices := tuple(choices):
+        raise ChoiceError(open_choices)
+
+
 class ModelWarning(UserWarning):
     """The category of every warning from `dl4j_import`. It is a `UserWarning`.
 
-    The work was done, but there is something that you should know about the result. To make each
-    such warning an error, call `warnings.simplefilter("error", dl4j_import.ModelWarning)`.
+    A warning never means that a result is wrong; what would be wrong is refused. To make each
+    warning an error, call `warnings.simplefilter("error", dl4j_import.ModelWarning)`.
     """
 
 

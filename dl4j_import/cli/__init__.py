@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from dl4j_converters.errors import ModelError
+from dl4j_converters.errors import ModelError, with_flags
 from dl4j_converters.limits import limits
 from dl4j_import.cli import commands, terminal
 from dl4j_import.cli.arguments import parse_arguments
@@ -25,7 +25,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             session.check_warnings()
             return status
     except ModelError as error:
-        terminal.complain("error", str(error))
+        terminal.complain("error", with_flags(error))
     except MemoryError:
         terminal.complain("error", "the model does not fit in this machine's memory")
     except KeyboardInterrupt:
