@@ -13,15 +13,15 @@ from dl4j_converters.network.traversal import holds
 from dl4j_converters.nodes.activations import ActivationSigmoid
 
 
-def labels_for(model: Any, source: LabelSource) -> tuple[str, ...]:
+def labels_for(model: Any, source: LabelSource, encoding: str | None = None) -> tuple[str, ...]:
     from dl4j_converters.lowering.origin import origin_of
 
     origin = origin_of(model)
     if not (origin and origin.network):
-        return read_labels(source, model.outputs[0].shape[-1])
+        return read_labels(source, model.outputs[0].shape[-1], encoding)
     name = origin.network.outputs[0]
     count, vertex = origin.types[name].channels, origin.network.vertices.get(name)
-    labels = read_labels(source, count)
+    labels = read_labels(source, count, encoding)
     if (count, len(labels)) == (1, 2) and not (vertex and holds(vertex, ActivationSigmoid)):
         raise ShapeError(
             "the model gives one number, which is no sigmoid's, so it does not choose between two "

@@ -17,6 +17,7 @@ from dl4j_converters.errors import FileFormatError, ModelWarning, ShapeError, lo
 from dl4j_converters.loaders.base import fitted
 from dl4j_converters.loaders.images_decoding import decoded
 from dl4j_converters.loaders.images_pixels import cropped, resized, with_channels
+from dl4j_converters.loaders.releases import release_names
 from dl4j_converters.network.types import Shape, format_shape
 
 ImageFile = str | os.PathLike[str] | bytes | IO[bytes]
@@ -56,9 +57,13 @@ class Images:
             the sides from the left or the top.
         layout: "channels_first" gives `[batch, channels, height, width]`, and "channels_last" gives
             `[batch, height, width, channels]`. "flat" puts each channels-first image into one row.
+        dl4j_version: The release whose DataVec read the images, such as "0.9.1". A tuple gives
+            several that it may have been. A `Pipeline` takes this from its model, and a loader on
+            its own reads as the last release, 1.0.0-M2.1, does.
 
     Raises:
         ValueError: A setting is out of range.
+        ModelError: `dl4j_version` is not a release.
 
     Examples:
         >>> loader = dl4j_import.Images(height=24, width=32, channels=3)
@@ -73,6 +78,7 @@ class Images:
     _: KW_ONLY
     crop: bool = False
     layout: Layout = "channels_first"
+    dl4j_version: str | tuple[str, ...] | None = None
 
     def __post_init__(self) -> None:
         sides = (self.height, self.width)
@@ -82,6 +88,7 @@ class Images:
             raise ValueError(f"channels must be 1, 3 or 4, not {self.channels!r}")
         if self.layout not in get_args(Layout):
             raise ValueError(f"layout must be one of {get_args(Layout)}, not {self.layout!r}")
+        release_names(self.dl4j_version)
 
     def arrays(self, files: Iterable[ImageFile] | ImageFile) -> list[np.ndarray]:
         """Read images into one batch.
@@ -124,6 +131,13 @@ class Images:
         return resized(image, self.height, self.width) if self.height and self.width else image
 
 
+def for_releases(loader: Images, releases: tuple[str, ...]) -> Images:
+    """The loader for a model from one of `releases`. A release that the loader states is kept."""
+    if loader.dl4j_version or not releases:
+        return loader
+    return replace(loader, dl4j_version=releases if len(releases) > 1 else releases[0])
+
+
 def _name(file: object, index: int) -> str:
     name = file if isinstance(file, str | os.PathLike) else getattr(file, "name", None)
     return os.fspath(name) if isinstance(name, str | os.PathLike) else f"image {index}"
@@ -163,9 +177,8 @@ def _fitted(loader: Images, shape: Shape | None, axes: tuple[str, ...] | None) -
     layout: Layout = "channels_last" if axes[-1] == "channels" else "channels_first"
     if loader.layout not in ("channels_first", layout):
         raise ShapeError(f"{takes}, but the loader has layout={loader.layout!r}")
-    return Images(
-        *(sizes[n] for n in ("height", "width", "channels")), crop=loader.crop, layout=layout
-    )
+    height, width, channels = (sizes[axis] for axis in ("height", "width", "channels"))
+    return replace(loader, height=height, width=width, channels=channels, layout=layout)
 
 
 _STATE_THE_SIZE = (
@@ -198,4 +211,5 @@ def _flat(loader: Images, values: int | None, takes: str) -> Images:
             ModelWarning,
             stacklevel=2,
         )
-    return Images(*found, crop=loader.crop, layout="flat")
+    height, width, channels = found
+    return replace(loader, height=height, width=width, channels=channels, layout="flat")

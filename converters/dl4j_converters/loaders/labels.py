@@ -18,7 +18,9 @@ LabelSource = str | os.PathLike[str] | Iterable[str]
 _SYSTEM_FILES = ("thumbs.db", "desktop.ini", "__macosx")
 
 
-def read_labels(source: LabelSource, count: int | None = None) -> tuple[str, ...]:
+def read_labels(
+    source: LabelSource, count: int | None = None, encoding: str | None = None
+) -> tuple[str, ...]:
     """The labels of a list, a text file or a folder of class folders.
 
     `count` is the width of the output. One output takes one label, or two: for 0 and for 1.
