@@ -124,6 +124,7 @@ def of_convert(parser: ArgumentParser) -> None:
     _images(_section(parser, f"Reading images{either}"))
     _sentences(_section(parser, f"Reading sentences{either}"))
     _table(_section(parser, "Reading a CSV file, for --calibration"))
+    _encoding(parser)
     _kernels(_general(parser))
 
 
@@ -170,6 +171,7 @@ def of_predict(parser: ArgumentParser) -> None:
     _images(_section(parser, "Reading images"))
     _sentences(_section(parser, "Reading sentences"))
     _table(_section(parser, "Reading CSV files"))
+    _encoding(parser)
     _reading(parser)
     _kernels(_general(parser))
 
@@ -327,6 +329,14 @@ def _table(add: _Section) -> None:
     add.value("--skip-rows", "N", text, type=values.at_least_zero(int))
     text = "the decimal mark, '.' or ',', if the cells leave it in doubt"
     add.value("--decimal", "MARK", text, choices=[".", ","])
+
+
+def _encoding(parser: ArgumentParser) -> None:
+    text = (
+        "the charset, such as cp1252 or gbk, of those files of labels, sentences, word vectors or "
+        "CSV rows that are not Unicode"
+    )
+    _section(parser, "Reading text").value("--encoding", "CHARSET", text, type=values.encoding)
 
 
 def _general(parser: ArgumentParser, strict: bool = True) -> _Section:

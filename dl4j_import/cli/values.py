@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from dl4j_converters import limits
+from dl4j_converters.containers.text import check_encoding
 from dl4j_converters.errors import ModelError
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES, release_index
 from dl4j_converters.network.types import Shape
@@ -26,6 +27,16 @@ def not_empty(text: str) -> str:
     """An unset shell variable would otherwise mean the current folder."""
     if not text:
         raise argparse.ArgumentTypeError("the path is empty")
+    return text
+
+
+def encoding(text: str) -> str:
+    try:
+        check_encoding(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(
+            f"expected a charset such as cp1252, not {text!r}"
+        ) from None
     return text
 
 

@@ -13,7 +13,7 @@ from itertools import islice
 
 from dl4j_converters.containers.entries import FileSource, loose_file
 from dl4j_converters.containers.signatures import refuse_placeholder
-from dl4j_converters.containers.text import plain_text
+from dl4j_converters.containers.text import charset_of, typed_text
 from dl4j_converters.errors import FileFormatError
 from dl4j_converters.formats.dl4j.other_kinds import refuse_transform_process
 from dl4j_converters.loaders.numerals import is_numeral
@@ -70,7 +70,8 @@ def _text(file: FileSource) -> str:
     entry = loose_file(file)
     if entry.size:
         refuse_placeholder(entry.head())
-    text = plain_text(entry.read(), "save a spreadsheet as CSV first")
+    data = entry.read()
+    text = typed_text(data, charset_of(data), "save a spreadsheet as CSV first")
     if re.match(r"\s*(\{|---)", text):
         refuse_transform_process(re.findall(r"(@?\b\w+)\"?\s*:", text))
     return text
