@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 
 from dl4j_converters.building import build
 from dl4j_converters.containers.entries import FileSource
-from dl4j_converters.errors import ModelWarning, located
+from dl4j_converters.errors import ModelWarning, located, require_settled
 from dl4j_converters.formats.interface import Source
 from dl4j_converters.formats.stored import Checkpoint
 from dl4j_converters.formats.table import describe_model, open_model, read_dl4j
@@ -41,6 +41,7 @@ def read(
         A `Checkpoint`, which `write` takes.
 
     Raises:
+        ChoiceError: The files leave open something that changes the numbers.
         ModelError: The file is damaged, or is not a DL4J model.
 
     Examples:
@@ -57,6 +58,9 @@ def read(
         dl4j_version=dl4j_version,
         pretrained_embeddings=pretrained_embeddings,
     )
+    with located(checkpoint.name):
+        checkpoint.require_usable()
+        require_settled(checkpoint.choices)
     if checkpoint.parameters is not None:
         warn(checkpoint.warnings)
     return checkpoint
@@ -72,8 +76,8 @@ def describe(
 ) -> Report:
     """Report a model's layers, shapes and warnings, without Keras.
 
-    Unknown classes and shapes that do not fit would stop `load`. Here they raise nothing, and are
-    listed in the report.
+    Unknown classes, open choices and shapes that do not fit would stop `load`. Here they raise
+    nothing, and are listed in the report.
 
     Args:
         source: A DL4J or BigDL model, as for `load`.
@@ -125,8 +129,9 @@ def load(
 ) -> keras.Model:
     """Build a Keras model that computes what DL4J's `output()` or BigDL's `forward` does.
 
-    A configuration that comes without parameters gives an untrained model, with a warning. For a
-    BigDL model, `dl4j_version`, `masks` and `carry_state` are refused.
+    A configuration is paired with the parameter file beside it. One that has none gives an
+    untrained model, with a warning. For a BigDL model, `dl4j_version`, `masks` and `carry_state`
+    are refused.
 
     Args:
         source: The saved model, as a path to a file or an unzipped folder, as bytes or as an open
@@ -145,9 +150,10 @@ def load(
             `Stepper` can feed a sequence piece by piece.
         normalize: Builds a normalizer into the model. Pass True for the one in the model's file, a
             path for one in a file of its own, or a `Normalizer` for one that was never saved. False
-            leaves it out. So does None, with a warning if the file has one.
-        dl4j_version: The DL4J release that wrote the file, such as "1.0.0-beta7". Give it where the
-            file fits several releases that compute differently.
+            leaves it out. If the file has a normalizer, you must choose.
+        dl4j_version: The DL4J release that wrote the file, such as "1.0.0-beta7". You must give it
+            if the file and the build of its project fit several releases that compute this model
+            differently.
         kernels: "fast" uses the backend's accelerated kernels. "reference" builds convolution,
             pooling, batch norm, local response normalization and LSTM from basic operations. That
             is slower, and serves to check the accelerated kernels.
@@ -158,7 +164,7 @@ def load(
             applies to every image input with three channels, before the normalizer.
         pretrained_embeddings: How to read a table of pretrained vectors, which DL4J scrambles when
             it restores a file. "as_trained" gives the table that the network had when it was saved,
-            and "as_restored" the one that DL4J reads back. None is "as_trained" with a warning.
+            and "as_restored" the one that DL4J reads back. For such a table you must choose.
         dtype_policy: "float32", "float64", "mixed_bfloat16" or "mixed_float16", by name or as a
             Keras policy. None keeps the file's type, whatever Keras's global policy is.
 
@@ -167,6 +173,7 @@ def load(
         several inputs. The same holds for its outputs.
 
     Raises:
+        ChoiceError: The files leave open something that changes the numbers.
         FileFormatError: The file is missing, damaged or not a model, or it exceeds the `limits`.
         UnsupportedError: The model uses a class or a setting that cannot be reproduced.
         ShapeError: Sizes disagree, or `input_shapes` is needed.
@@ -196,7 +203,7 @@ def load(
     )
     with open_model(source, options) as stored:
         model, messages = build(stored, options)
-    note_lineage(model, source, options)
+    note_lineage(model, source, stored, options)
     warn(messages)
     mention_unused_gpu()
     return model

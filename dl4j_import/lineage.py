@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import hashlib
 import os
+import zlib
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from dl4j_converters.formats.dl4j.model import Dl4jModel, as_dl4j
+from dl4j_converters.formats.stored import StoredModel
 from dl4j_converters.formats.table import files_in_folder
 from dl4j_converters.options import Options
 
@@ -36,17 +39,20 @@ class Lineage:
     files: Mapping[str, _File | str]
     has_normalizer: bool
     swaps_red_blue: bool
+    # The checksum of weights that were drawn for a configuration alone.
+    drawn_weights: int | None
 
     def hashes(self) -> dict[str, str]:
         found = {role: x if isinstance(x, str) else x.sha256() for role, x in self.files.items()}
         return {role: digest for role, digest in found.items() if digest}
 
 
-def note_lineage(model: Any, source: Any, options: Options) -> None:
-    given = {"source": source, "weights": options.weights, "normalizer": options.normalize}
+def note_lineage(model: Any, source: Any, stored: StoredModel, options: Options) -> None:
+    found = options.weights or as_dl4j(stored).weights_beside
+    given = {"source": source, "weights": found, "normalizer": options.normalize}
     if isinstance(source, str | os.PathLike) and os.path.isdir(source):  # noqa: PTH112
         given["source"], weights = files_in_folder(Path(source))
-        given["weights"] = options.weights or weights
+        given["weights"] = found or weights
     files: dict[str, _File | str] = {}
     for role, each in given.items():
         if isinstance(each, bytes | bytearray | memoryview):
@@ -54,7 +60,27 @@ def note_lineage(model: Any, source: Any, options: Options) -> None:
         # Unlike Path's, this test does not raise for text that is too long to be a name.
         elif isinstance(each, str | os.PathLike) and os.path.isfile(each):  # noqa: PTH113
             files[role] = _File(Path(each).absolute(), _stamp(Path(each)))
-    model._dl4j_lineage = Lineage(files, bool(options.normalize), bool(options.swap_red_blue))
+    is_drawn = isinstance(stored, Dl4jModel) and stored.parameters is None and bool(model.weights)
+    model._dl4j_lineage = Lineage(
+        files,
+        bool(options.normalize),
+        bool(options.swap_red_blue),
+        _checksum(model) if is_drawn else None,
+    )
+
+
+def is_untrained(model: Any) -> bool:
+    """Whether the model came from a configuration alone, and still has the weights drawn for it."""
+    lineage = lineage_of(model)
+    drawn = lineage.drawn_weights if lineage else None
+    return drawn is not None and drawn == _checksum(model)
+
+
+def _checksum(model: Any) -> int:
+    checksum = 0
+    for variable in model.weights:
+        checksum = zlib.crc32(variable.numpy().tobytes(), checksum)
+    return checksum
 
 
 def lineage_of(model: Any) -> Lineage | None:

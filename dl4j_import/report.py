@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
+from dl4j_converters.errors import Choice
 from dl4j_converters.formats.description import (
     CustomClass,
     Description,
@@ -99,7 +100,7 @@ class Report:
         layers: The layers and other vertices in order. Among other things, each has a `name`, a
             `type`, its `inputs`, an `output_shape` and a `parameter_count`.
         warnings: What you should know before you use the model.
-        unsupported: A message for each class that keeps the model from loading.
+        unsupported: A message for each class or fault that keeps the model from loading.
         problems: A message for each shape that does not fit or cannot be inferred.
         training: The losses and counters of training, with `notes` on what `fit` would not carry
             over. It is None for a BigDL model.
@@ -108,6 +109,10 @@ class Report:
             places where they are used.
         extra_entries: The names of the objects that `ModelSerializer.addObjectToFile` put into the
             zip.
+        release_source: What tells the release: "stated" for your word, "build" for the project's
+            build files, "file" for the model's own file, or "assumed" if several releases remain.
+        choices: What `load` would ask for, in the form of `ChoiceError.choices`.
+        weights: The parameter file that was found beside the configuration, or None.
     """
 
     source: str
@@ -128,6 +133,9 @@ class Report:
     modules: tuple[ModuleReport, ...] = ()
     unknown_classes: tuple[CustomClass, ...] = ()
     extra_entries: tuple[str, ...] = ()
+    release_source: str | None = None
+    choices: tuple[Choice, ...] = ()
+    weights: str | None = None
 
     def memory(
         self,
@@ -184,7 +192,7 @@ class Report:
             uses = (memory_use(rows, batch_size, dtype, training) for training in (False, True))
             return dict(zip(("inference", "training"), map(asdict, uses), strict=True))
 
-        tree = asdict(self)
+        tree = asdict(self) | {"choices": [choice.to_dict() for choice in self.choices]}
         for row, layer in zip(tree["layers"], self.layers, strict=True):
             row["memory"] = both([layer])
         return tree | {"memory": {"batch_size": batch_size, "dtype": dtype, **both(self.layers)}}

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import PurePath
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, cast
 
 from dl4j_converters import progress
-from dl4j_converters.errors import ModelError, located
+from dl4j_converters.containers.entries import loose_file
+from dl4j_converters.errors import Choice, ModelError, located, require_settled
+from dl4j_converters.formats.dl4j import choices
+from dl4j_converters.formats.dl4j.legacy.releases import RELEASES
 from dl4j_converters.formats.dl4j.model import as_dl4j
 from dl4j_converters.formats.dl4j.normalizer_choice import chosen_normalizer
 from dl4j_converters.formats.stored import StoredModel
@@ -22,11 +26,22 @@ if TYPE_CHECKING:
     import keras
 
 
+def open_choices(stored: StoredModel, options: Options) -> list[Choice]:
+    """What `build` would ask for."""
+    return list(choices.open_choices(as_dl4j(stored), options))
+
+
 def build(stored: StoredModel, options: Options) -> tuple[keras.Model, list[str]]:
     """The model and its warnings. What can be refused without Keras is refused first."""
     with located(stored.name):
         stored, options = stored.buildable(options)
         dl4j, network = as_dl4j(stored), stored.network
+        require_supported(network)
+        dl4j.require_usable()
+        if hasattr(options.normalize, "read"):
+            # It is read twice, which an open file allows only once.
+            options = replace(options, normalize=loose_file(cast(Any, options.normalize)).read())
+        require_settled(open_choices(stored, options))
         types = _checked_types(stored, options)
         masked = masked_inputs(network, types, options.masks)
         normalizer, about_normalizer = chosen_normalizer(dl4j, options.normalize)
@@ -43,20 +58,25 @@ def build(stored: StoredModel, options: Options) -> tuple[keras.Model, list[str]
         blueprint = Blueprint(name, network, types.known, flat, masked, normalizer, dl4j.read_as)
         model, about_layers = build_model(blueprint, options)
         warnings = [*stored.warnings, *dl4j.finish_reading(), *about_layers]
-    if options.masks:
-        unused = ["no mask input was added, since no input is a sequence or a sentence"]
-        warnings += dl4j.mask_warnings if masked else unused
+    if options.masks and not masked:
+        warnings.append("no mask input was added, since no input is a sequence or a sentence")
     warnings += [*about_normalizer, *precision_warnings(model.compute_dtype)]
     if options.dtype_policy is None:
         warnings += global_policy_warnings(model.compute_dtype)
-    if options.compile:
+    if options.compile and (doubts := choices.training_doubts(dl4j, types)):
+        names = " or ".join(RELEASES[release] for release in dl4j.candidates)
+        warnings.append(
+            "training is not carried over, so the model is not compiled: the file is from "
+            f"{names}, and these differ in {doubts[0]}. State the release with --dl4j-version "
+            "(dl4j_version=)"
+        )
+    elif options.compile:
         model, about_training = compiled(model, dl4j, normalizer)
         warnings += [*about_training, *(gradient_warnings(model) if model.compiled else ())]
     return model, warnings
 
 
 def _checked_types(stored: StoredModel, options: Options) -> Types:
-    require_supported(stored.network)
     types = infer_types(stored.network, options.input_shapes)
     if not stored.network.outputs:
         raise ModelError("the network declares no outputs")

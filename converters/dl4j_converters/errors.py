@@ -6,7 +6,7 @@ import json
 import shlex
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 
@@ -84,6 +84,13 @@ class Choice:
         if value is None or isinstance(value, bool):
             return f"--{name}" if value else f"--no-{name}"
         return f"--{name} {shlex.quote(str(value))}"
+
+    def to_dict(self) -> dict[str, Any]:
+        candidates = [
+            {"value": each.value, "meaning": each.meaning, "flag": self.flag(each)}
+            for each in self.candidates
+        ]
+        return asdict(self) | {"candidates": candidates}
 
     def text(self, spell: Callable[[Choice, Candidate], str] = keyword) -> str:
         spellings = [spell(self, each) for each in self.candidates]

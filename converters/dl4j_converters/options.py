@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -24,6 +24,8 @@ class Options:
     weights: FileSource | None = None
     input_shapes: InputShapes | None = None
     dl4j_version: str | None = None
+    # The releases that the build spells, each with its file. None looks around the source.
+    build_releases: Mapping[str, str] | None = None
     pretrained_embeddings: Reading | None = None
     data_format: DataFormat = "source"
     masks: bool | Collection[str] = False

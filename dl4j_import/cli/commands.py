@@ -40,7 +40,9 @@ def inspect(arguments: Namespace, session: Session) -> int:
             print(printable(f"\nWrote {arguments.skeleton}. Fill it in, and pass it as --plugin."))
         elif report.unknown_classes:
             print("\n--skeleton FILE writes a plugin for the unknown classes, to fill in.")
-    session.warning_count += len(report.warnings + report.unsupported + report.problems)
+    session.warning_count += len(
+        (*report.warnings, *report.choices, *report.unsupported, *report.problems)
+    )
     return 0
 
 

@@ -13,9 +13,17 @@ from pathlib import Path
 from typing import Any
 
 import dl4j_import
+from dl4j_converters.building import open_choices
 from dl4j_converters.containers.atomic import check_target
-from dl4j_converters.errors import ExportError, ModelError, ModelWarning
-from dl4j_converters.formats.dl4j.model import Dl4jModel
+from dl4j_converters.errors import (
+    ExportError,
+    ModelError,
+    ModelWarning,
+    located,
+    require_settled,
+    with_flags,
+)
+from dl4j_converters.formats.dl4j.model import Dl4jModel, as_dl4j
 from dl4j_converters.formats.table import dl4j_files, open_model
 from dl4j_converters.options import Options
 from dl4j_import.authoring import SUFFIXES
@@ -68,7 +76,8 @@ def _convert_several(arguments: Namespace, session: Session) -> int:
             source = f"{model} and {own.weights}" if own.weights else model
             print(printable(f"Wrote {output} from {source}{', untrained' * is_untrained}"))
         except ModelError as error:
-            complain("error", str(error) if model in str(error) else f"{model}: {error}")
+            message = with_flags(error)
+            complain("error", message if model in message else f"{model}: {message}")
             failed.append(model)
         finally:
             _forget_keras_models()
@@ -159,6 +168,9 @@ def _convert(source: str, output: Path, arguments: Namespace, session: Session) 
             raise ExportError("--raw applies only to a SavedModel, whose name has no suffix")
         build: Any = dl4j_import.load
         is_pipeline = arguments.raw or not holds_arrays(arguments.calibration)
+        if is_pipeline and not arguments.raw:
+            # A pipeline would build a stored normalizer in, which changes what the export takes.
+            _require_settled(source, arguments)
         if is_pipeline:
             loader = chosen_loader(arguments)
             build = partial(dl4j_import.Pipeline, loader=loader, labels=arguments.labels)
@@ -200,6 +212,14 @@ def _convert(source: str, output: Path, arguments: Namespace, session: Session) 
                 session.end_progress()
                 complain("note", f"to open {output}, run `import dl4j_layers` first")
     session.end_progress()
+
+
+def _require_settled(source: str, arguments: Namespace) -> None:
+    names = ("weights", "dl4j_version", "pretrained_embeddings", "normalize")
+    options = Options(**{name: getattr(arguments, name) for name in names})
+    with open_model(source, options) as stored, located(stored.name):
+        if arguments.normalize is None and as_dl4j(stored).normalizer is not None:
+            require_settled(open_choices(stored, options))
 
 
 @contextmanager

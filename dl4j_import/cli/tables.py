@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
-from dl4j_converters.errors import first_few
+from dl4j_converters.errors import Choice, first_few
 from dl4j_converters.network.types import Shape, format_shape
 from dl4j_import.cli.terminal import printable
 from dl4j_import.layer_settings import DropoutReport, WindowReport
@@ -109,13 +109,23 @@ def _nested(layers: Sequence[LayerReport], depth: int = 0) -> Iterator[tuple[int
         yield from _nested(layer.inner, depth + 1)
 
 
+def _reading(report: Report, span: str) -> str:
+    if any(choice.option == "dl4j_version" for choice in report.choices):
+        return ", which compute this model differently"
+    if report.read_as == span:
+        return ""
+    reason = ", which the project's build names" if report.release_source == "build" else ""
+    return f", read as {report.read_as}{reason}"
+
+
 def print_report(report: Report, batch_size: int, dtype: str | None) -> None:
     releases = report.possible_releases
     span = releases[0] if len(releases) == 1 else f"{releases[0]} to {releases[-1]}"
     count = _count(report.parameter_count)
     lines = [
         f"{report.source}: {report.kind}, {report.dtype}, {count} parameters",
-        f"Release: {span}" + (f", read as {report.read_as}" if report.read_as != span else ""),
+        f"Release: {span}{_reading(report, span)}",
+        *([f"Parameters: {report.weights}"] if report.weights else []),
         *(_port("Input:   ", port) for port in report.inputs),
         *(_port("Output:  ", port) for port in report.outputs),
         *([f"Normalizer: {report.normalizer}"] if report.normalizer else []),
@@ -130,6 +140,7 @@ def print_report(report: Report, batch_size: int, dtype: str | None) -> None:
     if report.outputs or not report.modules:
         _print_memory(report, batch_size, dtype)
     _print_list("Extra entries (Java objects, not opened)", report.extra_entries)
+    _print_list("To settle", [choice.text(Choice.flag) for choice in report.choices])
     _print_list("Warnings", report.warnings)
     _print_list("Unsupported", report.unsupported)
     _print_list("Problems", report.problems)

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from dl4j_converters import progress
+from dl4j_converters.building import open_choices
 from dl4j_converters.containers.entries import FileSource, loose_file
-from dl4j_converters.errors import UnsupportedError, located
+from dl4j_converters.errors import UnsupportedError, located, require_settled
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES, release_index
 from dl4j_converters.formats.dl4j.model import as_dl4j
 from dl4j_converters.formats.dl4j.stated_normalizer import Normalizer, serialized
@@ -190,7 +191,8 @@ def verify(
         dl4j_version=version,
         pretrained_embeddings=pretrained_embeddings,
         masks=masks is not False,
-        normalize=normalize,
+        # Both sides then get the same arrays, so a stored normalizer leaves nothing open.
+        normalize=False if normalize is None else normalize,
         kernels=kernels,
     )
     with_state = bool(train or normalize is True)
@@ -201,7 +203,7 @@ def verify(
     )
     files: dict[str, Any] = {
         "model": source,
-        "weights": weights,
+        "weights": weights or as_dl4j(checkpoint).weights_beside,
         "normalizer": serialized(normalize) if isinstance(normalize, Normalizer) else normalize,
         "exported": exported,
     }
@@ -212,6 +214,8 @@ def verify(
         checkpoint, inputs = with_inputs(checkpoint, inputs, options, seed)
         network, java = checkpoint.network, None
         require_supported(network)
+        as_dl4j(checkpoint).require_usable()
+        require_settled(open_choices(checkpoint, options))
         if checkpoint.parameters is None:
             checkpoint = replace(checkpoint, parameters=initial_parameters(network))
         if train:

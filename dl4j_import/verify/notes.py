@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from dl4j_converters.formats.dl4j.legacy.arithmetic import open_differences
+from dl4j_converters.formats.dl4j.legacy.doubts import network_doubts
 from dl4j_converters.formats.dl4j.legacy.embeddings import pretrained_tables
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES, likeliest_release
-from dl4j_converters.formats.dl4j.normalizer_choice import chosen_normalizer, normalizer_differences
+from dl4j_converters.formats.dl4j.normalizer_choice import chosen_normalizer, normalizer_doubts
 from dl4j_converters.network.traversal import holds
 from dl4j_converters.nodes.outputs import OutputLayer
 from dl4j_converters.nodes.recurrent import LSTM
@@ -47,21 +47,17 @@ def about_reading(case: Case, release: str | None, tables: str | None) -> Iterat
                 "compare with DL4J, pass --pretrained-embeddings as_restored; to check the reading "
                 "as trained, use arrays that were recorded before the model was saved"
             )
-        else:
-            yield (
-                f"vertex {vertex!r}: its pretrained table was read as DL4J restores it. `convert` "
-                "does so only if it is given --pretrained-embeddings as_restored too"
-            )
-    if release is None or checkpoint.release is None:
+    used = checkpoint.release
+    if release is None or used is None or used in checkpoint.releases:
         return
-    usual, used = likeliest_release(checkpoint.releases, checkpoint.written), checkpoint.release
-    found = [(d, f"vertex {v!r}") for d, v in open_differences(checkpoint.network, [usual, used])]
+    pair = [likeliest_release(checkpoint.releases, checkpoint.written), used]
+    doubts = list(network_doubts(checkpoint.network, pair))
     if normalizer := chosen_normalizer(checkpoint, case.options.normalize)[0]:
-        found += normalizer_differences(normalizer, [usual, used])
-    for difference, place in found:
+        doubts += normalizer_doubts(normalizer, pair)
+    for doubt in doubts:
         yield (
-            f"{place}: the file was read as {RELEASES[used]} reads it. `convert` reads "
-            f"it as {RELEASES[usual]}, which differs in {difference.subject}, unless it is given "
+            f"the file was read as {RELEASES[used]} reads it, but that release did not write it. "
+            f"`convert` follows {RELEASES[pair[0]]}, which differs in {doubt}, unless it is given "
             f"--dl4j-version {RELEASES[used]}"
         )
 

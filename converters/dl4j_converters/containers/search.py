@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 import re
 import zipfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
 from itertools import islice
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath, PurePosixPath
 from typing import TypeVar
 
 from dl4j_converters.containers import inflating, weka, zips
@@ -41,6 +41,12 @@ class Container:
     deeper: Mapping[str, Entry] = field(default_factory=dict)
     # Whether the source holds more than the model's folder, as an app or a Weka model does.
     is_part: bool = False
+    # Whether the model's files are entries of a zip.
+    is_zipped: bool = False
+    # If it has no parameters: the models beside it that have them, by name.
+    trained_beside: Mapping[str, Container] = field(default_factory=dict)
+    # The damage to a zip's list of files that may hide one of them.
+    lost: str | None = None
 
 
 @dataclass(frozen=True)
@@ -146,7 +152,9 @@ class _Search:
         if sure := [path for path in named if self._is_main(path, files)]:
             return self._unzipped(_model_folder(sure), files, infos, depth)
         if found := dict(self._wrapped(files, depth + 1)):
-            return _only(found, "unpack it and pass one of them" if infos else "pass one of them")
+            if len(found) > 1:
+                raise several_models(found, bool(infos))
+            return next(iter(found.values()))
         if named:
             return self._unzipped(_model_folder(named), files, infos, depth)
         raise NoModelError(self.layout.why_not(files), files)
@@ -180,24 +188,34 @@ class _Search:
                 (entries if is_read else deeper)[name] = replace(entry, name=name)
             else:
                 outside[path] = entry
-        warnings = []
-        with suppress(FileFormatError):
-            for name, _ in islice(self._wrapped(outside, depth + 1), 1):
-                warnings.append(f"the model in {folder} is taken, but {name} is a model too")
-            if self.layout.parameters not in entries:
-                for name in islice(self._trained_models(files, depth + 1), 1):
-                    taken = folder / self.layout.main
-                    warnings.append(f"{taken} is taken, but the model in {name} has parameters")
+        trained: dict[str, Container] = {}
+        if self.layout.parameters in entries:
+            for name in self._other_model(outside, depth):
+                raise several_models([str(folder), name], bool(infos))
+        else:
+            trained = dict(self._trained_models(files, infos, depth))
         written = _date(infos.get(folder / self.layout.main))
         is_alias = not files[folder / self.layout.main].name.endswith(self.layout.main)
         is_part = depth > 0 or bool(outside) or is_alias
-        return Container(entries, written, tuple(warnings), deeper, is_part)
+        return Container(entries, written, (), deeper, is_part, bool(infos), trained)
 
-    def _trained_models(self, files: Files, depth: int) -> Iterator[str]:
-        yield from (str(path.parent) for path in files if path.name == self.layout.parameters)
-        yield from (
-            name for name, c in self._wrapped(files, depth) if self.layout.parameters in c.entries
-        )
+    def _other_model(self, files: Files, depth: int) -> list[str]:
+        with suppress(FileFormatError):
+            return [name for name, _ in islice(self._wrapped(files, depth + 1), 1)]
+        return []
+
+    def _trained_models(
+        self, files: Files, infos: Mapping[PurePosixPath, zipfile.ZipInfo], depth: int
+    ) -> Iterator[tuple[str, Container]]:
+        for path in files:
+            if path.name == self.layout.parameters and path.with_name(self.layout.main) in files:
+                own = {p: entry for p, entry in files.items() if p.is_relative_to(path.parent)}
+                found = self._unzipped(path.parent, own, infos, depth)
+                yield str(path.parent), replace(found, is_part=True)
+        with suppress(FileFormatError):
+            for name, container in self._wrapped(files, depth + 1):
+                if self.layout.parameters in container.entries:
+                    yield name, container
 
     def _wrapped(self, files: Files, depth: int) -> Iterator[tuple[str, Container]]:
         """A damaged archive among the files is refused, since it may be the model that is meant."""
@@ -236,7 +254,9 @@ class _Search:
                 found[f"network {len(found) + 1}"] = container
         if not found:
             raise NoModelError(self.layout.why_not_java)
-        container = _only(found, "save each from Java as a file of its own")
+        if len(found) > 1:
+            raise _several(found, "save each from Java as a file of its own")
+        (container,) = found.values()
         warnings = (weka.FILTER_WARNING,) if weka.names_filters(entry) else ()
         return replace(container, warnings=(*container.warnings, *warnings))
 
@@ -244,19 +264,19 @@ class _Search:
 def _with_lost_entry(container: Container, layout: Layout, cause: str) -> Container:
     if layout.parameters not in container.entries:
         raise zips.damaged(cause)
-    if missing := [n for n in layout.optional if n not in container.entries]:
-        warning = f"{cause}, and may have been {' or '.join(missing)}"
-        return replace(container, warnings=(*container.warnings, warning))
-    return container
+    return replace(container, lost=cause)
 
 
-def _only(found: Mapping[str, Container], advice: str) -> Container:
-    if len(found) > 1:
-        raise FileFormatError(f"it holds several models ({first_few(sorted(found))}); {advice}")
-    return next(iter(found.values()))
+def several_models(names: Iterable[str], is_zipped: bool) -> FileFormatError:
+    advice = "unpack it and pass one of them" if is_zipped else "pass one of them"
+    return _several(names, advice)
 
 
-def is_litter(path: PurePosixPath) -> bool:
+def _several(names: Iterable[str], advice: str) -> FileFormatError:
+    return FileFormatError(f"it holds several models ({first_few(sorted(names))}); {advice}")
+
+
+def is_litter(path: PurePath) -> bool:
     return not path.name or "__MACOSX" in path.parts or path.name.startswith("._")
 
 

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
+from dl4j_converters.errors import Choice
 from dl4j_converters.network.shapes import Types
 from dl4j_converters.network.types import Shape
+
+ReleaseSource = Literal["stated", "build", "file", "assumed"]
 
 
 @dataclass(frozen=True)
@@ -82,6 +85,11 @@ class Description:
     types: Types
     # The vertices to list, in order.
     vertices: tuple[str, ...]
+    # What the user's word or the project's build leaves of DL4J's possible releases.
+    candidate_releases: tuple[str, ...] = ()
+    release_source: ReleaseSource | None = "file"
+    choices: tuple[Choice, ...] = ()
+    weights: str | None = None
     normalizer: str | None = None
     extra_entries: tuple[str, ...] = ()
     training: TrainingSummary | None = None

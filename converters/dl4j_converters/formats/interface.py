@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from dl4j_converters.containers.entries import FileSource
@@ -30,6 +31,8 @@ class Request:
     with_state: bool = False
     # Whether many parameters may stay in their file, to be sliced while a model is built.
     streams: bool = False
+    # Where the source lies, if it was given by its path. Its surroundings are evidence too.
+    path: Path | None = None
 
 
 @dataclass(frozen=True)

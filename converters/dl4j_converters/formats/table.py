@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from itertools import islice
@@ -33,7 +34,7 @@ def open_model(source: Source, options: Options) -> Iterator[StoredModel]:
     """For building a model: many parameters stay in their file until the block ends."""
     with ExitStack() as stack:
         with _reading(source) as (kind, place):
-            request = Request(source_name(source), options, stack, options.compile, streams=True)
+            request = _request(source, options, stack, options.compile, streams=True)
             model = kind.read(place, request)
         yield model
 
@@ -62,7 +63,7 @@ def is_dl4j(source: Source) -> bool:
 def read_dl4j(source: Source, *, with_state: bool = False, **options: Any) -> Dl4jModel:
     """For what works only with DL4J's own files. `options` are fields of `Options`."""
     with ExitStack() as stack, _reading(source, only_dl4j=True) as (_, place):
-        return dl4j.read(place, Request(source_name(source), Options(**options), stack, with_state))
+        return dl4j.read(place, _request(source, Options(**options), stack, with_state))
 
 
 def read_network(source: Source) -> Network:
@@ -79,9 +80,20 @@ def dl4j_files(source: Source) -> Iterator[Container]:
         yield container
 
 
+def _request(
+    source: Source,
+    options: Options,
+    stack: ExitStack,
+    with_state: bool = False,
+    streams: bool = False,
+) -> Request:
+    path = Path(source) if isinstance(source, str | os.PathLike) else None
+    return Request(source_name(source), options, stack, with_state, streams, path)
+
+
 def _read(source: Source, options: Options) -> tuple[Format[Any], StoredModel]:
     with ExitStack() as stack, _reading(source) as (kind, place):
-        return kind, kind.read(place, Request(source_name(source), options, stack))
+        return kind, kind.read(place, _request(source, options, stack))
 
 
 @contextmanager

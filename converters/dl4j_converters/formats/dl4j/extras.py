@@ -1,4 +1,4 @@
-"""The entries beside a model's configuration and parameters. None of them stops a load."""
+"""The entries beside a model's configuration and parameters."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from dl4j_converters import limits
 from dl4j_converters.containers.entries import Entry
 from dl4j_converters.containers.inflating import check_inflation
+from dl4j_converters.containers.search import Container
 from dl4j_converters.containers.signatures import refuse_placeholder
 from dl4j_converters.errors import FileFormatError, ModelError, UnsupportedError, located
 from dl4j_converters.formats.dl4j.normalizers import read_normalizer
@@ -30,18 +31,29 @@ def normalizer_in(entry: Entry) -> Normalizer:
         return read_normalizer(entry.read())
 
 
-def stored_normalizer(entries: Mapping[str, Entry]) -> Normalizer | ModelError | None:
+def stored_normalizer(container: Container) -> Normalizer | ModelError | None:
+    entries = container.entries
     try:
-        return normalizer_in(entries["normalizer.bin"]) if "normalizer.bin" in entries else None
+        if "normalizer.bin" in entries:
+            return normalizer_in(entries["normalizer.bin"])
     except ModelError as error:
         return error
+    if "preprocessor.bin" in entries:
+        cause = "preprocessor.bin is a Java-serialized object, which is never opened"
+        return UnsupportedError(cause)
+    if container.lost:
+        return FileFormatError(f"{container.lost}, and may have been normalizer.bin")
+    return None
 
 
 def updater_state(
-    entries: Mapping[str, Entry], parameter_count: int, is_wanted: bool
+    container: Container, parameter_count: int, is_wanted: bool
 ) -> NDArray[Any] | ModelError | None:
     """Of a state that is not wanted, only the header is read, to find out if it is damaged."""
+    entries = container.entries
     if (entry := entries.get("updaterState.bin")) is None:
+        if container.lost:
+            return FileFormatError(f"{container.lost}, and may have been updaterState.bin")
         cause = "updater.bin is a Java-serialized object, which is never opened"
         return UnsupportedError(cause) if "updater.bin" in entries else None
     if not entry.size:

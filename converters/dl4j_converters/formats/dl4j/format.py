@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dl4j_converters.formats.description import Description
+from dl4j_converters.formats.dl4j.choices import mask_notes, open_choices
 from dl4j_converters.formats.dl4j.clues import CLUES
 from dl4j_converters.formats.dl4j.custom_classes import custom_classes
 from dl4j_converters.formats.dl4j.entry_names import CONFIGURATION, PARAMETERS
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES
 from dl4j_converters.formats.dl4j.model import Dl4jModel
-from dl4j_converters.formats.dl4j.normalizer_choice import left_out_warning
 from dl4j_converters.formats.dl4j.reader import read
 from dl4j_converters.formats.dl4j.training.summary import summarize
 from dl4j_converters.formats.interface import Format
@@ -22,6 +22,7 @@ def describe(model: Dl4jModel, options: Options) -> Description:
     network, flat, normalizer = model.network, model.parameters, model.normalizer
     types = infer_types(network, options.input_shapes)
     training, by_vertex = summarize(model)
+    unknown = [each for each in unknown_classes(network) if each.changes_output]
     return Description(
         kind="MultiLayerNetwork" if network.is_sequential else "ComputationGraph",
         dtype=network.dtype if flat is None else flat.dtype.name,
@@ -29,8 +30,12 @@ def describe(model: Dl4jModel, options: Options) -> Description:
         read_as=model.read_as,
         parameter_count=None if flat is None else flat.size,
         has_parameters=flat is not None,
-        warnings=(*model.warnings, *model.mask_warnings, *left_out_warning(model)),
-        unsupported=tuple(str(each) for each in unknown_classes(network) if each.changes_output),
+        candidate_releases=tuple(RELEASES[index] for index in model.candidates),
+        release_source=model.release_source,
+        choices=open_choices(model, options),
+        weights=None if model.weights_beside is None else str(model.weights_beside),
+        warnings=(*model.warnings, *mask_notes(model, types)),
+        unsupported=tuple(map(str, [*unknown, *model.refusals])),
         problems=tuple(map(str, types.errors)),
         types=types,
         vertices=network.order,

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from pathlib import Path
 from typing import Any, cast
 
 from numpy.typing import NDArray
 
-from dl4j_converters.errors import ModelError
+from dl4j_converters.errors import Choice, ModelError
+from dl4j_converters.formats.description import ReleaseSource
+from dl4j_converters.formats.dl4j.legacy.doubts import Doubt, release_choice
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES
 from dl4j_converters.formats.dl4j.vectors import StoredVector
 from dl4j_converters.formats.stored import Checkpoint, StoredModel, spoilt_vertices
@@ -18,10 +21,19 @@ from dl4j_converters.network.scaling import Normalizer
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class Dl4jModel(StoredModel):
-    # The releases that can have written the file, and the one that it is read as.
+    # The releases that can have written the file.
     releases: tuple[int, ...] = ()
+    # What the user's word or the project's build leaves of them, and the one that it is read as.
+    candidates: tuple[int, ...] = ()
     release: int | None = None
-    is_release_stated: bool = False
+    release_source: ReleaseSource | None = None
+    # Where the candidates compute this network differently.
+    doubts: tuple[Doubt, ...] = ()
+    # What else the files leave open, and what keeps the model from being built.
+    other_choices: tuple[Choice, ...] = ()
+    refusals: tuple[ModelError, ...] = ()
+    # The parameter file that was found beside the configuration.
+    weights_beside: Path | None = None
     written: date | None = None
     # An error stands for an entry that is there but cannot be read.
     normalizer: Normalizer | ModelError | None = None
@@ -29,7 +41,6 @@ class Dl4jModel(StoredModel):
     other_entries: Mapping[str, bytes] = field(default_factory=dict)
     # The names that ModelSerializer.addObjectToFile was given.
     extra_entries: tuple[str, ...] = ()
-    mask_warnings: tuple[str, ...] = ()
     # The configuration as it was parsed, and the header of its parameter array.
     tree: Any = None
     array_mode: str | None = None
@@ -40,6 +51,23 @@ class Dl4jModel(StoredModel):
     @property
     def read_as(self) -> str | None:
         return None if self.release is None else RELEASES[self.release]
+
+    @property
+    def choices(self) -> tuple[Choice, ...]:
+        """What must be settled before the network, with no masks or normalizer, gives a number."""
+        return self.choices_with([d for d in self.doubts if d.use == "inference"])
+
+    def choices_with(self, doubts: Sequence[Doubt]) -> tuple[Choice, ...]:
+        """One question for each option."""
+        found = [*release_choice(self.candidates, doubts), *self.other_choices]
+        by_option: dict[str, Choice] = {}
+        for choice in found:
+            by_option.setdefault(choice.option, choice)
+        return tuple(by_option.values())
+
+    def require_usable(self) -> None:
+        if self.refusals:
+            raise self.refusals[0]
 
     def finish_reading(self) -> Iterator[str]:
         """Tests the checksum of parameters that were left in the file, and warns about them."""

@@ -7,10 +7,10 @@ from dataclasses import replace
 from typing import cast
 
 from dl4j_converters.containers.entries import FileSource, loose_file, source_name
-from dl4j_converters.errors import ModelError, located
+from dl4j_converters.errors import Candidate, Choice, ModelError, UnsupportedError, located
 from dl4j_converters.formats.dl4j import extras, stated_normalizer
-from dl4j_converters.formats.dl4j.legacy.arithmetic import doubt
 from dl4j_converters.formats.dl4j.legacy.differences import Difference
+from dl4j_converters.formats.dl4j.legacy.doubts import Doubt, doubt_about
 from dl4j_converters.formats.dl4j.legacy.releases import release_index
 from dl4j_converters.formats.dl4j.model import Dl4jModel
 from dl4j_converters.network.scaling import Normalizer, Scaling
@@ -27,7 +27,7 @@ def chosen_normalizer(
 ) -> tuple[Normalizer | None, list[str]]:
     """The normalizer that `load`'s argument `normalize` asks for, and the warnings about it."""
     if choice is None or choice is False:
-        return None, [] if choice is False else left_out_warning(checkpoint)
+        return None, []
     warnings: list[str] = []
     if choice is True:
         normalizer = _own_normalizer(checkpoint)
@@ -41,7 +41,7 @@ def chosen_normalizer(
         if not normalizer.is_finite:
             warnings.append(f"NaN or infinite statistics in {name or 'the normalizer'}")
     _check_counts(normalizer, checkpoint)
-    warnings += _edge_warnings(normalizer, checkpoint)
+    warnings += _edge_warnings(normalizer)
     return as_release(normalizer, checkpoint.release), warnings
 
 
@@ -67,28 +67,34 @@ def reverses_vgg16(release: int | None) -> bool:
     return release is not None and _VGG16_ORDER.applies(release)
 
 
-def normalizer_differences(
-    normalizer: Normalizer, releases: Sequence[int]
-) -> Iterator[tuple[Difference, str]]:
-    """What these releases do differently with it, and where."""
-    constant = [column for each in normalizer.scalings for column in each.constant]
-    if constant and len(set(map(_CONSTANT_COLUMNS.applies, releases))) > 1:
-        yield _CONSTANT_COLUMNS, f"the normalizer's column {constant[0]}"
-    if normalizer.kind == stated_normalizer.VGG16 and len(set(map(reverses_vgg16, releases))) > 1:
-        yield _VGG16_ORDER, "the normalizer"
+def normalizer_doubts(normalizer: Normalizer, releases: Sequence[int]) -> Iterator[Doubt]:
+    """What these releases do differently with it."""
+    if constant := [column for each in normalizer.scalings for column in each.constant]:
+        place = f"the normalizer's column {constant[0]}"
+        yield from doubt_about(
+            _CONSTANT_COLUMNS.subject, place, releases, _CONSTANT_COLUMNS.applies
+        )
+    if normalizer.kind == stated_normalizer.VGG16:
+        yield from doubt_about(_VGG16_ORDER.subject, "", releases, reverses_vgg16)
 
 
-def left_out_warning(checkpoint: Dl4jModel) -> list[str]:
+def stored_normalizer_choice(checkpoint: Dl4jModel) -> list[Choice]:
+    """DL4J's output() leaves a stored normalizer to the caller, who may or may not apply it."""
     normalizer = checkpoint.normalizer
-    if isinstance(normalizer, ModelError):
-        return [f"the model expects normalized inputs, but {normalizer}"]
     if normalizer is None:
         return []
-    return [
-        f"the file holds a {normalizer.kind} normalizer, which is left out, as in DL4J's output(). "
-        "Pass --normalize (normalize=True) to build it in, or --no-normalize (normalize=False) "
-        "if your inputs are already normalized"
-    ]
+    scaled = Candidate(False, "leave it out: the model takes data that you have scaled")
+    if isinstance(normalizer, ModelError):
+        question = f"How are the inputs scaled? The model's normalizer is not usable: {normalizer}."
+        another = Candidate(
+            "FILE", "build in a normalizer from its own file", flag="--normalizer FILE"
+        )
+        look_up = "Look for a sound copy, or for the Java code that makes the normalizer."
+        return [Choice("normalize", question, (another, scaled), look_up)]
+    question = f"Is the file's {normalizer.kind} normalizer to be part of the model?"
+    raw = Candidate(True, "build it in: the model takes raw data")
+    look_up = "Java applies it where the program calls restoreNormalizerFromFile and transform."
+    return [Choice("normalize", question, (raw, scaled), look_up)]
 
 
 def _own_normalizer(checkpoint: Dl4jModel) -> Normalizer:
@@ -106,10 +112,11 @@ def _stated_warnings(stated: stated_normalizer.Normalizer, checkpoint: Dl4jModel
         yield "the file holds a normalizer of its own; the one that you stated is used instead"
     is_oldest = checkpoint.release is not None and checkpoint.release < release_index("0.7.0")
     if is_oldest and stated_normalizer.is_fitted_standardizer(stated):
-        yield (
-            f"the standardizer was fitted as DL4J fits it from 0.7.0 on, but {checkpoint.read_as} "
-            "computes another deviation. For its exact values, give the mean and deviation files "
-            "that NormalizerStandardize.save writes"
+        raise UnsupportedError(
+            f"a standardizer cannot be fitted for DL4J {checkpoint.read_as}, whose deviation "
+            "depends on how Java batched the data. Give the two files that "
+            "NormalizerStandardize.save writes: --normalizer standardize:MEAN_FILE,DEVIATION_FILE "
+            "(Normalizer.standardize_from_files)"
         )
 
 
@@ -126,11 +133,7 @@ def _check_counts(normalizer: Normalizer, checkpoint: Dl4jModel) -> None:
             )
 
 
-def _edge_warnings(normalizer: Normalizer, checkpoint: Dl4jModel) -> Iterator[str]:
-    releases, release = checkpoint.releases, checkpoint.release
-    if release is not None and not checkpoint.is_release_stated:
-        for difference, place in normalizer_differences(normalizer, releases):
-            yield doubt(difference, place, releases, release)
+def _edge_warnings(normalizer: Normalizer) -> Iterator[str]:
     if empty := [column for each in normalizer.inputs.values() for column in each.empty]:
         yield (
             f"the normalizer's column {empty[0]} has a range of 0, so DL4J gives NaN or infinite "

@@ -3,25 +3,38 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from dl4j_converters.containers.entries import Entry, FileSource, loose_file, source_name
-from dl4j_converters.containers.search import Container, Place, find_model
+from dl4j_converters.containers.search import Container, Place, find_model, several_models
 from dl4j_converters.errors import (
+    Choice,
     FileFormatError,
+    ModelError,
     located,
 )
+from dl4j_converters.formats.description import ReleaseSource
 from dl4j_converters.formats.dl4j import extras, text, trees
+from dl4j_converters.formats.dl4j.beside import is_same_network, parameters_beside
 from dl4j_converters.formats.dl4j.codec import decode_network
-from dl4j_converters.formats.dl4j.entry_names import CONFIGURATION, LAYOUT
-from dl4j_converters.formats.dl4j.legacy.arithmetic import as_release, doubt, open_differences
+from dl4j_converters.formats.dl4j.entry_names import (
+    CONFIGURATION,
+    LAYOUT,
+    PARAMETERS,
+    UPDATER_STATE,
+)
+from dl4j_converters.formats.dl4j.legacy.arithmetic import as_release
+from dl4j_converters.formats.dl4j.legacy.builds import releases_in_build
+from dl4j_converters.formats.dl4j.legacy.doubts import network_doubts
 from dl4j_converters.formats.dl4j.legacy.embeddings import with_reading
 from dl4j_converters.formats.dl4j.legacy.helper_faults import helper_faults
 from dl4j_converters.formats.dl4j.legacy.key_order import key_order_warning
 from dl4j_converters.formats.dl4j.legacy.releases import (
+    RELEASES,
     likeliest_release,
     possible_releases,
     release_index,
@@ -54,13 +67,59 @@ def read(source: Place | Parsed, request: Request) -> Dl4jModel:
     tree, network = _configuration(source, container)
     _check_links(network, Switches(allow_no_output=tree is None))
     network = network if tree is None else with_unreleased_settings(network)
-    vector = _vector(container.entries, options.weights, stack)
     model = Dl4jModel(network, None, name=request.name, tree=tree, written=container.written)
-    model = _with_contents(_as_its_release(model, vector, stated), container, vector, request)
-    if vector is None or tree is None:
+    weights = options.weights
+    if weights is None and PARAMETERS not in container.entries:
+        model = _with_parameters_found(model, source, container, request)
+        weights = model.weights_beside
+    vector = _vector(container.entries, weights, stack)
+    # Without parameters there is no trained result to stay true to.
+    is_trained = tree is not None and (vector is not None or bool(model.other_choices))
+    model = _as_its_release(model, vector, stated, request, is_trained)
+    model = _with_contents(model, container, vector, request)
+    if not is_trained:
         return model
-    network, warnings = with_reading(model.network, options.pretrained_embeddings)
-    return replace(model, network=network, warnings=(*model.warnings, *warnings))
+    network, choices = with_reading(model.network, options.pretrained_embeddings)
+    return _with_findings(replace(model, network=network), choices)
+
+
+def _with_findings(model: Dl4jModel, findings: Iterable[str | Choice | ModelError]) -> Dl4jModel:
+    """Adds each finding as a warning, an open choice or a refusal."""
+    found = list(findings)
+    return replace(
+        model,
+        warnings=(*model.warnings, *(each for each in found if isinstance(each, str))),
+        other_choices=(*model.other_choices, *(each for each in found if isinstance(each, Choice))),
+        refusals=(*model.refusals, *(each for each in found if isinstance(each, ModelError))),
+    )
+
+
+def _with_parameters_found(
+    model: Dl4jModel, source: Place | Parsed, container: Container, request: Request
+) -> Dl4jModel:
+    """Pairs a configuration with the parameters beside it, or refuses a model that lost them."""
+    if not isinstance(source, Place) or "noParams.marker" in container.entries:
+        return model
+    path = request.path
+    if path and source.folder and not container.is_zipped:
+        path = path / CONFIGURATION
+    is_loose = path is not None and not container.is_zipped and path.is_file()
+    found = parameters_beside(path) if path and is_loose else None
+    if isinstance(found, Path):
+        return replace(model, weights_beside=found)
+    if found:
+        return _with_findings(model, [found])
+    was_saved = (
+        container.is_zipped and not container.is_part
+    ) or UPDATER_STATE in container.entries
+    if was_saved and is_supported(model.network) and parameter_count(model.network):
+        cause = (
+            f"it has lost its {PARAMETERS}, which holds the trained parameters. Copy the model "
+            f"again, or pass the parameters as --weights (weights=). For an untrained model, pass "
+            f"its {CONFIGURATION} alone"
+        )
+        return _with_findings(model, [FileFormatError(cause)])
+    return model
 
 
 def read_network(source: Place | Parsed, stack: ExitStack) -> Network:
@@ -74,7 +133,15 @@ def files_of(source: Place | Parsed, stack: ExitStack) -> Container:
     if source.file and source.is_loose_file:
         refuse_foreign(source.head)
         return Container({CONFIGURATION: source.file})
-    return find_model(source, LAYOUT, stack)
+    container = find_model(source, LAYOUT, stack)
+    if not (trained := container.trained_beside):
+        return container
+    first, *others = trained.values()
+    if others or not is_same_network(
+        container.entries[CONFIGURATION], first.entries[CONFIGURATION]
+    ):
+        raise several_models([CONFIGURATION, *trained], container.is_zipped)
+    return first
 
 
 def _configuration(source: Place | Parsed, container: Container) -> tuple[Any, Network]:
@@ -101,14 +168,18 @@ def _vector(
         name = source_name(weights) or "weights"
         with located(name):
             return StoredVector(replace(loose_file(weights), name=name), stack)
-    entry = entries.get("coefficients.bin")
+    entry = entries.get(PARAMETERS)
     return None if entry is None or "noParams.marker" in entries else StoredVector(entry, stack)
 
 
 def _as_its_release(
-    checkpoint: Dl4jModel, vector: StoredVector | None, stated: int | None
+    checkpoint: Dl4jModel,
+    vector: StoredVector | None,
+    stated: int | None,
+    request: Request,
+    is_trained: bool,
 ) -> Dl4jModel:
-    """The network as the release that wrote it computes, with any doubt about which that is."""
+    """The network as the release that ran it computes, with any doubt about which that is."""
     array = None if vector is None else vector.outline
     if array is not None:
         checkpoint = replace(checkpoint, array_mode=array.mode, array_info=array.info)
@@ -117,24 +188,38 @@ def _as_its_release(
     network = checkpoint.network
     possible = possible_releases(checkpoint.tree, array, checkpoint.written)
     releases = possible if vector is None else _fitting(network, possible, vector.size)
-    release = likeliest_release(releases, checkpoint.written) if stated is None else stated
-    # Without parameters there is no trained result to stay true to.
-    differences = open_differences(network, releases) if stated is None and vector else []
-    doubts = [(d, doubt(d, f"vertex {name!r}", releases, release)) for d, name in differences]
+    candidates, source = _candidates(releases, stated, request)
+    release = likeliest_release(candidates, checkpoint.written)
     as_written = as_release(network, release)
-    network, surprises = rewired(as_written, release)
-    if vector and is_supported(as_written):
-        surprises = [*surprises, *key_order_warning(checkpoint.tree, as_written)]
-    return replace(
+    as_run, surprises = rewired(as_written, release)
+    checkpoint = replace(
         checkpoint,
-        network=network,
+        network=as_run,
         releases=tuple(releases),
+        candidates=tuple(candidates),
         release=release,
-        is_release_stated=stated is not None,
-        warnings=(*(words for each, words in doubts if not each.needs_masks), *surprises),
-        mask_warnings=tuple(words for each, words in doubts if each.needs_masks),
-        is_rewired=network != as_written,
+        release_source=source,
+        doubts=tuple(network_doubts(network, candidates)) if is_trained else (),
+        is_rewired=as_run != as_written,
     )
+    is_checked = vector and is_supported(as_written)
+    key_order = key_order_warning(checkpoint.tree, as_written) if is_checked else ()
+    return _with_findings(checkpoint, [*surprises, *key_order])
+
+
+def _candidates(
+    releases: Sequence[int], stated: int | None, request: Request
+) -> tuple[Sequence[int], ReleaseSource]:
+    """The releases that remain after the user's word and the project's build, and what says so."""
+    if stated is not None:
+        return [stated], "stated"
+    if len(releases) == 1:
+        return releases, "file"
+    in_build = request.options.build_releases
+    if in_build is None:
+        in_build = releases_in_build(request.path) if request.path else {}
+    named = [release for release in releases if RELEASES[release] in in_build]
+    return named or releases, "build" if len(named) == 1 else "assumed"
 
 
 def _with_contents(
@@ -146,7 +231,7 @@ def _with_contents(
     """Reads the arrays, but only once their sizes are known to suit the network."""
     network, entries, is_file = checkpoint.network, container.entries, checkpoint.tree is not None
     streams, with_state = request.streams, request.with_state
-    has_own_parameters = request.options.weights is None
+    has_own_parameters = request.options.weights is None and not checkpoint.weights_beside
     network.order  # noqa: B018  (a wrong stored order is refused here, with the file's name)
     count = vector.size if vector else 0
     if is_supported(network):
@@ -157,35 +242,33 @@ def _with_contents(
     if vector and not (streams and vector.is_plain and vector.size >= _STREAMED_FROM):
         parameters = vector.whole()
     others, faults = extras.other_entries(entries) if with_state and not streams else ({}, [])
-    normalizer = extras.stored_normalizer(entries)
+    normalizer = extras.stored_normalizer(container)
     if isinstance(normalizer, FileFormatError) and "normalizer.bin" in others:
         faults.append(f"the normalizer is damaged: {normalizer}")
-    state = extras.updater_state(entries, count, with_state) if has_own_parameters else None
+    state = extras.updater_state(container, count, with_state) if has_own_parameters else None
+    findings = (
+        *container.warnings,
+        *(unknown_key_warnings(network, vector is not None) if is_file else ()),
+        *_notes(checkpoint, parameters),
+        *_helper_faults(checkpoint, parameters),
+        *(lesser_problems(network, _own_switches(network)) if is_file else ()),
+        *extras.warnings_about(normalizer, state),
+        *faults,
+    )
     return replace(
-        checkpoint,
+        _with_findings(checkpoint, findings),
         parameters=parameters,
         normalizer=normalizer,
-        warnings=(
-            *checkpoint.warnings,
-            *container.warnings,
-            *(unknown_key_warnings(network, vector is not None) if is_file else ()),
-            *_notes(network, parameters, entries),
-            *_helper_warnings(checkpoint, parameters),
-            *(lesser_problems(network, _own_switches(network)) if is_file else ()),
-            *extras.warnings_about(normalizer, state),
-            *faults,
-        ),
         other_entries=others,
         extra_entries=extras.object_names(entries),
         updater_state=state if with_state else None,
     )
 
 
-def _helper_warnings(checkpoint: Dl4jModel, parameters: Any) -> Iterator[str]:
-    network, release = checkpoint.network, checkpoint.release
-    if release is not None and parameters is not None and is_supported(network):
-        releases = [release] if checkpoint.is_release_stated else checkpoint.releases
-        yield from helper_faults(network, releases, parameters.dtype.name)
+def _helper_faults(checkpoint: Dl4jModel, parameters: Any) -> Iterator[str | Choice | ModelError]:
+    network = checkpoint.network
+    if checkpoint.candidates and parameters is not None and is_supported(network):
+        yield from helper_faults(network, checkpoint.candidates, parameters.dtype.name)
 
 
 def _own_switches(network: Network) -> Switches:
@@ -196,7 +279,7 @@ def _own_switches(network: Network) -> Switches:
 
 def _fitting(network: Network, releases: list[int], count: int) -> list[int]:
     """The vector's length rules out releases that store other arrays."""
-    if not is_supported(network) or not open_differences(network, releases):
+    if not is_supported(network) or not any(network_doubts(network, releases)):
         return releases
     return [r for r in releases if parameter_count(as_release(network, r)) == count] or releases
 
@@ -220,17 +303,16 @@ def _checked_count(network: Network, parameters: StoredVector | None) -> int:
     return counts.total()
 
 
-def _notes(network: Network, parameters: Any, entries: Mapping[str, Entry]) -> Iterator[str]:
+def _notes(checkpoint: Dl4jModel, parameters: Any) -> Iterator[str | Choice | ModelError]:
+    network = checkpoint.network
     for unknown in unknown_classes(network):
         if not unknown.changes_output and unknown.kind != "weight initialiser":
             yield f"{unknown} is not registered; outputs do not depend on it, but training would"
-    if "preprocessor.bin" in entries:
-        yield "preprocessor.bin is a Java-serialized object; it is not opened and not applied"
     if not is_supported(network):
         return
     yield from cautions(network)
     if parameters is None:
-        if parameter_count(network):
+        if parameter_count(network) and not (checkpoint.other_choices or checkpoint.refusals):
             yield (
                 "there are no parameters, so the model is untrained: its weights are drawn anew. "
                 "If they are in a separate file, pass it as --weights (weights= in Python)"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 from dl4j_converters.formats.dl4j.legacy.releases import release_index
 from dl4j_converters.network.node import unread_fields
@@ -51,6 +51,9 @@ from dl4j_converters.nodes.vertices import (
 )
 from dl4j_converters.nodes.wrappers import LastTimeStep, Wrapper
 
+# What a difference changes: every result, results with masks, or only training.
+Use = Literal["inference", "masks", "training"]
+
 
 @dataclass(frozen=True)
 class Difference:
@@ -61,9 +64,15 @@ class Difference:
     last: str
     change: Callable[[Any], Any]
     matters: Callable[[Any], bool] = lambda _: True
-    needs_masks: bool = False
-    # It changes no result, but brings a refusal or a warning of its own where it matters.
+    use: Use = "inference"
+    # It matters only where the vertex has one output, which the node alone does not show.
+    needs_one_output: bool = False
+    # It changes no result, but brings a refusal of its own where it matters.
     is_reported_in_use: bool = False
+
+    @property
+    def needs_masks(self) -> bool:
+        return self.use == "masks"
 
     def applies(self, release: int) -> bool:
         return release <= release_index(self.last)
@@ -114,10 +123,6 @@ def _pools_same_mask(node: Windowed) -> bool:
     )
 
 
-def _reads_sentence(node: ConvolutionLayer) -> bool:
-    return _pools_same_mask(node) and node.n_in == 1 and len(set(node.stride)) > 1
-
-
 def _changes_length(node: Convolution1DLayer | Subsampling1DLayer) -> bool:
     return not node.window.keeps_length
 
@@ -149,7 +154,12 @@ _UNREDUCED_MASK = (
 
 DIFFERENCES = (
     Difference(
-        "dropout before pooling", Subsampling, "0.9.1", _with(applies_dropout=True), _has_dropout
+        "dropout before pooling",
+        Subsampling,
+        "0.9.1",
+        _with(applies_dropout=True),
+        _has_dropout,
+        "training",
     ),
     Difference(
         "dropout before an activation",
@@ -157,6 +167,7 @@ DIFFERENCES = (
         "beta3",
         _with(applies_dropout=True),
         _has_dropout,
+        use="training",
     ),
     Difference(
         "whether dropout means DropConnect",
@@ -164,6 +175,7 @@ DIFFERENCES = (
         "0.9.1",
         _without_dropout,
         lambda conf: bool(unread_fields(conf).get("usedropconnect")),
+        use="training",
     ),
     Difference("the order of kernels", ConvolutionLayer, "0.4-rc3.8", _with(kernel_order="F")),
     Difference(
@@ -182,7 +194,7 @@ DIFFERENCES = (
         GravesBidirectionalLSTM,
         "0.7.2",
         _with(knows_masks=False),
-        needs_masks=True,
+        use="masks",
     ),
     Difference(
         "whether padding joins a maximum",
@@ -207,7 +219,7 @@ DIFFERENCES = (
         "alpha",
         _with(_mask_fault=_MASKED_REVERSAL),
         lambda node: bool(node.mask_array_input_name),
-        needs_masks=True,
+        use="masks",
     ),
     Difference(
         "whether batch norm adds eps", BatchNormalization, "beta", _with(variance_includes_eps=True)
@@ -218,14 +230,14 @@ DIFFERENCES = (
         "beta",
         _with(_mask_fault=_UNREDUCED_MASK),
         _changes_length,
-        needs_masks=True,
+        use="masks",
     ),
     Difference(
         "the shape of an image's mask",
         GlobalPoolingLayer,
         "beta",
         _with(takes_flat_mask=True),
-        needs_masks=True,
+        use="masks",
         is_reported_in_use=True,
     ),
     Difference(
@@ -262,14 +274,13 @@ DIFFERENCES = (
         _spanning_batch,
         lambda node: node.n_out == 1 and _has_softmax(node),
     ),
-    # Only their input's type tells whether these have one output.
     Difference(
         "whether softmax over one output runs over the batch",
         (ActivationLayer, LossLayer, RnnLossLayer, CnnLossLayer),
         "beta4",
         _spanning_batch,
         _has_softmax,
-        is_reported_in_use=True,
+        needs_one_output=True,
     ),
     Difference(
         "the order of PReLU's slopes",
@@ -283,14 +294,14 @@ DIFFERENCES = (
         LastTimeStep,
         "beta3",
         _with(imposes_mask=False),
-        needs_masks=True,
+        use="masks",
     ),
     Difference(
         "how pooling reads a mask",
         GlobalPoolingLayer,
         "beta3",
         _with(misreads_some_masks=True),
-        needs_masks=True,
+        use="masks",
     ),
     Difference(
         "broadcasting", ElementWiseVertex, "beta3", _with(broadcasts=False), is_reported_in_use=True
@@ -305,21 +316,12 @@ DIFFERENCES = (
         is_reported_in_use=True,
     ),
     Difference(
-        "how a sentence's mask is widened",
-        ConvolutionLayer,
-        "beta4",
-        _with(pads_mask_at_end=True),
-        _reads_sentence,
-        needs_masks=True,
-    ),
-    # The same for other images, which seldom have a mask.
-    Difference(
         "how an image's mask is pooled",
         Windowed,
         "beta4",
         _with(pads_mask_at_end=True),
         _pools_same_mask,
-        is_reported_in_use=True,
+        use="masks",
     ),
     Difference(
         "a strided deconvolution's padding",
@@ -340,7 +342,7 @@ DIFFERENCES = (
         SimpleRnn,
         "beta6",
         _with(mask_clears_state=False),
-        needs_masks=True,
+        use="masks",
     ),
     Difference("whether capsules are routed", CapsuleLayer, "beta6", _with(routings=0)),
     Difference("the order of 1D kernels", Convolution1DLayer, "beta7", _with(filters_first=True)),

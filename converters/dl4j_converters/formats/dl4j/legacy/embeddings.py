@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
+from dl4j_converters.errors import Candidate, Choice, first_few
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.node import Vertex
 from dl4j_converters.network.support import is_opaque
@@ -26,8 +27,8 @@ def _has_table(vertex: Vertex) -> bool:
     )
 
 
-def with_reading(network: Network, reading: str | None) -> tuple[Network, list[str]]:
-    """The network with its tables in that order, and a warning if nobody chose one."""
+def with_reading(network: Network, reading: str | None) -> tuple[Network, list[Choice]]:
+    """The network with its tables in that order, and the question if nobody chose one."""
     names = pretrained_tables(network)
     if not names or reading == "as_restored":
         return network, []
@@ -36,12 +37,15 @@ def with_reading(network: Network, reading: str | None) -> tuple[Network, list[s
         return replace(node, keeps_rows=True) if isinstance(node, WeightInitEmbedding) else node
 
     changed = {name: rewrite(network.vertices[name], by_rows) for name in names}
-    warnings = [
-        f"vertex {name!r}: its table was filled with pretrained vectors, which DL4J stores row by "
-        "row but restores column by column. It is read as in the network that was saved. If your "
-        "application's answers came from the restored file, or the file was restored, cloned or "
-        "fine-tuned before it was last saved, pass --pretrained-embeddings as_restored "
-        "(pretrained_embeddings= in Python); as_trained keeps this reading without a warning"
-        for name in names
-    ]
-    return replace(network, vertices={**network.vertices, **changed}), [] if reading else warnings
+    choice = Choice(
+        "pretrained_embeddings",
+        f"In which order is the table of vertex {first_few([repr(n) for n in names], 3)} read? It "
+        "began as pretrained vectors, which DL4J trains row by row but restores column by column.",
+        (
+            Candidate("as_restored", "the table that DL4J reads back from this file"),
+            Candidate("as_trained", "the table that the network had before it was saved"),
+        ),
+        "Choose as_restored if the application's answers came from the restored file, or if the "
+        "network was restored, cloned or fine-tuned before it was last saved.",
+    )
+    return replace(network, vertices={**network.vertices, **changed}), [] if reading else [choice]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 from typing import Any
@@ -83,12 +84,18 @@ def possible_releases(tree: Any, array: StoredArray | None, written: date | None
         return [RELEASES.index(tree[TARGET_KEY])]
     possible = list(range(len(RELEASES)))
     spans = [*_array_signs(array), *dict.fromkeys(_tree_signs(tree))]
-    if written and _FIRST_REAL_DATE < written < _M_SERIES_BEGINS:
-        spans.append((None, "beta7"))
+    if written and written > _FIRST_REAL_DATE:
+        spans.append((None, _latest_in_the_making(written)))
     for first, last in spans:
         low, high = release_index(first or RELEASES[0]), release_index(last or RELEASES[-1])
         possible = [index for index in possible if low <= index <= high] or possible
     return possible
+
+
+def _latest_in_the_making(day: date) -> str:
+    """The first release that was not yet out on that day. Its snapshots were."""
+    coming = min(bisect_right(_PUBLISHED, day), len(RELEASES) - 1)
+    return RELEASES[min(coming, release_index("beta7")) if day < _M_SERIES_BEGINS else coming]
 
 
 def likeliest_release(releases: Sequence[int], written: date | None) -> int:
