@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from dl4j_converters.formats.dl4j.legacy.releases import RELEASES
 from dl4j_converters.formats.dl4j.model import Dl4jModel, as_dl4j
 from dl4j_converters.formats.stored import StoredModel
 from dl4j_converters.formats.table import files_in_folder
@@ -41,6 +42,8 @@ class Lineage:
     swaps_red_blue: bool
     # The checksum of weights that were drawn for a configuration alone.
     drawn_weights: int | None
+    # The DL4J releases that can have run the model.
+    candidate_releases: tuple[str, ...]
 
     def hashes(self) -> dict[str, str]:
         found = {role: x if isinstance(x, str) else x.sha256() for role, x in self.files.items()}
@@ -66,6 +69,7 @@ def note_lineage(model: Any, source: Any, stored: StoredModel, options: Options)
         bool(options.normalize),
         bool(options.swap_red_blue),
         _checksum(model) if is_drawn else None,
+        tuple(RELEASES[release] for release in as_dl4j(stored).candidates),
     )
 
 
