@@ -50,7 +50,6 @@ _ARRAY_MODES: dict[str, Span] = {
 }
 # In the files that `write` makes, which lack the usual signs. DL4J ignores it.
 TARGET_KEY = "writtenForRelease"
-_M_SERIES_BEGINS = date(2020, 9, 20)
 # Tools that make archives reproducible date them 1980, as does a clock that was never set.
 _FIRST_REAL_DATE = date(2015, 1, 1)
 # The day each release's jars were built. M1's last days of May are left to beta7.
@@ -85,17 +84,12 @@ def possible_releases(tree: Any, array: StoredArray | None, written: date | None
     possible = list(range(len(RELEASES)))
     spans = [*_array_signs(array), *dict.fromkeys(_tree_signs(tree))]
     if written and written > _FIRST_REAL_DATE:
-        spans.append((None, _latest_in_the_making(written)))
+        published = bisect_right(_PUBLISHED, written)
+        spans.append((None, RELEASES[max(published - 1, 0)]))
     for first, last in spans:
         low, high = release_index(first or RELEASES[0]), release_index(last or RELEASES[-1])
         possible = [index for index in possible if low <= index <= high] or possible
     return possible
-
-
-def _latest_in_the_making(day: date) -> str:
-    """The first release that was not yet out on that day. Its snapshots were."""
-    coming = min(bisect_right(_PUBLISHED, day), len(RELEASES) - 1)
-    return RELEASES[min(coming, release_index("beta7")) if day < _M_SERIES_BEGINS else coming]
 
 
 def likeliest_release(releases: Sequence[int], written: date | None) -> int:
