@@ -51,8 +51,6 @@ def build(stored: StoredModel, options: Options) -> tuple[keras.Model, list[str]
         from dl4j_converters.fit.compiled_model import compiled
         from dl4j_converters.lowering.driver import Blueprint, build_model
         from dl4j_converters.lowering.policies import global_policy_warnings
-        from dl4j_converters.lowering.precision import precision_warnings
-        from dl4j_converters.lowering.reference import gradient_warnings
 
         name = safe_name(PurePath(stored.name).stem, "dl4j_model")
         blueprint = Blueprint(name, network, types.known, flat, masked, normalizer, dl4j.read_as)
@@ -60,7 +58,7 @@ def build(stored: StoredModel, options: Options) -> tuple[keras.Model, list[str]
         warnings = [*stored.warnings, *dl4j.finish_reading(), *about_layers]
     if options.masks and not masked:
         warnings.append("no mask input was added, since no input is a sequence or a sentence")
-    warnings += [*about_normalizer, *precision_warnings(model.compute_dtype)]
+    warnings += about_normalizer
     if options.dtype_policy is None:
         warnings += global_policy_warnings(model.compute_dtype)
     if options.compile and (doubts := choices.training_doubts(dl4j, types)):
@@ -72,7 +70,7 @@ def build(stored: StoredModel, options: Options) -> tuple[keras.Model, list[str]
         )
     elif options.compile:
         model, about_training = compiled(model, dl4j, normalizer)
-        warnings += [*about_training, *(gradient_warnings(model) if model.compiled else ())]
+        warnings += about_training
     return model, warnings
 
 
