@@ -38,6 +38,11 @@ def write_lifted(
 ) -> str:
     """Returns the Java class that restores the file."""
     if not isinstance(model, keras.Model):
+        if hasattr(model, "save") and "keras" in type(model).__module__:
+            raise TypeError(
+                'save takes no model of Keras 2. Call its save("model.h5"), and then run '
+                "`dl4j-import convert model.h5 -o model.zip`"
+            )
         raise TypeError(f"save takes a Keras model, not a {type(model).__name__}")
     release = target_release(dl4j_version)
     with staged(target, overwrite) as fresh, located(f"model {model.name!r}"):

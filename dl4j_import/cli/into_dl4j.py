@@ -1,4 +1,4 @@
-"""`convert` from a `.keras` or BigDL file to a DL4J zip."""
+"""`convert` from a Keras or BigDL file to a DL4J zip."""
 
 from __future__ import annotations
 
@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import dl4j_import
-from dl4j_converters.errors import ExportError, FileFormatError, ModelWarning, located
+from dl4j_converters.errors import ExportError, ModelWarning, located
 from dl4j_converters.formats.table import is_dl4j
-from dl4j_import.keras_sources import is_keras_file, safely_loaded
+from dl4j_import.keras_sources import is_keras_file, load_compiled
 
 if TYPE_CHECKING:
     import keras
@@ -26,15 +26,12 @@ def opened(source: str, arguments: Namespace) -> keras.Model:
             source, weights=arguments.weights, input_shapes=arguments.input_shapes
         )
     if arguments.weights or arguments.input_shapes:
-        raise ExportError("--weights and --input-shape do not apply to a .keras file")
+        raise ExportError("--weights and --input-shape do not apply to a Keras file")
     with located(source):
-        try:
-            return safely_loaded(source, compiled=True)
-        except FileFormatError as error:
-            model = safely_loaded(source, compiled=False)
-            message = f"its loss and optimizer are left out, since {error}"
-            warnings.warn(message, ModelWarning, stacklevel=1)
-            return model
+        model, reason = load_compiled(source)
+    if reason:
+        warnings.warn(f"its training settings are left out: {reason}", ModelWarning, stacklevel=1)
+    return model
 
 
 def write(model: keras.Model, output: Path, arguments: Namespace) -> str:

@@ -28,7 +28,7 @@ from dl4j_converters.network.types import Shape, common_shape, format_shape
 from dl4j_converters.options import NormalizerChoice, Options
 from dl4j_import.exporters.read_back import outputs_of, probe
 from dl4j_import.given_arrays import Array, Arrays, gather
-from dl4j_import.keras_sources import is_keras_model, safely_loaded
+from dl4j_import.keras_sources import is_keras_model, load_uncompiled
 from dl4j_import.saving_any import target_release, write_unchecked
 from dl4j_import.verify import notes, provenance
 from dl4j_import.verify.case import make_case
@@ -56,7 +56,7 @@ def verify_keras(
 ) -> Verification:
     is_file = not is_keras_model(source)
     with located(os.fspath(source) if is_file else f"model {source.name!r}"):
-        model = safely_loaded(source, compiled=False) if is_file else source
+        model = load_uncompiled(source) if is_file else source
         graph = graph_of(model)
         if exported is None:
             stored = _translated(model, channels_first, release)

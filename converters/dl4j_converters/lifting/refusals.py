@@ -19,7 +19,7 @@ _REPLACEMENTS = {
     "Attention": "use MultiHeadAttention",
     "GroupedQueryAttention": "use MultiHeadAttention",
     **{f"ConvLSTM{n}D": "use TimeDistributed convolutions and an LSTM" for n in (1, 2, 3)},
-    **dict.fromkeys(("Resizing", "TextVectorization", "StringLookup", "IntegerLookup"), _OUTSIDE),
+    **dict.fromkeys(("TextVectorization", "StringLookup", "IntegerLookup"), _OUTSIDE),
     **dict.fromkeys(("Hashing", "CategoryEncoding", "Discretization"), _OUTSIDE),
 }
 MASKED = (

@@ -187,6 +187,8 @@ REFUSED = {
     "only with a constant": lambda: chain((3,), lambda x: 1 / x),
     "batch axis": lambda: chain((3,), lambda x: x - ops.mean(x, 0, keepdims=True)),
     "nearest": lambda: chain((4, 5, 3), layers.UpSampling2D(interpolation="bilinear")),
+    "cannot resize": lambda: chain((4, 5, 3), layers.Resizing(5, 4)),
+    "two matrices": lambda: chain((4, 3), lambda x: layers.Dot(2)([x, x])),
     "no axis beside": lambda: chain((3,), lambda x: x[:, 0]),
     "no graph of layers": lambda: keras.Sequential([layers.Dense(2)]),
     "a mask reaches it": lambda: chain(
@@ -217,13 +219,6 @@ def test_convert_takes_a_keras_file(path, capsys):
     assert "restoreComputationGraph" in capsys.readouterr().err
     (y,) = in_dl4j(path, np.moveaxis(x, -1, 1))
     assert_matches(y, np.moveaxis(outputs(model, x)[0], -1, 1))
-
-
-def test_convert_opens_a_keras_file_in_safe_mode(path, capsys):
-    source = path.with_name("new.keras")
-    chain((3,), layers.Lambda(lambda x: x + 1)).save(source)
-    assert main(["convert", str(source), "-o", str(path)]) == 1
-    assert "cannot open it in safe mode" in capsys.readouterr().err
 
 
 def test_convert_takes_a_bigdl_file(path):

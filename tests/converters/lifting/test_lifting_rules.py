@@ -92,6 +92,24 @@ CASES = {
         applications.densenet.preprocess_input,
         lambda x: ops.stack(ops.split(ops.flip(x, 1), 3, axis=2), 1)[:, 1:, 2],
     ),
+    "resizing_to_its_own_size": lambda: chain(
+        IMAGE,
+        layers.Dense(2),
+        *(layers.Resizing(7, 6, kind) for kind in ("bilinear", "nearest", "bicubic", "lanczos3")),
+    ),
+    "dot": lambda: chain(
+        SEQUENCE,
+        lambda x: layers.Concatenate()(
+            [
+                layers.Flatten()(product)
+                for product in (
+                    layers.Dot(2)([x[:, :1], x[:, 2:3]]),
+                    layers.Dot((2, 1), normalize=True)([x, x[:, 3]]),
+                    layers.Dot(1)([x[:, :, 1:2], x]),
+                )
+            ]
+        ),
+    ),
     "normalization": lambda: chain(
         IMAGE,
         layers.Normalization(mean=[1, 2, 3.0], variance=[2, 3, 4.0]),

@@ -34,7 +34,10 @@ _OTHER_KINDS = {
         "a bare ND4J array; pass the JSON configuration as the model, and this file as "
         "--weights (weights=)"
     ),
-    rb"\x89HDF": "an HDF5 file, such as a Keras model; open that with keras.saving.load_model",
+    rb"\x89HDF": (
+        "an HDF5 file, such as a Keras model, which can only be made into a DL4J zip: "
+        "`dl4j-import convert model.h5 -o model.zip`"
+    ),
     rb"\x08[\x01-\x20][\x12\x1a\x22\x28\x32\x3a\x42]": (
         "an ONNX model, or a TensorFlow saved_model.pb; open it with ONNX Runtime or TensorFlow"
     ),

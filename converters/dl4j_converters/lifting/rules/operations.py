@@ -216,7 +216,8 @@ def lift_pad(operation: Any, lift: Lift, x: Held, constant_values: Any = None) -
 
 @rule("GetItem")
 def lift_get_item(operation: Any, lift: Lift, x: Held, key: Any) -> Held:
-    parts = list(key) if isinstance(key, tuple) else [key]
+    # A file gives a tuple back as a list, which Keras takes for a tuple.
+    parts = list(key) if isinstance(key, tuple | list) else [key]
     if not all(part is None or part is ... or isinstance(part, int | slice) for part in parts):
         raise UnsupportedError("DL4J can index only with numbers and slices")
     shape = [] if x.is_single else list(x.shape)

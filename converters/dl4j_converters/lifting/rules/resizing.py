@@ -78,6 +78,16 @@ def lift_center_crop(layer: Any, lift: Lift, x: Held) -> Held:
     return windows.cropped(lift, x, [(cells // 2, cells - cells // 2) for cells in spare], None)
 
 
+@rule(_L.Resizing)
+def lift_resizing(layer: Any, lift: Lift, x: Held) -> Held:
+    size = x.shape[-2:] if layer.data_format == "channels_first" else x.shape[-3:-1]
+    # Keras's other kernels blur an image even at its own size.
+    is_exact = layer.interpolation in ("nearest", "bilinear", "bicubic", "lanczos3", "lanczos5")
+    if size != (layer.height, layer.width) or not is_exact:
+        raise UnsupportedError("DL4J cannot resize an image; do that before the model, in Java")
+    return x
+
+
 @rule(_L.UpSampling1D, _L.UpSampling2D, _L.UpSampling3D)
 def lift_upsampling(layer: Any, lift: Lift, x: Held) -> Held:
     if getattr(layer, "interpolation", "nearest") != "nearest":

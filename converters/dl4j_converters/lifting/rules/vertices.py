@@ -7,6 +7,7 @@ from typing import Any
 import keras
 
 from dl4j_converters.errors import UnsupportedError
+from dl4j_converters.lifting import layout
 from dl4j_converters.lifting.arithmetic import affine, combined, joined, least
 from dl4j_converters.lifting.builder import Lift, rule
 from dl4j_converters.lifting.held import Held
@@ -57,9 +58,19 @@ def lift_concatenate(operation: Any, lift: Lift, inputs: Any) -> Held:
 
 @rule(keras.layers.Dot)
 def lift_dot(layer: Any, lift: Lift, inputs: Any) -> Held:
-    values = _tensors(inputs)
-    if any(x.rank > 1 for x in values):
-        raise UnsupportedError("DL4J has no product of two matrices; it can take that of vectors")
-    if layer.normalize:
-        values = [unit_length(lift, x, -1, keras.config.epsilon()) for x in values]
-    return reduced(lift, combined(lift, "Product", values, "product"), "sum", [0], True)
+    """DL4J has no product of two matrices, so one side must hold a single vector."""
+    stated = [layer.axes] * 2 if isinstance(layer.axes, int) else layer.axes
+    values, shape = [], list[int | None]()
+    for x, axis in zip(_tensors(inputs), stated, strict=True):
+        x = unit_length(lift, x, axis, keras.config.epsilon()) if layer.normalize else x
+        x = x.permuted((*(other for other in range(x.rank) if other != x.axis(axis)), x.axis(axis)))
+        shape += x.shape[:-1]
+        is_vector = all(size == 1 for size in x.shape[:-1])
+        values.append(layout.reshaped(lift, x, x.shape[-1:]) if is_vector else x)
+    if all(x.rank > 1 for x in values):
+        raise UnsupportedError(
+            "DL4J has no product of two matrices; it can multiply by a vector. For attention, use "
+            "MultiHeadAttention"
+        )
+    product = combined(lift, "Product", values, "product")
+    return layout.reshaped(lift, reduced(lift, product, "sum", [product.rank - 1], True), shape)
