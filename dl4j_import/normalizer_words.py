@@ -11,10 +11,12 @@ import numpy as np
 
 from dl4j_converters.errors import FileFormatError
 from dl4j_converters.formats.dl4j.stated_normalizer import Normalizer
-from dl4j_converters.loaders.table import Table, with_label_columns
+from dl4j_converters.loaders.columns import ColumnNames
+from dl4j_converters.loaders.table import Table, training_arrays
 
 _NUMBERS = {"low": float, "high": float, "bits": int}
-_OF_A_TABLE = ("label", "skip_rows", "decimal", "fit_labels")
+_OF_A_TABLE = ("label", "columns", "skip_rows", "decimal", "encoding", "fit_labels")
+_EXAMPLES = {"skip_rows": "1", "decimal": "comma"}
 _SETTINGS = {
     "image": ("low", "high", "bits"),
     "vgg16": (),
@@ -36,9 +38,10 @@ class Words:
     def starting_at(self, folder: Path) -> Words:
         return replace(self, files=tuple(str(folder / file) for file in self.files))
 
-    def normalizer(self) -> Normalizer:
+    def normalizer(self, encoding: str | None = None) -> Normalizer:
         """Raises ModelError for a bad file, and another ValueError for wrong words."""
-        return replace(_stated(self.kind, list(self.files), self.settings), _files=self.files)
+        stated = _stated(self.kind, list(self.files), self.settings, encoding)
+        return replace(stated, _files=self.files)
 
 
 def words_of(choice: object, folder: Path = Path()) -> Words | None:
@@ -58,15 +61,17 @@ def words_of(choice: object, folder: Path = Path()) -> Words | None:
     return Words(kind, tuple(files), settings)
 
 
-def normalizer(text: str) -> str | Normalizer:
-    return words.normalizer() if (words := words_of(text)) else text
+def normalizer(text: str, encoding: str | None = None) -> str | Normalizer:
+    return words.normalizer(encoding) if (words := words_of(text)) else text
 
 
 def normalizer_files(choice: Any) -> tuple[Any, ...]:
     return choice._files if isinstance(choice, Normalizer) else (choice,)
 
 
-def _stated(kind: str, files: list[str], settings: dict[str, str]) -> Normalizer:
+def _stated(
+    kind: str, files: list[str], settings: dict[str, str], encoding: str | None
+) -> Normalizer:
     is_fixed = kind in ("image", "vgg16")
     is_table = not is_fixed and len(files) == 1 and not files[0].lower().endswith(".npy")
     known = (*_SETTINGS[kind], *(_OF_A_TABLE if is_table else ()))
@@ -84,7 +89,12 @@ def _stated(kind: str, files: list[str], settings: dict[str, str]) -> Normalizer
     }[kind]
     if len(files) > 1:
         return read(*files, **numbers)
-    return fit(*(_table(files[0], settings) if is_table else [_array(files[0])]), **numbers)
+    if not is_table:
+        return fit(_array(files[0]), **numbers)
+    arrays, names = _table(files[0], settings, encoding)
+    # Java fitted in the model's number type, which is not known yet.
+    rounded = fit(*(array.astype(np.float32) for array in arrays), **numbers)
+    return replace(rounded, _columns=names, _in_float64=fit(*arrays, **numbers))
 
 
 def _array(file: str) -> np.ndarray:
@@ -95,21 +105,37 @@ def _array(file: str) -> np.ndarray:
         raise FileFormatError(f"{file}: it is not a .npy file of numbers ({error})") from None
 
 
-def _table(file: str, settings: dict[str, str]) -> tuple[np.ndarray, ...]:
-    ends: Any = tuple(
-        int(end) if re.fullmatch(r"-?\d+", end) else end
-        for end in settings.get("label", "").split(":")
-    )
+def _table(
+    file: str, settings: dict[str, str], encoding: str | None
+) -> tuple[list[np.ndarray], ColumnNames | None]:
+    """The features and any labels to fit on, and the features' names."""
+    ends: Any = _columns(settings.get("label", ""), ":")
+    fits_labels = {"false": False, "true": True}.get(settings.get("fit_labels", "false").lower())
+    if fits_labels is None or (fits_labels and len(ends) != 2):
+        raise ValueError("fit_labels is true or false, and true needs label=FIRST:LAST")
     word = settings.get("decimal", "")
     decimal: Any = {"": None, "point": ".", "comma": ","}.get(word, word)
     table = Table(
-        None if ends == ("",) else ends[0] if len(ends) == 1 else ends,
+        ends[0] if len(ends) == 1 else ends or None,
+        columns=_columns(settings.get("columns", ""), "+") or None,
         skip_rows=int(settings["skip_rows"]) if "skip_rows" in settings else None,
         decimal=decimal,
+        encoding=settings.get("encoding", encoding),
+        dtype="float64",
     )
-    match settings.get("fit_labels", "false").lower():
-        case "false":
-            return tuple(table.arrays(file))
-        case "true" if isinstance(table.label, tuple):
-            return with_label_columns(table, file)
-    raise ValueError("fit_labels is true or false, and true needs label=FIRST:LAST")
+    try:
+        features, labels, names = training_arrays(table, file, fits_labels)
+    except FileFormatError as error:
+        # A table's advice names flags, and those are for the inputs.
+        if setting := re.search(r"\((skip_rows|decimal)=\)", str(error)):
+            raise FileFormatError(
+                f"{error}. For a normalizer's data, put that after the file's name, as in "
+                f"FILE,{setting[1]}={_EXAMPLES[setting[1]]}"
+            ) from None
+        raise
+    return [features, labels] if fits_labels else [features], names
+
+
+def _columns(text: str, separator: str) -> tuple[int | str, ...]:
+    parts = text.split(separator) if text else []
+    return tuple(int(part) if re.fullmatch(r"-?\d+", part) else part for part in parts)

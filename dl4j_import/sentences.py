@@ -16,9 +16,11 @@ class WordVectors(word_vectors.WordVectors):
     Args:
         source: A path, bytes or an open binary file. It holds text or a zip as DL4J's
             WordVectorSerializer writes them, or Google's binary format, and may be gzipped.
+        encoding: The charset of the words, such as "cp1252", if they are not in UTF-8.
 
     Raises:
-        FileFormatError: The file is damaged, or is in none of these formats.
+        FileFormatError: The file is damaged, is in none of these formats, or needs `encoding`.
+        ValueError: `encoding` is not a charset.
 
     Examples:
         >>> from pathlib import Path
@@ -60,7 +62,8 @@ class Sentences(sentences.Sentences):
             `[batch, 1, size, time]`. With None, a `Pipeline` takes the layout from the model, and
             `arrays` alone uses "image", as DL4J does.
         preprocessor: "common" deletes digits and punctuation and lowers the case, as DL4J's
-            CommonPreprocessor does. None leaves the words as they are.
+            CommonPreprocessor does. None leaves the words as they are, as DL4J does by default.
+            A `Pipeline` needs one of the two, and so does a sentence for which they differ.
         unit_vectors: Divides each vector by its length.
         unknown: "remove" leaves unknown words out. "vector" gives them the vector of the word
             `UNK`, or zeros if there is none.
@@ -73,7 +76,7 @@ class Sentences(sentences.Sentences):
         >>> from pathlib import Path
         >>> _ = Path("vectors.txt").write_text("hot 3.0 4.0 0.0\\nsoup 0.0 0.5 2.0\\n")
         >>> loader = dl4j_import.Sentences("vectors.txt", max_length=256, layout="sequence")
-        >>> features, mask = loader.arrays(["Hot soup!", "Cold soup."])
+        >>> features, mask = loader.arrays(["hot soup", "cold soup"])
         >>> features.shape, mask.tolist()
         ((2, 3, 2), [[1.0, 1.0], [1.0, 0.0]])
     """

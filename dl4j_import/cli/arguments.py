@@ -28,20 +28,22 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
         chosen.error("--batch-size must be 1 or more")
     if isinstance(getattr(arguments, "normalize", None), str):
         try:
-            arguments.normalize = normalizer_words.normalizer(arguments.normalize)
+            encoding = getattr(arguments, "encoding", None)
+            arguments.normalize = normalizer_words.normalizer(arguments.normalize, encoding)
         except ValueError as error:
             chosen.error(f"argument --normalizer: {error}")
     return arguments
 
 
 def _check_loader(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> None:
-    changed = arguments.keep_unknown or not (arguments.unit_vectors and arguments.preprocessor)
+    has_preprocessor = arguments.preprocessor != "unstated"
+    changed = arguments.keep_unknown or has_preprocessor or not arguments.unit_vectors
     if not arguments.word_vectors and (changed or arguments.max_length is not None):
         parser.error("the flags for sentences need --word-vectors")
     if arguments.word_vectors and (arguments.max_length or 0) < 1:
         parser.error("--word-vectors needs a --max-length of 1 or more: maxSentenceLength in Java")
     for_images = arguments.crop or arguments.image_shape
-    table = {"label": arguments.label_column}
+    table = {"label": arguments.label_column, "columns": arguments.columns}
     table |= {"skip_rows": arguments.skip_rows, "decimal": arguments.decimal}
     arguments.table = {name: value for name, value in table.items() if value is not None}
     if arguments.command == "predict" or not holds_arrays(arguments.calibration):

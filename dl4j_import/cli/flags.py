@@ -16,7 +16,10 @@ _MODEL = (
     "a zip that DL4J saved, that zip unpacked into a folder, a JSON or YAML configuration, or a "
     "BigDL file"
 )
-_RELEASE = "the DL4J release that saved the model, such as 1.0.0-beta7, if the file does not tell"
+_RELEASE = (
+    "the DL4J release that saved the model, such as 1.0.0-beta7, if neither the file nor its "
+    "project's build tells"
+)
 _LABELS = "a text file with one name on each line, or a folder with a subfolder for each class"
 
 
@@ -260,8 +263,11 @@ def of_classes(parser: ArgumentParser) -> None:
 
 
 def _reading(parser: ArgumentParser, release: str = _RELEASE) -> None:
-    add = _section(parser, "Reading the model (a warning or an error says when you need these)")
-    text = "the file with the trained parameters, if MODEL is only a configuration"
+    add = _section(parser, "Reading the model (an error says when you need these)")
+    text = (
+        "the file with the trained parameters, if MODEL is only a configuration (default: the "
+        "one beside it)"
+    )
     add.value("--weights", "FILE", text)
     text = (
         "the shape of one example, in DL4J's order, with ? for a size that may vary; repeat it "
@@ -289,8 +295,9 @@ def _normalizer(parser: ArgumentParser) -> None:
     add = _section(parser, "Scaling the inputs as Java did").at_most_one()
     text = (
         "apply the normalizer that is saved in the zip, so that the model takes unscaled data; or "
-        "leave it out, with no warning. By default it is applied only where images, sentences or "
-        "CSV files are read."
+        "state that none is to be applied. If the zip has one, you must choose, except that "
+        "predict and --raw apply it by default. If it has none, images and CSV files need "
+        "--no-normalize or --normalizer."
     )
     add.switch("--normalize", text, BooleanOptionalAction)
     text = (
@@ -314,8 +321,15 @@ def _sentences(add: _Section) -> None:
     text = "cut a sentence off after this many words, as maxSentenceLength does in Java (required)"
     add.value("--max-length", "N", text, type=int)
     add.switch_off("--no-unit-vectors", "do not scale each word's vector to length 1")
-    text = "keep capitals, digits and punctuation, as Java does without a CommonPreprocessor"
-    add.switch_off("--no-preprocessor", text)
+    words = add.at_most_one()
+    text = (
+        "delete digits and punctuation and lower the case, as Java's CommonPreprocessor does; you "
+        "must give this or --no-preprocessor"
+    )
+    words.choice("--preprocessor", ["common"], text, default="unstated")
+    text = "leave the words as they are, as Java does by default"
+    options = {"dest": "preprocessor", "const": None, "default": "unstated"}
+    words.switch("--no-preprocessor", text, "store_const", **options)
     add.switch("--keep-unknown", "give an unknown word a vector, in place of dropping it")
 
 
@@ -325,6 +339,11 @@ def _table(add: _Section) -> None:
         "the last), or a range FIRST:LAST"
     )
     add.value("--label-column", "COLUMN", text, type=values.columns)
+    text = (
+        "the columns that the model takes, in its order, by name or by index from 0 (default: "
+        "those of the training data in --normalizer, or else all but the labels)"
+    )
+    add.value("--columns", "A,B,C", text, type=values.column_list)
     text = "the number of rows above the data (default: any title and header that are found)"
     add.value("--skip-rows", "N", text, type=values.at_least_zero(int))
     text = "the decimal mark, '.' or ',', if the cells leave it in doubt"

@@ -14,10 +14,12 @@ import numpy as np
 
 import dl4j_import
 from dl4j_converters import progress
-from dl4j_converters.errors import ModelError
+from dl4j_converters.errors import ModelError, with_flags
 from dl4j_import.cli.tables import print_table
 from dl4j_import.cli.terminal import Session, complain, printable
 from dl4j_import.devices import unused_gpu_note
+from dl4j_import.pipeline import TrainedPipeline
+from dl4j_import.pipeline.items import are_images
 from dl4j_import.pipeline.labels import class_scores
 from dl4j_import.pipeline.predicting import Prediction
 
@@ -35,9 +37,9 @@ _SHOWN_SCORES, _SHOWN_CHARACTERS = 6, 70
 def chosen_loader(arguments: Namespace) -> Any:
     if arguments.word_vectors:
         return dl4j_import.Sentences(
-            arguments.word_vectors,
+            dl4j_import.WordVectors(arguments.word_vectors, encoding=arguments.encoding),
             max_length=arguments.max_length,
-            preprocessor="common" if arguments.preprocessor else None,
+            preprocessor=arguments.preprocessor,
             unit_vectors=arguments.unit_vectors,
             unknown="vector" if arguments.keep_unknown else "remove",
         )
@@ -50,10 +52,15 @@ def chosen_loader(arguments: Namespace) -> Any:
 
 
 def predict(arguments: Namespace, session: Session) -> int:
-    pipeline = dl4j_import.Pipeline(
+    loader = chosen_loader(arguments)
+    if loader is None and are_images(map(Path, arguments.inputs)):
+        # So that the size of a flat model's images is asked for along with everything else.
+        loader = dl4j_import.Images()
+    pipeline = TrainedPipeline(
         arguments.model,
-        loader=chosen_loader(arguments),
+        loader=loader,
         labels=arguments.labels,
+        encoding=arguments.encoding,
         compile=False,
         **{name: getattr(arguments, name) for name in _LOAD_OPTIONS},
     )
@@ -65,7 +72,7 @@ def predict(arguments: Namespace, session: Session) -> int:
     def name_failure(error: ModelError) -> None:
         nonlocal failures
         failures += 1
-        complain("error", str(error))
+        complain("error", with_flags(error))
 
     inputs = [sys.stdin.buffer if each == "-" else Path(each) for each in arguments.inputs]
     results = pipeline.stream(inputs, batch_size=arguments.batch_size, on_error=name_failure)
@@ -84,9 +91,6 @@ def predict(arguments: Namespace, session: Session) -> int:
         session.end_progress()
         if rows:
             print_table(list(rows[0]), [list(row.values()) for row in rows])
-    if failures and isinstance(pipeline.loader, dl4j_import.Images) and not pipeline.loader.height:
-        # An error for each file of a folder scrolls the first warning out of sight.
-        complain("note", "the images were not resized; give the trained size as --input-shape")
     return 1 if failures else 0
 
 

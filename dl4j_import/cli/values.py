@@ -45,6 +45,17 @@ def columns(text: str) -> Any:
     return ends if ends[1:] else ends[0]
 
 
+def column_list(text: str) -> list[int | str]:
+    """A name in double quotes may hold a comma, or be a number."""
+    cell = r'\s*(?:"((?:[^"]|"")*)"|([^,"]+?))\s*'
+    if not re.fullmatch(f"{cell}(,{cell})*", text):
+        raise argparse.ArgumentTypeError(f"expected columns such as width,age or 3,0, not {text!r}")
+    return [
+        int(bare) if re.fullmatch(r"-?[0-9]+", bare) else bare or quoted.replace('""', '"')
+        for quoted, bare in re.findall(f"{cell}(?:,|$)", text)
+    ]
+
+
 def limit(text: str) -> tuple[str, float]:
     name, _, number = text.partition("=")
     name = name.replace("-", "_")

@@ -18,7 +18,7 @@ from dl4j_converters.loaders.sentences import Sentences
 from dl4j_import.difference import relative_error
 from dl4j_import.exporters import ports, raw_images, raw_sentences, read_back
 from dl4j_import.exporters.inference import Inference
-from dl4j_import.pipeline import Pipeline, feed_of
+from dl4j_import.pipeline import Pipeline, expected_answers, feed_of
 from dl4j_import.pipeline.labels import best_label, class_scores
 
 
@@ -86,7 +86,7 @@ class RawSignature:
         """Compares the written signature with the pipeline, whose loader shares no code with it."""
         with tf.device("/cpu:0"), located(f"the signature {self.name!r}"):
             items = self._probes()
-            expected = self._pipeline.predict(items)
+            expected = expected_answers(self._pipeline, items)
             with read_back.refusing("it does not run"):
                 loaded = tf.saved_model.load(str(path))
                 actual = loaded.signatures[self.name](tf.constant(items))

@@ -52,7 +52,7 @@ class SentenceFeatures(tf.Module):
 def _tokens(strings: tf.Tensor, preprocessor: str | None) -> tf.RaggedTensor:
     pieces = tf.strings.split(tf.strings.regex_replace(strings, SEPARATORS, " "), " ")
     found = tf.ragged.boolean_mask(pieces, pieces != "")
-    return tf.ragged.map_flat_values(_common, found) if preprocessor else found
+    return tf.ragged.map_flat_values(_common, found) if preprocessor == "common" else found
 
 
 def _common(tokens: tf.Tensor) -> tf.Tensor:

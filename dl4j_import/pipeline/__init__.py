@@ -3,35 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from dl4j_converters.errors import UnsupportedError, located
-from dl4j_converters.formats.description import Description
+from dl4j_converters.containers.text import check_encoding
+from dl4j_converters.errors import ModelError, located
 from dl4j_converters.formats.interface import Source
-from dl4j_converters.formats.table import describe_model
 from dl4j_converters.loaders.labels import LabelSource
-from dl4j_converters.loaders.sentences import Sentences
-from dl4j_converters.masks import masked_inputs, with_word_size
-from dl4j_converters.network.graph import Network
-from dl4j_converters.options import Options
-from dl4j_import.api import load, warn
+from dl4j_import.api import load
+from dl4j_import.lineage import is_untrained
 from dl4j_import.pipeline import training
 from dl4j_import.pipeline.feed import Feed
-from dl4j_import.pipeline.items import AnyLoader, Reader
+from dl4j_import.pipeline.items import AnyLoader
 from dl4j_import.pipeline.labels import labels_for
 from dl4j_import.pipeline.predicting import OnError, Prediction, predictions
-from dl4j_import.report import make_report
+from dl4j_import.pipeline.preparing import prepared
 
 if TYPE_CHECKING:
     import keras
     import tensorflow as tf
 
-_READING_OPTIONS = ("weights", "input_shapes", "dl4j_version", "pretrained_embeddings")
-_NO_NORMALIZER = (
-    "the file holds no normalizer, so the data goes in unscaled (any pixels as 0 to 255). If your "
-    "application scaled it, state how with --normalizer (normalize=); if not, pass "
-    "--no-normalize (normalize=False)"
+_UNTRAINED = (
+    "it is a configuration without trained parameters, so its answers would be random. Give the "
+    "trained model, or name the file of its parameters with --weights (weights=)"
 )
 
 
@@ -47,13 +40,18 @@ class Pipeline:
             tables.
         labels: The class names in the order of the scores. Give a list, a text file with one name
             on each line, or a folder that has a folder for each class.
+        encoding: The charset, such as "cp1252", of those files of labels, sentences or rows that
+            are not Unicode.
         **load_options: The options of `load`, except `carry_state`. Two defaults differ: the file's
             normalizer is built in, and a model that reads sentences takes a mask. `data_format` and
             `swap_red_blue` change the arrays that `model` takes, but not the scores.
 
     Raises:
+        ChoiceError: The scaling of the data, the size of the images, the preprocessor of the
+            sentences or one of `load`'s choices is open.
         ModelError: The model is refused or has several inputs, or the loader or the labels do not
             fit it.
+        ValueError: `encoding` is not a charset.
 
     Examples:
         >>> pipeline = dl4j_import.Pipeline(
@@ -71,32 +69,19 @@ class Pipeline:
         *,
         loader: AnyLoader | None = None,
         labels: LabelSource | None = None,
+        encoding: str | None = None,
         **load_options: Any,
     ) -> None:
-        # The model is read twice, which an open file allows only once.
+        check_encoding(encoding)
+        # These are read twice, which an open file allows only once.
         source = _rereadable(source)
-        options = load_options | {"weights": _rereadable(load_options.get("weights"))}
-        reading = Options(**{name: options[name] for name in _READING_OPTIONS if name in options})
-        stored, found = describe_model(source, reading)
-        with located(stored.name):
-            _require_one_input(stored.network, options)
-            port = make_report(stored, found).inputs[0]
-            holds_sentence = _may_hold_sentence(stored.network, found)
-            if isinstance(loader, Sentences) and holds_sentence:
-                port = replace(port, shape=with_word_size(stored.network, found.types, port.name))
-                options.setdefault("masks", True)
-            elif options.get("masks"):
-                raise UnsupportedError("a pipeline has masks only for sentences; leave them out")
-        # One that cannot be read counts too, so that it is refused and not left out.
-        if options.get("normalize") is None and getattr(stored, "normalizer", None) is not None:
-            options["normalize"] = True
-        del stored
+        options = {name: _rereadable(value) for name, value in load_options.items()}
+        self._reader, options = prepared(source, loader, encoding, options, self._check_parameters)
         self._feed = Feed(load(source, **options), bool(options.get("swap_red_blue")))
-        self._reader = Reader(loader, port, holds_sentence)
-        self._loader = self._reader.loader
-        self._labels = None if labels is None else labels_for(self.model, labels)
-        if options.get("normalize") is None and not holds_sentence:
-            warn([_NO_NORMALIZER])
+        self._labels = None if labels is None else labels_for(self.model, labels, encoding)
+
+    def _check_parameters(self, has_parameters: bool) -> None:
+        """A configuration alone will do, since it can be trained."""
 
     @property
     def model(self) -> keras.Model:
@@ -106,7 +91,7 @@ class Pipeline:
     @property
     def loader(self) -> AnyLoader | None:
         """The loader, with the sizes from the model. None if it is chosen for each file."""
-        return self._loader
+        return self._reader.loader
 
     @property
     def labels(self) -> tuple[str, ...] | None:
@@ -129,7 +114,8 @@ class Pipeline:
             A list with one `Prediction` for each image, sentence or row, in order.
 
         Raises:
-            ModelError: An item cannot be read or does not fit the model.
+            ModelError: An item cannot be read or does not fit the model, or the model came from a
+                configuration alone and has not been trained.
             ValueError: `batch_size` is less than 1.
         """
         return list(self.stream(items, batch_size=batch_size, on_error=on_error))
@@ -148,10 +134,18 @@ class Pipeline:
             An iterator with one `Prediction` for each image, sentence or row, in order.
 
         Raises:
-            ModelError: The iterator reaches an item that cannot be read or does not fit the model.
+            ModelError: The iterator reaches an item that cannot be read or does not fit the model,
+                or the model is untrained.
             ValueError: `batch_size` is less than 1.
         """
         _require_positive(batch_size)
+        if is_untrained(self.model):
+            raise ModelError(f"the model cannot predict: {_UNTRAINED}. Or train it with `fit`")
+        return self._predictions(items, batch_size, on_error)
+
+    def _predictions(
+        self, items: Any, batch_size: int, on_error: OnError | None
+    ) -> Iterator[Prediction]:
         return predictions(self._feed, self.labels, self._reader.items(items), batch_size, on_error)
 
     def batches(
@@ -203,6 +197,19 @@ class Pipeline:
         return training.Batches(self._feed, found, size, shuffle, seed)
 
 
+class TrainedPipeline(Pipeline):
+    """A pipeline that will only predict, and so refuses an untrained model before it is built."""
+
+    def _check_parameters(self, has_parameters: bool) -> None:
+        if not has_parameters:
+            raise ModelError(_UNTRAINED)
+
+
+def expected_answers(pipeline: Pipeline, items: Any) -> list[Prediction]:
+    """What `predict` gives, even untrained, for comparing an export with its pipeline."""
+    return list(pipeline._predictions(items, 32, None))
+
+
 def feed_of(pipeline: Pipeline) -> Feed:
     return pipeline._feed
 
@@ -219,23 +226,6 @@ def model_inputs(pipeline: Pipeline, items: Any) -> Iterator[list[Any]]:
 
 def _rereadable(source: Any) -> Any:
     return source.read() if hasattr(source, "read") else source
-
-
-def _require_one_input(network: Network, options: dict[str, Any]) -> None:
-    if len(network.inputs) != 1:
-        raise UnsupportedError(
-            f"a pipeline feeds one input, but the model has {len(network.inputs)}; call the model "
-            "from `load` on each loader's `arrays`"
-        )
-    if options.get("carry_state"):
-        raise UnsupportedError(
-            "a pipeline carries no state; leave --carry-state (carry_state=) out"
-        )
-
-
-def _may_hold_sentence(network: Network, found: Description) -> bool:
-    is_known = not found.types.errors and all(name in found.types.known for name in network.order)
-    return is_known and bool(masked_inputs(network, found.types, True))
 
 
 def _require_positive(batch_size: int) -> None:

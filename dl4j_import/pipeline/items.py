@@ -5,23 +5,31 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from dl4j_converters.containers.text import plain_text
-from dl4j_converters.errors import FileFormatError, ModelError, UnsupportedError, located
+from dl4j_converters.errors import (
+    ChoiceError,
+    FileFormatError,
+    ModelError,
+    UnsupportedError,
+    located,
+)
 from dl4j_converters.loaders import images, table
 from dl4j_converters.loaders.base import fitted
+from dl4j_converters.loaders.columns import ColumnNames, ColumnOrder
 from dl4j_converters.loaders.images import Images
 from dl4j_converters.loaders.labels import files_in
 from dl4j_converters.loaders.sentences import Sentences
 from dl4j_converters.loaders.table import Table
 from dl4j_converters.network.types import Shape
-from dl4j_import.api import warn
+from dl4j_import.pipeline.choices import image_size_choice
 from dl4j_import.report import Port
 
 AnyLoader = Images | Sentences | Table
@@ -35,20 +43,39 @@ class Item:
     read: Callable[[], list[np.ndarray]]
 
 
+@dataclass(frozen=True)
+class ModelInput:
+    """What a model and the user's options tell about the input that a loader must fill."""
+
+    port: Port
+    holds_sentence: bool
+    is_shape_stated: bool
+    dtype: Literal["float32", "float64"]
+    releases: tuple[str, ...]
+    trained_columns: ColumnNames | None
+
+
 class Reader:
     """Reads with the user's loader, or else with the one that suits the model and each file."""
 
-    def __init__(self, loader: AnyLoader | None, port: Port, holds_sentence: bool) -> None:
-        self._port, self._holds_sentence = port, holds_sentence
+    def __init__(self, loader: AnyLoader | None, model: ModelInput, encoding: str | None) -> None:
+        self._model, self._port, self.encoding = model, model.port, encoding
+        self._order = ColumnOrder(model.trained_columns)
         self._inferred: dict[type, AnyLoader] = {}
         self.given: AnyLoader | None = None if loader is None else self._fitted(loader)
 
     def _fitted(self, loader: Any) -> Any:
-        if isinstance(loader, Images) and self._port.image_shape:
-            loader = fitted(loader, self._port.image_shape, ("channels", "height", "width"))
+        if isinstance(loader, Table):
+            encoding, dtype = loader.encoding or self.encoding, loader.dtype or self._model.dtype
+            loader = table.in_order(replace(loader, encoding=encoding, dtype=dtype), self._order)
+        if isinstance(loader, Images):
+            loader = images.for_releases(loader, self._model.releases)
+            if self._port.image_shape:
+                loader = fitted(loader, self._port.image_shape, ("channels", "height", "width"))
         loader = fitted(loader, _told_shape(self._port), self._port.axes)
-        if isinstance(loader, Images) and loader.height is None:
-            warn([_open_size_warning(self._port)])
+        is_open = isinstance(loader, Images) and loader.height is None
+        if is_open and "height" in (self._port.axes or ()) and not self._model.is_shape_stated:
+            raise ChoiceError([image_size_choice(self._port)])
         return loader
 
     def _default(self, cls: type) -> AnyLoader:
@@ -60,7 +87,7 @@ class Reader:
     def loader(self) -> AnyLoader | None:
         """The user's, or `Images` if the model shows that it takes images."""
         is_image = self._port.image_shape or len(self._port.shape or ()) == 3
-        if self.given is None and is_image and not self._holds_sentence:
+        if self.given is None and is_image and not self._model.holds_sentence:
             return self._default(Images)
         return self.given
 
@@ -121,7 +148,7 @@ class Reader:
         if isinstance(loader, Images):
             yield Item(_name(file), partial(loader.arrays, [file]))
         else:
-            yield from _lines(loader, file)
+            yield from _lines(loader, file, self.encoding)
 
 
 def _told_shape(port: Port) -> Shape | None:
@@ -132,21 +159,12 @@ def _told_shape(port: Port) -> Shape | None:
     return tuple(only.get(axis, size) for axis, size in zip(port.axes, port.shape, strict=True))
 
 
-def _open_size_warning(port: Port) -> str:
-    return (
-        "the file does not record the size of its images, so they are not resized. Pass the size "
-        "that your application loaded them at, as --input-shape "
-        f"{','.join(port.axes or ()).upper()} (input_shapes=)"
-        + ("; several sizes fit, and `inspect` prints them" if port.fitting_sizes else "")
-    )
-
-
-def _lines(loader: Sentences | Table, file: Any) -> Iterator[Item]:
+def _lines(loader: Sentences | Table, file: Any, encoding: str | None) -> Iterator[Item]:
     if isinstance(loader, Table):
         for number, row in table.rows(loader, file):
             yield Item(f"{_name(file)}:{number}", partial(_given, row))
         return
-    if not (text := text_of(file)).strip():
+    if not (text := text_of(file, encoding)).strip():
         raise FileFormatError("it holds no sentence")
     for number, line in enumerate(re.split(r"\r\n?|\n", text), start=1):
         if line.strip():
@@ -173,6 +191,20 @@ def _or_failure(source: Any, items: Iterable[Item]) -> Iterator[Item]:
         yield Item(_name(source), partial(_given, error))
 
 
+def are_images(paths: Iterable[Path]) -> bool:
+    """Whether these files and folders give images, and no table."""
+    suffixes: set[str] = set()
+    for path in paths:
+        if path.is_dir():
+            with suppress(ModelError):
+                suffixes |= {file.suffix.lower() for file in files_in(path)} - {".txt"}
+        elif path.suffix.lower() in images.SUFFIXES:
+            suffixes.add(path.suffix.lower())
+        else:
+            return False
+    return suffixes.isdisjoint(_TABLE_SUFFIXES) and not suffixes.isdisjoint(images.SUFFIXES)
+
+
 def is_path(item: Any) -> bool:
     return isinstance(item, str | os.PathLike)
 
@@ -181,9 +213,10 @@ def _name(item: Any) -> str:
     return str(item if is_path(item) else getattr(item, "name", "(in memory)"))
 
 
-def text_of(file: Any) -> str:
+def text_of(file: Any, encoding: str | None = None) -> str:
     try:
         data = Path(file).read_bytes() if is_path(file) else file
-        return plain_text(data if isinstance(data, bytes) else data.read(), "expected sentences")
+        data = data if isinstance(data, bytes) else data.read()
+        return plain_text(data, "expected sentences", encoding)
     except OSError as error:
         raise FileFormatError(f"it cannot be read: {error.strerror}") from error

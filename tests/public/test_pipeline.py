@@ -25,7 +25,7 @@ IMAGES, TEXT, TABLE = DATA / "images", ROOT / "samples" / "text", ROOT / "sample
 FOLDERS = {"images": IMAGES, "text": TEXT, "table": TABLE}
 FILES = sorted((IMAGES / "data").glob("*/*"), key=str)
 SIZE = ["--input-shape", "3,9,11"]
-TEXT_FLAGS = ["--word-vectors", TEXT / "vectors.txt", "--max-length", 8]
+TEXT_FLAGS = ["--word-vectors", TEXT / "vectors.txt", "--max-length", 8, "--preprocessor", "common"]
 
 
 def lines(path):
@@ -37,7 +37,7 @@ PAIRS = list(zip(SENTENCES, lines(DATA / "text" / "moods.txt"), strict=True))
 
 
 def sentences(**settings):
-    return Sentences(TEXT / "vectors.txt", max_length=8, **settings)
+    return Sentences(TEXT / "vectors.txt", max_length=8, preprocessor="common", **settings)
 
 
 # By model: its loader, what to predict, and what to train on.
@@ -201,7 +201,7 @@ def test_a_bad_row_or_file_keeps_the_other_rows(tmp_path):
     errors = []
     results = shared("table", compile=False).predict(tmp_path, on_error=errors.append)
     assert_javas(scores_of(results), "table", rows=[0, 2])
-    assert ["a.csv" in str(errors[0]), "row 2, column 2" in str(errors[1])] == [True, True]
+    assert ["a.csv" in str(errors[0]), "row 2, column 1" in str(errors[1])] == [True, True]
 
 
 def test_users_text_stays_text(tmp_path, capsys):
@@ -245,17 +245,13 @@ def test_a_damaged_normalizer_is_refused():
 
 
 def test_an_open_image_size_is_not_guessed(tmp_path):
-    with pytest.warns(dl4j_import.ModelWarning, match="--input-shape CHANNELS,HEIGHT,WIDTH"):
-        joined = Pipeline(IMAGES / "model.zip", compile=False)
+    with pytest.raises(dl4j_import.ChoiceError, match=r"input_shapes=\(3, HEIGHT, WIDTH\)"):
+        Pipeline(IMAGES / "model.zip", compile=False)
+    joined = Pipeline(IMAGES / "model.zip", input_shapes=(3, None, None), compile=False)
     with pytest.raises(dl4j_import.ShapeError, match="cannot take its shape"):
         joined.predict(FILES[0])
     with pytest.raises(dl4j_import.ExportError, match="leaves their size open"):
         dl4j_import.export(joined, tmp_path / "served")
-
-
-def test_the_advice_on_an_open_size_follows_the_errors(capsys):
-    status, _, errors = run(capsys, "predict", IMAGES / "model.zip", *FILES[:2])
-    assert (status, "--input-shape" in errors.splitlines()[-1]) == (1, True)
 
 
 def test_a_normalizer_that_was_fitted_on_the_labels_too_says_so(capsys):
@@ -265,7 +261,7 @@ def test_a_normalizer_that_was_fitted_on_the_labels_too_says_so(capsys):
     assert (status, "name the label column" in errors) == (1, True)
 
 
-def test_the_only_size_that_fits_is_taken():
+def test_an_untrained_model_predicts_once_it_is_trained_at_the_only_size_that_fits():
     builder = dl4j_import.GraphBuilder(seed=1).add_inputs("image")
     node = dl4j_import.node
     builder.append_layer("conv", node("ConvolutionLayer", n_in=3, n_out=2, kernel_size=[3, 3]))
@@ -273,8 +269,11 @@ def test_the_only_size_that_fits_is_taken():
     flatten = node("CnnToFeedForwardPreProcessor", input_height=4, input_width=6, num_channels=2)
     network = builder.set_preprocessor("out", flatten).set_outputs("out").build()
     with pytest.warns(dl4j_import.ModelWarning, match="no parameters"):
-        joined = Pipeline(network, normalize=False, compile=False)
-    assert joined.loader == Images(6, 8, 3)
+        joined = Pipeline(network, compile=False)
+    assert (joined.loader.height, joined.loader.width, joined.loader.channels) == (6, 8, 3)
+    with pytest.raises(dl4j_import.ModelError, match="without trained parameters"):
+        joined.predict(FILES)
+    joined.model.set_weights([each + 0.1 for each in joined.model.get_weights()])
     assert len(joined.predict(FILES)) == len(FILES)
 
 
@@ -322,13 +321,13 @@ def one_output(name):
 
 def test_one_sigmoid_chooses_between_two_labels(tmp_path):
     (tmp_path / "rows.csv").write_text("1,4\n1,1\n")
-    with pytest.warns(dl4j_import.ModelWarning, match="holds no normalizer"):
-        joined = Pipeline(one_output("Sigmoid"), labels=["no", "yes"], compile=False)
+    options = {"labels": ["no", "yes"], "normalize": False, "compile": False}
+    joined = Pipeline(one_output("Sigmoid"), **options)
     results = joined.predict(tmp_path / "rows.csv")
     assert [each.label for each in results] == ["no", "yes"]
     np.testing.assert_allclose(scores_of(results)[:, 0], 1 / (1 + np.exp([1.5, -1.5])), 1e-6)
     with pytest.raises(dl4j_import.ShapeError, match="no sigmoid"):
-        Pipeline(one_output("TanH"), labels=["no", "yes"], compile=False)
+        Pipeline(one_output("TanH"), **options)
 
 
 @pytest.mark.parametrize("data_format", ["source", "channels_last"])
@@ -414,7 +413,10 @@ def test_a_sentence_without_known_words_takes_its_label_along():
     ("arguments", "words"),
     [
         (["predict", TEXT / "model.zip", TEXT / "sentences.txt"], "--word-vectors"),
-        (["predict", IMAGES / "model.zip", FILES[0], "--labels", TEXT / "labels.txt"], "3 labels"),
+        (
+            ["predict", IMAGES / "model.zip", FILES[0], *SIZE, "--labels", TEXT / "labels.txt"],
+            "3 labels",
+        ),
         (
             ["convert", IMAGES / "model.zip", "-o", "m.onnx", "--raw", "images"],
             "only to a SavedModel",

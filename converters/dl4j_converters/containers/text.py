@@ -35,6 +35,9 @@ def charset_of(data: bytes, encoding: str | None = None) -> Charset:
         max_bytes=len(data) + 1,
         exclude_encodings=_ESCAPED_CHARSETS,
     )["encoding"]
+    # It names no charset for text with many control characters.
+    if found is None and data.isascii():
+        found = "ascii"
     if found and found.lower().startswith(_SURE_CHARSETS):
         return Charset(found, is_guess=False)
     return Charset(encoding or found or "utf-8", is_guess=encoding is None)

@@ -39,11 +39,14 @@ class Sheet:
     rows: list[Row]
     width: int
     separator: str
+    is_charset_guessed: bool
 
 
-def read_sheet(file: FileSource, skip_rows: int | None, decimal: str | None) -> Sheet:
+def read_sheet(
+    file: FileSource, skip_rows: int | None, decimal: str | None, encoding: str | None
+) -> Sheet:
     """With `skip_rows` None, the title and the header are told from the data by their words."""
-    text = _text(file)
+    text, is_guess = _text(file, encoding)
     separator = _separator(text, skip_rows or 0)
     rows = list(_rows(text, separator))
     if separator == "," and '"' not in text and _is_one_column(rows, decimal):
@@ -57,7 +60,7 @@ def read_sheet(file: FileSource, skip_rows: int | None, decimal: str | None) -> 
         header = skipped[-1].cells if fits else None
     if not rows:
         raise FileFormatError("it has no row of numbers")
-    return Sheet(header, rows, len(header) if header else _usual_width(rows), separator)
+    return Sheet(header, rows, len(header) if header else _usual_width(rows), separator, is_guess)
 
 
 def commonest(values: Iterable[int]) -> int:
@@ -66,15 +69,17 @@ def commonest(values: Iterable[int]) -> int:
     return max(counts, key=lambda value: (counts[value], value), default=0)
 
 
-def _text(file: FileSource) -> str:
+def _text(file: FileSource, encoding: str | None) -> tuple[str, bool]:
+    """The text, and whether its charset is a guess. Numbers read alike in any."""
     entry = loose_file(file)
     if entry.size:
         refuse_placeholder(entry.head())
     data = entry.read()
-    text = typed_text(data, charset_of(data), "save a spreadsheet as CSV first")
+    charset = charset_of(data, encoding)
+    text = typed_text(data, charset, "save a spreadsheet as CSV first")
     if re.match(r"\s*(\{|---)", text):
         refuse_transform_process(re.findall(r"(@?\b\w+)\"?\s*:", text))
-    return text
+    return text, charset.is_guess
 
 
 def _rows(text: str, separator: str) -> Iterator[Row]:
@@ -100,7 +105,7 @@ def _separator(text: str, skip_rows: int) -> str:
         with suppress(FileFormatError):
             rows = (row for row in _rows(text, separator) if row.number > skip_rows)
             for row in islice(rows, _SAMPLED_ROWS):
-                if _numerals(row) or not _is_name(row.cells[0]):
+                if _numerals(row) or not is_name(row.cells[0]):
                     splits.append(len(row.cells) > 1)
         if splits and 2 * sum(splits) >= len(splits):
             return separator
@@ -127,7 +132,7 @@ def _without_heading(rows: list[Row]) -> tuple[list[str] | None, list[Row]]:
     top = next((i for i, row in enumerate(rows) if 2 * _numerals(row) > width), len(rows))
     words = _columns_of_words([row for row in rows if _numerals(row)])
     for index, row in enumerate(rows[:top]):
-        names = sum(map(_is_name, row.cells))
+        names = sum(map(is_name, row.cells))
         if len(row.cells) >= width and not _numerals(row) and 2 * names >= len(row.cells):
             is_topmost = all(_is_title(above, width) for above in rows[:index])
             if is_topmost and not _may_be_data(row, words):
@@ -144,7 +149,7 @@ def _columns_of_words(rows: list[Row]) -> dict[int, set[str]]:
     found = defaultdict[int, list[str]](list)
     for row in rows[:_SAMPLED_ROWS]:
         for index, cell in enumerate(row.cells):
-            if _is_name(cell):
+            if is_name(cell):
                 found[index].append(cell)
     count = min(len(rows), _SAMPLED_ROWS)
     return {index: set(cells) for index, cells in found.items() if 2 * len(cells) > count}
@@ -152,7 +157,7 @@ def _columns_of_words(rows: list[Row]) -> dict[int, set[str]]:
 
 def _may_be_data(row: Row, words: dict[int, set[str]]) -> bool:
     """Is it a class's name whose numbers are missing?"""
-    names = {index: cell for index, cell in enumerate(row.cells) if _is_name(cell)}
+    names = {index: cell for index, cell in enumerate(row.cells) if is_name(cell)}
     is_known = any(cell in words.get(index, ()) for index, cell in names.items())
     return is_known or (bool(names) and names.keys() <= words.keys())
 
@@ -174,6 +179,6 @@ def _has_word(cell: str) -> bool:
     return not _MISSING.fullmatch(cell) and any(map(str.isalpha, cell))
 
 
-def _is_name(cell: str) -> bool:
+def is_name(cell: str) -> bool:
     """Not 5 kg, $5, NA or #DIV/0!, which are what is left of a value."""
     return _has_word(cell) and not re.match(r"\W*\d|#[A-Z/0]+[!?]?$", cell)

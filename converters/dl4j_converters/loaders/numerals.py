@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
-
-import numpy as np
+from itertools import chain, zip_longest
 
 from dl4j_converters.errors import FileFormatError
 
-_LARGEST = float(np.finfo(np.float32).max)
 _OTHER = {".": ",", ",": "."}
 _WORDS = {".": "point", ",": "comma"}
 _PLAIN = {
@@ -27,6 +25,16 @@ _ADVICE = "state the decimal mark with --decimal (decimal=)"
 
 def is_numeral(cell: str) -> bool:
     return _fits(cell, ".") or _fits(cell, ",")
+
+
+def plain_value(cell: str) -> float:
+    """The value of a numeral with either decimal mark and no groups. Anything else is NaN."""
+    is_plain = any(pattern.fullmatch(cell) for pattern in _PLAIN.values())
+    return _float(cell) if is_plain else float("nan")
+
+
+def _float(cell: str) -> float:
+    return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
 
 
 def _fits(cell: str, mark: str) -> bool:
@@ -52,26 +60,34 @@ class Notation:
             raise FileFormatError(f"{cell!r} is no number in a table with decimal {_WORDS[mark]}s")
         else:
             raise FileFormatError(f"{cell[:40]!r} is no number" if cell else "the cell is empty")
-        value = float(digits.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
-        if abs(value) > _LARGEST:
-            raise FileFormatError(f"{cell[:40]!r} is too large for float32")
-        return value
+        return _float(digits)
 
 
-def notation_of(cells: Iterable[str], separator: str, stated: str | None) -> Notation:
+def notation_of(rows: Sequence[Sequence[str]], separator: str, stated: str | None) -> Notation:
     """Goes by the cells that can be read in one way only."""
     if stated:
         return Notation(stated, has_groups=True)
     votes, grouped = Counter[str](), set()
-    for cell in cells:
+    for cell in chain.from_iterable(rows):
+        if cell.isdigit():
+            continue
         marks = [mark for mark in _OTHER if _fits(cell, mark)]
         if len(marks) == 1:
             votes.update(marks)
             if _OTHER[marks[0]] in cell:
                 grouped.add(marks[0])
-    # Spreadsheets write semicolons where the comma is the decimal mark and 1.234 is a thousand.
-    mark = max(_OTHER, key=votes.__getitem__) if votes or separator != ";" else None
-    return Notation(mark, mark in grouped)
+    if votes:
+        mark = max(_OTHER, key=votes.__getitem__)
+        return Notation(mark, mark in grouped)
+    # Any other separator leaves the comma free to be the decimal mark, and 1.234 to be a thousand.
+    has_points = separator == "," and not any(map(_seems_grouped, zip_longest(*rows, fillvalue="")))
+    return Notation("." if has_points else None, has_groups=False)
+
+
+def _seems_grouped(column: Sequence[str]) -> bool:
+    """Whoever writes 12.900 for a fraction writes 950.000, not 950."""
+    is_padded = any(cell.endswith("0") and _is_ambiguous(cell) for cell in column)
+    return is_padded and any(re.fullmatch(r"-?[1-9]\d{0,2}", cell) for cell in column)
 
 
 def _is_ambiguous(cell: str) -> bool:

@@ -12,7 +12,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dl4j_converters.containers.entries import FileSource
-from dl4j_converters.errors import FileFormatError, ModelWarning, ShapeError, first_few
+from dl4j_converters.errors import (
+    Candidate,
+    Choice,
+    ChoiceError,
+    FileFormatError,
+    ModelWarning,
+    ShapeError,
+    first_few,
+)
 from dl4j_converters.introspection import hides_private_fields
 from dl4j_converters.loaders.base import fitted
 from dl4j_converters.loaders.tokens import tokens
@@ -20,10 +28,24 @@ from dl4j_converters.loaders.word_vectors import WordVectors
 from dl4j_converters.network.types import Shape, format_shape
 
 Layout = Literal["sequence", "image", "image_transposed"]
+Preprocessor = Literal["common", "unstated"] | None
 # DL4J looks for this name, whatever the vectors' configuration says.
 UNKNOWN_WORD = "UNK"
 # The row of padding, and of an unknown word where the vectors have none for it.
 ZEROS = -1
+PREPROCESSOR_CHOICE = Choice(
+    "preprocessor",
+    "No file records whether words were cleaned before they were looked up.",
+    (
+        Candidate(
+            "common",
+            "digits and punctuation were deleted, and the case lowered (CommonPreprocessor)",
+            'Sentences(preprocessor="common")',
+        ),
+        Candidate(None, "words stayed as they are, as by default", "Sentences(preprocessor=None)"),
+    ),
+    "Look for setTokenPreProcessor on the tokenizer of the Java program's iterator.",
+)
 
 
 @hides_private_fields()
@@ -32,7 +54,7 @@ class Sentences:
     vectors: WordVectors
     max_length: int
     layout: Layout | None
-    preprocessor: Literal["common"] | None
+    preprocessor: Preprocessor
     unit_vectors: bool
     unknown: Literal["remove", "vector"]
 
@@ -44,7 +66,7 @@ class Sentences:
         *,
         max_length: int,
         layout: Layout | None = None,
-        preprocessor: Literal["common"] | None = "common",
+        preprocessor: Preprocessor = "unstated",
         unit_vectors: bool = True,
         unknown: Literal["remove", "vector"] = "remove",
     ) -> None:
@@ -52,7 +74,7 @@ class Sentences:
             raise ValueError(f"max_length must be a whole number from 1, not {max_length!r}")
         for name, value, choices in (
             ("layout", layout, ("sequence", "image", "image_transposed", None)),
-            ("preprocessor", preprocessor, ("common", None)),
+            ("preprocessor", preprocessor, ("common", None, "unstated")),
             ("unit_vectors", unit_vectors, (True, False)),
             ("unknown", unknown, ("remove", "vector")),
         ):
@@ -78,6 +100,7 @@ class Sentences:
             padding.
 
         Raises:
+            ChoiceError: `preprocessor` is not stated, and would change one of these sentences.
             FileFormatError: No sentence has a known word.
             TypeError: `sentences` is a single string, or holds something that is not a string.
         """
@@ -114,7 +137,15 @@ class Sentences:
     def _rows(self, sentence: str) -> list[int]:
         if not isinstance(sentence, str):
             raise TypeError(f"a sentence must be a str, not {type(sentence).__name__}")
-        indices, words = self.vectors.indices, tokens(sentence, self.preprocessor)
+        if self.preprocessor != "unstated":
+            return self._rows_of_words(tokens(sentence, self.preprocessor))
+        plain, cleaned = (self._rows_of_words(tokens(sentence, way)) for way in (None, "common"))
+        if plain != cleaned:
+            raise ChoiceError([PREPROCESSOR_CHOICE])
+        return plain
+
+    def _rows_of_words(self, words: list[str]) -> list[int]:
+        indices = self.vectors.indices
         if self.unknown == "remove":
             words = [word for word in words if word in indices]
         unknown = indices.get(UNKNOWN_WORD, ZEROS)

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterator, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Literal
 
 import numpy as np
 
 from dl4j_converters.containers.entries import FileSource, source_name
+from dl4j_converters.containers.text import UNKNOWN_CHARSET, check_encoding
 from dl4j_converters.errors import FileFormatError, ShapeError, first_few, located
 from dl4j_converters.introspection import hides_private_fields
 from dl4j_converters.loaders.base import fitted
 from dl4j_converters.loaders.cells import Row, commonest, read_sheet
+from dl4j_converters.loaders.columns import ColumnNames, ColumnOrder, name_key
 from dl4j_converters.loaders.numerals import is_numeral, notation_of
+from dl4j_converters.loaders.numeric_header import may_be_header
 from dl4j_converters.network.types import Shape
 
 Column = int | str
@@ -31,10 +34,16 @@ class Table:
     Args:
         label: The column that holds the class or, for a regression, the tuple of the first and the
             last column of the targets. Give a column by its name in the header or by its index from
-            0, where -1 is the last. All other columns are features.
+            0, where -1 is the last.
+        columns: The columns of the features, by name or index, in the order that the model takes
+            them. By default they are all but the label columns, as they stand.
         skip_rows: The number of rows above the data, as in DL4J's CSVRecordReader. The last of them
             names the columns. None skips a header and a title that are made of words.
         decimal: The decimal mark, "." or ",", for a file whose cells leave it in doubt.
+        encoding: The charset of a file that is not Unicode, such as "cp1252". It is needed only
+            where names with letters beyond ASCII must be matched.
+        dtype: The number type of the features. By default it is "float32", or "float64" in the
+            `Pipeline` of a float64 model.
 
     Raises:
         ValueError: A setting is out of range.
@@ -49,10 +58,14 @@ class Table:
 
     label: Column | tuple[Column, Column] | None = None
     _: KW_ONLY
+    columns: Sequence[Column] | None = None
     skip_rows: int | None = None
     decimal: Literal[".", ","] | None = None
-    # The number of features that a pipeline's model takes.
+    encoding: str | None = None
+    dtype: Literal["float32", "float64"] | None = None
+    # The number of features that a pipeline's model takes, and what is known of their order.
     _features: int | None = field(default=None, init=False, repr=False, compare=False)
+    _order: ColumnOrder | None = field(default=None, init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         ends = self.label if isinstance(self.label, tuple) else (self.label, self.label)
@@ -63,6 +76,14 @@ class Table:
             raise ValueError(f"skip_rows must be 0 or more, not {self.skip_rows}")
         if self.decimal not in (None, ".", ","):
             raise ValueError(f"decimal must be '.' or ',', not {self.decimal!r}")
+        if self.dtype not in (None, "float32", "float64"):
+            raise ValueError(f"dtype must be 'float32' or 'float64', not {self.dtype!r}")
+        check_encoding(self.encoding)
+        if self.columns is not None:
+            is_list = isinstance(self.columns, list | tuple | range) and len(self.columns) > 0
+            if not (is_list and all(type(each) in (int, str) for each in self.columns)):
+                raise ValueError(f"columns must list names or indices, not {self.columns!r}")
+            object.__setattr__(self, "columns", tuple(self.columns))
 
     def arrays(self, file: FileSource) -> list[np.ndarray]:
         """Read a table's features into one batch.
@@ -71,17 +92,15 @@ class Table:
             file: The CSV file, as a path, bytes or an open binary file.
 
         Returns:
-            A list with one float32 array. It has a row for each row of data, without the label
-            columns.
+            A list with one array. It has a row for each row of data, without the label columns.
 
         Raises:
             FileFormatError: The file is not a table, lacks the label column, or has a cell that is
-                not a number. The message counts rows and columns from 1, as a spreadsheet does.
+                not a number. The message counts rows from 1, and columns from 0 as `label` does.
             ShapeError: This is a pipeline's loader, and the model takes another number of features.
         """
         with located(source_name(file)):
-            reading = _Reading(self, file)
-            return [np.stack([reading.features(row) for row in reading.sheet.rows])]
+            return [_Reading(self, file).all_features()]
 
 
 @fitted.register
@@ -90,6 +109,13 @@ def _(loader: Table, shape: Shape | None, axes: tuple[str, ...] | None) -> Table
         raise ShapeError(f"a table gives rows of numbers, but the model takes the shape {shape}")
     table = copy.copy(loader)
     object.__setattr__(table, "_features", shape[0] if shape else None)
+    return table
+
+
+def in_order(table: Table, order: ColumnOrder) -> Table:
+    """A copy of `table` that holds each file with a header to `order`."""
+    table = copy.copy(table)
+    object.__setattr__(table, "_order", order)
     return table
 
 
@@ -115,49 +141,94 @@ def examples(
         raise ValueError("training needs the label columns; name them with Table(label=...)")
     with located(source_name(file)):
         if isinstance(table.label, tuple):
-            features, targets = with_label_columns(table, file)
+            features, targets, _ = training_arrays(table, file, with_labels=True)
             if (count := targets.shape[1]) != classes:
                 raise ShapeError(f"it has {count} label columns, but the model gives {classes}")
             return features, targets
         reading = _Reading(table, file)
         found = reading.sheet.rows
-        features = np.stack([reading.features(row) for row in found])
+        features = reading.all_features()
         # A single output tells two classes apart, and its target is the class itself.
         indices = np.array([reading.class_of(row, max(classes, 2), names or ()) for row in found])
     wanted = np.arange(classes) if classes > 1 else 1
     return features, (indices[:, None] == wanted).astype(np.float32)
 
 
-def with_label_columns(table: Table, file: FileSource) -> tuple[np.ndarray, np.ndarray]:
-    """The features, and the numbers in the label columns."""
+def training_arrays(
+    table: Table, file: FileSource, with_labels: bool
+) -> tuple[np.ndarray, np.ndarray, ColumnNames | None]:
+    """The features, the numbers in the label columns if wanted, and the features' names."""
     with located(source_name(file)):
         reading = _Reading(table, file)
-        found = reading.sheet.rows
-        features = np.stack([reading.features(row) for row in found])
-        return features, np.stack([reading.numbers(row, reading.labels) for row in found])
+        features = reading.all_features()
+        labels = reading.labels if with_labels else ()
+        targets = np.stack([reading.numbers(row, labels) for row in reading.sheet.rows])
+        return features, targets, reading.names()
 
 
 class _Reading:
     """A file's rows, and what each of their columns is for."""
 
     def __init__(self, table: Table, file: FileSource) -> None:
-        self.sheet = sheet = read_sheet(file, table.skip_rows, table.decimal)
-        self.labels = self._label_columns(table.label)
-        self._columns = [index for index in range(sheet.width) if index not in self.labels]
-        self._length = commonest(row.length for row in sheet.rows)
+        self._file, self._dtype = source_name(file) or "a table", table.dtype or "float32"
+        self._largest = float(np.finfo(self._dtype).max)
         self._may_lack_header = table.skip_rows is None
-        cells = (cell for row in sheet.rows for cell in row.cells if not cell.isdigit())
+        sheet = read_sheet(file, table.skip_rows, table.decimal, table.encoding)
+        if self._may_lack_header and not sheet.header and _names_stand_on_top(table, sheet.rows):
+            header, below = sheet.rows[0].cells, sheet.rows[1:]
+            sheet = replace(sheet, header=header, rows=below, width=len(header))
+        self.sheet = sheet
+        self.labels = self._label_columns(table.label)
+        self._columns = self._feature_columns(table)
+        self._length = commonest(row.length for row in sheet.rows)
+        cells = [row.cells for row in sheet.rows]
         self._notation = notation_of(cells, sheet.separator, table.decimal)
-        count, wanted = len(self._columns), table._features
-        if not count:
+        self._require_count(table._features)
+        if self._may_lack_header and not sheet.header and may_be_header(sheet.rows, self._columns):
+            number = sheet.rows[0].number
+            raise FileFormatError(
+                f"row {number} is unlike the rows below it, and can be a header or data. Pass "
+                f"--skip-rows {number} if it is a header, or {number - 1} if not (skip_rows=)"
+            )
+        if table._order and table.columns is None and (names := self.names()):
+            table._order.require_as_before(names)
+
+    def _feature_columns(self, table: Table) -> list[int]:
+        if table.columns is None:
+            columns = [index for index in range(self.sheet.width) if index not in self.labels]
+        else:
+            columns = [self._index(column) for column in table.columns]
+        if both := [index for index in columns if index in self.labels]:
+            raise FileFormatError(f"column {both[0]} is given as a label and as a feature")
+        if table._order and (names := self.names(columns)):
+            if table.columns is None:
+                return [columns[position] for position in table._order.positions(names)]
+            table._order.require_as_trained(names)
+        return columns
+
+    def _require_count(self, wanted: int | None) -> None:
+        if not (count := len(self._columns)):
             raise FileFormatError("it has no column besides the labels")
-        if wanted not in (None, count):
+        if wanted is not None and count != wanted:
             besides = " besides the labels" if self.labels else ""
-            advice = "; name a label column with --label-column (label=)"
+            advice = (
+                "; name a label column with --label-column (label=), or the features with "
+                "--columns (columns=)"
+            )
             raise ShapeError(
                 f"it has {count} columns{besides}, but the model takes {wanted} features"
-                + (advice if count > (wanted or 0) and not self.labels else "")
+                + (advice if count > wanted else "")
             )
+
+    def names(self, columns: Sequence[int] | None = None) -> ColumnNames | None:
+        """The names of `columns`, or of the features. None if there is no header."""
+        if not (header := self.sheet.header):
+            return None
+        names = tuple(header[index] for index in (self._columns if columns is None else columns))
+        return ColumnNames(names, self._file, self.sheet.is_charset_guessed)
+
+    def all_features(self) -> np.ndarray:
+        return np.stack([self.features(row) for row in self.sheet.rows])
 
     def features(self, row: Row) -> np.ndarray:
         width, filled = self.sheet.width, len(row.cells)
@@ -177,7 +248,10 @@ class _Reading:
             except FileFormatError as error:
                 advice = "" if is_numeral(_cell(row, index)) else self._advice(row)
                 raise FileFormatError(f"{self._place(row, index)}: {error}{advice}") from None
-        return np.array(values, np.float32)
+            if abs(values[-1]) > self._largest:
+                cause = f"{_cell(row, index)[:40]!r} is too large for {self._dtype}"
+                raise FileFormatError(f"{self._place(row, index)}: {cause}")
+        return np.array(values, self._dtype)
 
     def class_of(self, row: Row, count: int, names: Sequence[str]) -> int:
         cell = _cell(row, self.labels[0])
@@ -187,14 +261,20 @@ class _Reading:
                 return int(value)
         elif cell in names:
             return names.index(cell)
+        self._require_charset(cell)
         raise FileFormatError(
             f"{self._place(row, self.labels[0])}: {cell[:40]!r} is no class; expected 0 to "
             f"{count - 1} or a label's name. For a regression, give label=(first, last)"
         )
 
+    def _require_charset(self, unmatched: str) -> None:
+        """Text that matches nothing may only have been decoded wrongly."""
+        if self.sheet.is_charset_guessed and not unmatched.isascii():
+            raise FileFormatError(UNKNOWN_CHARSET)
+
     def _place(self, row: Row, index: int) -> str:
         name = self.sheet.header[index] if self.sheet.header else ""
-        return f"row {row.number}, column {index + 1}" + (f" ({name[:40]!r})" if name else "")
+        return f"row {row.number}, column {index} ({repr(name[:40]) if name else 'counted from 0'})"
 
     def _advice(self, row: Row) -> str:
         if not (self._may_lack_header and row is self.sheet.rows[0]):
@@ -216,14 +296,16 @@ class _Reading:
         if isinstance(column, int):
             if not -width <= column < width:
                 raise FileFormatError(
-                    f"the label column {column} is not among its columns, 0 to {width - 1}"
+                    f"the column {column} is not among its columns, 0 to {width - 1}"
                 )
             return column % width
         if header is None:
             raise FileFormatError(f"it has no header, so give the column {column!r} by its index")
         found = [index for index, name in enumerate(header) if name == column] or [
-            index for index, name in enumerate(header) if name.casefold() == column.casefold()
+            index for index, name in enumerate(header) if name_key(name) == name_key(column)
         ]
+        if not found:
+            self._require_charset(column)
         if len(found) != 1:
             raise FileFormatError(
                 f"{len(found) or 'no'} columns are named {column!r}; "
@@ -234,3 +316,15 @@ class _Reading:
 
 def _cell(row: Row, index: int) -> str:
     return row.cells[index] if index < len(row.cells) else ""
+
+
+def _names_stand_on_top(table: Table, rows: Sequence[Row]) -> bool:
+    """Whether the first row has the names that are asked for, whatever else it holds."""
+    ends = table.label if isinstance(table.label, tuple) else (table.label,)
+    asked = {name_key(each) for each in (*ends, *(table.columns or ())) if isinstance(each, str)}
+    if not asked and table._order and table._order.trained:
+        asked = set(table._order.trained.keys)
+    if not asked or len(rows) < 2:
+        return False
+    top, second = (set(map(name_key, row.cells)) for row in rows[:2])
+    return asked <= top and not asked <= second

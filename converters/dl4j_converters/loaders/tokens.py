@@ -15,7 +15,7 @@ HYPHEN_STAND_IN = "."
 def tokens(sentence: str, preprocessor: str | None) -> list[str]:
     """A token that the preprocessor empties stays, and is an unknown word."""
     found = [token for token in re.split(SEPARATORS, sentence) if token]
-    return [_common(token) for token in found] if preprocessor else found
+    return [_common(token) for token in found] if preprocessor == "common" else found
 
 
 def _common(token: str) -> str:

@@ -20,6 +20,7 @@ from dl4j_converters import limits, progress
 from dl4j_converters.containers import inflating, zips
 from dl4j_converters.containers.entries import Entry, FileSource, spooled, stored_file
 from dl4j_converters.containers.signatures import HEAD_BYTES, refuse_placeholder
+from dl4j_converters.containers.text import charset_of
 from dl4j_converters.errors import FileFormatError, first_few, located
 from dl4j_converters.nd4j_arrays import read_array
 
@@ -33,9 +34,22 @@ _VOCABULARY_ITEM = re.compile(rb'"VocabItem"\s*:\s*("(?:[^"\\]++|\\.)*+")')
 _ENCODED = b"B64:"
 
 
-def read_vectors(source: FileSource) -> tuple[list[str], Matrix]:
-    """The words, and a row of the matrix for each."""
-    entry = stored_file(source)
+def read_vectors(source: FileSource, encoding: str | None) -> tuple[list[str], Matrix, bool]:
+    """The words, a row of the matrix for each, and whether the file is a zip."""
+    words, matrix, is_zip = _undecoded(stored_file(source))
+    # The space in front keeps a word that begins with a byte order mark from passing for one.
+    charset = charset_of(b"".join(b" " + word for word in words if not word.isascii()), encoding)
+    if charset.is_guess:
+        raise FileFormatError(
+            "some of its words are not UTF-8. Name their charset with --encoding "
+            "(WordVectors(file, encoding=)), such as cp1252. If only a few are damaged, as "
+            "word2vec leaves words that it cuts short, give utf-8"
+        )
+    # As in Java, a damaged word becomes one that no sentence has.
+    return [word.decode(charset.name, "replace") for word in words], matrix, is_zip
+
+
+def _undecoded(entry: Entry) -> tuple[list[bytes], Matrix, bool]:
     with _unpacked(entry) as file:
         head = file.read(HEAD_BYTES)
         if not head.strip():
@@ -43,12 +57,12 @@ def read_vectors(source: FileSource) -> tuple[list[str], Matrix]:
         file.seek(0)
         if header := _binary_header(head):
             file.seek(header.end())
-            return _binary(file, int(header[1]), int(header[2]))
+            return *_binary(file, int(header[1]), int(header[2])), False
         if not head.startswith(b"PK\3\4"):
-            return _text(file, head)
+            return *_text(file, head), False
         if isinstance(file, gzip.GzipFile):
             entry = spooled(inflating.pieces_of(file))
-    return _zip(entry)
+    return *_zip(entry), True
 
 
 @contextmanager
@@ -70,14 +84,14 @@ def _binary_header(head: bytes) -> re.Match[bytes] | None:
     return None if re.match(written, head[header.end() :]) else header
 
 
-def _binary(file: IO[bytes], count: int, size: int) -> tuple[list[str], Matrix]:
-    words: list[str] = []
+def _binary(file: IO[bytes], count: int, size: int) -> tuple[list[bytes], Matrix]:
+    words: list[bytes] = []
     numbers, rest = bytearray(), b""
     for piece in inflating.pieces_of(file):
         _watch(numbers, len(words), count)
         rest, start = rest + piece, 0
         while (word := _BINARY_WORD.match(rest, start)) and word.end() + 4 * size <= len(rest):
-            words.append(word[1].decode("utf-8", "replace"))
+            words.append(word[1])
             start = word.end() + 4 * size
             numbers += rest[word.end() : start]
         if len(rest := rest[start:]) > 4 * size + HEAD_BYTES:
@@ -90,7 +104,7 @@ def _binary(file: IO[bytes], count: int, size: int) -> tuple[list[str], Matrix]:
     return words, _matrix(numbers, len(words), count)
 
 
-def _text(file: IO[bytes], head: bytes) -> tuple[list[str], Matrix]:
+def _text(file: IO[bytes], head: bytes) -> tuple[list[bytes], Matrix]:
     if b"\0" in head[:32]:
         raise FileFormatError(
             "it is neither text in UTF-8, nor Google's binary format, nor a zip of word vectors; "
@@ -105,7 +119,7 @@ def _text(file: IO[bytes], head: bytes) -> tuple[list[str], Matrix]:
         count, size = int(header[1]), int(header[2])
     else:
         count, size, lines = None, len(first[1].split()) - 1, chain([first], lines)
-    words: list[str] = []
+    words: list[bytes] = []
     numbers = bytearray()
     while block := list(islice(lines, _LINES_AT_ONCE)):
         _watch(numbers, len(words), count)
@@ -127,7 +141,7 @@ def _lines(file: IO[bytes]) -> Iterator[tuple[int, bytes]]:
                 yield number, line
 
 
-def _parsed(lines: list[bytes], size: int, words: list[str]) -> bytes:
+def _parsed(lines: list[bytes], size: int, words: list[bytes]) -> bytes:
     """The lines' numbers; their words are added to `words`."""
     pairs = [line.split(None, 1) for line in lines]
     # Only spaces part the numbers, so a comma is a decimal one.
@@ -138,7 +152,7 @@ def _parsed(lines: list[bytes], size: int, words: list[str]) -> bytes:
     for word, _ in pairs:
         if word.startswith(_ENCODED):
             word = base64.b64decode(word.removeprefix(_ENCODED), validate=True)
-        words.append(word.decode("utf-8", "replace"))
+        words.append(word)
     return rows.tobytes()
 
 
@@ -174,7 +188,7 @@ def _matrix(numbers: bytearray, count: int, stated: int | None) -> Matrix:
     return np.frombuffer(numbers, "<f4").reshape(count, -1)
 
 
-def _zip(whole: Entry) -> tuple[list[str], Matrix]:
+def _zip(whole: Entry) -> tuple[list[bytes], Matrix]:
     with whole.open() as file, zips.open_zip(file) as archive:
         entries = {
             path.name: Entry(
@@ -206,11 +220,11 @@ def _zip(whole: Entry) -> tuple[list[str], Matrix]:
     return words, matrix.astype(np.float32, copy=False)
 
 
-def _vocabulary(data: bytes) -> list[str]:
+def _vocabulary(data: bytes) -> list[bytes]:
     """Each item is a string of JSON. Parsed all at once, they would outweigh the vectors."""
     try:
         items = (json.loads(json.loads(found[1])) for found in _VOCABULARY_ITEM.finditer(data))
-        words = {item["index"]: str(item["word"]) for item in items}
+        words = {item["index"]: str(item["word"]).encode("utf-8", "replace") for item in items}
         return [words[index] for index in range(len(words))]
     except (ValueError, LookupError, TypeError, RecursionError) as error:
         raise FileFormatError(

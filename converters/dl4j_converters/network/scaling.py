@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+
+StatedT = TypeVar("StatedT", bound="StatedNormalizer")
 
 
 @dataclass(frozen=True)
@@ -45,3 +47,11 @@ class StatedNormalizer:
 
     # The files that it was made from, which no output may replace.
     _files: tuple[str, ...] = field(default=(), repr=False, kw_only=True)
+    # If it was fitted on a table: the names of its columns, and the same fit without rounding.
+    _columns: Any = field(default=None, repr=False, kw_only=True)
+    _in_float64: Any = field(default=None, repr=False, kw_only=True)
+
+
+def as_fitted_for(stated: StatedT, dtype: str) -> StatedT:
+    """The normalizer as Java fitted it for a model of this number type."""
+    return stated._in_float64 if dtype == "float64" and stated._in_float64 else stated

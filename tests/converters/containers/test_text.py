@@ -47,7 +47,7 @@ def test_windows_charsets(encoding, text):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
 @pytest.mark.parametrize("stated", [None, "cp1252"])
 def test_unicode_needs_no_encoding_and_is_not_overruled_by_one(encoding, stated):
-    for text in [*SHORT[:-1], "\ufffd", "good\n" * 100_000 + "é"]:
+    for text in [*SHORT, "\ufffd", "good\n" * 100_000 + "é"]:
         assert plain_text(text.encode(encoding), "", stated) == text
 
 

@@ -65,21 +65,24 @@ def test_a_file_as_people_save_it_gives_the_clean_result(text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("a,b\n\n1,2\n3,x", r"row 4, column 2 \('b'\): 'x' is no number"),
-        ("1,,3\n4,5,6", "row 1, column 2: the cell is empty"),
-        ("1,oops,3\n4,5,6", "row 1, column 2: 'oops' is no number.*skip_rows"),
-        ("NA,NA\n1,2", "row 1, column 1: 'NA'"),
-        ("NA,,\n1,2,3", "row 1, column 1: 'NA'"),
-        ("5 kg,6 kg\n1,2", "row 1, column 1: '5 kg'"),
-        ("#DIV/0!,#N/A\n1,2", "row 1, column 1"),
-        ("a,b\nc,d\n1,2", "row 2, column 1"),
-        ("id,2019,2020\n1,2,3", "row 1, column 1: 'id'.*skip_rows"),
+        ("a,b\n\n1,2\n3,x", r"row 4, column 1 \('b'\): 'x' is no number"),
+        ("1,,3\n4,5,6", "row 1, column 1 .*: the cell is empty"),
+        ("1,oops,3\n4,5,6", "row 1, column 1 .*: 'oops' is no number.*skip_rows"),
+        ("NA,NA\n1,2", "row 1, column 0 .*: 'NA'"),
+        ("NA,,\n1,2,3", "row 1, column 0 .*: 'NA'"),
+        ("5 kg,6 kg\n1,2", "row 1, column 0 .*: '5 kg'"),
+        ("#DIV/0!,#N/A\n1,2", "row 1, column 0"),
+        ("a,b\nc,d\n1,2", "row 2, column 0"),
+        ("id,2019,2020\n1,2,3", "row 1, column 0 .*: 'id'.*skip_rows"),
         ("1,2\n3,4,5\n6,7,8", "row 1 has 2 cells, but the table has 3"),
         ("x\n1,5\n2,25", "one column with decimal commas, or two"),
-        ("1,2\n3,NaN", "row 2, column 2: 'NaN'"),
+        ("1,2\n3,NaN", "row 2, column 1 .*: 'NaN'"),
         ("1,2\n3,1e39", "too large"),
         ("1,234;5\n6;7", "'1,234' can be a fraction or thousands"),
         ("1.234;5\n6;7", "'1.234' can be a fraction or thousands"),
+        ("rooms\tprice\n1\t1.893\n3\t12.900", "'1.893' can be a fraction or thousands"),
+        ("1|1.893\n3|2", "'1.893' can be a fraction or thousands"),
+        ("1,12.900\n3,950", "'12.900' can be a fraction or thousands"),
         ("1.234;0,5\n6;7", "'1.234' can be a fraction or thousands"),
         ("1,5;2,5\n6.5;7", "'6.5' is no number in a table with decimal commas"),
         ('1,2\n3,"4\n5,6', "row 2 is not CSV"),
@@ -110,7 +113,7 @@ def test_a_short_row_never_moves_the_label_among_the_features():
 
 @pytest.mark.parametrize("first", [",,cow", "NA,NA,cow", "oops,,cat"])
 def test_a_first_row_with_only_its_class_is_no_heading(first):
-    with pytest.raises(FileFormatError, match="row 1, column 1"):
+    with pytest.raises(FileFormatError, match="row 1, column 0"):
         features(f"{first}\n1,2,cat\n3,4,dog", -1)
     assert features("Pets\na,b,kind\n1,2,cat\n3,4,dog", "kind").tolist() == [[1, 2], [3, 4]]
 
@@ -127,7 +130,7 @@ def test_classes_are_indices_or_names():
     assert examples(Table(1), text, 2, ["dog", "cat"])[1].tolist() == [[0, 1], [1, 0], [1, 0]]
     assert examples(Table(1), text, 1, ["dog", "cat"])[1].tolist() == [[1], [0], [0]]
     for cell in ("2", "-1", "0.5", "cow"):
-        with pytest.raises(FileFormatError, match=f"row 1, column 2: '{cell}' is no class"):
+        with pytest.raises(FileFormatError, match=f"row 1, column 1 .*: '{cell}' is no class"):
             examples(Table(1), f"1,{cell}".encode(), 2)
 
 
@@ -146,3 +149,62 @@ def test_a_transform_process_is_recognised(name, read):
     kind = "Schema" if name == "schema.json" else "TransformProcess"
     with pytest.raises(UnsupportedError, match=f"DataVec {kind}, which is not supported"):
         read(FOLDER / name)
+
+
+def test_points_that_can_only_be_decimal_are_read():
+    assert features("1.250,3\n2.500,4").tolist() == [[1.25, 3], [2.5, 4]]
+    assert features("1.250\t0.5\n2\t4").tolist() == [[1.25, 0.5], [2, 4]]
+    assert features("1\t12.900\n2\t950", decimal=",").tolist() == [[1, 12900], [2, 950]]
+
+
+SPECTRA = "{},1.5,893.5,-0.25\n{},3.25,909.5,-0.5\n{},0.25,799.5,-0.75"
+
+
+@pytest.mark.parametrize(
+    ("header", "classes"),
+    [("class,400,7,420", "121"), ("class,400,410,420", "aba"), ("0,1,2,3", "121")],
+)
+def test_a_header_of_numbers_is_not_taken_for_data(header, classes):
+    text = f"{header}\n{SPECTRA.format(*classes)}"
+    with pytest.raises(FileFormatError, match=r"--skip-rows 1 if it is a header, or 0"):
+        features(text, 0)
+    assert features(text, 0, skip_rows=1)[:, 0].tolist() == [1.5, 3.25, 0.25]
+    assert len(features(text, 0, skip_rows=0)) == 4
+
+
+def test_a_name_that_is_asked_for_shows_the_header():
+    text = f"class,400,410,420\n{SPECTRA.format(1, 2, 1)}"
+    assert features(text, "class")[:, 0].tolist() == [1.5, 3.25, 0.25]
+
+
+@pytest.mark.parametrize("text", ["1,2,3\n4,5,6\n7,8,9", "1,2,3\n3,1,2\n0,4,3\n2,2,5"])
+def test_an_ordinary_first_row_is_data(text):
+    assert features(text)[0].tolist() == [1, 2, 3]
+
+
+def test_a_message_counts_columns_as_the_settings_do():
+    with pytest.raises(FileFormatError, match=r"row 2, column 1 \(counted from 0\)"):
+        features("1,2,3\n4,x,6")
+    assert features("1,2,3\n4,x,6", 1).tolist() == [[1, 3], [4, 6]]
+
+
+def test_columns_are_taken_in_the_stated_order():
+    text = "id,a,b,kind\nx1,1,2,cat\nx2,3,4,dog"
+    assert features(text, columns=["B", 1]).tolist() == [[2, 1], [4, 3]]
+    with pytest.raises(FileFormatError, match="column 1 is given as a label and as a feature"):
+        features(text, "a", columns=["b", "a"])
+
+
+def test_float64_is_kept():
+    assert features("1700000001,1e39", dtype="float64").tolist() == [[1700000001, 1e39]]
+
+
+def test_a_name_in_a_guessed_charset_is_not_matched_wrongly():
+    data = "Größe,Höhe\n1,2\n3,4".encode("cp850")
+    with pytest.raises(FileFormatError, match="--encoding"):
+        features(data, "Höhe")
+    assert features(data, "Höhe", encoding="cp850").tolist() == [[1], [3]]
+    data, names = "1,猫\n2,狗".encode("gbk"), ["狗", "猫"]
+    with pytest.raises(FileFormatError, match="--encoding"):
+        examples(Table(1), data, 2, names)
+    assert examples(Table(1, encoding="gbk"), data, 2, names)[1].tolist() == [[0, 1], [1, 0]]

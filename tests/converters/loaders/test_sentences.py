@@ -5,7 +5,7 @@ import pytest
 
 from dl4j_converters.loaders.base import fitted
 from dl4j_converters.loaders.tokens import tokens
-from dl4j_import import FileFormatError, ModelWarning, Sentences, ShapeError
+from dl4j_import import ChoiceError, FileFormatError, ModelWarning, Sentences, ShapeError
 from sentences_recorded import BATCHES, RECORDED, SENTENCES, assert_recorded, batch_name, loader_of
 
 VECTORS = b"tea 3.0 4.0\nsoup -1.0 2.0\npad 0.0 0.0\n"
@@ -36,6 +36,13 @@ def test_a_dropped_sentence_is_named_every_time():
 def test_a_lone_sentence_with_no_word_is_refused(sentence, unknown):
     with pytest.raises(FileFormatError, match=f"no word of '{sentence}'"):
         Sentences(VECTORS, max_length=4, unknown=unknown).arrays([sentence])
+
+
+def test_the_preprocessor_is_asked_for_where_it_changes_a_sentence():
+    loader = Sentences(VECTORS, max_length=4, unit_vectors=False)
+    assert loader.arrays(["tea Zebra!"])[0].tolist() == [[[[3, 4]]]]
+    with pytest.raises(ChoiceError, match=r'preprocessor="common"'):
+        loader.arrays(["tea Soup!"])
 
 
 def test_a_vector_of_zeros_stays():

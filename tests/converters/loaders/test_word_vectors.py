@@ -119,14 +119,37 @@ def test_the_limit_on_parameters_holds():
         WordVectors(gzip.compress(data))
 
 
-def test_a_repeated_word_keeps_its_first_vector():
-    with pytest.warns(ModelWarning, match="more than once.*'tea'"):
-        assert WordVectors(b"tea 0.5\nsoup 1.5\ntea 2.5").indices == {"tea": 0, "soup": 1}
+REPEATING = ["hot", "cold", "soup", "hot", "tea"]
+REPEATING_TEXT = "5 1\n" + "".join(f"{word} {row}.5\n" for row, word in enumerate(REPEATING))
 
 
-def test_a_word_that_is_not_utf8_is_named():
-    with pytest.warns(ModelWarning, match="not in UTF-8.*caf"):
+@pytest.mark.parametrize(
+    "data",
+    [REPEATING_TEXT.encode(), binary(REPEATING, np.float32([[0.5], [1.5], [2.5], [3.5], [4.5]]))],
+    ids=["text", "binary"],
+)
+def test_a_repeated_word_shifts_the_words_after_it_as_in_dl4j(data):
+    """The indices are those of readWord2VecModel in 0.9.1 and, for text, in 1.0.0-M2.1."""
+    with pytest.warns(ModelWarning, match="more than once.*'hot'"):
+        assert WordVectors(data).indices == {"hot": 3, "cold": 1, "soup": 2, "tea": 3}
+
+
+def test_a_repeated_word_in_a_zip_takes_its_last_vector_as_in_dl4j():
+    vectors = WordVectors(zipped("syn0.txt", REPEATING_TEXT))
+    assert vectors.indices == {"hot": 3, "cold": 1, "soup": 2, "tea": 4}
+
+
+def test_words_that_are_not_utf8_need_their_charset():
+    with pytest.raises(FileFormatError, match="--encoding"):
         WordVectors(TEXT.encode("cp1252"))
+    for charset in ("cp1252", "utf-8"):
+        assert WordVectors(TEXT.encode(charset), encoding="cp1252").words == ("tea", "café")
+
+
+def test_a_word_that_was_cut_short_spoils_no_other():
+    data = "\ufeffa 0.5\ncafé 1\n".encode() + "thé".encode()[:-1] + b" 2"
+    vectors = WordVectors(b"a 3.5\n" + data, encoding="utf-8")
+    assert vectors.words[:3] == ("a", "\ufeffa", "café")
 
 
 def test_the_embedding_holds_the_vectors():
