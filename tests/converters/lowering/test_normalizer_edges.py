@@ -70,11 +70,11 @@ def test_transform_and_revert_match_the_releases(path):
         assert any("range of 0" in each for each in said) == gives_nan, name
 
 
-def test_doubt_about_a_constant_column_is_named():
+def test_doubt_about_a_constant_column_is_asked_about():
     normalizer = cases(FOLDER / "1.0.0-M2" / "float.zip")["standardize"]["normalizer"]
     # Nothing in so plain a configuration tells its release.
     source = chain(layer("ActivationLayer"))
-    with pytest.warns(ModelWarning, match="column 0.*divided by 1e-5 or by 1"):
+    with pytest.raises(dl4j_import.ChoiceError, match=r"divided by 1e-5 or by 1.*column 0"):
         dl4j_import.load(source, input_shapes=(COLUMNS,), normalize=normalizer, compile=False)
 
 
@@ -84,4 +84,4 @@ def test_verify_says_when_convert_would_scale_a_constant_column_otherwise(releas
     old = FIXTURES / "normalizers" / "0.9.1" / "standardize_vector.zip"
     case = Case(read_dl4j(old, dl4j_version=release), [], {}, Options(normalize=normalizer))
     said = list(about_reading(case, release, None))
-    assert ["divided by 1e-5 or by 1, unless" in each for each in said] == [True] * count
+    assert ["divided by 1e-5 or by 1" in each for each in said] == [True] * count

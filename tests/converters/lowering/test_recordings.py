@@ -78,7 +78,7 @@ def test_a_fault_that_is_not_copied_gets_a_warning(path):
 
 
 @pytest.mark.parametrize("folder", sorted(RECORDINGS.iterdir()), ids=lambda folder: folder.name)
-def test_a_file_is_read_as_its_release_or_warns(folder):
+def test_a_file_is_read_as_its_release_or_asks(folder):
     paths = sorted(folder.glob("*.zip"))
     assert paths
     for path in paths:
@@ -87,7 +87,9 @@ def test_a_file_is_read_as_its_release_or_warns(folder):
         guessed, told = read_dl4j(path), read_dl4j(path, dl4j_version=folder.name)
         # NaN fields are equal only as text.
         if repr(guessed.network) != repr(told.network):
-            assert any("--dl4j-version" in each for each in report.warnings), path.name
+            assert guessed.doubts, path.name
+            is_open = any(doubt.use == "inference" for doubt in guessed.doubts)
+            assert is_open == ("dl4j_version" in [each.option for each in report.choices])
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ def open_choices(model: Dl4jModel, options: Options) -> tuple[Choice, ...]:
     is_open = options.normalize is None
     # A stored normalizer that may yet be chosen counts, so that one round of answers is enough.
     normalizer = model.normalizer if is_open else chosen_normalizer(model, options.normalize)[0]
-    if isinstance(normalizer, Normalizer) and model.parameters is not None:
+    if isinstance(normalizer, Normalizer):
         doubts += normalizer_doubts(normalizer, model.candidates)
     return (*model.choices_with(doubts), *(stored_normalizer_choice(model) if is_open else ()))
 

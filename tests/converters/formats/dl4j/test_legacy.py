@@ -1,14 +1,11 @@
-"""Releases before 0.6.0, which the recordings do not cover, and doubt between releases."""
-
-import zipfile
+"""Releases before 0.6.0, which the recordings do not cover."""
 
 import numpy as np
 import pytest
 
 import dl4j_import
 from dl4j_converters.network.graph import java_hash_order
-from dl4j_import import ModelWarning
-from helpers import assert_matches, chain, model_zip, random, unzipped, zipped
+from helpers import assert_matches, chain, model_zip, random
 from recorded import Recorded
 
 
@@ -38,17 +35,6 @@ def test_batch_norm_without_statistics_is_refused():
         dl4j_import.load(source)
 
 
-def test_doubt_is_named_and_dl4j_version_settles_it(recwarn):
-    recorded = Recorded.named("conv1d", "1.0.0-beta7")
-    assert_matches(recorded.load()(recorded.feed()), recorded.outputs)
-    assert not [each for each in recwarn if each.category is ModelWarning]
-    with pytest.warns(
-        ModelWarning, match="1D kernels.*read as 1.0.0-M1.1.*--dl4j-version 1.0.0-beta7"
-    ):
-        guessed = dl4j_import.load(recorded.path)
-    assert not np.allclose(guessed(recorded.feed()), recorded.outputs[0])
-
-
 def test_an_unknown_release_is_refused():
     with pytest.raises(dl4j_import.ModelError, match=r"choose from.*1\.0\.0-M2\.1"):
         dl4j_import.load(Recorded.named("conv1d").path, dl4j_version="2.0")
@@ -65,15 +51,3 @@ def test_an_unknown_release_is_refused():
 )
 def test_java_hash_order(numbers, expected):
     assert java_hash_order(numbers) == expected
-
-
-@pytest.mark.parametrize(
-    ("day", "release"), [((2021, 5, 14), "1.0.0-beta7"), ((2021, 8, 1), "1.0.0-M1.1")]
-)
-def test_the_default_release_is_the_latest_that_was_out_on_the_zips_date(day, release):
-    recorded = Recorded.named("conv1d", release)
-    entries = unzipped(recorded.path).items()
-    dated = zipped({zipfile.ZipInfo(name, (*day, 12, 0, 0)): data for name, data in entries})
-    with pytest.warns(ModelWarning, match=f"1D kernels.*read as {release}"):
-        model = dl4j_import.load(dated, compile=False)
-    assert_matches(model(recorded.feed()), recorded.outputs)
