@@ -8,11 +8,12 @@ from pathlib import Path
 from dl4j_converters.containers.atomic import staged
 from dl4j_converters.containers.entries import source_name
 from dl4j_converters.errors import ExportError, located
-from dl4j_converters.formats.dl4j.model import as_dl4j
+from dl4j_converters.formats.dl4j.model import Dl4jModel, as_dl4j
 from dl4j_converters.formats.dl4j.writing import configuration_text
-from dl4j_converters.formats.dl4j.writing.model_zip import write_upgraded
+from dl4j_converters.formats.dl4j.writing.model_zip import UNTRAINED_ENTRY, write_upgraded
 from dl4j_converters.formats.dl4j.writing.named_arrays import named_arrays, write_arrays
-from dl4j_converters.formats.dl4j.writing.upgrade import upgrade
+from dl4j_converters.formats.dl4j.writing.normalizer_entry import NORMALIZER, for_release
+from dl4j_converters.formats.dl4j.writing.upgrade import NEWEST, upgrade
 from dl4j_converters.formats.interface import Source
 from dl4j_converters.formats.stored import Checkpoint
 from dl4j_converters.formats.table import read_network
@@ -22,6 +23,7 @@ from dl4j_converters.network.shapes import InputShapes
 from dl4j_converters.network.support import require_supported
 from dl4j_converters.validation import Problem, Switches, find_problems
 from dl4j_import.api import warn
+from dl4j_import.upgrade_check import compare_upgraded
 
 SUFFIXES = (".json", ".yaml", ".yml", ".zip", ".npz")
 _UNTRAINED = (
@@ -70,10 +72,11 @@ def validate(
 def write(
     model: Checkpoint | Network, path: str | os.PathLike[str], *, overwrite: bool = False
 ) -> None:
-    """Write a network for DL4J 1.0.0-M2.1, or its parameters for NumPy, without Keras.
+    """Write a network for DL4J 1.0.0-M2.1, or its parameters for NumPy.
 
-    An older model is upgraded, with a warning wherever the new release would compute something
-    else. To write a Keras model for DL4J, use `save`.
+    An older model is upgraded, or refused if the new release would compute something else. A zip
+    is read back and compared with the source, which starts Keras only if layers or parameters had
+    to be translated. To write a Keras model for DL4J, use `save`.
 
     Args:
         model: The `Checkpoint` that `read` returns, or a `Network`.
@@ -85,6 +88,7 @@ def write(
     Raises:
         ExportError: The file exists or cannot be written, its name has another ending, or an `.npz`
             file is asked of a model without parameters.
+        ChoiceError: The release that wrote the model is open, and decides what is written.
         ModelError: The model cannot be upgraded to that release.
         TypeError: `model` is something else, such as a path or a Keras model.
 
@@ -110,11 +114,14 @@ def write(
             return
         upgraded = upgrade(checkpoint)
         if suffix == ".zip":
+            entries = _other_entries(checkpoint)
             if checkpoint.parameters is None:
                 require_supported(checkpoint.network)
                 if parameter_count(upgraded.network):
                     warn([_UNTRAINED])
-            write_upgraded(fresh, upgraded, checkpoint.other_entries)
+                    entries |= UNTRAINED_ENTRY
+            write_upgraded(fresh, upgraded, entries)
+            compare_upgraded(checkpoint, fresh)
         else:
             text = (
                 configuration_text.json_text if suffix == ".json" else configuration_text.yaml_text
@@ -122,3 +129,10 @@ def write(
             fresh.write_text(text(upgraded.network), encoding="utf-8")
         # Before the file is put in place, so that a warning made into an error leaves none.
         warn(upgraded.warnings_for(with_parameters=suffix == ".zip"))
+
+
+def _other_entries(checkpoint: Dl4jModel) -> dict[str, bytes]:
+    entries = dict(checkpoint.other_entries)
+    if NORMALIZER in entries and checkpoint.release is not None:
+        entries[NORMALIZER] = for_release(entries[NORMALIZER], checkpoint.release, NEWEST)
+    return entries

@@ -1,4 +1,4 @@
-"""`write`: upgraded files compute what the original release did, or say that they do not."""
+"""`write`: upgraded files compute what the original release did, or are refused."""
 
 import json
 import re
@@ -11,24 +11,28 @@ import pytest
 import dl4j_import
 from built_graphs import CASES, builder_of
 from dl4j.read_written import outputs_in_dl4j
-from helpers import vector
-from recorded import LATEST, Recorded, matched_recordings, recording_id
+from dl4j_converters.formats.dl4j.stated_normalizer import serialized
+from dl4j_converters.formats.dl4j.writing import upgrade
+from dl4j_converters.formats.table import read_dl4j
+from dl4j_import import ExportError, UnsupportedError
+from helpers import SHAPES, activation, chain, dense, layer, model_zip, unzipped, vector, zipped
+from recorded import FIXTURES, LATEST, Recorded, matched_recordings, recording_id
+from trained import Trained
 
 UNMASKED = [p for p in matched_recordings() if not p.stem.startswith(("mask_", "steps_"))]
-# The others have masks, hold a class that M2.1 dropped, or are written with a warning.
+# The others have masks, hold a class that M2.1 dropped, or are refused.
 READ_BY_DL4J = 971
 
 
 def upgraded(case, path):
-    """Whether it was written with no warning about its results."""
+    """Whether it was written in a form that M2.1 runs."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        checkpoint = dl4j_import.read(case.path, dl4j_version=case.release)
-        caught.clear()
-        dl4j_import.write(checkpoint, path)
-    return not any(
-        re.search("something else|transposes|fails to run", str(w.message)) for w in caught
-    )
+        try:
+            dl4j_import.write(dl4j_import.read(case.path, dl4j_version=case.release), path)
+        except UnsupportedError:
+            return False
+    return not any("fails to run" in str(each.message) for each in caught)
 
 
 def assert_close(outputs, expected):
@@ -46,8 +50,121 @@ def test_an_upgraded_zip_gives_the_old_outputs(name, release, tmp_path):
     assert_close([model(case.feed())], case.outputs)
 
 
-def test_a_changed_result_is_warned_about(tmp_path):
-    assert not upgraded(Recorded.named("deconv2d_same", "1.0.0-beta5"), tmp_path / "new.zip")
+@pytest.mark.parametrize(
+    ("name", "release", "words"),
+    [
+        ("deconv2d_same", "1.0.0-beta5", "shifts most"),
+        ("capsules", "1.0.0-beta6", "routes the capsules"),
+        ("mask_simple_rnn", "1.0.0-beta6", "with masks"),
+    ],
+)
+@pytest.mark.parametrize("suffix", ["zip", "json"])
+@pytest.mark.filterwarnings("ignore::dl4j_import.ModelWarning")
+def test_a_changed_result_is_refused(name, release, words, suffix, tmp_path):
+    checkpoint = dl4j_import.read(Recorded.named(name, release).path, dl4j_version=release)
+    with pytest.raises(UnsupportedError, match=words):
+        dl4j_import.write(checkpoint, tmp_path / f"new.{suffix}")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.filterwarnings("ignore::dl4j_import.ModelWarning")
+def test_the_zeros_that_took_part_in_a_maximum_still_do(tmp_path):
+    case = Recorded.named("pool2d_max_padded", "0.9.1")
+    assert upgraded(case, tmp_path / "new.zip")
+    model = dl4j_import.load(tmp_path / "new.zip", input_shapes=case.needed_shapes())
+    assert_close([model(case.feed())], case.outputs)
+
+
+@pytest.mark.filterwarnings("ignore::dl4j_import.ModelWarning")
+@pytest.mark.parametrize(
+    ("kernel", "stride", "before", "layers"),
+    [(2, 2, "TanH", 3), (3, 1, "TanH", 3), (3, 2, "ReLU", 2), (3, 2, "TanH", None)],
+)
+def test_same_mode_pads_with_zeros_whatever_the_size(kernel, stride, before, layers, tmp_path):
+    window = {"kernelSize": [kernel] * 2, "stride": [stride] * 2, "convolutionMode": "Same"}
+    first = layer("ActivationLayer", activationFn=activation(before))
+    tree = chain(first, layer("SubsamplingLayer", poolingType="MAX", **window))
+    checkpoint = dl4j_import.read(json.dumps(tree).encode(), dl4j_version="0.9.1")
+    if layers is None:
+        with pytest.raises(UnsupportedError, match="leaves the padding out"):
+            dl4j_import.write(checkpoint, tmp_path / "new.zip")
+        return
+    dl4j_import.write(checkpoint, tmp_path / "new.zip")
+    assert len(dl4j_import.read(tmp_path / "new.zip").network.order) == layers
+    x = np.random.default_rng(0).normal(-1, 1, (1, 1, 5, 6)).astype("float32")
+    counts = [-(-size // stride) for size in (5, 6)]
+    totals = [(n - 1) * stride + kernel - size for n, size in zip(counts, (5, 6), strict=True)]
+    image = np.tanh(x[0, 0]) if before == "TanH" else np.maximum(x[0, 0], 0)
+    padded = np.pad(image, [(total // 2, total - total // 2) for total in totals])
+    windows = np.lib.stride_tricks.sliding_window_view(padded, (kernel, kernel))
+    model = dl4j_import.load(tmp_path / "new.zip", input_shapes=(1, 5, 6))
+    assert_close([model(x)[0, 0]], [windows[::stride, ::stride].max(axis=(2, 3))])
+
+
+@pytest.mark.filterwarnings("ignore::dl4j_import.ModelWarning")
+def test_an_upgrade_that_computes_something_else_is_not_kept(tmp_path, monkeypatch):
+    monkeypatch.setattr(upgrade, "_rearranged", lambda old, new, flat: flat)
+    with pytest.raises(ExportError, match="is off by"):
+        upgraded(Recorded.named("conv1d", "1.0.0-beta3"), tmp_path / "new.zip")
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_users_own_entries_are_kept(tmp_path):
+    own = {"labels.txt": b"cat", "docs/card.md": b"mine", "preprocessor.bin": b"\xac\xed"}
+    source = zipped(unzipped(SHAPES / "model.zip") | own)
+    dl4j_import.write(dl4j_import.read(source), tmp_path / "new.zip")
+    assert unzipped(tmp_path / "new.zip").items() >= own.items()
+
+
+@pytest.mark.filterwarnings("ignore::dl4j_import.ModelWarning")
+def test_a_constant_column_keeps_its_divisor(tmp_path):
+    normalizer = serialized(dl4j_import.Normalizer.standardize(np.float32([[-2, 2], [4, 2]])))
+    identity = np.float32([1, 0, 0, 1, 0, 0])
+    source = model_zip(chain(dense(2, 2)), identity, **{"normalizer.bin": normalizer})
+    dl4j_import.write(dl4j_import.read(source, dl4j_version="beta7"), tmp_path / "new.zip")
+    model = dl4j_import.load(tmp_path / "new.zip", normalize=True)
+    assert_close([model(np.float32([[7, 3]]))], [[[(7 - 1) / 3, (3 - 2) / 1e-5]]])
+
+
+def test_a_pretrained_table_keeps_both_readings(tmp_path):
+    words = Recorded(FIXTURES / "pretrained_embeddings" / LATEST / "words.zip", LATEST)
+    for reading, stem in [("as_trained", "unsaved_output"), ("as_restored", "output")]:
+        checkpoint = dl4j_import.read(words.path, pretrained_embeddings=reading)
+        dl4j_import.write(checkpoint, path := tmp_path / f"{reading}.zip")
+        model = dl4j_import.load(path, pretrained_embeddings="as_restored", compile=False)
+        assert_close([model(words.feed())], [words.arrays(stem)[0]])
+    model = dl4j_import.load(path, pretrained_embeddings="as_trained", compile=False)
+    assert_close([model(words.feed())], [words.arrays("unsaved_output")[0]])
+
+
+def trains_as_recorded(trained, path):
+    """Whether the upgrade has training settings. If it has, they must give the recorded steps."""
+    with warnings.catch_warnings(action="ignore"):
+        dl4j_import.write(dl4j_import.read(trained.path, dl4j_version=trained.release), path)
+        options = {"dl4j_version": trained.release, "with_state": True}
+        if "trainingLeftOut" in json.loads(unzipped(path)["configuration.json"]):
+            assert b"iupdater" not in unzipped(path)["configuration.json"]
+            return False
+        source = read_dl4j(trained.path, **options)
+        has_state = source.updater_state is None or "updaterState.bin" in unzipped(path)
+        expected = trained.load()
+        if not (has_state and expected.compiled):
+            return True
+        trained.path, trained.release = path, LATEST
+        model = trained.load()
+        trained.train(model)
+        trained.train(expected)
+    for ours, theirs in zip(model.get_weights(), expected.get_weights(), strict=True):
+        np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-6, err_msg=source.name)
+    return True
+
+
+@pytest.mark.parametrize(
+    ("name", "is_carried"),
+    [("updater_sgd", True), ("updater_adam", False), ("schedule_policy_step", False)],
+)
+def test_training_is_carried_or_said_to_be_left_out(name, is_carried, tmp_path):
+    assert trains_as_recorded(Trained.named(name, "0.9.1"), tmp_path / "new.zip") == is_carried
 
 
 def test_unknown_fields_and_classes_survive(tmp_path):
@@ -128,10 +245,10 @@ def test_dl4j_runs_what_the_builder_made(suffix, tmp_path):
 def test_a_zip_without_parameters_is_called_untrained(tmp_path):
     with pytest.warns(dl4j_import.ModelWarning, match="untrained"):
         dl4j_import.write(builder_of(CASES["flat_dense"]).build(), tmp_path / "a.zip")
+    assert b"untrained" in unzipped(tmp_path / "a.zip")["untrained.txt"]
 
 
 def test_a_configuration_alone_says_that_its_old_parameters_no_longer_fit(tmp_path):
     network = dl4j_import.read(Recorded.named("conv1d", "1.0.0-beta3").path).network
-    with pytest.warns(dl4j_import.ModelWarning, match="do not fit|goes on differently") as caught:
+    with pytest.warns(dl4j_import.ModelWarning, match="do not fit"):
         dl4j_import.write(network, tmp_path / "a.json")
-    assert len(caught) == 2

@@ -26,6 +26,9 @@ _BETA7_PACKAGE = (
     '"@class": "org.deeplearning4j.preprocessors.',
     '"@class": "org.deeplearning4j.nn.modelimport.keras.preprocessors.',
 )
+UNTRAINED_NOTE = "This model is untrained: its source had no parameters, so its weights are random."
+UNTRAINED = "untrained.txt"
+UNTRAINED_ENTRY = {UNTRAINED: f"{UNTRAINED_NOTE}\n".encode()}
 NO_PARAMETERS = dict.fromkeys((PARAMETERS, "noParams.marker"), (0, [b""]))
 
 
