@@ -2,18 +2,12 @@
 
 from __future__ import annotations
 
-import io
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from dl4j_converters.containers.atomic import staged
 from dl4j_converters.containers.entries import FileSource
-from dl4j_converters.errors import ExportError, located
-from dl4j_converters.formats.dl4j.writing.like_source import write_like
 from dl4j_converters.formats.interface import Source
-from dl4j_converters.formats.table import dl4j_files, read_dl4j
-from dl4j_import.api import warn
 
 if TYPE_CHECKING:
     import keras
@@ -34,8 +28,8 @@ def save(
 
     If only the weights have changed since `load`, pass `like`. The zip is then a copy of the source
     with the model's weights, updater state and counters. Without `like`, the layers are translated
-    into DL4J's, so the model may be edited or may never have come from DL4J. Either way, the file
-    appears whole or not at all.
+    into DL4J's, so the model may be edited or may never have come from DL4J. Either way, the zip
+    is read back and compared with the model, and it appears whole or not at all.
 
     Args:
         model: The Keras model.
@@ -54,8 +48,9 @@ def save(
 
     Raises:
         UnsupportedError: Some layers have no exact form in DL4J. The message names them all.
-        ExportError: The file exists or cannot be written, the model does not have the layers of
-            `like`, or the zip does not give the model's results.
+        ExportError: The file exists or cannot be written, the model does not have the layers or
+            the normalizer of `like`, or the zip does not give the model's results.
+        ChoiceError: The release that wrote `like` is open, and the model does not remember it.
         ModelError: `like` cannot be read as a DL4J model.
         ValueError: An option is given that applies only with `like`, or only without it.
 
@@ -70,7 +65,9 @@ def save(
     if like is not None:
         if channels_first or restore_as:
             raise ValueError("channels_first and restore_as apply only without `like`")
-        _save_like(model, path, like, weights, dl4j_version, overwrite)
+        from dl4j_import.saving_like import write_copy
+
+        write_copy(model, Path(path), like, weights, dl4j_version, overwrite)
         return
     if weights is not None:
         raise ValueError("weights names the second file of `like`, and applies only with it")
@@ -84,45 +81,3 @@ def save(
         dl4j_version=dl4j_version,
         overwrite=overwrite,
     )
-
-
-def _save_like(
-    model: keras.Model,
-    path: str | os.PathLike[str],
-    like: Source,
-    weights: FileSource | None,
-    dl4j_version: str | None,
-    overwrite: bool,
-) -> None:
-    from dl4j_converters.fit.write_back import progress_of
-    from dl4j_converters.lowering.origin import origin_of
-    from dl4j_converters.rebinding import bindings_for
-
-    if isinstance(like, io.IOBase):
-        # `load` has usually read it to its end.
-        like.seek(0)
-        like = like.read()
-    origin, target = origin_of(model), Path(path)
-    release = dl4j_version or (origin.release if origin else None)
-    # A pretrained table is always written in the order in which Java restores it.
-    source = read_dl4j(
-        like,
-        weights=weights,
-        dl4j_version=release,
-        with_state=True,
-        pretrained_embeddings="as_restored",
-    )
-    is_source = isinstance(like, str | os.PathLike) and target.is_file() and target.samefile(like)
-    with located(source.name):
-        progress, warnings = progress_of(model, bindings_for(model, source), source)
-    with staged(target, overwrite or is_source) as fresh, dl4j_files(like) as container:
-        if is_source and container.is_part and not overwrite:
-            raise ExportError(
-                f"{target} holds more than the model, and the rest would be lost; choose another "
-                "path, or pass overwrite=True"
-            )
-        entries = {**container.entries, **(container.deeper if is_source else {})}
-        write_like(fresh, source, entries, progress)
-        if "preprocessor.bin" in container.entries:
-            warnings.append("preprocessor.bin, a Java-serialized object, is copied over unopened")
-    warn(warnings, stacklevel=4)

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import keras
+import numpy as np
+from numpy.typing import NDArray
 
 from dl4j_converters.building import build
 from dl4j_converters.errors import ExportError, ModelError
@@ -15,22 +17,84 @@ from dl4j_converters.fit.write_back import WITHOUT_LIKE
 from dl4j_converters.formats.stored import StoredModel
 from dl4j_converters.lowering.bindings import Binding
 from dl4j_converters.lowering.origin import CHANNELS_LAST_SUFFIX, origin_of, variable_places
+from dl4j_converters.network.naming import ROLE_SEPARATOR, safe_name, state_names
 from dl4j_converters.network.parameters import layout
 from dl4j_converters.network.shapes import infer_types
+from dl4j_converters.network.traversal import walk_deep
+from dl4j_converters.nodes.initializers import WeightInitEmbedding
 from dl4j_converters.options import Options
 
 
-def bindings_for(model: keras.Model, source: StoredModel) -> Sequence[Binding]:
+@dataclass(frozen=True)
+class Rebinding:
+    bindings: Sequence[Binding]
+    # With these, the source gives a model of the same inputs and outputs.
+    options: Options
+
+
+def rebind(model: keras.Model, source: StoredModel) -> Rebinding:
     if origin := origin_of(model):
-        return _with_slots_of(source, origin.bindings)
+        bindings = _with_slots_of(source, origin.bindings)
+        names = source.network.inputs
+        own = [origin.types[name].shape for name in origin.input_names if name in origin.types]
+        shapes = dict(zip(names, own, strict=False))
+        # An image's mask can have several shapes.
+        shapes |= {f"{n}_mask": shape for n, shape in origin.mask_shapes.items() if len(shape) == 3}
+        options = replace(
+            _evident_options(model),
+            input_shapes=shapes,
+            data_format="channels_last" if origin.channels_last else "source",
+            masks=list(origin.mask_shapes),
+        )
+        return Rebinding(bindings, options)
     # A model from a .keras file has no bindings, so they are taken from one built in the same way.
-    for options in _ways_of_loading(model, source):
+    for options in _ways_of_loading(model, source) if getattr(model, "inputs", None) else ():
         with suppress(ModelError):
             twin, _ = build(source, options)
             if _has_same_layout(twin, model) and (found := _through(twin, model)) is not None:
-                return found
+                return Rebinding(found, options)
     raise ExportError(
         f"the model's layers are not those that this file converts to; {WITHOUT_LIKE}"
+    )
+
+
+def bindings_for(model: keras.Model, source: StoredModel) -> Sequence[Binding]:
+    return rebind(model, source).bindings
+
+
+def require_restored_order(model: keras.Model, source: StoredModel, flat: NDArray[Any]) -> None:
+    """Refuses a pretrained table in the order of its training, which Java does not restore."""
+    origin, stored = origin_of(model), source.parameters
+    for slot in layout(source.network):
+        if stored is None or not isinstance(slot.parameter.initial, WeightInitEmbedding):
+            continue
+        restored, table = slot.view(stored), slot.view(flat)
+        trained = restored.ravel("F").reshape(restored.shape)
+        if origin and origin.network:
+            nodes = walk_deep(origin.network.vertices[slot.vertex])
+            is_as_trained = any(getattr(node, "keeps_rows", False) for node in nodes)
+        else:
+            # A .keras file does not say, but training leaves a table near its start.
+            is_as_trained = np.linalg.norm(table - trained) < np.linalg.norm(table - restored) / 2
+        if is_as_trained:
+            raise ExportError(
+                f"vertex {slot.vertex!r}: the model has the pretrained table as it was trained, "
+                "and Java restores another from this file, so a copy would change your "
+                "application's answers. To give Java the trained table, call `save` without "
+                '`like`; to keep its answers, load with pretrained_embeddings="as_restored"'
+            )
+
+
+def _evident_options(model: keras.Model) -> Options:
+    """The options of `load` that show in the model's layers."""
+    policies = {layer.dtype_policy.name for layer in model.layers if layer.weights}
+    preferred = ("mixed_float16", "mixed_bfloat16", "float64", "float32")
+    recurrent = [layer.name for layer in model.layers if hasattr(layer, "cell")]
+    return Options(
+        normalize=False,
+        carry_state=bool(state_names([x.name for x in model.inputs], recurrent)),
+        swap_red_blue=any(x.name.endswith(f"{ROLE_SEPARATOR}swap") for x in model.layers),
+        dtype_policy=next((name for name in preferred if name in policies), None),
     )
 
 
@@ -50,8 +114,9 @@ def _ways_of_loading(model: keras.Model, source: StoredModel) -> Iterator[Option
     """
     names = source.network.inputs
     shapes = [x.shape[1:] for x in model.inputs[: len(names)]]
-    masks = [n for n in names if any(x.name == f"{n}_mask" for x in model.inputs[len(names) :])]
-    as_source = Options(input_shapes=shapes, masks=masks, normalize=False)
+    others = {x.name for x in model.inputs[len(names) :]}
+    masks = [name for name in names if f"{safe_name(name)}_mask" in others]
+    as_source = replace(_evident_options(model), input_shapes=shapes, masks=masks)
     known = infer_types(source.network).known
     moved = [
         shape if name in known and known[name].channels_last else shape[-1:] + shape[:-1]

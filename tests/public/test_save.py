@@ -1,15 +1,28 @@
 import json
 import shutil
+import warnings
 
 import keras
 import numpy as np
 import pytest
 
 import dl4j_import
+from dl4j_converters.formats.dl4j.stated_normalizer import serialized
 from dl4j_converters.formats.dl4j.writing import model_zip as zip_writer
-from dl4j_import import ExportError
-from helpers import SHAPES, chain, dense, model_zip, preprocessor, random, unzipped, zipped
-from recorded import FIXTURES, RECORDINGS, recording_id
+from dl4j_import import ChoiceError, ExportError, Normalizer
+from helpers import (
+    SHAPES,
+    assert_matches,
+    chain,
+    dense,
+    model_zip,
+    preprocessor,
+    random,
+    unzipped,
+    zipped,
+)
+from packing import unpacked
+from recorded import FIXTURES, LATEST, RECORDINGS, Recorded, recording_id
 from trained import TRAINING
 
 pytestmark = pytest.mark.filterwarnings("ignore::dl4j_import.ModelWarning")
@@ -29,14 +42,14 @@ UNTRAINED = [
 @pytest.mark.parametrize("path", sorted(UNTRAINED), ids=recording_id)
 def test_without_training_the_entries_keep_their_bytes(path, tmp_path):
     dl4j_import.save(dl4j_import.load(path), tmp_path / "out.zip", like=path)
-    ours, theirs = unzipped(tmp_path / "out.zip"), unzipped(path)
-    assert ours == {name: data for name, data in theirs.items() if "/" not in name}
+    assert unzipped(tmp_path / "out.zip") == unzipped(path)
 
 
 def test_other_entries_are_kept(tmp_path):
     extra = {"objects/labels": b"\xac\xed", "normalizer.bin": b"anything", "means.bin": b"mine"}
+    extra["docs/notes.txt"] = b"mine too"
     source = zipped({**unzipped(MODEL), **extra})
-    dl4j_import.save(dl4j_import.load(source), tmp_path / "out.zip", like=source)
+    dl4j_import.save(dl4j_import.load(source, normalize=False), tmp_path / "out.zip", like=source)
     assert unzipped(tmp_path / "out.zip").items() >= extra.items()
 
 
@@ -128,3 +141,139 @@ def test_a_files_name_does_not_pass_for_the_mark_of_a_layout(tmp_path):
     dl4j_import.load(source, compile=False).save(tmp_path / "m.keras")
     dl4j_import.save(keras.saving.load_model(tmp_path / "m.keras"), tmp_path / "m.zip", like=source)
     np.testing.assert_array_equal(dl4j_import.read(tmp_path / "m.zip").parameters, parameters)
+
+
+def two_layers(activation="TanH"):
+    function = {"@class": f"org.nd4j.linalg.activations.impl.Activation{activation}"}
+    layers = (dense(3, 5) | {"activationFn": function}, dense(5, 2))
+    return model_zip(chain(*layers), np.random.default_rng(0).normal(size=32).astype("float32"))
+
+
+def with_normalizer(source, normalizer):
+    return zipped({**unpacked(source), "normalizer.bin": serialized(normalizer)})
+
+
+def rescaled(model):
+    x = inputs = keras.Input(model.input_shape[1:])
+    for each in (keras.layers.Rescaling(0.5), *model.layers[1:]):
+        x = each(x)
+    return keras.Model(inputs, x)
+
+
+def with_another_activation(model):
+    model.layers[1].activation = keras.activations.relu
+    return model
+
+
+def with_one_more_output(model):
+    return keras.Model(model.input, [model.output, model.layers[1].output])
+
+
+@pytest.mark.parametrize("edit", [rescaled, with_another_activation, with_one_more_output])
+def test_an_edited_model_does_not_replace_its_source(edit, tmp_path):
+    (path := tmp_path / "model.zip").write_bytes(source := two_layers())
+    with pytest.raises(ExportError, match="without `like`"):
+        dl4j_import.save(edit(dl4j_import.load(path)), path, like=path)
+    assert [each.read_bytes() for each in tmp_path.iterdir()] == [source]
+
+
+def test_a_sibling_with_the_same_parameters_is_refused(tmp_path):
+    with pytest.raises(ExportError, match="is off by"):
+        model = dl4j_import.load(two_layers())
+        dl4j_import.save(model, tmp_path / "out.zip", like=two_layers("Sigmoid"))
+
+
+def test_a_model_that_is_random_is_compared_by_its_layers(tmp_path):
+    model = dl4j_import.load(source := two_layers())
+    noisy = keras.Model(model.input, keras.layers.GaussianNoise(0.9)(model.output, training=True))
+    with pytest.raises(ExportError, match="without `like`"):
+        dl4j_import.save(noisy, tmp_path / "out.zip", like=source)
+
+
+def test_a_warning_made_into_an_error_replaces_nothing(tmp_path):
+    (path := tmp_path / "model.zip").write_bytes(source := two_layers())
+    model = dl4j_import.load(path)
+    model.set_weights([2 * each for each in model.get_weights()])
+    model.compile("adam", "mse")
+    strictly = warnings.catch_warnings(action="error", category=dl4j_import.ModelWarning)
+    with strictly, pytest.raises(dl4j_import.ModelWarning):
+        dl4j_import.save(model, path, like=path)
+    assert path.read_bytes() == source
+
+
+# The first column's size hides the last one from any comparison on random input.
+OWN = Normalizer.standardize(np.float32([[1e6, 0, -1], [1e6 + 2, 4, 7]]))
+OTHER = Normalizer.standardize(np.float32([[1e6, 0, -2], [1e6 + 2, 4, 8]]))
+
+
+@pytest.mark.parametrize("normalize", [True, False])
+def test_the_normalizer_must_be_the_models(normalize, tmp_path):
+    own, other = (with_normalizer(two_layers(), each) for each in (OWN, OTHER))
+    model = dl4j_import.load(own, normalize=normalize)
+    with pytest.raises(ExportError, match="its normalizer is not"):
+        dl4j_import.save(model, tmp_path / "out.zip", like=other)
+    dl4j_import.save(model, tmp_path / "out.zip", like=own)
+    assert unzipped(tmp_path / "out.zip") == unpacked(own)
+
+
+def test_a_stated_normalizer_suits_only_a_zip_without_another(tmp_path):
+    own = with_normalizer(two_layers(), OWN)
+    dl4j_import.load(own, normalize=OTHER).save(tmp_path / "m.keras")
+    model = keras.saving.load_model(tmp_path / "m.keras")
+    with pytest.raises(ExportError, match="its normalizer is not"):
+        dl4j_import.save(model, tmp_path / "out.zip", like=own)
+    dl4j_import.save(model, tmp_path / "out.zip", like=two_layers())
+    assert unzipped(tmp_path / "out.zip") == unpacked(two_layers())
+
+
+def test_without_like_a_normalizer_that_was_left_out_comes_along(tmp_path):
+    source = with_normalizer(two_layers(), OWN)
+    dl4j_import.save(dl4j_import.load(source, normalize=False), tmp_path / "out.zip")
+    assert unzipped(tmp_path / "out.zip")["normalizer.bin"] == serialized(OWN)
+    dl4j_import.save(dl4j_import.load(source, normalize=True), tmp_path / "inside.zip")
+    assert "normalizer.bin" not in unzipped(tmp_path / "inside.zip")
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("conv2d", {"data_format": "channels_last", "swap_red_blue": True}),
+        ("mask_bidirectional", {"dtype_policy": "mixed_bfloat16"}),
+        ("lstm", {"carry_state": True}),
+        ("dense_float", {"dtype_policy": "float64"}),
+    ],
+)
+def test_the_options_of_load_are_no_edits(name, options, tmp_path):
+    case = Recorded.named(name)
+    dl4j_import.save(case.load(**options), tmp_path / "out.zip", like=case.path)
+    ours, theirs = (dl4j_import.read(x).parameters for x in (tmp_path / "out.zip", case.path))
+    np.testing.assert_allclose(ours, theirs, rtol=1e-6)
+
+
+def test_a_reopened_model_does_not_guess_its_release(tmp_path):
+    case = Recorded.named("conv1d", "1.0.0-beta7")
+    case.load().save(tmp_path / "m.keras")
+    model = keras.saving.load_model(tmp_path / "m.keras")
+    with pytest.raises(ChoiceError, match="dl4j_version"):
+        dl4j_import.save(model, tmp_path / "out.zip", like=case.path)
+    dl4j_import.save(model, tmp_path / "out.zip", like=case.path, dl4j_version=case.release)
+    assert unzipped(tmp_path / "out.zip").items() <= unzipped(case.path).items()
+
+
+@pytest.mark.parametrize("is_reopened", [False, True])
+def test_a_pretrained_table_is_restored_as_before_or_refused(is_reopened, tmp_path):
+    words = Recorded(FIXTURES / "pretrained_embeddings" / LATEST / "words.zip", LATEST)
+
+    def loaded(reading):
+        model = words.load(pretrained_embeddings=reading)
+        if is_reopened:
+            model.save(tmp_path / "m.keras")
+        return keras.saving.load_model(tmp_path / "m.keras") if is_reopened else model
+
+    dl4j_import.save(loaded("as_restored"), tmp_path / "copy.zip", like=words.path)
+    assert unzipped(tmp_path / "copy.zip").items() <= unzipped(words.path).items()
+    with pytest.raises(ExportError, match="as it was trained"):
+        dl4j_import.save(model := loaded("as_trained"), tmp_path / "new.zip", like=words.path)
+    dl4j_import.save(model, tmp_path / "new.zip")
+    restored = dl4j_import.load(tmp_path / "new.zip", input_shapes=model.input_shape[1:])
+    assert_matches(restored(words.feed()), words.arrays("unsaved_output")[0])

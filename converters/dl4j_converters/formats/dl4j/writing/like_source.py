@@ -19,7 +19,6 @@ from dl4j_converters.formats.dl4j.model import Dl4jModel
 from dl4j_converters.formats.dl4j.writing.model_zip import write_zip
 
 _STATE_ENTRIES = (UPDATER_STATE, "updater.bin")
-_WEIGHTS = "org.deeplearning4j.nn.weights"
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,9 +63,6 @@ def _sound_pieces(entry: Entry) -> Iterator[bytes]:
 def _copied(tree: Any) -> Any:
     """Unlike `deepcopy`, this also parts the places that YAML's aliases join."""
     if isinstance(tree, Mapping):
-        # The table is written as DL4J restores it, so nothing should suggest the other order.
-        if _get(tree, "@class") == f"{_WEIGHTS}.embeddings.WeightInitEmbedding":
-            return {"@class": f"{_WEIGHTS}.WeightInitXavier"}
         return {key: _copied(value) for key, value in tree.items()}
     return [_copied(each) for each in tree] if isinstance(tree, list) else tree
 
