@@ -9,10 +9,9 @@ import numpy as np
 from helpers import ROOT, python
 
 _RUN = """
-import json, pathlib, runpy, sys, warnings
+import json, pathlib, runpy, sys
 sys.modules["dl4j_import"] = sys.modules["dl4j_converters"] = None
 import keras, numpy as np
-warnings.filterwarnings("error", "Weights are")
 failures = {}
 for path in sorted(pathlib.Path(FOLDER).glob("*.py")):
     try:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import runpy
-import warnings
 from functools import partial
 from pathlib import Path
 
 import keras
 
 from dl4j_converters.errors import ExportError
+from dl4j_converters.fit.optimizers import is_dl4j_updater
+from dl4j_converters.formats.dl4j.writing.model_zip import UNTRAINED_NOTE
 from dl4j_converters.lowering.driver import deep_recursion
 from dl4j_import.exporters.companions import WEIGHTS_SUFFIX, weights_beside
 from dl4j_import.exporters.read_back import Run, outputs_of
@@ -19,6 +20,7 @@ from dl4j_import.exporters.source.namespace import Namespace
 from dl4j_import.exporters.source.syntax import INDENT, Call, Code, statement, wrapped
 from dl4j_import.exporters.source.training import Training, stock_training
 from dl4j_import.exporters.source.weights import loader, named_layers, write_weights
+from dl4j_import.lineage import is_untrained
 
 _REQUIRE_CHANNELS_LAST = [
     '    if keras.config.image_data_format() != "channels_last":',
@@ -35,17 +37,22 @@ _LAYERS_WITHIN_RECURSION_LIMIT = 500
 
 
 def write(model: keras.Model, path: Path) -> None:
+    training = stock_training(model)
     with deep_recursion(len(model.layers)):
-        path.write_bytes(_module(model).encode())
-    write_weights(model, weights_beside(path))
+        path.write_bytes(_module(model, training).encode())
+    write_weights(model, training.state, weights_beside(path))
+
+
+def notes(model: keras.Model) -> list[str]:
+    training = stock_training(model)
+    return [f"the source is not compiled: {training.why_uncompiled}"] if training.obstacles else []
 
 
 def reopen(model: keras.Model, path: Path) -> Run:
     """Runs the source, which has just been written from this model."""
     registered = dict(keras.saving.get_custom_objects())
     try:
-        with deep_recursion(len(model.layers)), warnings.catch_warnings():
-            warnings.filterwarnings("error", "Weights are (missing|left over)")
+        with deep_recursion(len(model.layers)):
             loaded = runpy.run_path(str(path))["load_model"]()
     finally:
         # A copied class has registered itself in its original's place.
@@ -68,9 +75,8 @@ def _flags(model: keras.Model) -> dict[str, list[bool]]:
     return {name: [w.trainable for w in layer.weights] for name, layer in pairs if layer.weights}
 
 
-def _module(model: keras.Model) -> str:
-    is_compiled = model.compiled and getattr(model, "inputs", None)
-    training, namespace = stock_training(model) if is_compiled else Training(), Namespace()
+def _module(model: keras.Model, training: Training) -> str:
+    namespace = Namespace()
     writer = GraphWriter(namespace, training.regularizers)
     body, made = writer.body(model)
     if writer.relies_on_channels_last:
@@ -84,14 +90,18 @@ def _module(model: keras.Model) -> str:
     settings = []
     if model.dtype_policy.name != "float32":
         settings += statement("model.dtype_policy = ", model.dtype_policy.name)
-    if is_compiled:
+    if training.obstacles:
+        why = f"It is not compiled: {training.why_uncompiled}."
+        body = [*wrapped(why, f"{INDENT}# ", f"{INDENT}# "), *body]
+    elif training.arguments:
         settings += ["", *_compiling(model, training, writer)]
     if settings:
         body += [*statement("model = ", made), *settings]
     body += statement("return ", Code("model") if settings else made)
-    standard = ["import contextlib", *["import sys"] * is_deep, "import warnings"]
+    standard = ["import contextlib", "import sys"] if is_deep else ["import contextlib"]
     lines = [
         '"""A Keras model, written by dl4j-import. `load_model()` gives it with its weights.',
+        *(["", *wrapped(UNTRAINED_NOTE, "", "")] if is_untrained(model) else []),
         *contract(model),
         '"""',
         "",
@@ -107,17 +117,16 @@ def _module(model: keras.Model) -> str:
         *body,
         "",
         "",
-        loader(model),
+        loader(model, bool(training.state)),
     ]
     return "\n".join(lines)
 
 
 def _compiling(model: keras.Model, training: Training, writer: GraphWriter) -> list[str]:
-    lines = [f"{INDENT}# Where this is not exactly how the model was being trained:"]
-    for text in training.differences:
-        lines += wrapped(text, f"{INDENT}# - ", f"{INDENT}#   ")
     call = Call(Code("model.compile"), (), writer.expression(training.arguments))
-    lines = [*(lines if training.differences else []), *statement("", call)]
+    lines = statement("", call)
+    if model.optimizer is not None and not is_dl4j_updater(model.optimizer):
+        lines = [f"{INDENT}# The optimizer starts afresh, without its state.", *lines]
     is_double = any(weight.dtype == "float64" for weight in model.weights)
     if is_double and (training.regularizers or any(w.regularizer for w in model.weights)):
         return [*_USE_FLOAT64, *lines, "    keras.config.set_floatx(floatx)"]

@@ -1,8 +1,8 @@
-"""The stock classes that are nearest to a model's way of training, and where they differ."""
+"""The stock classes that take a model's training steps, or the reasons why there are none."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,165 +10,170 @@ import keras
 from keras import losses, optimizers
 
 import dl4j_layers
-from dl4j_converters.fit.optimizers import make_optimizer
-from dl4j_converters.formats.dl4j.training.fields import first_value
+from dl4j_converters.fit.optimizers import is_dl4j_updater
 from dl4j_converters.lowering.origin import layers_by_name
 
+# By kind, the losses that Keras computes as DL4J does, on an output of one row for each example.
 _LOSSES = {
     "cross_entropy": losses.CategoricalCrossentropy,
     "sparse_cross_entropy": losses.SparseCategoricalCrossentropy,
-    "binary_cross_entropy": losses.BinaryCrossentropy,
-    "l1": losses.MeanAbsoluteError,
-    "l2": losses.MeanSquaredError,
     "mae": losses.MeanAbsoluteError,
     "mse": losses.MeanSquaredError,
-    "mape": losses.MeanAbsolutePercentageError,
-    "msle": losses.MeanSquaredLogarithmicError,
-    "hinge": losses.Hinge,
-    "squared_hinge": losses.SquaredHinge,
-    "kl_divergence": losses.KLDivergence,
-    "poisson": losses.Poisson,
-    "cosine": losses.CosineSimilarity,
-    "huber": losses.Huber,
 }
-_ALONG_AN_AXIS = ("cross_entropy", "sparse_cross_entropy", "cosine")
-_SUMMED_OVER_FEATURES = ("binary_cross_entropy", "l1", "l2", "hinge", "squared_hinge", "poisson")
-# Those whose formula is not quite DL4J's.
-_NEAR_OPTIMIZERS = {
-    "adabelief": optimizers.Adam,
-    "adamax": optimizers.Adamax,
-    "nadam": optimizers.Nadam,
-    "adagrad": optimizers.Adagrad,
-    "rmsprop": optimizers.RMSprop,
+# DL4J sums these over the features, so they are Keras's only where there is one feature.
+_SUMMED = {"l1": "mae", "l2": "mse"}
+# The keys of a TrainingModel's plan, of its variables and of its outputs, that need no more than
+# stock classes or are looked at one by one. Any other that is set rules out Keras's own step.
+_PLAIN_KEYS = {
+    *("variables", "outputs", "order", "mini_batch", "repeats", "score_per_example"),
+    *("counts_labels", "layer", "index", "penalties", "unscored", "softmax_layer"),
 }
-_CONSTANTS = {"beta1": "beta_1", "beta2": "beta_2", "rho": "rho", "epsilon": "epsilon"}
-# By key of a TrainingModel's plan, of one of its variables, or of one of its outputs.
-_LEFT_OUT = {
-    "normalizations": "gradient normalization and clipping",
+_FEATURES = {
+    "normalizations": "gradient normalization or clipping",
     "truncation": "truncated back-propagation through time",
-    "dropout": "the schedule of dropout",
-    "stops": "the end of back-propagation at frozen layers",
+    "dropout": "a schedule for dropout",
+    "stops": "frozen layers that end back-propagation",
     "constraints": "constraints on weights",
     "noise": "weight noise",
-    "starved": "the withholding of gradients from some layers",
     "center_loss": "center loss",
-    "rows": "the reshaping of labels to the output's rows",
-    "feature_mask": "the feature mask in the loss (pass it as sample_weight)",
-    "mask_layer": "the feature mask in the loss (pass it as sample_weight)",
+    "feature_mask": "a feature mask in the loss",
+    "mask_layer": "a feature mask in the loss",
 }
 
 
 @dataclass
 class Training:
-    # The arguments of `compile`.
+    # The arguments of `compile`. There are none where the source stays uncompiled.
     arguments: dict[str, Any] = field(default_factory=dict)
     # By a layer's id, the regularizers that it gets.
     regularizers: dict[int, dict[str, Any]] = field(default_factory=dict)
-    # Only sentences of this file, since they become comments.
-    differences: list[str] = field(default_factory=list)
+    # The variables of DL4J's updater, where the next step depends on them.
+    state: list[Any] = field(default_factory=list)
+    # What Keras's own step lacks. Only words of this file, since they become comments.
+    obstacles: list[str] = field(default_factory=list)
+
+    @property
+    def why_uncompiled(self) -> str:
+        return (
+            "Keras's own step would differ from this model's, which has "
+            f"{'; '.join(self.obstacles)}. To go on with its steps, export a .keras file (convert "
+            "with --compile). To train in another way, call `compile` yourself"
+        )
 
 
 def stock_training(model: keras.Model) -> Training:
-    training = Training()
-    differences = training.differences
+    if not (model.compiled and getattr(model, "inputs", None)):
+        return Training()
+    training = Training({"loss": model.loss})
     if model.optimizer is not None:
-        training.arguments["optimizer"] = _optimizer(model.optimizer, differences)
-        differences.append("The optimizer starts afresh, without its state and its step count.")
-    if isinstance(model.loss, list | tuple):
-        pairs = zip(model.loss, model.outputs, strict=True)
-        training.arguments["loss"] = [_loss(loss, y, differences) for loss, y in pairs]
-    else:
-        training.arguments["loss"] = _loss(model.loss, model.outputs[0], differences)
+        _add_optimizer(model, training)
     config = model.get_compile_config()
     for key in ("loss_weights", "metrics", "weighted_metrics"):
         if config.get(key):
             training.arguments[key] = keras.saving.deserialize_keras_object(config[key])
-    if isinstance(model, dl4j_layers.TrainingModel) and (plan := model.get_config().get("plan")):
-        _add_penalties(model, plan, training)
-        _note_the_rest(plan, differences)
-    training.differences = list(dict.fromkeys(differences))
+    if isinstance(model, dl4j_layers.TrainingModel):
+        _add_losses(model, training)
+        _add_penalties(model, training)
+        training.obstacles += _obstacles_in_plan(model)
+    methods = (type(model).train_step, type(model).compute_loss)
+    if not all(each.__module__.startswith(("keras.", "dl4j_layers.")) for each in methods):
+        training.obstacles.append("a train_step or compute_loss of its own")
+    if training.obstacles:
+        return Training(obstacles=list(dict.fromkeys(training.obstacles)))
     return training
 
 
-def _optimizer(optimizer: Any, differences: list[str]) -> Any:
+def state_variables(optimizer: Any) -> list[Any]:
+    """The source states the rate, so that it can be edited there."""
+    return [variable for variable in optimizer.variables if variable.name != "learning_rate"]
+
+
+def _add_optimizer(model: keras.Model, training: Training) -> None:
+    optimizer = model.optimizer
     if isinstance(optimizer, optimizers.LossScaleOptimizer):
         # `compile` adds it again.
         optimizer = optimizer.inner_optimizer
     if isinstance(optimizer, dl4j_layers.Updaters):
-        optimizer = _nearest_optimizer(optimizer.get_config()["updaters"], differences)
-    return optimizer
+        training.obstacles.append("an updater, a schedule or a mix of rates that Keras lacks")
+        return
+    training.arguments = {"optimizer": optimizer, **training.arguments}
+    if is_dl4j_updater(optimizer) and not _is_plain_sgd(optimizer):
+        fresh = type(optimizer).from_config(optimizer.get_config())
+        fresh.build(model.trainable_variables)
+        if [v.shape for v in fresh.variables] != [v.shape for v in optimizer.variables]:
+            training.obstacles.append("an updater for layers that have since been frozen")
+        if any(keras.ops.any(variable != 0) for variable in state_variables(optimizer)):
+            training.state = state_variables(optimizer)
 
 
-def _nearest_optimizer(updaters: list[dict[str, Any]], differences: list[str]) -> Any:
-    commonest = max(updaters, key=updaters.count)
-    if updaters.count(commonest) < len(updaters):
-        differences.append("DL4J has several updaters or rates; this is the commonest one.")
-    if any(isinstance(value, dict) for value in commonest.values()):
-        differences.append("The updater follows a schedule in DL4J; here it keeps its first value.")
-    updater = {k: first_value(v) if isinstance(v, dict) else v for k, v in commonest.items()}
-    if cls := _NEAR_OPTIMIZERS.get(commonest["kind"]):
-        differences.append(f"The formula of Keras's {cls.__name__} is not quite DL4J's updater's.")
-        constants = {name: updater[key] for key, name in _CONSTANTS.items() if key in updater}
-        return cls(float(updater["rate"]), **constants)
-    stock = make_optimizer([updater], "float32")
-    if isinstance(stock, dl4j_layers.Updaters):
-        differences.append("Keras has no optimizer with the constants of DL4J's updater.")
-        return optimizers.SGD(float(updater["rate"]))
-    return stock
+def _is_plain_sgd(optimizer: Any) -> bool:
+    return isinstance(optimizer, optimizers.SGD) and not optimizer.momentum
 
 
-def _loss(loss: Any, output: Any, differences: list[str]) -> Any:
+def _add_losses(model: Any, training: Training) -> None:
+    given = keras.tree.flatten(model.loss)
+    if not any(isinstance(loss, dl4j_layers.Loss) for loss in given):
+        return
+    if isinstance(model.loss, Mapping) or len(given) != len(model.outputs):
+        training.obstacles.append("losses that are not listed by output")
+        return
+    rows = zip(given, model.outputs, model.plan["outputs"], strict=True)
+    stock = [_stock_loss(loss, y, "softmax_layer" in output) for loss, y, output in rows]
+    if any(new is None and old is not None for old, new in zip(given, stock, strict=True)):
+        training.obstacles.append("a loss that Keras lacks, or sums or clips in another way")
+    training.arguments["loss"] = keras.tree.pack_sequence_as(model.loss, stock)
+
+
+def _stock_loss(loss: Any, output: Any, is_softmax: bool) -> Any:
+    """None if Keras has no loss with the same gradient."""
     if not isinstance(loss, dl4j_layers.Loss):
         return loss
-    if (cls := _LOSSES.get(loss.kind)) is None:
-        differences.append("Keras has nothing like one of the losses, so it is from dl4j_layers.")
-        return loss
-    if len(output.shape) > 2:
-        differences.append("DL4J sums the loss over steps and positions; Keras takes the mean.")
-    if loss.kind in (*_SUMMED_OVER_FEATURES, "huber") and output.shape[loss.axis] != 1:
-        differences.append("DL4J sums the loss over an output's features; Keras takes the mean.")
-    if "weights" in loss.constants:
-        differences.append("The loss lacks DL4J's weights for each class or feature.")
-    if "scale" in loss.constants:
-        differences.append("DL4J takes the loss of normalized labels; here they are raw.")
-    differences.append("The loss may clip extreme values, and count masked ones, unlike DL4J's.")
-    axis = loss.axis if loss.kind in _ALONG_AN_AXIS and len(output.shape) > 2 else None
-    return cls(dtype=loss.dtype, **({} if axis is None else {"axis": axis}))
+    kind = _SUMMED.get(loss.kind, loss.kind) if output.shape[-1] == 1 else loss.kind
+    is_plain = len(output.shape) == 2 and loss.constants.keys() <= {"clip", "softmax"}
+    if kind not in _LOSSES or not is_plain or (loss.takes_logits and not is_softmax):
+        return None
+    return _LOSSES[kind](dtype=loss.dtype)
 
 
-def _add_penalties(model: keras.Model, plan: Mapping[str, Any], training: Training) -> None:
+def _add_penalties(model: Any, training: Training) -> None:
     layers = layers_by_name(model)
-    for entry in plan["variables"]:
-        if not (terms := entry.get("penalties")) or entry["layer"] not in layers:
+    for entry in model.plan["variables"]:
+        if (layer := layers.get(entry["layer"])) is None:
             continue
-        layer = layers[entry["layer"]]
         name = layer.weights[entry["index"]].name
         key = f"{name.removesuffix('_kernel')}_regularizer"
         sizes = {"l1": 0.0, "l2": 0.0}
-        for term in terms:
+        for term in entry.get("penalties", ()):
             if term["kind"] not in sizes or isinstance(term["coefficient"], Mapping):
-                training.differences.append("Weight decay and scheduled penalties are left out.")
-            elif key not in layer.get_config():
-                training.differences.append("A layer that takes no regularizer has no penalty.")
-            elif layer.variable_dtype == "float16":
-                training.differences.append("Keras cannot add float16 penalties to a loss.")
+                training.obstacles.append("weight decay or a schedule for a penalty")
+            elif key not in layer.get_config() or layer.variable_dtype == "float16":
+                training.obstacles.append("a penalty on a layer that takes no regularizer")
+            elif model.plan["order"] != "modern":
+                training.obstacles.append("penalties that are added after the updater")
             else:
                 sizes[term["kind"]] += term["coefficient"]
+        # Keras's optimizers square the parts of a sparse gradient before adding those of a
+        # repeated index. A penalty, even of zero, makes the gradient dense.
+        is_sparse = isinstance(layer, keras.layers.Embedding) and not _is_plain_sgd(model.optimizer)
         if any(sizes.values()):
             # DL4J's L2 is half the sum of squares, and Keras's the whole.
             regularizer = keras.regularizers.L1L2(sizes["l1"], sizes["l2"] / 2)
             training.regularizers.setdefault(id(layer), {})[key] = regularizer
-    if training.regularizers and plan["order"] != "modern":
-        training.differences.append("This model's DL4J adds the penalties after the updater.")
+        elif is_sparse:
+            training.regularizers.setdefault(id(layer), {})[key] = keras.regularizers.L2(0.0)
 
 
-def _note_the_rest(plan: Mapping[str, Any], differences: list[str]) -> None:
-    parts = [plan, *plan["variables"], *plan["outputs"]]
-    found = [text for key, text in _LEFT_OUT.items() if any(part.get(key) for part in parts)]
-    differences += [f"This leaves out {text}." for text in found]
-    if plan["order"] == "legacy":
-        differences.append("This model's DL4J divides by the batch size after the updater.")
+def _obstacles_in_plan(model: Any) -> Iterator[str]:
+    plan = model.plan
+    for part in (plan, *plan["variables"], *plan["outputs"]):
+        for key in sorted(part.keys() - _PLAIN_KEYS):
+            # An output whose mask the model does not compute has the key, and None.
+            if part[key] or key in ("mask_layer", "feature_mask"):
+                yield _FEATURES.get(key, "settings of DL4J's own")
+    # Only a step that is proportional to the gradient can be divided before or after.
+    if plan["order"] == "legacy" and not _is_plain_sgd(model.optimizer):
+        yield "a step that is divided by the batch size after the updater"
     if not plan["mini_batch"]:
-        differences.append("DL4J sums the gradients of a batch; Keras takes their mean.")
+        yield "gradients that are summed over the batch"
     if plan["repeats"] != 1:
-        differences.append("DL4J takes several steps on each batch; Keras takes one.")
+        yield "several steps on each batch"

@@ -14,29 +14,38 @@ import numpy as np
 from dl4j_converters.errors import ExportError
 
 _LOAD = '''\
-def load_model(path=WEIGHTS):
+def load_model(path=WEIGHTS, skip_mismatch=False):
     """Build the network, and give each layer the weights that have its name.
 
-    A layer that has none of its shapes there keeps its random start. A warning names
-    such layers, and the weights that are left over.
+    It fails if any weights are missing or left over. With `skip_mismatch`, a layer
+    that has none of its shapes in the file keeps its random start instead.
     """
     model = build_model()
     with contextlib.redirect_stdout(None):  # Keras would print the file's name.
         stored = keras.saving.KerasFileEditor(str(path)).weights_dict
+    wanted = WANTED
     missing = []
-    for name, layer in LAYERS:
+    for name, variables in wanted.items():
         arrays = [array for _, array in sorted(stored.get(name, {}).items())]
-        if [a.shape for a in arrays] == [tuple(w.shape) for w in layer.weights]:
-            layer.set_weights(arrays)
-            stored.pop(name, None)
-        else:
+        if [a.shape for a in arrays] != [tuple(v.shape) for v in variables]:
             missing.append(name)
-    if missing:
-        warnings.warn(f"Weights are missing for {missing}", stacklevel=2)
-    if stored:
-        warnings.warn(f"Weights are left over for {list(stored)}", stacklevel=2)
+            continue
+        for index, array in enumerate(arrays):
+            variables[index].assign(array)
+        stored.pop(name, None)
+    if (missing or stored) and not skip_mismatch:
+        raise ValueError(
+            f"Weights are missing for {missing}, and left over for {list(stored)}. "
+            "If you have edited the network, call load_model(skip_mismatch=True)."
+        )
     return model
 '''
+_OPTIMIZER_STATE = """
+    if model.compiled:
+        optimizer = model.optimizer
+        optimizer.build(model.trainable_variables)
+        state = [v for v in optimizer.variables if v.name != "learning_rate"]
+        wanted[f"{type(optimizer).__name__} state"] = state"""
 _NAMED_LAYERS = '''
 
 def named_layers(model, prefix=""):
@@ -50,19 +59,26 @@ def named_layers(model, prefix=""):
 '''
 
 
-def loader(model: keras.Model) -> str:
-    if any(isinstance(_inner(layer), keras.Model) for layer in model.layers):
-        return _LOAD.replace("LAYERS", "named_layers(model)") + _NAMED_LAYERS
-    plain = "for layer in model.layers:\n        name = layer.name"
-    return _LOAD.replace("for name, layer in LAYERS:", plain)
+def loader(model: keras.Model, has_state: bool) -> str:
+    is_nested = any(isinstance(_inner(layer), keras.Model) for layer in model.layers)
+    wanted = "{layer.name: layer.weights for layer in model.layers}"
+    if is_nested:
+        wanted = "{name: layer.weights for name, layer in named_layers(model)}"
+    if has_state:
+        wanted += _OPTIMIZER_STATE
+    return _LOAD.replace("WANTED", wanted) + (_NAMED_LAYERS if is_nested else "")
 
 
-def write_weights(model: keras.Model, path: Path) -> None:
+def write_weights(model: keras.Model, state: list[Any], path: Path) -> None:
+    """`state` has the optimizer's variables, if they are to be kept."""
+    groups = [(name, layer.weights) for name, layer in named_layers(model)]
+    if state:
+        groups.append((f"{type(model.optimizer).__name__} state", state))
     # In memory, since HDF5 crashes the process when a write fails.
     buffer = io.BytesIO()
     with h5py.File(buffer, "w") as file:
-        for name, layer in named_layers(model):
-            if not (weights := layer.weights):
+        for name, weights in groups:
+            if not weights:
                 continue
             if name in file:
                 raise ExportError(f"the weights of a layer cannot be stored as {name!r}; rename it")

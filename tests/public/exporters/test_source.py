@@ -19,7 +19,7 @@ from dl4j_import.cli import main
 from dl4j_import.difference import relative_error
 from dl4j_import.exporters.source import syntax
 from generated_source import assert_passes_ruff, outputs_elsewhere
-from helpers import ROOT, chain, layer, model_zip, python, sgd
+from helpers import ROOT, python
 from recorded import DATA, LATEST, Recorded, matched_recordings
 from trained import Trained
 
@@ -88,12 +88,12 @@ def test_weights_survive_an_inserted_layer_and_a_new_head(tmp_path):
     assert head in path.read_text()
     edit = '    x = layers.Dense(5, name="new")(x)\n' + head.replace("(2", "(7")
     path.write_text(path.read_text().replace(head, edit))
-    with pytest.warns(UserWarning, match="Weights are") as caught:
-        edited = module_of(path)["load_model"]()
-    assert [str(each.message) for each in caught] == [
-        "Weights are missing for ['new', 'head']",
-        "Weights are left over for ['head']",
-    ]
+    load_model = module_of(path)["load_model"]
+    with pytest.raises(
+        ValueError, match=r"missing for \['new', 'head'\].*left over for \['head'\]"
+    ):
+        load_model()
+    edited = load_model(skip_mismatch=True)
     for ours, theirs in zip(edited.weights[:2], model.weights[:2], strict=True):
         np.testing.assert_array_equal(ours, theirs)
 
@@ -146,14 +146,17 @@ def test_neither_file_replaces_anything_unasked(tmp_path, taken):
     with pytest.raises(ExportError, match="already exists"):
         dl4j_import.export(small_model(), tmp_path / "net.py")
     assert {p.name: p.read_text() for p in tmp_path.iterdir()} == {taken: "mine"}
-    assert main([*command, "--force"]) == 0
+    (tmp_path / "net.by_name.weights.h5").unlink(missing_ok=True)
+    for _ in range(2):
+        assert main([*command, "--force"]) == 0
     assert sorted(p.name for p in tmp_path.iterdir()) == ["net.by_name.weights.h5", "net.py"]
 
 
-@pytest.mark.parametrize("before", [{}, {"net.py": "old", "net.by_name.weights.h5": "older"}])
-def test_both_files_appear_or_neither(tmp_path, monkeypatch, before):
-    for name, text in before.items():
-        (tmp_path / name).write_text(text)
+@pytest.mark.parametrize("is_replacing", [False, True])
+def test_both_files_appear_or_neither(tmp_path, monkeypatch, is_replacing):
+    if is_replacing:
+        dl4j_import.export(small_model(), tmp_path / "net.py", check=False)
+    before = {p.name: p.read_bytes() for p in tmp_path.iterdir()}
     replace = Path.replace
 
     def failing(self, target):
@@ -164,7 +167,7 @@ def test_both_files_appear_or_neither(tmp_path, monkeypatch, before):
     monkeypatch.setattr(Path, "replace", failing)
     with pytest.raises(ExportError, match="Input/output error"):
         dl4j_import.export(small_model(), tmp_path / "net.py", overwrite=True, check=False)
-    assert {p.name: p.read_text() for p in tmp_path.iterdir()} == before
+    assert {p.name: p.read_bytes() for p in tmp_path.iterdir()} == before
 
 
 def test_source_that_computes_something_else_is_not_kept(tmp_path):
@@ -239,16 +242,11 @@ def test_a_float64_model_with_penalties_trains_from_its_source(tmp_path):
     assert_passes_ruff(tmp_path)
 
 
-def test_a_float16_model_trains_from_its_source_without_its_penalties(tmp_path):
-    size = {"@class": "org.nd4j.linalg.schedule.FixedSchedule", "value": 0.1}
-    l2 = {"@class": "org.nd4j.linalg.learning.regularization.L2Regularization", "l2": size}
-    loss = {"@class": "org.nd4j.linalg.lossfunctions.impl.LossMSE"}
-    line = layer("OutputLayer", nin=1, nout=1, lossFn=loss, iupdater=sgd(0.1), regularization=[l2])
-    source = model_zip(chain(line) | {"dataType": "HALF"}, np.float16([2, 1]))
-    dl4j_import.export(dl4j_import.load(source), tmp_path / "net.py", check=False)
-    assert "# - Keras cannot add float16 penalties" in (tmp_path / "net.py").read_text()
-    model = module_of(tmp_path / "net.py")["load_model"]()
-    assert model.train_on_batch(np.ones((1, 1)), np.ones((1, 1))) == (2 + 1 - 1) ** 2
+def test_a_layer_that_is_gone_leaves_its_weights_over(tmp_path):
+    dl4j_import.export(small_model(), path := tmp_path / "net.py", check=False)
+    path.write_text(path.read_text().replace('layers.Dense(2, name="head")(x)', "x"))
+    with pytest.raises(ValueError, match=r"left over for \['head'\]"):
+        module_of(path)["load_model"]()
 
 
 def test_a_layer_that_was_told_not_to_train_stays_so(tmp_path):
@@ -260,27 +258,63 @@ def test_a_layer_that_was_told_not_to_train_stays_so(tmp_path):
     assert is_steady[0] == is_steady[1]
 
 
+def trained_from_source(trained, path):
+    """Whether the source is compiled. If it is, it must take the steps that DL4J recorded."""
+    with warnings.catch_warnings(action="ignore"):
+        dl4j_import.export(trained.load(), path, check=False)
+    model = module_of(path)["load_model"]()
+    if not model.compiled:
+        return False
+    assert type(model.optimizer).__module__.startswith("keras.")
+    assert not isinstance(model, dl4j_layers.TrainingModel)
+    for step in range(trained.steps):
+        model.train_on_batch(*trained.batch(step))
+    is_stale = trained.release == "0.8.0" and trained.manifest["differs_after_loading"]
+    final = trained.model_zip("final_after_loading" if is_stale else "final")
+    options = {"dl4j_version": trained.release, "compile": False, "normalize": False}
+    with warnings.catch_warnings(action="ignore"):
+        expected = dl4j_import.load(final, input_shapes=trained.needed_shapes(), **options)
+    for each in (each for each in expected.layers if each.weights):
+        for ours, theirs in zip(model.get_layer(each.name).weights, each.weights, strict=True):
+            np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-5, err_msg=str(trained.path))
+    return True
+
+
 @pytest.mark.exhaustive
-def test_every_way_of_training_compiles_with_stock_classes(tmp_path):
-    for source in sorted((DATA / "training_recordings" / LATEST).glob("*.zip")):
-        with warnings.catch_warnings(action="ignore"):
-            model = Trained(source, LATEST).load()
-        dl4j_import.export(model, path := tmp_path / f"{source.stem}.py", check=False)
-        built = module_of(path)["build_model"]()
-        assert built.compiled == model.compiled, source.stem
-        assert not isinstance(built, dl4j_layers.TrainingModel)
-        assert not built.compiled or type(built.optimizer).__module__.startswith("keras.")
+def test_every_source_that_is_compiled_takes_dl4js_steps(tmp_path):
+    sources = sorted((DATA / "training_recordings").glob("*/*.zip"))
+    cases = [Trained(source, source.parent.name) for source in sources]
+    assert sum(trained_from_source(x, tmp_path / f"net{i}.py") for i, x in enumerate(cases)) > 30
     assert_passes_ruff(tmp_path)
 
 
-def test_compile_says_where_it_is_not_exact(tmp_path):
+@pytest.mark.parametrize("release", ["0.9.1", LATEST])
+def test_the_source_goes_on_from_the_updaters_state_or_is_not_compiled(release, tmp_path):
+    trained = Trained.named("updater_adam", release)
+    assert trained_from_source(trained, tmp_path / "net.py") == (release == LATEST)
+    assert_passes_ruff(tmp_path)
+
+
+def test_source_that_is_not_compiled_says_why(tmp_path, capsys):
     source = DATA / "training_recordings" / LATEST / "tbptt_lstm.zip"
     assert main(["convert", str(source), "-o", str(tmp_path / "net.py"), "--compile"]) == 0
-    for note in ("DL4J sums the loss over steps", "This leaves out truncated back-propagation"):
-        assert f"# - {note}" in (tmp_path / "net.py").read_text()
-    model = module_of(tmp_path / "net.py")["load_model"]()
-    assert all(type(x).__module__.startswith("keras.") for x in (model.optimizer, model.loss))
-    assert_passes_ruff(tmp_path)
+    text = " ".join((tmp_path / "net.py").read_text().replace("#", "").split())
+    for said in (text, " ".join(capsys.readouterr().err.split())):
+        assert "truncated back-propagation" in said and "export a .keras file" in said
+    assert "model.compile(" not in text
+
+
+def test_a_step_of_ones_own_is_not_compiled_as_kerass(tmp_path):
+    class Doubled(keras.Model):
+        def compute_loss(self, *args, **kwargs):
+            return 2 * super().compute_loss(*args, **kwargs)
+
+    plain = small_model()
+    model = Doubled(plain.input, plain.output)
+    model.compile("sgd", "mse")
+    with pytest.warns(dl4j_import.ModelWarning, match="compute_loss of its own"):
+        dl4j_import.export(model, tmp_path / "net.py", check=False)
+    assert not module_of(tmp_path / "net.py")["load_model"]().compiled
 
 
 @pytest.mark.long
