@@ -17,10 +17,18 @@ from dl4j_converters.errors import ExportError
 from dl4j_converters.loaders.images import Images
 from dl4j_converters.loaders.labels import LabelSource
 from dl4j_converters.loaders.sentences import Sentences
-from dl4j_import.exporters.companions import companion_of, data_beside, reads_data_beside
-from dl4j_import.exporters.labels import add_labels
+from dl4j_import.api import warn
+from dl4j_import.exporters.annotations import add_labels, mark_untrained
+from dl4j_import.exporters.companions import (
+    check_companion,
+    companion_of,
+    data_beside,
+    reads_data_beside,
+)
 from dl4j_import.exporters.quantization.calibration import batches
 from dl4j_import.exporters.quantization.result import Quantization
+from dl4j_import.exporters.saved_model_folder import record_assets, replaceable_files
+from dl4j_import.lineage import is_untrained
 from dl4j_import.pipeline import Pipeline
 from dl4j_import.pipeline.labels import labels_for
 
@@ -79,7 +87,7 @@ def export(
             that ends in `.onnx.data`.
         format: Chooses the format in place of the ending: "saved_model", "keras", "onnx", "tflite",
             "h5", "weights.h5" or "py". Keras files and source code still need their usual endings.
-        overwrite: Replaces an existing output.
+        overwrite: Replaces an existing output. Other files in a SavedModel's folder stay.
         dtype: "float32" writes an ONNX or LiteRT file that takes, computes and returns float32.
         check: Opens the output in its own runtime, and fails unless it gives the model's results on
             random input.
@@ -132,7 +140,9 @@ def export(
         companion = data_beside(target)
         extras["data"] = companion.name
     is_data_stale = chosen == "onnx" and overwrite and not companion and reads_data_beside(target)
-    with staged(target, overwrite, companion) as fresh:
+    if companion:
+        check_companion(target, companion, chosen)
+    with staged(target, overwrite, companion, replaceable_files) as fresh:
         # Keras goes by the suffix, which the staged name may have only in part.
         draft = fresh.with_name(f"model{kind.suffix}")
         reopen = partial(module.reopen, model, draft)
@@ -143,6 +153,8 @@ def export(
                 contract.add_metadata(draft, model, float32, mode)
             if names:
                 add_labels(companion_of(draft, chosen) or draft, chosen, names)
+            if is_untrained(model):
+                mark_untrained(companion_of(draft, chosen) or draft, chosen)
 
         def write(**options: bool) -> None:
             progress.report(f"Writing {target.name}")
@@ -174,6 +186,10 @@ def export(
             result = quantize_in_place(model, draft, quantize, examples, reopen if check else None)
             annotate()
             result = result and replace(result, size=draft.stat().st_size)
+        if chosen == "py":
+            warn(module.notes(model))
+        if draft.is_dir():
+            record_assets(draft)
         draft.replace(fresh)
         # ONNX's data file is written under its final name, which the model has to state.
         if companion and (drafted := companion_of(draft, chosen)):

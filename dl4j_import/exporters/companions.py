@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
+from dl4j_converters.errors import ExportError
+
 # Not plain `.weights.h5`, which is the name of the file that Keras loads by position.
 WEIGHTS_SUFFIX = ".by_name.weights.h5"
 
@@ -35,3 +37,25 @@ def reads_data_beside(onnx_file: Path) -> bool:
 
 def companion_of(path: Path, format: str) -> Path | None:
     return weights_beside(path) if format == "py" else None
+
+
+def check_companion(path: Path, companion: Path, format: str) -> None:
+    """Nobody named this file, so even `overwrite` replaces it only if it is an earlier export's."""
+    if not (companion.is_file() and companion.stat().st_size):
+        return
+    if not (_holds_weights_by_name(companion) if format == "py" else reads_data_beside(path)):
+        raise ExportError(
+            f"{companion} already exists, and is no part of an earlier export to {path.name}; "
+            "move it away, or choose another name"
+        )
+
+
+def _holds_weights_by_name(path: Path) -> bool:
+    import h5py
+
+    try:
+        with h5py.File(path, "r") as file:
+            groups = list(file.values())
+            return all(isinstance(g, h5py.Group) and all(map(str.isdigit, g)) for g in groups)
+    except OSError:
+        return False

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
@@ -28,11 +28,19 @@ def check_target(path: Path, overwrite: bool) -> None:
 
 
 @contextmanager
-def staged(path: Path, overwrite: bool, companion: Path | None = None) -> Iterator[Path]:
+def staged(
+    path: Path,
+    overwrite: bool,
+    companion: Path | None = None,
+    outdated: Callable[[Path, Path], Iterable[Path]] = lambda old, new: (),
+) -> Iterator[Path]:
     """Yields a path to write to, and moves what is there to `path` if the block succeeds.
 
     A `companion` is a file that appears with it or not at all. The block writes it under its own
     name, beside the yielded path.
+
+    A folder is merged into one that exists. `outdated` takes the two, and names the files of the
+    old one that are to go, relative to it. Its other files stay, unless new ones have their names.
     """
     paths = [path, companion] if companion else [path]
     for each in paths:
@@ -47,7 +55,10 @@ def staged(path: Path, overwrite: bool, companion: Path | None = None) -> Iterat
             for each in paths:
                 check_target(each, overwrite)
             with _brought_along(companion, Path(folder)) if companion else nullcontext():
-                _replace(target, fresh, Path(folder) / "old")
+                if target.is_dir() and fresh.is_dir():
+                    _merge(target, fresh, outdated(path, fresh), Path(folder) / "old")
+                else:
+                    _replace(target, fresh)
     except OSError as error:
         raise ExportError(f"cannot write {path}: {error.strerror or error}") from error
 
@@ -80,18 +91,48 @@ def _flush(fresh: Path) -> None:
                 os.fsync(file.fileno())
 
 
-def _replace(target: Path, fresh: Path, spare: Path) -> None:
+def _replace(target: Path, fresh: Path) -> None:
+    if target.is_dir():
+        if any(target.iterdir()):
+            raise ExportError(f"{target} is a folder, so no file replaces it; choose another name")
+        target.rmdir()
     if target.is_file() and fresh.is_file():
         # A private file stays private, on disks that know permissions.
         with suppress(OSError):
             shutil.copymode(target, fresh)
-    if not target.exists() or (target.is_file() and fresh.is_file()):
+    if not (target.is_file() and fresh.is_dir()):
         fresh.replace(target)
         return
-    # A folder cannot be replaced in one step.
+    # A folder cannot replace a file in one step.
+    _move_all([(target, fresh.with_name("old")), (fresh, target)])
+
+
+def _merge(target: Path, fresh: Path, outdated: Iterable[Path], spare: Path) -> None:
+    """The other files never move, so that not even a crash can lose them."""
+    names = {path.relative_to(fresh) for path in fresh.rglob("*")}
+    files = {name for name in names if (fresh / name).is_file()}
+    for name in sorted(names - files):
+        if (target / name).is_symlink():
+            raise ExportError(f"{target / name} is a link, so it is not written to; remove it")
+        (target / name).mkdir(exist_ok=True)
+    # The files at the top leave first and arrive last, so that no mixture opens as a model.
+    leaving = sorted({*outdated, *files}, key=lambda name: len(name.parts))
+    arriving = [name for name in reversed(leaving) if name in files]
+    spare.mkdir()
+    moves = [(target / name, spare / str(index)) for index, name in enumerate(leaving)]
+    moves = [(old, away) for old, away in moves if old.is_file() or old.is_symlink()]
+    _move_all([*moves, *((fresh / name, target / name) for name in arriving)])
+
+
+def _move_all(moves: list[tuple[Path, Path]]) -> None:
+    """Moves everything back if one move fails."""
+    begun = []
     try:
-        target.rename(spare)
-        fresh.rename(target)
-    finally:
-        if not target.exists():
-            spare.rename(target)
+        for source, destination in moves:
+            begun.append((source, destination))
+            source.rename(destination)
+    except BaseException:
+        for source, destination in reversed(begun):
+            if not os.path.lexists(source):
+                destination.rename(source)
+        raise

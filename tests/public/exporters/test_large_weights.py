@@ -87,10 +87,12 @@ def test_onnx_of_2_gib_gets_a_data_file(in_two_files, tmp_path, capsys):
     path, data = tmp_path / "big.onnx", tmp_path / "big.onnx.data"
     command = ["convert", str(SHAPES / "model.zip"), "-o", str(path)]
     data.write_bytes(b"old")
-    assert main(command) == 1
-    assert "big.onnx.data already exists; pass --force" in capsys.readouterr().err
+    # A model that was renamed may still read it.
+    assert main([*command, "--force"]) == 1
+    assert "big.onnx.data already exists, and is no part" in capsys.readouterr().err
     assert (list(tmp_path.iterdir()), data.read_bytes()) == ([data], b"old")
-    assert main([*command, "--force"]) == 0
+    data.unlink()
+    assert main(command) == 0
     assert capsys.readouterr().out == f"Wrote {path} and {data}\n"
     assert sorted(tmp_path.iterdir()) == [path, data]
     assert path.stat().st_size < data.stat().st_size
@@ -114,17 +116,18 @@ def test_a_data_file_goes_with_the_model_that_read_it(is_renamed, in_two_files, 
 
 
 def test_neither_file_is_replaced_if_the_check_fails(in_two_files, tmp_path, monkeypatch):
+    x = keras.Input((7,))
+    model = keras.Model(x, keras.layers.Dense(5)(x))
+    dl4j_import.export(model, tmp_path / "big.onnx", check=False)
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     monkeypatch.setattr(
         "dl4j_import.exporters.onnx_weights._write_values",
         lambda file, values: file.write(random(values.size).astype("<f4").tobytes()),
     )
-    x = keras.Input((7,))
-    for name in ("big.onnx", "big.onnx.data"):
-        (tmp_path / name).write_bytes(b"old")
     with pytest.raises(ExportError, match="is off by"):
-        model = keras.Model(x, keras.layers.Dense(5)(x))
         dl4j_import.export(model, tmp_path / "big.onnx", overwrite=True)
-    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old", b"old"]
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+    assert len(before) == 2
 
 
 def test_onnx_with_a_data_file_is_not_quantized(in_two_files, tmp_path):
