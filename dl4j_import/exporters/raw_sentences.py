@@ -5,7 +5,7 @@ from __future__ import annotations
 import tensorflow as tf
 
 from dl4j_converters.loaders.sentences import UNKNOWN_WORD, ZEROS, Sentences, laid_out
-from dl4j_converters.loaders.tokens import DELETED, HYPHEN_STAND_IN, SEPARATORS
+from dl4j_converters.loaders.tokens import DELETED, SEPARATORS, sigma_rules
 
 
 class SentenceFeatures(tf.Module):
@@ -57,7 +57,9 @@ def _tokens(strings: tf.Tensor, preprocessor: str | None) -> tf.RaggedTensor:
 
 def _common(tokens: tf.Tensor) -> tf.Tensor:
     replace = tf.strings.regex_replace
-    kept = replace(replace(tokens, DELETED, ""), "-", HYPHEN_STAND_IN)
+    kept = replace(tokens, DELETED, "")
+    for pattern, replacement in sigma_rules():
+        kept = replace(kept, pattern, replacement)
     # TensorFlow would end the word at a zero byte. A digit is free to stand in, as none is left.
     lowered = tf.strings.lower(replace(kept, r"\x00", "0"), encoding="utf-8")
-    return replace(replace(lowered, "0", "\0"), f"[{HYPHEN_STAND_IN}]", "-")
+    return replace(lowered, "0", "\0")

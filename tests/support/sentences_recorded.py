@@ -11,6 +11,9 @@ from helpers import ROOT
 FOLDER = ROOT / "tests" / "data" / "sentences"
 RECORDED = json.loads(gzip.decompress((FOLDER / "recorded.json.gz").read_bytes()))
 SENTENCES, BATCHES = RECORDED["sentences"], RECORDED["batches"]
+# Words with a sigma, and what Java 17's toLowerCase makes of them.
+SIGMAS = "Σ_Α Α_Σ Α’Σ ΑΣ’Α ΑΣ--Α ΑΣ—Α Α·Σ ΑΣ^Α Σ-Σ-Σ ΑΣ%Α ΑΣאΑ ΑΣΣ"  # noqa: RUF001
+JAVAS_SIGMAS = "σ_α α_ς α’σ ας’α ας--α ασ—α α·σ ας^α σ-σ-ς ας%α ασאα ασς"  # noqa: RUF001
 
 
 def batch_name(batch):

@@ -6,7 +6,16 @@ import pytest
 from dl4j_converters.loaders.base import fitted
 from dl4j_converters.loaders.tokens import tokens
 from dl4j_import import ChoiceError, FileFormatError, ModelWarning, Sentences, ShapeError
-from sentences_recorded import BATCHES, RECORDED, SENTENCES, assert_recorded, batch_name, loader_of
+from sentences_recorded import (
+    BATCHES,
+    JAVAS_SIGMAS,
+    RECORDED,
+    SENTENCES,
+    SIGMAS,
+    assert_recorded,
+    batch_name,
+    loader_of,
+)
 
 VECTORS = b"tea 3.0 4.0\nsoup -1.0 2.0\npad 0.0 0.0\n"
 IMAGE, SEQUENCE = ("channels", "height", "width"), ("features", "time")
@@ -14,6 +23,7 @@ IMAGE, SEQUENCE = ("channels", "height", "width"), ("features", "time")
 
 def test_tokens_are_dl4js():
     assert [tokens(sentence, "common") for sentence in SENTENCES] == RECORDED["tokens"]
+    assert tokens(SIGMAS, "common") == JAVAS_SIGMAS.split()
 
 
 @pytest.mark.parametrize("batch", BATCHES, ids=batch_name)

@@ -4,12 +4,22 @@ import tensorflow as tf
 
 from dl4j_import import Sentences
 from dl4j_import.exporters.raw_sentences import SentenceFeatures, _tokens
-from sentences_recorded import BATCHES, RECORDED, SENTENCES, assert_recorded, batch_name, loader_of
+from sentences_recorded import (
+    BATCHES,
+    JAVAS_SIGMAS,
+    RECORDED,
+    SENTENCES,
+    SIGMAS,
+    assert_recorded,
+    batch_name,
+    loader_of,
+)
 
 
 def test_tokens_are_dl4js():
-    found = _tokens(tf.constant(SENTENCES), "common").to_list()
-    assert [[token.decode() for token in each] for each in found] == RECORDED["tokens"]
+    found = _tokens(tf.constant([*SENTENCES, SIGMAS]), "common").to_list()
+    expected = [*RECORDED["tokens"], JAVAS_SIGMAS.split()]
+    assert [[token.decode() for token in each] for each in found] == expected
 
 
 @pytest.mark.parametrize("batch", BATCHES, ids=batch_name)
