@@ -221,8 +221,6 @@ def of_verify(parser: ArgumentParser) -> None:
         "1e-5 for a float32 model)"
     )
     add.value("--tolerance", "X", text, type=values.at_least_zero(float))
-    text = "skip the second run of DL4J, which has its accelerated helpers, such as oneDNN, on"
-    add.switch_off("--no-helpers", text)
     add.switch("--json", "print the result as JSON")
 
     add = _section(parser, "Training, with --dl4j or --classpath")
@@ -280,6 +278,11 @@ def _reading(parser: ArgumentParser, release: str = _RELEASE) -> None:
         "Choose the table as DL4J loads it, or as it was before it was saved."
     )
     add.choice("--pretrained-embeddings", ["as_restored", "as_trained"], text)
+    text = (
+        "the application ran without DL4J's accelerated helpers, as on a GPU or on ARM; verify "
+        "then skips its run with them"
+    )
+    add.switch_off("--no-helpers", text)
     _limit(add)
 
 
