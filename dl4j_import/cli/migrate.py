@@ -10,6 +10,7 @@ from dl4j_import.migration.corrections import FILE_NAME
 from dl4j_import.migration.manifest import unproved
 from dl4j_import.migration.next_steps import flag_notes
 from dl4j_import.migration.output_folder import REPORT
+from dl4j_import.migration.questions import HOW_TO_ANSWER, questionnaire
 
 
 def migrate(arguments: Namespace, session: Session) -> int:
@@ -19,7 +20,7 @@ def migrate(arguments: Namespace, session: Session) -> int:
         session.end_progress()
         outputs = f" -> {', '.join(model.outputs)}" if model.outputs else ""
         line = f"[{number}/{count}] {model.status}: {model.source}{outputs}"
-        print(printable(line + " (unchanged)" * model.reused), flush=True)
+        print(printable(f"{line} (unchanged)" if model.reused else line), flush=True)
         notes = list(flag_notes(model, corrections))
         said = {"warning": model.warnings, "error": model.errors, "note": notes}
         for level, messages in said.items():
@@ -38,9 +39,10 @@ def migrate(arguments: Namespace, session: Session) -> int:
     session.end_progress()
     for note in migration.notes:
         complain("note", note)
+    if questions := questionnaire(migration.models):
+        print(printable(f"\nPut this in {corrections}. {HOW_TO_ANSWER}\n\n{questions}\n"))
     print(migration.summary)
     for model in unproved(migration):
-        reason = str(model.not_compared).splitlines()[0]
-        print(printable(f"NOT COMPARED: {model.source}: {reason}"))
+        print(printable(f"NOT COMPARED: {model.source}: {model.not_compared}"))
     print(printable(f"The next steps are in {arguments.output / REPORT}"))
     return 0 if migration.ok else 1

@@ -15,17 +15,28 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from dl4j_converters import progress
-from dl4j_converters.errors import FileFormatError, ModelError, ModelWarning
+from dl4j_converters.building import build
+from dl4j_converters.errors import (
+    Choice,
+    ChoiceError,
+    FileFormatError,
+    ModelError,
+    ModelWarning,
+    located,
+)
+from dl4j_converters.formats.table import describe_model, open_model
 from dl4j_converters.limits import limits
-from dl4j_import.api import describe, load
+from dl4j_converters.options import Options
+from dl4j_import.api import warn
 from dl4j_import.drawing import boxes_of
 from dl4j_import.exporters import export
 from dl4j_import.exporters.companions import WEIGHTS_SUFFIX, data_beside
+from dl4j_import.lineage import note_lineage
 from dl4j_import.migration.job import SUFFIXES, Job
 from dl4j_import.migration.naming import UNTRAINED
 from dl4j_import.normalizer_words import words_of
 from dl4j_import.plugins import run_plugins
-from dl4j_import.report import Report
+from dl4j_import.report import Report, make_report
 from dl4j_import.verify import verify
 from dl4j_import.verify.notes import SAME_OUTPUT
 
@@ -44,7 +55,9 @@ _run_plugins_once = cache(run_plugins)
 class Outcome:
     # Fields of `MigratedModel` that describe the network.
     facts: dict[str, Any] = field(default_factory=dict)
-    possible_releases: tuple[str, ...] = ()
+    # The releases that its file and its build leave.
+    candidate_releases: tuple[str, ...] = ()
+    choices: list[Choice] = field(default_factory=list)
     is_untrained: bool = False
     # Paths below the output folder, of files that are still among the drafts.
     outputs: list[str] = field(default_factory=list)
@@ -73,21 +86,37 @@ def _is_source(output: str) -> bool:
 def convert(job: Job, drafts: Path) -> Outcome:
     outcome = Outcome()
     with _working(job, drafts, outcome.errors.append, outcome.warnings.append):
-        _convert(job, drafts, outcome)
+        try:
+            _convert(job, drafts, outcome)
+        except ChoiceError as error:
+            outcome.choices += error.choices
     return outcome
 
 
 def _convert(job: Job, drafts: Path, outcome: Outcome) -> None:
-    source, options = _source(job, "model"), _options(job)
+    _run_plugins_once(job.plugins)
+    source = _model_source(job)
+    options = Options(
+        **_reading(job),
+        dl4j_version=job.correction.release,
+        build_releases=job.build_releases,
+        normalize=_normalizer(job),
+    )
     progress.report("Reading")
-    report = describe(source, **options)
-    outcome.facts, outcome.possible_releases = _facts(report), report.possible_releases
+    stored, description = describe_model(source, options)
+    with located(stored.name):
+        report = make_report(stored, description)
+    outcome.facts, outcome.candidate_releases = _facts(report), description.candidate_releases
     outcome.is_untrained = not report.has_parameters and report.parameter_count != 0
+    outcome.choices += [*report.choices, *job.choices]
+    # Loading a model that is not supported gives the refusal.
+    if outcome.choices and not report.unsupported:
+        return
     progress.report("Building the model")
-    model = load(source, compile=False, normalize=_normalizer(job), **options)
+    model = _load(source, options)
     labels = _source(job, "labels") or job.correction.labels
     for kind in job.formats:
-        output = job.name + UNTRAINED * outcome.is_untrained + SUFFIXES[kind]
+        output = job.name + (UNTRAINED if outcome.is_untrained else "") + SUFFIXES[kind]
         dtype = job.correction.dtype if kind in ("onnx", "tflite") else None
         try:
             export(model, draft_of(drafts, output), format=kind, dtype=dtype, labels=labels)
@@ -96,10 +125,19 @@ def _convert(job: Job, drafts: Path, outcome: Outcome) -> None:
             outcome.errors.append(_without_places(f"{kind}: {error}", job, drafts))
 
 
+def _load(source: Any, options: Options) -> Any:
+    with open_model(source, options) as stored:
+        model, messages = build(stored, options)
+    note_lineage(model, source, stored, options)
+    warn(messages)
+    return model
+
+
 def compare(job: Job, drafts: Path, output: str, release: str) -> Outcome:
     outcome = Outcome()
     with _working(job, drafts, outcome.obstacles.append, lambda _: None):
-        options = {"dl4j": release, "normalize": _normalizer(job) or False, **_options(job)}
+        _run_plugins_once(job.plugins)
+        options = {"dl4j": release, "normalize": _normalizer(job) or False, **_reading(job)}
         run = partial(verify, _source(job, "model"), **options)
         result = run(exported=None if _is_source(output) else draft_of(drafts, output))
         if result.ok and SAME_OUTPUT in result.notes:
@@ -114,7 +152,7 @@ def compare(job: Job, drafts: Path, output: str, release: str) -> Outcome:
                 "largest_error": error if math.isfinite(error) else None,
                 "tolerance": result.tolerance,
                 "first_difference": result.first_difference,
-                "notes": [*result.notes, *[_SOURCE_NOTE] * _is_source(output)],
+                "notes": [*result.notes, _SOURCE_NOTE] if _is_source(output) else [*result.notes],
                 "versions": result.compared["versions"],
             }
         )
@@ -128,7 +166,6 @@ def _working(
     with warnings.catch_warnings(record=True) as caught, limits(**job.limits):
         warnings.simplefilter("always", ModelWarning)
         try:
-            _run_plugins_once(job.plugins)
             yield
         except (ModelError, OSError) as error:
             fail(_without_places(str(error), job, drafts))
@@ -155,6 +192,13 @@ def _source(job: Job, role: str) -> Any:
     return job.files[role].location.source(job.root) if role in job.files else None
 
 
+def _model_source(job: Job) -> Any:
+    source = _source(job, "model")
+    # Given a path, `load` would pair it with a file that the search or the user has ruled out.
+    is_alone = job.is_dl4j_model and job.is_loose and "weights" not in job.files
+    return source.read_bytes() if is_alone and isinstance(source, Path) else source
+
+
 def _normalizer(job: Job) -> Any:
     if (words := words_of(job.correction.normalizer, job.root)) is None:
         return _source(job, "normalizer") or job.correction.normalizer
@@ -164,11 +208,10 @@ def _normalizer(job: Job) -> Any:
         raise FileFormatError(f"the normalizer in its corrections: {error}") from None
 
 
-def _options(job: Job) -> dict[str, Any]:
+def _reading(job: Job) -> dict[str, Any]:
     return {
         "weights": _source(job, "weights"),
         "input_shapes": job.correction.input_shape,
-        "dl4j_version": job.release,
         "pretrained_embeddings": job.correction.pretrained_embeddings,
     }
 
@@ -183,6 +226,7 @@ def _facts(report: Report) -> dict[str, Any]:
         "dtype": report.dtype,
         "parameter_count": report.parameter_count,
         "release": report.read_as,
+        "release_source": report.release_source,
         "model_inputs": rows(report.inputs),
         "model_outputs": rows(report.outputs),
         "graph": list(map(asdict, boxes_of(report))) if is_drawn else [],

@@ -24,7 +24,7 @@ class Correction:
 
     input_shape: InputShapes | None = None
     release: str | None = None
-    weights: str | None = None
+    weights: Literal[False] | str | None = None
     normalizer: bool | str | None = None
     labels: str | tuple[str, ...] | None = None
     plugin: str | None = None
@@ -159,7 +159,10 @@ def _one_of(*choices: Any) -> Callable[[Any], Any]:
 _KEYS: dict[str, tuple[Callable[[Any], Any], str]] = {
     "input_shape": (_shapes, 'sizes such as [3, 224, 224] or [8, "?"], or { name = [sizes] }'),
     "release": (lambda value: RELEASES[release_index(value)], "a release"),
-    "weights": (_path, "a path in quotes"),
+    "weights": (
+        lambda value: value if value is False else _path(value),
+        "a path in quotes, or false",
+    ),
     "normalizer": (
         lambda value: value if isinstance(value, bool) else _path(value),
         'true, false, a path in quotes, or a kind such as "image"',

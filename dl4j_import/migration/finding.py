@@ -4,24 +4,23 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
 from dl4j_converters.containers.entries import loose_file
-from dl4j_converters.errors import FileFormatError, ModelError
+from dl4j_converters.errors import Candidate, Choice, FileFormatError, ModelError
 from dl4j_converters.formats.clues import Role
 from dl4j_converters.formats.dl4j.extras import normalizer_in
 from dl4j_converters.formats.dl4j.format import DL4J
-from dl4j_converters.formats.dl4j.legacy.releases import RELEASES, likeliest_release
+from dl4j_converters.formats.dl4j.legacy.builds import releases_in_build
 from dl4j_converters.formats.dl4j.model import Dl4jModel
 from dl4j_converters.formats.table import open_model
 from dl4j_converters.network.shapes import infer_types
 from dl4j_converters.network.types import Shape
 from dl4j_converters.options import Options
-from dl4j_import.migration.build_files import BuildFiles
 from dl4j_import.migration.found import File, Findings, FoundModel, Location
 from dl4j_import.migration.pairing import listed, paired
 from dl4j_import.migration.scanning import Scan
@@ -32,15 +31,12 @@ _MOST_LISTED = 20
 
 @dataclass(frozen=True)
 class _Facts:
-    releases: tuple[str, ...]
-    # The latest of them that was out on the zip's date.
-    latest: str
     has_normalizer: bool
     input_shapes: tuple[Shape | None, ...]
 
 
 def find_models(folder: Path, skip: Collection[Path] = ()) -> Findings:
-    """Only reads, and nothing outside `folder`. The folders in `skip` are left out."""
+    """Only reads, and outside `folder` only build files. The folders in `skip` are left out."""
     if not (root := folder.resolve()).is_dir():
         raise FileFormatError(f"{folder} is not a folder")
     (scan := Scan()).folder(root, [each.resolve() for each in skip])
@@ -52,14 +48,14 @@ def find_models(folder: Path, skip: Collection[Path] = ()) -> Findings:
         for model in models
     }
     labels, vectors = _nearest(models, scan.labels), _nearest(models, scan.word_vectors)
-    builds, results = BuildFiles(root), []
+    builds, results = cache(partial(releases_in_build, named_from=root)), []
     for model in models:
-        result = _with_normalizer(model, fitting)
-        if model.format == DL4J.name and (stated := builds.stated(_paths(model))):
-            known = facts(model)
-            result = stated.applied(result, known.releases, known.latest) if known else result
+        result = _with_normalizers(model, fitting[model])
+        if model.format == DL4J.name:
+            result = replace(result, build_releases=_build_releases(root, model, builds))
         results.append(replace(result, labels=labels[model], word_vectors=vectors[model]))
-    return Findings(tuple(results), (*sorted(scan.warnings), *_left_over(scan, results)))
+    warnings = (*sorted(scan.warnings), *_left_over(scan, results))
+    return Findings(tuple(results), tuple(each.file for each in scan.seen), warnings)
 
 
 def _without_copies(models: Iterable[FoundModel]) -> list[FoundModel]:
@@ -70,9 +66,7 @@ def _without_copies(models: Iterable[FoundModel]) -> list[FoundModel]:
 
     groups = defaultdict(list)
     for model in sorted(models, key=distance):
-        groups[model.sha256, model.weights and model.weights.sha256, model.ambiguities].append(
-            model
-        )
+        groups[model.sha256, model.weights and model.weights.sha256, model.choices].append(model)
     firsts = (
         replace(first, copies=tuple(each.location for each in others))
         for first, *others in groups.values()
@@ -84,20 +78,24 @@ def _places(model: FoundModel) -> tuple[Location, ...]:
     return (model.location, *model.copies)
 
 
-def _paths(model: FoundModel) -> list[str]:
-    return [each.path for each in _places(model)]
+def _build_releases(
+    root: Path, model: FoundModel, releases_around: Callable[[Path], dict[str, str]]
+) -> tuple[tuple[str, str], ...]:
+    """The model may come from the build of any of its copies."""
+    builds = [releases_around((root / each.path).parent) for each in _places(model)]
+    spelled = {release: file for build in reversed(builds) for release, file in build.items()}
+    return tuple(sorted(spelled.items())) if all(builds) else ()
 
 
 def _facts(root: Path, model: FoundModel) -> _Facts | None:
     """None for a model that cannot be read, which its conversion will explain."""
     with suppress(ModelError, MemoryError):
-        options = Options(weights=model.weights.location.source(root) if model.weights else None)
+        weights = model.weights.location.source(root) if model.weights else None
+        options = Options(weights=weights, build_releases={})
         with open_model(model.location.source(root), options) as stored:
             if isinstance(stored, Dl4jModel):
                 types = infer_types(stored.network, None).known
                 return _Facts(
-                    tuple(RELEASES[index] for index in stored.releases),
-                    RELEASES[likeliest_release(stored.releases, stored.written)],
                     stored.normalizer is not None,
                     tuple(types[n].shape if n in types else None for n in stored.network.inputs),
                 )
@@ -128,17 +126,17 @@ def _suits(root: Path, file: File, facts: _Facts | None) -> bool:
     return True
 
 
-def _with_normalizer(model: FoundModel, fitting: dict[FoundModel, list[File]]) -> FoundModel:
-    if not (own := fitting[model]):
+def _with_normalizers(model: FoundModel, files: Sequence[File]) -> FoundModel:
+    if not files:
         return model
-    names = listed(each.location for each in own)
-    if len(own) > 1:
-        doubt = f"several normalizers beside it fit ({names})"
-    elif rivals := [m.location for m, files in fitting.items() if m != model and own[0] in files]:
-        doubt = f"the normalizer {names} fits it, but also {listed(rivals)}"
-    else:
-        return replace(model, normalizer=own[0])
-    return replace(model, ambiguities=(*model.ambiguities, f"{doubt}, so none was taken"))
+    raw = [Candidate(str(each.location), "build it in: the model takes raw data") for each in files]
+    choice = Choice(
+        "normalize",
+        "Is a normalizer that lies beside the model to be part of it?",
+        (*raw, Candidate(False, "none: the model takes data that you have scaled")),
+        "Look for the Java code that restores a normalizer and calls transform.",
+    )
+    return replace(model, normalizers=tuple(files), choices=(*model.choices, choice))
 
 
 def _nearest(
@@ -165,7 +163,7 @@ def _parent(folder: str) -> str:
 
 
 def _left_over(scan: Scan, models: Sequence[FoundModel]) -> Iterator[str]:
-    taken = {file.sha256 for m in models for file in (m.weights, m.normalizer) if file}
+    taken = {file.sha256 for m in models for file in (m.weights, *m.normalizers) if file}
     named = {each for m in models for each in (*m.weight_candidates, *m.word_vectors)}
     spare = [each for each in scan.seen if each.file.sha256 not in taken]
     for role, words in ((Role.WEIGHTS, "weights or arrays"), (Role.NORMALIZER, "normalizers")):

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from dl4j_converters.containers import zips
 from dl4j_converters.containers.entries import Entry, loose_file, spooled, without_gzip
-from dl4j_converters.errors import FileFormatError, located
+from dl4j_converters.errors import Choice, FileFormatError, located
 
 INSIDE = "!/"
 
@@ -65,26 +65,29 @@ class FoundModel:
     sha256: str
     # The name of its format.
     format: str
+    # Whether it is a structure alone, whose weights would be a file of their own.
+    is_loose: bool = False
     # Other places that hold the same model with the same weights.
     copies: tuple[Location, ...] = ()
     weights: File | None = None
-    # The separate normalizer beside it, if only one fits. It is never applied unasked.
-    normalizer: File | None = None
+    # The separate normalizers beside it that fit. None is applied unasked.
+    normalizers: tuple[File, ...] = ()
     labels: tuple[Location, ...] = ()
     word_vectors: tuple[Location, ...] = ()
     # The files that could each be its weights, where none was taken.
     weight_candidates: tuple[Location, ...] = ()
-    # A sentence for each choice that was left open.
-    ambiguities: tuple[str, ...] = ()
-    # To pass as `dl4j_version`: the release of this build file, which the model's file allows.
-    release: str | None = None
-    build_file: str | None = None
-    # A sentence for anything else that its user should know, such as a release that cannot be.
+    # What the files around it leave open.
+    choices: tuple[Choice, ...] = ()
+    # Each release that its project's build spells, with a file that spells it.
+    build_releases: tuple[tuple[str, str], ...] = ()
+    # A sentence for anything else that its user should know, such as weights that do not fit.
     warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Findings:
     models: tuple[FoundModel, ...]
+    # Every model, weight file and normalizer, whether it was paired or not.
+    files: tuple[File, ...]
     # A sentence for each file that could not be searched, and for weights that have no model.
     warnings: tuple[str, ...] = ()

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from dl4j_converters import limits
-from dl4j_converters.errors import FileFormatError, ModelError
+from dl4j_converters.errors import Choice, FileFormatError, ModelError
 from dl4j_converters.formats.dl4j.format import DL4J
 from dl4j_import.exporters import Format
 from dl4j_import.migration.corrections import Correction, Corrections
@@ -47,7 +47,10 @@ class Job:
     # By role: "model", and the files that were paired with it or that its correction names.
     files: Mapping[str, File]
     correction: Correction
-    release: str | None
+    build_releases: Mapping[str, str]
+    # What the search left open, and no correction settles.
+    choices: tuple[Choice, ...]
+    is_loose: bool
     # The outputs' path, without a suffix.
     name: str
     formats: Sequence[Format]
@@ -62,8 +65,8 @@ class Job:
         """`dl4j` is left out: a comparison that was made stays true."""
         hashes = [(role, file.sha256) for role, file in self.files.items()]
         plugins = [digest(Path(path)) for path in self.plugins]
-        facts = (__version__, hashes, plugins, self.correction, self.release, self.name)
-        more = (sorted(self.formats), self.remarks)
+        facts = (__version__, hashes, plugins, self.correction, self.build_releases, self.name)
+        more = (sorted(self.formats), self.choices, self.remarks)
         return hashlib.sha256(ascii((*facts, *more)).encode()).hexdigest()
 
 
@@ -74,6 +77,8 @@ def found_files(found: FoundModel) -> dict[str, File]:
 
 def make_job(found: FoundModel, correction: Correction, name: str, settings: Settings) -> Job:
     root, files = settings.folder.resolve(), found_files(found)
+    if correction.weights is False:
+        files.pop("weights", None)
     named = {
         role: getattr(correction, role) for role in ("weights", "normalizer", "labels", "plugin")
     }
@@ -95,15 +100,29 @@ def make_job(found: FoundModel, correction: Correction, name: str, settings: Set
         root=root,
         files=files,
         correction=correction,
-        release=correction.release or found.release,
+        build_releases=dict(found.build_releases),
+        choices=_open_choices(found, correction, files),
+        is_loose=found.is_loose,
         name=name,
         formats=settings.formats,
         plugins=tuple(map(str, plugins)),
         limits=asdict(limits.current()),
         is_dl4j_model=found.format == DL4J.name,
         dl4j=settings.dl4j,
-        remarks=(found.build_file, found.normalizer, *found.ambiguities, *found.warnings),
+        remarks=found.warnings,
     )
+
+
+def _open_choices(
+    found: FoundModel, correction: Correction, files: Mapping[str, File]
+) -> tuple[Choice, ...]:
+    asks_weights = correction.weights is None and any(c.option == "weights" for c in found.choices)
+    is_untrained = found.is_loose and "weights" not in files and not asks_weights
+    is_open = {
+        "weights": asks_weights,
+        "normalize": correction.normalizer is None and not is_untrained,
+    }
+    return tuple(each for each in found.choices if is_open[each.option])
 
 
 def _named_file(role: str, path: str, root: Path, corrections: Corrections) -> File:

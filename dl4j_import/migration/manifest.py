@@ -10,7 +10,7 @@ from typing import Any, Literal, get_args
 
 from dl4j_converters.introspection import hides_private_fields
 
-Status = Literal["converted", "untrained", "refused", "mismatch"]
+Status = Literal["converted", "untrained", "undecided", "refused", "mismatch"]
 STATUSES: tuple[Status, ...] = get_args(Status)
 GENERATOR = "dl4j-import migrate"
 Row = Mapping[str, Any]
@@ -27,12 +27,16 @@ class MigratedModel:
         source: The model's path. `!/` leads into an archive, as in `app.apk!/assets/m.zip`.
         source_format: "DL4J" or "BigDL".
         status: "converted" if it was written with its trained parameters, "untrained" if with
-            random ones, "refused" if it could not be written in every format, and "mismatch" if a
-            written file gave other results than DL4J.
+            random ones, "undecided" if it waits for an answer to its `choices`, "refused" if it
+            could not be written in every format, and "mismatch" if a written file gave other
+            results than DL4J.
         outputs: The paths that were written.
         output_hashes: The SHA-256 of each output, by its path.
         next_step: What to do next about this model, in words.
         errors: The messages that say what went wrong.
+        choices: What its files leave open. Each is a dict of the `key` that settles it in the
+            corrections, the `option` of `load` that does, a `question`, a `look_up`, and
+            `candidates`, each with a `value` and a `meaning`.
         warnings: The warnings about finding and converting it.
         files: The files that were read, each as a dict of its `role`, `path` and `sha256`.
         copies: The other paths at which the same model was found.
@@ -41,6 +45,8 @@ class MigratedModel:
         corrections: What the corrections file states about this model.
         release: The release that the model was read as, or None.
         release_found: How that release was chosen, in words, or None.
+        release_source: The same in one word, as in a `Report`. A comparison with a release that is
+            "assumed" does not prove that the model computes what your application did.
         kind: The kind of network, as in a `Report`, or None if the model could not be read.
         dtype: The type of its numbers, such as "float32", or None.
         parameter_count: The number of its parameters, or None.
@@ -60,6 +66,7 @@ class MigratedModel:
     output_hashes: Mapping[str, str] = field(default_factory=dict)
     next_step: str = ""
     errors: Sequence[str] = ()
+    choices: Sequence[Row] = ()
     warnings: Sequence[str] = ()
     files: Sequence[Row] = ()
     copies: Sequence[str] = ()
@@ -67,6 +74,7 @@ class MigratedModel:
     corrections: Row = field(default_factory=dict)
     release: str | None = None
     release_found: str | None = None
+    release_source: str | None = None
     kind: str | None = None
     dtype: str | None = None
     parameter_count: int | None = None
@@ -89,6 +97,7 @@ class MigratedModel:
         return max((float("inf") if each is None else each for each in errors), default=None)
 
 
+@hides_private_fields("marks", "spared")
 @dataclass(frozen=True, kw_only=True)
 class Migration:
     """The result of `migrate`. In an `if`, it counts as its `ok`.
@@ -103,7 +112,7 @@ class Migration:
         models: A `MigratedModel` for each model.
         notes: Remarks on the whole run, such as which models the corrections left out.
         leftovers: The SHA-256, by path, of each file from an earlier run that is no longer the
-            output of any model.
+            output of any model, and that nobody has changed.
     """
 
     folder: str
@@ -115,10 +124,16 @@ class Migration:
     models: Sequence[MigratedModel]
     notes: Sequence[str] = ()
     leftovers: Mapping[str, str] = field(default_factory=dict)
+    # They tell the next run whether it migrates the same project.
+    marks: Sequence[str] = field(default=(), repr=False)
+    # Like `leftovers`, for the outputs that the user has changed and the files that go with those.
+    spared: Mapping[str, str] = field(default_factory=dict, repr=False)
 
     @property
     def ok(self) -> bool:
-        """True unless a model was refused or gave other results than DL4J."""
+        """True if every model was written, and every comparison that was asked for agrees."""
+        if self.dl4j and (unproved(self) or not any(each.comparisons for each in self.models)):
+            return False
         return all(model.status in ("converted", "untrained") for model in self.models)
 
     def __bool__(self) -> bool:
@@ -131,12 +146,19 @@ class Migration:
             return "No models were found."
         counts = Counter(model.status for model in self.models)
         parts = ", ".join(f"{counts[status]} {status}" for status in STATUSES if counts[status])
-        compared = sum(bool(each.comparisons) and not each.not_compared for each in self.models)
-        missed = len(unproved(self))
-        return (
-            f"Of {total} model{'s' * (total != 1)}: {parts}. {compared or 'None'} "
-            f"{'were' if compared > 1 else 'was'} compared with the real DL4J."
-        ) + f" {missed} could NOT be compared, although that was asked for." * bool(missed)
+        compared = [each for each in self.models if each.comparisons and not each.not_compared]
+        sentences = [
+            f"Of {total} {'model' if total == 1 else 'models'}: {parts}.",
+            f"{len(compared) or 'None'} {'were' if len(compared) > 1 else 'was'} compared with "
+            "the real DL4J.",
+        ]
+        if assumed := sum(each.release_source == "assumed" for each in compared):
+            sentences.append(f"For {assumed}, that is no proof, since the release is assumed.")
+        if missed := len(unproved(self)):
+            sentences.append(f"{missed} could NOT be compared, although that was asked for.")
+        elif self.dl4j and not compared:
+            sentences.append("A comparison was asked for, so the run has failed.")
+        return " ".join(sentences)
 
     def to_dict(self) -> dict[str, Any]:
         """Give the result as plain data.

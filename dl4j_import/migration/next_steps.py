@@ -21,18 +21,16 @@ from dl4j_import.migration.corrections import heading, quoted
 from dl4j_import.migration.job import PLUGIN_NOT_ALLOWED, SUFFIXES, Settings
 from dl4j_import.migration.manifest import MigratedModel
 from dl4j_import.migration.one_model import DIED, NOT_ASKED, lacks_comparison
+from dl4j_import.migration.questions import HOW_TO_ANSWER, question_lines
 from dl4j_import.normalizer_words import words_of
 
 # Messages name the flags of `convert`. For each, the correction that does the same.
 _CORRECTIONS = {
-    r"--input-shape": "input_shape = [3, 224, 224]  # replace with its sizes, without the batch",
-    r"--dl4j-version (\d[\w.-]*\w)": 'release = "{}"  # or whichever release trained it',
-    r"--weights": 'weights = "PATH"  # its parameter file, from the migrated folder',
-    r"--plugin": 'plugin = "PATH"  # a Python file that registers the classes',
-    r"--pretrained-embeddings (as_\w+)": 'pretrained_embeddings = "{}"',
-    r"--dtype float32": 'dtype = "float32"',
-    r"--normalize ": "normalizer = true  # or false, if your inputs are normalized already",
-    r"normalizer.*so none was taken": 'normalizer = "PATH"  # its own, or false for none',
+    "--input-shape": "input_shape = [3, 224, 224]  # replace with its sizes, without the batch",
+    "--dl4j-version": '# release = "RELEASE"  # name the one that ran it, and remove the #',
+    "--weights": 'weights = "PATH"  # its parameter file, from the migrated folder',
+    "--plugin": 'plugin = "PATH"  # a Python file that registers the classes',
+    "--dtype float32": 'dtype = "float32"',
 }
 _KEY_OF_FLAG = {
     "--input-shape": "input_shape",
@@ -58,18 +56,18 @@ def flag_notes(model: MigratedModel, corrections: Path) -> Iterator[str]:
 
 
 def next_step(model: MigratedModel, settings: Settings) -> str:
-    advise = {"converted": _converted, "untrained": _untrained, "mismatch": _mismatch}
-    return "\n\n".join(advise.get(model.status, _refused)(model, settings))
+    advise = {
+        "converted": _converted,
+        "untrained": _untrained,
+        "undecided": _undecided,
+        "refused": _refused,
+        "mismatch": _mismatch,
+    }
+    return "\n\n".join(advise[model.status](model, settings))
 
 
 def _converted(model: MigratedModel, settings: Settings) -> Iterator[str]:
-    lines = _corrections_for(model, model.warnings)
-    for path in _seen(model, "normalizer") if "normalizer" not in model.corrections else ():
-        lines["normalizer"] = f"normalizer = {quoted(path)}  # or false, to leave it out"
-    if lines:
-        yield "Its files leave a choice open, which can change its results."
-        yield from _correct(model, settings, list(lines.values()))
-    elif model.not_compared == NOT_ASKED:
+    if model.not_compared == NOT_ASKED:
         yield "Compare it with the real DL4J, which needs Java and Maven:"
         yield _again(settings, dl4j=True)
     elif lacks_comparison(model):
@@ -84,12 +82,23 @@ def _converted(model: MigratedModel, settings: Settings) -> Iterator[str]:
             "Compare it with arrays that the original computed, using dl4j-import verify with "
             "--exported, --input and --expected."
         )
+    elif model.release_source == "assumed":
+        yield (
+            "It agrees with a release that was assumed, which is no proof. State the release that "
+            "your application used."
+        )
+        yield from _correct(model, settings, [_CORRECTIONS["--dl4j-version"]])
     elif model.warnings:
         yield "Read its warnings, then use it."
     elif "normalizer" in model.corrections:
         yield "None: it is ready to use."
-    if "normalizer" not in {*lines, *model.corrections}:
+    if "normalizer" not in model.corrections:
         yield _UNSCALED
+
+
+def _undecided(model: MigratedModel, settings: Settings) -> Iterator[str]:
+    yield f"Its files leave open what it computes, so nothing was written. {HOW_TO_ANSWER}"
+    yield from _correct(model, settings, list(question_lines(model)))
 
 
 def _untrained(model: MigratedModel, settings: Settings) -> Iterator[str]:
@@ -110,7 +119,7 @@ def _mismatch(model: MigratedModel, settings: Settings) -> Iterator[str]:
 
 def _refused(model: MigratedModel, settings: Settings) -> Iterator[str]:
     said = "\n".join(model.errors)
-    lines, stated = _corrections_for(model, model.errors), model.corrections
+    lines, stated = _corrections_for(model, said), model.corrections
     if PLUGIN_NOT_ALLOWED in said:
         yield f"Read {stated['plugin']}, and any other plugin in the corrections. To run them:"
         yield _again(settings, trusting=True)
@@ -133,7 +142,8 @@ def _refused(model: MigratedModel, settings: Settings) -> Iterator[str]:
             yield "Write a plugin for its unknown classes. This starts one, for you to fill in:"
             yield _single("inspect", model, settings, "--skeleton", _path(settings.folder / name))
             yield from _unpacking(model)
-        yield from _correct(model, settings, list(lines.values()), trusting="plugin" in lines)
+        every = [*lines.values(), *question_lines(model)]
+        yield from _correct(model, settings, every, trusting="plugin" in lines)
     elif unchecked := re.search(r"^(\w+): .*--no-check", said, re.MULTILINE):
         yield "migrate keeps only files that it has checked. To write this one unchecked:"
         name = re.sub(r"\W+", "_", model.source) + SUFFIXES[cast(Format, unchecked[1])]
@@ -149,26 +159,20 @@ def _refused(model: MigratedModel, settings: Settings) -> Iterator[str]:
         yield from _correct(model, settings, ["skip = true"], "To leave the model out instead, put")
 
 
-def _corrections_for(model: MigratedModel, messages: Sequence[str]) -> dict[str, str]:
-    said = "\n".join(messages)
+def _corrections_for(model: MigratedModel, said: str) -> dict[str, str]:
+    """By key, a line for each flag that the errors name and that no open choice asks about."""
+    asked = {choice["key"] for choice in model.choices}
+    offered = {line.lstrip("# ").split()[0]: (flag, line) for flag, line in _CORRECTIONS.items()}
     lines = {
-        line.split()[0]: line.format(*match.groups())
-        for pattern, line in _CORRECTIONS.items()
-        if (match := re.search(pattern, said))
+        key: line for key, (flag, line) in offered.items() if flag in said and key not in asked
     }
     if "weights" in lines:
         lines["weights"] = _weights(model)
-    if "release" in lines and model.release:
-        # A message's example is the less likely release, which must not be pasted unread.
-        offers = [f"release = {quoted(model.release)}", lines["release"].partition("  #")[0]]
-        advice = "Remove the # before the release that trained it, or name another."
-        lines["release"] = "\n".join(f"# {line}" for line in (advice, *dict.fromkeys(offers)))
     shapes = [[size or "?" for size in port["shape"] or [None]] for port in model.model_inputs]
     if "input_shape" in lines and shapes:
         value = json.dumps(shapes if shapes[1:] else shapes[0])
         lines["input_shape"] = f"input_shape = {value}  # replace with every size but the batch's"
-    is_settled = model.status == "converted"
-    return {k: line for k, line in lines.items() if not (is_settled and k in model.corrections)}
+    return lines
 
 
 def _seen(model: MigratedModel, role: str) -> list[str]:
@@ -203,7 +207,9 @@ def _again(settings: Settings, *more: str, dl4j: bool = False, trusting: bool = 
         words += [word for kind in settings.formats for word in ("--format", kind)]
     if trusting or settings.corrections.is_trusted:
         words += ["--corrections", _path(settings.corrections.path)]
-    return _command(settings, *words, *["--dl4j"] * (dl4j or settings.dl4j), *more)
+    if dl4j or settings.dl4j:
+        words.append("--dl4j")
+    return _command(settings, *words, *more)
 
 
 def _single(verb: str, model: MigratedModel, settings: Settings, *more: str) -> str:
@@ -211,9 +217,10 @@ def _single(verb: str, model: MigratedModel, settings: Settings, *more: str) -> 
     words, stated = [verb, paths["model"]], model.corrections
     if in_words := words_of(stated.get("normalizer"), settings.folder):
         paths["normalizer"] = str(in_words.starting_at(settings.folder))
-    for role in ("weights", "plugin", *["normalizer"] * (verb != "inspect")):
+    for role in ("weights", "plugin") if verb == "inspect" else ("weights", "plugin", "normalizer"):
         words += [f"--{role}", paths[role]] if role in paths else []
-    words += ["--normalize"] * (verb != "inspect" and stated.get("normalizer") is True)
+    if verb != "inspect" and isinstance(stated.get("normalizer"), bool):
+        words.append("--normalize" if stated["normalizer"] else "--no-normalize")
     if model.source_format == DL4J.name and model.release and verb == "convert":
         words += ["--dl4j-version", model.release]
     if reading := stated.get("pretrained_embeddings"):
@@ -238,7 +245,8 @@ def _command(settings: Settings, *words: str) -> str:
     every = ["dl4j-import", *words]
     every += [word for path in settings.plugins for word in ("--plugin", _path(path))]
     for name, value in asdict(limits.current()).items():
-        every += ["--limit", f"{name}={value}"] * (value != getattr(limits.Limits, name))
+        if value != getattr(limits.Limits, name):
+            every += ["--limit", f"{name}={value}"]
     return "    " + (subprocess.list2cmdline(every) if os.name == "nt" else shlex.join(every))
 
 

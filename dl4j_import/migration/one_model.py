@@ -17,6 +17,7 @@ from dl4j_import.migration.found import File, FoundModel
 from dl4j_import.migration.job import Job, Settings, found_files, make_job
 from dl4j_import.migration.manifest import MigratedModel, Status
 from dl4j_import.migration.output_folder import OutputFolder
+from dl4j_import.migration.questions import choice_row
 from dl4j_import.migration.worker import Worker, WorkerDiedError
 
 DIED = "the process that worked on it was ended"
@@ -35,7 +36,7 @@ def migrate_model(
     worker: Worker,
     listener: progress.Listener,
 ) -> MigratedModel:
-    """All but the next step."""
+    """Converts one model, or keeps its earlier outputs. The entry lacks its next step."""
     known: dict[str, Any] = {
         "source": str(found.location),
         "source_format": found.format,
@@ -55,13 +56,17 @@ def migrate_model(
     if earlier and _is_current(earlier, job) and folder.still_holds(earlier):
         return replace(earlier, reused=True, **known)
     outcome, hashes = _run(job, folder, partial(_call, worker, listener, job))
+    choices = {each.option: each for each in (*outcome.choices, *job.choices)}
+    if "dl4j_version" in choices:
+        outcome.facts |= {"release": None, "release_source": None}
     model = MigratedModel(
         status=_status(outcome),
         outputs=list(hashes),
         output_hashes=hashes,
         errors=outcome.errors,
-        warnings=list(dict.fromkeys([*_doubts(found, correction), *outcome.warnings])),
-        release_found=_release_found(found, correction, outcome),
+        choices=list(map(choice_row, choices.values())),
+        warnings=list(dict.fromkeys([*_remarks(found, correction), *outcome.warnings])),
+        release_found=_release_found(job, outcome),
         comparisons=outcome.comparisons,
         not_compared=_not_compared(job, outcome, hashes),
         **outcome.facts,
@@ -74,7 +79,10 @@ def _with_standing_mismatch(model: MigratedModel, earlier: MigratedModel) -> Mig
     """Writing the same model again, without comparing it, does not make it right."""
 
     def origin(each: MigratedModel) -> str:
-        return json.dumps([each.files, each.corrections, each.release])
+        # A file is told by its hash, since the manifest does not keep every path as it is.
+        hashes = {row["role"]: row["sha256"] for row in each.files}
+        stated = {k: v for k, v in each.corrections.items() if k not in {*hashes, "labels"}}
+        return json.dumps([hashes, stated, each.release])
 
     is_unproved = model.status == "converted" and model.not_compared
     if not (is_unproved and earlier.status == "mismatch" and origin(model) == origin(earlier)):
@@ -93,21 +101,15 @@ def lacks_comparison(model: MigratedModel) -> bool:
     return model.status == "converted" and model.not_compared not in (None, _NOT_DL4J)
 
 
-def _doubts(found: FoundModel, correction: Correction) -> Iterator[str]:
+def _remarks(found: FoundModel, correction: Correction) -> Iterator[str]:
     """What the search said, less what a correction has settled."""
-    settled = [word for word in ("weights", "normalizer") if word in correction.stated()]
-    for doubt in (*found.ambiguities, *found.warnings):
-        if not any(f" {word} " in doubt or f" {word}s " in doubt for word in settled):
-            yield doubt
-    if found.normalizer and "normalizer" not in settled:
-        yield (
-            f"the normalizer {found.normalizer.location} lies beside it and is not built in, so "
-            "the outputs may expect normalized inputs"
-        )
+    for remark in found.warnings:
+        if correction.weights is None or not remark.startswith("the weights "):
+            yield remark
 
 
 def _is_current(earlier: MigratedModel, job: Job) -> bool:
-    if earlier.fingerprint != job.fingerprint() or earlier.status == "refused":
+    if earlier.fingerprint != job.fingerprint() or earlier.status in ("refused", "undecided"):
         return False
     # Only a new comparison can clear a mismatch.
     return not (job.dl4j and (earlier.status == "mismatch" or lacks_comparison(earlier)))
@@ -154,7 +156,11 @@ def _run(
 def _status(outcome: Outcome) -> Status:
     if not all(row["ok"] for row in outcome.comparisons):
         return "mismatch"
-    return "refused" if outcome.errors else "untrained" if outcome.is_untrained else "converted"
+    if outcome.errors:
+        return "refused"
+    if outcome.choices:
+        return "undecided"
+    return "untrained" if outcome.is_untrained else "converted"
 
 
 def _not_compared(job: Job, outcome: Outcome, hashes: Mapping[str, str]) -> str | None:
@@ -167,17 +173,20 @@ def _not_compared(job: Job, outcome: Outcome, hashes: Mapping[str, str]) -> str 
     return ("\n".join(dict.fromkeys(outcome.obstacles)) or None) if job.dl4j else NOT_ASKED
 
 
-def _release_found(found: FoundModel, correction: Correction, outcome: Outcome) -> str | None:
-    releases = outcome.possible_releases
-    if not outcome.facts.get("release"):
+def _release_found(job: Job, outcome: Outcome) -> str | None:
+    if not (release := outcome.facts.get("release")):
         return None
-    if correction.release:
-        return "stated in the corrections"
-    if found.release:
-        return f"named in {found.build_file}, and the model's file allows it"
-    if len(releases) <= 1:
-        return "told by the model's own file"
-    return f"assumed; the model's file allows {releases[0]} to {releases[-1]}"
+    match outcome.facts["release_source"]:
+        case "stated":
+            return "stated in the corrections"
+        case "build":
+            return f"named in {job.build_releases[release]}, and the model's file allows it"
+        case "file":
+            return "told by the model's own file"
+    found = f"assumed; its files allow {', '.join(outcome.candidate_releases)}"
+    if outcome.outputs and not outcome.is_untrained:
+        return f"{found}, which are not known to compute this model differently"
+    return found
 
 
 def _rows(files: Mapping[str, File]) -> list[dict[str, str]]:
@@ -189,7 +198,7 @@ def _rows(files: Mapping[str, File]) -> list[dict[str, str]]:
 
 def _nearby(found: FoundModel) -> list[dict[str, str]]:
     seen = {
-        "normalizer": [found.normalizer.location] if found.normalizer else [],
+        "normalizer": [each.location for each in found.normalizers],
         "labels": found.labels,
         "word_vectors": found.word_vectors,
         "possible_weights": found.weight_candidates,

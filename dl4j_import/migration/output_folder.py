@@ -5,17 +5,21 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import re
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from dl4j_converters.containers.atomic import staged
 from dl4j_converters.errors import ExportError
 from dl4j_import.migration import page
+from dl4j_import.migration.found import File
+from dl4j_import.migration.identity import is_same_project, marks_of
 from dl4j_import.migration.manifest import MigratedModel, Migration, parse_manifest
 
 MANIFEST, REPORT = "manifest.json", "report.html"
+_SEAL = re.compile(r"<!-- SHA-256 of the rest: (\w+) -->\n")
 
 
 def digest(path: Path) -> str:
@@ -28,14 +32,30 @@ def digest(path: Path) -> str:
     return hashlib.sha256(os.fsencode(lines)).hexdigest()
 
 
+def _text_hash(text: str) -> str:
+    return hashlib.sha256(text.encode("utf-8", "backslashreplace")).hexdigest()
+
+
+def _is_as_written(report: str) -> bool:
+    """The reports of the first releases have no seal."""
+    seal = _SEAL.search(report)
+    return page.MARK in report and (not seal or seal[1] == _text_hash(_SEAL.sub("", report)))
+
+
+def _stem(name: str) -> PurePosixPath:
+    path = PurePosixPath(name)
+    return path.with_name(path.name.partition(".")[0] or path.name)
+
+
 class OutputFolder:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, project: Path, files: Sequence[File]) -> None:
         self.path = path
+        self.marks = marks_of(project, path)
         self.earlier: dict[str, MigratedModel] = {}
         self._written: dict[str, str] = {}
         manifest, report = path / MANIFEST, path / REPORT
         last = parse_manifest(manifest.read_bytes()) if manifest.is_file() else None
-        is_our_report = report.is_file() and page.MARK.encode() in report.read_bytes()
+        is_our_report = report.is_file() and _is_as_written(report.read_text("utf-8", "replace"))
         for each, is_ours in ((manifest, last is not None), (report, is_our_report)):
             if each.is_symlink() or (each.exists() and not is_ours):
                 raise ExportError(
@@ -43,11 +63,17 @@ class OutputFolder:
                     "choose another output folder"
                 )
         if last is not None:
+            if not is_same_project(last, project, path, files):
+                raise ExportError(
+                    f"{path} holds the migration of another project, in a folder named "
+                    f"{last.folder}, so nothing in it is replaced. Choose another output folder, "
+                    "or move that one away"
+                )
             self.earlier = {model.source: model for model in last.models}
             for model in last.models:
                 self._written |= model.output_hashes
             # A stopped run may have replaced a file whose model still has its earlier entry.
-            self._written |= last.leftovers
+            self._written |= {**last.leftovers, **last.spared}
         try:
             path.mkdir(parents=True, exist_ok=True)
         except OSError as error:
@@ -79,19 +105,25 @@ class OutputFolder:
         self._written[name] = value
         return value
 
-    def leftovers(self, models: Iterable[MigratedModel]) -> dict[str, str]:
+    def unused(self, models: Iterable[MigratedModel]) -> tuple[dict[str, str], dict[str, str]]:
+        """The hashes of earlier outputs that can be deleted, and of those that the user needs."""
         used = {each for model in models for each in model.output_hashes.items()}
-        return {
+        unused = {
             name: value
             for name, value in sorted(self._written.items())
             if (name, value) not in used and self._is_inside(name) and (self.path / name).exists()
         }
+        # Source code that was edited still needs its weights.
+        changed = {_stem(name) for name, value in unused.items() if not self._holds(name, value)}
+        spared = {name: value for name, value in unused.items() if _stem(name) in changed}
+        return {name: value for name, value in unused.items() if name not in spared}, spared
 
     def write_manifest(self, migration: Migration) -> None:
         self._write(MANIFEST, json.dumps(migration.to_dict(), indent=2) + "\n")
 
     def write_report(self, migration: Migration) -> None:
-        self._write(REPORT, page.render(migration))
+        text = re.sub(r"\r\n?", "\n", page.render(migration)) + "\n"
+        self._write(REPORT, f"{text}<!-- SHA-256 of the rest: {_text_hash(text)} -->\n")
 
     def _write(self, name: str, text: str) -> None:
         with staged(self.path / name, overwrite=True) as fresh:

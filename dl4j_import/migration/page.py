@@ -16,10 +16,11 @@ from dl4j_import.migration.manifest import GENERATOR, Migration, Row, unproved
 
 MARK = f'<meta name="generator" content="{GENERATOR}">'
 # What needs attention comes first in the list of models.
-_ORDER = ("mismatch", "refused", "untrained", "converted")
+_ORDER = ("mismatch", "refused", "undecided", "untrained", "converted")
 _MEANINGS = {
     "converted": "Written with the trained parameters.",
     "untrained": "No parameters were found, so the weights are random.",
+    "undecided": "Not written until you answer what its files leave open.",
     "refused": "Not written, or not in every format.",
     "mismatch": "Written, but the results differ from DL4J's.",
 }

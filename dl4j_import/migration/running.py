@@ -20,6 +20,7 @@ from dl4j_import.migration.naming import output_names
 from dl4j_import.migration.next_steps import next_step
 from dl4j_import.migration.one_model import migrate_model
 from dl4j_import.migration.output_folder import OutputFolder
+from dl4j_import.migration.redaction import redacted
 from dl4j_import.migration.worker import Worker
 from dl4j_import.verify.jvm import require_jdk
 from dl4j_import.version import __version__
@@ -38,7 +39,8 @@ def migrate(
     """Convert every model in a folder, and write a report on what became of each.
 
     A model that fails raises nothing: its status and errors are in the result. A second run keeps
-    the outputs that are still current.
+    the outputs that are still current. The manifest and the report hold no absolute path, host or
+    credential, while the messages in the result are whole.
 
     Args:
         folder: The folder to search, such as the root of a repository.
@@ -57,13 +59,14 @@ def migrate(
             1, and the number of models.
 
     Returns:
-        A `Migration`, which is false if any model was refused or differs from DL4J.
+        A `Migration`, which is false if any model is undecided, was refused or differs from DL4J,
+        or if a comparison that was asked for did not run.
 
     Raises:
         FileFormatError: `folder` is not a folder, a plugin is not a file, or the corrections have a
             mistake.
-        ExportError: `output` is or holds `folder` or cannot be written, or a format is unknown or
-            needs a package that is missing.
+        ExportError: `output` is or holds `folder`, holds the migration of another project or
+            cannot be written, or a format is unknown or needs a package that is missing.
         JavaError: `dl4j` is True, and there is no JDK.
         TypeError: `dl4j` is not True or False.
 
@@ -97,7 +100,7 @@ def migrate(
         inside = settings.output.resolve().relative_to(root.resolve()).as_posix()
         notes.append(f"{inside} is the output folder, so it was not searched for models")
     sources = [source for source in found if source not in skipped]
-    target = OutputFolder(settings.output)
+    target = OutputFolder(settings.output, root, findings.files)
     # Until its turn comes, a model keeps its earlier entry, so that a stopped run loses none.
     entries = {source: target.earlier.get(source) for source in sources}
 
@@ -116,14 +119,15 @@ def migrate(
                 )
                 entries[source] = model = replace(model, next_step=next_step(model, settings))
                 if not model.reused:
-                    target.write_manifest(result(complete=False))
+                    target.write_manifest(_shareable(result(complete=False), settings))
                 if on_model:
                     on_model(model, index + 1, len(sources))
         is_complete = True
     finally:
         migration = result(is_complete)
-        target.write_manifest(migration)
-        target.write_report(migration)
+        shareable = _shareable(migration, settings)
+        target.write_manifest(shareable)
+        target.write_report(shareable)
     return migration
 
 
@@ -155,6 +159,11 @@ def _reporter(source: str, index: int, count: int) -> progress.Listener:
     return report
 
 
+def _shareable(migration: Migration, settings: Settings) -> Migration:
+    others = (settings.output, settings.corrections.path, *settings.plugins)
+    return redacted(migration, settings.folder, others)
+
+
 def _migration(
     settings: Settings,
     models: Sequence[MigratedModel],
@@ -162,6 +171,7 @@ def _migration(
     target: OutputFolder,
     complete: bool,
 ) -> Migration:
+    leftovers, spared = target.unused(models)
     return Migration(
         folder=settings.folder.resolve().name,
         formats=settings.formats,
@@ -171,5 +181,7 @@ def _migration(
         dl4j=settings.dl4j,
         models=models,
         notes=notes,
-        leftovers=target.leftovers(models),
+        leftovers=leftovers,
+        marks=target.marks,
+        spared=spared,
     )

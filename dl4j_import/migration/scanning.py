@@ -46,7 +46,7 @@ _LABEL_NAME = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Seen:
     file: File
     format: Format[Any]

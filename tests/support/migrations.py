@@ -8,6 +8,8 @@ import numpy as np
 import dl4j_import
 from dl4j_import import GraphBuilder, migrate, node
 from dl4j_import.cli import main
+from packing import packed, unpacked
+from recorded import Recorded
 
 X = np.array([[0.5, -1.0, 2.0]], "float32")
 
@@ -24,6 +26,14 @@ def saved(path, seed, **options):
     dl4j_import.write(dl4j_import.Checkpoint(network(**options), flat), path, overwrite=True)
     scores = np.exp(X @ flat[:6].reshape((3, 2), order="F") + flat[6:])
     return scores / scores.sum()
+
+
+def redated(name, path):
+    """Writes beta7's recording with a late date, and returns DL4J's input and output."""
+    recorded = Recorded.named(name, "1.0.0-beta7")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(packed(unpacked(recorded.path.read_bytes())))
+    return recorded.inputs[0], recorded.outputs[0]
 
 
 def by_source(migration):

@@ -10,7 +10,7 @@ from bigdl_recorded import case
 from dl4j_import import ModelError, migrate
 from dl4j_import.cli import main
 from dl4j_import.migration import converting, running
-from migrations import X, run, saved
+from migrations import X, network, redated, run, saved
 
 
 def without_maven(*_, **__):
@@ -21,7 +21,8 @@ def test_a_comparison_that_could_not_be_made_stands_in_the_summaries(repo, monke
     monkeypatch.setattr(running, "require_jdk", lambda: None)
     monkeypatch.setattr(converting, "verify", without_maven)
     saved(repo / "m.zip", 0)
-    assert main(["migrate", "my repo", "-o", "out", "--format", "keras", "--dl4j"]) == 0
+    assert main(["migrate", "my repo", "-o", "out", "--format", "keras", "--dl4j"]) == 1
+    assert json.loads((repo.parent / "out/manifest.json").read_text())["ok"] is False
     summary, line, _ = capsys.readouterr().out.splitlines()[-3:]
     assert "1 could NOT be compared" in summary and line == "NOT COMPARED: m.zip: Maven failed"
     top = (repo.parent / "out/report.html").read_text(encoding="utf-8").partition("<table>")[0]
@@ -67,14 +68,38 @@ def test_a_match_on_one_output_is_followed_by_a_comparison_of_the_layers(repo, m
     assert model.status == "mismatch" and "layer by layer" in model.comparisons[0]["notes"][-1]
 
 
+def test_a_run_with_nothing_to_compare_fails(repo, monkeypatch):
+    monkeypatch.setattr(running, "require_jdk", lambda: None)
+    dl4j_import.write(network(), repo / "conf.json")
+    assert run(repo) and not run(repo, dl4j=True)
+
+
+def test_agreement_with_an_assumed_release_is_no_proof(repo, monkeypatch):
+    def verify(source, dl4j, **options):
+        return dl4j_import.verify(source, inputs=inputs, expected=expected, **options)
+
+    monkeypatch.setattr(converting, "verify", verify)
+    monkeypatch.setattr(running, "require_jdk", lambda: None)
+    inputs, expected = redated("activation_cube", repo / "m.zip")
+    migration = run(repo, dl4j=True)
+    (model,) = migration.models
+    assert model.comparisons[0]["ok"] and model.release_source == "assumed"
+    assert "no proof" in migration.summary and "no proof" in model.next_step
+    assert ">no proof<" in (repo / "out/report.html").read_text(encoding="utf-8")
+    (repo / "dl4j-import.toml").write_text('["m.zip"]\nrelease = "beta7"')
+    assert "no proof" not in run(repo, dl4j=True).summary
+
+
 def test_a_model_of_another_framework_is_not_given_to_dl4j(repo, monkeypatch):
     monkeypatch.setattr(running, "require_jdk", lambda: None)
     recorded = case("nested_gradients")
     (repo / "m.bigdl").write_bytes(recorded.file)
     shapes = json.dumps(recorded.shapes)
     (repo / "dl4j-import.toml").write_text(f'["m.bigdl"]\ninput_shape = {shapes}')
-    (model,) = run(repo, dl4j=True).models
+    migration = run(repo, dl4j=True)
+    (model,) = migration.models
     assert (model.status, model.not_compared) == ("converted", "it is not a DL4J model")
+    assert not migration.ok
 
 
 @pytest.mark.java

@@ -1,8 +1,6 @@
 """`dl4j-import.toml`, and the next steps that lead to it."""
 
-import tomllib
 import zipfile
-from dataclasses import replace
 from pathlib import Path
 
 import keras
@@ -12,9 +10,6 @@ import pytest
 import dl4j_import
 from dl4j_import import ModelError
 from dl4j_import.cli import main
-from dl4j_import.migration.corrections import read_corrections
-from dl4j_import.migration.job import Settings
-from dl4j_import.migration.next_steps import next_step
 from migrations import X, follow, network, run, saved, typed
 
 
@@ -101,7 +96,7 @@ def test_the_next_step_for_two_pairings_can_be_followed(repo):
             (repo / "net.json").write_bytes(archive.read("configuration.json"))
             (repo / f"{seed}.bin").write_bytes(archive.read("coefficients.bin"))
     (model,) = run(repo).models
-    assert model.status == "untrained"
+    assert (model.status, model.outputs) == ("undecided", [])
     (repo / "dl4j-import.toml").write_text(
         typed(model)[0].replace('# weights = "1', 'weights = "1')
     )
@@ -111,6 +106,14 @@ def test_the_next_step_for_two_pairings_can_be_followed(repo):
     )
     (model,) = run(repo).models
     assert (model.status, model.warnings) == ("converted", [])
+
+
+def test_a_configuration_can_be_said_to_have_no_weights(repo):
+    saved(repo.parent / "m.zip", 0)
+    with zipfile.ZipFile(repo.parent / "m.zip") as archive:
+        archive.extractall(repo)
+    (repo / "dl4j-import.toml").write_text('["configuration.json"]\nweights = false')
+    assert run(repo).models[0].outputs == ["configuration-untrained.keras"]
 
 
 def test_a_flag_that_migrate_lacks_is_traced_to_its_correction(repo, capsys):
@@ -125,18 +128,3 @@ def test_the_next_step_asks_about_scaling_until_that_is_stated(repo):
     assert "No normalizer is built in" in run(repo).models[0].next_step
     (repo / "dl4j-import.toml").write_text('["m.zip"]\nnormalizer = false')
     assert "normalizer" not in run(repo).models[0].next_step.replace(str(repo), "")
-
-
-def test_pasting_the_next_step_does_not_choose_a_release(repo):
-    model = dl4j_import.MigratedModel(
-        source="m.zip",
-        status="converted",
-        release="1.0.0-beta7",
-        warnings=["State the release, for example --dl4j-version 1.0.0-M1.1 (in Python)."],
-    )
-    settings = Settings(repo, repo / "out", ["keras"], False, read_corrections(repo, None), [])
-    entry = typed(replace(model, next_step=next_step(model, settings)))[0]
-    assert tomllib.loads(entry) == {"m.zip": {}}
-    for release in ("1.0.0-beta7", "1.0.0-M1.1"):
-        line = f'release = "{release}"'
-        assert tomllib.loads(entry.replace(f"# {line}", line)) == {"m.zip": {"release": release}}

@@ -2,7 +2,6 @@
 
 import io
 import json
-import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -161,15 +160,19 @@ def test_parameters_are_paired_by_place_and_count(tmp_path):
 @pytest.mark.parametrize(
     ("files", "words"),
     [
-        ({"best.bin": PARAMS, "last.bin": vector(VALUES + 1)}, "(best.bin, last.bin)"),
-        ({"best.bin": PARAMS, "other.json": CONF + b"\n"}, "also as those of other.json"),
+        ({"best.bin": PARAMS, "last.bin": vector(VALUES + 1)}, "Several beside it"),
+        ({"best.bin": PARAMS, "other.json": CONF.replace(b"Cube", b"TanH")}, "also other.json"),
         ({"far/best.bin": PARAMS}, "in another folder"),
     ],
 )
 def test_nothing_is_guessed(tmp_path, files, words):
     models = found(tmp_path, {"best.json": CONF, **files})
     assert not any(weights_of(models).values())
-    assert words in models["best.json"].ambiguities[0]
+    model = models["best.json"]
+    assert words in " ".join([*(each.question for each in model.choices), *model.warnings])
+    assert list(map(str, model.weight_candidates)) == [n for n in files if n.endswith(".bin")]
+    inside = found(tmp_path / "other", {"a.jar": packed({"best.json": CONF, **files})})
+    assert not any(weights_of(inside).values())
 
 
 def test_a_bigdl_model_gets_the_sound_weight_file_that_holds_its_tensors(tmp_path):
@@ -207,36 +210,26 @@ def test_a_normalizer_labels_and_word_vectors_go_with_their_model(tmp_path):
         "b/edges": b"2 3\n1 0.5 0.25\n",
     }
     models = found(tmp_path, files)
-    assert [name for name, model in models.items() if model.normalizer] == ["a/net"]
-    assert str(models["a/net"].normalizer.location) == "a/scaler"
+    assert [name for name, model in models.items() if model.normalizers] == ["a/net"]
+    assert [str(each.location) for each in models["a/net"].normalizers] == ["a/scaler"]
     own = models["b/own"]
     assert list(map(str, own.labels + own.word_vectors)) == ["b/labels.txt", "b/text/words"]
     assert models["a/net"].labels == ()
     model = found(tmp_path, {"a/second": scaler + b"\0"})["a/net"]
-    assert model.normalizer is None
-    assert "several normalizers" in model.ambiguities[0]
+    assert {each.value for each in model.choices[0].candidates} == {"a/scaler", "a/second", False}
 
 
-@pytest.mark.parametrize("release", ["1.0.0-beta7", "1.0.0-M1", "0.9.1"])
-def test_the_builds_release_is_used_only_if_the_file_allows_it(tmp_path, release):
-    build = f"compile 'org.deeplearning4j:deeplearning4j-core:{release}'".encode()
-    model = found(tmp_path, {"build.gradle": build, "src/net": BARE})["src/net"]
-    if release == "0.9.1":
-        assert model.release is None
-        assert "build.gradle names DL4J 0.9.1, but" in model.warnings[0]
-    else:
-        assert (model.release, model.build_file, model.warnings) == (release, "build.gradle", ())
+def test_the_builds_of_all_copies_count(tmp_path):
+    def build(release):
+        return f"compile 'org.deeplearning4j:deeplearning4j-core:{release}'".encode()
 
-
-@pytest.mark.parametrize(("month", "release"), [(3, None), (9, "1.0.0-M1.1")])
-def test_a_build_that_was_upgraded_after_the_training_is_not_followed(tmp_path, month, release):
-    with zipfile.ZipFile(tmp_path / "net.zip", "w") as archive:
-        for name, data in unpacked(BARE).items():
-            archive.writestr(zipfile.ZipInfo(name, (2021, month, 1, 0, 0, 0)), data)
-    build = b"compile 'org.deeplearning4j:deeplearning4j-core:1.0.0-M1.1'"
-    model = found(tmp_path, {"build.gradle": build})["net.zip"]
-    assert model.release == release
-    assert ["dated before" in each for each in model.warnings] == [True] * (release is None)
+    files = {"a/build.gradle": build("1.0.0-beta7"), "b/build.gradle": build("1.0.0-M1")}
+    model = found(tmp_path, {**files, "a/net": BARE, "b/x.jar": packed({"net": BARE})})["a/net"]
+    assert model.build_releases == (
+        ("1.0.0-M1", "b/build.gradle"),
+        ("1.0.0-beta7", "a/build.gradle"),
+    )
+    assert not found(tmp_path, {"b/build.gradle": build("1.0.0-SNAPSHOT")})["a/net"].build_releases
 
 
 def test_convert_pairs_several_files_and_counts_untrained_ones_apart(tmp_path, capsys):
