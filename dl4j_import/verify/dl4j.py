@@ -21,7 +21,7 @@ from dl4j_converters.formats.dl4j.entry_names import PARAMETERS, UPDATER_STATE
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES, array_mode, release_index
 from dl4j_converters.formats.dl4j.legacy.rewiring import layer_of
 from dl4j_converters.formats.dl4j.model import Dl4jModel
-from dl4j_converters.formats.dl4j.normalizer_choice import reverses_vgg16
+from dl4j_converters.formats.dl4j.normalizer_choice import as_fitted_for, reverses_vgg16
 from dl4j_converters.formats.dl4j.normalizers import NORMALIZER_MAGIC, read_normalizer
 from dl4j_converters.formats.dl4j.stated_normalizer import Normalizer, serialized
 from dl4j_converters.formats.dl4j.writing.model_zip import NO_PARAMETERS, write_zip
@@ -126,7 +126,7 @@ def normalizer_content(checkpoint: Dl4jModel, choice: NormalizerChoice) -> bytes
     if not choice:
         return None
     if isinstance(choice, Normalizer):
-        return serialized(choice, reverses_vgg16(checkpoint.release))
+        return serialized(as_fitted_for(choice, checkpoint), reverses_vgg16(checkpoint.release))
     own = checkpoint.other_entries
     data = own["normalizer.bin"] if choice is True else loose_file(cast(FileSource, choice)).read()
     # This refuses Java-serialized objects and custom classes.

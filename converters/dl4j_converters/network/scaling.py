@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-
-StatedT = TypeVar("StatedT", bound="StatedNormalizer")
 
 
 @dataclass(frozen=True)
@@ -50,8 +48,3 @@ class StatedNormalizer:
     # If it was fitted on a table: the names of its columns, and the same fit without rounding.
     _columns: Any = field(default=None, repr=False, kw_only=True)
     _in_float64: Any = field(default=None, repr=False, kw_only=True)
-
-
-def as_fitted_for(stated: StatedT, dtype: str) -> StatedT:
-    """The normalizer as Java fitted it for a model of this number type."""
-    return stated._in_float64 if dtype == "float64" and stated._in_float64 else stated

@@ -34,7 +34,8 @@ def chosen_normalizer(
     else:
         with located(name := source_name(choice)):
             if isinstance(choice, stated_normalizer.Normalizer):
-                normalizer = stated_normalizer.as_numbers(choice, checkpoint.release)
+                fitted = as_fitted_for(choice, checkpoint)
+                normalizer = stated_normalizer.as_numbers(fitted, checkpoint.release)
                 warnings += _stated_warnings(choice, checkpoint)
             else:
                 normalizer = extras.normalizer_in(loose_file(cast(FileSource, choice)))
@@ -43,6 +44,15 @@ def chosen_normalizer(
     _check_counts(normalizer, checkpoint)
     warnings += _edge_warnings(normalizer)
     return as_release(normalizer, checkpoint.release), warnings
+
+
+def as_fitted_for(
+    stated: stated_normalizer.Normalizer, checkpoint: Dl4jModel
+) -> stated_normalizer.Normalizer:
+    """The normalizer as Java fitted it on a table, which it read in the model's number type."""
+    flat = checkpoint.parameters
+    dtype = checkpoint.network.dtype if flat is None else flat.dtype.name
+    return stated._in_float64 if dtype == "float64" and stated._in_float64 else stated
 
 
 def as_release(normalizer: Normalizer, release: int | None) -> Normalizer:
