@@ -298,8 +298,8 @@ def _normalizer(parser: ArgumentParser) -> None:
     add = _section(parser, "Scaling the inputs as Java did").at_most_one()
     text = (
         "apply the normalizer that is saved in the zip, so that the model takes unscaled data; or "
-        "state that none is to be applied. If the zip has one, you must choose, except that "
-        "predict and --raw apply it by default. If it has none, images and CSV files need "
+        "state that none is to be applied. If the zip has one, convert needs you to choose, "
+        "while predict and --raw apply it by default. If it has none, images and CSV files need "
         "--no-normalize or --normalizer."
     )
     add.switch("--normalize", text, BooleanOptionalAction)

@@ -41,4 +41,5 @@ def _stands_out(first: np.ndarray, below: np.ndarray) -> bool:
         is_sorted = (np.diff([first, *below]) * direction > 0).all(axis=1)
         is_outside = (first < below).all(axis=0) | (first > below).all(axis=0)
         is_only_whole = (first % 1 == 0) & ((below % 1 > 0).mean(axis=0) > 0.5)
-    return is_sorted[0] and is_sorted[1:].mean() < 0.5 < (is_outside | is_only_whole).mean()
+    is_alone_sorted = is_sorted[0] and is_sorted[1:].mean() < 0.5
+    return bool(is_alone_sorted and (is_outside | is_only_whole).mean() > 0.5)
