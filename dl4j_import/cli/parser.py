@@ -91,7 +91,7 @@ _COMMANDS = {
         "FOLDER -o OUT",
         "Finds every model in a folder, also inside archives, and converts each one. "
         "OUT/report.html then says what became of each model and what to do next. A second run "
-        "redoes only the models that changed or were refused.",
+        "redoes only the models that changed, were refused or were undecided.",
         flags.of_migrate,
         {
             "my-project -o migrated": "Write each model as a SavedModel.",

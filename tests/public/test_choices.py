@@ -6,7 +6,6 @@ import shlex
 import zipfile
 
 import keras
-import numpy as np
 import pytest
 
 import dl4j_import
@@ -207,9 +206,3 @@ def test_the_error_crosses_a_process_boundary():
         dl4j_import.load(TABLE)
     copy = pickle.loads(pickle.dumps(caught.value))
     assert (str(copy), copy.choices) == (str(caught.value), caught.value.choices)
-
-
-def test_a_standardizer_is_not_fitted_for_a_release_that_fits_it_otherwise():
-    fitted = dl4j_import.Normalizer.standardize(np.arange(12.0).reshape(4, 3))
-    with pytest.raises(dl4j_import.UnsupportedError, match="MEAN_FILE,DEVIATION_FILE"):
-        dl4j_import.load(Recorded.named("lstm").path, dl4j_version="0.6.0", normalize=fitted)

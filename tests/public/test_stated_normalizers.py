@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 
 import dl4j_import
+from dl4j_converters.building import open_choices
 from dl4j_converters.formats.dl4j.legacy.releases import release_index
 from dl4j_converters.formats.dl4j.normalizer_choice import chosen_normalizer
 from dl4j_converters.formats.table import read_dl4j
+from dl4j_converters.options import Options
 from dl4j_import import FileFormatError, JavaError, ModelError, Normalizer, ShapeError
 from dl4j_import.cli import main
 from dl4j_import.cli.arguments import parse_arguments
@@ -80,17 +82,18 @@ def test_reads_the_old_files_of_statistics(release):
         assert_scales_as_recorded(from_files(name, case), release, case)
 
 
-def test_warns_that_the_oldest_releases_fit_another_deviation():
+def test_the_oldest_releases_fit_another_deviation_and_are_refused():
     case = cases("0.6.0")["standardize_rows"]
     with pytest.raises(AssertionError):
-        assert_scales_as_recorded(fitted("standardize", case), "0.6.0", case)
-    assert "another deviation" in chosen(fitted("standardize", case), "0.6.0")[1][0]
+        assert_scales_as_recorded(fitted("standardize", case), "0.7.0", case)
+    with pytest.raises(dl4j_import.UnsupportedError, match="MEAN_FILE,DEVIATION_FILE"):
+        chosen(fitted("standardize", case), "0.6.0")
 
 
-def test_warns_where_the_release_leaves_the_order_of_the_means_open():
-    early, late = map(release_index, ("beta2", "beta3"))
-    both = replace(read_dl4j(IDENTITY), releases=(early, late), release=late)
-    assert "order of VGG16's means" in chosen_normalizer(both, Normalizer.vgg16())[1][0]
+def test_asks_where_the_release_leaves_the_order_of_the_means_open():
+    both = replace(read_dl4j(IDENTITY), candidates=tuple(map(release_index, ("beta2", "beta3"))))
+    (choice,) = open_choices(both, Options(normalize=Normalizer.vgg16()))
+    assert "order of VGG16's means" in choice.question
 
 
 @pytest.mark.parametrize("name", ["vgg16", "image", "standardize_images"])

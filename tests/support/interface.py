@@ -136,6 +136,7 @@ def json_keys():
         shutil.copy(model, models)
         (models / "dl4j-import.toml").write_text('["model.zip"]\nweights = "missing"')
         manifest = dl4j_import.migrate(models, Path(folder) / "out").to_dict()
+    del manifest["marks"], manifest["spared"]
     for row in manifest["models"]:
         del row["graph"], row["fingerprint"], row["corrections"]["weights"]
     yield from keys_of(manifest, "dl4j-import migrate: manifest.json")

@@ -85,8 +85,8 @@ def test_a_folder_that_holds_one_model_zip(tmp_path):
     np.testing.assert_array_equal(dl4j_import.read(tmp_path).parameters, CLEAN.parameters)
 
 
-def test_a_model_zip_beside_an_unzipped_model_is_named():
-    with pytest.warns(ModelWarning, match=r"in old is taken, but new\.zip is a model too"):
+def test_a_model_zip_beside_an_unzipped_model_is_refused():
+    with pytest.raises(FileFormatError, match=r"several models \(new\.zip, old\)"):
         dl4j_import.read(packed({**IN_A_FOLDER, "new.zip": MODEL}))
 
 
@@ -95,8 +95,8 @@ def test_a_model_zip_beside_an_unzipped_model_is_named():
 )
 def test_a_lone_configuration_does_not_hide_a_trained_model(trained):
     source = packed({"configuration.json": unpacked(MODEL)["configuration.json"], **trained})
-    warnings = dl4j_import.describe(source).warnings
-    assert re.search(r"the model in m(\.zip)? has parameters", str(warnings))
+    expected = dl4j_import.read(MODEL).parameters
+    np.testing.assert_array_equal(dl4j_import.read(source).parameters, expected)
 
 
 @pytest.mark.parametrize("wrap", [gzipped, lambda data: gzipped(java_object(java_blocks(data)))])
@@ -152,8 +152,10 @@ def test_an_entry_that_lost_both_its_name_and_its_place():
         FileFormatError, match=r"damaged \(the entry '\?+ficients.bin' is not where"
     ):
         dl4j_import.read(lost(b"coefficients.bin"))
-    with pytest.warns(ModelWarning, match="may have been updaterState.bin or normalizer.bin"):
+    with pytest.warns(ModelWarning, match="may have been updaterState.bin"):
         np.testing.assert_array_equal(dl4j_import.read(lost(b"normalizer")).parameters, random(9))
+    with pytest.raises(dl4j_import.ChoiceError, match=r"may have been normalizer\.bin"):
+        dl4j_import.load(lost(b"normalizer"))
 
 
 @pytest.mark.parametrize(
@@ -165,8 +167,8 @@ def test_a_swallowed_record_is_noticed_though_its_magic_or_the_count_is_gone(zip
     before_last = data.rindex(b"PK\1\2", 0, data.rindex(b"PK\1\2"))
     struct.pack_into("<H", data, before_last + 32, 200)
     struct.pack_into("<H", data, data.rindex(magic) + offset, 0)
-    with pytest.warns(ModelWarning, match="entries is not listed, and may have been .*normalizer"):
-        dl4j_import.read(data)
+    with pytest.raises(dl4j_import.ChoiceError, match="not listed, and may have been normalizer"):
+        dl4j_import.load(data)
 
 
 def test_a_vertex_named_like_yamls_merge_key(tmp_path):

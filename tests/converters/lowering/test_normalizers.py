@@ -23,20 +23,21 @@ def test_a_normalizer_in_its_own_file(prefix, tmp_path):
     assert_matches(model(recorded.feed()), recorded.outputs)
 
 
-def test_leaving_it_out_warns_unless_asked(recwarn):
+def test_leaving_it_out_must_be_asked_for(recwarn):
     bare = dl4j_import.load(ONE, normalize=False, compile=False)
+    assert not [each for each in bare.layers if "normalize" in each.name]
     assert not [each for each in recwarn if each.category is ModelWarning]
-    with pytest.warns(ModelWarning, match="MIN_MAX normalizer, which is left out"):
-        assert len(dl4j_import.load(ONE).layers) == len(bare.layers)
+    with pytest.raises(dl4j_import.ChoiceError, match="MIN_MAX normalizer"):
+        dl4j_import.load(ONE)
 
 
 @pytest.mark.parametrize(
     ("data", "words"),
     [(b"\xac\xed\0\5", "Java-serialized"), (unzipped(ONE)["normalizer.bin"][:-9], "cut short")],
 )
-def test_an_unreadable_one_is_an_error_only_when_asked_for(data, words):
+def test_an_unreadable_one_is_refused_with_its_cause(data, words):
     source = zipped({**unzipped(ONE), "normalizer.bin": data})
-    with pytest.warns(ModelWarning, match=f"normalizer.bin.*{words}"):
+    with pytest.raises(dl4j_import.ChoiceError, match=f"normalizer.bin.*{words}"):
         dl4j_import.load(source)
     with pytest.raises(ModelError, match=words):
         dl4j_import.load(source, normalize=True)

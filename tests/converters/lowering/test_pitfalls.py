@@ -228,14 +228,14 @@ def test_a_merge_of_very_many_inputs_keeps_their_order():
 def test_a_java_object_in_the_zip_is_named_and_never_opened(tmp_path):
     stream = java_object(name=b"com.example.Unknown")
     source = model_zip(chain(dense(1, 1)), np.float32([2, 1]), **{"preprocessor.bin": stream})
-    with pytest.warns(ModelWarning, match="preprocessor.bin .* is not opened and not applied"):
-        model = dl4j_import.load(source)
+    with pytest.raises(dl4j_import.ChoiceError, match=r"preprocessor\.bin .* never opened"):
+        dl4j_import.load(source)
+    model = dl4j_import.load(source, normalize=False)
     with pytest.warns(ModelWarning, match="preprocessor.bin.* is copied over unopened"):
         dl4j_import.save(model, tmp_path / "out.zip", like=source)
     assert unzipped(tmp_path / "out.zip")["preprocessor.bin"] == stream
 
 
-@pytest.mark.parametrize("entry", ["updaterState.bin", "normalizer.bin"])
 def test_numbers_that_are_not_finite_beside_the_parameters(entry):
     folder = TRAINING.with_name("fixtures") / "normalizers" / "1.0.0-M2.1"
     is_state = entry == "updaterState.bin"
@@ -249,7 +249,8 @@ def test_numbers_that_are_not_finite_beside_the_parameters(entry):
 
 @pytest.mark.parametrize("entry", ["updaterState.bin", "normalizer.bin"])
 @pytest.mark.parametrize("use", [dl4j_import.read, partial(dl4j_import.load, compile=False)])
-def test_an_unreadable_entry_beside_the_parameters_is_named(entry, use):
+def test_an_unreadable_updater_state_is_named(use):
+    entry = "updaterState.bin"
     source = model_zip(chain(dense(2, 3)), random(9), **{entry: b"\0\7JAVA"})
     with pytest.warns(ModelWarning, match=f"{entry}: it is") as caught:
         use(source)

@@ -29,10 +29,9 @@ def test_each_reading_gives_dl4js_numbers(path):
         assert_matches(model(recorded.feed()), recorded.arrays(stem)[0])
 
 
-def test_the_default_is_the_saved_network_with_a_warning():
-    with pytest.warns(ModelWarning, match="pretrained vectors.*as_restored"):
-        model = WORDS.load()
-    assert_matches(model(WORDS.feed()), WORDS.arrays("unsaved_output")[0])
+def test_the_reading_is_asked_for():
+    with pytest.raises(dl4j_import.ChoiceError, match=r"(?s)pretrained vectors.*as_restored"):
+        WORDS.load()
     with pytest.raises(ValueError, match="'as_trained' or 'as_restored'"):
         WORDS.load(pretrained_embeddings="rows")
 
