@@ -28,7 +28,7 @@ _ABSOLUTE_PATH = re.compile(
     rf"(?:{_PATH_WORD}(?: \(?{_PATH_WORD}\)?){{,3}}[/\\]+)*(?P<name>{_PATH_WORD})"
 )
 _ADDRESS = r"\b[a-z][a-z0-9+.-]{,20}://(?:(?P<login>\S*)@)?(?P<host>[\w.-]*)[^\s\"'<>]*"
-_DOMAINS = "com|org|net|io|dev|edu|gov|cloud|local|internal|intra|corp|lan|example|invalid|test"
+_DOMAINS = "com|org|io|dev|edu|gov|cloud|local|internal|intra|corp|lan|example|invalid|test"
 _PRIVATE = re.compile(
     "|".join(
         (
@@ -40,7 +40,10 @@ _PRIVATE = re.compile(
             r"(?:(?<=UnknownHostException: )|(?<=nknown host )|(?<=onnect to ))[\w.-]+",
             r"\b\d{1,3}(?:\.\d{1,3}){3}\b(?::\d+)?",
             rf"\b(?:[a-z0-9-]{{1,63}}\.){{1,8}}(?:{_DOMAINS})(?![\w(-]|\.\w)(?::\d+)?",
-            r"\blocalhost\b(?::\d+)?",
+            # Files and Java's packages have such endings too, so these need a longer name.
+            r"(?<![\w./-])(?!org\.|com\.)(?:[a-z0-9-]{1,63}\.){2,8}(?!py|gz|pb)(?:net|[a-z]{2})"
+            r"(?![\w(-]|\.\w)(?::\d+)?",
+            r"(?<![\w./-])[a-z][a-z0-9-]*:\d{2,5}\b|\blocalhost\b",
             r"(?i:(?:\w{,30}passw(?:or)?d|token|secret|api.?key|authorization)[\"']?\s?[=:]\s?"
             r"(?:basic |bearer )?\S+)",
         )
@@ -127,8 +130,9 @@ def _clean_text(text: str, known: Mapping[str, str]) -> str:
         held.append(known[match[0]])
         return f"\0{len(held) - 1}\0"
 
-    text = _without_addresses(text.replace("\0", ""))
+    text = text.replace("\0", "")
     text = re.sub(rf"{_WORD_START}(?:{_any_of(known)})(?![\w@-]|\.\w)", hold, text)
+    text = _without_addresses(text)
     if len((home := _home()).parts) > 1:
         text = re.sub(rf"{_WORD_START}{re.escape(str(home))}(?![\w-])", "/~", text)
     text = _PRIVATE.sub(_HIDDEN, _ABSOLUTE_PATH.sub(_file_name_only, text))

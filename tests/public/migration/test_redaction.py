@@ -85,6 +85,7 @@ def test_the_command_in_the_manifest_can_be_run(repo, monkeypatch, is_far):
         "java.net.UnknownHostException: zed",
         "me:zed@zed refused",
         "zed.corp.example.com and 10.20.30.40:8081 timed out",
+        "repo.zed.de, mirror.zed.net and zed:3128 are down",
         "Authorization: Bearer zed",
     ],
 )
@@ -96,6 +97,7 @@ def test_what_other_programs_say_of_the_machine_is_hidden(text):
     "text",
     [
         "net@2x.net: vertex 'a/b': org.deeplearning4j.nn.conf.layers.Dense has no \"@class\"",
+        "other.net and data.tar.gz were left out",
         "app.apk!/assets/m.zip and ../pom.xml name DL4J 1.0.0-M2.1, so x / 255 is 1/2",
         "dl4j-import migrate repo -o out --limit array_bytes=inf",
     ],
