@@ -236,6 +236,7 @@ def test_a_java_object_in_the_zip_is_named_and_never_opened(tmp_path):
     assert unzipped(tmp_path / "out.zip")["preprocessor.bin"] == stream
 
 
+@pytest.mark.parametrize("entry", ["updaterState.bin", "normalizer.bin"])
 def test_numbers_that_are_not_finite_beside_the_parameters(entry):
     folder = TRAINING.with_name("fixtures") / "normalizers" / "1.0.0-M2.1"
     is_state = entry == "updaterState.bin"
@@ -247,7 +248,6 @@ def test_numbers_that_are_not_finite_beside_the_parameters(entry):
         dl4j_import.read(zipped(entries))
 
 
-@pytest.mark.parametrize("entry", ["updaterState.bin", "normalizer.bin"])
 @pytest.mark.parametrize("use", [dl4j_import.read, partial(dl4j_import.load, compile=False)])
 def test_an_unreadable_updater_state_is_named(use):
     entry = "updaterState.bin"
