@@ -70,7 +70,11 @@ def validate(
 
 
 def write(
-    model: Checkpoint | Network, path: str | os.PathLike[str], *, overwrite: bool = False
+    model: Checkpoint | Network,
+    path: str | os.PathLike[str],
+    *,
+    overwrite: bool = False,
+    masks: bool | None = None,
 ) -> None:
     """Write a network for DL4J 1.0.0-M2.1, or its parameters for NumPy.
 
@@ -84,11 +88,13 @@ def write(
             configuration, `.zip` gets the whole model, and `.npz` gets the parameters by name. A
             zip of a model without parameters gets random weights, with a warning.
         overwrite: Replaces an existing file.
+        masks: Whether the Java application passes masks. You must say so only if the new release
+            would apply them differently. Such a model is upgraded only with False.
 
     Raises:
         ExportError: The file exists or cannot be written, its name has another ending, or an `.npz`
             file is asked of a model without parameters.
-        ChoiceError: The release that wrote the model is open, and decides what is written.
+        ChoiceError: The release that wrote the model, or the use of masks, is open and matters.
         ModelError: The model cannot be upgraded to that release.
         TypeError: `model` is something else, such as a path or a Keras model.
 
@@ -112,7 +118,7 @@ def write(
                 raise ExportError("it has no parameters; pass them as --weights (weights=)")
             write_arrays(fresh, named_arrays(checkpoint.network, checkpoint.parameters))
             return
-        upgraded = upgrade(checkpoint)
+        upgraded = upgrade(checkpoint, masks)
         if suffix == ".zip":
             entries = _other_entries(checkpoint)
             if checkpoint.parameters is None:

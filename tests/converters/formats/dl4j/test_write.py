@@ -29,7 +29,8 @@ def upgraded(case, path):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         try:
-            dl4j_import.write(dl4j_import.read(case.path, dl4j_version=case.release), path)
+            checkpoint = dl4j_import.read(case.path, dl4j_version=case.release)
+            dl4j_import.write(checkpoint, path, masks=False)
         except UnsupportedError:
             return False
     return not any("fails to run" in str(each.message) for each in caught)
@@ -55,7 +56,7 @@ def test_an_upgraded_zip_gives_the_old_outputs(name, release, tmp_path):
     [
         ("deconv2d_same", "1.0.0-beta5", "shifts most"),
         ("capsules", "1.0.0-beta6", "routes the capsules"),
-        ("mask_simple_rnn", "1.0.0-beta6", "with masks"),
+        ("mask_simple_rnn", "1.0.0-beta6", "clears the state"),
     ],
 )
 @pytest.mark.parametrize("suffix", ["zip", "json"])
@@ -63,8 +64,19 @@ def test_an_upgraded_zip_gives_the_old_outputs(name, release, tmp_path):
 def test_a_changed_result_is_refused(name, release, words, suffix, tmp_path):
     checkpoint = dl4j_import.read(Recorded.named(name, release).path, dl4j_version=release)
     with pytest.raises(UnsupportedError, match=words):
-        dl4j_import.write(checkpoint, tmp_path / f"new.{suffix}")
+        dl4j_import.write(checkpoint, tmp_path / f"new.{suffix}", masks=True)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.filterwarnings("ignore::dl4j_import.ModelWarning")
+def test_it_asks_about_masks_where_they_would_change_the_result(tmp_path):
+    case = Recorded.named("simple_rnn", "1.0.0-beta3")
+    checkpoint = dl4j_import.read(case.path, dl4j_version=case.release)
+    with pytest.raises(dl4j_import.ChoiceError, match="masks=False"):
+        dl4j_import.write(checkpoint, tmp_path / "new.zip")
+    dl4j_import.write(checkpoint, tmp_path / "new.zip", masks=False)
+    model = dl4j_import.load(tmp_path / "new.zip", input_shapes=case.needed_shapes())
+    assert_close([model(case.feed())], case.outputs)
 
 
 @pytest.mark.filterwarnings("ignore::dl4j_import.ModelWarning")
@@ -140,10 +152,12 @@ def test_a_pretrained_table_keeps_both_readings(tmp_path):
 def trains_as_recorded(trained, path):
     """Whether the upgrade has training settings. If it has, they must give the recorded steps."""
     with warnings.catch_warnings(action="ignore"):
-        dl4j_import.write(dl4j_import.read(trained.path, dl4j_version=trained.release), path)
+        checkpoint = dl4j_import.read(trained.path, dl4j_version=trained.release)
+        dl4j_import.write(checkpoint, path, masks=False)
         options = {"dl4j_version": trained.release, "with_state": True}
         if "trainingLeftOut" in json.loads(unzipped(path)["configuration.json"]):
-            assert b"iupdater" not in unzipped(path)["configuration.json"]
+            rates = re.findall(rb'"learningRate": (.*)', unzipped(path)["configuration.json"])
+            assert set(rates) == {b"0.0"}
             return False
         source = read_dl4j(trained.path, **options)
         has_state = source.updater_state is None or "updaterState.bin" in unzipped(path)

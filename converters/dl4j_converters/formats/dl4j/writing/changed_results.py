@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from dl4j_converters.errors import UnsupportedError, first_few, located
+from dl4j_converters.errors import Candidate, Choice, UnsupportedError, first_few, located
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES
 from dl4j_converters.masks import masked_inputs
 from dl4j_converters.network.graph import Network
@@ -29,6 +29,7 @@ REARRANGED = {
     "reorders_twice",
     "variance_includes_eps",
     "stores_visible_bias",
+    "interleaves",
 }
 # These change only training, or what the old release failed at or the new one rejects.
 _HARMLESS = {
@@ -42,6 +43,7 @@ _WITH_MASKS = {
     "knows_masks": "applies a mask to a bidirectional LSTM",
     "imposes_mask": "takes the last step that is not masked",
     "mask_clears_state": "clears the state at a masked step",
+    "unless_masked": "pairs gamma and beta in one way with masks and without",
     "pads_mask_at_end": "pads the mask on both sides",
 }
 _ALWAYS = {
@@ -59,37 +61,49 @@ def may_take_masks(network: Network, types: Types) -> bool:
     return not types.known.keys() >= {*network.inputs} or bool(masked_inputs(network, types, True))
 
 
-def require_same_results(network: Network, types: Types) -> None:
-    always, with_masks = [], []
+def masks_choice(network: Network) -> list[Choice]:
+    """The question whether masks are used, if the newest release would apply them differently."""
+    if not (changes := _changes_with_masks(network)):
+        return []
+    return [
+        Choice(
+            "masks",
+            f"Does your application pass masks? With them, {RELEASES[-1]} would compute something "
+            f"else: {first_few(changes, 3)}.",
+            (
+                Candidate(False, "it passes none, and the upgrade gives the same results"),
+                Candidate(True, "it does, and the model cannot be upgraded"),
+            ),
+            "Look for setLayerMaskArrays, or an iterator over sequences of unequal lengths.",
+        )
+    ]
+
+
+def require_same_results(network: Network, types: Types, has_masks: bool) -> None:
+    changes = []
     for name, node in named_nodes(network, deep=True):
         with located(f"vertex {name!r}"):
             if isinstance(node, RBM):
                 raise UnsupportedError(f"DL4J has had no RBM since 0.9.1. {WAYS_OUT}")
             if hasattr(node, "_fault") and (fault := fault_of(node)):
                 raise UnsupportedError(fault)
-        always += [
-            f"in vertex {name!r} it {each}" for each in _changes(node, types.known.get(name))
-        ]
-        with_masks += [f"in vertex {name!r} it {each}" for each in _changes_with_masks(node)]
-    if always:
-        raise other_results(always)
-    if with_masks and may_take_masks(network, types):
-        raise UnsupportedError(
-            f"with masks, {RELEASES[-1]} would compute something else: {first_few(with_masks, 3)}. "
-            "If your application passes no masks, convert the model to a .keras file, and that "
-            f"file to a .zip. Otherwise: {WAYS_OUT}"
-        )
+        output = types.known.get(name)
+        changes += [f"in vertex {name!r} it {each}" for each in _changes(node, output)]
+    if has_masks:
+        changes += _changes_with_masks(network)
+    if changes:
+        raise other_results(changes)
 
 
 def other_results(changes: list[str]) -> UnsupportedError:
     return UnsupportedError(
-        f"{RELEASES[-1]} would compute something else: {first_few(changes, 3)}. {WAYS_OUT}"
+        f"{RELEASES[-1]} would compute something else: {first_few([*dict.fromkeys(changes)], 3)}. {WAYS_OUT}"
     )
 
 
 def _changes(node: Any, output: TensorType | None) -> Iterator[str]:
     """What the newest release does instead. `output` is that of the node's vertex."""
-    for field in release_fields(node).keys() - REARRANGED - _HARMLESS - _WITH_MASKS.keys():
+    for field in sorted(release_fields(node).keys() - {*REARRANGED, *_HARMLESS, *_WITH_MASKS}):
         if _matters(field, node, output):
             yield _ALWAYS.get(field, "follows other rules")
     if getattr(node, "routings", None) == 0:
@@ -116,7 +130,11 @@ def _is_vector(kind: TensorType | None) -> bool:
     return kind is not None and len(kind.shape) == 1
 
 
-def _changes_with_masks(node: Any) -> Iterator[str]:
-    yield from (text for field, text in _WITH_MASKS.items() if field in release_fields(node))
-    if hasattr(node, "_mask_fault") and mask_fault_of(node):
-        yield "handles the mask in another way"
+def _changes_with_masks(network: Network) -> list[str]:
+    changes = []
+    for name, node in named_nodes(network, deep=True):
+        texts = [text for field, text in _WITH_MASKS.items() if field in release_fields(node)]
+        if hasattr(node, "_mask_fault") and mask_fault_of(node):
+            texts.append("handles the mask in another way")
+        changes += [f"in vertex {name!r} it {text}" for text in texts]
+    return list(dict.fromkeys(changes))

@@ -13,15 +13,20 @@ from dl4j_converters.formats.dl4j.model import Dl4jModel
 from dl4j_converters.formats.dl4j.training.parameters import Rule
 from dl4j_converters.formats.dl4j.training.settings import Settings, read_settings
 from dl4j_converters.formats.dl4j.training.updaters import NO_OP
-from dl4j_converters.formats.dl4j.writing.training_fields import with_keys
+from dl4j_converters.formats.dl4j.writing.training_fields import UPDATERS, with_keys
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.node import Layer, Unknown, release_fields
+from dl4j_converters.network.node import Layer, Unknown, release_fields, unread_fields
 from dl4j_converters.network.support import is_supported
 from dl4j_converters.network.traversal import named_nodes, rewrite
 
 # DL4J ignores this key. It tells whoever opens the configuration.
 LEFT_OUT_KEY = "trainingLeftOut"
-_TRAINING_KEYS = ("iupdater", "updater", "biasupdater", "regularization", "regularizationbias")
+_STANDING_STILL = {
+    "iupdater": {"@class": UPDATERS["sgd"], "learningRate": 0.0},
+    "regularization": [],
+    "regularizationBias": [],
+}
+_TRAINING_KEYS = ("iupdater", "updater", "biasupdater")
 
 
 def training_changes(source: Dl4jModel, upgraded: Network) -> list[str]:
@@ -35,11 +40,13 @@ def training_changes(source: Dl4jModel, upgraded: Network) -> list[str]:
 
 
 def without_training(network: Network, changes: Sequence[str]) -> Network:
-    """With no updater, DL4J runs the network, and refuses to train it."""
+    """DL4J does not read a layer that has no updater, so each gets a rate of 0."""
 
     def change(node: Any) -> Any:
-        is_known_layer = isinstance(node, Layer) and not isinstance(node, Unknown)
-        return with_keys(node, {}, _TRAINING_KEYS) if is_known_layer else node
+        if not isinstance(node, Layer) or isinstance(node, Unknown):
+            return node
+        has_updater = unread_fields(node).keys() & {"iupdater", "updater"}
+        return with_keys(node, _STANDING_STILL, _TRAINING_KEYS) if has_updater else node
 
     key = folded_key(LEFT_OUT_KEY)
     return replace(

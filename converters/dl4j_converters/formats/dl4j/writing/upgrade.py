@@ -16,6 +16,7 @@ from dl4j_converters.formats.dl4j.model import Dl4jModel
 from dl4j_converters.formats.dl4j.normalizer_choice import normalizer_doubts
 from dl4j_converters.formats.dl4j.writing.changed_results import (
     REARRANGED,
+    masks_choice,
     may_take_masks,
     other_results,
     require_same_results,
@@ -27,7 +28,7 @@ from dl4j_converters.network.graph import Network
 from dl4j_converters.network.node import release_fields
 from dl4j_converters.network.parameters import layout, parameter_count
 from dl4j_converters.network.scaling import Normalizer
-from dl4j_converters.network.shapes import Types, infer_types
+from dl4j_converters.network.shapes import infer_types
 from dl4j_converters.network.support import is_supported
 from dl4j_converters.network.traversal import holder, named_nodes, rewrite, walk
 from dl4j_converters.nodes.attention import LearnedSelfAttentionLayer
@@ -58,14 +59,18 @@ class Upgraded:
         return found
 
 
-def upgrade(checkpoint: Dl4jModel) -> Upgraded:
-    """Refuses a model that the newest release cannot be made to compute."""
+def upgrade(checkpoint: Dl4jModel, masks: bool | None = None) -> Upgraded:
+    """Refuses a model that the newest release cannot be made to compute.
+
+    `masks` says whether the application passes masks, and is None where nobody has said.
+    """
     old, flat = without_layout_changes(checkpoint.network), checkpoint.parameters
     release = NEWEST if checkpoint.release is None else checkpoint.release
     types = infer_types(old)
-    _require_settled(checkpoint, types)
     padded = with_zero_padding(old, types.known)
-    require_same_results(padded, types)
+    has_masks = masks if masks is not None or may_take_masks(old, types) else False
+    _require_settled(checkpoint, padded, has_masks)
+    require_same_results(padded, types, bool(has_masks))
     vertices = {name: rewrite(vertex, _as_current) for name, vertex in padded.vertices.items()}
     for name, vertex in vertices.items():
         if isinstance(vertex, MergeVertex) and vertex.merge_axis is None:
@@ -89,8 +94,8 @@ def upgrade(checkpoint: Dl4jModel) -> Upgraded:
         new = without_training(new, changes)
         warnings.append(
             f"the updaters and penalties are left out, since {RELEASES[NEWEST]} would take other "
-            f"steps with them: {'; '.join(changes)}. To train in Java, set new ones with a "
-            "FineTuneConfiguration"
+            f"steps with them: {'; '.join(changes)}. Each layer has a learning rate of 0; to "
+            "train in Java, set an updater with a FineTuneConfiguration"
         )
     state = checkpoint.updater_state
     is_legacy = release <= release_index("beta3") or "backprop" in old.settings
@@ -102,14 +107,15 @@ def upgrade(checkpoint: Dl4jModel) -> Upgraded:
     return Upgraded(new, moved, kept, tuple(warnings), is_moved, kept is not state and not changes)
 
 
-def _require_settled(checkpoint: Dl4jModel, types: Types) -> None:
+def _require_settled(checkpoint: Dl4jModel, network: Network, masks: bool | None) -> None:
     """The result names one release, so it would also settle what only masks or scaling show."""
     checkpoint.require_usable()
-    uses = ("inference", "masks") if may_take_masks(checkpoint.network, types) else ("inference",)
+    uses = ("inference",) if masks is False else ("inference", "masks")
     doubts = [doubt for doubt in checkpoint.doubts if doubt.use in uses]
     if isinstance(checkpoint.normalizer, Normalizer):
         doubts += normalizer_doubts(checkpoint.normalizer, checkpoint.candidates)
-    require_settled(checkpoint.choices_with(doubts))
+    about_masks = masks_choice(network) if masks is None else []
+    require_settled([*checkpoint.choices_with(doubts), *about_masks])
 
 
 def _failures(new: Network, release: int) -> Iterator[str]:
@@ -161,6 +167,10 @@ def _rearranged(old: Network, new: Network, flat: NDArray[Any]) -> NDArray[Any]:
     for slot in layout(new):
         source = sources.get((slot.vertex, slot.parameter.name))
         if source is None:
+            if packed := sources.get((slot.vertex, "gamma_beta")):
+                # As the MKL-DNN helper of beta6 and beta7 reads them.
+                gamma, beta = packed.view(flat).T.reshape(2, -1)
+                slot.view(result)[...] = gamma if slot.parameter.name == "gamma" else beta
             continue
         values = source.view(flat)
         vertex, name = holder(old.vertices[slot.vertex], slot.parameter.name)

@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import Any
 
 from dl4j_converters.formats.dl4j.legacy.rewiring import layer_of
-from dl4j_converters.formats.dl4j.writing.training_fields import with_keys
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.traversal import rewrite
 from dl4j_converters.network.types import Shape, TensorType
@@ -108,6 +107,6 @@ def _with_pooling(vertex: Any, **changes: Any) -> Any:
 
 
 def _padding_vertex(pooling: Any, name: str, margins: tuple[int, ...]) -> LayerVertex:
-    layer = with_keys(ZeroPaddingLayer(padding=margins), {"layerName": name})
+    layer = ZeroPaddingLayer(padding=margins, layer_name=name)
     conf = replace(pooling.layer_conf, layer=layer)
     return LayerVertex(layer_conf=conf, pre_processor=pooling.pre_processor)
