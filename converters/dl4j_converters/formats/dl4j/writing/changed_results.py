@@ -96,9 +96,8 @@ def require_same_results(network: Network, types: Types, has_masks: bool) -> Non
 
 
 def other_results(changes: list[str]) -> UnsupportedError:
-    return UnsupportedError(
-        f"{RELEASES[-1]} would compute something else: {first_few([*dict.fromkeys(changes)], 3)}. {WAYS_OUT}"
-    )
+    listed = first_few(list(dict.fromkeys(changes)), 3)
+    return UnsupportedError(f"{RELEASES[-1]} would compute something else: {listed}. {WAYS_OUT}")
 
 
 def _changes(node: Any, output: TensorType | None) -> Iterator[str]:

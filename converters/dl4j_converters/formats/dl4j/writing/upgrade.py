@@ -32,9 +32,12 @@ from dl4j_converters.network.shapes import infer_types
 from dl4j_converters.network.support import is_supported
 from dl4j_converters.network.traversal import holder, named_nodes, rewrite, walk
 from dl4j_converters.nodes.attention import LearnedSelfAttentionLayer
+from dl4j_converters.nodes.convolution import Convolution1DLayer
 from dl4j_converters.nodes.initializers import WeightInitEmbedding, WeightInitXavier
 from dl4j_converters.nodes.ode import OdeVertex
+from dl4j_converters.nodes.recurrent import SimpleRnn
 from dl4j_converters.nodes.vertices import LayerConf, MergeVertex
+from dl4j_converters.nodes.wrappers import LastTimeStep
 
 NEWEST = len(RELEASES) - 1
 
@@ -125,8 +128,15 @@ def _failures(new: Network, release: int) -> Iterator[str]:
             if vertex != new.vertices[name]:
                 yield f"it transposes the input of vertex {name!r}"
     for name, node in named_nodes(new, deep=True):
-        if isinstance(node, LearnedSelfAttentionLayer):
+        if _fails_to_run(node):
             yield f"it fails to run vertex {name!r}"
+
+
+def _fails_to_run(node: Any) -> bool:
+    if isinstance(node, LastTimeStep):
+        return isinstance(node.underlying, Convolution1DLayer)
+    is_normalized = isinstance(node, SimpleRnn) and node.has_layer_norm
+    return is_normalized or isinstance(node, LearnedSelfAttentionLayer)
 
 
 def _notes(old: Network, new: Network) -> Iterator[str]:
@@ -136,7 +146,7 @@ def _notes(old: Network, new: Network) -> Iterator[str]:
                 f"vertex {name!r}: neuralODE4j runs on DL4J 1.0.0-beta3, which cannot read "
                 "this dialect. To hand trained weights back to Java, use `save`"
             )
-        if isinstance(node, LearnedSelfAttentionLayer):
+        if _fails_to_run(node):
             yield f"vertex {name!r}: {RELEASES[NEWEST]} reads this layer, but fails to run it"
         if name not in old.vertices and node is new.vertices[name]:
             yield (
