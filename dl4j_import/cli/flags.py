@@ -299,8 +299,8 @@ def _normalizer(parser: ArgumentParser) -> None:
     text = (
         "apply the normalizer that is saved in the zip, so that the model takes unscaled data; or "
         "state that none is to be applied. If the zip has one, convert needs you to choose, "
-        "while predict and --raw apply it by default. If it has none, images and CSV files need "
-        "--no-normalize or --normalizer."
+        "while predict and a raw signature apply it by default. If it has none, images and CSV "
+        "files need --no-normalize or --normalizer."
     )
     add.switch("--normalize", text, BooleanOptionalAction)
     text = (
