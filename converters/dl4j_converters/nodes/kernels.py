@@ -127,6 +127,10 @@ def pooling_obstacle(kind: str, window: Window, dtype: str) -> str | None:
         return f"the kernels take the maximum or the mean, not the {kind}"
     if window.is_dilated:
         return "the kernels have no dilation"
+    if len(window.kernel) == 3 and kind == "max":
+        return (
+            "TensorFlow's kernel for volumes gives each of several equal cells the whole gradient"
+        )
     if len(window.kernel) == 3 and dtype != "float32":
         return f"TensorFlow pools volumes in float32 only, not in {dtype}"
     if kind == "mean" and is_padded(window) and not pads_as_same(window):
