@@ -28,6 +28,7 @@ def read(
     weights: FileSource | None = None,
     dl4j_version: str | None = None,
     pretrained_embeddings: Reading | None = None,
+    helpers: bool = True,
 ) -> Checkpoint:
     """Read a DL4J model's network and parameters, without Keras.
 
@@ -36,6 +37,7 @@ def read(
         weights: The parameter file of a model that is kept as two files.
         dl4j_version: The DL4J release that wrote the file, as for `load`.
         pretrained_embeddings: How to read a table of pretrained vectors, as for `load`.
+        helpers: False if the application ran without DL4J's MKL-DNN helpers, as for `load`.
 
     Returns:
         A `Checkpoint`, which `write` takes.
@@ -57,6 +59,7 @@ def read(
         weights=weights,
         dl4j_version=dl4j_version,
         pretrained_embeddings=pretrained_embeddings,
+        helpers=helpers,
     )
     with located(checkpoint.name):
         checkpoint.require_usable()
@@ -73,6 +76,7 @@ def describe(
     input_shapes: InputShapes | None = None,
     dl4j_version: str | None = None,
     pretrained_embeddings: Reading | None = None,
+    helpers: bool = True,
 ) -> Report:
     """Report a model's layers, shapes and warnings, without Keras.
 
@@ -85,6 +89,7 @@ def describe(
         input_shapes: The shapes of the inputs, as for `load`.
         dl4j_version: The DL4J release that wrote the file, as for `load`.
         pretrained_embeddings: How to read a table of pretrained vectors, as for `load`.
+        helpers: False if the application ran without DL4J's MKL-DNN helpers, as for `load`.
 
     Returns:
         A `Report`, which holds what `dl4j-import inspect` prints.
@@ -105,6 +110,7 @@ def describe(
         input_shapes=input_shapes,
         dl4j_version=dl4j_version,
         pretrained_embeddings=pretrained_embeddings,
+        helpers=helpers,
     )
     stored, description = describe_model(source, options)
     with located(stored.name):
@@ -125,6 +131,7 @@ def load(
     compile: bool = True,
     swap_red_blue: bool = False,
     pretrained_embeddings: Reading | None = None,
+    helpers: bool = True,
     dtype_policy: str | keras.DTypePolicy | None = None,
 ) -> keras.Model:
     """Build a Keras model that computes what DL4J's `output()` or BigDL's `forward` does.
@@ -165,6 +172,9 @@ def load(
         pretrained_embeddings: How to read a table of pretrained vectors, which DL4J scrambles when
             it restores a file. "as_trained" gives the table that the network had when it was saved,
             and "as_restored" the one that DL4J reads back. For such a table you must choose.
+        helpers: False if the application ran without DL4J's MKL-DNN helpers, as on a GPU or on
+            ARM. That changes only the few float32 models whose results those helpers change, and
+            these get a warning.
         dtype_policy: "float32", "float64", "mixed_bfloat16" or "mixed_float16", by name or as a
             Keras policy. None keeps the file's type, whatever Keras's global policy is.
 
@@ -200,6 +210,7 @@ def load(
         swap_red_blue=swap_red_blue,
         dtype_policy=getattr(dtype_policy, "name", dtype_policy),
         pretrained_embeddings=pretrained_embeddings,
+        helpers=helpers,
     )
     with open_model(source, options) as stored:
         model, messages = build(stored, options)

@@ -44,6 +44,8 @@ class Lineage:
     drawn_weights: int | None
     # The DL4J releases that can have run the model.
     candidate_releases: tuple[str, ...]
+    # False if it was read as DL4J computes it without its MKL-DNN helpers.
+    helpers: bool
 
     def hashes(self) -> dict[str, str]:
         found = {role: x if isinstance(x, str) else x.sha256() for role, x in self.files.items()}
@@ -70,6 +72,7 @@ def note_lineage(model: Any, source: Any, stored: StoredModel, options: Options)
         bool(options.swap_red_blue),
         _checksum(model) if is_drawn else None,
         tuple(RELEASES[release] for release in as_dl4j(stored).candidates),
+        options.helpers,
     )
 
 

@@ -27,6 +27,7 @@ class Options:
     # The releases that the build spells, each with its file. None looks around the source.
     build_releases: Mapping[str, str] | None = None
     pretrained_embeddings: Reading | None = None
+    helpers: bool = True
     data_format: DataFormat = "source"
     masks: bool | Collection[str] = False
     carry_state: bool = False

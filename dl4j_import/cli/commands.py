@@ -19,7 +19,7 @@ from dl4j_import.skeleton import write_skeleton
 
 
 def _model_options(arguments: Namespace) -> dict[str, Any]:
-    names = ("weights", "input_shapes", "dl4j_version", "pretrained_embeddings")
+    names = ("weights", "input_shapes", "dl4j_version", "pretrained_embeddings", "helpers")
     return {name: getattr(arguments, name) for name in names}
 
 
@@ -63,7 +63,6 @@ def verify(arguments: Namespace, session: Session) -> int:
         train=arguments.train,
         labels=arguments.label or None,
         label_masks=arguments.label_mask or None,
-        helpers=arguments.helpers,
         channels_first=arguments.channels_first,
         **_model_options(arguments),
     )

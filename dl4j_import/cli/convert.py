@@ -119,7 +119,7 @@ def _convert(source: str, output: Path, arguments: Namespace, session: Session) 
     others = (arguments.weights, arguments.labels, arguments.word_vectors, *arguments.calibration)
     sources = [*arguments.models, *others, *normalizer_files(arguments.normalize)]
     protect_sources(output, sources)
-    names = ("weights", "dl4j_version", "pretrained_embeddings")
+    names = ("weights", "dl4j_version", "pretrained_embeddings", "helpers")
     options = {name: getattr(arguments, name) for name in names}
     is_dl4j = (
         f".{arguments.format}" in SUFFIXES
@@ -215,7 +215,7 @@ def _convert(source: str, output: Path, arguments: Namespace, session: Session) 
 
 
 def _require_settled(source: str, arguments: Namespace) -> None:
-    names = ("weights", "dl4j_version", "pretrained_embeddings", "normalize")
+    names = ("weights", "dl4j_version", "pretrained_embeddings", "helpers", "normalize")
     options = Options(**{name: getattr(arguments, name) for name in names})
     with open_model(source, options) as stored, located(stored.name):
         if arguments.normalize is None and as_dl4j(stored).normalizer is not None:

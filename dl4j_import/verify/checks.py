@@ -111,8 +111,8 @@ def verify(
         labels: The targets of those steps, in the same forms as `inputs`. By default they are
             random.
         label_masks: The masks of those targets.
-        helpers: Runs the real DL4J a second time with its accelerated code, which it calls helpers,
-            and compares its two runs.
+        helpers: As for `load`. Unless it is False, the real DL4J also runs with its accelerated
+            code, which it calls helpers.
         pretrained_embeddings: How to read a table of pretrained vectors, as for `load`.
         channels_first: Says that `source` is a Keras model with the channels last, and that its zip
             has them first.
@@ -184,12 +184,13 @@ def verify(
     if channels_first:
         raise UnsupportedError("--channels-first applies only to a Keras model")
     version = dl4j_version or release
-    read = partial(read_dl4j, pretrained_embeddings=pretrained_embeddings)
+    read = partial(read_dl4j, pretrained_embeddings=pretrained_embeddings, helpers=helpers)
     options = Options(
         weights=weights,
         input_shapes=input_shapes,
         dl4j_version=version,
         pretrained_embeddings=pretrained_embeddings,
+        helpers=helpers,
         masks=masks is not False,
         # Both sides then get the same arrays, so a stored normalizer leaves nothing open.
         normalize=False if normalize is None else normalize,
@@ -235,8 +236,10 @@ def verify(
             result = replace(result, reference="the recorded arrays")
         else:
             progress.report("Finding DL4J")
-            engine = find_engine(case, release, jars, helpers)
-            recording = record(case, engine)
+            # A model that follows the helpers is compared only with them.
+            is_helped = case.dl4j.follows_helpers
+            engine = find_engine(case, release, jars, helpers and not is_helped)
+            recording = record(case, engine, is_helped)
             result, java = _against_dl4j(case, export, engine, recording, tolerance), recording.java
             said = [*notes.about_reading(case, release, pretrained_embeddings), *result.notes]
             if train:
@@ -254,7 +257,9 @@ def _against_dl4j(
     case: Case, export: Export | None, engine: Engine, recording: Recording, tolerance: float | None
 ) -> Verification:
     result = _compare(case, export, recording, tolerance)
-    if export is None and tolerance is None and may_be_rounding(result):
+    # The helpers take only float.
+    can_widen = export is None and tolerance is None and not case.dl4j.follows_helpers
+    if can_widen and may_be_rounding(result):
         wide = case.in_double()
         result = _settled_in_double(result, check(wide, record(wide, engine), None))
     if not engine.helpers:

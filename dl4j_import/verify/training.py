@@ -66,7 +66,7 @@ def compare_training(
 ) -> tuple[Training, list[str]]:
     """The result, and notes on what it does not show."""
     quiet = _without_noise(case, read_again)
-    notes = list(read_settings(case.dl4j).warnings)
+    notes: list[str] = []
     if quiet is not case:
         notes.append(
             "dropout and weight noise cannot be compared, since DL4J's random numbers are not "
@@ -93,7 +93,8 @@ def _without_noise(case: Case, read_again: Callable[[bytes], Dl4jModel]) -> Case
 def _compared(case: Case, runs: _Runs, tolerance: float | None, notes: list[str]) -> Training:
     dtype = np.asarray(case.checkpoint.parameters).dtype.name
     limit = drift.TOLERANCES[dtype] if tolerance is None else tolerance
-    theirs = runs.theirs(case)
+    is_helped = case.dl4j.follows_helpers
+    theirs = runs.theirs(case, is_helped)
     found = _distances(case, _our_steps(case, runs.lesson), theirs)
     if found.is_still.all() and not np.isinf(found.difference).any():
         raise ModelError(
@@ -102,7 +103,12 @@ def _compared(case: Case, runs: _Runs, tolerance: float | None, notes: list[str]
         )
     rows, still = found.rows(limit), found.is_still
     noisy = np.zeros(len(rows), bool)
-    if tolerance is None and dtype != "float64" and not all(row.ok for row in rows):
+    if (
+        tolerance is None
+        and dtype != "float64"
+        and not is_helped
+        and not all(row.ok for row in rows)
+    ):
         wide = case.in_double()
         exact = runs.theirs(wide)
         in_double = _distances(wide, _our_steps(wide, runs.lesson), exact)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -37,6 +37,15 @@ def named_nodes(network: Network, deep: bool = False) -> Iterator[tuple[str, Nod
     """Every node, with the name of its vertex. `deep` adds those of inner graphs."""
     for name, vertex in network.vertices.items():
         yield from ((name, node) for node in (walk_deep if deep else walk)(vertex))
+
+
+def upstream(network: Network, names: Iterable[str]) -> set[str]:
+    """These vertices, and every vertex and input that they depend on."""
+    found = set(names)
+    for name in reversed(network.order):
+        if name in found:
+            found.update(network.vertex_inputs[name])
+    return found
 
 
 def holder(vertex: Node, parameter: str) -> tuple[Node, str]:

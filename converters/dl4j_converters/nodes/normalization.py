@@ -24,12 +24,19 @@ class BatchNormalization(Layer):
     cnn2d_format: ImageFormat = "NCHW"
     variance_includes_eps: bool = field(default=False, metadata=BY_RELEASE)
     stores_statistics: bool = field(default=True, metadata=BY_RELEASE)
+    # The MKL-DNN helper packs gamma and beta in its input's order, and reads them row by row.
+    interleaves: bool = field(default=False, metadata=BY_RELEASE)
+    # The network inputs whose mask changes that order, so that it does not interleave them.
+    unless_masked: tuple[str, ...] = field(default=(), metadata=BY_RELEASE)
 
     def parameters(self) -> Sequence[Parameter]:
         initial = {} if self.lock_gamma_beta else {"gamma": self.gamma, "beta": self.beta}
         if self.stores_statistics:
             initial |= {"mean": 0.0} | ({"log10stdev": 0.0} if self.use_log_std else {"var": 1.0})
-        return [Parameter(name, (self.n_out,), initial=value) for name, value in initial.items()]
+        stored = [Parameter(name, (self.n_out,), initial=value) for name, value in initial.items()]
+        if self.interleaves:
+            stored[:2] = [Parameter("gamma_beta", (2, self.n_out))]
+        return stored
 
     def output_type(self, inputs: Sequence[TensorType]) -> TensorType:
         (value,) = inputs

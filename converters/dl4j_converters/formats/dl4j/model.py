@@ -47,6 +47,8 @@ class Dl4jModel(StoredModel):
     array_info: tuple[int, ...] = ()
     # DL4J's output() does something between two layers that its feedForward does not.
     is_rewired: bool = False
+    # The network is as DL4J's MKL-DNN helpers compute it, which its own code does not.
+    follows_helpers: bool = False
 
     @property
     def read_as(self) -> str | None:

@@ -29,9 +29,9 @@ from dl4j_converters.formats.dl4j.entry_names import (
 )
 from dl4j_converters.formats.dl4j.legacy.arithmetic import as_release
 from dl4j_converters.formats.dl4j.legacy.builds import releases_in_build
-from dl4j_converters.formats.dl4j.legacy.doubts import network_doubts
+from dl4j_converters.formats.dl4j.legacy.doubts import doubt_about, network_doubts
 from dl4j_converters.formats.dl4j.legacy.embeddings import with_reading
-from dl4j_converters.formats.dl4j.legacy.helper_faults import helper_faults
+from dl4j_converters.formats.dl4j.legacy.helper_faults import as_helpers_compute, helper_faults
 from dl4j_converters.formats.dl4j.legacy.key_order import key_order_warning
 from dl4j_converters.formats.dl4j.legacy.releases import (
     RELEASES,
@@ -79,6 +79,8 @@ def read(source: Place | Parsed, request: Request) -> Dl4jModel:
     model = _with_contents(model, container, vector, request)
     if not is_trained:
         return model
+    if options.helpers and model.parameters is not None and model.parameters.dtype == "float32":
+        model = _with_helpers(model)
     network, choices = with_reading(model.network, options.pretrained_embeddings)
     return _with_findings(replace(model, network=network), choices)
 
@@ -246,11 +248,12 @@ def _with_contents(
     if isinstance(normalizer, FileFormatError) and "normalizer.bin" in others:
         faults.append(f"the normalizer is damaged: {normalizer}")
     state = extras.updater_state(container, count, with_state) if has_own_parameters else None
+    is_stated = checkpoint.release_source == "stated"
+    may_be_unreleased = bool(vector) and not is_stated and len(RELEASES) - 1 in checkpoint.releases
     findings = (
         *container.warnings,
-        *(unknown_key_warnings(network, vector is not None) if is_file else ()),
+        *(unknown_key_warnings(network, may_be_unreleased) if is_file else ()),
         *_notes(checkpoint, parameters),
-        *_helper_faults(checkpoint, parameters),
         *(lesser_problems(network, _own_switches(network)) if is_file else ()),
         *extras.warnings_about(normalizer, state),
         *faults,
@@ -265,10 +268,25 @@ def _with_contents(
     )
 
 
-def _helper_faults(checkpoint: Dl4jModel, parameters: Any) -> Iterator[str | Choice | ModelError]:
-    network = checkpoint.network
-    if checkpoint.candidates and parameters is not None and is_supported(network):
-        yield from helper_faults(network, checkpoint.candidates, parameters.dtype.name)
+def _with_helpers(model: Dl4jModel) -> Dl4jModel:
+    """The float network as its release runs it by default, with its MKL-DNN helpers."""
+    plain = model.network
+    if model.release is None or not is_supported(plain):
+        return model
+    network, warnings = as_helpers_compute(plain, model.release)
+    doubts = doubt_about(
+        "what their MKL-DNN helpers compute",
+        "",
+        model.candidates,
+        lambda release: as_helpers_compute(plain, release)[0],
+    )
+    model = replace(
+        model,
+        network=network,
+        doubts=(*model.doubts, *doubts),
+        follows_helpers=network is not plain,
+    )
+    return _with_findings(model, [*warnings, *helper_faults(plain, model.candidates)])
 
 
 def _own_switches(network: Network) -> Switches:

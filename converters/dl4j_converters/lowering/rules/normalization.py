@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import keras
@@ -10,7 +11,7 @@ import numpy as np
 import dl4j_layers
 from dl4j_converters.lowering import layout
 from dl4j_converters.lowering.arithmetic import rescaled
-from dl4j_converters.lowering.bindings import Conversion
+from dl4j_converters.lowering.bindings import Arrange, Conversion
 from dl4j_converters.lowering.builder import Builder, rule
 from dl4j_converters.network.tensors import Value
 from dl4j_converters.nodes import normalization as nodes
@@ -46,13 +47,28 @@ def lower_batch_norm(node: nodes.BatchNormalization, build: Builder, x: Value) -
         columns,
         Conversion(variance, stored),
     )
-    if is_trained:
+    if node.interleaves:
+        _bind_interleaved(node, build, layer, columns)
+    elif is_trained:
         build.bind(layer.gamma, "gamma", columns)
         build.bind(layer.beta, "beta", columns)
     elif node.gamma != 1 and node.beta != 0:
         # DL4J applies the locked constants only when both differ from their defaults.
         tensor = rescaled(build, tensor, node.gamma, node.beta, "locked")
     return x.holding(tensor)
+
+
+def _bind_interleaved(
+    node: nodes.BatchNormalization, build: Builder, layer: Any, columns: Arrange | None
+) -> None:
+    is_masked = any(build.graph.inputs[name].mask is not None for name in node.unless_masked)
+
+    def row(index: int, stored: Any) -> Any:
+        values = (stored if is_masked else stored.T.reshape(2, -1))[index]
+        return columns(values) if columns else values
+
+    build.bind(layer.gamma, "gamma_beta", partial(row, 0))
+    build.bind(layer.beta, "gamma_beta", partial(row, 1))
 
 
 @rule(nodes.LocalResponseNormalization)

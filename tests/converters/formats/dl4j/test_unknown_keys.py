@@ -6,6 +6,7 @@ import pytest
 
 import dl4j_import
 from built_graphs import CASES, builder_of
+from dl4j_converters.formats.table import read_dl4j
 from dl4j_import import UnsupportedError
 from helpers import assert_matches, unzipped, zipped
 from recorded import DATA, Recorded
@@ -25,7 +26,8 @@ def first_layer(tree):
 
 
 def warnings_of(source):
-    return [each for each in dl4j_import.describe(source).warnings if WORDS in each]
+    model = read_dl4j(source)
+    return [each for each in (*model.warnings, *model.refusals) if WORDS in str(each)]
 
 
 @pytest.mark.parametrize(
@@ -38,10 +40,27 @@ def warnings_of(source):
         (lambda tree: first_layer(tree)["activationFn"], "Activation"),
     ],
 )
-def test_a_new_key_is_named_wherever_it_stands(place, owner):
-    (warning,) = warnings_of(edited("conv2d", lambda tree: place(tree).update(novelty=1)))
-    assert f"'novelty' on {owner}" in warning
-    assert "convolution kernels in another order" in warning
+def test_a_new_key_beside_convolutions_is_refused_and_named_wherever_it_stands(place, owner):
+    source = edited("conv2d", lambda tree: place(tree).update(novelty=1))
+    with pytest.raises(UnsupportedError, match=f"'novelty' on {owner}.*kernels in another order"):
+        dl4j_import.load(source)
+    report = dl4j_import.describe(source)
+    assert report.parameter_count
+    assert "'novelty'" in str(report.to_dict())
+
+
+def test_the_release_settles_how_the_kernels_lie():
+    source = edited("conv2d", lambda tree: tree.update(novelty=1))
+    with pytest.warns(dl4j_import.ModelWarning, match="Releases ignore such keys"):
+        model = dl4j_import.load(source, dl4j_version="1.0.0-M2.1", compile=False)
+    recorded = Recorded.named("conv2d")
+    assert_matches(model(recorded.feed()), recorded.outputs)
+
+
+def test_an_old_file_with_a_new_key_is_older_than_the_other_order():
+    entries = unzipped(Recorded.named("conv2d", "0.9.1").path)
+    tree = json.loads(entries["configuration.json"]) | {"novelty": 1}
+    assert not read_dl4j(zipped({**entries, "configuration.json": json.dumps(tree)})).refusals
 
 
 def test_a_recurrent_layer_without_a_bias_is_refused():

@@ -10,6 +10,7 @@ public final class HelperCases extends Family {
     private static final String END = "OutputLayer(MSE) nOut=2 activation=IDENTITY";
     private static final String POOL = "GlobalPoolingLayer poolingType=AVG";
     private static final String LAST = " dataFormat=NHWC";
+    private static final String FULL_AREA = " avgPoolIncludePadInDivisor=true";
 
     @Override
     void define() {
@@ -35,6 +36,12 @@ public final class HelperCases extends Family {
         stack("steps_activation_norm", sequence, lstm, steps, "ActivationLayer activation=SIGMOID", NORM, lstm, POOL, END);
         stack("steps_dropout_norm", sequence, lstm, steps, "DropoutLayer dropOut=0.0", NORM, lstm, POOL, END);
         stack("lstm_norm_norm", sequence, lstm, NORM, NORM, lstm, POOL, END);
+        stack("frozen_norm", sequence, lstm, "RnnToFeedForwardPreProcessor", "FrozenLayer(" + NORM + " nIn=4 nOut=4)", lstm, POOL, END);
+        afterLastSteps(sequence);
+        String avg1d = "Subsampling1DLayer poolingType=AVG kernelSize=3 stride=1";
+        stack("avg1d_same", sequence, conv1d, avg1d + " convolutionMode=Same", POOL, END);
+        stack("avg1d_padded", sequence, conv1d, avg1d + " padding=[1,0]", POOL, END);
+        stack("avg1d_full_area", sequence, conv1d, avg1d + " padding=[1,0]" + FULL_AREA, POOL, END);
 
         Input row = Input.ff(5);
         String dense = "DenseLayer nOut=6";
@@ -61,6 +68,57 @@ public final class HelperCases extends Family {
         stack("nhwc_relu_layer", image, conv + " activation=IDENTITY", "ActivationLayer activation=RELU", END);
     }
 
+    /** The order in memory that reaches a batch norm depends on everything before it. */
+    private void afterLastSteps(Input sequence) {
+        String last = "LastTimeStep(LSTM nOut=4)";
+        String whole = "LastTimeStep(LSTM nIn=3 nOut=4 weightInit=XAVIER activation=TANH)";
+        stack("last_rnn_norm", sequence, "LastTimeStep(SimpleRnn nOut=4)", NORM, END);
+        stack("last_graves_norm", sequence, "LastTimeStep(GravesLSTM nOut=4)", NORM, END);
+        stack("last_both_norm", sequence, "LastTimeStep(Bidirectional(CONCAT, LSTM nOut=4))", NORM, END);
+        stack("last_sum_norm", sequence, "LastTimeStep(Bidirectional(ADD, LSTM nOut=4))", NORM, END);
+        stack("both_last_norm", sequence, "Bidirectional(CONCAT, " + whole + ")", NORM, END);
+        stack("sum_last_norm", sequence, "Bidirectional(ADD, " + whole + ")", NORM, END);
+        stack("last_nwc_norm", Input.nwc(6, 3), "LastTimeStep(LSTM nOut=4 dataFormat=NWC)", NORM, END);
+        stack("last_dense_norm", sequence, last, "DenseLayer nOut=5", NORM, END);
+        stack("last_dropout_norm", sequence, last, "DropoutLayer dropOut=0.5", NORM, END);
+        stack("last_activation_norm", sequence, last, "ActivationLayer activation=SIGMOID", NORM, END);
+        stack("last_locked_norm", sequence, last, NORM + " lockGammaBeta=true", NORM, END);
+        String[] end = {"n: " + NORM + " <- s", "o: " + END + " <- n"};
+        graph("conv1d_vertex_norm", sequence, "r: Convolution1DLayer nOut=4 kernelSize=2 convolutionMode=Same <- a",
+                "s: LastTimeStepVertex('a') <- r", end[0], end[1]);
+        graph("rnn_vertex_norm", sequence, "r: SimpleRnn nOut=4 <- a", "s: LastTimeStepVertex('a') <- r", end[0], end[1]);
+        String step = "s: LastTimeStepVertex('a') <- r";
+        graph("both_vertex_norm", sequence, "r: Bidirectional(CONCAT, LSTM nOut=4) <- a", step, end[0], end[1]);
+        graph("dense_vertex_norm", sequence, "d: DenseLayer nOut=5 <- a",
+                "r: PreprocessorVertex(FeedForwardToRnnPreProcessor) <- d", step, end[0], end[1]);
+        graph("merged_vertex_norm", sequence, "p: LSTM nOut=4 <- a", "q: LSTM nOut=2 <- a", "r: MergeVertex <- p q",
+                step, end[0], end[1]);
+        graph("added_vertex_norm", sequence, "p: LSTM nOut=4 <- a", "q: LSTM nOut=4 <- a",
+                "r: ElementWiseVertex(Add) <- p q", step, end[0], end[1]);
+        stack("last_mask_zero_norm", sequence, "LastTimeStep(MaskZeroLayer(LSTM nIn=3 nOut=4, 0.0))", NORM, END);
+        for (String order : new String[] {"r q", "q r"}) {
+            for (String vertex : new String[] {"MergeVertex", "ElementWiseVertex(Max)"}) {
+                String name = (vertex.startsWith("M") ? "merge_" : "max_") + order.replace(" ", "") + "_norm";
+                graph(name, sequence, "r: " + last + " <- a", "q: " + POOL + " <- l", "l: LSTM nOut=4 <- a",
+                        "s: " + vertex + " <- " + order, end[0], end[1]);
+            }
+        }
+        graph("prepared_norm", sequence, "r: LSTM nOut=4 <- a", "s: PreprocessorVertex(RnnToFeedForwardPreProcessor) <- r",
+                end[0], "l: LSTM nOut=4 <- n", "p: " + POOL + " <- l", "o: " + END + " <- p");
+        for (String vertex : new String[] {"MergeVertex <- r q", "ElementWiseVertex(Add) <- r q",
+                "ElementWiseVertex(Product) <- r q", "ElementWiseVertex(Subtract) <- r q", "ElementWiseVertex(Average) <- r q",
+                "ElementWiseVertex(Max) <- r q", "ScaleVertex(1.5) <- r", "ShiftVertex(0.5) <- r", "SubsetVertex(1, 3) <- r",
+                "L2NormalizeVertex <- r"}) {
+            String name = vertex.replaceAll("ElementWise|Vertex| <-.*|[^A-Za-z]", "").toLowerCase();
+            String other = "q: " + last + " <- a";
+            if (vertex.endsWith("q")) {
+                graph("last_" + name + "_vertex_norm", sequence, "r: " + last + " <- a", other, "s: " + vertex, end[0], end[1]);
+            } else {
+                graph("last_" + name + "_vertex_norm", sequence, "r: " + last + " <- a", "s: " + vertex, end[0], end[1]);
+            }
+        }
+    }
+
     private void images(String name, Input image, String format) {
         String conv = "ConvolutionLayer nOut=4 kernelSize=[3,2]" + format;
         String window = " kernelSize=[2,2] stride=[2,1]" + format;
@@ -73,6 +131,16 @@ public final class HelperCases extends Family {
                 "SubsamplingLayer poolingType=MAX kernelSize=[2,2] stride=[2,2]" + format, END);
         stack(name + "_conv_avg", image, conv, "SubsamplingLayer poolingType=AVG" + window, END);
         stack(name + "_conv_avg_same", image, conv, "SubsamplingLayer poolingType=AVG convolutionMode=Same" + window, END);
+        String avg = "SubsamplingLayer poolingType=AVG" + format;
+        stack(name + "_avg_uneven", image, conv, avg + " kernelSize=[2,2] stride=[2,2] convolutionMode=Same", END);
+        stack(name + "_avg_padded", image, conv, avg + " kernelSize=[3,2] stride=[2,1] padding=[1,1]", END);
+        stack(name + "_avg_full_area", image, conv, avg + " kernelSize=[3,2] stride=[2,1] padding=[1,1]" + FULL_AREA, END);
+        stack(name + "_avg_same_full_area", image, conv, avg + " kernelSize=[3,2] stride=[2,1] convolutionMode=Same" + FULL_AREA, END);
+        stack(name + "_avg_dilated", image, conv, avg + " kernelSize=[2,2] stride=[1,1] dilation=[2,1] padding=[1,1]", END);
+        stack(name + "_avg_dilated_within", image, conv, avg + " kernelSize=[2,2] stride=[1,1] dilation=[2,1]", END);
+        stack(name + "_max_dilated", image, conv, "SubsamplingLayer poolingType=MAX dilation=[2,1] padding=[1,1]" + window, END);
+        stack(name + "_conv_dilated", image, conv + " dilation=[2,2] convolutionMode=Same", END);
+        stack(name + "_conv_lrn_even", image, conv, "LocalResponseNormalization k=1.5 n=4 alpha=0.4" + format, END);
         stack(name + "_conv_pnorm", image, conv, "SubsamplingLayer poolingType=PNORM pnorm=2" + window, END);
         stack(name + "_max_conv", image, "SubsamplingLayer poolingType=MAX" + window, conv, END);
         stack(name + "_conv_norm", image, conv, NORM + format, END);

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from dl4j_converters.errors import UnsupportedError, first_few
+from dl4j_converters.errors import ModelError, UnsupportedError, first_few
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES, TARGET_KEY
 from dl4j_converters.formats.dl4j.legacy.spellings import folded_key
 from dl4j_converters.network import registry
@@ -27,6 +27,12 @@ _LISTED = 10
 # GraphBuilder gives these to every layer, since DL4J cannot read YAML without them.
 _OF_ANY_LAYER = {"activationfn", "regularization", "regularizationbias"}
 _ONLY_UNRELEASED = "which only DL4J's development branch has, and which is not supported"
+_OTHER_KERNELS = (
+    "So the file may come from a development build, and since August 2024 those store convolution "
+    "kernels in another order, which is not supported. If a release ran this model, name it, as in "
+    f"--dl4j-version {RELEASES[-1]} (dl4j_version=). For another build, pass the same to `verify "
+    "--classpath` with its jars, and convert with it only if they match"
+)
 
 
 @cache
@@ -61,7 +67,9 @@ def _refused_if_unscaled(node: Any) -> Any:
     return replace(node, _fault=fault) if _is_unscaled(node) else node
 
 
-def unknown_key_warnings(network: Network, has_parameters: bool) -> list[str]:
+def unknown_key_warnings(network: Network, may_be_unreleased: bool) -> list[str | ModelError]:
+    """`may_be_unreleased` holds if it has parameters that a build after the last release can have
+    stored."""
     top = "MultiLayerConfiguration" if network.is_sequential else "ComputationGraphConfiguration"
     own = [key for key in network.spellings.values() if key != TARGET_KEY]
     found = dict.fromkeys(_strangers(top, own), "")
@@ -73,16 +81,10 @@ def unknown_key_warnings(network: Network, has_parameters: bool) -> list[str]:
     if not found:
         return []
     listed = [stranger + place for stranger, place in found.items()]
-    kernels = (
-        " Development builds since August 2024 also store convolution kernels in another order, "
-        "which would make this model's outputs wrong."
-    )
-    return [
-        f"no DL4J release up to {RELEASES[-1]} writes {first_few(listed, _LISTED)}. The "
-        "file may come from a development build or a fork, or have been edited. Such keys are "
-        f"ignored.{kernels if has_kernels and has_parameters else ''} Check the model with "
-        "`verify --classpath`, on the jars that wrote it"
-    ]
+    finding = f"no DL4J release up to {RELEASES[-1]} writes {first_few(listed, _LISTED)}"
+    if has_kernels and may_be_unreleased:
+        return [UnsupportedError(f"{finding}. {_OTHER_KERNELS}")]
+    return [f"{finding}. Releases ignore such keys, and so does the converted model"]
 
 
 def _strangers_in(node: Node) -> Iterator[str]:
