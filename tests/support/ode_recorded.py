@@ -4,14 +4,17 @@ import io
 import json
 import warnings
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 
 import dl4j_import
+from dl4j_converters.formats.dl4j.training import settings
 from helpers import unzipped
 
 FOLDER = Path(__file__).parent.parent / "data" / "ode_recordings"
-NAMES = sorted(path.stem for path in FOLDER.glob("*.npz"))
+# Those that convert. The step of Runge-Kutta is not saved.
+NAMES = sorted(path.stem for path in FOLDER.glob("*.npz") if path.stem != "commons_rk4")
 EXAMPLES = ["anode", "cifar10", "mnist", "spiral"]
 
 
@@ -39,3 +42,8 @@ class Solved:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", dl4j_import.ModelWarning)
             return dl4j_import.load(self.source, **options)
+
+    def compiled_despite_faults(self):
+        """With its losses and updaters, to compare the parts of a step that Java gets right."""
+        with mock.patch.object(settings, "ode_faults", return_value=()):
+            return self.load()

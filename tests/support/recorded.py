@@ -114,17 +114,28 @@ _UP_TO_RELEASE = {
     "reshape_any_batch": ("0.9.1", "reshapeOrder"),
     "space_to_batch": ("alpha", "scrambles"),
 }
+_MERGED_ON_TWO_AXES = ("1.0.0-beta7/merge_nhwc", "1.0.0-beta7/merge_nwc")
 
 
 def refusal(path):
+    if recording_id(path) in _MERGED_ON_TWO_AXES:
+        return "mergeAxis"
+    if path.stem.endswith("_after_output") and path.parent.name != "1.0.0-alpha":
+        return "overwrites the output"
     last, words = _UP_TO_RELEASE.get(path.stem, (LATEST, _ANY_RELEASE.get(path.stem)))
     return words if release_index(path.parent.name) <= release_index(last) else None
 
 
 def is_warned_about(path):
-    """Old releases misread a column-major mask, and lose a frozen layer's state."""
+    """Old releases misread a column-major mask."""
     is_old = release_index(path.parent.name) <= release_index("beta3")
-    return is_old and bool(re.match("mask_preprocessor_vertex|steps_.*frozen", path.stem))
+    return is_old and path.stem.startswith("mask_preprocessor_vertex")
+
+
+def has_no_state(path):
+    """In old releases, rnnTimeStep restarts a frozen layer at every call."""
+    is_old = release_index(path.parent.name) <= release_index("beta3")
+    return is_old and bool(re.match("steps_.*frozen", path.stem))
 
 
 def all_recordings():
@@ -132,7 +143,8 @@ def all_recordings():
 
 
 def matched_recordings():
-    return [path for path in all_recordings() if not refusal(path) and not is_warned_about(path)]
+    is_apart = (refusal, is_warned_about, has_no_state)
+    return [path for path in all_recordings() if not any(each(path) for each in is_apart)]
 
 
 def recording_id(path):

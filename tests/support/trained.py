@@ -12,9 +12,9 @@ from recorded import DATA, LATEST, Recorded, recording_id
 
 TRAINING = DATA / "training_recordings"
 TOLERANCE = 1e-4
-# Where `fit` does not follow DL4J, with words from the warning that says so.
+# Where `fit` would not follow DL4J, with words that say why the model is not compiled.
 NOT_COPIED = {
-    "layer_frozen_middle": "no gradient passes the frozen vertex",
+    "layer_frozen_middle": "feeds it its last update",
     "layer_frozen_with_backprop": "penalties go on changing",
     "penalty_separable": "shifted ranges",
     "derivative_elu": "as if its alpha were 1",
@@ -25,6 +25,11 @@ NOT_COPIED = {
     "1.0.0-M2.1/layer_self_attention": "trains attention",
     "1.0.0-M2.1/roles_capsules": "capsules and locally connected layers differently",
     "roles_locally_connected": "capsules and locally connected layers differently",
+    "derivative_softmax_gaps": "wrong side of its softmax",
+    "0.8.0/tbptt_lstm": "leaves the state that a segment starts from",
+    "1.0.0-beta3/roles_prelu": "overwrites a PReLULayer's slopes",
+    "loss_ocnn": "OCNN's loss",
+    "schedule_ramp": "RampSchedule does not record",
 }
 # test_image_masks.py trains this one with the label mask that it asks for.
 NEEDS_LABEL_MASK = TRAINING / "1.0.0-M2.1" / "image_mask_loss_unused.zip"

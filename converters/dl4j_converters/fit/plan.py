@@ -16,9 +16,12 @@ from dl4j_converters.formats.dl4j.training.parameters import STATISTICS, Rule
 from dl4j_converters.formats.dl4j.training.settings import Settings, Truncation, output_layer
 from dl4j_converters.lowering.bindings import Binding
 from dl4j_converters.lowering.origin import Origin, layers_by_name, variable_places
+from dl4j_converters.network.graph import Network
 from dl4j_converters.network.node import unread_fields
-from dl4j_converters.network.traversal import holds
+from dl4j_converters.network.traversal import holds, named_nodes
 from dl4j_converters.network.types import is_sequence
+from dl4j_converters.nodes.activations import ActivationSoftmax
+from dl4j_converters.nodes.dense import EmbeddingSequenceLayer
 from dl4j_converters.nodes.outputs import CenterLossOutputLayer, CnnLossLayer, RnnLossLayer
 from dl4j_converters.nodes.recurrent import SimpleRnn
 
@@ -26,6 +29,8 @@ from dl4j_converters.nodes.recurrent import SimpleRnn
 def make_plan(
     model: Any, origin: Origin, checkpoint: Dl4jModel, settings: Settings
 ) -> dict[str, Any]:
+    if origin.input_masks:
+        _refuse_masked_softmax(checkpoint.network)
     places, rules = variable_places(model), {rule.slot.offset: rule for rule in settings.rules}
     layers = layers_by_name(model)
     bindings, variables = [], []
@@ -53,6 +58,16 @@ def make_plan(
         "dropout": dict(origin.scheduled_dropout),
         "truncation": _truncation(model, origin, checkpoint, truncation) if truncation else None,
     }
+
+
+def _refuse_masked_softmax(network: Network) -> None:
+    for name, node in named_nodes(network):
+        is_embedding = isinstance(node, EmbeddingSequenceLayer)
+        if is_embedding and holds(node, ActivationSoftmax):
+            raise UnsupportedError(
+                f"vertex {name!r}: with masks, DL4J masks the gradient of this embedding on the "
+                "wrong side of its softmax"
+            )
 
 
 def _entry(binding: Binding, rule: Rule, settings: Settings) -> dict[str, Any] | None:

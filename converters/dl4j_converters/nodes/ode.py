@@ -137,6 +137,8 @@ class OdeVertex(Vertex):
     def _require_reproducible(self) -> None:
         for each in (self.solver, self.backward_solver):
             each.limits()
+        if mismatch := self.solver.mismatch():
+            raise UnsupportedError(mismatch)
         is_own_solver = isinstance(self.solver, solvers.DormandPrince54Solver)
         for name in self.conf.order:
             with located(f"vertex {name!r}"):
@@ -175,7 +177,7 @@ class OdeVertex(Vertex):
         if isinstance(self.solver, solvers.FirstOrderIntegratorConf):
             yield (
                 f"Commons Math's {simple_name(self.solver.integrator_name)} is replaced by "
-                "Dormand-Prince 5(4), so outputs differ by the two solvers' errors"
+                "Dormand-Prince 5(4), which finds the same solution within the file's tolerances"
             )
         elif isinstance(self.solver, solvers.DormandPrince54Solver):
             if self.takes_time:

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from dl4j_converters.containers.stream import DataStream
-from dl4j_converters.errors import FileFormatError, UnsupportedError, located
+from dl4j_converters.errors import FileFormatError, located
 from dl4j_converters.nd4j_arrays import read_array
 from dl4j_converters.network.node import Node
 from dl4j_converters.network.registry import in_package, simple_name
@@ -18,9 +18,10 @@ HELPERS = "ode.vertex.conf.helper"
 solver = in_package("ode.solve.conf")
 # Those of Commons Math that approach the true solution as closely as ours does.
 _REPLACEABLE = """
-    AdamsBashforth AdamsMoulton ClassicalRungeKutta DormandPrince54 DormandPrince853
-    GraggBulirschStoer HighamHall54
+    AdamsBashforth AdamsMoulton DormandPrince54 DormandPrince853 GraggBulirschStoer HighamHall54
 """
+# Up to this tolerance, two such solvers agree as closely as float32 networks are compared.
+_LOOSEST_REPLACEABLE = 1e-6
 
 
 class Setting(Node):
@@ -69,6 +70,10 @@ class Solver(Setting):
         """The tolerances and step sizes, as `dl4j_layers.OdeVertex` names them."""
         return {}
 
+    def mismatch(self) -> str | None:
+        """Why the solver that runs here would give other results than this one, if it would."""
+        return None
+
 
 @solver
 class DormandPrince54Solver(Solver):
@@ -105,14 +110,24 @@ class FirstOrderIntegratorConf(Solver):
     config: SolverConfig = SolverConfig(max_step=10.0)
 
     def limits(self) -> dict[str, float]:
+        return self.config.limits()
+
+    def mismatch(self) -> str | None:
         name = simple_name(self.integrator_name).removesuffix("Integrator")
         is_commons = self.integrator_name.startswith("org.apache.commons.math")
         if not is_commons or name not in _REPLACEABLE.split():
-            raise UnsupportedError(
+            return (
                 f"the solver {self.integrator_name} is not built, and another would give other "
                 "results. To accept that, put a DormandPrince54Solver in the configuration"
             )
-        return self.config.limits()
+        limits = self.limits()
+        if (tolerance := max(limits["abs_tol"], limits["rel_tol"])) > _LOOSEST_REPLACEABLE:
+            return (
+                f"Commons Math's {name} is not built, and at the tolerance {tolerance:g} another "
+                "solver would give other results. To accept that, set absTol and relTol to "
+                f"{_LOOSEST_REPLACEABLE:g} or less in the configuration"
+            )
+        return None
 
 
 class Pass(Setting):

@@ -192,8 +192,31 @@ def changed(trained, change, **entries):
 @pytest.mark.parametrize(
     ("change", "entries", "words", "is_compiled"),
     [
-        (lambda t: t["confs"][0].update(optimizationAlgo="LBFGS"), {}, "LBFGS", True),
-        (lambda t: t.update(pretrain=True), {}, "pretraining", True),
+        (
+            lambda t: t["confs"][0].update(optimizationAlgo="LBFGS"),
+            {},
+            "not compiled.*LBFGS",
+            False,
+        ),
+        (lambda t: t.update(pretrain=True), {}, "not compiled.*pretraining", False),
+        (lambda t: t.update(backprop=False), {}, "not compiled.*back-propagation off", False),
+        (
+            lambda t: t["confs"][0]["layer"].update(idropout={"@class": "a.Mine"}),
+            {},
+            "not compiled.*dropout a.Mine",
+            False,
+        ),
+        (
+            lambda t: t["confs"][0]["layer"].update(
+                idropout={
+                    "@class": "org.deeplearning4j.nn.conf.dropout.Dropout",
+                    "pSchedule": {"@class": "a.Mine"},
+                }
+            ),
+            {},
+            "not compiled.*Dropout.*a.Mine",
+            False,
+        ),
         (dict, {"updaterState.bin": None, "updater.bin": b"\xac\xed"}, "Java-serialized", True),
         (dict, {"updaterState.bin": b"\0\7JAVACPP"}, "afresh.*cut short", True),
         (lambda t: t["confs"][0]["layer"].update(iupdater=sgd(1)), {}, "afresh.*holds", True),

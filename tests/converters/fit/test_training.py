@@ -2,7 +2,6 @@
 
 import re
 
-import numpy as np
 import pytest
 
 import dl4j_import
@@ -18,11 +17,8 @@ IN_THE_DATA = (
     "batch_graves_gaps",
     "batch_last_step_gaps",
     "batch_last_step_padded",
-    "derivative_softmax_gaps",
 )
-NOT_COMPILED = {"loss_ocnn": "OCNN's loss", "schedule_ramp": "RampSchedule does not record"}
 ALL = sorted(TRAINING.glob("*/*.zip"))
-OLD_TRUNCATION = TRAINING / "0.8.0" / "tbptt_lstm.zip"
 # Variants of what other recordings show.
 VARIANTS = (
     r"(0.9.1|beta3|M1.1)/roles_|roles_(vae|graves|last_step|element_wise|center|prelu)"
@@ -37,14 +33,12 @@ ON_JAX = (
     r"|loss_several_outputs|batch_step_rows|schedule_map_epoch|updater_adam_float)$"
     r"|0.9.1/(updater_two_iterations|schedule_policy_step)"
 )
-OLD_PRELU = TRAINING / "1.0.0-beta3" / "roles_prelu.zip"
 RESUMED = [path for path in ALL if path.stem == "resume"]
 
 
 def followed():
     for path in ALL:
-        is_apart = path.stem in (*NOT_COMPILED, *IN_THE_DATA) or path in (OLD_TRUNCATION, OLD_PRELU)
-        if fault(path) or is_apart or path == NEEDS_LABEL_MASK:
+        if fault(path) or path.stem in IN_THE_DATA or path == NEEDS_LABEL_MASK:
             continue
         name = recording_id(path)
         marks = [pytest.mark.jax] if re.search(ON_JAX, name) else []
@@ -65,44 +59,18 @@ def test_scores_parameters_state_and_counters_match(path, tmp_path):
 
 
 @pytest.mark.parametrize("path", list(filter(fault, ALL)), ids=recording_id)
-def test_a_fault_that_is_not_copied_is_named(path):
-    trained = Trained(path, path.parent.name)
-    with pytest.warns(ModelWarning, match=fault(path)):
+def test_a_model_that_fit_would_train_otherwise_is_not_compiled(path):
+    with pytest.warns(ModelWarning, match=f"not compiled.*{fault(path)}"):
+        assert not Trained(path, path.parent.name).load().compiled
+
+
+def test_an_uncompiled_model_trains_once_it_is_compiled_by_hand():
+    trained = Trained.named("derivative_elu")
+    with pytest.warns(ModelWarning, match="not compiled"):
         model = trained.load()
-    frozen = [v for v in model.non_trainable_weights if not v.name.startswith("moving_")]
-    before = [variable.numpy() for variable in frozen]
-    assert trained.train(model, range(2))[0] == pytest.approx(trained.array("scores")[0], abs=1e-4)
-    np.testing.assert_equal([variable.numpy() for variable in frozen], before)
-
-
-def test_old_truncation_is_followed_until_a_segment_starts_from_a_state():
-    trained = Trained(OLD_TRUNCATION, "0.8.0")
-    with pytest.warns(ModelWarning, match="leaves the state that a segment starts from"):
-        model = trained.load()
-    segments = trained.array("segment_scores")[0], trained.array("scores_after_loading")[0]
-    assert trained.train(model, range(1))[0] == pytest.approx(np.mean(segments), abs=1e-4)
-
-
-def test_an_old_prelu_whose_slopes_are_overwritten_is_named():
-    trained = Trained(OLD_PRELU, "1.0.0-beta3")
-    with pytest.warns(ModelWarning, match="overwrites a PReLULayer's slopes"):
-        model = trained.load()
-    first, bias, slopes, last, last_bias = (variable.numpy() for variable in model.weights)
-    (x, y), noise = trained.batch(0), 0.125
-    hidden = np.tanh(x @ (first + noise) + bias)
-    odds = np.exp(np.where(hidden > 0, hidden, slopes * hidden) @ (last + noise) + last_bias)
-    errors = odds / odds.sum(axis=1, keepdims=True) - y
-    gradient = (errors @ (last + noise).T * np.minimum(hidden, 0)).sum(axis=0)
-    # DL4J adds the penalties after the backward pass, so its score shows what the slopes then hold.
-    ours, theirs = (0.02 * abs(w).sum() + 0.025 * (w * w).sum() for w in (slopes, gradient))
-    score = trained.train(model, range(1))[0]
-    assert score - ours + theirs == pytest.approx(trained.array("scores")[0], abs=1e-7)
-
-
-@pytest.mark.parametrize("name", NOT_COMPILED)
-def test_what_cannot_carry_over_is_named(name):
-    with pytest.warns(ModelWarning, match=f"not compiled.*{NOT_COMPILED[name]}"):
-        assert not Trained.named(name).load().compiled
+    model.compile("sgd", "mean_squared_error")
+    first, second = trained.train(model, [0, 0])
+    assert second < first
 
 
 def five_steps_in_keras(path, folder):

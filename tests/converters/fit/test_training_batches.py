@@ -176,8 +176,7 @@ def test_dl4j_lets_the_gradient_of_an_lstms_memory_cross_a_masked_step(tmp_path,
 
 def test_dl4j_masks_an_embeddings_gradient_on_the_wrong_side_of_its_softmax(tmp_path):
     trained = Trained.named("derivative_softmax_gaps")
-    model = trained.load()
-    assert trained.train(trained.load(), range(1))[0] == pytest.approx(trained.array("scores")[0])
+    model = trained.load(compile=False)
     table, kernel, bias = variables = model.trainable_variables
     for (indices, mask), labels in map(trained.batch, range(trained.steps)):
         mask = mask.astype("float64")[..., None]

@@ -39,7 +39,7 @@ def test_the_divergence_refuses_labels_that_it_would_ignore():
 
 
 def test_the_rate_falls_every_second_epoch():
-    model = Solved("cifar10").load()
+    model = Solved("cifar10").compiled_despite_faults()
     variable = model.get_layer("classes").bias
     (cache,) = model.optimizer.states[model.optimizer._get_variable_index(variable)]
     for epoch, rate in ((1, 0.04), (2, 0.04 * 0.7), (5, 0.04 * 0.7**2)):
@@ -157,6 +157,11 @@ def changed(name, path, value):
             },
             "EulerIntegrator is not built",
         ),
+        (
+            "odeForwardConf/solverConf",
+            {"@class": "ode.solve.conf.FirstOrderIntegratorConf"},
+            "at the tolerance 0.001 another solver",
+        ),
     ],
 )
 def test_what_cannot_be_followed_is_refused(path, value, message):
@@ -165,8 +170,13 @@ def test_what_cannot_be_followed_is_refused(path, value, message):
 
 
 def test_a_replaced_solver_is_named():
-    (warning,) = dl4j_import.describe(Solved("commons_rk4").source).warnings
-    assert "ClassicalRungeKuttaIntegrator is replaced" in warning
+    (warning,) = dl4j_import.describe(Solved("commons_853").source).warnings
+    assert "DormandPrince853Integrator is replaced" in warning
+
+
+def test_a_solver_whose_step_is_not_saved_is_refused():
+    with pytest.raises(dl4j_import.UnsupportedError, match="RungeKuttaIntegrator is not built"):
+        Solved("commons_rk4").load()
 
 
 def test_older_spellings_are_read():

@@ -7,13 +7,13 @@ import pytest
 import dl4j_import
 from backends import BACKEND, differentiated
 from dl4j_converters.lowering.origin import origin_of
-from helpers import assert_matches, python, unzipped
+from helpers import assert_matches, python
 from ode_recorded import EXAMPLES, NAMES, Solved
 
 pytestmark = pytest.mark.filterwarnings("ignore::dl4j_import.ModelWarning")
 # Other solvers than Java's, so the results agree only as far as both are accurate.
-REPLACED = {"commons_853": 1e-8, "commons_rk4": 1e-3}
-# Java's gradient of these vertices is wrong, and the warnings say so.
+REPLACED = {"commons_853": 1e-8}
+# Java's gradient of these vertices is wrong.
 FAULTY = {"spiral": "encoder", "spiral_float": "encoder", "time_gradients_timed": "when"}
 QUICK_GRADIENTS = [*EXAMPLES, "shape_match_merge", "shape_match_product", "time_gradients"]
 
@@ -38,14 +38,14 @@ def test_outputs(case, name):
     [
         pytest.param(n, n, id=n, marks=() if n in QUICK_GRADIENTS else pytest.mark.exhaustive)
         for n in NAMES
-        if "gradient" in Solved(n).arrays and n != "commons_rk4"
+        if "gradient" in Solved(n).arrays
     ],
     indirect=["case"],
 )
 def test_gradients(case, name):
     if BACKEND == "torch" and name.startswith("cifar10"):
         pytest.skip("its layers' names hold dots, which PyTorch refuses")
-    model = case.load()
+    model = case.compiled_despite_faults()
     bindings = [
         each
         for each in origin_of(model).bindings
@@ -73,7 +73,7 @@ def test_gradients(case, name):
 
 def test_spirals_losses_are_javas_score_less_the_outer_penalties():
     case = Solved("spiral")
-    losses = case.load().loss
+    losses = case.compiled_despite_faults().loss
     total = sum(float(of(y, p)) for of, y, p in zip(losses, case.labels, case.outputs, strict=True))
     flat, offset, penalty = dl4j_import.read(case.source).parameters, 0, 0.0
     sizes = {"encoder": (35, 5), "moments": (40, 8), "ode": (89, 0), "decoder1": (24, 6)}
@@ -99,17 +99,14 @@ def test_training_goes_on_as_in_java_and_is_saved_for_it(tmp_path):
     assert_matches(ours.updater_state, theirs.updater_state, 1e-6)
 
 
-def test_updater_state_in_hash_order_is_neither_read_nor_written(tmp_path):
+def test_a_model_whose_updaters_java_mixes_up_is_not_compiled_and_is_written_back(tmp_path):
     case = Solved("mnist")
     halfway = bytes(case.arrays["halfway.zip"])
-    with pytest.warns(dl4j_import.ModelWarning) as caught:
+    with pytest.warns(dl4j_import.ModelWarning, match="not compiled.*wrong parameters"):
         model = dl4j_import.load(halfway)
-    assert any("starts afresh: in vertex 'ode'" in str(each.message) for each in caught)
-    model.optimizer.iterations.assign_add(1)
+    assert not model.compiled
     model.get_layer("ode").dynamics.get_layer("norm2--scale").bias.assign([7, 8, 9])
-    with pytest.warns(dl4j_import.ModelWarning, match="updater state is not written"):
-        dl4j_import.save(model, tmp_path / "ours.zip", like=halfway)
-    assert "updaterState.bin" not in unzipped(tmp_path / "ours.zip")
+    dl4j_import.save(model, tmp_path / "ours.zip", like=halfway)
     before, after = (dl4j_import.read(each).parameters for each in (halfway, tmp_path / "ours.zip"))
     # After the stem, norm1, conv1 and norm2's gamma.
     assert list(np.flatnonzero(before != after)) == [126, 127, 128]

@@ -1,13 +1,13 @@
 """Faults that DL4J's users have reported, where no recording covers the case."""
 
 import json
-import warnings
 from functools import partial
 
 import numpy as np
 import pytest
 
 import dl4j_import
+from dl4j_converters.formats.table import read_dl4j
 from dl4j_converters.network.parameters import layout
 from dl4j_import import FileFormatError, ModelWarning
 from helpers import (
@@ -176,7 +176,7 @@ def test_a_stored_order_decides_where_the_parameters_lie():
 
 
 @pytest.mark.parametrize("arranged", [sorted, reversed])
-def test_an_old_graph_whose_parameters_moved_with_its_keys_gets_a_warning(arranged):
+def test_an_old_graph_whose_parameters_moved_with_its_keys_is_refused(arranged):
     def reordered(each):
         return {key: each[key] for key in arranged(each)}
 
@@ -186,20 +186,18 @@ def test_an_old_graph_whose_parameters_moved_with_its_keys_gets_a_warning(arrang
             continue
         if b'"vertices"' not in unzipped(path)["configuration.json"]:
             continue
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
-            clean = dl4j_import.read(path).network
-            assert not any("reordered" in str(each.message) for each in caught), path
-            changed = dl4j_import.read(rewritten(path, reordered)).network
-        places = [[slot.vertex for slot in layout(each)] for each in (clean, changed)]
+        clean, changed = read_dl4j(path), read_dl4j(rewritten(path, reordered))
+        assert not clean.refusals, path
+        places = [[slot.vertex for slot in layout(each.network)] for each in (clean, changed)]
         if places[0] != places[1]:
             moved += 1
-            assert any("reordered" in str(w.message) for w in caught), path
+            with pytest.raises(dl4j_import.FileFormatError, match="reordered"):
+                dl4j_import.load(rewritten(path, reordered))
     assert moved
 
 
 @pytest.mark.parametrize(
-    ("spelling", "links", "is_warned"),
+    ("spelling", "links", "is_refused"),
     [
         (str, {"b": "x", "a": "b", "c": "a"}, False),
         (str, {"a": "x", "b": "x", "c": "b"}, True),
@@ -208,12 +206,11 @@ def test_an_old_graph_whose_parameters_moved_with_its_keys_gets_a_warning(arrang
     ],
     ids=["no branches", "ASCII order", "as DL4J may write it", "before its input"],
 )
-def test_which_sorted_graphs_get_the_warning(spelling, links, is_warned):
+def test_which_sorted_graphs_are_refused(spelling, links, is_refused):
     each = vertex("LayerVertex", layerConf={"layer": dense(2, 2), "l1ByParam": {"b": 0, "W": 0}})
     text = json.dumps(graph("x", {name: (each, links[name]) for name in links}, list(links)))
     tree = json.loads(text, object_hook=lambda o: {k: o[k] for k in sorted(o, key=spelling)})
-    report = dl4j_import.describe(model_zip(tree, random(18)))
-    assert any("reordered" in warning for warning in report.warnings) == is_warned
+    assert ("reordered" in str(read_dl4j(model_zip(tree, random(18))).refusals)) == is_refused
 
 
 def test_a_merge_of_very_many_inputs_keeps_their_order():

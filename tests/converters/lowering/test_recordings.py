@@ -1,5 +1,6 @@
 """Every layer and output against what the real DL4J computed."""
 
+import json
 import re
 
 import numpy as np
@@ -7,12 +8,13 @@ import pytest
 
 import dl4j_import
 from dl4j_converters.formats.table import read_dl4j
-from helpers import assert_matches, chain, layer
+from helpers import assert_matches, chain, layer, unzipped, zipped
 from recorded import (
     LATEST,
     RECORDINGS,
     Recorded,
     all_recordings,
+    has_no_state,
     is_warned_about,
     matched_recordings,
     recording_id,
@@ -46,6 +48,14 @@ def test_step_by_step_matches_rnn_time_step(path):
     assert_matches(recorded.run_in_steps(step), recorded.outputs)
 
 
+@pytest.mark.parametrize("path", list(filter(has_no_state, all_recordings())), ids=recording_id)
+def test_a_frozen_layer_of_an_old_release_carries_no_state(path):
+    recorded = Recorded(path, path.parent.name)
+    assert_matches(recorded.run_in_steps(recorded.load()), recorded.outputs)
+    with pytest.raises(dl4j_import.UnsupportedError, match="no state to carry"):
+        recorded.load(carry_state=True)
+
+
 def test_a_stepper_takes_its_arrays_as_arguments_or_as_a_list():
     recorded = Recorded.named("steps_lstm")
     step = dl4j_import.Stepper(dl4j_import.load(recorded.path, carry_state=True, masks=True))
@@ -68,13 +78,11 @@ def test_what_cannot_be_reproduced_is_refused(path):
 
 
 @pytest.mark.parametrize("path", list(filter(is_warned_about, all_recordings())), ids=recording_id)
-def test_a_fault_that_is_not_copied_gets_a_warning(path):
+def test_a_batch_whose_masks_dl4j_mixes_up_gets_a_warning(path):
     recorded = Recorded(path, path.parent.name)
-    in_steps = "steps" in recorded.manifest
-    with pytest.warns(dl4j_import.ModelWarning, match="that fault is not copied"):
-        model = recorded.load(carry_state=in_steps)
-    ours = recorded.run_in_steps(dl4j_import.Stepper(model)) if in_steps else model(recorded.feed())
-    assert_matches(ours, Recorded.named(path.stem).outputs)
+    with pytest.warns(dl4j_import.ModelWarning, match="column-major"):
+        model = recorded.load()
+    assert_matches(model(recorded.feed()), Recorded.named(path.stem).outputs)
 
 
 @pytest.mark.parametrize("folder", sorted(RECORDINGS.iterdir()), ids=lambda folder: folder.name)
@@ -125,10 +133,31 @@ def test_channels_last_moves_only_the_channel_axis(name):
     assert "Permute" not in [type(layer).__name__ for layer in model.layers]
 
 
-def test_a_window_in_the_padding_gets_a_warning_with_masks():
+def test_a_window_in_the_padding_is_refused_with_masks():
     convolution = layer("Convolution1DLayer", nin=3, nout=2, kernelSize=[1], padding=[1])
-    with pytest.warns(dl4j_import.ModelWarning, match="wholly in the padding"):
+    with pytest.raises(dl4j_import.UnsupportedError, match="wholly in the padding"):
         dl4j_import.load(chain(convolution), masks=True)
+
+
+def test_a_volume_whose_first_window_depends_on_an_open_size_asks_for_it():
+    sizes = {"kernelSize": [1, 1, 1], "stride": [3, 1, 1], "padding": [0] * 3, "dilation": [1] * 3}
+    network = chain(layer("Convolution3D", nin=3, nout=2, convolutionMode="Same", **sizes))
+    with pytest.raises(dl4j_import.ShapeError, match="input_shapes="):
+        dl4j_import.load(network, compile=False)
+    assert dl4j_import.load(network, compile=False, input_shapes=(3, 6, 4, 3)).built
+
+
+@pytest.mark.parametrize(("axis", "stem"), [(3, "unsaved_output"), (1, "output")])
+def test_a_merge_whose_axis_is_added_gives_either_result_of_beta7(axis, stem):
+    recorded = Recorded.named("merge_nhwc", "1.0.0-beta7")
+    entries = unzipped(recorded.path)
+    tree = json.loads(entries["configuration.json"])
+    for vertex in tree["vertices"].values():
+        if vertex["@class"].endswith("MergeVertex"):
+            vertex["mergeAxis"] = axis
+    source = zipped(entries | {"configuration.json": json.dumps(tree)})
+    model = dl4j_import.load(source, dl4j_version="1.0.0-beta7", compile=False)
+    assert_matches(model(recorded.feed()), list(recorded.arrays(stem).values()))
 
 
 def test_a_bidirectional_layer_cannot_carry_state():

@@ -78,9 +78,7 @@ def _softmax_spanning_batch(build: Builder, kind: TensorType, role: str | None) 
         return build.layer(keras.layers.Activation, "softmax", role=role)
     build.warn(
         "its softmax has one output, so, as in DL4J up to 1.0.0-beta4, it runs over the batch: "
-        "the examples affect each other, and a single one gives 1. `predict` splits its input "
-        "into batches; use `predict_on_batch`, or call the model. `fit` follows the true gradient, "
-        "where DL4J left out the examples' effect on each other"
+        "the examples affect each other, and a single one gives 1"
     )
     rows = list(range(len(kind.shape)))
     return build.layer(keras.layers.Softmax, rows if rows[1:] else 0, role=role)

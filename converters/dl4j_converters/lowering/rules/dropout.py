@@ -33,7 +33,7 @@ def dropped(build: Builder, node: Layer, x: Value, role: str | None = "dropout")
     try:
         amount = getattr(noise, key) if tree is None else schedule(tree)
     except ModelError as error:
-        build.warn(f"its {label(noise)} is left out: {error}")
+        build.warn(f"its {label(noise)}, which acts only in training, is left out: {error}")
         return x
     # DL4J's p is the chance to keep a value, and Keras's rate the chance to drop it.
     rate = 1 - first_value(amount) if key == "p" else first_value(amount)

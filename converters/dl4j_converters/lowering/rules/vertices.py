@@ -81,7 +81,7 @@ def lower_merge(node: nodes.MergeVertex, build: Builder, *inputs: Value) -> Valu
     if node.merge_axis is None and axis > 0:
         build.warn(
             "its channels-last inputs are joined on their channels, as beta7 did in training; "
-            "DL4J itself joins them on axis 1 once the file is loaded again"
+            "once it has loaded the file again, DL4J joins them on axis 1, and fails"
         )
     values = layout.alike(build, inputs)
     axis = values[0].axis(axis + 1)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import dl4j_layers
+from dl4j_converters.errors import ShapeError, UnsupportedError
 from dl4j_converters.lowering import image_masks, layout
 from dl4j_converters.lowering.builder import Builder, data_format, spatial_class
 from dl4j_converters.network.tensors import Tensor, Value, is_image_mask
@@ -58,10 +59,9 @@ def centred(build: Builder, tensor: Tensor, window: Window) -> Tensor:
         return tensor
     axes = list(zip(tensor.shape[1:-1], window.extent, window.stride, strict=True))
     if any(size is None and stride > span + 1 for size, span, stride in axes):
-        build.warn(
+        raise ShapeError(
             "its stride is at least two longer than its window, so where DL4J starts depends on "
-            "a size that is open, and outputs can differ; give it with --input-shape "
-            "(input_shapes=)"
+            "a size that is open; give it with --input-shape (input_shapes=)"
         )
     spare = [(size - 1) % stride + 1 - span if size else 0 for size, span, stride in axes]
     return cropped(build, tensor, [(n // 2, n - n // 2) if n > 1 else (0, 0) for n in spare])
@@ -102,9 +102,9 @@ def _reduced_image_mask(build: Builder, x: Value, window: Window) -> Tensor:
 def _pooled_mask(build: Builder, mask: Tensor, window: Window) -> Tensor:
     axes = len(window.kernel)
     if any(margin >= span for margin, span in zip(window.padding, window.extent, strict=True)):
-        build.warn(
-            "some of its windows lie wholly in the padding. DL4J gives those steps a stray mask "
-            "value; here they are masked"
+        raise UnsupportedError(
+            "some of its windows lie wholly in the padding, and DL4J gives those steps a stray "
+            "mask value; convert the model without masks"
         )
     # DL4J pools the mask of a causal window as in Same mode.
     window = replace(window, mode="Same") if window.keeps_size else window

@@ -32,10 +32,8 @@ def lower_frozen(node: nodes.Wrapper, build: Builder, x: Value) -> Value:
         and build.graph.states is not None
         and isinstance(node.underlying, Recurrent)
     ):
-        build.warn(
-            "in this DL4J release, rnnTimeStep restarts a frozen layer at every call; that fault "
-            "is not copied"
-        )
+        # This release's rnnTimeStep restarts a frozen layer at every call.
+        build = replace(build, graph=replace(build.graph, states=None))
     return replace(build, frozen=True).lower(node.underlying, x)
 
 

@@ -29,6 +29,18 @@ final class Activations extends Family {
         graph("activation_layer_beside_skip", Input.ff(5), "dense: DenseLayer nOut=6 <- a",
                 "relu: ActivationLayer activation=RELU <- dense", "sum: ElementWiseVertex(Add) <- relu dense")
                 .everyRelease();
+        for (String layer : new String[] {"ActivationLayer activation=RELU", "PReLULayer inputShape=[6]"}) {
+            String name = layer.startsWith("P") ? "prelu" : "activation_layer";
+            String[] lines = {"dense: DenseLayer nOut=6 <- a", "relu: " + layer + " <- dense"};
+            graph(name + "_skipped_no_workspace", Input.ff(5), lines[0], lines[1], "sum: ElementWiseVertex(Add) <- relu dense")
+                    .defaults("inferenceWorkspaceMode=NONE").everyRelease();
+            graph(name + "_after_output", Input.ff(5), lines).outputs("dense", "relu").everyRelease();
+        }
+        String[] onInput = {"relu: ActivationLayer activation=RELU <- a", "sum: ElementWiseVertex(Add) <- relu a"};
+        graph("activation_layer_on_input", Input.ff(5), onInput).everyRelease();
+        graph("activation_layer_on_input_no_workspace", Input.ff(5), onInput)
+                .defaults("inferenceWorkspaceMode=NONE").everyRelease();
+        graph("prelu_on_input", Input.ff(5), "relu: PReLULayer inputShape=[5] <- a", onInput[1]).everyRelease();
 
         // Up to 0.7.1 the slope of "leakyrelu" depends on the layer's class.
         stack("leaky_relu_by_layer", Input.nchw(3, 4, 5), "ConvolutionLayer nOut=4 kernelSize=[3,2]",

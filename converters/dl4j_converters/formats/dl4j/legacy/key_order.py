@@ -5,20 +5,22 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from dl4j_converters.errors import FileFormatError, ModelError
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.parameters import layout
 
 _ALPHABETICAL_KEYS = ("networkinputs", "networkoutputs", "vertexinputs", "vertices")
 
 
-def key_order_warning(tree: Any, network: Network) -> Iterator[str]:
+def key_order_warning(tree: Any, network: Network) -> Iterator[ModelError]:
     if network.is_sequential or network.stored_order or not _was_reordered(tree, network):
         return
     if pair := _unordered_pair(network):
-        yield (
+        yield FileFormatError(
             "the configuration's keys seem to have been reordered, and in this release their order "
             f"under 'vertices' decides which parameters go to {pair[0]!r} and which to "
-            f"{pair[1]!r}. The outputs may be wrong; use the configuration as DL4J wrote it"
+            f"{pair[1]!r}. Use the configuration as DL4J wrote it, before it was sorted or "
+            "reformatted"
         )
 
 

@@ -8,13 +8,16 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
+from dl4j_converters.errors import ModelError, UnsupportedError
 from dl4j_converters.formats.dl4j.legacy.releases import release_index
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.node import inner_graph, stored_class
+from dl4j_converters.network.shapes import infer_types
+from dl4j_converters.network.support import is_supported
 from dl4j_converters.nodes import convolution, dense, pooling, recurrent, resizing
 from dl4j_converters.nodes.activations import ActivationIdentity
 from dl4j_converters.nodes.preprocessors import ComposableInputPreProcessor, PermutePreprocessor
-from dl4j_converters.nodes.vertices import LayerVertex, ScaleVertex, ShiftVertex
+from dl4j_converters.nodes.vertices import LayerVertex, MergeVertex, ScaleVertex, ShiftVertex
 from dl4j_converters.nodes.wrappers import FrozenLayer
 
 _SEQUENCE_LAYERS = {
@@ -36,12 +39,14 @@ _IMAGE_LAYERS = {
 }
 
 
-def rewired(network: Network, release: int) -> tuple[Network, list[str]]:
-    """The network as `release` runs it, and a warning for each place where that is a surprise."""
-    warnings: list[str] = []
-    network = _with_overwritten_inputs(network, release <= release_index("0.9.1"), warnings)
+def rewired(network: Network, release: int) -> tuple[Network, list[str | ModelError]]:
+    """The network as `release` runs it, and a warning or refusal for each surprise in that."""
+    warnings: list[Any] = []
+    network = _with_overwritten_inputs(network, release, warnings)
     if release <= release_index("beta3"):
         warnings += _scrambled_images(network)
+    if release == release_index("beta7"):
+        warnings += _unsaved_merge_axes(network)
     if release >= release_index("M1"):
         network = _with_layout_changes(network, warnings)
     return network, warnings
@@ -79,6 +84,31 @@ def _scrambled_images(network: Network) -> Iterator[str]:
             yield f"vertex {name!r}: {message}"
 
 
+def _unsaved_merge_axes(network: Network) -> Iterator[ModelError]:
+    """Refuses channels-last merges that also run on axis 1, where beta7 puts them on loading."""
+    merges = {
+        name: vertex
+        for name, vertex in network.vertices.items()
+        if isinstance(vertex, MergeVertex) and vertex.merge_axis is None and network.links[name][1:]
+    }
+    if not merges or not is_supported(network):
+        return
+    types = infer_types(network)
+    axes = {n: v.axis(types.known[n]) + 1 for n, v in merges.items() if n in types.known}
+    moved = {name: replace(merges[name], merge_axis=1) for name, axis in axes.items() if axis > 1}
+    if not moved:
+        return
+    restored = infer_types(replace(network, vertices={**network.vertices, **moved}))
+    if len(restored.errors) <= len(types.errors):
+        name = next(iter(moved))
+        yield UnsupportedError(
+            f"vertex {name!r}: DL4J 1.0.0-beta7 joins channels-last inputs on axis {axes[name]} "
+            "until the network is saved, and on axis 1 once it is restored, and this network runs "
+            'both ways. Add "mergeAxis" to each such vertex, with the axis that your application '
+            "used, and pass --dl4j-version 1.0.0-beta7 (dl4j_version=)"
+        )
+
+
 def _works_in_place(network: Network, name: str) -> bool:
     layer = layer_of(network, name)
     if getattr(network.vertices[name], "pre_processor", None):
@@ -88,7 +118,18 @@ def _works_in_place(network: Network, name: str) -> bool:
     return isinstance(layer, dense.PReLULayer)
 
 
-def _with_overwritten_inputs(network: Network, is_old: bool, warnings: list[str]) -> Network:
+def _is_copied(network: Network, source: str, release: int) -> bool:
+    """From 1.0.0-alpha a layer first copies its input, but only from another workspace.
+
+    After alpha, a network's inputs and outputs lie in none.
+    """
+    has_workspaces = network.settings.get("inferenceworkspacemode") != "NONE"
+    if release < release_index("alpha") or not has_workspaces:
+        return False
+    return release == release_index("alpha") or source not in (*network.inputs, *network.outputs)
+
+
+def _with_overwritten_inputs(network: Network, release: int, warnings: list[Any]) -> Network:
     """At inference an activation layer overwrites its input, which later readers then see."""
     inputs = dict(network.vertex_inputs)
     readers: dict[str, list[str]] = defaultdict(list)
@@ -98,22 +139,24 @@ def _with_overwritten_inputs(network: Network, is_old: bool, warnings: list[str]
     for name in network.order:
         source = inputs[name][0]
         later = readers[source][readers[source].index(name) + 1 :]
-        if not later or not _works_in_place(network, name):
+        if not _works_in_place(network, name) or _is_copied(network, source, release):
             continue
-        fault = f"vertex {name!r}: DL4J's output(), unlike its training, overwrites {source!r} here"
-        if is_old:
-            warnings.append(
-                f"{fault}, before {later[0]!r} reads it. The converted model does the same; to get "
-                "the network as it was trained, pass --dl4j-version 1.0.0-alpha"
+        if source in network.outputs:
+            cause = (
+                f"vertex {name!r}: DL4J's output() overwrites the output {source!r} here, and "
+                f"returns this vertex's result in its place. Put {name!r} in place of {source!r} "
+                "under networkOutputs, or delete it there if it is listed already"
             )
-            for reader in later:
-                inputs[reader] = tuple(name if each == source else each for each in inputs[reader])
-            readers[name] = [n for n in network.order if name in inputs[n]]
-        elif source in network.inputs:
-            warnings.append(
-                f"{fault} for some workspace settings, before {later[0]!r} reads it. The converted "
-                "model computes the network as it was trained"
-            )
+            warnings.append(UnsupportedError(cause))
+        if not later:
+            continue
+        warnings.append(
+            f"vertex {name!r}: DL4J's output(), unlike its training, overwrites {source!r} here, "
+            f"before {later[0]!r} reads it. The converted model does the same"
+        )
+        for reader in later:
+            inputs[reader] = tuple(name if each == source else each for each in inputs[reader])
+        readers[name] = [n for n in network.order if name in inputs[n]]
     if inputs == network.vertex_inputs:
         return network
     return replace(network, vertex_inputs=inputs, stored_order=network.order)

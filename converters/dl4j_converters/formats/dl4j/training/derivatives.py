@@ -8,8 +8,9 @@ from dl4j_converters.formats.dl4j.legacy.releases import release_index
 from dl4j_converters.formats.dl4j.training.parameters import ends_backpropagation
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.node import Node
+from dl4j_converters.network.shapes import infer_types
 from dl4j_converters.network.traversal import walk
-from dl4j_converters.nodes.activations import ActivationELU, ActivationSoftmax
+from dl4j_converters.nodes.activations import ActivationELU, ActivationSoftmax, spans_batch
 from dl4j_converters.nodes.convolution import ConvolutionLayer
 from dl4j_converters.nodes.dense import ActivationLayer, PReLULayer
 from dl4j_converters.nodes.normalization import BatchNormalization, LocalResponseNormalization
@@ -20,7 +21,7 @@ _HARMLESS_LRN_ALPHA = 1e-3
 
 
 def false_derivatives(network: Network, release: int) -> Iterator[str]:
-    """A warning for each such vertex through which some parameter gets its gradient."""
+    """The fault of each such vertex through which some parameter gets its gradient."""
     needs_gradient: set[str] = set()
     for name in network.order:
         vertex = network.vertices[name]
@@ -29,7 +30,17 @@ def false_derivatives(network: Network, release: int) -> Iterator[str]:
             continue
         needs_gradient.add(name)
         for fault in sorted({_fault(node, release, is_fed) for node in walk(vertex)} - {""}):
-            yield f"vertex {name!r}: {fault}; that fault is not copied"
+            yield f"vertex {name!r}: {fault}"
+        if any(map(spans_batch, walk(vertex))) and _has_one_output(network, name):
+            yield (
+                f"vertex {name!r}: its softmax runs over the batch, but DL4J's gradient leaves out "
+                "the examples' effect on each other"
+            )
+
+
+def _has_one_output(network: Network, name: str) -> bool:
+    kind = infer_types(network).known.get(name)
+    return kind is not None and kind.channels == 1
 
 
 def _fault(node: Node, release: int, is_fed: bool) -> str:
@@ -44,6 +55,8 @@ def _fault(node: Node, release: int, is_fed: bool) -> str:
             return "DL4J takes the gradient of a channels-last convolution's softmax over the width"
         case LocalResponseNormalization() if node.alpha > _HARMLESS_LRN_ALPHA:
             return "DL4J's own code only approximates the gradient of local response normalization"
+        case BatchNormalization(interleaves=True):
+            return "DL4J's MKL-DNN helper does not follow the gradient of this batch normalization"
         case BatchNormalization(lock_gamma_beta=True, beta=0) if node.gamma != 1 and is_fed:
             return "DL4J multiplies the gradient by a locked gamma that its forward pass leaves out"
     return ""

@@ -19,21 +19,8 @@ def _own_rules(network: Network, rules: Sequence[Rule]) -> Iterator[tuple[str, l
             yield name, list(own)
 
 
-def state_fault(network: Network, rules: Sequence[Rule]) -> str | None:
-    """Why updaterState.bin does not line up with the parameters, if so.
-
-    An OdeVertex lists its parameters in hash order, and DL4J counts through that list.
-    """
-    for name, own in _own_rules(network, rules):
-        if any(rule.updater != own[0].updater for rule in own):
-            return (
-                f"in vertex {name!r}, neuralODE4j gives each updater, and batch norm's lack of "
-                "one, to the wrong parameters"
-            )
-    return None
-
-
 def ode_faults(network: Network, rules: Sequence[Rule]) -> Iterator[str]:
+    # An OdeVertex lists its parameters in hash order, and DL4J counts through that list.
     faults = [
         (name, "neuralODE4j gives each updater and penalty to the wrong parameters")
         for name, own in _own_rules(network, rules)
@@ -44,7 +31,7 @@ def ode_faults(network: Network, rules: Sequence[Rule]) -> Iterator[str]:
             faults.append((name, "ConcatRnn's gradient in Java ignores the recurrence"))
         if isinstance(node, OdeVertex):
             faults += [(name, fault) for fault in _adjoint_faults(node)]
-    return (f"vertex {name!r}: {fault}; that fault is not copied" for name, fault in faults)
+    return (f"vertex {name!r}: {fault}" for name, fault in faults)
 
 
 def _adjoint_faults(node: OdeVertex) -> Iterator[str]:
@@ -53,6 +40,8 @@ def _adjoint_faults(node: OdeVertex) -> Iterator[str]:
         yield "DummyIteration gives Java no true gradient"
     elif backward and getattr(backward, "times", None) != node.fixed_times:
         yield "Java's backward pass runs over other times than its forward pass"
+    if mismatch := node.backward_solver.mismatch():
+        yield f"in its backward pass, {mismatch}"
     if any(sum(name in links for links in inner.links.values()) > 1 for name in inner.inputs):
         yield "where several inner vertices read one input, Java's adjoint counts only one of them"
     if node.takes_time and getattr(backward, "need_time_gradient", False):

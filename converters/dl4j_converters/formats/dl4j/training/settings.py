@@ -9,11 +9,15 @@ from typing import Any, Literal
 from dl4j_converters.errors import UnsupportedError, located
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES, release_index
 from dl4j_converters.formats.dl4j.model import Dl4jModel
-from dl4j_converters.formats.dl4j.training.cautions import faults_not_copied, not_carried_over
+from dl4j_converters.formats.dl4j.training.cautions import (
+    faults_not_copied,
+    not_carried_over,
+    stale_gradients,
+)
 from dl4j_converters.formats.dl4j.training.derivatives import false_derivatives
 from dl4j_converters.formats.dl4j.training.fields import Fields
 from dl4j_converters.formats.dl4j.training.losses import loss_of
-from dl4j_converters.formats.dl4j.training.ode import ode_faults, state_fault
+from dl4j_converters.formats.dl4j.training.ode import ode_faults
 from dl4j_converters.formats.dl4j.training.parameters import (
     Rule,
     conf_fields,
@@ -23,10 +27,11 @@ from dl4j_converters.formats.dl4j.training.parameters import (
 )
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.node import Layer, Loss, unread_fields
-from dl4j_converters.network.traversal import holds, walk
+from dl4j_converters.network.traversal import holds, upstream, walk
 from dl4j_converters.nodes.outputs import CenterLossOutputLayer
 from dl4j_converters.nodes.vertices import LayerConf
 
+_LISTED = 3
 _NORMALIZATIONS = {
     "renormalizel2perlayer": ("renormalize", "layer"),
     "renormalizel2perparamtype": ("renormalize", "parameter"),
@@ -73,9 +78,8 @@ class Settings:
     truncation: Truncation | None
     # Up to 0.8.0 the updater state is stored array by array.
     has_blocks: bool
-    # Why the file's updater state can be neither read nor written.
-    state_fault: str | None
-    warnings: tuple[str, ...]
+    state_fault: None = None
+    warnings: tuple[str, ...] = ()
 
 
 def read_settings(checkpoint: Dl4jModel) -> Settings:
@@ -96,6 +100,18 @@ def read_settings(checkpoint: Dl4jModel) -> Settings:
     if not conf.get("minimize", True):
         raise UnsupportedError("it maximizes its score")
     found = tuple(rules(network, iteration, release))
+    losses = tuple(_losses(checkpoint))
+    starved = network.order[: max(frozen, default=0)] if release <= release_index("0.9.1") else ()
+    departures = [
+        *not_carried_over(checkpoint, top, conf),
+        *stale_gradients(found, {*starved, *upstream(network, stops)}),
+        *faults_not_copied(network, found, release),
+        *false_derivatives(network, release),
+        *ode_faults(network, found),
+    ]
+    if departures:
+        more = f" (and {len(departures) - _LISTED} more)" if len(departures) > _LISTED else ""
+        raise UnsupportedError("; ".join(departures[:_LISTED]) + more)
     return Settings(
         order=_order(release, top),
         mini_batch=bool(conf.get("miniBatch", True)),
@@ -105,21 +121,12 @@ def read_settings(checkpoint: Dl4jModel) -> Settings:
         iteration=iteration,
         epoch=top.count("epochCount", 0),
         rules=found,
-        losses=tuple(_losses(checkpoint)),
+        losses=losses,
         normalizations=dict(_normalizations(checkpoint)),
         stops=stops,
-        starved=frozenset(
-            network.order[: max(frozen, default=0)] if release <= release_index("0.9.1") else ()
-        ),
+        starved=frozenset(starved),
         truncation=_truncation(top, release) if network.is_truncated else None,
         has_blocks=release > release_index("0.8.0"),
-        state_fault=state_fault(network, found),
-        warnings=(
-            *not_carried_over(checkpoint, top, conf, stops),
-            *faults_not_copied(network, found, release),
-            *false_derivatives(network, release),
-            *ode_faults(network, found),
-        ),
     )
 
 

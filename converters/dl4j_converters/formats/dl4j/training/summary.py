@@ -40,8 +40,9 @@ def summarize(checkpoint: Dl4jModel) -> tuple[TrainingSummary | None, dict[str, 
     )
     length = settings.truncation.length if settings.truncation else None
     counters = settings.iteration, settings.epoch
-    notes, repeats = settings.warnings, settings.repeats
-    return TrainingSummary(losses, settings.order, *counters, length, notes, repeats), by_vertex
+    return TrainingSummary(
+        losses, settings.order, *counters, length, (), settings.repeats
+    ), by_vertex
 
 
 def _of_vertex(own: Sequence[Rule]) -> tuple[int, str]:
