@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import keras
@@ -15,11 +15,17 @@ from dl4j_import.exporters.folded_batch_norm import IDLE, foldings
 from dl4j_import.exporters.stand_ins import StandIns, standing_in
 from dl4j_layers.keras_internals import functional, run_graph
 
+# By the id of an operation in the model's graph, the function to run in its place.
+Steps = dict[int, Callable[..., Any]]
+
 
 class Inference:
     """Runs the model's graph with its own layers, but for those that folding replaces."""
 
-    def __init__(self, model: keras.Model, stand_ins: StandIns, fold: bool = True) -> None:
+    def __init__(
+        self, model: keras.Model, stand_ins: StandIns, fold: bool = True, steps: Steps | None = None
+    ) -> None:
+        self._steps = steps or {}
         self.specs = ports.input_specs(model)
         self.output_names = ports.output_names(model)
         self._model, self._stand_ins = functional(model), stand_ins
@@ -43,6 +49,8 @@ class Inference:
         return list(keras.tree.flatten(self(ports.packed(self._model, inputs))))
 
     def _run(self, operation: Any, *args: Any, **kwargs: Any) -> Any:
+        if id(operation) in self._steps:
+            return self._steps[id(operation)](*args, **kwargs)
         operation = self._replacements.get(id(operation), operation)
         if operation is None:
             return args[0] if args else kwargs["inputs"]

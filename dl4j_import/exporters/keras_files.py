@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import json
 import re
 import zipfile
 from functools import partial
@@ -15,6 +16,8 @@ import keras
 import dl4j_layers
 from dl4j_converters.lowering.driver import deep_recursion
 from dl4j_import.exporters.read_back import CannotCheckError, Run, outputs_of, summary
+from dl4j_layers.indices import checks_in, with_checks_as_layers
+from dl4j_layers.inference import class_for
 from dl4j_layers.keras_internals import all_layers
 
 _PACKAGES = ("keras", "dl4j_layers")
@@ -42,8 +45,8 @@ def write(model: keras.Model, path: Path) -> None:
             model.save_weights(buffer)
         else:
             with _LegacyFile(buffer, "w") as file:
-                # The legacy format cannot bring DL4J's training step back.
-                _without_training(model).save(file, include_optimizer=False)
+                _for_legacy_format(model).save(file, include_optimizer=False)
+                _name_our_model_class(file)
         path.write_bytes(buffer.getbuffer())
 
 
@@ -92,7 +95,17 @@ def _names_foreign_code(config: Any) -> bool:
     return isinstance(config, list | tuple) and any(map(_names_foreign_code, config))
 
 
-def _without_training(model: keras.Model) -> Any:
-    if not isinstance(model, dl4j_layers.TrainingModel):
+def _name_our_model_class(file: h5py.File) -> None:
+    """Keras records a model's bare class name here, and knows ours only by its registered one."""
+    config = json.loads(file.attrs["model_config"])
+    if config["class_name"] == dl4j_layers.InferenceModel.__name__:
+        config["class_name"] = keras.saving.get_registered_name(dl4j_layers.InferenceModel)
+        file.attrs["model_config"] = json.dumps(config)
+
+
+def _for_legacy_format(model: keras.Model) -> Any:
+    """It can bring back neither DL4J's training step nor the operations of an index check."""
+    is_ours = isinstance(model, dl4j_layers.InferenceModel)
+    if not (is_ours or (getattr(model, "inputs", None) and any(checks_in(model)))):
         return model
-    return keras.Model(model.input, model.output, name=model.name)
+    return class_for(model)(*with_checks_as_layers(model), name=model.name)

@@ -19,12 +19,13 @@ import dl4j_layers
 from dl4j_converters.errors import ExportError
 from dl4j_import.exporters import ports
 from dl4j_import.exporters.frozen import freeze, weight_bytes
-from dl4j_import.exporters.inference import Inference
+from dl4j_import.exporters.inference import Inference, Steps
 from dl4j_import.exporters.loops import plain_loop
 from dl4j_import.exporters.portable_methods import for_converters
 from dl4j_import.exporters.read_back import CannotCheckError, Run, probe
 from dl4j_import.exporters.rewrites import rewrite_for_litert
 from dl4j_import.exporters.shipped import open_litert
+from dl4j_layers.indices import checks_in
 
 # A flat buffer ends there.
 _MOST_BYTES = 2**31
@@ -36,6 +37,7 @@ def write(
     path: Path,
     float32: bool = False,
     configure: Callable[[Any], None] | None = None,
+    calibrates: bool = False,
 ) -> None:
     dtypes = {x.dtype for x in (*model.inputs, *model.outputs)}
     if "float64" in dtypes and not float32:
@@ -49,7 +51,7 @@ def write(
             "SavedModel"
         )
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        _save_for_converter(model, folder)
+        _save_for_converter(model, folder, calibrates)
         converter = tf.lite.TFLiteConverter.from_saved_model(folder)
         converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS]
         if configure:
@@ -70,9 +72,9 @@ def write(
     path.write_bytes(contents)
 
 
-def _save_for_converter(model: keras.Model, folder: str) -> None:
+def _save_for_converter(model: keras.Model, folder: str, calibrates: bool) -> None:
     """Only a SavedModel's signature carries its names over. The converter freezes its variables."""
-    inference = Inference(model, _stand_ins)
+    inference = Inference(model, _stand_ins, steps=_integer_checks(model) if calibrates else None)
     frozen = freeze(inference, float32=True)
     rewrite_for_litert(frozen.graph)
     root = tf.Module()
@@ -88,6 +90,15 @@ def _save_for_converter(model: keras.Model, folder: str) -> None:
     function = tf.function(serve, autograph=False).get_concrete_function(*frozen.specs)
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     tf.saved_model.save(root, folder, {"serving_default": function}, options)
+
+
+def _integer_checks(model: keras.Model) -> Steps:
+    """Calibration would round the floats of an index check. LiteRT fails on a bad index itself."""
+    steps: Steps = {}
+    for check in checks_in(model):
+        steps[id(check.lower_test)] = lambda x, _: tf.cast(x, tf.int32) >= 0
+        steps |= dict.fromkeys(map(id, check.guards), lambda _, values, __: values)
+    return steps
 
 
 def _start_at_sizes_that_fit(contents: bytearray, model: keras.Model) -> None:

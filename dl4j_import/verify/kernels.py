@@ -10,7 +10,6 @@ import keras
 
 from dl4j_converters.lowering.driver import deep_recursion
 from dl4j_converters.lowering.origin import origin_of
-from dl4j_converters.lowering.precision import keeps_float64
 from dl4j_converters.lowering.reference import has_two_paths
 from dl4j_converters.options import Kernels
 from dl4j_import.given_arrays import Array
@@ -22,6 +21,7 @@ from dl4j_import.verify.results import (
     compare,
     may_be_rounding,
 )
+from dl4j_layers.precision import keeps_float64
 
 # Builds the model with these kernels, and in double if asked to.
 Make = Callable[[Kernels, bool], Any]

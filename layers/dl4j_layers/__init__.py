@@ -11,6 +11,8 @@ from dl4j_layers.batch import FoldTime, ReshapeBatch, SpaceToBatch, Stack, Unfol
 from dl4j_layers.capsules import Capsules
 from dl4j_layers.convolution import DilatedConvTranspose, LocallyConnected
 from dl4j_layers.detection import YoloActivation
+from dl4j_layers.indices import IndexCheck
+from dl4j_layers.inference import InferenceModel
 from dl4j_layers.normalization import (
     Affine,
     L2Normalize,
@@ -42,6 +44,8 @@ __all__ = [
     "Expand",
     "FoldTime",
     "Formula",
+    "IndexCheck",
+    "InferenceModel",
     "L2Normalize",
     "LSTMCell",
     "LastStep",

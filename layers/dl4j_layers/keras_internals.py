@@ -60,6 +60,11 @@ def maker_of(tensor: Any) -> Any:
     return tensor._keras_history.operation
 
 
+def call_that_made(tensor: Any) -> Any:
+    history = tensor._keras_history
+    return history.operation._inbound_nodes[history.node_index]
+
+
 def flat_inputs(model: Any, inputs: Any) -> Any:
     return model._standardize_inputs(inputs)
 

@@ -31,6 +31,11 @@ def window_cells(
         yield x[(slice(None), *slices)]
 
 
+def first_largest(best: Tensor, cell: Tensor) -> Tensor:
+    """Of equal cells only the first gets the gradient; some backends' `maximum` shares it out."""
+    return ops.where(ops.logical_or(cell > best, ops.isnan(cell)), cell, best)
+
+
 @registered
 class WindowPooling(Layer):
     """Pools over windows in any number of dimensions, with dilation and any padding.
@@ -70,7 +75,7 @@ class WindowPooling(Layer):
 
     def call(self, inputs: Tensor) -> Tensor:
         if self.kind == "max":
-            return reduce(ops.maximum, self._cells(inputs, lowest=True))
+            return reduce(first_largest, self._cells(inputs, lowest=True))
         if self.kind == "pnorm":
             return safe_root(sum(self._cells(ops.abs(inputs) ** self.pnorm)), self.pnorm)
         cells = self._cells(inputs)

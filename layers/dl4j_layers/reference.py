@@ -15,7 +15,7 @@ from keras import ops
 
 from dl4j_layers._base import Layer, Shape, Tensor, registered
 from dl4j_layers.convolution import DilatedConvTranspose
-from dl4j_layers.pooling import kernel_extent, window_cells
+from dl4j_layers.pooling import first_largest, kernel_extent, window_cells
 from dl4j_layers.slicing import pad_spatial, same_margins
 
 
@@ -97,14 +97,9 @@ def _transposed(layer: Any, x: Tensor) -> Tensor:
     return _with_bias(layer, sum(ops.tensordot(c, ops.transpose(w), 1) for c, w in pairs))
 
 
-def _first_largest(best: Tensor, cell: Tensor) -> Tensor:
-    """Of equal cells only the first gets the gradient; some backends' `maximum` shares it out."""
-    return ops.where(ops.logical_or(cell > best, ops.isnan(cell)), cell, best)
-
-
 def _max_pooling(layer: Any, x: Tensor) -> Tensor:
     ones = [1] * len(layer.pool_size)
-    return reduce(_first_largest, _cells(layer, x, layer.pool_size, ones, lowest=True))
+    return reduce(first_largest, _cells(layer, x, layer.pool_size, ones, lowest=True))
 
 
 def _average_pooling(layer: Any, x: Tensor) -> Tensor:

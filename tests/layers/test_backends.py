@@ -8,6 +8,7 @@ import pytest
 
 import dl4j_import
 from backends import BACKEND
+from dl4j_layers import ReferenceKernel
 from helpers import SHAPES, assert_matches, python
 from recorded import Recorded
 from saved_files import LAYERS, SAVED
@@ -45,20 +46,40 @@ def test_the_kernels_can_be_compared():
     assert len(result.layers) == 4
 
 
-def test_rounding_a_double_model_to_float_gets_a_warning(monkeypatch):
+def test_a_double_model_is_refused_where_it_would_be_rounded(monkeypatch, tmp_path):
+    recorded = Recorded.named("dense")
+    recorded.load().save(tmp_path / "model.keras")
     monkeypatch.delitem(os.environ, "KERAS_X64_MODE")
     monkeypatch.delitem(os.environ, "JAX_ENABLE_X64")
     code = """
-        import sys, warnings, dl4j_import
-        with warnings.catch_warnings(record=True) as caught:
-            dl4j_import.load(sys.argv[1], compile=False)
-        print([str(each.message) for each in caught])
+        import sys, keras, dl4j_import
+        for function, path in zip([dl4j_import.load, keras.saving.load_model], sys.argv[1:]):
+            try:
+                function(path, compile=False)
+            except Exception as error:
+                print(error)
+        print(dl4j_import.load(sys.argv[1], compile=False, dtype_policy="float32").compute_dtype)
     """
-    assert "KERAS_X64_MODE=explicit_x64" in python(code, Recorded.named("dense").path)
+    printed = python(code, recorded.path, tmp_path / "model.keras")
+    assert printed.count("set KERAS_X64_MODE=explicit_x64") == 2
+    assert printed.endswith("\nfloat32\n")
+
+
+def reopened(model, folder):
+    model.save(folder / "model.keras")
+    return keras.saving.load_model(folder / "model.keras")
 
 
 @pytest.mark.parametrize("name", ["lstm_float", "lstm_half", "bidirectional_concat_float"])
-def test_lstms_stay_off_cudnn_where_it_is_wrong(name):
-    parts = Recorded.named(name).load()._flatten_layers()
-    choices = {each.use_cudnn for each in parts if isinstance(each, keras.layers.LSTM)}
-    assert choices == {False if BACKEND == "jax" or name == "lstm_half" else "auto"}
+def test_lstms_stay_off_cudnn_where_it_is_wrong(name, tmp_path):
+    recorded = Recorded.named(name)
+    model = reopened(recorded.load(), tmp_path)
+    may_use_cudnn = any(isinstance(each, keras.layers.LSTM) for each in model._flatten_layers())
+    assert may_use_cudnn == (BACKEND == "torch" and name != "lstm_half")
+    assert_matches(model(recorded.feed()), recorded.outputs)
+
+
+def test_pooling_stays_off_pytorchs_kernels(tmp_path):
+    model = reopened(dl4j_import.load(SHAPES / "model.zip", compile=False), tmp_path)
+    assert isinstance(model.get_layer("pool1"), ReferenceKernel) == (BACKEND == "torch")
+    assert_matches(model(np.load(SHAPES / "images.npy")), np.load(SHAPES / "dl4j_output.npy"))

@@ -1,7 +1,5 @@
 """What only a GPU can show, on any backend. There, the other tests run on it too."""
 
-import json
-
 import keras
 import pytest
 
@@ -64,38 +62,19 @@ def test_only_the_fast_path_takes_cudnns_lstm():
 
 
 @pytest.mark.parametrize("name", WIDE)
-def test_tf32_never_moves_a_result_in_silence(name):
-    """In a fresh process, since these tests run with TF32 off."""
+def test_tf32_does_not_move_a_result(name):
+    """In a fresh process, where TF32 starts as the backend has it."""
     code = """
-        import json, sys, warnings
+        import sys
         import dl4j_import
-        from dl4j_converters.lowering.precision import tf32_switch
         from dl4j_import.difference import relative_error
         from kernel_cases import wide_model
 
-        source, x = wide_model(sys.argv[1])
-        def predict(source):
-            with warnings.catch_warnings(record=True) as caught:
-                warnings.simplefilter("always")
-                model = dl4j_import.load(source, input_shapes=x.shape[1:], compile=False)
-            return model.predict_on_batch(x), any("TF32" in str(w.message) for w in caught)
+        def predict(dtype):
+            source, x = wide_model(sys.argv[1], dtype)
+            model = dl4j_import.load(source, input_shapes=x.shape[1:], compile=False)
+            return model.predict_on_batch(x)
 
-        exact, _ = predict(wide_model(sys.argv[1], "float64")[0])
-        usual, warned = predict(source)
-        result = dl4j_import.verify(source, inputs=x, expected=exact)
-        exec(f"import {sys.argv[2]}; {tf32_switch()}")
-        careful, still_warned = predict(source)
-        print(json.dumps({
-            "error": relative_error(usual, exact), "warned": warned,
-            "verified": result.ok, "notes": result.notes,
-            "error without": relative_error(careful, exact), "still warned": still_warned,
-        }))
+        print(relative_error(predict("float32"), predict("float64")))
     """
-    module = "tensorflow as tf" if BACKEND == "tensorflow" else BACKEND
-    seen = json.loads(python(code, name, module, cwd=TESTS / "support").splitlines()[-1])
-    print(name, seen)
-    assert seen["warned"] or seen["error"] <= 1e-5
-    assert seen["verified"]
-    assert any("TF32" in note for note in seen["notes"]) == seen["warned"]
-    assert seen["error without"] <= 1e-5
-    assert not seen["still warned"]
+    assert float(python(code, name, cwd=TESTS / "support").splitlines()[-1]) <= 1e-5

@@ -39,6 +39,13 @@ def test_a_tensor_tells_its_layer(model):
     assert internals.maker_of(model.output).name == "last"
 
 
+def test_a_tensor_tells_which_call_of_a_shared_layer_made_it():
+    shared, x = keras.layers.Dense(3), keras.Input((3,))
+    second = shared(first := shared(x))
+    assert internals.call_that_made(first).input_tensors[0] is x
+    assert internals.call_that_made(second).input_tensors[0] is first
+
+
 def test_a_graph_runs_with_one_layer_replaced(model):
     def run(layer, x):
         return x if layer.name == "last" else layer(x)

@@ -12,6 +12,7 @@ import numpy as np
 import bigdl_recorded
 import dl4j_import
 import dl4j_layers
+from dl4j_layers.indices import with_checks_as_layers
 from ode_recorded import Solved
 from recorded import TESTS, Recorded, matched_recordings
 from trained import Trained
@@ -32,7 +33,7 @@ LAYERS = sorted(set(dl4j_layers.__all__) - TRAINED.keys())
 
 def classes_in(model):
     compiled = [model.optimizer, *keras.tree.flatten(model.loss)] if model.compiled else []
-    classes = {type(part) for part in [*model._flatten_layers(), *compiled]}
+    classes = {type(part) for part in [model, *model._flatten_layers(), *compiled]}
     return {cls.__name__ for cls in classes if cls.__module__.startswith("dl4j_layers")}
 
 
@@ -61,6 +62,15 @@ def main():
     if "SampleGaussian" in missing:
         keep("SampleGaussian", *without_variance())
         missing.remove("SampleGaussian")
+    if "InferenceModel" in missing:
+        recorded = Recorded.named("dense")
+        keep("InferenceModel", recorded.load(), recorded.inputs, recorded.outputs)
+        missing.remove("InferenceModel")
+    if "IndexCheck" in missing:
+        recorded = Recorded.named("embedding")
+        model = keras.Model(*with_checks_as_layers(recorded.load()))
+        keep("IndexCheck", model, recorded.inputs, recorded.outputs)
+        missing.remove("IndexCheck")
     if "ReferenceKernel" in missing:
         recorded = Recorded.named("frozen_conv_batch_norm")
         model = recorded.load(kernels="reference")

@@ -30,8 +30,8 @@ from dl4j_converters.network.node import Loss
 from dl4j_converters.network.parameters import Slot, layout
 from dl4j_converters.network.scaling import Normalizer
 from dl4j_layers.drivers import driver
+from dl4j_layers.precision import with_floatx, working_dtype
 from dl4j_layers.training.model import fit_counting_epochs
-from dl4j_layers.training.precision import with_floatx, working_dtype
 
 
 def compiled(
@@ -49,10 +49,15 @@ def compiled(
         if not model.trainable_variables:
             return model, []
         settings = read_settings(checkpoint)
+        _require_readable_state(checkpoint, settings)
         plan = make_plan(model, origin, checkpoint, settings)
         losses = list(_losses(origin, checkpoint, settings, plan, normalizer, model.compute_dtype))
     except ModelError as error:
-        return model, [f"training is not carried over, so the model is not compiled: {error}"]
+        return model, [
+            f"training is not carried over, so the model is not compiled: {error}. Its outputs are "
+            "not affected. To train it in Keras's own way, call `compile` with an optimizer and a "
+            "loss"
+        ]
     rules = {rule.slot.offset: rule for rule in settings.rules}
     updaters = {id(each.variable): rules[each.slot.offset].updater for each in origin.bindings}
     in_own_dtype = partial(with_floatx, working_dtype(model))
@@ -78,7 +83,7 @@ def compiled(
         for centers, slot in zip(model.centers, center_slots(checkpoint), strict=True):
             if checkpoint.parameters is not None:
                 centers.assign(slot.view(checkpoint.parameters))
-    return model, [*settings.warnings, *_restore_state(optimizer, origin, checkpoint, settings)]
+    return model, _restore_state(optimizer, origin, checkpoint, settings)
 
 
 def center_slots(checkpoint: Dl4jModel) -> list[Slot]:
@@ -183,15 +188,24 @@ def _training_model(plain: Any, origin: Origin, plan: Mapping[str, Any]) -> Any:
     return model
 
 
+def _require_readable_state(checkpoint: Dl4jModel, settings: Settings) -> None:
+    """DL4J would go on from this state, so a fresh optimizer would take other steps."""
+    state = checkpoint.updater_state
+    is_closed = isinstance(state, ModelError) and not isinstance(state, FileFormatError)
+    if is_closed and state_layout(settings).size:
+        raise UnsupportedError(
+            f"the updater's state is not read: {state}. To take DL4J's steps from a fresh state, "
+            "load a copy of the zip without that entry"
+        )
+
+
 def _restore_state(
     optimizer: Any, origin: Origin, checkpoint: Dl4jModel, settings: Settings
 ) -> list[str]:
     places, state = state_layout(settings), checkpoint.updater_state
-    # Damage already has its warning, from reading the file.
-    if state is None or isinstance(state, FileFormatError):
+    # DL4J cannot restore a damaged state either, and reading the file has warned of it.
+    if state is None or isinstance(state, ModelError):
         return []
-    if isinstance(state, ModelError) or settings.state_fault:
-        return [f"the optimizer starts afresh: {settings.state_fault or state}"]
     if state.size != places.size:
         return [
             f"the optimizer starts afresh: updaterState.bin holds {state.size} values, but these "

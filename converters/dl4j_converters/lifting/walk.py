@@ -14,6 +14,7 @@ from dl4j_converters.lifting.builder import Lift, rule_for
 from dl4j_converters.lifting.held import Held
 from dl4j_converters.network.tensors import source_order
 from dl4j_converters.network.types import TensorType
+from dl4j_layers.indices import passed_on
 from dl4j_layers.keras_internals import calls_last_to_first, functional, records_defaults
 
 _L = keras.layers
@@ -59,11 +60,16 @@ def run_model(lift: Lift, model: Any, inputs: Sequence[Held]) -> list[Held]:
     graph, faults = graph_of(model), list[str]()
     values = {id(tensor): x for tensor, x in zip(graph.inputs, inputs, strict=True)}
     calls, needed = _needed_calls(graph)
+    # DL4J checks an embedding's indices itself.
+    left_out = passed_on(graph)
     for call in calls:
         operation = call.operation
         arguments, options = keras.tree.map_structure(
             lambda each: values.get(id(each), each), (call.arguments.args, call.arguments.kwargs)
         )
+        if id(operation) in left_out:
+            values[id(call.outputs[0])] = arguments[left_out[id(operation)]]
+            continue
         try:
             _check_integers(call)
             inner = replace(lift, source=operation, name=operation.name)

@@ -17,6 +17,7 @@ from dl4j_converters import progress
 from dl4j_converters.errors import ModelError, UnsupportedError, located
 from dl4j_converters.lowering import bindings, colours, image_masks, layout, policies
 from dl4j_converters.lowering.builder import Builder, Graph
+from dl4j_converters.lowering.index_checks import passes_nan_on, with_nan_for_bad_indices
 from dl4j_converters.lowering.normalizers import denormalized, normalized
 from dl4j_converters.lowering.origin import Origin, marked_name, remember
 from dl4j_converters.network import parameters
@@ -28,7 +29,9 @@ from dl4j_converters.network.traversal import holds
 from dl4j_converters.network.types import Shape, TensorType
 from dl4j_converters.nodes.outputs import CnnLossLayer, LossLayer, OutputLayer, RnnLossLayer
 from dl4j_converters.options import Options
+from dl4j_layers.inference import class_for
 from dl4j_layers.keras_internals import allow_unfreezing, maker_of
+from dl4j_layers.precision import keep_all_digits
 
 _FRAMES_PER_VERTEX = 20
 
@@ -52,6 +55,10 @@ def build_model(blueprint: Blueprint, options: Options) -> tuple[keras.Model, li
     network, types, flat = blueprint.network, blueprint.types, blueprint.parameters
     names = Names([*network.inputs, *network.vertices])
     policy = keras.DTypePolicy(options.dtype_policy or flat.dtype.name)
+    try:
+        keep_all_digits(policy.variable_dtype)
+    except ValueError as error:
+        raise UnsupportedError(str(error)) from error
     graph = Graph(policy.variable_dtype, names, states=[] if options.carry_state else None)
     graph.reference_kernels = options.kernels == "reference"
     data, masks = _add_inputs(blueprint, graph, options)
@@ -90,6 +97,8 @@ def build_model(blueprint: Blueprint, options: Options) -> tuple[keras.Model, li
                 f"an input or a mask reaches no output, which Keras {keras.__version__} does not "
                 "allow and 3.16 does; run: pip install --upgrade keras"
             ) from error
+        if (cls := class_for(model)) is not keras.Model:
+            model = cls(model.input, model.output, name=model_name)
     # `compile` scales the loss if the model itself has this policy.
     model.dtype_policy = policy if policy.name == "mixed_float16" else graph.dtype
     allow_unfreezing(model)
@@ -185,6 +194,8 @@ def _lower_vertex(network: Network, build: Builder, inputs: list[Value]) -> Valu
     if build.vertex in network.outputs:
         # Center loss reads its layer's input.
         inputs = [build.widened(value) for value in inputs]
+        if passes_nan_on(network.vertices[build.vertex]):
+            inputs = [with_nan_for_bad_indices(build, value) for value in inputs]
     with located(f"vertex {build.vertex!r}"):
         try:
             value = layout.with_known_sizes(
@@ -202,12 +213,9 @@ def _lower_vertex(network: Network, build: Builder, inputs: list[Value]) -> Valu
 def _output(
     build: Builder, value: Value, index: int, blueprint: Blueprint, options: Options
 ) -> Tensor:
-    value = build.widened(value)
-    if value.type.rows != 1:
-        build.warn(
-            "this output does not have one row per example, so `predict`, which splits its input "
-            "into batches, would mix the rows up; use `predict_on_batch`, or call the model"
-        )
+    value, vertex = build.widened(value), blueprint.network.vertices.get(build.vertex)
+    if vertex and not passes_nan_on(vertex):
+        value = with_nan_for_bad_indices(build, value)
     if blueprint.normalizer and index in blueprint.normalizer.outputs:
         with located(f"output {build.vertex!r}"):
             value = denormalized(build, value, blueprint.normalizer.outputs[index])

@@ -16,37 +16,9 @@ _TF32_SWITCHES = {
 }
 
 
-def precision_warnings(dtype: str) -> list[str]:
-    backend = keras.backend.backend()
-    if dtype == "float32" and uses_tf32():
-        return [
-            "this GPU rounds the factors of float32 products to TF32's 10 bits, which moves a "
-            "layer's results by up to about 1e-3 of their scale. For the source's numbers, run "
-            f"{tf32_switch()} first"
-        ]
-    if dtype == "float64" and not keeps_float64():
-        also = " and JAX_ENABLE_X64=1" if backend == "jax" else ""
-        first = "" if hasattr(keras.config, "x64_mode") else "upgrade Keras, and "
-        return [
-            f"the model is in float64, but Keras's {backend} backend is set to round to float32; "
-            f"{first}set KERAS_X64_MODE=explicit_x64{also} in the environment"
-        ]
-    return []
-
-
 def tf32_switch() -> str:
     """The line of Python that turns TF32 off."""
     return _TF32_SWITCHES[keras.backend.backend()]
-
-
-def keeps_float64() -> bool:
-    if keras.backend.backend() == "jax":
-        import jax
-
-        # Keras's own switch leaves JAX rounding to float32 inside many operations.
-        if not jax.config.read("jax_enable_x64"):
-            return False
-    return bool(keras.backend.result_type("float64", "float64") == "float64")
 
 
 def uses_tf32() -> bool:

@@ -1,4 +1,4 @@
-"""Takes a new layer off its accelerated kernel, for `kernels="reference"`."""
+"""Takes a new layer off its accelerated kernel, for `kernels="reference"` or a known fault."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import Any
 import keras
 
 from dl4j_layers.keras_internals import all_layers
-from dl4j_layers.reference import ReferenceKernel, has_reference
+from dl4j_layers.reference import ReferenceKernel, has_reference, kernel_kind
 
 _FUSED_LOOPS = (keras.layers.LSTM, keras.layers.GRU)
 _LOOP_OPTIONS = ("name", "trainable", "return_sequences", "return_state", "go_backwards")
@@ -22,20 +22,19 @@ def as_reference(layer: Any) -> Any:
     return ReferenceKernel(layer) if has_reference(layer) else layer
 
 
+def avoiding_faults(layer: Any) -> Any:
+    """The layer, or its reference where this backend's kernel was wrong on a GPU.
+
+    It is replaced without a GPU too, since a saved model may be opened on one.
+    """
+    backend = keras.backend.backend()
+    if isinstance(layer, keras.layers.LSTM):
+        is_wrong = backend == "jax" or (backend == "torch" and layer.compute_dtype == "float16")
+    else:
+        is_wrong = backend == "torch" and kernel_kind(layer) == "pooling"
+    return as_reference(layer) if is_wrong else layer
+
+
 def has_two_paths(layer: Any) -> bool:
     """Whether `as_reference` would replace this layer, or one inside it."""
     return any(type(part) in _FUSED_LOOPS or has_reference(part) for part in all_layers(layer))
-
-
-def gradient_warnings(model: Any) -> list[str]:
-    """Where a fast kernel is known to give another gradient than the source framework."""
-    follows_weights = False
-    for layer in model.layers if keras.backend.backend() == "tensorflow" else ():
-        if follows_weights and isinstance(layer, keras.layers.MaxPooling3D):
-            return [
-                f"layer {layer.name!r}: on a CPU, TensorFlow's 3D max pooling gives the whole "
-                "gradient to every cell within 1e-5 of the maximum, and not to one only. To train "
-                "on volumes with constant regions, pass --kernels reference (kernels='reference')"
-            ]
-        follows_weights = follows_weights or bool(layer.trainable_weights)
-    return []

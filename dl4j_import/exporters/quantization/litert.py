@@ -7,15 +7,22 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import flatbuffers
 import keras
 import numpy as np
 import tensorflow as tf
+from ai_edge_litert.schema_py_generated import ModelT
 
+from dl4j_converters.errors import ExportError
 from dl4j_import.exporters import litert
 from dl4j_import.exporters.quantization.calibration import Batch
+from dl4j_import.exporters.quantization.litert_nan_guard import guard_against_nans, rounds_indices
+from dl4j_layers.indices import checks_in
 
 
-def quantize_litert(model: keras.Model, path: Path, kind: str, data: Sequence[Batch]) -> None:
+def quantize_litert(
+    model: keras.Model, path: Path, kind: str, data: Sequence[Batch], per_example: bool
+) -> None:
     def configure(converter: Any) -> None:
         converter.optimizations = [tf.lite.Optimize.DEFAULT]
         if kind == "float16":
@@ -30,7 +37,22 @@ def quantize_litert(model: keras.Model, path: Path, kind: str, data: Sequence[Ba
         warnings.filterwarnings("ignore", "Statistics for quantized inputs")
         # Its own calibrator uses the interpreter that it warns of.
         warnings.filterwarnings("ignore", r"\s*Warning: tf.lite.Interpreter is deprecated")
-        litert.write(model, path, float32=True, configure=configure)
+        litert.write(model, path, float32=True, configure=configure, calibrates=bool(data))
+    if kind == "int8":
+        _guard(model, path, per_example)
+
+
+def _guard(model: keras.Model, path: Path, per_example: bool) -> None:
+    file = ModelT.InitFromPackedBuf(path.read_bytes())
+    if any(checks_in(model)) and rounds_indices(file):
+        raise ExportError(
+            "LiteRT would round an embedding's indices to 8 bits, and so look up other rows; "
+            "leave the calibration data out"
+        )
+    guard_against_nans(file, per_example)
+    builder = flatbuffers.Builder()
+    builder.Finish(file.Pack(builder), file_identifier=b"TFL3")
+    path.write_bytes(builder.Output())
 
 
 def _of_one_shape(data: Sequence[Batch]) -> Iterator[Batch]:

@@ -17,9 +17,10 @@ from onnxruntime.transformers.float16 import convert_tensor_float_to_float16
 from dl4j_converters.errors import ExportError
 from dl4j_import.exporters.quantization.calibration import Batch
 from dl4j_import.exporters.quantization.onnx_loops import move_weights_into_loops
+from dl4j_import.exporters.quantization.onnx_nan_guard import guard_against_nans
 
 
-def quantize_onnx(path: Path, kind: str, data: Sequence[Batch]) -> None:
+def quantize_onnx(path: Path, kind: str, data: Sequence[Batch], per_example: bool) -> None:
     if kind == "float16":
         model = onnx.load(path)
         _halve_weights(model.graph)
@@ -30,6 +31,13 @@ def quantize_onnx(path: Path, kind: str, data: Sequence[Batch]) -> None:
             "ONNX Runtime 1.16 fails on loops, such as a recurrent layer's. Choose float16, or "
             "run: pip install --upgrade onnxruntime"
         )
+    _quantize_to_int8(path, data)
+    model = onnx.load(path)
+    guard_against_nans(model.graph, per_example)
+    onnx.save(model, path)
+
+
+def _quantize_to_int8(path: Path, data: Sequence[Batch]) -> None:
     with _quiet():
         if not data:
             _quantize_weights(path, ["Conv", "MatMul", "Gather", "LSTM"])

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import math
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from dl4j_converters.errors import ExportError, ModelWarning
+from dl4j_converters.errors import ExportError
 from dl4j_import.difference import relative_error
 from dl4j_import.given_arrays import Array
 
@@ -88,17 +87,16 @@ def require_varied(answers: Array) -> None:
         )
 
 
-def warn_if_saturated(probabilities: Sequence[Array], axis: int) -> None:
+def require_unsaturated(probabilities: Sequence[Array], axis: int) -> None:
     """A softmax gives exact zeros only where its inputs lie about a hundred apart."""
     scores = (y for y in probabilities if y.ndim > 1 and y.shape[axis] > 1)
     counts = [np.count_nonzero(y, axis) for y in scores]
     if sum((n == 1).sum() for n in counts) > sum((n > 0).sum() for n in counts) / 2:
-        warnings.warn(
+        raise ExportError(
             "on most of the calibration data, the model gives all classes but one a probability "
-            "of exactly 0. Its values may be too large, such as pixels up to 255 where the model "
-            "takes 0 to 1. If so, the file is wrong on data that is scaled rightly",
-            ModelWarning,
-            stacklevel=4,
+            "of exactly 0. Its values are probably too large, such as pixels up to 255 where the "
+            "model takes 0 to 1, and the file would then be wrong on other data. Scale them as the "
+            "export takes them. To keep the file anyway, pass --no-check (check=False)"
         )
 
 

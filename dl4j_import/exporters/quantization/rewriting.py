@@ -20,11 +20,12 @@ from dl4j_import.exporters.quantization.result import (
     mean_error,
     require_close,
     require_columns_kept,
+    require_unsaturated,
     require_varied,
     top_answers,
-    warn_if_saturated,
 )
 from dl4j_import.exporters.read_back import Arrays, Run
+from dl4j_layers.inference import needs_whole_batch
 
 _RANDOM_EXAMPLES, _OPEN_SIZE = 16, 12
 
@@ -65,7 +66,7 @@ def quantize_in_place(
     if calibration:
         if classifies:
             require_varied(theirs)
-            warn_if_saturated(expected[0], axis)
+            require_unsaturated(expected[0], axis)
         for name, *both in zip(names, actual, expected, strict=True):
             axis = _class_axis(model, name)
             # A column that is an open size has no fixed meaning.
@@ -89,15 +90,17 @@ def random_examples(model: keras.Model) -> Arrays:
 
 def _rewrite(model: keras.Model, path: Path, kind: str, calibration: Sequence[Batch]) -> None:
     how = " with calibration data" if calibration else ""
+    rows = {tuple(x.shape[:1]) for x in (*model.inputs, *model.outputs)}
+    per_example = len(rows) == 1 and not needs_whole_batch(model)
     with read_back.refusing(f"the model cannot be quantized to {kind}{how}"):
         if path.suffix == ".onnx":
             from dl4j_import.exporters.quantization.onnx import quantize_onnx
 
-            quantize_onnx(path, kind, calibration)
+            quantize_onnx(path, kind, calibration, per_example)
         else:
             from dl4j_import.exporters.quantization.litert import quantize_litert
 
-            quantize_litert(model, path, kind, calibration)
+            quantize_litert(model, path, kind, calibration, per_example)
 
 
 def _by_output(run: Run, inputs: Sequence[Arrays]) -> list[Any]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import runpy
 from functools import partial
 from pathlib import Path
@@ -12,6 +13,7 @@ from dl4j_converters.errors import ExportError
 from dl4j_converters.fit.optimizers import is_dl4j_updater
 from dl4j_converters.formats.dl4j.writing.model_zip import UNTRAINED_NOTE
 from dl4j_converters.lowering.driver import deep_recursion
+from dl4j_converters.lowering.origin import origin_of
 from dl4j_import.exporters.companions import WEIGHTS_SUFFIX, weights_beside
 from dl4j_import.exporters.read_back import Run, outputs_of
 from dl4j_import.exporters.source.contract import contract
@@ -21,6 +23,8 @@ from dl4j_import.exporters.source.syntax import INDENT, Call, Code, statement, w
 from dl4j_import.exporters.source.training import Training, stock_training
 from dl4j_import.exporters.source.weights import loader, named_layers, write_weights
 from dl4j_import.lineage import is_untrained
+from dl4j_layers.inference import InferenceModel
+from dl4j_layers.precision import turn_off_tf32
 
 _REQUIRE_CHANNELS_LAST = [
     '    if keras.config.image_data_format() != "channels_last":',
@@ -81,6 +85,12 @@ def _module(model: keras.Model, training: Training) -> str:
     body, made = writer.body(model)
     if writer.relies_on_channels_last:
         body = [*_REQUIRE_CHANNELS_LAST, *body]
+    # Only a converted model has a source's numbers to keep.
+    is_converted = origin_of(model) or isinstance(model, InferenceModel)
+    helpers = []
+    if is_converted and model.variable_dtype == "float32":
+        helpers = ["", "", inspect.getsource(turn_off_tf32).rstrip()]
+        body = [f"{INDENT}{turn_off_tf32.__name__}()", *body]
     if is_deep := len(model.layers) > _LAYERS_WITHIN_RECURSION_LIMIT:
         body = [
             "    # Keras recurses once for each layer of depth.",
@@ -110,6 +120,7 @@ def _module(model: keras.Model, training: Training) -> str:
         f'WEIGHTS = Path(__file__).with_suffix("{WEIGHTS_SUFFIX}")',
         *namespace.tables,
         *namespace.definitions(),
+        *helpers,
         "",
         "",
         "def build_model():",

@@ -15,6 +15,7 @@ from dl4j_import.exporters.read_back import refusing
 from dl4j_import.exporters.source.constructors import arguments_of, is_same, required, snake_case
 from dl4j_import.exporters.source.namespace import Namespace
 from dl4j_import.exporters.source.syntax import Call, Code, statement
+from dl4j_layers.inference import InferenceModel, class_for
 from dl4j_layers.keras_internals import calls_last_to_first, functional, records_defaults
 
 _MOST_NUMBERS_IN_A_CALL = 8
@@ -121,7 +122,9 @@ class GraphWriter:
             targets = ", ".join(self._variables[id(y)].text for y in node.outputs)
             lines += statement(f"{targets} = ", call)
         ports = self.expression([graph.input, graph.output])
-        return lines, Call(Code("keras.Model"), ports, {"name": model.name})
+        is_special = isinstance(model, InferenceModel) and class_for(model) is InferenceModel
+        cls = self._namespace.of(InferenceModel) if is_special else Code("keras.Model")
+        return lines, Call(cls, ports, {"name": model.name})
 
     def _call(self, node: Any) -> Call:
         operation = node.operation

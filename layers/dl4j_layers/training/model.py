@@ -13,6 +13,7 @@ import keras
 
 from dl4j_layers._base import registered
 from dl4j_layers.drivers import driver
+from dl4j_layers.inference import InferenceModel
 from dl4j_layers.keras_internals import (
     add_weight_once_built,
     allow_unfreezing,
@@ -20,8 +21,8 @@ from dl4j_layers.keras_internals import (
     is_distributed,
     keeps_the_graph,
 )
+from dl4j_layers.precision import with_floatx, working_dtype
 from dl4j_layers.training import plans
-from dl4j_layers.training.precision import with_floatx, working_dtype
 from dl4j_layers.training.rows import classes_last
 from dl4j_layers.training.step import Step
 from dl4j_layers.training.updaters import Updaters, check_fits
@@ -40,12 +41,13 @@ class _Private:
 
 
 @registered
-class TrainingModel(keras.Model):
+class TrainingModel(InferenceModel):
     """A functional model whose `fit` takes DL4J's steps where Keras's own step would differ.
 
     Around any optimizer, it adds DL4J's penalties, gradient normalization, constraints, weight
     noise, center loss and truncated back-propagation. `dl4j_import.load` gives it those settings.
-    One that you construct yourself has none, and its `fit` warns about that.
+    One that you construct yourself has none, and its `fit` warns about that. Its `predict` is that
+    of `InferenceModel`.
 
     Args:
         inputs: The input tensors, as for `keras.Model`.
@@ -61,8 +63,6 @@ class TrainingModel(keras.Model):
         super().__init__(inputs=inputs, outputs=outputs, name=name, **kwargs)
         self.centers: list[Any] = []
         allow_unfreezing(self)
-        # Under a global mixed policy, Keras would wrap the optimizer and drop its state.
-        self.dtype_policy = self.outputs[0].dtype
         epoch = keras.Variable(0, dtype="int32", trainable=False, name="epoch")
         self._private = _Private(None, epoch)
         if driver().is_stateless:
@@ -111,8 +111,7 @@ class TrainingModel(keras.Model):
     @classmethod
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Any:
         graph = {key: value for key, value in config.items() if key not in ("plan", "epochs")}
-        plain = keras.Model.from_config(graph, custom_objects)
-        model = cls(plain.input, plain.output, name=plain.name)
+        model = super().from_config(graph, custom_objects)
         if config["plan"]:
             model.follow(config["plan"])
         model.epochs = config["epochs"]
@@ -154,9 +153,6 @@ class TrainingModel(keras.Model):
 
     def evaluate(self, *args: Any, **kwargs: Any) -> Any:
         return with_floatx(working_dtype(self), super().evaluate, *args, **kwargs)
-
-    def predict(self, *args: Any, **kwargs: Any) -> Any:
-        return with_floatx(working_dtype(self), super().predict, *args, **kwargs)
 
     def _symbolic_build(self, iterator: Any = None, data_batch: Any = None) -> None:
         """Keras's own version knows nothing of DL4J's labels, nor of a batch on several workers."""

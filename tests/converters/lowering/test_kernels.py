@@ -1,7 +1,6 @@
 """The `kernels` option, its report, `verify --compare-kernels` and `dl4j_import.testing`."""
 
 import json
-import warnings
 
 import keras
 import numpy as np
@@ -9,7 +8,6 @@ import pytest
 import tensorflow as tf
 
 import dl4j_import
-from backends import training_pass
 from dl4j_converters.lowering import precision
 from dl4j_import.cli import main
 from dl4j_import.testing import assert_fast_kernels_absent, assert_fast_kernels_present
@@ -23,7 +21,6 @@ from helpers import (
     layer,
     model_zip,
     random,
-    sgd,
 )
 from kernel_cases import cases, recordings_with_kernels, wide_model
 from recorded import LATEST, Recorded
@@ -56,6 +53,7 @@ def pooling(kind, name="SubsamplingLayer", **fields):
         (layer("recurrent.Bidirectional", fwd=LSTM, bwd=LSTM), True, None),
         (layer("ConvolutionLayer", nin=2, nout=3, kernelSize=[2, 2]), True, None),
         (pooling("MAX", padding=[1, 0]), True, None),
+        (pooling("MAX", "Subsampling3DLayer"), False, "equal cells"),
         (pooling("PNORM"), False, "not the pnorm"),
         (pooling("MAX", dilation=[2, 1]), False, "dilation"),
         (pooling("AVG", padding=[1, 0], avgPoolIncludePadInDivisor=False), False, "padding"),
@@ -71,7 +69,7 @@ def test_the_report_says_why_not(each, accelerated, words):
 
 def test_the_report_goes_by_the_files_dtype():
     layers = (layer("Convolution3D", nin=2, nout=3, kernelSize=[1, 1, 1]),)
-    layers += (pooling("MAX", "Subsampling3DLayer"),)
+    layers += (pooling("AVG", "Subsampling3DLayer"),)
     assert [use.accelerated for use in uses(*layers)] == [True, True]
     assert [use.accelerated for use in uses(*layers, dtype="float64")] == [True, False]
     assert uses(dense(2, 3)) == []
@@ -194,25 +192,6 @@ def test_the_reference_path_takes_dl4js_training_steps(path, tmp_path):
     trained.assert_reproduced(trained.load(kernels="reference"), tmp_path)
 
 
-def test_training_through_3d_max_pooling_gets_a_warning():
-    convolution = layer(
-        "Convolution3D", nin=1, nout=1, kernelSize=[1, 1, 1], hasBias=False, iUpdater=sgd(0.1)
-    )
-    loss = {"lossFn": {"@class": "org.nd4j.linalg.lossfunctions.impl.LossMSE"}}
-    layers = (convolution, pooling("MAX", "Subsampling3DLayer"), layer("Cnn3DLossLayer", **loss))
-    source, options = model_zip(chain(*layers), np.ones(1, "f4")), {"input_shapes": (1, 2, 2, 2)}
-    with pytest.warns(dl4j_import.ModelWarning, match="layer1.*3D max pooling"):
-        fast = dl4j_import.load(source, **options)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("error", ".*3D max pooling")
-        reference = dl4j_import.load(source, kernels="reference", **options)
-        dl4j_import.load(source, compile=False, **options)
-    with tf.device("CPU"):
-        passes = [training_pass(model, [np.ones((1, 1, 2, 2, 2))]) for model in (fast, reference)]
-    # If TensorFlow mends this, the first count becomes 1, and the warning can go.
-    assert [np.count_nonzero(each["gradient of input 0"]) for each in passes] == [8, 1]
-
-
 def test_verify_compares_each_layer_and_the_outputs(capsys):
     assert main(["verify", str(MODEL), "--compare-kernels", "--json"]) == 0
     result = json.loads(capsys.readouterr().out)
@@ -252,10 +231,10 @@ def test_rounding_that_adds_up_is_settled_in_double():
     options = {"kernelSize": [3], "convolutionMode": "Same", "activationFn": activation("TanH")}
     deep = chain(*[layer("Convolution1DLayer", nin=16, nout=16, **options)] * 12)
     source = model_zip(deep, 0.7 * random(dl4j_import.describe(deep).parameter_count))
-    result = dl4j_import.verify(source, compare_kernels=True)
+    result = dl4j_import.verify(source, compare_kernels=True, dl4j_version=LATEST)
     assert result.ok
     assert "second run in double" in result.notes[-1]
-    assert not dl4j_import.verify(source, compare_kernels=True, tolerance=1e-5)
+    assert not dl4j_import.verify(source, compare_kernels=True, dl4j_version=LATEST, tolerance=1e-5)
 
 
 @pytest.fixture
@@ -269,20 +248,8 @@ def seeming_ampere(monkeypatch):
     tf.config.experimental.enable_tensor_float_32_execution(before)
 
 
-def test_tf32_gets_a_warning_on_a_gpu_that_has_it(seeming_ampere):
-    with pytest.warns(dl4j_import.ModelWarning, match=r"enable_tensor_float_32_execution\(False\)"):
-        dl4j_import.load(chain(dense(2, 3)), compile=False)
-    assert not precision.precision_warnings("float64")
-    seeming_ampere["compute_capability"] = (7, 5)
-    assert not precision.precision_warnings("float32")
-
-
-def test_verify_turns_tf32_off_and_on_again(seeming_ampere, monkeypatch):
-    is_on, real, seen = tf.config.experimental.tensor_float_32_execution_enabled, tf.nn.max_pool, []
-    monkeypatch.setattr(tf.nn, "max_pool", lambda *a, **k: seen.append(is_on()) or real(*a, **k))
-    result = dl4j_import.verify(
-        MODEL, inputs=SHAPES / "images.npy", expected=SHAPES / "dl4j_output.npy"
-    )
-    assert seen == [False, False, True, True]
-    assert "TF32 was turned off" in result.notes[-1]
+def test_a_check_of_a_keras_model_turns_tf32_off_and_on_again(seeming_ampere):
+    is_on = tf.config.experimental.tensor_float_32_execution_enabled
+    with precision.without_tf32():
+        assert not is_on()
     assert is_on()

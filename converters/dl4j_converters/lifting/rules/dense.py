@@ -69,6 +69,12 @@ def lift_embedding(layer: Any, lift: Lift, x: Held) -> Held:
     return layout.reshaped(lift, replace(y, order=(1, 0), channel_axis=1), shape)
 
 
+@rule(dl4j_layers.IndexCheck)
+def lift_index_check(layer: Any, lift: Lift, x: Held | list[Held]) -> Held:
+    """DL4J checks an embedding's indices itself."""
+    return x if isinstance(x, Held) else x[1]
+
+
 # Older releases of Keras lack this class.
 @rule(getattr(keras.layers, "ReversibleEmbedding", "ReversibleEmbedding"))
 def lift_reversible_embedding(layer: Any, lift: Lift, x: Held, reverse: bool = False) -> Held:

@@ -11,6 +11,7 @@ import dl4j_layers
 from dl4j_converters.errors import UnsupportedError
 from dl4j_converters.lowering import layout
 from dl4j_converters.lowering.builder import Builder, rule
+from dl4j_converters.lowering.index_checks import looked_up
 from dl4j_converters.lowering.rules.activations import activated, fusable, over_features
 from dl4j_converters.lowering.rules.dropout import dropped
 from dl4j_converters.network.node import Activation
@@ -121,7 +122,7 @@ def _embedded(node: nodes.Embedding, build: Builder, x: Value, shape: tuple[int,
             "the embedding straight from an input"
         )
     layer = build.layer(keras.layers.Embedding, node.n_in, node.n_out)
-    y = x.holding(layer(layout.reshape(build, x.tensor, shape)))
+    y = x.holding(looked_up(build, layer, layout.reshape(build, x.tensor, shape)))
     build.bind(layer.embeddings, "W")
     return _scale_shift(build, y, None, node.has_bias, "bias")
 

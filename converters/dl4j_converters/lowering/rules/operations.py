@@ -14,6 +14,7 @@ from dl4j_converters.errors import UnsupportedError
 from dl4j_converters.lowering import layout
 from dl4j_converters.lowering.arithmetic import rescaled
 from dl4j_converters.lowering.builder import Builder, rule
+from dl4j_converters.lowering.index_checks import looked_up
 from dl4j_converters.lowering.rules import windows
 from dl4j_converters.lowering.rules.activations import name_or_layer
 from dl4j_converters.lowering.rules.convolution import convolve
@@ -24,6 +25,8 @@ from dl4j_converters.nodes import operations
 
 _STOCK = ("linear", "exponential", "log_sigmoid", "log_softmax", "tanh_shrink")
 _MERGE_MODES = {"CONCAT": "concat", "ADD": "sum", "MUL": "mul", "AVERAGE": "ave"}
+# BigDL rejects any id below 1, and the nearest such float32 is 6e-8 below it.
+_JUST_BELOW_ZERO = -1e-8
 
 
 def _open(sizes: Sequence[int | None]) -> list[int]:
@@ -220,9 +223,8 @@ def lower_lookup(node: operations.Lookup, build: Builder, x: Value) -> Value:
     else:
         x = layout.plain(build, x)
         rows = rescaled(build, x.tensor, offset=-1.0, role="from_zero")
-        # Keras would count a negative row from the end. This sends it out of range instead.
-        rows = build.layer(keras.layers.LeakyReLU, 2.0 * node.rows, role="id_check")(rows)
-        y = x.laid_out(layer(rows), source_order(len(x.order) + 1))
+        vectors = looked_up(build, layer, rows, above=_JUST_BELOW_ZERO)
+        y = x.laid_out(vectors, source_order(len(x.order) + 1))
     build.bind(layer.embeddings, "W")
     return y
 

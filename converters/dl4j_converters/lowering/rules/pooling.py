@@ -6,6 +6,7 @@ import dl4j_layers
 from dl4j_converters.errors import UnsupportedError
 from dl4j_converters.lowering import image_masks, layout
 from dl4j_converters.lowering.builder import Builder, rule, spatial_class
+from dl4j_converters.lowering.reference import avoiding_faults
 from dl4j_converters.lowering.rules import windows
 from dl4j_converters.lowering.rules.dropout import dropped
 from dl4j_converters.network.tensors import Tensor, Value
@@ -47,7 +48,7 @@ def pooled(build: Builder, tensor: Tensor, kind: str, window: Window, pnorm: int
     if kernels.is_padded(window) and not is_same:
         tensor = build.layer(dl4j_layers.Pad, margins, role="pad")(tensor)
     geometry = (window.kernel, window.stride, "same" if is_same else "valid", "channels_last")
-    return build.layer(spatial_class(_STOCK[kind], axes), *geometry)(tensor)
+    return avoiding_faults(build.layer(spatial_class(_STOCK[kind], axes), *geometry))(tensor)
 
 
 @rule(nodes.GlobalPoolingLayer)
@@ -60,8 +61,9 @@ def lower_global_pooling(node: nodes.GlobalPoolingLayer, build: Builder, x: Valu
             raise UnsupportedError("with a mask, DL4J can pool only over axis 2 of a sequence")
         if node.misreads_some_masks:
             build.warn(
-                "this DL4J release pools the wrong steps when the mask is stored in column-major "
-                "order, as it is after a FeedForwardToRnnPreProcessor; that fault is not copied"
+                "when the mask is stored in column-major order, as after a "
+                "FeedForwardToRnnPreProcessor, this DL4J release mixes up the masks of a batch's "
+                "examples. The converted model computes what it does for one example"
             )
         x = layout.channels_last(build, x, False)
         tensor = build.layer(dl4j_layers.Reduce, kind, [1], node.pnorm)([x.tensor, x.mask])

@@ -12,6 +12,7 @@ import dl4j_layers
 from dl4j_converters.errors import UnsupportedError
 from dl4j_converters.lowering import layout
 from dl4j_converters.lowering.builder import Builder, rule
+from dl4j_converters.lowering.reference import avoiding_faults
 from dl4j_converters.lowering.rules.activations import name_or_layer
 from dl4j_converters.lowering.rules.dropout import dropped
 from dl4j_converters.network.naming import STATE_SUFFIXES
@@ -25,12 +26,6 @@ PASS_MASK_ON = (nodes.LSTM, nodes.GravesLSTM)
 _GATES = (3, 1, 0, 2)
 # DL4J's peephole columns in our cell's order: input, forget, output.
 _PEEPHOLES = (-1, -3, -2)
-
-
-def _cudnn_is_wrong(dtype: str) -> bool:
-    """Where Keras's cuDNN LSTM gave wrong outputs on an H100; see docs/kernels.md."""
-    backend = keras.backend.backend()
-    return bool(backend == "jax" or (backend == "torch" and dtype == "float16"))
 
 
 def _make_layer(
@@ -50,9 +45,7 @@ def _make_layer(
         # The default, an orthogonal matrix, is slow to draw, and only TensorFlow can in float16.
         options["recurrent_initializer"] = "glorot_uniform"
         layer = build.layer(stock, units, role=role, **options, **returns)
-        if _cudnn_is_wrong(build.dtype):
-            layer.use_cudnn = False
-        return layer
+        return avoiding_faults(layer)
     own_cell = build.layer(cell, units, *options.values(), special, masked, role="cell")
     return build.layer(keras.layers.RNN, own_cell, role=role, **returns)
 
