@@ -38,7 +38,7 @@ from dl4j_import.verify.dl4j import (
 )
 from dl4j_import.verify.exported import Export, check_export, fixed_shapes, open_export
 from dl4j_import.verify.helpers import with_helpers
-from dl4j_import.verify.keras_run import full_precision, run, tf32_notes
+from dl4j_import.verify.keras_run import run
 from dl4j_import.verify.labels import make_lesson
 from dl4j_import.verify.overwritten_inputs import without_overwritten
 from dl4j_import.verify.results import TOLERANCES, Verification, compare, may_be_rounding
@@ -304,9 +304,8 @@ def check(case: Case, recording: Recording, tolerance: float | None) -> Verifica
         recording = Recording(
             recording.outputs, {}, "it does not run this network as output() does"
         )
-    with full_precision():
-        model = case.model(expose_activations=bool(recording.activations))
-        results = run(model, arrays)
+    model = case.model(expose_activations=bool(recording.activations))
+    results = run(model, arrays)
     if tolerance is None:
         dtypes = [model.compute_dtype, *(array.dtype.name for array in recording.outputs)]
         tolerance = max(TOLERANCES.get(dtype, 0) for dtype in dtypes)
@@ -322,9 +321,6 @@ def check(case: Case, recording: Recording, tolerance: float | None) -> Verifica
             for name, ours in layers
             if name in recording.activations and name not in spoilt
         ),
-        (
-            *notes.about_recording(recording),
-            *tf32_notes(model, arrays, results[: len(network.outputs)]),
-        ),
+        tuple(notes.about_recording(recording)),
     )
     return without_overwritten(result, network)

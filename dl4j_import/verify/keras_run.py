@@ -11,7 +11,6 @@ import numpy as np
 from dl4j_converters import progress
 from dl4j_converters.errors import ModelError
 from dl4j_converters.network.tensors import one_or_list
-from dl4j_import.difference import relative_error
 from dl4j_import.given_arrays import Array
 
 
@@ -39,16 +38,3 @@ def full_precision() -> AbstractContextManager[None]:
     from dl4j_converters.lowering.precision import without_tf32
 
     return without_tf32()
-
-
-def tf32_notes(model: Any, arrays: Sequence[Array], exact: Sequence[Array]) -> list[str]:
-    """How far TF32, if this process uses it, moves the first outputs from `exact`."""
-    from dl4j_converters.lowering.precision import tf32_switch, uses_tf32
-
-    if model.compute_dtype != "float32" or not uses_tf32():
-        return []
-    error = max(map(relative_error, run(model, arrays), exact))
-    return [
-        f"TF32 was turned off for this check. On this GPU it is on, and moves the outputs by "
-        f"{error:.1e}; {tf32_switch()} turns it off"
-    ]

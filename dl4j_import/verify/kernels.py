@@ -13,7 +13,7 @@ from dl4j_converters.lowering.origin import origin_of
 from dl4j_converters.lowering.reference import has_two_paths
 from dl4j_converters.options import Kernels
 from dl4j_import.given_arrays import Array
-from dl4j_import.verify.keras_run import full_precision, run, tf32_notes
+from dl4j_import.verify.keras_run import run
 from dl4j_import.verify.results import (
     TOLERANCES,
     Comparison,
@@ -29,14 +29,11 @@ Make = Callable[[Kernels, bool], Any]
 
 def compare_paths(make: Make, arrays: Sequence[Array], tolerance: float | None) -> Verification:
     """The outputs end to end, and each layer that has two paths on its own."""
-    with full_precision():
-        fast, reference = make("fast", False), make("reference", False)
-        limit = TOLERANCES[fast.compute_dtype] if tolerance is None else tolerance
-        exact = run(fast, arrays, compiled=True)
-        outputs = _compare_outputs(exact, reference, arrays, limit)
-        layers = _compare_layers(fast, reference, arrays, limit)
-    notes = tf32_notes(fast, arrays, exact)
-    notes += [] if layers else ["no layer of this model has two paths"]
+    fast, reference = make("fast", False), make("reference", False)
+    limit = TOLERANCES[fast.compute_dtype] if tolerance is None else tolerance
+    outputs = _compare_outputs(run(fast, arrays, compiled=True), reference, arrays, limit)
+    layers = _compare_layers(fast, reference, arrays, limit)
+    notes = [] if layers else ["no layer of this model has two paths"]
     result = Verification("the reference kernels", limit, outputs, layers, tuple(notes))
     is_rounding = tolerance is None and may_be_rounding(result) and all(row.ok for row in layers)
     if not is_rounding or not keeps_float64():

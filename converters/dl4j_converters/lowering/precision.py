@@ -9,16 +9,6 @@ import keras
 
 # NVIDIA's GPUs have TF32 from this compute capability (Ampere) on.
 _FIRST_WITH_TF32 = 8
-_TF32_SWITCHES = {
-    "tensorflow": "tf.config.experimental.enable_tensor_float_32_execution(False)",
-    "jax": 'jax.config.update("jax_default_matmul_precision", "highest")',
-    "torch": "torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False",
-}
-
-
-def tf32_switch() -> str:
-    """The line of Python that turns TF32 off."""
-    return _TF32_SWITCHES[keras.backend.backend()]
 
 
 def uses_tf32() -> bool:
