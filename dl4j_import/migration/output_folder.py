@@ -42,6 +42,13 @@ def _is_as_written(report: str) -> bool:
     return page.MARK in report and (not seal or seal[1] == _text_hash(_SEAL.sub("", report)))
 
 
+def _every_file(old: Path, _new: Path) -> list[Path]:
+    """A folder is replaced only while all of it is as a run wrote it."""
+    return [
+        each.relative_to(old) for each in old.rglob("*") if each.is_file() and not each.is_symlink()
+    ]
+
+
 def _stem(name: str) -> PurePosixPath:
     path = PurePosixPath(name)
     return path.with_name(path.name.partition(".")[0] or path.name)
@@ -100,7 +107,7 @@ class OutputFolder:
         """Returns its hash."""
         self.require_free(name)
         value = digest(draft)
-        with staged(self.path / name, overwrite=True) as fresh:
+        with staged(self.path / name, overwrite=True, outdated=_every_file) as fresh:
             draft.rename(fresh)
         self._written[name] = value
         return value

@@ -98,6 +98,22 @@ def test_edited_source_and_its_weights_are_not_offered_for_deletion(repo):
     assert run(repo, formats="py")
 
 
+def test_a_folder_is_replaced_whole_unless_the_user_has_added_to_it(repo, monkeypatch):
+    def convert(job, drafts):
+        (drafts / "m").mkdir()
+        for name in ("saved_model.pb", job.files["model"].sha256):
+            (drafts / "m" / name).write_text("graph")
+        return converting.Outcome(outputs=["m"])
+
+    monkeypatch.setattr(converting, "convert", convert)
+    for seed in range(3):
+        saved(repo / "m.zip", seed)
+        assert run(repo, formats="saved_model") and len(contents(repo / "out/m")) == 2
+    (repo / "out/m/notes.txt").write_text("mine")
+    changed = run(repo, formats="saved_model")
+    assert not changed and not changed.leftovers and (repo / "out/m/notes.txt").exists()
+
+
 def test_a_report_that_the_user_wrote_in_is_not_replaced(repo):
     run(repo)
     report = repo / "out/report.html"

@@ -178,6 +178,7 @@ UNPLACED = {
     "the environment": {"build.gradle": f"w = System.getenv('NETS')\napi \"{CORE}:$w\""},
     "a rule": {"build.gradle": "if (it.group == 'org.deeplearning4j') it.useVersion(pinned)"},
     "the project's version": {"build.gradle": f"version = '0.9.1'\napi \"{CORE}:$nets.version\""},
+    "a script from afar": {"build.gradle": "apply from: 'https://builds.invalid/pins.gradle'"},
     "a loop": {"app/pom.xml": pom(dependency("${a}"), a="${a}")},
     "a growing loop": {"app/pom.xml": pom(dependency("${a}"), a="${a}${a}")},
     "a damaged file": {"app/pom.xml": "<project>"},

@@ -14,23 +14,25 @@ from xml.etree import ElementTree
 UNKNOWN = "?"
 _GROUP = r"org\.(?:deeplearning4j|nd4j)"
 _Q = "[\"']"
-_STRING = r"\"(?:\$\{[^}\n]*\}|\\.|[^\"\\\n])*+\"|'[^'\n]*'"
+_STRING = r"(?<!\\)\"(?:\$\{[^}\n]{,99}\}|\\.|[^\"\\\n])*+\"|'[^'\n]*'"
 # A string, or a variable such as rootProject.ext.dl4j or property("dl4j.version").
 _VALUE = rf"(?:s?(?:{_STRING})|~?[\w.-]++(?:[(\[](?:{_STRING})?[)\]][\w.]*)*)"
 _ARTIFACT = r"(?P<artifact>[\w.${}-]+)"
 _DEPENDENCIES = (
     rf"{_GROUP}:{_ARTIFACT}:{_Q}\s*\+\s*(?P<value>{_VALUE})",
     rf"{_GROUP}:{_ARTIFACT}{_Q}\s*\)?\s*\{{\s*version\s*\{{\s*\w+[\s(]*(?P<value>{_VALUE})",
-    rf"{_GROUP}::?{_ARTIFACT}(?::(?P<text>(?:\$\{{[^}}\n]*\}}|[^\"':@=\n])+))?",
+    rf"{_GROUP}::?{_ARTIFACT}(?::(?P<text>(?:\$\{{[^}}\n]{{,99}}\}}|[^\"':@=\n])+))?",
     rf"{_GROUP}{_Q}\s*(?:,|%+)\s*s?{_Q}?{_ARTIFACT}{_Q}?\s*[,%]\s*(?P<value>{_VALUE})",
     rf"{_GROUP}/{_ARTIFACT}\s+(?:\{{:mvn/version\s+)?(?P<value>{_VALUE})",
 )
 _PART = rf"\b(group|name|version)\s*[:=]\s*({_VALUE})"
 _NAMED_PARTS = rf"{_PART}\s*,\s*{_PART}(?:\s*,\s*{_PART})?"
 _NO_DEPENDENCY = (
-    rf"(?i:exclu\w+)[^\n;{{}}]*?{_GROUP}|(?m:^)[ \t]*(?:\w+ / )?(?:group|organization)"
+    rf"(?i:exclu\w{{,9}})[^\n;{{}}]{{,99}}?{_GROUP}|(?m:^)[ \t]*(?:\w+ / )?(?:group|organization)"
     rf"[ \t:=]*{_Q}{_GROUP}{_Q}[ \t]*(?m:$)"
 )
+# DL4J's group in a form that is not understood, or something out of sight that may overrule.
+_OVERRIDE = rf"{_GROUP}[\"':/]|enforcedPlatform|apply[\s(]*from\s*[:=]\s*{_Q}https?:"
 _EXPRESSION = rf"(?=((?:{_STRING}|[^\n,;}}\"']){{1,200}}))"
 _ASSIGNMENTS = (
     rf"\b(\w++)(?:\s*:\s*String)?\s*(?::=|=(?!=)|:(?!\s*String)|by extra\s*[({{])\s*{_EXPRESSION}",
@@ -40,7 +42,7 @@ _ASSIGNMENTS = (
 )
 # A string is matched first, so that the slashes of an address in it begin no comment.
 _COMMENTS = rf"({_STRING})|//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)"
-_LISP_COMMENTS = r'("(?:\\.|[^"\\])*+")|;[^\n]*|#_\s*\[[^\]]*\]|:exclusions\s*\[[^\]]*\]'
+_LISP_COMMENTS = r'((?<!\\)"(?:\\.|[^"\\])*+")|;[^\n]*|#_\s*\[[^\]]*\]|:exclusions\s*\[[^\]]*\]'
 _PROPERTY = r"(?m)^[ \t]*([\w.-]+)[ \t]*[=: ][ \t]*(.*)$"
 _DEFINE = r"(?m)^#.*|(?:-D|--define)[\s=]*[\"']?([\w.-]+)=[\"']?([^\s\"']*)"
 # Maven knows HTML's entities, such as &oslash;, and XML does not.
@@ -138,7 +140,7 @@ def _script_dependencies(code: str) -> Iterator[Spelled]:
             value, text = map(match.groupdict().get, ("value", "text"))
             yield Spelled(match["artifact"], _as_text(value) if value else text or "")
         code = re.sub(pattern, "", code)
-    if re.search(rf"{_GROUP}[\"':/]", code):
+    if re.search(_OVERRIDE, code) or ("useVersion" in code and "deeplearning4j" in code):
         yield Spelled("deeplearning4j", UNKNOWN)
 
 

@@ -21,7 +21,7 @@ Build = Mapping[Path, Spellings]
 Variables = Mapping[str, Mapping[str, Path]]
 # The artifacts that share DL4J's version. Many projects copy its group from its examples.
 _LIBRARY = re.compile(r"(?!.*example)(deeplearning4j|dl4j-spark|nd4j|arbiter|rl4j|scalnet|[$_]).*")
-_REFERENCE = re.compile(r"\$\{([^}]*)\}|\$([\w.]*\w)")
+_REFERENCE = re.compile(r"\$\{([^}]{,200})\}|\$([\w.]*\w)")
 # Maven's [exactly], Gradle's strictly!!, and Spark's artifacts, as in 0.9.1_spark_2.
 _DECORATION = re.compile(r"^\[|(_spark_\d)?(\]|!!)?$")
 _MOST_STEPS = 200
@@ -80,11 +80,11 @@ def _expanded(version: str, file: Path, variables: Variables) -> Iterator[tuple[
     waiting, is_spelled = [(version, file)], False
     # The list grows while it is read.
     for text, source in waiting:
-        if len(waiting) > _MOST_STEPS or len(text) > _MOST_STEPS:
-            raise ModelError(f"{version} has no end")
         if reference := _REFERENCE.search(text):
             for value, place in _values(reference[1] or reference[2] or "", variables).items():
                 step = (text[: reference.start()] + value + text[reference.end() :], place)
+                if len(waiting) > _MOST_STEPS or len(step[0]) > _MOST_STEPS:
+                    raise ModelError(f"{version} has no end")
                 if step not in waiting:
                     waiting.append(step)
         else:
