@@ -213,6 +213,7 @@ def _reading(job: Job) -> dict[str, Any]:
         "weights": _source(job, "weights"),
         "input_shapes": job.correction.input_shape,
         "pretrained_embeddings": job.correction.pretrained_embeddings,
+        "helpers": job.correction.helpers is not False,
     }
 
 

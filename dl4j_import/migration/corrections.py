@@ -29,6 +29,7 @@ class Correction:
     labels: str | tuple[str, ...] | None = None
     plugin: str | None = None
     pretrained_embeddings: Reading | None = None
+    helpers: bool | None = None
     dtype: Literal["float32"] | None = None
     skip: bool = False
 
@@ -153,7 +154,8 @@ def _labels(value: Any) -> Any:
 
 
 def _one_of(*choices: Any) -> Callable[[Any], Any]:
-    return lambda value: value if value in choices else None
+    # In Python, 0 equals False.
+    return lambda value: next((each for each in choices if each == value), None)
 
 
 _KEYS: dict[str, tuple[Callable[[Any], Any], str]] = {
@@ -173,6 +175,7 @@ _KEYS: dict[str, tuple[Callable[[Any], Any], str]] = {
         _one_of("as_restored", "as_trained"),
         '"as_restored" or "as_trained"',
     ),
+    "helpers": (_one_of(True, False), "true or false"),
     "dtype": (_one_of("float32"), '"float32"'),
     "skip": (_one_of(True, False), "true or false"),
 }

@@ -30,6 +30,7 @@ _CORRECTIONS = {
     "--dl4j-version": '# release = "RELEASE"  # name the one that ran it, and remove the #',
     "--weights": 'weights = "PATH"  # its parameter file, from the migrated folder',
     "--plugin": 'plugin = "PATH"  # a Python file that registers the classes',
+    "--no-helpers": "# helpers = false  # remove the # if it ran on a GPU or on ARM",
     "--dtype float32": 'dtype = "float32"',
 }
 _KEY_OF_FLAG = {
@@ -37,6 +38,7 @@ _KEY_OF_FLAG = {
     "--dl4j-version": "release",
     "--weights": "weights",
     "--pretrained-embeddings": "pretrained_embeddings",
+    "--no-helpers": "helpers",
     "--dtype": "dtype",
     "--normalize": "normalizer",
     "--normalizer": "normalizer",
@@ -225,6 +227,8 @@ def _single(verb: str, model: MigratedModel, settings: Settings, *more: str) -> 
         words += ["--dl4j-version", model.release]
     if reading := stated.get("pretrained_embeddings"):
         words += ["--pretrained-embeddings", reading]
+    if stated.get("helpers") is False:
+        words.append("--no-helpers")
     shapes = stated.get("input_shape") or {}
     if isinstance(shapes, dict):
         named = [(f"{name}=", shape) for name, shape in shapes.items()]

@@ -90,6 +90,22 @@ def test_agreement_with_an_assumed_release_is_no_proof(repo, monkeypatch):
     assert "no proof" not in run(repo, dl4j=True).summary
 
 
+def test_a_correction_turns_the_helpers_off_on_both_sides(repo, monkeypatch):
+    def verify(source, dl4j, helpers, **options):
+        raise ModelError(f"helpers {helpers}")
+
+    def load(source, options):
+        assert options.helpers is False
+        return dl4j_import.load(source, helpers=False)
+
+    monkeypatch.setattr(converting, "verify", verify)
+    monkeypatch.setattr(converting, "_load", load)
+    monkeypatch.setattr(running, "require_jdk", lambda: None)
+    saved(repo / "m.zip", 0)
+    (repo / "dl4j-import.toml").write_text('["m.zip"]\nhelpers = false')
+    assert run(repo, dl4j=True).models[0].not_compared == "helpers False"
+
+
 def test_a_model_of_another_framework_is_not_given_to_dl4j(repo, monkeypatch):
     monkeypatch.setattr(running, "require_jdk", lambda: None)
     recorded = case("nested_gradients")
