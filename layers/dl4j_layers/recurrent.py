@@ -13,6 +13,7 @@ from keras import ops
 
 from dl4j_layers._base import Layer, Shape, Tensor, as_function, registered
 from dl4j_layers.normalization import standardize
+from dl4j_layers.training.terms import valued_as
 
 
 class _Cell(Layer):
@@ -92,6 +93,9 @@ class LSTMCell(_Cell):
             each for the input, forget and output gate.
         masked: Reads the last input feature as a mask. At a masked step the output and both states
             become 0, whereas Keras's own masking would keep the states.
+        masks_gradient: What a masked step stops the gradient of in training: "all", which gives
+            the true gradient, only the "gates", as in DL4J's GravesLSTM, or "nothing", as in its
+            LSTM.
     """
 
     def __init__(
@@ -101,10 +105,16 @@ class LSTMCell(_Cell):
         recurrent_activation: Any = "sigmoid",
         peepholes: bool = False,
         masked: bool = False,
+        masks_gradient: str = "all",
         **kwargs: Any,
     ) -> None:
         super().__init__(units, activation, masked, **kwargs)
         self.recurrent_activation, self.peepholes = recurrent_activation, peepholes
+        if masks_gradient not in ("all", "gates", "nothing"):
+            raise ValueError(
+                f"masks_gradient must be 'all', 'gates' or 'nothing', not {masks_gradient!r}"
+            )
+        self.masks_gradient = masks_gradient
         self.state_size = [units, units]
 
     def build(self, input_shape: Shape) -> None:
@@ -112,15 +122,40 @@ class LSTMCell(_Cell):
         if self.peepholes:
             self.peephole_kernel = self.add_weight(name="peephole_kernel", shape=(3, self.units))
 
-    def call(self, inputs: Tensor, states: Sequence[Tensor]) -> tuple[Tensor, list[Tensor]]:
+    def call(
+        self, inputs: Tensor, states: Sequence[Tensor], training: bool = False
+    ) -> tuple[Tensor, list[Tensor]]:
         x, mask = self._split(inputs)
         output, cell = states
         sums = ops.matmul(x, self.kernel) + ops.matmul(output, self.recurrent_kernel) + self.bias
+        if training and self.masked and self.masks_gradient != "all":
+            return self._step_as_dl4j_trains(sums, cell, mask)
         output, cell = lstm_gates(
             self, sums, cell, self.peephole_kernel if self.peepholes else None
         )
         output = output * mask
         return output, [output, cell * mask]
+
+    def _step_as_dl4j_trains(
+        self, sums: Tensor, cell: Tensor, mask: Tensor
+    ) -> tuple[Tensor, list[Tensor]]:
+        """The same values, with the gradient of a backward pass that misses some of the mask."""
+
+        def stopped(values: Tensor) -> Tensor:
+            return valued_as(values, values * mask) if self.masks_gradient == "gates" else values
+
+        activation, gate = as_function(self.activation), as_function(self.recurrent_activation)
+        write, keep, candidate, read = ops.split(stopped(sums), 4, axis=-1)
+        if self.peepholes:
+            write = write + stopped(cell * self.peephole_kernel[0])
+            keep = keep + stopped(cell * self.peephole_kernel[1])
+        unmasked = gate(keep) * cell + gate(write) * activation(candidate)
+        if self.peepholes:
+            read = read + unmasked * stopped(self.peephole_kernel[2] + ops.zeros_like(unmasked))
+        cell = valued_as(unmasked * mask, unmasked)
+        output = gate(read) * valued_as(activation(unmasked), activation(cell))
+        output = valued_as(output * mask, output)
+        return output, [output, cell]
 
 
 def lstm_gates(

@@ -11,13 +11,7 @@ from recorded import recording_id
 from trained import NEEDS_LABEL_MASK, TRAINING, Trained, assert_same_progress, fault, progress
 
 # Faults that depend on the data. test_training_batches.py shows their causes.
-IN_THE_DATA = (
-    "batch_fractional_mask",
-    "batch_fractional_output_mask",
-    "batch_graves_gaps",
-    "batch_last_step_gaps",
-    "batch_last_step_padded",
-)
+IN_THE_DATA = ("batch_fractional_mask", "batch_fractional_output_mask")
 ALL = sorted(TRAINING.glob("*/*.zip"))
 # Variants of what other recordings show.
 VARIANTS = (

@@ -7,7 +7,6 @@ import tensorflow as tf
 from keras import ops
 
 import dl4j_import
-import dl4j_layers
 from dl4j_layers.training.terms import valued_as
 from trained import Trained, progress
 
@@ -123,54 +122,6 @@ def test_dl4j_squares_a_fractional_mask_per_output_in_the_gradient_alone(tmp_pat
     model = trained.load()
     for x, y, mask in map(trained.batch, range(trained.steps)):
         model.train_on_batch(x, y, mask**2)
-    assert_reached(model, trained, tmp_path, 1e-12)
-
-
-def call_with_unmasked_gradient(cell, inputs, states):
-    """An LSTM step whose mask acts on the values alone."""
-    x, mask = cell._split(inputs)
-    sums = x @ cell.kernel + states[0] @ cell.recurrent_kernel + cell.bias
-    write, keep, candidate, read = ops.split(sums, 4, axis=-1)
-    plain = ops.sigmoid(keep) * states[1] + ops.sigmoid(write) * ops.tanh(candidate)
-    memory = valued_as(plain * mask, plain)
-    output = ops.sigmoid(read) * valued_as(ops.tanh(plain), ops.tanh(memory))
-    output = valued_as(output * mask, output)
-    return output, [output, memory]
-
-
-@pytest.mark.parametrize("name", ["batch_last_step_gaps", "batch_last_step_padded"])
-def test_dl4j_leaves_the_mask_out_of_an_lstms_backward_pass(name, tmp_path, monkeypatch):
-    monkeypatch.setattr(dl4j_layers.LSTMCell, "call", call_with_unmasked_gradient)
-    trained = Trained.named(name)
-    model = trained.load()
-    trained.train(model)
-    assert_reached(model, trained, tmp_path, 1e-12)
-
-
-def call_with_unmasked_memory(cell, inputs, states):
-    """A step with peepholes whose mask stops the gradient at the gates, and not at the memory."""
-    x, mask = cell._split(inputs)
-
-    def stopped(values):
-        return valued_as(values, values * mask)
-
-    sums = stopped(x @ cell.kernel + states[0] @ cell.recurrent_kernel + cell.bias)
-    write, keep, candidate, read = ops.split(sums, 4, axis=-1)
-    write = ops.sigmoid(write + stopped(states[1] * cell.peephole_kernel[0]))
-    keep = ops.sigmoid(keep + stopped(states[1] * cell.peephole_kernel[1]))
-    plain = keep * states[1] + write * ops.tanh(candidate)
-    read = ops.sigmoid(read + plain * stopped(cell.peephole_kernel[2] + 0 * plain))
-    memory = valued_as(plain * mask, plain)
-    output = read * valued_as(ops.tanh(plain), ops.tanh(memory))
-    output = valued_as(output * mask, output)
-    return output, [output, memory]
-
-
-def test_dl4j_lets_the_gradient_of_an_lstms_memory_cross_a_masked_step(tmp_path, monkeypatch):
-    monkeypatch.setattr(dl4j_layers.LSTMCell, "call", call_with_unmasked_memory)
-    trained = Trained.named("batch_graves_gaps")
-    model = trained.load()
-    trained.train(model)
     assert_reached(model, trained, tmp_path, 1e-12)
 
 

@@ -46,7 +46,11 @@ def _make_layer(
         options["recurrent_initializer"] = "glorot_uniform"
         layer = build.layer(stock, units, role=role, **options, **returns)
         return avoiding_faults(layer)
-    own_cell = build.layer(cell, units, *options.values(), special, masked, role="cell")
+    arguments = [units, *options.values(), special, masked]
+    if masked and isinstance(node, nodes.LSTM):
+        # DL4J's backward pass gets the mask only in the classes with peepholes.
+        arguments.append("gates" if node.peepholes else "nothing")
+    own_cell = build.layer(cell, *arguments, role="cell")
     return build.layer(keras.layers.RNN, own_cell, role=role, **returns)
 
 
