@@ -28,6 +28,7 @@ _LOAD_OPTIONS = (
     "input_shapes",
     "dl4j_version",
     "pretrained_embeddings",
+    "helpers",
     "normalize",
     "kernels",
 )

@@ -22,7 +22,7 @@ from dl4j_import.verify import jvm
 from dl4j_import.verify.dl4j import Steps
 
 TARGET = Path(__file__).resolve().parents[2] / "data" / "helper_recordings"
-RELEASES = [f"1.0.0-{name}" for name in ("beta4", "beta5", "beta6", "beta7", "M1.1")]
+RELEASES = [f"1.0.0-{name}" for name in ("beta4", "beta5", "beta6", "beta7", "M1", "M1.1")]
 STEPS = 3
 MASK = (np.arange(6) < np.array([6, 4, 5, 6, 3])[:, None]).astype(float)
 

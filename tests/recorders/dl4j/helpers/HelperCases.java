@@ -39,6 +39,8 @@ public final class HelperCases extends Family {
         stack("frozen_norm", sequence, lstm, "RnnToFeedForwardPreProcessor", "FrozenLayer(" + NORM + " nIn=4 nOut=4)", lstm, POOL, END);
         afterLastSteps(sequence);
         String avg1d = "Subsampling1DLayer poolingType=AVG kernelSize=3 stride=1";
+        stack("conv1d_dilated", sequence, conv1d + " dilation=[2,1] convolutionMode=Same", POOL, END);
+        stack("conv1d_dilated_within", sequence, conv1d + " dilation=[2,1]", POOL, END);
         stack("avg1d_same", sequence, conv1d, avg1d + " convolutionMode=Same", POOL, END);
         stack("avg1d_padded", sequence, conv1d, avg1d + " padding=[1,0]", POOL, END);
         stack("avg1d_full_area", sequence, conv1d, avg1d + " padding=[1,0]" + FULL_AREA, POOL, END);
@@ -140,6 +142,7 @@ public final class HelperCases extends Family {
         stack(name + "_avg_dilated_within", image, conv, avg + " kernelSize=[2,2] stride=[1,1] dilation=[2,1]", END);
         stack(name + "_max_dilated", image, conv, "SubsamplingLayer poolingType=MAX dilation=[2,1] padding=[1,1]" + window, END);
         stack(name + "_conv_dilated", image, conv + " dilation=[2,2] convolutionMode=Same", END);
+        stack(name + "_conv_dilated_within", image, conv + " dilation=[2,2]", END);
         stack(name + "_conv_lrn_even", image, conv, "LocalResponseNormalization k=1.5 n=4 alpha=0.4" + format, END);
         stack(name + "_conv_pnorm", image, conv, "SubsamplingLayer poolingType=PNORM pnorm=2" + window, END);
         stack(name + "_max_conv", image, "SubsamplingLayer poolingType=MAX" + window, conv, END);

@@ -22,7 +22,7 @@ from dl4j_converters.nodes.convolution import Convolution1DLayer, ConvolutionLay
 from dl4j_converters.nodes.normalization import BatchNormalization
 from dl4j_converters.nodes.pooling import SubsamplingLayer
 
-_BETA4, _BETA6, _BETA7 = map(release_index, ("beta4", "beta6", "beta7"))
+_BETA4, _BETA6, _BETA7, _M1 = map(release_index, ("beta4", "beta6", "beta7", "M1"))
 _WITHOUT = (
     "If your application ran without them, as on a GPU or on ARM, pass --no-helpers (helpers=False)"
 )
@@ -37,7 +37,7 @@ _NORMS_OF_STEPS = f"{_NORMS}, if the batch has more than one example"
 
 def as_helpers_compute(network: Network, release: int) -> tuple[Network, list[str]]:
     """A float network as `release` runs it by default, and a warning for each kind of change."""
-    if not _BETA4 <= release <= _BETA7:
+    if not _BETA4 <= release <= _M1:
         return network, []
     vertices, places = dict(network.vertices), defaultdict[str, list[str]](list)
     for name, changes, words in _changes(network, release):
@@ -64,12 +64,12 @@ def _changes(network: Network, release: int) -> Iterator[tuple[str, dict[str, An
         layer = layer_of(network, name)
         if isinstance(layer, SubsamplingLayer) and layer.pooling_type in ("MAX", "AVG"):
             counts_padding = layer.pooling_type == "AVG" and layer.avg_pool_include_pad_in_divisor
-            if layer.window.is_dilated:
+            if release < _M1 and layer.window.is_dilated:
                 yield name, {"_fault": _DILATED}, ""
             elif counts_padding and _reaches_past_edge(network, name):
                 yield name, {"avg_pool_include_pad_in_divisor": False}, _AVERAGES
         elif type(layer) in (ConvolutionLayer, Convolution1DLayer):
-            if release == _BETA4 and layer.window.is_dilated:
+            if release < _BETA6 and layer.window.is_dilated:
                 yield name, {"_fault": _DILATED}, ""
         elif isinstance(layer, BatchNormalization) and orders is not None:
             order = input_order(network, name, orders)
