@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Literal
 
 from dl4j_converters.containers.entries import FileSource
 from dl4j_converters.formats.interface import Source
+from dl4j_converters.options import Options
 
 if TYPE_CHECKING:
     import keras
@@ -23,6 +24,7 @@ def save(
     overwrite: bool = False,
     channels_first: bool = False,
     restore_as: Literal["MultiLayerNetwork", "ComputationGraph"] | None = None,
+    helpers: bool = True,
 ) -> None:
     """Write a Keras model as a zip that DL4J's ModelSerializer restores.
 
@@ -45,6 +47,8 @@ def save(
         restore_as: The Java class, "MultiLayerNetwork" or "ComputationGraph". By default it is the
             first if DL4J can run the model as a plain chain of layers. It applies only without
             `like`.
+        helpers: With `like`, pass False for a model from a `.keras` file that was converted with
+            `helpers=False`. A model that comes straight from `load` remembers that.
 
     Raises:
         UnsupportedError: Some layers have no exact form in DL4J. The message names them all.
@@ -67,7 +71,8 @@ def save(
             raise ValueError("channels_first and restore_as apply only without `like`")
         from dl4j_import.saving_like import write_copy
 
-        write_copy(model, Path(path), like, weights, dl4j_version, overwrite)
+        options = Options(weights=weights, dl4j_version=dl4j_version, helpers=helpers)
+        write_copy(model, Path(path), like, options, overwrite)
         return
     if weights is not None:
         raise ValueError("weights names the second file of `like`, and applies only with it")

@@ -13,7 +13,7 @@ import numpy as np
 
 from dl4j_converters.building import build
 from dl4j_converters.containers.atomic import staged
-from dl4j_converters.containers.entries import FileSource, loose_file
+from dl4j_converters.containers.entries import loose_file
 from dl4j_converters.errors import ExportError, ModelError, located, require_settled
 from dl4j_converters.fit.write_back import WITHOUT_LIKE, progress_of
 from dl4j_converters.formats.dl4j.model import Dl4jModel
@@ -24,10 +24,10 @@ from dl4j_converters.formats.table import dl4j_files, open_model, read_dl4j
 from dl4j_converters.lowering.origin import origin_of
 from dl4j_converters.network.scaling import Normalizer
 from dl4j_converters.options import Options
-from dl4j_converters.rebinding import Rebinding, rebind, require_restored_order
+from dl4j_converters.rebinding import rebind, require_restored_order
 from dl4j_import.api import warn
 from dl4j_import.exporters import read_back
-from dl4j_import.lineage import is_untrained
+from dl4j_import.lineage import is_untrained, lineage_of
 from dl4j_import.saving_normalizer import (
     normalizing_layers,
     require_same_normalizer,
@@ -39,20 +39,18 @@ _TRAINING_KEYS = ("trainable", "dtype", "seed", "regularizer", "constraint", "in
 
 
 def write_copy(
-    model: keras.Model,
-    target: Path,
-    like: Source,
-    weights: FileSource | None,
-    dl4j_version: str | None,
-    overwrite: bool,
+    model: keras.Model, target: Path, like: Source, options: Options, overwrite: bool
 ) -> None:
+    """`options` say how `like` is read."""
     if not isinstance(model, keras.Model):
         raise TypeError(f"save takes a Keras model, not a {type(model).__name__}")
     if isinstance(like, io.IOBase):
         # `load` has usually read it to its end.
         like.seek(0)
         like = like.read()
-    source = _read_source(model, like, weights, dl4j_version)
+    if (lineage := lineage_of(model)) and not lineage.helpers:
+        options = replace(options, helpers=False)
+    source = _read_source(model, like, options)
     is_source = isinstance(like, str | os.PathLike) and target.is_file() and target.samefile(like)
     with located(source.name):
         source.require_usable()
@@ -75,7 +73,7 @@ def write_copy(
             entries[UNTRAINED] = loose_file(UNTRAINED_ENTRY[UNTRAINED])
         write_like(fresh, source, entries, progress)
         with located(source.name):
-            _compare(model, fresh, source, rebinding)
+            _compare(model, fresh, source, replace(rebinding.options, helpers=options.helpers))
         if "preprocessor.bin" in container.entries:
             warnings.append("preprocessor.bin, a Java-serialized object, is copied over unopened")
         # Before the file is put in place, so that a warning made into an error replaces nothing.
@@ -91,29 +89,33 @@ def _is_folder(like: Source) -> bool:
     return isinstance(like, str | os.PathLike) and os.path.isdir(like)  # noqa: PTH112
 
 
-def _read_source(
-    model: keras.Model, like: Source, weights: FileSource | None, dl4j_version: str | None
-) -> Dl4jModel:
+def _read_source(model: keras.Model, like: Source, options: Options) -> Dl4jModel:
     """Reads `like` as Java will restore the copy."""
 
     def read(release: str | None) -> Dl4jModel:
-        options = {"weights": weights, "pretrained_embeddings": "as_restored"}
-        return read_dl4j(like, dl4j_version=release, with_state=True, **options)
+        return read_dl4j(
+            like,
+            with_state=True,
+            weights=options.weights,
+            helpers=options.helpers,
+            dl4j_version=release,
+            pretrained_embeddings="as_restored",
+        )
 
     origin = origin_of(model)
-    if dl4j_version is None and origin and origin.network and origin.release:
+    if options.dl4j_version is None and origin and origin.network and origin.release:
         source = read(origin.release)
         # The model's release says nothing about the file of another.
         if source.release in source.releases or source.network.vertices == origin.network.vertices:
             return source
-    return read(dl4j_version)
+    return read(options.dl4j_version)
 
 
-def _compare(model: keras.Model, path: Path, source: Dl4jModel, rebinding: Rebinding) -> None:
+def _compare(model: keras.Model, path: Path, source: Dl4jModel, options: Options) -> None:
     """Loads the zip in the way that the model was loaded, and runs it beside the model."""
     has_normalizer = isinstance(source.normalizer, Normalizer) and bool(normalizing_layers(model))
     options = replace(
-        rebinding.options,
+        options,
         dl4j_version=source.read_as,
         pretrained_embeddings="as_restored",
         normalize=has_normalizer,

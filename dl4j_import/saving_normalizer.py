@@ -52,7 +52,7 @@ def require_same_normalizer(model: keras.Model, twin: keras.Model, source: Dl4jM
     lineage = lineage_of(model)
     if normalizing_layers(model):
         is_same = not normalizing_layers(twin) or _scale_alike(model, twin)
-    elif lineage and getattr(lineage, "stored_normalizer", None):
+    elif lineage and lineage.stored_normalizer:
         is_same = lineage.stored_normalizer == source.other_entries.get(NORMALIZER)
     else:
         is_same = True

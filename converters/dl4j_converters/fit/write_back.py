@@ -55,9 +55,6 @@ def progress_of(
     counts_on = origin_of(model) is not None or np.array_equal(flat, start, equal_nan=True)
     if counts_on and iteration == settings.iteration and epoch == settings.epoch:
         return Progress(flat), []
-    if settings.state_fault:
-        warning = f"the updater state is not written: {settings.state_fault}"
-        return Progress(flat, None, iteration, epoch, keeps_state=False), [warning]
     state = _state(optimizer, bindings, source, settings, flat.dtype)
     return Progress(flat, state, iteration, epoch, _saved_rates(settings, iteration)), []
 

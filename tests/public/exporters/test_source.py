@@ -27,6 +27,15 @@ SAMPLE = ROOT / "samples/shapes"
 DENSE = str(Recorded.named("dense_float").path)
 TOLERANCES = {"float16": 1e-2, "float32": 1e-4, "float64": 1e-6}
 FEW = ["conv2d_padded_strided", "mask_bidirectional", "graph", "frozen_lstm", "steps_mask_zero"]
+# These have faults of DL4J that depend on the data, or a label mask in a shape that Keras refuses.
+BY_DATA = (
+    "batch_fractional_mask",
+    "batch_fractional_output_mask",
+    "batch_graves_gaps",
+    "batch_last_step_gaps",
+    "batch_last_step_padded",
+    "loss_output_mask",
+)
 
 
 def module_of(path):
@@ -283,7 +292,9 @@ def trained_from_source(trained, path):
 @pytest.mark.exhaustive
 def test_every_source_that_is_compiled_takes_dl4js_steps(tmp_path):
     sources = sorted((DATA / "training_recordings").glob("*/*.zip"))
-    cases = [Trained(source, source.parent.name) for source in sources]
+    cases = [
+        Trained(source, source.parent.name) for source in sources if source.stem not in BY_DATA
+    ]
     assert sum(trained_from_source(x, tmp_path / f"net{i}.py") for i, x in enumerate(cases)) > 30
     assert_passes_ruff(tmp_path)
 
