@@ -138,6 +138,11 @@ def write(
 
 
 def _other_entries(checkpoint: Dl4jModel) -> dict[str, bytes]:
+    if checkpoint.unread_entries:
+        raise ExportError(
+            f"an entry would be lost: {checkpoint.unread_entries[0]}. Copy the zip again, or "
+            "remove that entry from it"
+        )
     entries = dict(checkpoint.other_entries)
     if NORMALIZER in entries and checkpoint.release is not None:
         entries[NORMALIZER] = for_release(entries[NORMALIZER], checkpoint.release, NEWEST)

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from dl4j_converters.formats.dl4j.extras import NORMALIZER_ENTRIES
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES
 from dl4j_converters.formats.dl4j.model import Dl4jModel, as_dl4j
 from dl4j_converters.formats.stored import StoredModel
@@ -46,6 +47,8 @@ class Lineage:
     candidate_releases: tuple[str, ...]
     # False if it was read as DL4J computes it without its MKL-DNN helpers.
     helpers: bool
+    # The entries that hold the source's normalizer, whether or not it was built in.
+    normalizer_entries: Mapping[str, bytes]
 
     def hashes(self) -> dict[str, str]:
         found = {role: x if isinstance(x, str) else x.sha256() for role, x in self.files.items()}
@@ -73,7 +76,12 @@ def note_lineage(model: Any, source: Any, stored: StoredModel, options: Options)
         _checksum(model) if is_drawn else None,
         tuple(RELEASES[release] for release in as_dl4j(stored).candidates),
         options.helpers,
+        normalizer_entries(as_dl4j(stored)),
     )
+
+
+def normalizer_entries(model: Dl4jModel) -> dict[str, bytes]:
+    return {name: data for name, data in model.other_entries.items() if name in NORMALIZER_ENTRIES}
 
 
 def is_untrained(model: Any) -> bool:

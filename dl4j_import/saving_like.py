@@ -65,7 +65,7 @@ def write_copy(
                 f"{target} holds more than the model, and the rest would be lost; choose another "
                 "path, or pass overwrite=True"
             )
-        is_own_zip = is_source or not (container.is_part or _is_folder(like))
+        is_own_zip = is_source or (container.is_zipped and not container.is_part)
         entries = {**container.entries, **(container.deeper if is_own_zip else {})}
         if not np.array_equal(progress.parameters, np.asarray(source.parameters)):
             entries.pop(UNTRAINED, None)
@@ -82,11 +82,6 @@ def write_copy(
 
 def _has_masks(model: keras.Model) -> bool:
     return any(x.name.endswith("_mask") for x in getattr(model, "inputs", None) or ())
-
-
-def _is_folder(like: Source) -> bool:
-    # Unlike Path's, this test does not raise for text that is too long to be a name.
-    return isinstance(like, str | os.PathLike) and os.path.isdir(like)  # noqa: PTH112
 
 
 def _read_source(model: keras.Model, like: Source, options: Options) -> Dl4jModel:

@@ -20,7 +20,7 @@ from dl4j_converters.lowering.origin import origin_of
 from dl4j_converters.network.naming import ROLE_SEPARATOR
 from dl4j_converters.network.tensors import order_for
 from dl4j_import.exporters.stand_ins import standing_in
-from dl4j_import.lineage import lineage_of
+from dl4j_import.lineage import lineage_of, normalizer_entries
 
 
 def normalizing_layers(model: keras.Model) -> list[Any]:
@@ -52,8 +52,8 @@ def require_same_normalizer(model: keras.Model, twin: keras.Model, source: Dl4jM
     lineage = lineage_of(model)
     if normalizing_layers(model):
         is_same = not normalizing_layers(twin) or _scale_alike(model, twin)
-    elif lineage and lineage.stored_normalizer:
-        is_same = lineage.stored_normalizer == source.other_entries.get(NORMALIZER)
+    elif lineage and lineage.normalizer_entries:
+        is_same = lineage.normalizer_entries == normalizer_entries(source)
     else:
         is_same = True
     if not is_same:
@@ -76,11 +76,11 @@ def _scale_alike(model: keras.Model, twin: keras.Model) -> bool:
 def normalizer_entry(model: keras.Model, lifted: Lifted, release: str) -> dict[str, bytes]:
     """The source's normalizer as an entry for a new zip, unless the model has one built in."""
     lineage, origin = lineage_of(model), origin_of(model)
-    if not (lineage and origin and lineage.stored_normalizer) or lineage.has_normalizer:
+    if not (lineage and origin and lineage.normalizer_entries) or lineage.has_normalizer:
         return {}
-    stored, scalings = lineage.stored_normalizer, None
+    entries, scalings = dict(lineage.normalizer_entries), None
     with suppress(ModelError):
-        scalings = read_normalizer(stored).scalings
+        scalings = read_normalizer(entries.get(NORMALIZER, b"")).scalings
     is_by_feature = scalings is None or any(each.center.ndim for each in scalings)
     names = (*origin.input_names, *origin.output_names)
     orders = (*lifted.input_orders, *lifted.output_orders)
@@ -95,4 +95,6 @@ def normalizer_entry(model: keras.Model, lifted: Lifted, release: str) -> dict[s
             "order; load the model with normalize=True, so that it becomes part of the network"
         )
     read_as = release_index(origin.release or release)
-    return {NORMALIZER: for_release(stored, read_as, release_index(release))}
+    if NORMALIZER in entries:
+        entries[NORMALIZER] = for_release(entries[NORMALIZER], read_as, release_index(release))
+    return entries

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import warnings
+import zipfile
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -23,6 +25,7 @@ from dl4j_converters.errors import (
     require_settled,
     with_flags,
 )
+from dl4j_converters.formats.dl4j.beside import parameters_beside
 from dl4j_converters.formats.dl4j.model import Dl4jModel, as_dl4j
 from dl4j_converters.formats.table import dl4j_files, open_model
 from dl4j_converters.options import Options
@@ -35,6 +38,7 @@ from dl4j_import.exporters.companions import companion_of, data_beside
 from dl4j_import.exporters.quantization.calibration import holds_arrays
 from dl4j_import.migration.pairing import Pair, paired_files
 from dl4j_import.normalizer_words import normalizer_files
+from dl4j_import.pipeline.labels import labels_for
 
 # The options that only some exports take.
 _FORMATS_OF = {
@@ -146,11 +150,11 @@ def _convert(source: str, output: Path, arguments: Namespace, session: Session) 
             raise ExportError(
                 f"for --format {arguments.format}, the name must end in .{arguments.format}"
             )
-        _refuse_keras_options(arguments)
+        _refuse_keras_options(arguments, but="--masks")
         checkpoint = dl4j_import.read(source, **options)
         session.check_warnings()
         with _stopping_at_warnings(arguments.strict):
-            dl4j_import.write(checkpoint, output, overwrite=arguments.force)
+            dl4j_import.write(checkpoint, output, overwrite=arguments.force, masks=arguments.masks)
     else:
         kind = chosen_format(
             output,
@@ -173,12 +177,17 @@ def _convert(source: str, output: Path, arguments: Namespace, session: Session) 
             _require_settled(source, arguments)
         if is_pipeline:
             loader = chosen_loader(arguments)
-            build = partial(dl4j_import.Pipeline, loader=loader, labels=arguments.labels)
+            build = partial(
+                dl4j_import.Pipeline,
+                loader=loader,
+                labels=arguments.labels,
+                encoding=arguments.encoding,
+            )
         model = build(
             source,
             input_shapes=arguments.input_shapes,
             data_format=arguments.data_format,
-            masks=arguments.masked_input or arguments.masks,
+            masks=arguments.masked_input or bool(arguments.masks),
             carry_state=arguments.carry_state,
             kernels=arguments.kernels,
             compile=arguments.compile and kind in ("keras", "weights.h5", "py"),
@@ -188,6 +197,9 @@ def _convert(source: str, output: Path, arguments: Namespace, session: Session) 
         )
         if arguments.compile and (is_pipeline or not model.compiled):
             complain("note", f"{output} gets no loss or optimizer, in spite of --compile")
+        labels = None
+        if arguments.labels is not None and not is_pipeline:
+            labels = labels_for(model, arguments.labels, arguments.encoding)
         session.check_warnings()
         with _stopping_at_warnings(arguments.strict):
             quantization = dl4j_import.export(
@@ -197,7 +209,7 @@ def _convert(source: str, output: Path, arguments: Namespace, session: Session) 
                 overwrite=arguments.force,
                 dtype=arguments.dtype,
                 check=arguments.check,
-                labels=None if is_pipeline else arguments.labels,
+                labels=labels,
                 quantize=arguments.quantize,
                 calibration=list(map(Path, arguments.calibration)) or None,
                 xla=arguments.xla,
@@ -237,7 +249,8 @@ def _refuse_keras_options(arguments: Namespace, but: str = "") -> None:
     given = {
         "--input-shape": arguments.input_shapes,
         "--data-format": arguments.data_format != "source",
-        "--masks": arguments.masks or arguments.masked_input,
+        "--masks": arguments.masks,
+        "--masked-input": arguments.masked_input,
         "--carry-state": arguments.carry_state,
         "--swap-red-blue": arguments.swap_red_blue,
         "--kernels": arguments.kernels != "fast",
@@ -257,9 +270,22 @@ def _refuse_keras_options(arguments: Namespace, but: str = "") -> None:
 
 
 def protect_sources(output: Path, sources: Sequence[Any]) -> None:
-    for source in sources:
-        if isinstance(source, str) and _would_replace(output.resolve(), Path(source).resolve()):
-            raise ExportError(f"writing {output} would replace {source}; choose another output")
+    paths = [Path(source) for source in sources if isinstance(source, str)]
+    if os.path.exists(output):  # noqa: PTH110  (Path's raises for a name that is too long)
+        paths += filter(None, map(_parameters_of, list(paths)))
+    for path in paths:
+        if _would_replace(output.resolve(), path.resolve()):
+            raise ExportError(f"writing {output} would replace {path}; choose another output")
+
+
+def _parameters_of(source: Path) -> Path | None:
+    """The file that reading would pair with this one, if this is a configuration."""
+    configuration = source / "configuration.json" if source.is_dir() else source
+    with suppress(ModelError, OSError):
+        if configuration.is_file() and not zipfile.is_zipfile(configuration):
+            found = parameters_beside(configuration)
+            return found if isinstance(found, Path) else None
+    return None
 
 
 def _would_replace(output: Path, source: Path) -> bool:

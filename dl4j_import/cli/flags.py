@@ -140,8 +140,11 @@ def _converted_model(parser: ArgumentParser) -> None:
     add.choice("--data-format", ["source", "channels_last"], text, default="source")
     text = "take RGB images if the network was trained on BGR, as DL4J loads them, or the reverse"
     add.switch("--swap-red-blue", text)
-    text = "give each sequence or sentence a second input, a mask that is 0 where it is padded"
-    add.switch("--masks", text)
+    text = (
+        "give each sequence or sentence a second input, a mask that is 0 where it is padded; for "
+        "an upgrade, say whether the application passes masks"
+    )
+    add.switch("--masks", text, BooleanOptionalAction)
     add.repeated("--masked-input", "NAME", "give a mask only to this input; repeat it for several")
     text = (
         "add the states of recurrent layers as inputs and outputs, so that a sequence can be fed "

@@ -15,6 +15,7 @@ from dl4j_converters.containers.inflating import check_inflation
 from dl4j_converters.containers.search import Container
 from dl4j_converters.containers.signatures import refuse_placeholder
 from dl4j_converters.errors import FileFormatError, ModelError, UnsupportedError, located
+from dl4j_converters.formats.dl4j.entry_names import CONFIGURATION, PARAMETERS, UPDATER_STATE
 from dl4j_converters.formats.dl4j.normalizers import read_normalizer
 from dl4j_converters.formats.dl4j.vectors import StoredVector
 from dl4j_converters.network.scaling import Normalizer
@@ -22,6 +23,8 @@ from dl4j_converters.network.scaling import Normalizer
 # AMSGrad keeps three arrays for each parameter, and no updater keeps more.
 _MOST_STATE_ARRAYS = 3
 _STATE_SLACK = 1 << 20
+NORMALIZER_ENTRIES = ("normalizer.bin", "preprocessor.bin")
+_MODEL_ENTRIES = (CONFIGURATION, PARAMETERS, UPDATER_STATE, "updater.bin", "noParams.marker")
 
 
 def normalizer_in(entry: Entry) -> Normalizer:
@@ -81,21 +84,29 @@ def warnings_about(normalizer: object, state: object) -> Iterator[str]:
         yield "NaN or infinite values in updaterState.bin, which would spoil further training"
 
 
-def other_entries(entries: Mapping[str, Entry]) -> tuple[dict[str, bytes], list[str]]:
-    """The entries that DL4J reads besides the model itself, and a warning for each one left out."""
-    found, warnings = dict[str, bytes](), []
+def other_entries(container: Container, is_all: bool) -> tuple[dict[str, bytes], list[str]]:
+    """The entries besides the model itself, and the fault of each that cannot be read.
+
+    Without `is_all`, only those of a normalizer are read.
+    """
+    # The other files of a folder or an app are not the model's.
+    is_own_zip = container.is_zipped and not container.is_part
+    found, faults = dict[str, bytes](), [container.lost] if container.lost else []
     size = packed_size = 0
-    for name, entry in entries.items():
-        if name == "normalizer.bin" or name.startswith("objects/"):
+    for name, entry in {**container.entries, **container.deeper}.items():
+        is_carried = name.startswith("objects/") or (is_own_zip and name not in _MODEL_ENTRIES)
+        if name in NORMALIZER_ENTRIES or (is_all and is_carried):
             try:
                 with entry.guarded():
                     check_inflation(size + entry.size, packed_size + _packed_size(entry))
+                    if not is_all:
+                        limits.require("configuration_bytes", entry.size, "it takes {} bytes")
                 found[name] = entry.read()
             except ModelError as error:
-                warnings.append(f"an entry is left out: {error}")
+                faults.append(str(error))
             else:
                 size, packed_size = size + entry.size, packed_size + _packed_size(entry)
-    return found, warnings
+    return found, faults
 
 
 def object_names(entries: Mapping[str, Entry]) -> tuple[str, ...]:

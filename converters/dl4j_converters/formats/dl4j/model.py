@@ -39,6 +39,8 @@ class Dl4jModel(StoredModel):
     normalizer: Normalizer | ModelError | None = None
     updater_state: NDArray[Any] | ModelError | None = None
     other_entries: Mapping[str, bytes] = field(default_factory=dict)
+    # Why some of those could not be read.
+    unread_entries: tuple[str, ...] = ()
     # The names that ModelSerializer.addObjectToFile was given.
     extra_entries: tuple[str, ...] = ()
     # The configuration as it was parsed, and the header of its parameter array.

@@ -243,9 +243,11 @@ def _with_contents(
     parameters: Any = vector
     if vector and not (streams and vector.is_plain and vector.size >= _STREAMED_FROM):
         parameters = vector.whole()
-    others, faults = extras.other_entries(entries) if with_state and not streams else ({}, [])
+    reads_all = with_state and not streams
+    others, unread = extras.other_entries(container, reads_all)
     normalizer = extras.stored_normalizer(container)
-    if isinstance(normalizer, FileFormatError) and "normalizer.bin" in others:
+    faults = []
+    if reads_all and isinstance(normalizer, FileFormatError) and "normalizer.bin" in others:
         faults.append(f"the normalizer is damaged: {normalizer}")
     state = extras.updater_state(container, count, with_state) if has_own_parameters else None
     is_stated = checkpoint.release_source == "stated"
@@ -263,6 +265,7 @@ def _with_contents(
         parameters=parameters,
         normalizer=normalizer,
         other_entries=others,
+        unread_entries=tuple(unread),
         extra_entries=extras.object_names(entries),
         updater_state=state if with_state else None,
     )

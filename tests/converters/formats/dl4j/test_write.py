@@ -15,6 +15,7 @@ from dl4j_converters.formats.dl4j.stated_normalizer import serialized
 from dl4j_converters.formats.dl4j.writing import upgrade
 from dl4j_converters.formats.table import read_dl4j
 from dl4j_import import ExportError, UnsupportedError
+from dl4j_import.cli import main
 from helpers import SHAPES, activation, chain, dense, layer, model_zip, unzipped, vector, zipped
 from recorded import FIXTURES, LATEST, Recorded, matched_recordings, recording_id
 from trained import Trained
@@ -74,7 +75,8 @@ def test_it_asks_about_masks_where_they_would_change_the_result(tmp_path):
     checkpoint = dl4j_import.read(case.path, dl4j_version=case.release)
     with pytest.raises(dl4j_import.ChoiceError, match="masks=False"):
         dl4j_import.write(checkpoint, tmp_path / "new.zip")
-    dl4j_import.write(checkpoint, tmp_path / "new.zip", masks=False)
+    command = ["convert", str(case.path), "-o", str(tmp_path / "new.zip")]
+    assert main([*command, "--dl4j-version", case.release, "--no-masks"]) == 0
     model = dl4j_import.load(tmp_path / "new.zip", input_shapes=case.needed_shapes())
     assert_close([model(case.feed())], case.outputs)
 
@@ -126,6 +128,15 @@ def test_the_users_own_entries_are_kept(tmp_path):
     source = zipped(unzipped(SHAPES / "model.zip") | own)
     dl4j_import.write(dl4j_import.read(source), tmp_path / "new.zip")
     assert unzipped(tmp_path / "new.zip").items() >= own.items()
+
+
+def test_an_entry_that_cannot_be_read_is_not_dropped(tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "old.zip", "w") as archive:
+        for name, data in (unzipped(SHAPES / "model.zip") | {"notes.txt": b"my own notes"}).items():
+            archive.writestr(name, data)
+    checkpoint = dl4j_import.read(path.read_bytes().replace(b"my own notes", b"my own nodes"))
+    with pytest.raises(ExportError, match=r"would be lost: notes\.txt"):
+        dl4j_import.write(checkpoint, tmp_path / "new.zip")
 
 
 @pytest.mark.filterwarnings("ignore::dl4j_import.ModelWarning")
