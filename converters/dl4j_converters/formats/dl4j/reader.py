@@ -35,11 +35,13 @@ from dl4j_converters.formats.dl4j.legacy.helper_faults import as_helpers_compute
 from dl4j_converters.formats.dl4j.legacy.key_order import key_order_warning
 from dl4j_converters.formats.dl4j.legacy.releases import (
     RELEASES,
+    TARGET_KEY,
     likeliest_release,
     possible_releases,
     release_index,
 )
 from dl4j_converters.formats.dl4j.legacy.rewiring import rewired
+from dl4j_converters.formats.dl4j.legacy.spellings import folded_key
 from dl4j_converters.formats.dl4j.legacy.unknown_keys import (
     unknown_key_warnings,
     with_unreleased_settings,
@@ -250,7 +252,8 @@ def _with_contents(
     if reads_all and isinstance(normalizer, FileFormatError) and "normalizer.bin" in others:
         faults.append(f"the normalizer is damaged: {normalizer}")
     state = extras.updater_state(container, count, with_state) if has_own_parameters else None
-    is_stated = checkpoint.release_source == "stated"
+    # A file that `write` or `save` made states its release itself.
+    is_stated = checkpoint.release_source == "stated" or folded_key(TARGET_KEY) in network.settings
     may_be_unreleased = bool(vector) and not is_stated and len(RELEASES) - 1 in checkpoint.releases
     findings = (
         *container.warnings,

@@ -86,7 +86,7 @@ def test_the_zeros_that_took_part_in_a_maximum_still_do(tmp_path):
     case = Recorded.named("pool2d_max_padded", "0.9.1")
     assert upgraded(case, tmp_path / "new.zip")
     model = dl4j_import.load(tmp_path / "new.zip", input_shapes=case.needed_shapes())
-    assert_close([model(case.feed())], case.outputs)
+    assert_close(model(case.feed()), case.outputs)
 
 
 @pytest.mark.filterwarnings("ignore::dl4j_import.ModelWarning")
@@ -149,6 +149,7 @@ def test_a_constant_column_keeps_its_divisor(tmp_path):
     assert_close([model(np.float32([[7, 3]]))], [[[(7 - 1) / 3, (3 - 2) / 1e-5]]])
 
 
+@pytest.mark.filterwarnings("ignore::dl4j_import.ModelWarning")
 def test_a_pretrained_table_keeps_both_readings(tmp_path):
     words = Recorded(FIXTURES / "pretrained_embeddings" / LATEST / "words.zip", LATEST)
     for reading, stem in [("as_trained", "unsaved_output"), ("as_restored", "output")]:
