@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,6 @@ from typing import Any
 import keras
 import numpy as np
 import tensorflow as tf
-from PIL import Image
 
 from dl4j_converters.errors import ExportError, located
 from dl4j_converters.loaders.images import Images
@@ -107,21 +105,12 @@ class RawSignature:
                     raise ExportError("its labels are not those of the best scores")
 
     def _probes(self) -> list[Any]:
-        random = np.random.default_rng(0)
         if isinstance(self._loader, Images):
-            kinds = (("PNG", (23, 37, 3)), ("PNG", (41, 19)), ("JPEG", (32, 45, 3)))
-            return [
-                _encoded(random.integers(0, 256, shape, "uint8"), kind) for kind, shape in kinds
-            ]
+            return raw_images.probes(self._loader)
+        random = np.random.default_rng(0)
         lengths = (self._shortest, self._shortest + 3, self._loader.max_length + 1)
         is_fixed = None not in self._feed.input.shape
         return [" ".join(random.choice(self._words, n)) for n in lengths[: 1 if is_fixed else 3]]
-
-
-def _encoded(pixels: np.ndarray, kind: str) -> bytes:
-    buffer = io.BytesIO()
-    Image.fromarray(pixels).save(buffer, kind)
-    return buffer.getvalue()
 
 
 def _known_words(loader: Sentences) -> list[str]:

@@ -2,22 +2,38 @@
 
 from __future__ import annotations
 
+import io
 from functools import partial
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
+from PIL import Image
 
-from dl4j_converters.errors import ShapeError
+from dl4j_converters.errors import ChoiceError, ShapeError
 from dl4j_converters.loaders.images import Images
-from dl4j_converters.loaders.images_pixels import GREY_BITS, GREY_WEIGHTS, UNIT_WEIGHT
+from dl4j_converters.loaders.images_pixels import UNIT_WEIGHT
+from dl4j_converters.loaders.images_rules import PixelRules, pixel_rules
+from dl4j_converters.loaders.releases import release_choice, release_names
 
 # In these patterns \C is any byte. A PNG file's 25th byte is its depth.
 _SHALLOW_PNG = r"\CPNG\C{20}[\x01-\x08]\C*"
 # EXIF's entry for an orientation other than upright, in either byte order.
 _TURNED = (
-    r"\C*(Exif\x00\x00|eXIf)"
-    r"(MM\C*\x01\x12\x00\x03\x00\x00\x00\x01\x00|II\C*\x12\x01\x03\x00\x01\x00\x00\x00)"
+    r"(MM\C*\x01\x12\x00\x03\x00\x00\x00\x01\x00|II\C*\x12\x01[\x03\x04]\x00\x01\x00\x00\x00)"
     r"[\x02-\x08]\C*"
+)
+# A colour JPEG's frame header, up to the byte that tells how finely its brightness is sampled.
+_COLOUR_FRAME = r"\C*\x00\x11\x08\C{4}\x03\C"
+# By libjpeg, the files that it decodes otherwise than TensorFlow does.
+_OTHER_COLOURS = {
+    "9": _COLOUR_FRAME + r"[\x12-\x44]\C*",
+    "9b": _COLOUR_FRAME + r"\C*",
+    "turbo200": _COLOUR_FRAME + r"(\x12|\x22\C\C\x21|\x22\C{5}\x21)\C*",
+}
+_SEND_PNG = (
+    "TensorFlow cannot decode this colour JPEG as the DataVec of the model's release did. Send a "
+    "PNG, or run the model on the arrays of dl4j_import.Images."
 )
 
 
@@ -35,11 +51,38 @@ def pixels(loader: Images, strings: Any) -> Any:
     return batch
 
 
+def probes(loader: Images) -> list[bytes]:
+    """Files of several kinds and sizes that `pixels` takes."""
+    random = np.random.default_rng(0)
+    takes_colour_jpeg = all(rules.libjpeg in (None, "turbo200") for rules in _rules(loader))
+    jpeg_shape = (32, 45, 3) if takes_colour_jpeg else (32, 45)
+    files = []
+    for kind, shape in (("PNG", (23, 37, 3)), ("PNG", (41, 19)), ("JPEG", jpeg_shape)):
+        buffer = io.BytesIO()
+        Image.fromarray(random.integers(0, 256, shape, "uint8")).save(buffer, kind)
+        files.append(buffer.getvalue())
+    return files
+
+
+def _rules(loader: Images) -> list[PixelRules]:
+    return [pixel_rules(release) for release in release_names(loader.dl4j_version)]
+
+
+def _grey_weights(loader: Images) -> tuple[int, ...]:
+    weights = {name: pixel_rules(name).grey_weights for name in release_names(loader.dl4j_version)}
+    first, *others = set(weights.values())
+    if others:
+        meanings = {name: f"weighs blue, green and red as {each}" for name, each in weights.items()}
+        raise ChoiceError([release_choice("how colour becomes grey", meanings)])
+    return first
+
+
 def _image(loader: Images, contents: Any) -> Any:
-    rgb = tf.cast(_decoded(contents), tf.int32)
+    rgb = tf.cast(_decoded(contents, _rules(loader)), tf.int32)
     if loader.channels == 1:
-        weighted = tf.reduce_sum(rgb * GREY_WEIGHTS[::-1], axis=2, keepdims=True)
-        image = (weighted + 2 ** (GREY_BITS - 1)) // 2**GREY_BITS
+        weights = _grey_weights(loader)
+        weighted = tf.reduce_sum(rgb * weights[::-1], axis=2, keepdims=True)
+        image = (weighted + sum(weights) // 2) // sum(weights)
     elif loader.channels == 3:
         image = tf.reverse(rgb, [2])
     else:
@@ -52,25 +95,35 @@ def _image(loader: Images, contents: Any) -> Any:
     return tf.cast(image, tf.float32)
 
 
-def _decoded(contents: Any) -> Any:
-    def checked(condition: Any, message: str) -> Any:
+def _decoded(contents: Any, rules: list[PixelRules]) -> Any:
+    """Fails for a file that any of the releases would read otherwise."""
+    turn_it = "The image has an EXIF rotation, which TensorFlow ignores. Turn it before sending it."
+
+    def checked(file: Any, condition: Any, message: str) -> Any:
         with tf.control_dependencies([tf.debugging.Assert(condition, [message])]):
-            return tf.identity(contents)
+            return tf.identity(file)
+
+    def unlike(file: Any, pattern: str, message: str) -> Any:
+        return checked(file, tf.logical_not(tf.strings.regex_full_match(file, pattern)), message)
 
     def jpeg() -> Any:
         is_plain = tf.image.extract_jpeg_shape(contents)[2] < 4
-        plain = checked(is_plain, "A CMYK JPEG would not give DataVec's pixels. Send it as RGB.")
-        return tf.io.decode_jpeg(plain, channels=3, dct_method="INTEGER_ACCURATE")
+        message = "A CMYK JPEG would not give DataVec's pixels. Send it as RGB."
+        file = checked(contents, is_plain, message)
+        if any(each.turns_jpeg for each in rules):
+            file = unlike(file, r"\C*Exif\x00\x00" + _TURNED, turn_it)
+        for libjpeg in sorted({each.libjpeg for each in rules if each.libjpeg}):
+            file = unlike(file, _OTHER_COLOURS[libjpeg], _SEND_PNG)
+        return tf.io.decode_jpeg(file, channels=3, dct_method="INTEGER_ACCURATE")
 
     def png() -> Any:
         is_shallow = tf.strings.regex_full_match(contents, _SHALLOW_PNG)
-        shallow = checked(is_shallow, "Send a JPEG, or a PNG of at most 8 bits for each channel.")
-        return tf.io.decode_png(shallow, channels=3)
+        message = "Send a JPEG, or a PNG of at most 8 bits for each channel."
+        file = checked(contents, is_shallow, message)
+        if any(each.turns_png for each in rules):
+            file = unlike(file, r"\C*eXIf" + _TURNED, turn_it)
+        return tf.io.decode_png(file, channels=3)
 
-    contents = checked(
-        tf.logical_not(tf.strings.regex_full_match(contents, _TURNED)),
-        "The image has an EXIF rotation, which TensorFlow ignores. Turn it before sending it.",
-    )
     return tf.cond(tf.io.is_jpeg(contents), jpeg, png)
 
 

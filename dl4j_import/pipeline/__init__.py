@@ -9,6 +9,7 @@ from dl4j_converters.containers.text import check_encoding
 from dl4j_converters.errors import ModelError, located
 from dl4j_converters.formats.interface import Source
 from dl4j_converters.loaders.labels import LabelSource
+from dl4j_converters.loaders.sentences import Sentences
 from dl4j_import.api import load
 from dl4j_import.lineage import is_untrained
 from dl4j_import.pipeline import training
@@ -78,7 +79,9 @@ class Pipeline:
         options = {name: _rereadable(value) for name, value in load_options.items()}
         self._reader, options = prepared(source, loader, encoding, options, self._check_parameters)
         self._feed = Feed(load(source, **options), bool(options.get("swap_red_blue")))
-        self._labels = None if labels is None else labels_for(self.model, labels, encoding)
+        self._labels = None
+        if labels is not None:
+            self._labels = labels_for(self.model, labels, encoding, isinstance(loader, Sentences))
 
     def _check_parameters(self, has_parameters: bool) -> None:
         """A configuration alone will do, since it can be trained."""
@@ -165,6 +168,7 @@ class Pipeline:
             over it is one epoch.
 
         Raises:
+            ChoiceError: The data names its classes, and the pipeline has no labels to number them.
             ModelError: The data cannot be read, its classes are not the model's, or the model has
                 several outputs.
             ValueError: `batch_size` is less than 1, or the `Table` names no label columns.
@@ -193,7 +197,8 @@ class Pipeline:
 
     def _batches(self, data: Any, size: int, shuffle: bool, seed: int | None) -> training.Batches:
         _require_positive(size)
-        found = training.examples(self._feed, self._reader.loader_for(data), self.labels, data)
+        loader, encoding = self._reader.loader_for(data), self._reader.encoding
+        found = training.examples(self._feed, loader, self.labels, data, encoding)
         return training.Batches(self._feed, found, size, shuffle, seed)
 
 

@@ -11,17 +11,23 @@ from dl4j_converters.errors import ShapeError
 from dl4j_converters.loaders.labels import LabelSource, read_labels
 from dl4j_converters.network.traversal import holds
 from dl4j_converters.nodes.activations import ActivationSigmoid
+from dl4j_import.lineage import is_untrained, lineage_of
 
 
-def labels_for(model: Any, source: LabelSource, encoding: str | None = None) -> tuple[str, ...]:
+def labels_for(
+    model: Any, source: LabelSource, encoding: str | None = None, of_sentences: bool = False
+) -> tuple[str, ...]:
     from dl4j_converters.lowering.origin import origin_of
 
-    origin = origin_of(model)
+    origin, lineage = origin_of(model), lineage_of(model)
+    # DL4J's providers of sentences sort their labels, and an untrained model has no order yet.
+    follows_datavec = not of_sentences and not is_untrained(model)
+    releases = lineage.candidate_releases if lineage and follows_datavec else ()
     if not (origin and origin.network):
-        return read_labels(source, model.outputs[0].shape[-1], encoding)
+        return read_labels(source, model.outputs[0].shape[-1], encoding, releases)
     name = origin.network.outputs[0]
     count, vertex = origin.types[name].channels, origin.network.vertices.get(name)
-    labels = read_labels(source, count, encoding)
+    labels = read_labels(source, count, encoding, releases)
     if (count, len(labels)) == (1, 2) and not (vertex and holds(vertex, ActivationSigmoid)):
         raise ShapeError(
             "the model gives one number, which is no sigmoid's, so it does not choose between two "

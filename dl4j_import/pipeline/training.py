@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import json
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from dl4j_converters.errors import (
+    Candidate,
+    Choice,
+    ChoiceError,
     FileFormatError,
     ModelWarning,
     ShapeError,
@@ -23,12 +28,15 @@ from dl4j_converters.loaders.images import Images
 from dl4j_converters.loaders.labels import class_folders, java_order
 from dl4j_converters.loaders.sentences import Sentences
 from dl4j_converters.loaders.table import Table
+from dl4j_converters.network.traversal import holds
+from dl4j_converters.nodes.pooling import GlobalPoolingLayer
+from dl4j_import.lineage import is_untrained
 from dl4j_import.pipeline.feed import Feed
 from dl4j_import.pipeline.items import AnyLoader, is_path, text_of
 
 _UNMASKED = (
-    "the model takes no mask, so the padding of a batch's shorter sentences counts in training. "
-    "DL4J's iterator passes a mask; where the network uses it, load with masks=True"
+    "the model takes no mask, so the padding of a batch's shorter sentences would count, which "
+    "DL4J masks. Pass batch_size=1, or leave masks=False out if you passed it"
 )
 
 
@@ -37,9 +45,13 @@ class Examples:
     # Gives DL4J's arrays for the examples at these positions.
     read: Callable[[np.ndarray], list[np.ndarray]]
     targets: np.ndarray
+    # Whether a batch of several would need a mask that the model does not take.
+    lacks_mask: bool = False
 
 
-def examples(feed: Feed, loader: AnyLoader, labels: Sequence[str] | None, data: Any) -> Examples:
+def examples(
+    feed: Feed, loader: AnyLoader, labels: Sequence[str] | None, data: Any, encoding: str | None
+) -> Examples:
     if len(feed.outputs) > 1 or feed.classes is None:
         raise UnsupportedError(
             "a pipeline makes batches only for a model with one output, which is a row of scores; "
@@ -48,68 +60,94 @@ def examples(feed: Feed, loader: AnyLoader, labels: Sequence[str] | None, data: 
     if isinstance(loader, Table):
         features, targets = table.examples(loader, data, feed.classes, labels)
         return Examples(lambda at: [features[at]], targets)
-    pairs = _in_class_folders(loader, Path(data)) if is_path(data) else list(data)
+    pairs = _in_class_folders(loader, Path(data), encoding) if is_path(data) else list(data)
     if not pairs:
         raise FileFormatError("there are no examples to train on")
-    targets = _one_hot([label for _, label in pairs], labels, feed.classes)
-    items = [item for item, _ in pairs]
+    items, classes = [item for item, _ in pairs], [label for _, label in pairs]
+    targets, lacks_mask = _one_hot(classes, labels, feed.classes, feed.model), False
     if isinstance(loader, Sentences):
-        if len(feed.model.inputs) == 1:
-            warnings.warn(_UNMASKED, ModelWarning, stacklevel=4)
-        kept = _with_known_words(loader, items)
-        items, targets = [items[index] for index in kept], targets[kept]
-    return Examples(lambda at: loader.arrays([items[index] for index in at]), targets)
+        lengths = _known_word_counts(loader, items)
+        items, targets = [items[index] for index in lengths], targets[list(lengths)]
+        is_padded = len(set(lengths.values())) > 1
+        lacks_mask = is_padded and len(feed.model.inputs) == 1 and _heeds_mask(feed.model, loader)
+    return Examples(lambda at: loader.arrays([items[index] for index in at]), targets, lacks_mask)
 
 
-def _in_class_folders(loader: Images | Sentences, folder: Path) -> list[tuple[Any, str]]:
+def _in_class_folders(
+    loader: Images | Sentences, folder: Path, encoding: str | None
+) -> list[tuple[Any, str]]:
     pairs = [(file, name) for name, files in class_folders(folder).items() for file in files]
     if isinstance(loader, Images):
-        if strays := [str(file) for file, _ in pairs if not _is_image(file)]:
-            message = f"files that do not end as images do are left out: {first_few(strays)}"
-            warnings.warn(message, ModelWarning, stacklevel=5)
-        return [(file, name) for file, name in pairs if _is_image(file)]
+        strays = {file: str(file) for file, _ in pairs if not images.is_image(file)}
+        if strays:
+            message = "files that DataVec cannot read as images are left out: "
+            warnings.warn(message + first_few(list(strays.values())), ModelWarning, stacklevel=5)
+        return [(file, name) for file, name in pairs if file not in strays]
     # As for FileLabeledSentenceProvider, a whole file is one sentence.
-    return [(_whole_text(file), name) for file, name in pairs]
+    return [(_whole_text(file, encoding), name) for file, name in pairs]
 
 
-def _is_image(file: Path) -> bool:
-    return file.suffix.lower() in images.SUFFIXES
-
-
-def _whole_text(file: Path) -> str:
+def _whole_text(file: Path, encoding: str | None) -> str:
     with located(str(file)):
-        return text_of(file)
+        return text_of(file, encoding)
 
 
-def _one_hot(found: Sequence[str], labels: Sequence[str] | None, classes: int) -> np.ndarray:
-    names = sorted(set(map(str, found)), key=java_order)
+def _one_hot(
+    found: Sequence[Any], labels: Sequence[str] | None, classes: int, model: Any
+) -> np.ndarray:
     # A single output tells two classes apart, and its target is the class itself.
     count = max(classes, 2)
-    if labels is None and len(names) != count:
-        raise ShapeError(
-            f"the model tells {count} classes apart, but the data has {len(names)}: "
-            f"{first_few(names)}. Pass all of the model's classes as labels="
-        )
-    index = {name: position for position, name in enumerate(labels or names)}
+    names = sorted(set(map(str, found)), key=java_order)
+    if labels is None and all(isinstance(each, Integral) for each in found):
+        labels = [str(index) for index in range(count)]
+    elif labels is None:
+        if len(names) != count:
+            raise ShapeError(
+                f"the model tells {count} classes apart, but the data has {len(names)}: "
+                f"{first_few(names)}. Pass all of the model's classes as labels="
+            )
+        # Only a model that has learnt nothing may be given any order.
+        if not is_untrained(model):
+            raise ChoiceError([_order_choice(names)])
+        labels = names
+    index = {name: position for position, name in enumerate(labels)}
     if unknown := [name for name in names if name not in index]:
         raise ShapeError(
             f"the data has classes that are not among the labels: {first_few(unknown)}. The "
             f"labels are {first_few(list(index))}"
+        )
+    if repeated := [name for name in names if labels.index(name) != index[name]]:
+        raise ShapeError(
+            f"several of the model's labels are called {repeated[0]!r}, so the data's class can be "
+            "either. Give each another name"
         )
     targets = np.zeros((len(found), count), np.float32)
     targets[np.arange(len(found)), [index[str(name)] for name in found]] = 1
     return targets[:, -classes:]
 
 
-def _with_known_words(loader: Sentences, sentences: Sequence[str]) -> list[int]:
-    kept, dropped = [], []
+def _order_choice(names: list[str]) -> Choice:
+    listed = json.dumps(names, ensure_ascii=False)
+    return Choice(
+        "labels",
+        "The model does not record which score stands for which class. Tell the Pipeline.",
+        (
+            Candidate("FOLDER", "Java took them from this folder's names", "labels=FOLDER"),
+            Candidate(names, "a list, once you have put it in Java's order", f"labels={listed}"),
+        ),
+        "Look for ParentPathLabelGenerator or a list of names in the Java program.",
+    )
+
+
+def _known_word_counts(loader: Sentences, sentences: Sequence[str]) -> dict[int, int]:
+    """By the index of each sentence that has a known word."""
+    counts, dropped = {}, []
     for index, sentence in enumerate(sentences):
         try:
-            loader.arrays([sentence])
-            kept.append(index)
+            counts[index] = int(loader.arrays([sentence])[1].sum())
         except FileFormatError:
             dropped.append(sentence)
-    if not kept:
+    if not counts:
         raise FileFormatError("no sentence has a word that the word vectors know")
     if dropped:
         message = (
@@ -117,7 +155,16 @@ def _with_known_words(loader: Sentences, sentences: Sequence[str]) -> list[int]:
             f"as in DL4J. The first is {dropped[0][:80]!r}"
         )
         warnings.warn(message, ModelWarning, stacklevel=5)
-    return kept
+    return counts
+
+
+def _heeds_mask(model: Any, loader: Sentences) -> bool:
+    """The mask of a sentence that is laid out as an image matters only to global pooling."""
+    from dl4j_converters.lowering.origin import origin_of
+
+    origin = origin_of(model)
+    vertices = origin.network.vertices.values() if origin and origin.network else ()
+    return loader.layout == "sequence" or any(holds(each, GlobalPoolingLayer) for each in vertices)
 
 
 class Batches:
@@ -126,6 +173,8 @@ class Batches:
     def __init__(
         self, feed: Feed, data: Examples, size: int, shuffle: bool, seed: int | None
     ) -> None:
+        if data.lacks_mask and size > 1:
+            raise UnsupportedError(_UNMASKED)
         self._feed, self._data, self._size = feed, data, size
         self._random = np.random.default_rng(seed) if shuffle else None
 

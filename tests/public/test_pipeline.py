@@ -108,7 +108,8 @@ def test_predict_gives_javas_scores(kind, arguments, capsys):
     ],
 )
 def test_three_steps_of_fit_match_javas(kind, options, tmp_path):
-    joined, (_, items, data) = pipeline(kind, **options), CASES[kind]
+    labels = None if kind == "table" else FOLDERS[kind] / "labels.txt"
+    joined, (_, items, data) = pipeline(kind, labels=labels, **options), CASES[kind]
     assert_javas(scores_of(joined.predict(items)), kind)
     joined.model.fit(joined.dataset(data, batch_size=4, shuffle=False), shuffle=False, verbose=0)
     assert_javas(scores_of(joined.predict(items)), kind, "trained_scores")
@@ -302,7 +303,7 @@ def test_stray_files_in_class_folders_are_named(tmp_path):
     for name in ("Dog/photo.heic", "Dog/Thumbs.db", "ant/.DS_Store", "labels.txt"):
         (data / name).write_bytes(b"x")
     with pytest.warns(dl4j_import.ModelWarning, match=r"left out: [^,]*photo\.heic$"):
-        ((_, targets),) = shared("images").batches(data)
+        ((_, targets),) = shared("images", labels=IMAGES / "data").batches(data)
     assert targets.sum(axis=0).tolist() == [3, 3, 3, 3]
 
 
@@ -385,8 +386,9 @@ def test_each_epoch_has_a_new_order_and_keeps_the_pairs():
             (x.tobytes(), y.argmax()) for xs, ys in batches for x, y in zip(xs, ys, strict=True)
         ]
 
-    plain = epoch(shared("images").batches(IMAGES / "data", shuffle=False))
-    shuffled = shared("images").batches(IMAGES / "data", batch_size=5, seed=1)
+    labelled = shared("images", labels=IMAGES / "data")
+    plain = epoch(labelled.batches(IMAGES / "data", shuffle=False))
+    shuffled = labelled.batches(IMAGES / "data", batch_size=5, seed=1)
     first, second = epoch(shuffled), epoch(shuffled)
     assert plain != first != second
     assert sorted(plain) == sorted(first) == sorted(second)
@@ -404,8 +406,9 @@ def test_a_folder_with_fewer_classes_needs_the_labels(tmp_path):
 
 
 def test_a_sentence_without_known_words_takes_its_label_along():
+    labelled = pipeline("text", labels=TEXT / "labels.txt")
     with pytest.warns(dl4j_import.ModelWarning, match="1 of 4 sentences"):
-        ((_, targets),) = pipeline("text").batches([("zzz", "neg"), *PAIRS[:3]], shuffle=False)
+        ((_, targets),) = labelled.batches([("zzz", "neg"), *PAIRS[:3]], shuffle=False)
     assert targets.argmax(axis=1).tolist() == [2, 1, 0]
 
 

@@ -4,20 +4,28 @@ from __future__ import annotations
 
 import math
 import os
-import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Integral
 from pathlib import Path
 from typing import IO, Literal, get_args
 
 import numpy as np
+from PIL import Image, UnidentifiedImageError
 
-from dl4j_converters.errors import FileFormatError, ModelWarning, ShapeError, located
+from dl4j_converters.errors import (
+    Candidate,
+    Choice,
+    ChoiceError,
+    FileFormatError,
+    ShapeError,
+    located,
+)
 from dl4j_converters.loaders.base import fitted
-from dl4j_converters.loaders.images_decoding import decoded
+from dl4j_converters.loaders.images_decoding import FORMATS, decoded
 from dl4j_converters.loaders.images_pixels import cropped, resized, with_channels
-from dl4j_converters.loaders.releases import release_names
+from dl4j_converters.loaders.images_rules import PixelRules, pixel_rules
+from dl4j_converters.loaders.releases import release_choice, release_names
 from dl4j_converters.network.types import Shape, format_shape
 
 ImageFile = str | os.PathLike[str] | bytes | IO[bytes]
@@ -104,6 +112,7 @@ class Images:
         Raises:
             FileFormatError: A file cannot be read, or would not give the pixels that DataVec gives.
                 The message names the file.
+            ChoiceError: `dl4j_version` holds several releases, and they read an image differently.
             ShapeError: The images differ in a size that this loader does not set.
         """
         is_one = isinstance(files, str | bytes | os.PathLike) or hasattr(files, "read")
@@ -125,8 +134,26 @@ class Images:
         return [np.ascontiguousarray(batch, np.float32)]
 
     def _pixels(self, contents: bytes) -> np.ndarray:
-        image = decoded(contents)
-        image = with_channels(image, self.channels or image.shape[2])
+        """The pixels on which all of the loader's releases agree."""
+        rules = {release: pixel_rules(release) for release in release_names(self.dl4j_version)}
+        read: dict[PixelRules, np.ndarray] = {}
+        refusals = []
+        for each in dict.fromkeys(rules.values()):
+            try:
+                read[each] = self._pixels_by(each, contents)
+            except FileFormatError as error:
+                refusals.append(error)
+        if not read:
+            raise refusals[-1]
+        first, *others = read.values()
+        if refusals or not all(np.array_equal(first, other) for other in others):
+            by_release = {release: read.get(each) for release, each in rules.items()}
+            raise ChoiceError([release_choice("this image's pixels", _likenesses(by_release))])
+        return first
+
+    def _pixels_by(self, rules: PixelRules, contents: bytes) -> np.ndarray:
+        image = decoded(contents, rules)
+        image = with_channels(image, self.channels or image.shape[2], rules.grey_weights)
         image = cropped(image) if self.crop else image
         return resized(image, self.height, self.width) if self.height and self.width else image
 
@@ -136,6 +163,35 @@ def for_releases(loader: Images, releases: tuple[str, ...]) -> Images:
     if loader.dl4j_version or not releases:
         return loader
     return replace(loader, dl4j_version=releases if len(releases) > 1 else releases[0])
+
+
+def is_image(file: Path) -> bool:
+    """By its name or by its content, and whether or not its format can be read here."""
+    # DataVec reads OpenEXR, which Pillow does not know.
+    if file.suffix.lower() in (*SUFFIXES, ".exr"):
+        return True
+    try:
+        with Image.open(file, formats=(*FORMATS, "JPEG2000")):
+            return True
+    except UnidentifiedImageError:
+        return False
+    except (OSError, ValueError, Image.DecompressionBombError):
+        # Reading it gives the cause.
+        return True
+
+
+def _likenesses(by_release: dict[str, np.ndarray | None]) -> dict[str, str]:
+    """Says of each release which others give its pixels."""
+    read = {release: pixels for release, pixels in by_release.items() if pixels is not None}
+    meanings = dict.fromkeys(by_release, "its pixels cannot be reproduced for this image")
+    for release, pixels in read.items():
+        alike = [
+            other for other in read if other != release and np.array_equal(read[other], pixels)
+        ]
+        meanings[release] = (
+            f"reads it like {', '.join(alike)}" if alike else "reads it in its own way"
+        )
+    return meanings
 
 
 def _name(file: object, index: int) -> str:
@@ -191,25 +247,36 @@ def _flat(loader: Images, values: int | None, takes: str) -> Images:
     if values is None:
         return replace(loader, layout="flat")
     counts = [loader.channels] if loader.channels else _CHANNELS
-    if loader.height and loader.width:
-        fitting = [(loader.height, loader.width, count) for count in counts]
-    else:
-        # Four channels are so rare that they are never guessed: 784 is 28 x 28, not 14 x 14 x 4.
-        sides = {count: math.isqrt(values // count) for count in counts[:2]}
-        fitting = [(side, side, count) for count, side in sides.items()]
-    found = next((sizes for sizes in fitting if math.prod(sizes) == values), None)
-    if found is None:
-        size = f"{loader.height} x {loader.width}" if loader.height else "square"
-        channels = f" with channels={loader.channels}" if loader.channels else ""
+    if not (loader.height and loader.width):
+        raise ChoiceError([_flat_size_choice(values, counts)])
+    channels = next((n for n in counts if loader.height * loader.width * n == values), None)
+    if channels is None:
+        stated = f" with channels={loader.channels}" if loader.channels else ""
         raise ShapeError(
-            f"{takes}, which a {size} image{channels} does not fill. {_STATE_THE_SIZE}"
+            f"{takes}, which a {loader.height} x {loader.width} image{stated} does not fill. "
+            f"{_STATE_THE_SIZE}"
         )
-    if loader.height is None:
-        warnings.warn(
-            f"{takes} and does not record an image's size, so images are read as squares: "
-            f"Images{found}. If that is wrong, state the size with --image-shape",
-            ModelWarning,
-            stacklevel=2,
-        )
-    height, width, channels = found
-    return replace(loader, height=height, width=width, channels=channels, layout="flat")
+    return replace(loader, channels=channels, layout="flat")
+
+
+def _flat_size_choice(values: int, counts: Sequence[int]) -> Choice:
+    def candidate(
+        channels: int | str, height: int | str, width: int | str, meaning: str
+    ) -> Candidate:
+        keyword = f"loader=Images({height}, {width}, {channels})"
+        flag = f"--image-shape {channels},{height},{width}"
+        return Candidate((channels, height, width), meaning, keyword, flag)
+
+    # Four channels are too rare to propose: 784 is 28 x 28, not 14 x 14 x 4.
+    sides = {count: math.isqrt(values // count) for count in counts[:2]}
+    squares = [
+        candidate(count, side, side, "a square " + ("grey" if count == 1 else "colour") + " image")
+        for count, side in sides.items()
+        if count * side * side == values
+    ]
+    return Choice(
+        "image_shape",
+        f"The model takes a row of {values} values, and does not record the size of an image.",
+        (*squares, candidate("CHANNELS", "HEIGHT", "WIDTH", f"sizes whose product is {values}")),
+        "Look for ImageRecordReader or NativeImageLoader in the Java program.",
+    )

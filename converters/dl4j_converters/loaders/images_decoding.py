@@ -7,21 +7,40 @@ import re
 import warnings
 
 import numpy as np
-from PIL import ExifTags, Image, ImageFile, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, JpegImagePlugin, UnidentifiedImageError
 
 from dl4j_converters.errors import FileFormatError, ModelWarning
+from dl4j_converters.loaders.images_libjpeg import decoded_by, differs_from_pillow
+from dl4j_converters.loaders.images_orientation import (
+    UPSIDE_DOWN,
+    tiff_orientation,
+    turned_by_exif,
+    turned_tiff,
+)
+from dl4j_converters.loaders.images_rules import PixelRules
 
-_FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "PPM", "WEBP")
+FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "PPM", "WEBP")
+_NO_GIF = (
+    "from 1.0.0-beta5 on, DataVec gives noise or an error for a GIF; its first frame is read like "
+    "a colour PNG"
+)
 
 
-def decoded(contents: bytes) -> np.ndarray:
-    """[height, width, 1 or 3] in BGR order, as uint8 or uint16."""
+def decoded(contents: bytes, rules: PixelRules) -> np.ndarray:
+    """[height, width, channels] as uint8 or uint16. Three channels are in BGR order."""
     try:
-        with Image.open(io.BytesIO(contents), formats=_FORMATS) as image:
-            if image.format == "PNG" and _storage(image) in ("RGB;16B", "RGBA;16B"):
-                return _deep_colour(image, contents)
-            _require_exact(image)
-            return _pixels(image)
+        with Image.open(io.BytesIO(contents), formats=FORMATS) as image:
+            # Pillow would turn a TIFF image by this too.
+            image.info.pop("xmp", None)
+            if kind := _inexact_kind(image, contents, rules):
+                raise FileFormatError(
+                    f"DataVec's numbers cannot be reproduced for this kind of {image.format} image "
+                    f"({kind}). Save it as a PNG file with 8 bits for each channel"
+                )
+            if image.format == "TIFF":
+                orientation = tiff_orientation(image)
+                return turned_tiff(_pixels(image), orientation, rules)
+            return turned_by_exif(_unturned(image, contents, rules), image, rules)
     except UnidentifiedImageError as error:
         raise FileFormatError("is not a PNG, JPEG, BMP, GIF, TIFF, PNM or WebP image") from error
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
@@ -34,27 +53,71 @@ def _storage(image: ImageFile.ImageFile) -> str:
     return str(settings[0] if isinstance(settings, tuple) else settings)
 
 
-def _require_exact(image: ImageFile.ImageFile) -> None:
+def _inexact_kind(image: ImageFile.ImageFile, contents: bytes, rules: PixelRules) -> str | None:
+    """What keeps this image from being read as DataVec reads it, if anything does."""
     storage = _storage(image)
     if image.format == "TIFF":
-        tags = image.getexif()
-        is_exact = re.fullmatch(r"1(;I?R?)?|L|L;I|LA|P|RGBX?|I;16[BN]?", storage) or (
-            storage == "RGBA" and tags.get(ExifTags.Base.ExtraSamples) in (2, (2,))
-        )
-        is_inverted = tags.get(ExifTags.Base.PhotometricInterpretation) == 0
-        is_exact = is_exact and not (is_inverted and "16" in storage)
-    elif image.format == "PPM":
-        is_exact = image.tile[0].codec_name == "raw" and image.mode in ("1", "L", "RGB")
-    else:
-        is_exact = image.mode == "I;16" or not re.search(";1[56]", storage)
-    if not is_exact:
-        raise FileFormatError(
-            f"DataVec's numbers cannot be reproduced for this kind of {image.format} image "
-            f"({storage}). Save it as a PNG file with 8 bits for each channel"
-        )
+        return _inexact_tiff(image, rules)
+    if image.format == "WEBP":
+        is_exact = rules.rounds_lossy_webp_as_pillow or b"VP8 " not in contents
+        return None if is_exact else "lossy, in a release before 1.0.0-alpha"
     if image.format == "GIF":
-        message = "DataVec 1.0.0-M2.1 cannot read a GIF; its first frame is read like a colour PNG"
-        warnings.warn(message, ModelWarning, stacklevel=2)
+        is_exact = not rules.reads_gif or all(t.extents == (0, 0, *image.size) for t in image.tile)
+        return None if is_exact else "its first frame does not fill it"
+    if image.format == "PPM":
+        is_exact = image.tile[0].codec_name == "raw" and image.mode in ("1", "L", "RGB")
+    elif image.format == "BMP":
+        # OpenCV ignores the masks that give the colours another order.
+        is_exact = not image.mode.startswith("RGB") or storage in ("BGR", "BGRX", "BGRA")
+    else:
+        is_exact = storage != "LA;16B"
+    return None if is_exact else storage
+
+
+def _inexact_tiff(image: ImageFile.ImageFile, rules: PixelRules) -> str | None:
+    storage, tags, orientation = _storage(image), image.getexif(), tiff_orientation(image)
+    is_known = re.fullmatch(r"1(;I?R?)?|L|L;I|LA|P|RGBX?|I;16[BN]?", storage) or (
+        storage == "RGBA" and tags.get(ExifTags.Base.ExtraSamples) in (2, (2,))
+    )
+    is_deep = "16" in storage
+    if not is_known or (is_deep and tags.get(ExifTags.Base.PhotometricInterpretation) == 0):
+        return storage
+    states_depth = ExifTags.Base.BitsPerSample in tags
+    if image.mode == "1" and not (
+        rules.reads_stated_bit if states_depth else rules.reads_implied_bit
+    ):
+        return "1-bit, which this release scrambles"
+    if "jpeg" in image.info["compression"] and rules.libjpeg in ("9", "9b"):
+        return "compressed as JPEG, in a release before 1.0.0-beta2"
+    if orientation != 1 and ExifTags.Base.TileWidth in tags:
+        return "tiled and turned"
+    if orientation in UPSIDE_DOWN and rules.mirrors_tiff_strips and not is_deep:
+        return "upside down, which this release turns strip by strip"
+    return None
+
+
+def _unturned(image: ImageFile.ImageFile, contents: bytes, rules: PixelRules) -> np.ndarray:
+    if image.format == "PNG" and _storage(image) in ("RGB;16B", "RGBA;16B"):
+        return _deep_colour(image, contents)
+    # Also where another library decodes it, since Pillow's errors say more.
+    image.load()
+    if (
+        isinstance(image, JpegImagePlugin.JpegImageFile)
+        and rules.libjpeg
+        and differs_from_pillow(image, rules.libjpeg)
+    ):
+        return _pixels(decoded_by(rules.libjpeg, contents, like=image))
+    pixels = _pixels(image)
+    if image.format == "GIF":
+        if rules.reads_gif:
+            # It comes from Leptonica, as red, green, blue and zero.
+            return np.dstack([pixels[..., ::-1], np.zeros_like(pixels[..., 0])])
+        warnings.warn(_NO_GIF, ModelWarning, stacklevel=2)
+    if (image.format, image.mode) == ("WEBP", "RGBA") and rules.keeps_webp_alpha:
+        return np.dstack([pixels, np.asarray(image.getchannel("A"))])
+    if image.mode == "LA" and rules.grey_alpha_is_grey:
+        return pixels[..., :1]
+    return pixels
 
 
 def _deep_colour(image: ImageFile.ImageFile, contents: bytes) -> np.ndarray:
@@ -66,12 +129,6 @@ def _deep_colour(image: ImageFile.ImageFile, contents: bytes) -> np.ndarray:
 
 def _pixels(image: Image.Image) -> np.ndarray:
     image.load()
-    # OpenCV turns by EXIF alone, where Pillow also goes by XMP, and it turns no WebP image.
-    image.info = {k: v for k, v in image.info.items() if k == "exif" and image.format != "WEBP"}
-    if image.getexif().get(ExifTags.Base.Orientation) and "exif" in image.info:
-        # Otherwise Pillow writes the tags again, which fails on some cameras' own.
-        image.info.clear()
-        ImageOps.exif_transpose(image, in_place=True)
     if image.mode.startswith("I;16"):
         return np.asarray(image, np.uint16)[..., None]
     if _is_grey(image):
@@ -84,6 +141,8 @@ def _pixels(image: Image.Image) -> np.ndarray:
         # Only in a TIFF file is the colour multiplied by its alpha.
         values = np.asarray(image, np.int32)
         return np.asarray((values[..., 2::-1] * values[..., 3:] + 127) // 255, np.uint8)
+    # Otherwise Pillow warns that a palette's transparency is lost.
+    image.info.pop("transparency", None)
     return np.asarray(image.convert("RGB"))[..., ::-1]
 
 

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import numpy as np
 
-GREY_WEIGHTS, GREY_BITS = (3735, 19235, 9798), 15
 # The whole number that stands for a weight of 1 in an 8-bit resize.
 UNIT_WEIGHT = 2048
 
 
-def with_channels(image: np.ndarray, channels: int) -> np.ndarray:
+def with_channels(image: np.ndarray, channels: int, grey_weights: tuple[int, ...]) -> np.ndarray:
     if channels == image.shape[2]:
         return image
+    if image.shape[2] == 4:
+        # DataVec takes four channels for RGBA, even those of a WebP image, which are BGRA.
+        image = image[..., 2::-1]
     if channels == 1:
-        weighted = image @ np.array(GREY_WEIGHTS, np.uint32)[:, None]
-        return np.asarray((weighted + (1 << GREY_BITS - 1)) >> GREY_BITS, image.dtype)
+        weighted, whole = image @ np.array(grey_weights, np.uint32)[:, None], sum(grey_weights)
+        return np.asarray((weighted + whole // 2) // whole, image.dtype)
     colour = np.broadcast_to(image, (*image.shape[:2], 3))
     if channels == 3:
         return colour

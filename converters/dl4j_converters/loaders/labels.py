@@ -2,41 +2,49 @@
 
 from __future__ import annotations
 
-import json
 import os
-import re
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from dl4j_converters.containers.entries import loose_file, source_name
 from dl4j_converters.containers.signatures import refuse_placeholder
 from dl4j_converters.containers.text import plain_text
-from dl4j_converters.errors import FileFormatError, ShapeError, first_few, located
+from dl4j_converters.errors import ChoiceError, FileFormatError, ShapeError, first_few, located
+from dl4j_converters.loaders.labels_text import labels_in
+from dl4j_converters.loaders.releases import is_between, release_choice, release_names
 
 LabelSource = str | os.PathLike[str] | Iterable[str]
 _SYSTEM_FILES = ("thumbs.db", "desktop.ini", "__macosx")
+_LIST_THEM = (
+    "Give --labels (labels=) a list or a file with the names in the order that Java's "
+    "`getLabels()` gave"
+)
 
 
 def read_labels(
-    source: LabelSource, count: int | None = None, encoding: str | None = None
+    source: LabelSource,
+    count: int | None = None,
+    encoding: str | None = None,
+    releases: Sequence[str] = (),
 ) -> tuple[str, ...]:
     """The labels of a list, a text file or a folder of class folders.
 
     `count` is the width of the output. One output takes one label, or two: for 0 and for 1.
+    A folder's order is that of DataVec in `releases`, or else in the last release.
     """
+    counts = [] if count is None else [count, max(count, 2)]
     with located(source_name(source)):
         if isinstance(source, set | frozenset | dict | bytes):
             raise TypeError(f"labels must be a list in class order, not a {type(source).__name__}")
         if not isinstance(source, str | os.PathLike):
             labels = tuple(map(str, source))
         elif Path(source).is_dir():
-            labels = tuple(class_folders(source))
+            labels = _in_datavecs_order(list(class_folders(source)), release_names(releases))
         else:
-            labels = _in_file(source)
+            labels = labels_in(_text_of(source, encoding), counts)
         if not labels:
             raise FileFormatError("there are no labels")
-        if count is not None and len(labels) != count and (count, len(labels)) != (1, 2):
+        if counts and len(labels) not in counts:
             shown = first_few([repr(label[:40]) for label in labels], 5)
             raise ShapeError(
                 f"there are {len(labels)} labels ({shown}), but the model gives {count} scores; "
@@ -45,8 +53,41 @@ def read_labels(
     return labels
 
 
+def _in_datavecs_order(names: list[str], releases: tuple[str, ...]) -> tuple[str, ...]:
+    orders = {release: _folder_order(names, release) for release in releases}
+    first, *others = set(orders.values())
+    if not others and not isinstance(first, str):
+        return first
+    if all(isinstance(order, str) for order in orders.values()):
+        raise FileFormatError(
+            f"the DataVec of this model's release {orders[releases[-1]]}. {_LIST_THEM}"
+        )
+    meanings = {
+        release: f"{order}, so list the labels instead"
+        if isinstance(order, str)
+        else first_few(order, 8)
+        for release, order in orders.items()
+    }
+    raise ChoiceError([release_choice("the order of these folders", meanings)])
+
+
+def _folder_order(names: list[str], release: str) -> tuple[str, ...] | str:
+    """The folders in the order of ParentPathLabelGenerator's classes, or why they have none."""
+    if is_between(release, last="0.6.0") and len(names) > 1:
+        return "took the folders in the order in which it happened to meet their files"
+    cuts_names = is_between(release, last="alpha")
+    classes: dict[str, str] = {}
+    for name in names:
+        label = name.rsplit(".", 1)[0] if cuts_names else name
+        if classes.setdefault(label, name) != name:
+            return (
+                f"cut names at the last dot, and made one class of {classes[label]!r} and {name!r}"
+            )
+    return tuple(classes[label] for label in sorted(classes, key=java_order))
+
+
 def class_folders(folder: str | os.PathLike[str]) -> dict[str, list[Path]]:
-    """The files by the name of their folder, as ParentPathLabelGenerator orders the classes."""
+    """The files by the name of their folder, with the names in Java's order."""
     root = Path(folder)
     found: dict[str, list[Path]] = {}
     for file in files_in(root):
@@ -82,37 +123,8 @@ def java_order(name: str) -> bytes:
     return name.encode("utf-16-be", "surrogatepass")
 
 
-def _in_file(file: str | os.PathLike[str]) -> tuple[str, ...]:
+def _text_of(file: str | os.PathLike[str], encoding: str | None) -> str:
     entry = loose_file(file)
     if entry.size:
         refuse_placeholder(entry.head())
-    text = plain_text(entry.read(), "expected one label on each line").strip()
-    with suppress(ValueError, RecursionError):
-        if isinstance(tree := json.loads(text), list):
-            return tuple(map(str, tree))
-        if isinstance(tree, dict):
-            raise FileFormatError("it is a JSON object; expected a list, or one label on each line")
-    lines = [line for line in map(_label, text.splitlines()) if line]
-    if len(lines) == 1:
-        # All on one line, as Java prints a list.
-        parts = re.split(r"[,;\t]", lines[0] if '"' not in text else text)
-        parts[0], parts[-1] = parts[0].removeprefix("["), parts[-1].removesuffix("]")
-        if len(parts) > 1:
-            return tuple(filter(None, map(_label, parts)))
-    return _by_index(lines) or tuple(lines)
-
-
-def _label(line: str) -> str:
-    """Without the quotes and the empty cells that a spreadsheet adds."""
-    line = line.strip().rstrip(",;\t ")
-    quoted = re.fullmatch(r'"(.*)"', line)
-    return quoted[1].replace('""', '"') if quoted else line
-
-
-def _by_index(lines: list[str]) -> tuple[str, ...] | None:
-    """Lines such as `2,cat`, whose numbers count from 0, may stand in any order."""
-    matches = (re.fullmatch(r"([0-9]{1,9})\s*[,;:=\t]\s*(\D.*)", line) for line in lines)
-    names = {int(match[1]): _label(match[2]) for match in matches if match}
-    if sorted(names) != list(range(len(lines))):
-        return None
-    return tuple(names[index] for index in sorted(names))
+    return plain_text(entry.read(), "expected one label on each line", encoding)

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from dl4j_converters.loaders.base import fitted
-from dl4j_import import FileFormatError, Images, ModelWarning, ShapeError
+from dl4j_import import ChoiceError, FileFormatError, Images, ModelWarning, ShapeError
 from image_recordings import FILES, RECORDED, recordings
 
-REFUSED = ["cmyk.tif", "f.tif", "la16.png"]
+REFUSED = ["cmyk.tif", "f.tif", "la16.png", "masks.bmp"]
 FIRST, LAST, FLAT = ("channels", "height", "width"), ("height", "width", "channels"), ("features",)
 
 
@@ -27,7 +27,7 @@ def test_what_would_differ_is_refused(name):
 
 def test_a_gif_is_read_with_a_warning():
     assert "palette.gif" not in RECORDED
-    with pytest.warns(ModelWarning, match="cannot read a GIF"):
+    with pytest.warns(ModelWarning, match="noise or an error for a GIF"):
         assert Images().arrays([FILES["palette.gif"]])[0].shape == (1, 3, 12, 18)
 
 
@@ -82,10 +82,13 @@ def test_the_model_fills_what_is_open(loader, shape, axes, expected):
     assert fitted(loader, shape, axes) == expected == fitted(expected, shape, axes)
 
 
-@pytest.mark.parametrize(("values", "sizes"), [(784, (28, 28, 1)), (3072, (32, 32, 3))])
-def test_a_square_is_guessed_aloud(values, sizes):
-    with pytest.warns(ModelWarning, match="read as squares"):
-        assert fitted(Images(), (values,), FLAT) == Images(*sizes, layout="flat")
+@pytest.mark.parametrize(("values", "squares"), [(784, ["1,28,28"]), (3072, ["3,32,32"]), (35, [])])
+def test_a_flat_images_size_is_asked_for(values, squares):
+    with pytest.raises(ChoiceError) as raised:
+        fitted(Images(), (values,), FLAT)
+    (choice,) = raised.value.choices
+    flags = [f"--image-shape {sizes}" for sizes in (*squares, "CHANNELS,HEIGHT,WIDTH")]
+    assert [choice.flag(each) for each in choice.candidates] == flags
 
 
 @pytest.mark.parametrize(
@@ -94,7 +97,6 @@ def test_a_square_is_guessed_aloud(values, sizes):
         (Images(7, 5), (3, 5, 7), FIRST),
         (Images(), (2, 5, 7), FIRST),
         (Images(), (3, 5, None), FIRST),
-        (Images(), (35,), FLAT),
         (Images(5, 7, 3), (35,), FLAT),
         (Images(), (3, None), ("features", "time")),
     ],

@@ -1,27 +1,34 @@
 """Record what DataVec's NativeImageLoader makes of random images. Needs a JDK and Maven.
 
-tests/data/images.zip gets each image, and its arrays as NAME@HEIGHT_WIDTH_CHANNELS_CROP.npy,
-where 0 is a setting that was left open.
+tests/data/images.zip gets each image, and the last release's arrays as
+NAME@HEIGHT_WIDTH_CHANNELS_CROP.npy, where 0 is a setting that was left open. A folder for each
+earlier release holds the arrays that differ from the next release's, with an empty file where
+DataVec gives none. labels.json has each release's labels for the same class folders.
 """
 
 from __future__ import annotations
 
+import io
+import json
 import struct
 import tempfile
 import zipfile
 import zlib
 from pathlib import Path
 
+import jpeglib
 import numpy as np
+from datavec_jars import classpaths
 from PIL import ExifTags, Image
 from run_programs import LATEST, PROGRAMS
 
-from dl4j_import.verify import jvm, maven
+from dl4j_import.verify import jvm
 
 TARGET = Path(__file__).resolve().parents[2] / "data" / "images.zip"
 HEIGHT, WIDTH = 12, 18
 # Among them is exactly half the size, on both axes and on one.
 SETTINGS = ["0_0_0_0", "5_7_3_0", "17_23_1_0", "6_9_3_0", "6_7_4_0", "7_7_3_1", "0_0_1_1"]
+CLASSES = ["St. Bernard", "St Johns", "cat", "Dog", "10", "2", "v1.5.x"]
 RANDOM = np.random.default_rng(0)
 
 
@@ -93,16 +100,92 @@ def write_images(folder: Path) -> None:
         noise("RGB").save(folder / f"exif{orientation}.{suffix}", exif=exif)
 
 
+def write_images_that_releases_differ_on(folder: Path) -> None:
+    def exif(orientation: int) -> Image.Exif:
+        tags = Image.Exif()
+        tags[ExifTags.Base.Orientation] = orientation
+        return tags
+
+    def orientation_6(order: str, value: str) -> bytes:
+        start, kind = (b"II*\0" if order == "<" else b"MM\0*"), {"H2x": 3, "I": 4}[value]
+        entry = struct.pack(f"{order}IHHHI{value}4x", 8, 1, ExifTags.Base.Orientation, kind, 1, 6)
+        return b"Exif\0\0" + start + entry
+
+    plain = (folder / "rgb.jpg").read_bytes()
+    for name, segments in {
+        "xmp-before-exif": [b"http://ns.adobe.com/xap/1.0/\0<x/>", orientation_6("<", "H2x")],
+        "long-exif-le": [orientation_6("<", "I")],
+        "long-exif-be": [orientation_6(">", "I")],
+        "many-segments": [b"padding"] * 60 + [b"", b"padding"],
+    }.items():
+        added = b"".join(b"\xff\xe1" + struct.pack(">H", len(s) + 2) + s for s in segments)
+        (folder / f"{name}.jpg").write_bytes(plain[:2] + added + plain[2:])
+    noise("L").save(folder / "l-exif6.jpg", exif=exif(6))
+    # Large enough to hold one of the few colours that libjpeg 9b rounds differently.
+    large = Image.frombytes("RGB", (48, 40), RANDOM.bytes(48 * 40 * 3))
+    large.save(folder / "full-colour.jpg", subsampling="4:4:4", quality=100)
+    halved = jpeglib.from_spatial(np.array(noise("RGB")))
+    halved.samp_factor = ((2, 1), (1, 1), (1, 1))
+    halved.write_spatial(str(folder / "halved-downwards.jpg"))
+    noise("RGB").save(folder / "exif3.png", exif=exif(3))
+    noise("I;16").save(folder / "i16-exif7.tif", exif=exif(7))
+    strips = {"compression": "tiff_lzw", "strip_size": 5 * 3 * WIDTH}
+    noise("RGB").save(folder / "strips-exif3.tif", exif=exif(3), **strips)
+    noise("1").save(folder / "stated-1.tif", tiffinfo={ExifTags.Base.BitsPerSample: 1})
+    noise("1").save(folder / "fax.tif", compression="group4")
+    noise("RGBA").save(folder / "lossless-rgba.webp", lossless=True)
+    with_palette(2).resize((WIDTH, WIDTH)).save(folder / "interlaced.gif", interlace=True)
+    pixels = RANDOM.bytes(4 * WIDTH * HEIGHT)
+    header = struct.pack("<I4xI", 122 + len(pixels), 122)
+    header += struct.pack("<IiiHHII16x", 108, WIDTH, HEIGHT, 1, 32, 3, len(pixels))
+    header += struct.pack("<4I52x", 0xFF000000, 0xFF0000, 0xFF00, 0)
+    (folder / "masks.bmp").write_bytes(b"BM" + header + pixels)
+
+
+def record(
+    classpath: list[Path], classes: Path, images: Path
+) -> tuple[list[str], dict[str, bytes]]:
+    """One release's labels, and its .npy files by name."""
+    with tempfile.TemporaryDirectory() as name:
+        results = Path(name)
+        jvm.run_java("LoadImages", [classes, images, results, *SETTINGS], classpath)
+        arrays = {f"{file.name}.npy": as_npy(file.read_bytes()) for file in results.glob("*@*")}
+        return (results / "labels").read_text().splitlines(), arrays
+
+
+def as_npy(result: bytes) -> bytes:
+    if not result:
+        return b""
+    numbers = np.frombuffer(result, ">i4")
+    shape, values = np.split(numbers[1:], numbers[:1])
+    buffer = io.BytesIO()
+    np.save(buffer, values.view(">f4").astype(np.float32).reshape(shape))
+    return buffer.getvalue()
+
+
+def main(scratch: Path) -> None:
+    images, classes = scratch / "images", scratch / "classes"
+    images.mkdir()
+    write_images(images)
+    write_images_that_releases_differ_on(images)
+    for name in CLASSES:
+        (classes / name).mkdir(parents=True)
+        noise("RGB").save(classes / name / "a.png")
+    entries = {file.name: file.read_bytes() for file in images.iterdir()}
+    jars = classpaths(scratch)
+    program = jvm.compile_java([PROGRAMS / "LoadImages.java"], jars["0.9.1"])
+    labels, later = {}, {}
+    for release in reversed(jars):
+        labels[release], arrays = record([program, *jars[release]], classes, images)
+        folder = "" if release == LATEST else f"{release}/"
+        entries |= {folder + name: x for name, x in arrays.items() if x != later.get(name, b"")}
+        later = arrays
+    entries["labels.json"] = json.dumps({"folders": CLASSES, "labels": labels}).encode()
+    with zipfile.ZipFile(TARGET, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name in sorted(entries):
+            archive.writestr(name, entries[name])
+
+
 if __name__ == "__main__":
-    natives = [
-        f"org.bytedeco:{library}:{maven._classifier()}"
-        for library in ("opencv:4.5.5-1.5.7", "leptonica:1.82.0-1.5.7")
-    ]
-    jars = jvm.resolve_classpath(LATEST, ["org.datavec:datavec-data-image", *natives])
-    classpath = [jvm.compile_java([PROGRAMS / "LoadImages.java"], jars), *jars]
-    with tempfile.TemporaryDirectory() as images, tempfile.TemporaryDirectory() as arrays:
-        write_images(Path(images))
-        jvm.run_java("LoadImages", [images, arrays, *SETTINGS], classpath, capture=False)
-        with zipfile.ZipFile(TARGET, "w", zipfile.ZIP_DEFLATED) as archive:
-            for file in sorted([*Path(images).iterdir(), *Path(arrays).iterdir()]):
-                archive.write(file, file.name)
+    with tempfile.TemporaryDirectory() as scratch_folder:
+        main(Path(scratch_folder))
