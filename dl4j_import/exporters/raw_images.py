@@ -42,7 +42,8 @@ def pixels(loader: Images, strings: Any) -> Any:
     if loader.channels is None:
         raise ShapeError("the model does not tell its channels; give them to Images")
     spec = tf.TensorSpec((loader.height, loader.width, loader.channels), tf.float32)
-    batch = tf.map_fn(partial(_image, loader), strings, fn_output_signature=spec)
+    grey_weights = _grey_weights(loader) if loader.channels == 1 else ()
+    batch = tf.map_fn(partial(_image, loader, grey_weights), strings, fn_output_signature=spec)
     if loader.layout != "channels_last":
         batch = tf.transpose(batch, (0, 3, 1, 2))
     if loader.layout == "flat":
@@ -77,12 +78,11 @@ def _grey_weights(loader: Images) -> tuple[int, ...]:
     return first
 
 
-def _image(loader: Images, contents: Any) -> Any:
+def _image(loader: Images, grey_weights: tuple[int, ...], contents: Any) -> Any:
     rgb = tf.cast(_decoded(contents, _rules(loader)), tf.int32)
     if loader.channels == 1:
-        weights = _grey_weights(loader)
-        weighted = tf.reduce_sum(rgb * weights[::-1], axis=2, keepdims=True)
-        image = (weighted + sum(weights) // 2) // sum(weights)
+        weighted = tf.reduce_sum(rgb * grey_weights[::-1], axis=2, keepdims=True)
+        image = (weighted + sum(grey_weights) // 2) // sum(grey_weights)
     elif loader.channels == 3:
         image = tf.reverse(rgb, [2])
     else:

@@ -62,8 +62,7 @@ def _inexact_kind(image: ImageFile.ImageFile, contents: bytes, rules: PixelRules
         is_exact = rules.rounds_lossy_webp_as_pillow or b"VP8 " not in contents
         return None if is_exact else "lossy, in a release before 1.0.0-alpha"
     if image.format == "GIF":
-        is_exact = not rules.reads_gif or all(t.extents == (0, 0, *image.size) for t in image.tile)
-        return None if is_exact else "its first frame does not fill it"
+        return _inexact_gif(image, rules)
     if image.format == "PPM":
         is_exact = image.tile[0].codec_name == "raw" and image.mode in ("1", "L", "RGB")
     elif image.format == "BMP":
@@ -72,6 +71,16 @@ def _inexact_kind(image: ImageFile.ImageFile, contents: bytes, rules: PixelRules
     else:
         is_exact = storage != "LA;16B"
     return None if is_exact else storage
+
+
+def _inexact_gif(image: ImageFile.ImageFile, rules: PixelRules) -> str | None:
+    for _, extents, _, settings in image.tile:
+        if rules.reads_gif and extents != (0, 0, *image.size):
+            return "its first frame does not fill it"
+        is_interlaced = isinstance(settings, tuple) and settings[1]
+        if is_interlaced and rules.shuffles_interlaced_gif:
+            return "interlaced, so that this release shuffles its rows"
+    return None
 
 
 def _inexact_tiff(image: ImageFile.ImageFile, rules: PixelRules) -> str | None:

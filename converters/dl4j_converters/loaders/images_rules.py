@@ -26,6 +26,7 @@ class PixelRules:
     rounds_lossy_webp_as_pillow: bool
     keeps_webp_alpha: bool
     reads_gif: bool
+    shuffles_interlaced_gif: bool
     # Otherwise a grey PNG file with alpha gives three channels.
     grey_alpha_is_grey: bool
     # For blue, green and red. They sum to a power of two.
@@ -48,6 +49,7 @@ def pixel_rules(release: str) -> PixelRules:
         keeps_webp_alpha=between(last="beta3"),
         # From beta5 the pixels come from freed memory, and from M2 DataVec throws.
         reads_gif=between(last="beta4"),
+        shuffles_interlaced_gif=between(last="0.9.1"),
         grey_alpha_is_grey=between(last="0.8.0"),
         grey_weights=(3735, 19235, 9798) if between("beta4") else (1868, 9617, 4899),
     )

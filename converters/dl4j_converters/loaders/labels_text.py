@@ -95,13 +95,11 @@ def _numbered(lines: list[str], pattern: re.Pattern[str]) -> list[_Numbered]:
         for index, line in enumerate(lines)
         if len(line) <= _LONGEST_NUMBERED and (match := pattern.fullmatch(line))
     ]
-    if len(found) < max(2, len(lines) / 2):
-        return []
-    # As in "class 1" and "class 2", only the numbers tell such names apart.
+    # As in "Volvo XC90 2007", a number may be far too large for a class's.
+    found = [each for each in found if each.has_mark or each.number <= 2 * len(lines)]
+    # As in "class 1" and "class 2", the numbers may be all that tells the names apart.
     is_series = 2 * len({each.name for each in found}) <= len(found)
-    # As in "Volvo XC90 2007", a number is far too large for a class's.
-    is_other_number = any(not each.has_mark and each.number > 2 * len(lines) for each in found)
-    return [] if is_series or is_other_number else found
+    return [] if is_series or len(found) < max(2, len(lines) / 2) else found
 
 
 def _by_number(found: list[_Numbered], lines: int, counts: Sequence[int]) -> tuple[str, ...] | None:

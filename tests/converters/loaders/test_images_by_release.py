@@ -16,6 +16,7 @@ REFUSED = {
         *(f"{name}.webp" for name in ("rgb", "rgba", "exif6")),
         *(f"exif{n}.tif" for n in (3, 4, 7, 8)),
         "strips-exif3.tif",
+        "interlaced.gif",
     ],
     ("0.4.0", "1.0.0-beta"): ["jpeg.tif"],
     ("0.4.0", "1.0.0-beta3"): ["fax.tif", "stated-1.tif"],
@@ -42,7 +43,7 @@ def assert_datavecs(release, most_settings=None):
 
 
 @pytest.mark.parametrize("release", ["0.9.1", "1.0.0-beta", "1.0.0-beta3", "1.0.0-beta7"])
-def test_each_image_is_decoded_and_made_grey_as_by_the_release(release):
+def test_each_image_is_decoded_as_by_the_release(release):
     assert_datavecs(release, most_settings=2)
 
 
