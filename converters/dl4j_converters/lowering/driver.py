@@ -82,7 +82,9 @@ def build_model(blueprint: Blueprint, options: Options) -> tuple[keras.Model, li
     if options.expose_activations:
         outputs += [layout.as_source(Builder(graph, n), values[n]).tensor for n in network.order]
     if graph.states == []:
-        raise UnsupportedError("it has no recurrent layer, so there is no state to carry")
+        raise UnsupportedError(
+            "it has no recurrent layer that keeps a state, so there is no state to carry"
+        )
     states = graph.states or []
     inputs = [*data, *masks.values(), *(before for before, _ in states)]
     outputs += [after for _, after in states]

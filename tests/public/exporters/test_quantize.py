@@ -15,6 +15,7 @@ from dl4j_import.exporters.quantization.result import (
     are_probabilities,
     mean_error,
     require_close,
+    require_unsaturated,
     top_answers,
 )
 from dl4j_import.exporters.quantization.rewriting import random_examples
@@ -178,6 +179,12 @@ def test_the_command_says_what_is_wrong_with_its_flags(tmp_path, capsys):
     with pytest.raises(SystemExit):
         main([*command, str(tmp_path / "m.onnx"), "--calibration", ""])
     assert "--calibration: the path is empty" in capsys.readouterr().err
+
+
+def test_calibration_data_that_saturates_the_scores_is_refused():
+    require_unsaturated([np.array([[0.0, 1.0], [0.3, 0.7]])], -1)
+    with pytest.raises(ExportError, match=r"exactly 0.*--no-check"):
+        require_unsaturated([np.array([[0.0, 1.0], [1.0, 0.0], [0.3, 0.7]])], -1)
 
 
 def test_the_measures():
