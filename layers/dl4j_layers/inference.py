@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import wraps
 from typing import Any
 
 import keras
@@ -22,8 +23,9 @@ class InferenceModel(keras.Model):
     """A functional model whose `predict` gives DL4J's result where Keras's own would not.
 
     Keras's `predict` rounds float64 input to float32, and splits arrays into batches. This one
-    keeps float64. It runs arrays as one batch, whatever `batch_size` says, if the examples affect
-    each other or an output does not have one row for each. A dataset keeps its own batches.
+    keeps float64, as do `fit` and `evaluate`. It runs arrays as one batch, whatever `batch_size`
+    says, if the examples affect each other or an output does not have one row for each. A dataset
+    keeps its own batches.
 
     Making or opening a float32 model turns TF32 off for the whole process.
 
@@ -47,6 +49,13 @@ class InferenceModel(keras.Model):
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Any:
         plain = keras.Model.from_config(config, custom_objects)
         return cls(plain.input, plain.output, name=plain.name)
+
+    @wraps(keras.Model.fit)
+    def fit(self, *args: Any, **kwargs: Any) -> Any:
+        return with_floatx(working_dtype(self), super().fit, *args, **kwargs)
+
+    def evaluate(self, *args: Any, **kwargs: Any) -> Any:
+        return with_floatx(working_dtype(self), super().evaluate, *args, **kwargs)
 
     def predict(self, x: Any, batch_size: int | None = None, *args: Any, **kwargs: Any) -> Any:
         first = keras.tree.flatten(x)[0]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +41,7 @@ def quantize_onnx(path: Path, kind: str, data: Sequence[Batch], per_example: boo
 def _quantize_to_int8(path: Path, data: Sequence[Batch]) -> None:
     with _quiet():
         if not data:
-            _quantize_weights(path, ["Conv", "MatMul", "Gather", "LSTM"])
+            _quantize_weights(path, ["Conv", "MatMul", "Gather"])
             return
         quantization.quantize_static(
             path,
@@ -55,7 +56,7 @@ def _quantize_to_int8(path: Path, data: Sequence[Batch]) -> None:
         )
         if _has_loop(path):
             # Calibration does not look into loops.
-            _quantize_weights(path, ["MatMul", "LSTM"])
+            _quantize_weights(path, ["MatMul"])
 
 
 def _has_loop(path: Path) -> bool:
@@ -63,19 +64,24 @@ def _has_loop(path: Path) -> bool:
 
 
 def _quantize_weights(path: Path, operations: list[str]) -> None:
+    """Those of these operations, and of every LSTM."""
     model = onnx.load(path)
     move_weights_into_loops(model.graph)
     onnx.save(model, path)
     del model
-    quantization.quantize_dynamic(
+    quantize = partial(
+        quantization.quantize_dynamic,
         path,
         path,
-        operations,
         per_channel=True,
         # Older runtimes convolve only with unsigned weights, and these overflow nowhere.
         weight_type=quantization.QuantType.QUInt8,
         extra_options={"EnableSubgraph": True},
     )
+    quantize(operations)
+    if _has_loop(path):
+        # An LSTM's weights are always signed, so with all eight bits its sums would overflow.
+        quantize(["LSTM"], reduce_range=True)
 
 
 def _halve_weights(graph: Any) -> None:

@@ -148,11 +148,7 @@ class TrainingModel(InferenceModel):
                 "normalization: only an unchanged clone of a compiled model keeps them",
                 stacklevel=2,
             )
-        fit = super().fit
-        return with_floatx(working_dtype(self), fit_counting_epochs, self, fit, *args, **kwargs)
-
-    def evaluate(self, *args: Any, **kwargs: Any) -> Any:
-        return with_floatx(working_dtype(self), super().evaluate, *args, **kwargs)
+        return fit_counting_epochs(self, super().fit, *args, **kwargs)
 
     def _symbolic_build(self, iterator: Any = None, data_batch: Any = None) -> None:
         """Keras's own version knows nothing of DL4J's labels, nor of a batch on several workers."""

@@ -217,7 +217,7 @@ def changed(trained, change, **entries):
             "not compiled.*Dropout.*a.Mine",
             False,
         ),
-        (dict, {"updaterState.bin": None, "updater.bin": b"\xac\xed"}, "Java-serialized", True),
+        (dict, {"updaterState.bin": None, "updater.bin": b"\xac\xed"}, "Java-serialized", False),
         (dict, {"updaterState.bin": b"\0\7JAVACPP"}, "afresh.*cut short", True),
         (lambda t: t["confs"][0]["layer"].update(iupdater=sgd(1)), {}, "afresh.*holds", True),
         (

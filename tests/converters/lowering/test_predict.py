@@ -66,6 +66,15 @@ def test_float64_is_not_rounded(way, tmp_path):
     assert keras.config.floatx() == "float32"
 
 
+def test_float64_is_not_rounded_under_your_own_optimizer():
+    model = dl4j_import.load(model_zip(chain(OUTPUT), PARAMETERS.astype("f8")), compile=False)
+    model.compile(keras.optimizers.SGD(0.0), keras.losses.MeanAbsoluteError(dtype="float64"))
+    seconds = 1.7e9 + np.arange(12).reshape(-1, 3)
+    labels = seconds @ KERNEL + BIAS + 0.25
+    assert model.evaluate(seconds, labels, verbose=0) == pytest.approx(0.25, rel=1e-4)
+    assert model.fit(seconds, labels, verbose=0).history["loss"] == pytest.approx([0.25], rel=1e-4)
+
+
 STACK = {"stacked": (vertex("StackVertex"), "a", "b")}
 DENSE = layer_vertex(dense(3, 2))
 

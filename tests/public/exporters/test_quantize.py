@@ -15,7 +15,6 @@ from dl4j_import.exporters.quantization.result import (
     are_probabilities,
     mean_error,
     require_close,
-    require_unsaturated,
     top_answers,
 )
 from dl4j_import.exporters.quantization.rewriting import random_examples
@@ -144,7 +143,9 @@ def test_convert_calibrates_on_arrays_and_tables(name, tmp_path, capsys):
     np.save(tmp_path / "rows.npy", X[:, :3])
     np.savetxt(tmp_path / "rows.csv", X[:, :4], delimiter=",")
     words = ["convert", tmp_path / "m.zip", "-o", tmp_path / "m.onnx", "--quantize", "int8"]
-    words += ["--calibration", tmp_path / name, *["--label-column=-1"] * name.endswith("csv")]
+    words += ["--calibration", tmp_path / name]
+    if name.endswith("csv"):
+        words += ["--label-column=-1", "--no-normalize"]
     assert main(list(map(str, words))) == 0
     assert "of 40 top answers changed" in capsys.readouterr().out
 
@@ -179,12 +180,6 @@ def test_the_command_says_what_is_wrong_with_its_flags(tmp_path, capsys):
     with pytest.raises(SystemExit):
         main([*command, str(tmp_path / "m.onnx"), "--calibration", ""])
     assert "--calibration: the path is empty" in capsys.readouterr().err
-
-
-def test_calibration_data_that_saturates_the_scores_is_refused():
-    require_unsaturated([np.array([[0.0, 1.0], [0.3, 0.7]])], -1)
-    with pytest.raises(ExportError, match=r"exactly 0.*--no-check"):
-        require_unsaturated([np.array([[0.0, 1.0], [1.0, 0.0], [0.3, 0.7]])], -1)
 
 
 def test_the_measures():
@@ -249,10 +244,10 @@ def test_masked_steps_are_not_counted_as_answers(tmp_path):
 
 
 @long
-def test_calibration_data_that_is_too_large_gets_a_warning(tmp_path):
+def test_calibration_data_that_is_too_large_is_refused(tmp_path):
     model = dl4j_import.load(SHAPES / "model.zip", compile=False)
     data = np.load(SHAPES / "images.npy") * 255
-    with pytest.warns(dl4j_import.ModelWarning, match="may be too large"):
+    with pytest.raises(ExportError, match=r"too large.*--no-check"):
         dl4j_import.export(model, tmp_path / "m.onnx", quantize="int8", calibration=data)
 
 
