@@ -19,7 +19,7 @@ UPSIDE_DOWN = (3, 4, 7, 8)
 
 def tiff_orientation(image: Image.Image) -> int:
     """Pillow forgets it on loading."""
-    found = image.getexif().get(ExifTags.Base.Orientation)
+    found = image.getexif().get(ExifTags.Base.Orientation, _UPRIGHT)
     return int(found) if found in range(1, 9) else _UPRIGHT
 
 

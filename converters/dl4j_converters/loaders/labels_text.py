@@ -11,11 +11,12 @@ from itertools import pairwise
 
 from dl4j_converters.errors import FileFormatError
 
-_NUMBER = r"""["']?(?P<number>[0-9]{1,9})["']?"""
+_NUMBER = r"""["']?(?P<number>[0-9]{1,9})(?:\.0)?["']?"""
 _SEPARATOR = r"\s*(?:=>|->|[,;:=|\t]|\s-\s)\s*"
+_MORE_CELLS = r"(?(mark)(?:[,;\t].*)?)"
 # Each has the mark that sets the number apart, or else only spaces.
 _NUMBER_FIRST = re.compile(rf"[(\[]?{_NUMBER}(?:(?P<mark>{_SEPARATOR}|[.)\]]\s+)|\s+)(?P<name>.+)")
-_NUMBER_LAST = re.compile(rf"(?P<name>.*?\S)(?:(?P<mark>{_SEPARATOR})|\s+){_NUMBER}")
+_NUMBER_LAST = re.compile(rf"(?P<name>.*?\S)(?:(?P<mark>{_SEPARATOR})|\s+){_NUMBER}{_MORE_CELLS}")
 # No label is this long, and the patterns would be slow on such a line.
 _LONGEST_NUMBERED = 500
 _AS_A_LIST = 'If the numbers belong to the names, write the labels as a JSON list: ["a", "b"]'
@@ -38,7 +39,7 @@ def labels_in(text: str, counts: Sequence[int]) -> tuple[str, ...]:
     lines = _lines(text)
     patterns = (_NUMBER_FIRST, _NUMBER_LAST)
     readings = [found for each in patterns if (found := _numbered(lines, each))]
-    orders = {order for each in readings if (order := _by_number(each, len(lines), counts))}
+    orders = {order for each in readings if (order := _by_number(each, lines, counts))}
     if len(orders) > 1:
         raise FileFormatError(
             f"its lines, such as {lines[-1][:40]!r}, have a number at each end, and either can be "
@@ -102,10 +103,14 @@ def _numbered(lines: list[str], pattern: re.Pattern[str]) -> list[_Numbered]:
     return [] if is_series or len(found) < max(2, len(lines) / 2) else found
 
 
-def _by_number(found: list[_Numbered], lines: int, counts: Sequence[int]) -> tuple[str, ...] | None:
+def _by_number(
+    found: list[_Numbered], lines: list[str], counts: Sequence[int]
+) -> tuple[str, ...] | None:
     """The names, if they are numbered from 0 or from 1 without a gap."""
-    has_header = found[0].line == lines - len(found) and len(found) in counts
-    if len(found) < lines and not has_header:
+    above = lines[: len(lines) - len(found)]
+    # A line that leaves a quote open is the start of a label.
+    is_header = len(found) in counts and "".join(above).count('"') % 2 == 0
+    if found[0].line != len(above) or (above and not is_header):
         return None
     ordered = sorted(found, key=lambda each: each.number)
     first, names = ordered[0].number, tuple(each.name for each in ordered)

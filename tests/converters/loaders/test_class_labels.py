@@ -35,6 +35,7 @@ def test_a_text_file_as_people_save_it(tmp_path, content):
         "cat,2\nant,0\nsea lion,1",
         'name;index\n"cat";3\n"ant";1\n"sea lion";2',
         '"2","cat"\n"0","ant"\n"1","sea lion"',
+        "cat,2.0,checked\nant,0.0,checked\nsea lion,1.0,new",
         "2 cat\n0 ant\n1 sea lion",
         "cat 3\nant 1\nsea lion 2",
         "3. cat\n1. ant\n2. sea lion",
@@ -68,7 +69,14 @@ def test_a_number_may_be_part_of_a_name(tmp_path, labels):
 
 @pytest.mark.parametrize(
     "text",
-    ["c,3\na,0\nb,1", "1 a\n1 b\n0 c", "2,c\n0,a\nb", "0,2\n1,0\n2,1", '{"a": 0, "b": 2, "c": 2}'],
+    [
+        '"x\nc",2\na,0\nb,1',
+        "c,3\na,0\nb,1",
+        "1 a\n1 b\n0 c",
+        "2,c\n0,a\nb",
+        "0,2\n1,0\n2,1",
+        '{"a": 0, "b": 2, "c": 2}',
+    ],
 )
 def test_numbers_that_give_no_one_order_are_refused(tmp_path, text):
     (file := tmp_path / "labels.txt").write_text(text)
