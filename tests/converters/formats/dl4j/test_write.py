@@ -166,31 +166,30 @@ def trains_as_recorded(trained, path):
     with warnings.catch_warnings(action="ignore"):
         checkpoint = dl4j_import.read(trained.path, dl4j_version=trained.release)
         dl4j_import.write(checkpoint, path, masks=False)
-        options = {"dl4j_version": trained.release, "with_state": True}
-        if "trainingLeftOut" in json.loads(unzipped(path)["configuration.json"]):
-            rates = re.findall(rb'"learningRate": (.*)', unzipped(path)["configuration.json"])
-            assert set(rates) == {b"0.0"}
-            return False
-        source = read_dl4j(trained.path, **options)
-        has_state = source.updater_state is None or "updaterState.bin" in unzipped(path)
-        expected = trained.load()
-        if not (has_state and expected.compiled):
-            return True
-        trained.path, trained.release = path, LATEST
-        model = trained.load()
-        trained.train(model)
-        trained.train(expected)
-    for ours, theirs in zip(model.get_weights(), expected.get_weights(), strict=True):
-        np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-6, err_msg=source.name)
+    configuration = unzipped(path)["configuration.json"]
+    if "trainingLeftOut" in json.loads(configuration):
+        assert set(re.findall(rb'"learningRate": (.*)', configuration)) == {b"0.0"}
+        return False
+    model = dl4j_import.load(path)
+    trained.train(model)
+    dl4j_import.save(model, path, like=path)
+    expected = read_dl4j(trained.model_zip("final")).parameters
+    np.testing.assert_allclose(dl4j_import.read(path).parameters, expected, rtol=0, atol=1e-6)
     return True
 
 
 @pytest.mark.parametrize(
-    ("name", "is_carried"),
-    [("updater_sgd", True), ("updater_adam", False), ("schedule_policy_step", False)],
+    ("name", "release", "is_carried"),
+    [
+        ("updater_sgd", "0.9.1", True),
+        ("updater_adam", "0.9.1", False),
+        ("schedule_policy_step", "0.9.1", False),
+        ("batch_step_rows", "1.0.0-beta3", False),
+        ("conv1d_norms", "1.0.0-beta7", False),
+    ],
 )
-def test_training_is_carried_or_said_to_be_left_out(name, is_carried, tmp_path):
-    assert trains_as_recorded(Trained.named(name, "0.9.1"), tmp_path / "new.zip") == is_carried
+def test_training_is_carried_or_said_to_be_left_out(name, release, is_carried, tmp_path):
+    assert trains_as_recorded(Trained.named(name, release), tmp_path / "new.zip") == is_carried
 
 
 def test_unknown_fields_and_classes_survive(tmp_path):

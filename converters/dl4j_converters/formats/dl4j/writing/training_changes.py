@@ -16,6 +16,7 @@ from dl4j_converters.formats.dl4j.training.updaters import NO_OP
 from dl4j_converters.formats.dl4j.writing.training_fields import UPDATERS, with_keys
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.node import Layer, Unknown, release_fields, unread_fields
+from dl4j_converters.network.shapes import infer_types
 from dl4j_converters.network.support import is_supported
 from dl4j_converters.network.traversal import named_nodes, rewrite
 
@@ -26,7 +27,7 @@ _STANDING_STILL = {
     "regularization": [],
     "regularizationBias": [],
 }
-_TRAINING_KEYS = ("iupdater", "updater", "biasupdater")
+_TRAINING_KEYS = ("iupdater", "updater", "biasupdater", "constraints", "gradientnormalization")
 
 
 def training_changes(source: Dl4jModel, upgraded: Network) -> list[str]:
@@ -70,6 +71,9 @@ def _changes(source: Dl4jModel, newest: Dl4jModel) -> Iterator[str]:
             yield from _rule_changes(rule, twin, old)
     if old.order == "legacy" and old.mini_batch and old.normalizations:
         yield "it divides the gradient by the batch size before it normalizes or clips it"
+    output = infer_types(source.network).known.get(source.network.outputs[0])
+    if old.counts_labels != new.counts_labels and output and output.rows != 1:
+        yield "it divides by the number of rows in the labels, and not by the batch size"
     if old.repeats != new.repeats:
         yield "it takes only one step on each batch"
     if old.truncation != new.truncation:
@@ -104,5 +108,8 @@ def _rule_changes(old: Rule, new: Rule, settings: Settings) -> Iterator[str]:
         is_divided_late or each["kind"] == "l1" for each in old.penalties
     ):
         yield "it adds the penalties at another point of the step"
+    is_moved = old.slot.parameter.shape != new.slot.parameter.shape
+    if old.constraints != new.constraints or (old.constraints and is_moved):
+        yield "it applies the constraints along other axes"
     if old.noise != new.noise:
         yield "it applies DropConnect or weight noise to other parameters"

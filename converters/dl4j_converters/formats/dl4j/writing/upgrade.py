@@ -96,7 +96,7 @@ def upgrade(checkpoint: Dl4jModel, masks: bool | None = None) -> Upgraded:
     if changes := training_changes(checkpoint, new):
         new = without_training(new, changes)
         warnings.append(
-            f"the updaters and penalties are left out, since {RELEASES[NEWEST]} would take other "
+            f"the training settings are left out, since {RELEASES[NEWEST]} would take other "
             f"steps with them: {'; '.join(changes)}. Each layer has a learning rate of 0; to "
             "train in Java, set an updater with a FineTuneConfiguration"
         )
