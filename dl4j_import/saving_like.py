@@ -153,8 +153,8 @@ def _twin(path: Path, options: Options) -> tuple[keras.Model, Any]:
         raise ExportError(f"the model does not fit it: {error.args[0]}; {WITHOUT_LIKE}") from error
 
 
-def _structure(model: keras.Model) -> dict[str, Any]:
-    """By name, the class and the settings of each layer, apart from those of a normalizer."""
+def _structure(model: keras.Model) -> tuple[dict[str, Any], list[str]]:
+    """The class and settings of each layer but a normalizer's, and the operations between them."""
 
     def settings(value: Any) -> Any:
         if isinstance(value, dict):
@@ -163,5 +163,7 @@ def _structure(model: keras.Model) -> dict[str, Any]:
         return list(map(settings, value)) if isinstance(value, list | tuple) else value
 
     skipped = normalizing_layers(model)
-    layers = (each for each in model.operations if each not in skipped)
-    return {each.name: (type(each), settings(each.get_config())) for each in layers}
+    layers = (each for each in model.layers if each not in skipped)
+    # The names of bare operations are only counters.
+    operations = sorted(type(each).__name__ for each in {*model.operations} - {*model.layers})
+    return {each.name: (type(each), settings(each.get_config())) for each in layers}, operations

@@ -9,7 +9,7 @@ from dl4j_converters.errors import Candidate, Choice, UnsupportedError, first_fe
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES
 from dl4j_converters.masks import masked_inputs
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.node import fault_of, mask_fault_of, release_fields
+from dl4j_converters.network.node import Operation, fault_of, mask_fault_of, release_fields
 from dl4j_converters.network.shapes import Types
 from dl4j_converters.network.traversal import named_nodes
 from dl4j_converters.network.types import TensorType
@@ -85,7 +85,7 @@ def require_same_results(network: Network, types: Types, has_masks: bool) -> Non
         with located(f"vertex {name!r}"):
             if isinstance(node, RBM):
                 raise UnsupportedError(f"DL4J has had no RBM since 0.9.1. {WAYS_OUT}")
-            if hasattr(node, "_fault") and (fault := fault_of(node)):
+            if isinstance(node, Operation) and (fault := fault_of(node)):
                 raise UnsupportedError(fault)
         output = types.known.get(name)
         changes += [f"in vertex {name!r} it {each}" for each in _changes(node, output)]
@@ -133,7 +133,7 @@ def _changes_with_masks(network: Network) -> list[str]:
     changes = []
     for name, node in named_nodes(network, deep=True):
         texts = [text for field, text in _WITH_MASKS.items() if field in release_fields(node)]
-        if hasattr(node, "_mask_fault") and mask_fault_of(node):
+        if isinstance(node, Operation) and mask_fault_of(node):
             texts.append("handles the mask in another way")
         changes += [f"in vertex {name!r} it {text}" for text in texts]
     return list(dict.fromkeys(changes))

@@ -33,7 +33,7 @@ _TRAINING_KEYS = ("iupdater", "updater", "biasupdater", "constraints", "gradient
 def training_changes(source: Dl4jModel, upgraded: Network) -> list[str]:
     """How the newest release's steps with `upgraded` would differ from the source's."""
     newest = Dl4jModel(upgraded, None, release=len(RELEASES) - 1)
-    found = []
+    found: list[str] = []
     for release in source.candidates:
         if release != newest.release:
             found += _changes(replace(source, release=release), newest)

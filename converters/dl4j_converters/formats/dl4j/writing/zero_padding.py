@@ -54,7 +54,7 @@ def with_zero_padding(network: Network, types: Mapping[str, TensorType]) -> Netw
 
 def _gets_no_negatives(network: Network, pooling: str) -> bool:
     """Then a zero never wins, and the padding makes no difference."""
-    waiting, seen = [pooling], set()
+    waiting, seen = [pooling], set[str]()
     while waiting:
         name = waiting.pop()
         vertex, layer = network.vertices.get(name), layer_of(network, name)
