@@ -12,8 +12,6 @@ from dl4j_converters.formats.dl4j.legacy.releases import RELEASES, likeliest_rel
 from dl4j_converters.formats.dl4j.normalizer_choice import chosen_normalizer, normalizer_doubts
 from dl4j_converters.network.traversal import holds
 from dl4j_converters.nodes.outputs import OutputLayer
-from dl4j_converters.nodes.recurrent import LSTM
-from dl4j_converters.nodes.wrappers import LastTimeStep
 from dl4j_import.given_arrays import Array
 from dl4j_import.verify.case import Case
 from dl4j_import.verify.dl4j import Lesson, Recording
@@ -72,10 +70,3 @@ def about_batch(case: Case, lesson: Lesson) -> Iterator[str]:
                 f"vertex {name!r}: its label mask holds other values than 0 and 1, and DL4J also "
                 "multiplies by it before the activation; that fault is not copied"
             )
-    if any(mask.ndim == 2 and (mask[:, 1:] > mask[:, :-1]).any() for mask in case.masks.values()):
-        for name in network.order:
-            if holds(vertex := network.vertices[name], LastTimeStep) and holds(vertex, LSTM):
-                yield (
-                    f"vertex {name!r}: a masked step comes before an unmasked one, and DL4J leaves "
-                    "the mask out of this LSTM's backward pass; that fault is not copied"
-                )

@@ -12,10 +12,8 @@ from dl4j_converters.network.parameters import Slot, layout
 from dl4j_import import ModelError
 from dl4j_import.cli import main
 from dl4j_import.verify import checks, drift, jvm, training
-from dl4j_import.verify.case import Case
-from dl4j_import.verify.dl4j import Lesson, Recording
+from dl4j_import.verify.dl4j import Recording
 from dl4j_import.verify.labels import _drawn
-from dl4j_import.verify.notes import about_batch
 from dl4j_import.verify.randomness import without_noise
 from helper_recorded import BETA7, cases
 from helpers import SHAPES
@@ -75,16 +73,6 @@ def test_a_fractional_label_mask_is_named_as_the_cause_of_a_drift(line):
         )
         assert not result.ok
         assert any("other values than 0 and 1" in note for note in result.notes) == is_named
-
-
-def test_a_gap_in_a_mask_is_named_and_padding_at_the_end_is_not():
-    trained = Trained.named("batch_last_step_gaps")
-    checkpoint, lesson = read_dl4j(trained.path), Lesson(1, [], {})
-    gaps = trained.masks[0]
-    (note,) = about_batch(Case(checkpoint, trained.inputs, {0: gaps}), lesson)
-    assert "LSTM's backward pass" in note
-    padded = np.sort(gaps)[:, ::-1]
-    assert not list(about_batch(Case(checkpoint, trained.inputs, {0: padded}), lesson))
 
 
 def test_the_first_drift_is_named_with_its_step(line, capsys):

@@ -43,7 +43,7 @@ def training_doubts(model: Dl4jModel, types: Types) -> list[Doubt]:
             found = read_settings(replace(model, release=release))
         except ModelError:
             return None
-        return replace(found, counts_labels=found.counts_labels and folds_steps, warnings=())
+        return replace(found, counts_labels=found.counts_labels and folds_steps)
 
     steps = doubt_about("their training step", "", model.candidates, settings, "training")
     return [*(doubt for doubt in model.doubts if doubt.use == "training"), *steps]
