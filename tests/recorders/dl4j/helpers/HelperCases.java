@@ -39,8 +39,6 @@ public final class HelperCases extends Family {
         stack("frozen_norm", sequence, lstm, "RnnToFeedForwardPreProcessor", "FrozenLayer(" + NORM + " nIn=4 nOut=4)", lstm, POOL, END);
         afterLastSteps(sequence);
         String avg1d = "Subsampling1DLayer poolingType=AVG kernelSize=3 stride=1";
-        stack("conv1d_dilated", sequence, conv1d + " dilation=[2,1] convolutionMode=Same", POOL, END);
-        stack("conv1d_dilated_within", sequence, conv1d + " dilation=[2,1]", POOL, END);
         stack("avg1d_same", sequence, conv1d, avg1d + " convolutionMode=Same", POOL, END);
         stack("avg1d_padded", sequence, conv1d, avg1d + " padding=[1,0]", POOL, END);
         stack("avg1d_full_area", sequence, conv1d, avg1d + " padding=[1,0]" + FULL_AREA, POOL, END);

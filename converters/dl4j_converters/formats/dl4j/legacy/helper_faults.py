@@ -69,7 +69,7 @@ def _changes(network: Network, release: int) -> Iterator[tuple[str, dict[str, An
             elif counts_padding and _reaches_past_edge(network, name):
                 yield name, {"avg_pool_include_pad_in_divisor": False}, _AVERAGES
         elif type(layer) in (ConvolutionLayer, Convolution1DLayer):
-            if release < _BETA6 and layer.window.is_dilated:
+            if release < _BETA6 and layer.window.is_dilated and layer.window.mode == "Same":
                 yield name, {"_fault": _DILATED}, ""
         elif isinstance(layer, BatchNormalization) and orders is not None:
             order = input_order(network, name, orders)

@@ -78,8 +78,6 @@ class Settings:
     truncation: Truncation | None
     # Up to 0.8.0 the updater state is stored array by array.
     has_blocks: bool
-    state_fault: None = None
-    warnings: tuple[str, ...] = ()
 
 
 def read_settings(checkpoint: Dl4jModel) -> Settings:
