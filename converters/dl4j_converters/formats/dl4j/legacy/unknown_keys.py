@@ -12,6 +12,7 @@ from typing import Any
 from dl4j_converters.errors import ModelError, UnsupportedError, first_few
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES, TARGET_KEY
 from dl4j_converters.formats.dl4j.legacy.spellings import folded_key
+from dl4j_converters.formats.dl4j.writing.training_changes import LEFT_OUT_KEY
 from dl4j_converters.network import registry
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.node import Node, Unknown, key_spellings, stored_class, unread_fields
@@ -71,7 +72,7 @@ def unknown_key_warnings(network: Network, may_be_unreleased: bool) -> list[str 
     """`may_be_unreleased` holds if it has parameters that a build after the last release can have
     stored."""
     top = "MultiLayerConfiguration" if network.is_sequential else "ComputationGraphConfiguration"
-    own = [key for key in network.spellings.values() if key != TARGET_KEY]
+    own = [key for key in network.spellings.values() if key not in (TARGET_KEY, LEFT_OUT_KEY)]
     found = dict.fromkeys(_strangers(top, own), "")
     has_kernels = False
     for name, node in named_nodes(network, deep=True):

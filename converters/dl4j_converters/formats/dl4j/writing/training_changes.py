@@ -82,8 +82,6 @@ def _changes(source: Dl4jModel, newest: Dl4jModel) -> Iterator[str]:
         yield "it trains the branches beside a frozen layer"
     if any("applies_dropout" in release_fields(node) for _, node in named_nodes(source.network)):
         yield "it ignores dropout before pooling or an activation"
-    if set(new.warnings) - set(old.warnings):
-        yield "it has a fault in training that the old release did not have"
 
 
 def _settings(model: Dl4jModel) -> Settings | None:
