@@ -11,7 +11,7 @@ import flatbuffers
 import keras
 import numpy as np
 import tensorflow as tf
-from ai_edge_litert.schema_py_generated import ModelT
+from ai_edge_litert.schema_py_generated import Model, ModelT
 
 from dl4j_converters.errors import ExportError
 from dl4j_import.exporters import litert
@@ -43,7 +43,7 @@ def quantize_litert(
 
 
 def _guard(model: keras.Model, path: Path, per_example: bool) -> None:
-    file = ModelT.InitFromPackedBuf(path.read_bytes())
+    file = ModelT.InitFromObj(Model.GetRootAs(path.read_bytes()))
     if any(checks_in(model)) and rounds_indices(file):
         raise ExportError(
             "LiteRT would round an embedding's indices to 8 bits, and so look up other rows; "

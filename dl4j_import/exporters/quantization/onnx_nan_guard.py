@@ -43,7 +43,7 @@ def guard_against_nans(graph: Any, per_example: bool) -> None:
 
 def _at_risk(graph: Any) -> list[str]:
     """The values that are about to be rounded, and can have become NaN since the last rounding."""
-    tainted, found = set[str](), []
+    tainted, found = set[str](), list[str]()
     for node in graph.node:
         if node.op_type in _QUANTIZERS:
             found += tainted.intersection(node.input[:1])
