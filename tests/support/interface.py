@@ -29,7 +29,7 @@ SHAPES = ROOT / "samples" / "shapes"
 UNPROMISED = re.compile(
     r"dl4j_import\.Network\.(?!(inputs|outputs|order|vertices)$)"
     r"|dl4j_import\.(TensorType\..*\b(rows|indices)\b)"
-    r"|dl4j_import\.(Migration|MigratedModel)\.(__init__|graph|fingerprint)"
+    r"|dl4j_import\.(Migration|MigratedModel)\.(__init__|graph|fingerprint|marks|spared)"
 )
 
 
