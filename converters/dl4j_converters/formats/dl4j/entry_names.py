@@ -36,3 +36,5 @@ LAYOUT = Layout(
         "in the DL4J that wrote it and save it with ModelSerializer.writeModel"
     ),
 )
+# The key of a written configuration that says why it has no training settings. DL4J ignores it.
+LEFT_OUT_KEY = "trainingLeftOut"

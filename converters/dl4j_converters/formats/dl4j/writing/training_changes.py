@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from dl4j_converters.errors import ModelError
+from dl4j_converters.formats.dl4j.entry_names import LEFT_OUT_KEY
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES, release_index
 from dl4j_converters.formats.dl4j.legacy.spellings import folded_key
 from dl4j_converters.formats.dl4j.model import Dl4jModel
@@ -20,8 +21,6 @@ from dl4j_converters.network.shapes import infer_types
 from dl4j_converters.network.support import is_supported
 from dl4j_converters.network.traversal import named_nodes, rewrite
 
-# DL4J ignores this key. It tells whoever opens the configuration.
-LEFT_OUT_KEY = "trainingLeftOut"
 _STANDING_STILL = {
     "iupdater": {"@class": UPDATERS["sgd"], "learningRate": 0.0},
     "regularization": [],
