@@ -65,12 +65,12 @@ def load_compiled(path: str | os.PathLike[str]) -> tuple[keras.Model, str | None
     if not file.compiled:
         return _loaded(file), None
     if file.is_hdf5 or not file.version.startswith("3"):
-        reason = "they are read only from a .keras file of Keras 3"
+        reason = "the settings are read only from a .keras file of Keras 3"
         return _loaded(file), reason
     try:
         return _loaded_by_keras(file, compiled=True), None
     except Exception as error:
-        failure = f"Keras cannot restore them: {summary(error)}"
+        failure = f"Keras cannot restore the settings: {summary(error)}"
     named = [
         f"its {part} {name!r}"
         for part, tree in file.compiled.items()

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 
 import keras
@@ -10,7 +12,7 @@ import numpy as np
 
 from dl4j_converters.building import build
 from dl4j_converters.containers.atomic import staged
-from dl4j_converters.errors import ExportError, located
+from dl4j_converters.errors import ExportError, UnsupportedError, located
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES, release_index
 from dl4j_converters.formats.dl4j.writing.beta7 import BETA7, for_beta7
 from dl4j_converters.formats.dl4j.writing.model_zip import write_upgraded
@@ -19,12 +21,14 @@ from dl4j_converters.formats.table import open_model
 from dl4j_converters.lifting.driver import Lifted, NetworkClass, lift
 from dl4j_converters.lifting.held import inverse
 from dl4j_converters.lifting.placing import bindings_of, parameters_of
-from dl4j_converters.lifting.training import faults_of_dl4j, with_training
+from dl4j_converters.lifting.training import with_training
 from dl4j_converters.lifting.training_state import with_state
 from dl4j_converters.options import Options
 from dl4j_import.api import warn
 from dl4j_import.exporters import read_back
 from dl4j_layers.keras_internals import all_layers
+
+_MOST_REASONS = 10
 
 
 def write_lifted(
@@ -69,15 +73,33 @@ def write_unchecked(model: keras.Model, lifted: Lifted, path: Path, release: str
     """Returns the warnings."""
     if release == BETA7:
         lifted = replace(lifted, network=for_beta7(lifted.network))
-    network, differences = with_training(model, lifted)
-    bindings = bindings_of(network, lifted.steps)
-    network, state = with_state(model, network, lifted.steps, bindings)
+    index, sample = release_index(release), cache(partial(_sample, model))
+    network, differences = with_training(model, lifted, index, sample)
+    bindings, state = bindings_of(network, lifted.steps), None
+    if model.compiled and not differences:
+        network, state = with_state(model, network, index, lifted.steps, bindings)
     flat = parameters_of(network, bindings)
     write_upgraded(path, Upgraded(network, flat, state, (), False, False), {})
-    if not model.compiled:
-        return list(lifted.warnings)
-    differences += [*lifted.training_warnings, *faults_of_dl4j(network, release_index(release))]
-    return [*lifted.warnings, *(f"if Java goes on training: {each}" for each in differences)]
+    return [*lifted.warnings, *([left_out(differences)] if differences else [])]
+
+
+def left_out(reasons: Sequence[str]) -> str:
+    """The warning for a zip that lacks the training settings of its compiled model."""
+    lines = list(reasons[:_MOST_REASONS])
+    if len(reasons) > _MOST_REASONS:
+        lines.append(f"and {len(reasons) - _MOST_REASONS} more")
+    return (
+        "its training settings are left out, so `fit` in Java fails until you give the network a "
+        "loss there. Its outputs are not affected. The reason:"
+    ) + "".join(f"\n  {line}" for line in lines)
+
+
+def _sample(model: keras.Model) -> read_back.Arrays:
+    """Its outputs for numbers between 0 and 1, which suit nearly every way of scaling."""
+    try:
+        return read_back.probe(model, 3, 7, deviations=())[1]
+    except read_back.CannotCheckError as error:
+        raise UnsupportedError(f"its loss cannot be checked: {error.args[0]}") from error
 
 
 def _compare(model: keras.Model, lifted: Lifted, path: Path, release: str) -> None:

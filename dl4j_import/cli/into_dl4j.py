@@ -27,10 +27,12 @@ def opened(source: str, arguments: Namespace) -> keras.Model:
         )
     if arguments.weights or arguments.input_shapes:
         raise ExportError("--weights and --input-shape do not apply to a Keras file")
+    from dl4j_import.saving_any import left_out
+
     with located(source):
         model, reason = load_compiled(source)
     if reason:
-        warnings.warn(f"its training settings are left out: {reason}", ModelWarning, stacklevel=1)
+        warnings.warn(left_out([reason]), ModelWarning, stacklevel=1)
     return model
 
 

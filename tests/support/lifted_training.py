@@ -40,11 +40,10 @@ def labels_for(model, random, count):
         classes = random.integers(shape[-1], size=shape[:-1])
         if "sparse" in loss:
             labels.append(classes[..., None].astype("float32"))
-        elif "categorical" in loss or "kl_" in loss:
+        elif "categorical" in loss:
             labels.append(np.eye(shape[-1], dtype="float32")[classes])
         else:
-            values = random.uniform(0.1, 0.9, shape).astype("float32")
-            labels.append(np.sign(values - 0.5) if "hinge" in loss else values)
+            labels.append(random.uniform(0.1, 0.9, shape).astype("float32"))
     return labels
 
 
@@ -56,6 +55,7 @@ _OPTIMIZERS = {
     "amsgrad": lambda: O.Adam(0.02, beta_2=0.5, amsgrad=True),
     "adamw": lambda: O.AdamW(0.02, weight_decay=0.3),
     "adadelta": lambda: O.Adadelta(1.0, 0.9, 1e-4),
+    "adagrad": lambda: O.Adagrad(0.1, initial_accumulator_value=0.02, epsilon=0.01),
     "clipvalue": lambda: O.SGD(0.1, clipvalue=0.02),
     "clipnorm": lambda: O.SGD(0.1, clipnorm=0.05),
     "exponential": lambda: O.SGD(O.schedules.ExponentialDecay(0.2, 2, 0.5)),
@@ -67,10 +67,9 @@ for _name, _optimizer in _OPTIMIZERS.items():
     case(_name, VECTOR, dense(), optimizer=_optimizer)
 ADAM = _OPTIMIZERS["adam"]
 
-for _loss in ("mse", "mae", "mape", "msle", "binary_crossentropy", "cosine_similarity"):
+for _loss in ("mse", "mae", "binary_crossentropy", "cosine_similarity"):
     case(_loss, VECTOR, dense("sigmoid"), _loss, lambda: O.SGD(0.01))
-for _loss in ("sparse_categorical_crossentropy", "kl_divergence"):
-    case(_loss, VECTOR, dense(), _loss)
+case("sparse_categorical_crossentropy", VECTOR, dense(), "sparse_categorical_crossentropy")
 case("penalties", VECTOR, dense(kernel_regularizer=R.L1L2(0.02, 0.1), bias_regularizer=R.L2(0.3)))
 case("penalties_adam", VECTOR, dense(kernel_regularizer=R.L2(0.1)), optimizer=ADAM)
 case("last_activation", VECTOR, lambda: [L.Dense(4), L.Softmax()])
@@ -101,6 +100,12 @@ classifying("causal", SEQUENCE, lambda: [L.Dense(2), L.Conv1D(4, 3, padding="cau
 classifying("lstm", SEQUENCE, lambda: [L.LSTM(5)], optimizer=ADAM)
 classifying("bidirectional", SEQUENCE, lambda: [L.Bidirectional(L.LSTM(5))], optimizer=ADAM)
 classifying("embedding", (6,), lambda: [L.Embedding(WORDS, 3), L.LSTM(5)])
+classifying(
+    "embedding_adam",
+    (6,),
+    lambda: [L.Embedding(WORDS, 3, embeddings_regularizer=R.L2(0.0))],
+    optimizer=ADAM,
+)
 classifying("simple_rnn", SEQUENCE, lambda: [L.SimpleRNN(5)], optimizer=ADAM)
 classifying(
     "stacked_lstm",
@@ -152,5 +157,16 @@ def _frozen_branches():
     return model
 
 
+def _weights_by_name():
+    vector = keras.Input(VECTOR)
+    hidden = L.Dense(6, name="first")(vector)
+    gated = hidden * keras.ops.sigmoid(hidden)
+    model = keras.Model(vector, [hidden, L.Dense(4, "softmax", name="second")(gated)])
+    weights = {"second": 2.0, "first": 0.3}
+    model.compile(O.SGD(0.1), ["mse", "categorical_crossentropy"], loss_weights=weights)
+    return model
+
+
+TRAINING["training_weights_by_name"] = _weights_by_name
 TRAINING["training_frozen_branches"] = _frozen_branches
 TRAINING["training_two_outputs"] = _two_outputs

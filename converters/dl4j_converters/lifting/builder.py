@@ -72,7 +72,7 @@ class Draft:
     steps: dict[str, Step] = field(default_factory=dict)
     # By input, its axis that the model first takes for the channels.
     channel_axes: dict[str, int] = field(default_factory=dict)
-    training_warnings: list[str] = field(default_factory=list)
+    training_differences: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -145,5 +145,5 @@ class Lift:
         return replace(self, source=layer)
 
     def trains_otherwise(self, message: str) -> None:
-        """The outputs are exact, but training in DL4J will not do what it does in Keras."""
-        self.draft.training_warnings.append(f"layer {self.name!r}: {message}")
+        """The outputs are exact, but DL4J would train otherwise, so the zip gets no loss."""
+        self.draft.training_differences.append(f"layer {self.name!r}: {message}")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
@@ -27,19 +26,23 @@ NetworkClass = Literal["MultiLayerNetwork", "ComputationGraph"]
 @dataclass(frozen=True, eq=False)
 class Lifted:
     network: Network
-    # By vertex. `placing.parameters_of` makes the flat vector from their weights.
+    # By vertex, and by preprocessor within one. `placing.parameters_of` takes their weights.
     steps: Mapping[str, Step]
     # For each input and output, the Keras model's axis that each of DL4J's holds.
     input_orders: Sequence[Order]
     output_orders: Sequence[Order]
     warnings: Sequence[str]
-    # These matter only if Java goes on training.
-    training_warnings: Sequence[str]
+    # Where DL4J would not train these layers as Keras does.
+    training_differences: Sequence[str]
 
     @property
     def origins(self) -> dict[str, Any]:
         """By vertex, the Keras layer that it computes."""
-        return {name: step.origin for name, step in self.steps.items() if step.origin}
+        return {
+            name: step.origin
+            for name, step in self.steps.items()
+            if step.origin and name in self.network.vertices
+        }
 
 
 def lift(
@@ -70,11 +73,11 @@ def lift(
     )
     return Lifted(
         network,
-        {name: step for name, step in steps.items() if name in network.vertices},
+        steps,
         [x.order for x in inputs],
         [y.order for y in outputs],
-        [*doubts, *_about_sharing(steps)],
-        list(dict.fromkeys(draft.training_warnings)),
+        doubts,
+        list(dict.fromkeys(draft.training_differences)),
     )
 
 
@@ -107,6 +110,10 @@ def _drafted(
     outputs: list[Held] = []
     for tensor, y in zip(graph.outputs, results, strict=True):
         edge = Lift(draft, None, maker_of(tensor).name)
+        if y.is_masked:
+            edge.trains_otherwise(
+                "its mask reaches the loss, and DL4J would count the masked steps"
+            )
         stays = channel_axes is None or y.channel_axis == 0
         y = layout.arranged(edge, y, _edge_order(y.rank, stays))
         if not assembly.can_be_output(draft, y) or y.vertex in [each.vertex for each in outputs]:
@@ -139,19 +146,4 @@ def _about_channels(draft: Draft, inputs: Sequence[Held]) -> list[str]:
         f"{format_shape(x.shape)}; if that is wrong, leave out channels_first"
         for x in inputs
         if x.rank > 1 and draft.channel_axes.get(x.vertex) not in (0, x.rank - 1)
-    ]
-
-
-def _about_sharing(steps: Mapping[str, Step]) -> list[str]:
-    uses, owners = Counter[int](), defaultdict[int, list[str]](list)
-    for name, step in steps.items():
-        for each in keras.tree.flatten(dict(step.weights)):
-            if isinstance(each, keras.Variable) and each.trainable:
-                uses[id(each)] += 1
-                owners[id(each)].append(repr(name))
-    shared = dict.fromkeys(first_few(owners[key]) for key, count in uses.items() if count > 1)
-    return [
-        f"DL4J cannot share weights, so {names} each get a copy. The outputs are the same, but "
-        "training in Java would move the copies apart"
-        for names in shared
     ]

@@ -1,4 +1,7 @@
-"""Gives a lifted network what DL4J needs to go on training it, as the model was compiled."""
+"""Gives a lifted network the model's training settings, if DL4J then takes Keras's very steps.
+
+Only what is known to be equal is carried over. With any difference, all settings are left out.
+"""
 
 from __future__ import annotations
 
@@ -9,82 +12,104 @@ from typing import Any
 import keras
 
 from dl4j_converters.authoring.factory import node
-from dl4j_converters.formats.dl4j.training.cautions import faults_not_copied
-from dl4j_converters.formats.dl4j.training.derivatives import false_derivatives
-from dl4j_converters.formats.dl4j.training.parameters import rules
+from dl4j_converters.errors import UnsupportedError
+from dl4j_converters.formats.dl4j.legacy.spellings import folded_key
 from dl4j_converters.formats.dl4j.training.roles import role_of
 from dl4j_converters.formats.dl4j.writing.beta7 import swap
+from dl4j_converters.formats.dl4j.writing.training_changes import LEFT_OUT_KEY
 from dl4j_converters.formats.dl4j.writing.training_fields import penalty, with_keys
 from dl4j_converters.lifting.builder import Step
 from dl4j_converters.lifting.driver import Lifted
-from dl4j_converters.lifting.training_outputs import with_loss_layers
-from dl4j_converters.lifting.training_updaters import clipping, dl4j_updater, inner_optimizer
+from dl4j_converters.lifting.training_differences import (
+    differences_of_layers,
+    differences_of_model,
+)
+from dl4j_converters.lifting.training_outputs import Sample, output_losses, with_output_layers
+from dl4j_converters.lifting.training_state import settings_of
+from dl4j_converters.lifting.training_updaters import clipping, inner_optimizer, updater_fields
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.node import Dropout, unread_fields
-from dl4j_converters.network.traversal import holds, named_nodes, rewrite
+from dl4j_converters.network.node import unread_fields
+from dl4j_converters.network.traversal import holds, rewrite
 from dl4j_converters.nodes.normalization import BatchNormalization
 from dl4j_converters.nodes.preprocessors import PermutePreprocessor
 from dl4j_converters.nodes.vertices import LayerVertex
-from dl4j_converters.nodes.wrappers import Bidirectional, FrozenLayerWithBackprop, LastTimeStep
-from dl4j_layers.keras_internals import all_layers, is_decayed
+from dl4j_converters.nodes.wrappers import FrozenLayerWithBackprop
+from dl4j_layers.keras_internals import is_decayed
 
-_NO_UPDATER = "DL4J fails to train a Bidirectional of last steps; restore it as a ComputationGraph"
 _STOCK_PENALTIES = (keras.regularizers.L1, keras.regularizers.L2, keras.regularizers.L1L2)
 
 
-def with_training(model: Any, lifted: Lifted) -> tuple[Network, list[str]]:
-    """The network, and each way in which training it in DL4J would differ from Keras."""
-    optimizer, differences = inner_optimizer(model), list[str]()
-    fields: dict[str, Any] = {}
-    if optimizer is not None:
-        updater = dl4j_updater(optimizer)
-        fields = {"iupdater": updater.tree, **clipping(optimizer)}
-        differences += updater.differences
-    trained, network = set(map(id, model.trainable_variables)), lifted.network
+def with_training(
+    model: Any, lifted: Lifted, release: int, sample: Sample
+) -> tuple[Network, list[str]]:
+    """The network, and each way in which DL4J would train otherwise than Keras.
+
+    If there is one, or if the model is not compiled, the network has no loss.
+    """
+    network, trained = _with_frozen_layers(model, lifted)
+    differences = list(differences_of_model(model)) if model.compiled else []
+    if model.compiled and not differences:
+        carrying, differences = _with_settings(model, lifted, network, trained, sample)
+        try:
+            if not differences:
+                settings_of(carrying, release)
+                return carrying, []
+        except UnsupportedError as error:
+            # DL4J's own backward pass is wrong for this network.
+            differences = [str(error)]
+    network = with_output_layers(network, lifted, [None] * len(network.outputs))
+    return (_noting_left_out(network, differences) if differences else network), differences
+
+
+def _noting_left_out(network: Network, reasons: list[str]) -> Network:
+    key = folded_key(LEFT_OUT_KEY)
+    settings, spellings = (
+        {**network.settings, key: reasons},
+        {**network.spellings, key: LEFT_OUT_KEY},
+    )
+    return replace(network, settings=settings, spellings=spellings)
+
+
+def _with_settings(
+    model: Any, lifted: Lifted, network: Network, trained: list[str], sample: Sample
+) -> tuple[Network, list[str]]:
+    """The network is of use only if the list of differences is empty."""
+    losses, differences = output_losses(model, lifted, network, sample)
+    optimizer, fields = inner_optimizer(model), {}
+    try:
+        fields = updater_fields(optimizer)
+    except UnsupportedError as error:
+        differences.append(str(error))
+    differences += differences_of_layers(model, lifted, network, trained)
+    vertices: dict[str, Any] = dict(network.vertices)
+    for name in trained:
+        layer = vertices[name].layer_conf.layer
+        penalties, faults = _penalties(layer, lifted.steps[name], optimizer)
+        differences += [f"layer {name!r}: {fault}" for fault in faults]
+        vertices[name] = _holding(vertices[name], _with_fields(layer, fields | penalties))
+    if differences:
+        return network, list(dict.fromkeys(differences))
+    return with_output_layers(replace(network, vertices=vertices), lifted, losses), []
+
+
+def _with_frozen_layers(model: Any, lifted: Lifted) -> tuple[Network, list[str]]:
+    """The network, and the names of the layers that DL4J trains."""
+    variables, network = set(map(id, model.trainable_weights)), lifted.network
     trainable = {name for name, vertex in network.vertices.items() if _is_trainable(vertex)}
-    frozen = {name for name in trainable if _is_frozen(lifted.steps[name], trained)}
-    base, vertices = _frozen_base(network, frozen), {}
+    frozen = {name for name in trainable if _is_frozen(lifted.steps[name], variables)}
+    base, vertices, trained = _frozen_base(network, frozen), {}, []
     for name, vertex in network.vertices.items():
         if name in base:
             vertices[name] = _ending_backpropagation(name, vertex)
-            if holds(vertex, Dropout):
-                differences.append(f"layer {name!r}: DL4J turns dropout off before a frozen layer")
             continue
-        if isinstance(vertex, LayerVertex) and name in trainable:
+        if isinstance(vertex, LayerVertex) and name in frozen:
             layer = vertex.layer_conf.layer
-            if name in frozen:
-                layer = node("FrozenLayerWithBackprop", underlying=layer, layer_name=name)
-            else:
-                penalties, faults = _penalties(layer, lifted.steps[name], optimizer)
-                differences += [f"layer {name!r}: {fault}" for fault in faults]
-                layer = _with_fields(layer, fields | penalties)
+            layer = node("FrozenLayerWithBackprop", underlying=layer, layer_name=name)
             vertex = _holding(vertex, layer)
+        elif isinstance(vertex, LayerVertex) and name in trainable:
+            trained.append(name)
         vertices[name] = rewrite(vertex, _as_swaps)
-    network, of_losses = with_loss_layers(model, replace(network, vertices=vertices), lifted)
-    differences += [
-        f"layer {layer.name!r}: DL4J has no activity regularizer"
-        for layer in all_layers(model)
-        if layer.activity_regularizer
-    ]
-    return network, [*of_losses, *differences]
-
-
-def faults_of_dl4j(network: Network, release: int) -> list[str]:
-    """Where DL4J's own backward pass is wrong for this network."""
-    found = [
-        *faults_not_copied(network, list(rules(network, 0, release)), release),
-        *false_derivatives(network, release),
-        *(f"vertex {name!r}: {_NO_UPDATER}" for name in without_updater(network)),
-    ]
-    return [each.removesuffix("; that fault is not copied") for each in found]
-
-
-def without_updater(network: Network) -> list[str]:
-    return [
-        name
-        for name, each in named_nodes(network)
-        if isinstance(each, Bidirectional) and isinstance(each.fwd, LastTimeStep)
-    ]
+    return replace(network, vertices=vertices), trained
 
 
 def _frozen_base(network: Network, frozen: set[str]) -> set[str]:
@@ -141,14 +166,15 @@ def _penalties(layer: Any, step: Step, optimizer: Any) -> tuple[dict[str, Any], 
     wanted: dict[str | None, list[Any]] = {"weight": [], "bias": [], None: []}
     faults = []
     for key, variable in _variables(step.weights):
+        if not variable.trainable:
+            continue
         stated = variable.regularizer
         if variable.constraint:
-            faults.append("its constraints are not carried over")
+            faults.append("its constraints are not translated")
         if stated and type(stated) not in _STOCK_PENALTIES:
             faults.append(f"DL4J has no regularizer like {type(stated).__name__}")
             stated = None
-        if variable.trainable:
-            wanted[role_of(layer, key)].append(_penalty_list(stated, variable, optimizer))
+        wanted[role_of(layer, key)].append(_penalty_list(stated, variable, optimizer))
     if any(wanted[None]):
         faults.append("DL4J applies neither penalties nor weight decay to a batch norm")
     fields = {}
@@ -157,9 +183,11 @@ def _penalties(layer: Any, step: Step, optimizer: Any) -> tuple[dict[str, Any], 
         if any(each != first for each in others):
             faults.append("DL4J applies the penalties of its first kernel to all its kernels")
         fields[key] = first
+    if clipping(optimizer) and isinstance(layer, BatchNormalization):
+        faults.append("DL4J would clip the changes of its running statistics too")
     if clipping(optimizer) and any(each.regularizer for _, each in _variables(step.weights)):
         faults.append("DL4J clips its gradient before it adds the penalties, and Keras after")
-    return fields, list(dict.fromkeys(faults))
+    return fields, faults
 
 
 def _penalty_list(regularizer: Any, variable: Any, optimizer: Any) -> list[dict[str, Any]]:

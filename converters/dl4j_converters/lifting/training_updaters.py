@@ -2,44 +2,59 @@
 
 from __future__ import annotations
 
-import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import keras
 
 from dl4j_converters.authoring.settings import plain_setting
+from dl4j_converters.errors import UnsupportedError
 from dl4j_converters.formats.dl4j.writing.encoding import encode
 
-_EPSILON = "DL4J's {} adds epsilon in another place, so its steps differ where gradients are tiny"
+_USE = "use Adam, AdamW, Adagrad, or SGD without momentum or with nesterov=True"
+_SCHEDULES = "use a constant rate, ExponentialDecay or PiecewiseConstantDecay"
+# The options that are carried over, or that change no step. Any other must be switched off.
+_KNOWN_OPTIONS = """
+    name learning_rate weight_decay clipnorm clipvalue loss_scale_factor ema_momentum
+    ema_overwrite_frequency beta_1 beta_2 epsilon amsgrad momentum nesterov rho
+    initial_accumulator_value
+"""
 
 
 @dataclass(frozen=True)
 class Updater:
-    tree: dict[str, Any]
+    """One of DL4J's, which takes the very steps of a Keras optimizer."""
+
+    name: str
+    constants: dict[str, Any]
     # How Keras's names for the state arrays end, in DL4J's order.
     state: tuple[str, ...] = ()
-    differences: list[str] = field(default_factory=list)
+    # The value at which Keras starts the state, and by how much DL4J's is larger.
+    start: float = 0.0
+    surplus: float = 0.0
 
 
 def inner_optimizer(model: Any) -> Any:
     optimizer = getattr(model, "optimizer", None) if model.compiled else None
-    return getattr(optimizer, "inner_optimizer", optimizer)
+    is_wrapper = type(optimizer) is keras.optimizers.LossScaleOptimizer
+    return getattr(optimizer, "inner_optimizer", optimizer) if is_wrapper else optimizer
 
 
-def dl4j_updater(optimizer: Any) -> Updater:
-    rate, differences = _rate(optimizer)
-    name, constants, state, difference = _twin(optimizer)
-    constants |= {} if name == "AdaDelta" else {"learningRate": rate}
-    if name == "AdaDelta" and rate != 1:
-        difference = "DL4J's AdaDelta has no learning rate; it steps as Keras's does at rate 1"
-    differences += [difference] if difference else []
-    differences += [
-        f"DL4J has no {key}"
-        for key in ("global_clipnorm", "use_ema", "gradient_accumulation_steps")
-        if getattr(optimizer, key, None)
-    ]
-    return Updater(plain_setting(name, constants), state, differences)
+def updater_fields(optimizer: Any) -> dict[str, Any]:
+    """A layer's keys for the updater and for clipping. Raises if DL4J would step otherwise."""
+    updater = dl4j_updater(optimizer)
+    try:
+        config = optimizer.get_config()
+    except NotImplementedError:
+        raise UnsupportedError(f"DL4J has no such learning rate schedule; {_SCHEDULES}") from None
+    for key, value in config.items():
+        if value and key not in _KNOWN_OPTIONS.split():
+            raise UnsupportedError(f"DL4J's updaters have no {key}; compile without it")
+    rate = _rate(optimizer, config["learning_rate"])
+    if updater.name == "AdaDelta" and rate != 1:
+        raise UnsupportedError("DL4J's AdaDelta has no learning rate; use learning_rate=1.0")
+    constants = updater.constants | ({} if updater.name == "AdaDelta" else {"learningRate": rate})
+    return {"iupdater": plain_setting(updater.name, constants), **clipping(optimizer)}
 
 
 def clipping(optimizer: Any) -> dict[str, Any]:
@@ -50,51 +65,38 @@ def clipping(optimizer: Any) -> dict[str, Any]:
     return {}
 
 
-def _twin(it: Any) -> tuple[str, dict[str, Any], tuple[str, ...], str | None]:
-    """DL4J's class, its constants, the state arrays, and how it differs."""
-    is_stock = type(it).__module__.startswith("keras.")
-    kind = type(it).__name__ if is_stock else None
-    if kind in ("Adam", "AdamW", "Adamax", "Nadam"):
+def dl4j_updater(it: Any) -> Updater:
+    # On PyTorch, a stock optimizer is a subclass of the same name.
+    kind = type(it).__name__ if type(it).__module__.startswith("keras.") else None
+    if kind in ("Adam", "AdamW"):
         constants = {"beta1": it.beta_1, "beta2": it.beta_2, "epsilon": it.epsilon}
-        if kind == "Adamax":
-            return "AdaMax", constants, ("momentum", "norm"), _EPSILON.format("AdaMax")
-        if kind == "Nadam":
-            difference = "DL4J's Nadam takes far larger first steps than Keras's, so Adam stands in"
-            return "Adam", constants, ("momentum", "velocity"), difference
         if it.amsgrad:
-            return "AMSGrad", constants, ("momentum", "velocity", "velocity_hat"), None
-        return "Adam", constants, ("momentum", "velocity"), None
+            return Updater("AMSGrad", constants, ("momentum", "velocity", "velocity_hat"))
+        return Updater("Adam", constants, ("momentum", "velocity"))
     if kind == "SGD" and not it.momentum:
-        return "Sgd", {}, (), None
+        return Updater("Sgd", {})
+    if kind == "SGD" and it.nesterov:
+        return Updater("Nesterovs", {"momentum": it.momentum}, ("momentum",))
     if kind == "SGD":
-        plain = None if it.nesterov else "DL4J has only Nesterov's momentum, which stands in"
-        return "Nesterovs", {"momentum": it.momentum}, ("momentum",), plain
+        raise UnsupportedError("DL4J has only Nesterov's momentum; use nesterov=True")
     if kind == "Adadelta":
         state = ("accumulated_grad", "accumulated_delta_var")
-        return "AdaDelta", {"rho": it.rho, "epsilon": it.epsilon}, state, None
-    # Keras adds epsilon under the root, and DL4J after it.
+        return Updater("AdaDelta", {"rho": it.rho, "epsilon": it.epsilon}, state)
     if kind == "Adagrad":
-        constants = {"epsilon": math.sqrt(it.epsilon)}
-        return "AdaGrad", constants, ("accumulator",), _EPSILON.format("AdaGrad")
-    if kind == "RMSprop":
-        constants = {"rmsDecay": it.rho, "epsilon": math.sqrt(it.epsilon)}
-        lacks = ", and it has neither momentum nor centring" if it.momentum or it.centered else ""
-        return "RmsProp", constants, ("velocity",), _EPSILON.format("RmsProp") + lacks
-    if type(it).__module__.startswith("dl4j_layers."):
-        return "Sgd", {}, (), "the loaded file's updaters are kept only with like=; SGD stands in"
-    return "Sgd", {}, (), f"DL4J has no {type(it).__name__}, so plain SGD stands in"
+        # Keras adds epsilon under the root and DL4J after it, so it goes into the sum instead.
+        start = it.initial_accumulator_value
+        return Updater("AdaGrad", {"epsilon": 1e-30}, ("accumulator",), start, it.epsilon)
+    raise UnsupportedError(f"no updater of DL4J takes the steps of {type(it).__name__}; {_USE}")
 
 
-def _rate(optimizer: Any) -> tuple[Any, list[str]]:
-    stated = optimizer.get_config().get("learning_rate")
+def _rate(optimizer: Any, stated: Any) -> Any:
     if not isinstance(stated, dict):
-        return _present_rate(optimizer), []
+        return _present_rate(optimizer)
     is_stock = stated.get("module") == "keras.optimizers.schedules"
     schedule = _schedule(stated["class_name"], stated["config"]) if is_stock else None
-    if schedule:
-        return encode(plain_setting(*schedule)), []
-    rate = _present_rate(optimizer)
-    return rate, [f"DL4J has no such learning rate schedule, so the rate stays at {rate:g}"]
+    if schedule is None:
+        raise UnsupportedError(f"DL4J has no such learning rate schedule; {_SCHEDULES}")
+    return encode(plain_setting(*schedule))
 
 
 def _present_rate(optimizer: Any) -> float:

@@ -68,8 +68,7 @@ def test_nested_models_with_several_inputs_and_outputs(path):
     difference = tower(first) - tower(second)
     results = [layers.Dense(2)(difference), difference, difference, second]
     model = randomized(keras.Model([first, second], results))
-    with pytest.warns(ModelWarning, match="'shared', 'shared_2' each get a copy"):
-        dl4j_import.save(model, path)
+    dl4j_import.save(model, path)
     assert dl4j_import.read(path).network.inputs == ("first", "second")
     inputs = random(2, 5, 3), random(2, 5, 3, seed=1)
     for actual, expected in zip(in_dl4j(path, *inputs), outputs(model, *inputs), strict=True):
@@ -107,7 +106,7 @@ def test_dropout_is_written_as_the_chance_to_keep(path):
 @pytest.mark.parametrize("noise_shape", [(3,), (4, 3), (1, 4, 3)])
 def test_dropout_that_the_examples_share_is_not_taken_for_a_plain_one(noise_shape):
     lifted = lift(chain((4, 3), layers.Dropout(0.5, noise_shape), layers.Dense(2)))
-    assert "noise_shape" in lifted.training_warnings[0]
+    assert "noise_shape" in lifted.training_differences[0]
 
 
 def test_dropout_that_keras_never_applies_is_left_out():
@@ -118,7 +117,7 @@ def test_dropout_that_keras_never_applies_is_left_out():
 
 def test_batch_norm_under_a_mask_trains_otherwise():
     lifted = lift(chain((4, 3), layers.Masking(), layers.BatchNormalization()))
-    assert "masked steps" in lifted.training_warnings[0]
+    assert "masked steps" in lifted.training_differences[0]
 
 
 def test_every_fault_is_named_at_once_and_nothing_is_written(path):

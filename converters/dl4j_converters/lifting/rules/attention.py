@@ -95,8 +95,8 @@ def lift_multi_head(
             "DL4J attends only over whole sequences, with value_dim equal to key_dim, and gives "
             "no scores"
         )
-    if layer.dropout:
-        lift.trains_otherwise("its dropout is left out")
+    if layer.dropout and not lift.never_trains:
+        lift.trains_otherwise("DL4J's attention has no dropout")
     weights = {name: part.kernel for name, part in zip(_PROJECTIONS, parts, strict=True)}
     if layer.use_bias:
         # DL4J's projections have no bias, so that is the kernel's row for one more feature.

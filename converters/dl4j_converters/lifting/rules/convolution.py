@@ -86,7 +86,6 @@ def lift_per_channel(layer: Any, lift: Lift, x: Held) -> Held:
 
 def _as_full_kernel(lift: Lift, x: Held, options: dict[str, Any], weights: dict[str, Any]) -> Held:
     """DL4J cannot view a sequence of open length as an image, which its depthwise layers need."""
-    lift.trains_otherwise("it became a full convolution, since its input's length is open")
     depthwise = numbers(weights["W"]).astype(float)
     width, channels, _ = depthwise.shape
     kernel = np.einsum("wcm,cd->wcdm", depthwise, np.eye(channels)).reshape(width, channels, -1)

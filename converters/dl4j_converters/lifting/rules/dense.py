@@ -84,7 +84,6 @@ def lift_reversible_embedding(layer: Any, lift: Lift, x: Held, reverse: bool = F
         raise UnsupportedError("DL4J has no logit_soft_cap; apply tanh after the layer")
     if not layer.tie_weights:
         return dense(lift, x, {"W": layer.reverse_embeddings})
-    lift.trains_otherwise("DL4J cannot tie weights, so the reverse direction gets a copy")
     return dense(lift, x, {"W": numbers(layer.embeddings).T})
 
 
@@ -103,8 +102,6 @@ def lift_prelu(layer: Any, lift: Lift, x: Held) -> Held:
 def scaled_and_shifted(lift: Lift, x: Held, axis: int, scale: Any, bias: Any) -> Held:
     """With a trained number of each kind for each cell of `axis`; either may be None."""
     (size,) = known((x.shape[axis],))
-    if scale is None or bias is None:
-        lift.trains_otherwise(f"DL4J also trains a {'scale' if scale is None else 'bias'} there")
     weights = {
         "W": np.ones(size) if scale is None else scale,
         "b": np.zeros(size) if bias is None else bias,
@@ -125,4 +122,6 @@ def lift_scale_shift(layer: Any, lift: Lift, x: Held) -> Held:
 def lift_masking(layer: Any, lift: Lift, x: Held) -> Held:
     if layer.mask_value != 0:
         raise UnsupportedError("DL4J cannot set the masked steps to zero; pad with zeros")
+    if lift.follows_training(x):
+        lift.trains_otherwise("DL4J would pass a gradient through the masked steps")
     return x

@@ -27,6 +27,8 @@ def _noise(lift: Lift, x: Held, amount: float, kind: str, **options: float) -> H
 @rule(_L.Dropout, _L.AlphaDropout, _L.SpatialDropout1D, _L.SpatialDropout2D, _L.SpatialDropout3D)
 def lift_dropout(layer: Any, lift: Lift, x: Held) -> Held:
     """DL4J's p is the chance to keep a value, and Keras's rate the chance to drop it."""
+    if lift.never_trains or not layer.rate:
+        return x
     kind = "AlphaDropout" if isinstance(layer, _L.AlphaDropout) else "Dropout"
     sizes = (None, *x.shape)
     # A shorter noise_shape is broadcast over the axes before it.
@@ -37,7 +39,7 @@ def lift_dropout(layer: Any, lift: Lift, x: Held) -> Held:
     if shared and kind == "Dropout" and len(own) == 1 and -1 not in shared:
         kind, x = "SpatialDropout", layout.channels_first(lift, x, own[0])
     elif shared:
-        lift.trains_otherwise("it is left out, since DL4J has no dropout with this noise_shape")
+        lift.trains_otherwise("DL4J has no dropout with this noise_shape")
         return x
     return _noise(lift, x, layer.rate, kind, p=1 - layer.rate)
 
@@ -54,5 +56,6 @@ def lift_gaussian_noise(layer: Any, lift: Lift, x: Held) -> Held:
 
 @rule(_L.ActivityRegularization, *_AUGMENTATIONS)
 def lift_training_only(layer: Any, lift: Lift, x: Held) -> Held:
-    lift.trains_otherwise("it is left out, since it acts only in training, and DL4J lacks it")
+    if not lift.never_trains:
+        lift.trains_otherwise("it acts in training, and DL4J has nothing like it")
     return x

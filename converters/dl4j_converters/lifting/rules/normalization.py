@@ -26,8 +26,6 @@ def lift_batch_norm(layer: Any, lift: Lift, x: Held) -> Held:
         return _as_constants(layer, lift, x)
     x = x if x.rank == 1 else layout.channels_first(lift, x, x.axis(layer.axis))
     size = layer.moving_mean.shape
-    if layer.center != layer.scale:
-        lift.trains_otherwise(f"DL4J also trains its {'gamma' if layer.center else 'beta'}")
     if lift.never_trains and layer.trainable:
         lift.trains_otherwise("DL4J uses each batch's statistics, in spite of training=False")
     weights = {

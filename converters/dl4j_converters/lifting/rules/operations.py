@@ -39,16 +39,14 @@ _ACTIVATIONS = {
 _REDUCTIONS = {"Mean": "mean", "Sum": "sum", "Max": "max", "Amax": "max"}
 
 
-def _constant(lift: Lift, value: Any) -> Any:
+def _constant(value: Any) -> Any:
     if isinstance(value, Held):
         raise UnsupportedError("DL4J can do this only with a constant, not with another tensor")
-    if isinstance(value, keras.Variable):
-        lift.trains_otherwise("its variable becomes a constant")
     return numbers(value).astype(float)
 
 
-def _number(lift: Lift, value: Any) -> float:
-    if (values := _constant(lift, value)).size != 1:
+def _number(value: Any) -> float:
+    if (values := _constant(value)).size != 1:
         raise UnsupportedError("DL4J can do this only with a single number")
     return float(values.item())
 
@@ -61,7 +59,7 @@ def lift_arithmetic(operation: Any, lift: Lift, x1: Any, x2: Any) -> Held:
             raise UnsupportedError("it broadcasts along the batch axis; give both the same rank")
         op = {"Multiply": "Product", "Maximum": "Max"}.get(name, name)
         return least(lift, [x1, x2]) if name == "Minimum" else combined(lift, op, [x1, x2])
-    x, other = (x1, _constant(lift, x2)) if isinstance(x1, Held) else (x2, _constant(lift, x1))
+    x, other = (x1, _constant(x2)) if isinstance(x1, Held) else (x2, _constant(x1))
     match name:
         case "Add":
             return affine(lift, x, shift=other)
@@ -77,7 +75,7 @@ def lift_arithmetic(operation: Any, lift: Lift, x1: Any, x2: Any) -> Held:
 @rule("Divide", "TrueDivide")
 def lift_divide(operation: Any, lift: Lift, x1: Any, x2: Any) -> Held:
     with np.errstate(divide="ignore"):
-        return affine(lift, x1, 1 / _constant(lift, x2))
+        return affine(lift, x1, 1 / _constant(x2))
 
 
 @rule("Negative")
@@ -87,20 +85,18 @@ def lift_negative(operation: Any, lift: Lift, x: Held) -> Held:
 
 @rule("Square", "Power")
 def lift_power(operation: Any, lift: Lift, x1: Any, x2: Any = 2) -> Held:
-    return activations.power(lift, x1, _number(lift, x2))
+    return activations.power(lift, x1, _number(x2))
 
 
 @rule("Clip")
 def lift_clip(operation: Any, lift: Lift, x: Held) -> Held:
-    low, high = (
-        None if n is None else _number(lift, n) for n in (operation.x_min, operation.x_max)
-    )
+    low, high = (None if n is None else _number(n) for n in (operation.x_min, operation.x_max))
     return activations.clipped(lift, x, low, high)
 
 
 @rule("Matmul")
 def lift_matmul(operation: Any, lift: Lift, x1: Any, x2: Any) -> Held:
-    if (matrix := _constant(lift, x2)).ndim != 2:
+    if (matrix := _constant(x2)).ndim != 2:
         raise UnsupportedError("DL4J can multiply only by a constant with two axes")
     return dense(lift, x1, {"W": matrix}, is_constant=True)
 

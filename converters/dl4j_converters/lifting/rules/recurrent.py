@@ -49,11 +49,11 @@ def _one_way(lift: Lift, layer: Any) -> tuple[Any, dict[str, Any]]:
         )
     if getattr(cell, "masked", False):
         raise UnsupportedError(refusals.OWN_MASK)
-    if getattr(cell, "dropout", 0) or getattr(cell, "recurrent_dropout", 0):
-        lift.trains_otherwise("its dropout is left out: DL4J draws anew at each time step")
+    has_dropout = getattr(cell, "dropout", 0) or getattr(cell, "recurrent_dropout", 0)
+    if has_dropout and not lift.never_trains:
+        lift.trains_otherwise("DL4J would draw its dropout anew at each time step")
     weights = {"W": cell.kernel, "RW": cell.recurrent_kernel, "b": cell.bias}
     if cell.bias is None:
-        lift.trains_otherwise("DL4J also trains a bias there")
         weights["b"] = np.zeros(cell.kernel.shape[1])
     options = {"n_out": cell.units, "activation": cell_activation(cell.activation)}
     if type(cell) in _SIMPLE_CELLS:
@@ -63,7 +63,6 @@ def _one_way(lift: Lift, layer: Any) -> tuple[Any, dict[str, Any]]:
     gate: Activation
     if name_of(cell.recurrent_activation) == "hard_sigmoid":
         # Keras's has the slope 1/6 and DL4J's 1/5, which the gates' weights make up for.
-        lift.trains_otherwise("its gates' weights are scaled to DL4J's steeper hard sigmoid")
         factors = np.repeat([5 / 6, 5 / 6, 1, 5 / 6], cell.units)
         gate, weights = (
             ActivationHardSigmoid(),

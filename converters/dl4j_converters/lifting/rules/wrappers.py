@@ -14,6 +14,7 @@ from dl4j_converters.lifting.builder import Lift, rule
 from dl4j_converters.lifting.held import Held, known
 from dl4j_converters.lifting.walk import applied
 from dl4j_converters.network.types import product
+from dl4j_layers.keras_internals import all_layers
 
 
 def _rows(lift: Lift, x: Held) -> Held:
@@ -24,6 +25,9 @@ def _rows(lift: Lift, x: Held) -> Held:
 
 @rule(keras.layers.TimeDistributed)
 def lift_time_distributed(layer: Any, lift: Lift, x: Held) -> Held:
+    inner = all_layers(layer.layer)
+    if any(isinstance(each, keras.layers.BatchNormalization) and each.trainable for each in inner):
+        lift.trains_otherwise("DL4J would take a batch norm's statistics over all steps at once")
     rows = replace(_rows(lift, x), is_masked=x.is_masked)
     y, *others = keras.tree.flatten(applied(lift.inside(layer.layer), rows))
     if others:
