@@ -20,7 +20,7 @@ from dl4j_converters.network.graph import Network
 from dl4j_converters.network.naming import ROLE_SEPARATOR, Names
 from dl4j_converters.network.node import Loss, Preprocessor, label, stored_class
 from dl4j_converters.network.tensors import Order
-from dl4j_converters.nodes.activations import ActivationIdentity, ActivationReLU
+from dl4j_converters.nodes.activations import ActivationIdentity, ActivationReLU, ActivationSoftmax
 from dl4j_converters.nodes.dense import ActivationLayer, DenseLayer
 from dl4j_converters.nodes.outputs import OutputLayer
 
@@ -104,11 +104,15 @@ def with_output_layers(network: Network, lifted: Lifted, losses: Sequence[Loss |
             conf = replace(vertices[name].layer_conf, layer=merged)
             vertices[name] = replace(vertices[name], layer_conf=conf)
         elif len(axes) in _LOSS_LAYERS:
-            if loss and "MCXENT" in stored_class(loss):
+            if _is_categorical(loss):
                 append(index, "positive", _above_zero())
             append(index, "loss", _loss_layer(axes, ActivationIdentity(), loss))
     graph = {"vertex_inputs": links, "stored_order": tuple(order), "outputs": tuple(outputs)}
     return replace(network, vertices=vertices, **graph)  # type: ignore[arg-type]
+
+
+def _is_categorical(loss: Loss | None) -> bool:
+    return loss is not None and "MCXENT" in stored_class(loss)
 
 
 def _above_zero() -> Any:
@@ -121,6 +125,9 @@ def _merged(network: Network, name: str, axes: Order, loss: Loss | None) -> Any:
     """An output layer in this vertex's place. DL4J then takes a softmax's gradient exactly."""
     last = getattr(getattr(network.vertices[name], "layer_conf", None), "layer", None)
     if len(axes) not in _LOSS_LAYERS or any(name in each for each in network.links.values()):
+        return None
+    is_softmax = isinstance(getattr(last, "activation_fn", None), ActivationSoftmax)
+    if _is_categorical(loss) and not is_softmax:
         return None
     if type(last) is DenseLayer and len(axes) == 1 and not last.has_layer_norm:
         shared = {slot.name for slot in fields(OutputLayer)} & {slot.name for slot in fields(last)}

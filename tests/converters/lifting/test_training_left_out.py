@@ -140,7 +140,11 @@ LAYERS = {
         ),
     ],
     "its parameter gamma,": lambda: [layers.BatchNormalization(scale=False)],
-    "does not hold it": lambda: [layers.RepeatVector(2), layers.Conv1D(10, 2, groups=5)],
+    "does not hold it": lambda: [
+        layers.Dense(4),
+        layers.RepeatVector(2),
+        layers.Conv1D(6, 2, groups=2),
+    ],
     "cannot share": lambda: [twice(layers.Dense(5))],
     "mask reaches the loss": lambda: [layers.Embedding(9, 3, mask_zero=True)],
     "all steps at once": lambda: [
