@@ -24,6 +24,7 @@ from dl4j_converters.lifting.training_differences import (
     differences_of_layers,
     differences_of_model,
 )
+from dl4j_converters.lifting.training_gradients import gradient_faults
 from dl4j_converters.lifting.training_outputs import Sample, output_losses, with_output_layers
 from dl4j_converters.lifting.training_state import settings_of
 from dl4j_converters.lifting.training_updaters import clipping, inner_optimizer, updater_fields
@@ -50,6 +51,7 @@ def with_training(
     differences = list(differences_of_model(model)) if model.compiled else []
     if model.compiled and not differences:
         carrying, differences = _with_settings(model, lifted, network, trained, sample)
+        differences += dict.fromkeys(gradient_faults(network, trained, release))
         try:
             if not differences:
                 settings_of(carrying, release)

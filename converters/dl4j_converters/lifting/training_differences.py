@@ -14,13 +14,9 @@ from dl4j_converters.lifting.driver import Lifted
 from dl4j_converters.lifting.training_updaters import clipping, inner_optimizer
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.node import Dropout
-from dl4j_converters.network.traversal import holds, walk
-from dl4j_converters.nodes.activations import ActivationMish, ActivationSwish
+from dl4j_converters.network.traversal import holds
 from dl4j_converters.nodes.vertices import LayerVertex
-from dl4j_converters.nodes.wrappers import Bidirectional, LastTimeStep
 from dl4j_layers.keras_internals import all_layers
-
-_OVERFLOWS = "is NaN for large inputs"
 
 
 def differences_of_model(model: Any) -> Iterator[str]:
@@ -46,7 +42,6 @@ def differences_of_layers(
     """`network` has its frozen layers wrapped, and DL4J trains its vertices that are `trained`."""
     yield from lifted.training_differences
     yield from _differences_of_weights(model, {name: lifted.steps[name] for name in trained})
-    yield from _false_gradients(network, trained)
     for layer in all_layers(model):
         if isinstance(layer, keras.layers.Embedding) and _steps_by_occurrence(layer, model):
             yield (
@@ -62,11 +57,6 @@ def differences_of_layers(
                 yield f"layer {name!r}: DL4J turns dropout off before a frozen layer"
         elif vertex.parameters() and not isinstance(vertex, LayerVertex):
             yield f"layer {name!r}: DL4J gives this vertex no updater of its own"
-        elif any(_wraps_last_steps(each) for each in walk(vertex)):
-            yield (
-                f"layer {name!r}: DL4J fails to train a Bidirectional of last steps; restore it as "
-                "a ComputationGraph"
-            )
 
 
 def _steps_by_occurrence(layer: Any, model: Any) -> bool:
@@ -75,30 +65,6 @@ def _steps_by_occurrence(layer: Any, model: Any) -> bool:
     is_linear = type(optimizer) is keras.optimizers.SGD and not clipping(optimizer)
     is_sparse = keras.backend.backend() == "tensorflow" and not layer.embeddings_regularizer
     return is_sparse and bool(layer.trainable_weights) and not is_linear
-
-
-def _false_gradients(network: Network, trained: Sequence[str]) -> Iterator[str]:
-    """The faults of DL4J's backward pass, in the vertices that a gradient has to cross."""
-    crossed = set(trained)
-    for name in network.order:
-        if name in crossed or not crossed.isdisjoint(network.links[name]):
-            crossed.add(name)
-            for each in walk(network.vertices[name]):
-                if fault := _false_gradient(each):
-                    yield f"layer {name!r}: {fault}"
-
-
-def _false_gradient(node: Any) -> str | None:
-    match node:
-        case ActivationSwish():
-            return f"DL4J's gradient of silu {_OVERFLOWS}; write x * keras.ops.sigmoid(x)"
-        case ActivationMish():
-            return f"DL4J's gradient of mish {_OVERFLOWS}; write x * ops.tanh(ops.softplus(x))"
-    return None
-
-
-def _wraps_last_steps(node: Any) -> bool:
-    return isinstance(node, Bidirectional) and isinstance(node.fwd, LastTimeStep)
 
 
 def _differences_of_weights(model: Any, steps: dict[str, Step]) -> Iterator[str]:

@@ -152,6 +152,9 @@ LAYERS = {
         layers.TimeDistributed(layers.BatchNormalization()),
     ],
     "gradient of silu": lambda: [layers.Dense(3, "silu")],
+    "PReLU with shared_axes": lambda: [layers.RepeatVector(2), layers.PReLU(shared_axes=[1])],
+    "indices are rearranged": lambda: [layers.Reshape((5, 1)), layers.Embedding(9, 3)],
+    "3D max pooling": lambda: [layers.Dense(8), layers.Reshape((2, 2, 2, 1)), layers.MaxPool3D()],
     "gradient of ELU": lambda: [layers.Dense(3), layers.ELU(0.5)],
 }
 
