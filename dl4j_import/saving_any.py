@@ -15,7 +15,7 @@ from dl4j_converters.containers.atomic import staged
 from dl4j_converters.errors import ExportError, UnsupportedError, located
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES, release_index
 from dl4j_converters.formats.dl4j.writing.beta7 import BETA7, for_beta7
-from dl4j_converters.formats.dl4j.writing.model_zip import write_upgraded
+from dl4j_converters.formats.dl4j.writing.model_zip import UNTRAINED_ENTRY, write_upgraded
 from dl4j_converters.formats.dl4j.writing.upgrade import Upgraded
 from dl4j_converters.formats.table import open_model
 from dl4j_converters.lifting.driver import Lifted, NetworkClass, lift
@@ -26,6 +26,8 @@ from dl4j_converters.lifting.training_state import with_state
 from dl4j_converters.options import Options
 from dl4j_import.api import warn
 from dl4j_import.exporters import read_back
+from dl4j_import.lineage import is_untrained
+from dl4j_import.saving_normalizer import normalizer_entry
 from dl4j_layers.keras_internals import all_layers
 
 _MOST_REASONS = 10
@@ -79,7 +81,9 @@ def write_unchecked(model: keras.Model, lifted: Lifted, path: Path, release: str
     if model.compiled and not differences:
         network, state = with_state(model, network, index, lifted.steps, bindings)
     flat = parameters_of(network, bindings)
-    write_upgraded(path, Upgraded(network, flat, state, (), False, False), {})
+    others = normalizer_entry(model, lifted, release)
+    others |= UNTRAINED_ENTRY if is_untrained(model) else {}
+    write_upgraded(path, Upgraded(network, flat, state, (), False, False), others)
     return [*lifted.warnings, *([left_out(differences)] if differences else [])]
 
 
