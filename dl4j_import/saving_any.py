@@ -109,7 +109,7 @@ def _sample(model: keras.Model) -> read_back.Arrays:
 def _compare(model: keras.Model, lifted: Lifted, path: Path, release: str) -> None:
     """Loads the file as DL4J would compute it, and runs it beside the model."""
     shapes = [lifted.network.input_shapes[name] for name in lifted.network.inputs]
-    options = Options(input_shapes=shapes, dl4j_version=release)
+    options = Options(input_shapes=shapes, dl4j_version=release, normalize=False)
     # The zip is in float32 or float64, and can agree with the model only as far as that is precise.
     dtypes = {layer.compute_dtype for layer in all_layers(model)[1:]} & read_back.TOLERANCES.keys()
     coarsest = max(dtypes, key=read_back.TOLERANCES.__getitem__)
