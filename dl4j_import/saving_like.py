@@ -24,7 +24,7 @@ from dl4j_converters.formats.table import dl4j_files, open_model, read_dl4j
 from dl4j_converters.lowering.origin import origin_of
 from dl4j_converters.network.scaling import Normalizer
 from dl4j_converters.options import Options
-from dl4j_converters.rebinding import rebind, require_restored_order
+from dl4j_converters.rebinding import has_tables_as_trained, rebind
 from dl4j_import.api import warn
 from dl4j_import.exporters import read_back
 from dl4j_import.lineage import is_untrained, lineage_of
@@ -58,7 +58,8 @@ def write_copy(
         require_settled(source.choices_with([d for d in source.doubts if d.use in uses]))
         rebinding = rebind(model, source)
         progress, warnings = progress_of(model, rebinding.bindings, source)
-        require_restored_order(model, source, progress.parameters)
+    if has_tables_as_trained(model, source, progress.parameters):
+        progress = replace(progress, reorders_tables=True)
     with staged(target, overwrite or is_source) as fresh, dl4j_files(like) as container:
         if is_source and container.is_part and not overwrite:
             raise ExportError(

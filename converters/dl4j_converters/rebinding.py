@@ -20,7 +20,7 @@ from dl4j_converters.lowering.origin import CHANNELS_LAST_SUFFIX, origin_of, var
 from dl4j_converters.network.naming import ROLE_SEPARATOR, safe_name, state_names
 from dl4j_converters.network.parameters import layout
 from dl4j_converters.network.shapes import infer_types
-from dl4j_converters.network.traversal import walk_deep
+from dl4j_converters.network.traversal import named_nodes
 from dl4j_converters.nodes.initializers import WeightInitEmbedding
 from dl4j_converters.options import Options
 
@@ -62,27 +62,21 @@ def bindings_for(model: keras.Model, source: StoredModel) -> Sequence[Binding]:
     return rebind(model, source).bindings
 
 
-def require_restored_order(model: keras.Model, source: StoredModel, flat: NDArray[Any]) -> None:
-    """Refuses a pretrained table in the order of its training, which Java does not restore."""
-    origin, stored = origin_of(model), source.parameters
+def has_tables_as_trained(model: keras.Model, source: StoredModel, flat: NDArray[Any]) -> bool:
+    """Whether the model has the source's pretrained tables in the order of their training."""
+    if (origin := origin_of(model)) and origin.network:
+        nodes = named_nodes(origin.network, deep=True)
+        return any(getattr(node, "keeps_rows", False) for _, node in nodes)
+    # A .keras file does not say, but training leaves a table near its start.
     for slot in layout(source.network):
-        if stored is None or not isinstance(slot.parameter.initial, WeightInitEmbedding):
-            continue
-        restored, table = slot.view(stored), slot.view(flat)
-        trained = restored.ravel("F").reshape(restored.shape)
-        if origin and origin.network:
-            nodes = walk_deep(origin.network.vertices[slot.vertex])
-            is_as_trained = any(getattr(node, "keeps_rows", False) for node in nodes)
-        else:
-            # A .keras file does not say, but training leaves a table near its start.
-            is_as_trained = np.linalg.norm(table - trained) < np.linalg.norm(table - restored) / 2
-        if is_as_trained:
-            raise ExportError(
-                f"vertex {slot.vertex!r}: the model has the pretrained table as it was trained, "
-                "and Java restores another from this file, so a copy would change your "
-                "application's answers. To give Java the trained table, call `save` without "
-                '`like`; to keep its answers, load with pretrained_embeddings="as_restored"'
-            )
+        if source.parameters is not None and isinstance(
+            slot.parameter.initial, WeightInitEmbedding
+        ):
+            restored, table = slot.view(source.parameters), slot.view(flat)
+            trained = restored.ravel("F").reshape(restored.shape)
+            if np.linalg.norm(table - trained) < np.linalg.norm(table - restored):
+                return True
+    return False
 
 
 def _evident_options(model: keras.Model) -> Options:

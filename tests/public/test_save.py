@@ -261,7 +261,7 @@ def test_a_reopened_model_does_not_guess_its_release(tmp_path):
 
 
 @pytest.mark.parametrize("is_reopened", [False, True])
-def test_a_pretrained_table_is_restored_as_before_or_refused(is_reopened, tmp_path):
+def test_java_restores_a_pretrained_table_as_it_was_loaded(is_reopened, tmp_path):
     words = Recorded(FIXTURES / "pretrained_embeddings" / LATEST / "words.zip", LATEST)
 
     def loaded(reading):
@@ -272,8 +272,7 @@ def test_a_pretrained_table_is_restored_as_before_or_refused(is_reopened, tmp_pa
 
     dl4j_import.save(loaded("as_restored"), tmp_path / "copy.zip", like=words.path)
     assert unzipped(tmp_path / "copy.zip").items() <= unzipped(words.path).items()
-    with pytest.raises(ExportError, match="as it was trained"):
-        dl4j_import.save(model := loaded("as_trained"), tmp_path / "new.zip", like=words.path)
-    dl4j_import.save(model, tmp_path / "new.zip")
-    restored = dl4j_import.load(tmp_path / "new.zip", input_shapes=model.input_shape[1:])
-    assert_matches(restored(words.feed()), words.arrays("unsaved_output")[0])
+    dl4j_import.save(loaded("as_trained"), tmp_path / "new.zip", like=words.path)
+    for again in (None, "as_restored"):
+        restored = dl4j_import.load(tmp_path / "new.zip", pretrained_embeddings=again)
+        assert_matches(restored(words.feed()), words.arrays("unsaved_output")[0])

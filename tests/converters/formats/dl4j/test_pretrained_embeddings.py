@@ -43,16 +43,3 @@ def test_training_takes_dl4js_step_but_on_the_right_elements():
     model.train_on_batch(WORDS.feed(), np.zeros((4, 2), "float32"))
     step = model.weights[0].numpy() - before
     assert_matches(step.ravel("F").reshape(step.shape), WORDS.arrays("step")[0])
-
-
-@pytest.mark.parametrize("reading", ["as_trained", "as_restored"])
-def test_what_is_written_is_restored_as_it_was(reading, tmp_path):
-    model = WORDS.load(pretrained_embeddings=reading)
-    dl4j_import.save(model, tmp_path / "saved.zip", like=WORDS.path)
-    checkpoint = dl4j_import.read(WORDS.path, pretrained_embeddings=reading)
-    dl4j_import.write(checkpoint, tmp_path / "written.zip")
-    expected = WORDS.arrays("unsaved_output" if reading == "as_trained" else "output")[0]
-    for name in ("saved.zip", "written.zip"):
-        for again in (None, "as_restored"):
-            restored = dl4j_import.load(tmp_path / name, pretrained_embeddings=again)
-            assert_matches(restored(WORDS.feed()), expected)

@@ -19,6 +19,7 @@ from dl4j_converters.formats.dl4j.model import Dl4jModel
 from dl4j_converters.formats.dl4j.writing.model_zip import write_zip
 
 _STATE_ENTRIES = (UPDATER_STATE, "updater.bin")
+_WEIGHTS = "org.deeplearning4j.nn.weights"
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +32,8 @@ class Progress:
     epoch: int | None = None
     rates: Mapping[tuple[str, str], float] = field(default_factory=dict)
     keeps_state: bool = True
+    # Pretrained tables have been moved into the order that DL4J restores.
+    reorders_tables: bool = False
 
 
 def write_like(
@@ -60,11 +63,14 @@ def _sound_pieces(entry: Entry) -> Iterator[bytes]:
     return entry.pieces()
 
 
-def _copied(tree: Any) -> Any:
+def _copied(tree: Any, reorders_tables: bool) -> Any:
     """Unlike `deepcopy`, this also parts the places that YAML's aliases join."""
     if isinstance(tree, Mapping):
-        return {key: _copied(value) for key, value in tree.items()}
-    return [_copied(each) for each in tree] if isinstance(tree, list) else tree
+        # A table that was moved has only one reading, so nothing should suggest the other.
+        if reorders_tables and _get(tree, "@class") == f"{_WEIGHTS}.embeddings.WeightInitEmbedding":
+            return {"@class": f"{_WEIGHTS}.WeightInitXavier"}
+        return {key: _copied(value, reorders_tables) for key, value in tree.items()}
+    return [_copied(each, reorders_tables) for each in tree] if isinstance(tree, list) else tree
 
 
 def _spelled(fields: Mapping[Any, Any], key: str) -> Any:
@@ -77,7 +83,7 @@ def _get(fields: Mapping[Any, Any], key: str, default: Any = None) -> Any:
 
 
 def _configuration(source: Dl4jModel, entry: Entry | None, progress: Progress) -> bytes:
-    tree = _copied(source.tree)
+    tree = _copied(source.tree, progress.reorders_tables)
     confs = _layer_confs(source, tree)
     # A release that does not know a key refuses the file, so only existing ones are set.
     for key, count in (("iterationCount", progress.iteration), ("epochCount", progress.epoch)):
