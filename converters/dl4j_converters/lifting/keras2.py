@@ -30,6 +30,7 @@ _ACTIVATIONS = """
 _IDLE_OPTIONS = (
     *("_initializer", "_regularizer", "_constraint", "batch_input_shape", "input_length"),
     *("implementation", "query_shape", "key_shape", "value_shape", "dtype", "seed"),
+    *("rng_type", "softmax_robust_masking"),
 )
 # Keras 3 lacks these options for some layers, and behaves as they do at these values.
 _PLAIN_OPTIONS = {"time_major": False, "groups": 1, "sparse": False}
@@ -82,7 +83,7 @@ def _layer_specs(spec: Spec) -> list[Spec]:
 
 def _model(spec: Spec) -> keras.Model:
     specs, config = _layer_specs(spec), spec["config"]
-    name = None if isinstance(config, list) else config.get("name")
+    name = None if isinstance(config, list) else _name(config)
     if spec["class_name"] != "Sequential":
         graph = _Graph(specs, config["output_layers"])
         inputs, outputs = (graph.resolved(config[key]) for key in ("input_layers", "output_layers"))
@@ -94,12 +95,17 @@ def _model(spec: Spec) -> keras.Model:
     return keras.Sequential(layers, name=name)
 
 
+def _name(config: Spec) -> str:
+    """Keras 3 allows no slash in a name."""
+    return str(config["name"]).replace("/", "_")
+
+
 def _input(config: Spec, is_named: bool = True) -> Any:
     dtype = config.get("dtype")
     return keras.Input(
         config["batch_input_shape"][1:],
         dtype=dtype if isinstance(dtype, str) else None,
-        name=config["name"] if is_named else f"{config['name']}_input",
+        name=_name(config) if is_named else f"{_name(config)}_input",
     )
 
 
@@ -203,7 +209,7 @@ def _layer(spec: Spec) -> Any:
         }
         if kind == "LeakyReLU":
             options["negative_slope"] = options.pop("alpha")
-        return getattr(keras.layers, kind)(**options, dtype=dtype)
+        return getattr(keras.layers, kind)(**options | {"name": _name(config), "dtype": dtype})
 
 
 def _option(key: str, value: Any, dtype: str) -> Any:
@@ -226,7 +232,7 @@ def _parts(model: Any, spec: Spec) -> Iterator[tuple[Any, Spec]]:
     """The layers that have weights, each with its specification, in the file's order."""
     layers = {layer.name: layer for layer in model.layers if layer.weights}
     for each in _layer_specs(spec):
-        if layer := layers.get(each["config"]["name"]):
+        if layer := layers.get(_name(each["config"])):
             yield layer, each
 
 
@@ -251,7 +257,7 @@ def _check_order(model: Any, spec: Spec) -> None:
 def _assign_by_layer(model: Any, spec: Spec, file: Any) -> None:
     """Each layer's group lists its trainable weights, and then the others."""
     for layer, own in _parts(model, spec):
-        leaves, group = list(_leaves(layer, own)), file["model_weights"][layer.name]
+        leaves, group = list(_leaves(layer, own)), file["model_weights"][own["config"]["name"]]
         variables = [each for leaf in leaves for each in leaf.trainable_weights]
         variables += [each for leaf in leaves for each in leaf.non_trainable_weights]
         names = [n.decode() if isinstance(n, bytes) else n for n in group.attrs["weight_names"]]

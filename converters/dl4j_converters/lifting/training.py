@@ -13,10 +13,10 @@ import keras
 
 from dl4j_converters.authoring.factory import node
 from dl4j_converters.errors import UnsupportedError
+from dl4j_converters.formats.dl4j.entry_names import LEFT_OUT_KEY
 from dl4j_converters.formats.dl4j.legacy.spellings import folded_key
 from dl4j_converters.formats.dl4j.training.roles import role_of
 from dl4j_converters.formats.dl4j.writing.beta7 import swap
-from dl4j_converters.formats.dl4j.writing.training_changes import LEFT_OUT_KEY
 from dl4j_converters.formats.dl4j.writing.training_fields import penalty, with_keys
 from dl4j_converters.lifting.builder import Step
 from dl4j_converters.lifting.driver import Lifted

@@ -116,12 +116,12 @@ def dl4j_loss(
         )
     width, averaged = shape[axis], shape if twin.keras_mean else shape[:-1]
     factor = weight * (width if twin.dl4j_mean else 1) / math.prod(averaged)
-    if factor == 1:
-        return node(f"Loss{twin.name}", **twin.options)
-    if not twin.takes_weights:
+    if factor != 1 and not twin.takes_weights:
         raise UnsupportedError(f"DL4J has {name} only for vectors, and without loss_weights")
     row = {"dataType": "DOUBLE", "shape": [1, width], "data": [factor] * width}
-    return node(f"Loss{twin.name}", weights=row, **twin.options)
+    weights = {} if factor == 1 else {"weights": row}
+    made: Loss = node(f"Loss{twin.name}", **weights, **twin.options)
+    return made
 
 
 def _check_options(options: Mapping[str, Any], twin: _Twin) -> None:
