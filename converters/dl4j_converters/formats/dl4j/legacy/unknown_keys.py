@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from dl4j_converters.errors import ModelError, UnsupportedError, first_few
+from dl4j_converters.formats.dl4j.entry_names import LEFT_OUT_KEY
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES, TARGET_KEY
 from dl4j_converters.formats.dl4j.legacy.spellings import folded_key
-from dl4j_converters.formats.dl4j.writing.training_changes import LEFT_OUT_KEY
 from dl4j_converters.network import registry
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.node import Node, Unknown, key_spellings, stored_class, unread_fields
