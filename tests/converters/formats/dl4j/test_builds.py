@@ -160,6 +160,20 @@ SEVERAL = {
     },
     "two artifacts": {"pom.xml": pom(dependency(BETA7), dependency("0.9.1", "deeplearning4j-ui"))},
     "two tools": {"pom.xml": pom(dependency(BETA7)), "build.gradle": f"compile '{CORE}:0.9.1'"},
+    "a default and its property": {
+        "build.gradle": f"v = findProperty('nets') ?: '0.9.1'\napi \"{CORE}:$v\"",
+        "gradle.properties": f"nets={BETA7}",
+    },
+    "a default and its variable": {
+        "build.gradle": f"v = pinned ? project.nets : '0.9.1'\napi \"{CORE}:$v\"",
+        "gradle.properties": f"pinned=true\nnets={BETA7}",
+    },
+    "a condition on two lines": {
+        "build.gradle": f"v = recent ? '{BETA7}'\n  : '0.9.1'\napi \"{CORE}:$v\""
+    },
+    "a version and a strict one": {
+        "build.gradle": f"api('{CORE}:{BETA7}') {{ because 'old'; version {{ strictly '0.9.1' }} }}"
+    },
     "a condition": {"build.gradle": f"v = recent ? '{BETA7}' : '0.9.1'\ncompile \"{CORE}:$v\""},
 }
 ENTITIES = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(10))

@@ -12,6 +12,8 @@ from xml.etree import ElementTree
 
 # Stands for a version that only running the build would tell.
 UNKNOWN = "?"
+# Begins a reference to a variable that need not have a value.
+OPTIONAL = "!"
 _GROUP = r"org\.(?:deeplearning4j|nd4j)"
 _Q = "[\"']"
 _STRING = r"(?<!\\)\"(?:\$\{[^}\n]{,99}\}|\\.|[^\"\\\n])*+\"|'[^'\n]*'"
@@ -20,7 +22,8 @@ _VALUE = rf"(?:s?(?:{_STRING})|~?[\w.-]++(?:[(\[](?:{_STRING})?[)\]][\w.]*)*)"
 _ARTIFACT = r"(?P<artifact>[\w.${}-]+)"
 _DEPENDENCIES = (
     rf"{_GROUP}:{_ARTIFACT}:{_Q}\s*\+\s*(?P<value>{_VALUE})",
-    rf"{_GROUP}:{_ARTIFACT}{_Q}\s*\)?\s*\{{\s*version\s*\{{\s*\w+[\s(]*(?P<value>{_VALUE})",
+    rf"{_GROUP}:{_ARTIFACT}(?::(?P<text>[^\"'\n]+))?{_Q}\s*\)?\s*\{{[^{{}}]{{,200}}?"
+    rf"version\s*\{{\s*\w+[\s(]*(?P<value>{_VALUE})",
     rf"{_GROUP}::?{_ARTIFACT}(?::(?P<text>(?:\$\{{[^}}\n]{{,99}}\}}|[^\"':@=\n])+))?",
     rf"{_GROUP}{_Q}\s*(?:,|%+)\s*s?{_Q}?{_ARTIFACT}{_Q}?\s*[,%]\s*(?P<value>{_VALUE})",
     rf"{_GROUP}/{_ARTIFACT}\s+(?:\{{:mvn/version\s+)?(?P<value>{_VALUE})",
@@ -138,13 +141,18 @@ def _script_dependencies(code: str) -> Iterator[Spelled]:
     for pattern in _DEPENDENCIES:
         for match in re.finditer(pattern, code):
             value, text = map(match.groupdict().get, ("value", "text"))
-            yield Spelled(match["artifact"], _as_text(value) if value else text or "")
+            if value:
+                yield Spelled(match["artifact"], _as_text(value))
+            if text or not value:
+                yield Spelled(match["artifact"], text or "")
         code = re.sub(pattern, "", code)
     if re.search(_OVERRIDE, code) or ("useVersion" in code and "deeplearning4j" in code):
         yield Spelled("deeplearning4j", UNKNOWN)
 
 
 def _script_variables(code: str) -> Iterator[Spelled]:
+    # A condition may go on in the next line.
+    code = re.sub(r"\n(?=[ \t]*[?:])|(?<=[?:])\n", " ", code)
     for pattern in _ASSIGNMENTS:
         for name, expression in re.findall(pattern, code):
             # A list of libraries often has the name of their version.
@@ -153,12 +161,16 @@ def _script_variables(code: str) -> Iterator[Spelled]:
 
 
 def _alternatives(expression: str) -> list[str]:
-    """Each string that an expression can give, or else the variable that it reads."""
+    """Each string that an expression can give, and the variables that it reads."""
     if "+" in re.sub(_STRING, "", expression):
         return [UNKNOWN]
     keyed = rf"[(\[](?:{_STRING})[)\]]"
     strings = [_as_text(each) for each in re.findall(_STRING, re.sub(keyed, "", expression))]
-    return strings or [_as_text(expression.strip())]
+    if not strings:
+        return [_as_text(expression.strip())]
+    # As in findProperty("nets") ?: "0.9.1", a string may be only the default of a variable.
+    names = re.findall(keyed, expression) + re.findall(r"[\w.]+", re.sub(_STRING, "", expression))
+    return strings + [f"${{{OPTIONAL}{name}}}" for name in names]
 
 
 def _as_text(value: str) -> str:

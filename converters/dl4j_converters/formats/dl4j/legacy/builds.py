@@ -14,7 +14,12 @@ from pathlib import Path
 
 from dl4j_converters.errors import ModelError
 from dl4j_converters.formats.dl4j.legacy.build_files import build_files
-from dl4j_converters.formats.dl4j.legacy.build_spellings import Spelled, Spellings, spellings_in
+from dl4j_converters.formats.dl4j.legacy.build_spellings import (
+    OPTIONAL,
+    Spelled,
+    Spellings,
+    spellings_in,
+)
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES, release_index
 
 Build = Mapping[Path, Spellings]
@@ -96,6 +101,7 @@ def _expanded(version: str, file: Path, variables: Variables) -> Iterator[tuple[
 
 def _values(expression: str, variables: Variables) -> Mapping[str, Path]:
     """Finds `dl4j` for rootProject.ext.versions.dl4j, and for pins["dl4j"]."""
+    is_optional, expression = expression.startswith(OPTIONAL), expression.removeprefix(OPTIONAL)
     if key := re.search(r"[\"']([\w.-]+)[\"']", expression):
         names = [key[1], "versions." + re.sub("[-_]", ".", key[1])]
     else:
@@ -105,6 +111,9 @@ def _values(expression: str, variables: Variables) -> Mapping[str, Path]:
     if names != ["version"] or len(variables.get("version", ())) > 1:
         names = [name for name in names if name != "version"]
     values = {text: file for name in names for text, file in variables.get(name, {}).items()}
+    if is_optional:
+        # It may as well be the condition.
+        return {text: file for text, file in values.items() if re.match(r"\d+\.", text)}
     if not values:
         raise ModelError(f"{expression} has no value")
     return values
