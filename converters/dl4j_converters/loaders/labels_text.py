@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
@@ -47,7 +47,7 @@ def labels_in(text: str, counts: Sequence[int]) -> tuple[str, ...]:
         )
     if orders:
         return orders.pop()
-    for each in readings:
+    for each in (*readings, *_numbered_in_any_form(lines)):
         _require_ascending(each, lines)
     return tuple(map(_unquoted, lines))
 
@@ -103,6 +103,18 @@ def _numbered(lines: list[str], pattern: re.Pattern[str]) -> list[_Numbered]:
     return [] if is_series or len(found) < max(2, len(lines) / 2) else found
 
 
+def _numbered_in_any_form(lines: list[str]) -> Iterator[list[_Numbered]]:
+    """As in "1_cat" or "cat (1)": the first or the last numbers of the lines count the classes."""
+    numbers = [re.findall(r"[0-9]{1,9}", line) for line in lines]
+    names = [re.sub(r"[0-9]", "", line) for line in lines]
+    if not all(numbers) or 2 * len(set(names)) <= len(lines):
+        return
+    for end in (0, -1):
+        found = [int(each[end]) for each in numbers]
+        if sorted(found) in (list(range(len(lines))), list(range(1, len(lines) + 1))):
+            yield [_Numbered(index, n, lines[index], False) for index, n in enumerate(found)]
+
+
 def _by_number(
     found: list[_Numbered], lines: list[str], counts: Sequence[int]
 ) -> tuple[str, ...] | None:
@@ -127,6 +139,6 @@ def _require_ascending(found: list[_Numbered], lines: list[str]) -> None:
         if after.number <= before.number:
             raise FileFormatError(
                 f"{lines[after.line][:40]!r} follows {lines[before.line][:40]!r}, so the order of "
-                "the lines is not that of their numbers. Give each label another name and another "
-                f"number, from 0 or from 1 and without a gap. {_AS_A_LIST}"
+                "the lines is not that of their numbers. Number them from 0 or from 1, without a "
+                f"gap or a repeat, in lines such as '0,cat'. {_AS_A_LIST}"
             )

@@ -155,3 +155,13 @@ def test_inspect_lists_extra_entries_without_opening_them(tmp_path, capsys):
     assert sorted(dl4j_import.describe(file).to_dict()["extra_entries"]) == ["author", "labels"]
     assert main(["inspect", str(file)]) == 0
     assert "labels" in capsys.readouterr().out.partition("Extra entries")[2]
+
+
+@pytest.mark.parametrize("form", ["{1}_{0}", "{1}-{0}", "{1}.{0}", "{0} ({1})", "Class {1}: {0}"])
+def test_numbers_in_any_other_form_must_be_in_order(tmp_path, form):
+    lines = [form.format(name, number) for number, name in enumerate(["cat", "ant", "bee"])]
+    (file := tmp_path / "labels.txt").write_text("\n".join(lines))
+    assert read_labels(file, 3) == tuple(lines)
+    file.write_text("\n".join([lines[1], lines[2], lines[0]]))
+    with pytest.raises(FileFormatError, match="not that of their numbers"):
+        read_labels(file, 3)
