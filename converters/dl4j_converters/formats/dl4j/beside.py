@@ -5,12 +5,13 @@ from __future__ import annotations
 import filecmp
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from dl4j_converters.containers.entries import Entry, file_entry, loose_file
 from dl4j_converters.containers.inflating import GZIP_MAGIC, gunzipped
-from dl4j_converters.containers.search import is_litter
-from dl4j_converters.containers.signatures import HEAD_BYTES
+from dl4j_converters.containers.search import Container, is_litter
+from dl4j_converters.containers.signatures import HEAD_BYTES, refuse_placeholder
 from dl4j_converters.errors import Candidate, Choice, ModelError, first_few
 from dl4j_converters.formats.clues import Marks, Role
 from dl4j_converters.formats.dl4j import text, trees
@@ -34,7 +35,7 @@ def parameters_beside(configuration: Path) -> Path | Choice | None:
     needs = CLUES.needs(loose_file(configuration)) if arrays else ()
     fitting = _distinct([path for path in arrays if _fits(path, needs)])
     if not fitting:
-        return None
+        return next(filter(_is_placeholder, roles), None)
     others = (p for p, role in roles.items() if role is Role.STRUCTURE and p != configuration)
     rivals = [path for path in others if _is_rival(path, configuration, fitting)]
     if len(fitting) == 1 and not rivals:
@@ -48,6 +49,15 @@ def parameters_beside(configuration: Path) -> Path | Choice | None:
         "Look at the Java code that calls Nd4j.write or Nd4j.read. For an untrained model, copy "
         "the configuration to a folder of its own.",
     )
+
+
+def with_normalizer_beside(container: Container, parameters: Path | None) -> Container:
+    """An unzipped model keeps its normalizer, also if only its configuration was named."""
+    if parameters is None or parameters.name != PARAMETERS:
+        return container
+    paths = [parameters.with_name(name) for name in ("normalizer.bin", "preprocessor.bin")]
+    found = {path.name: file_entry(path) for path in paths if path.is_file()}
+    return replace(container, entries={**found, **container.entries})
 
 
 def is_same_network(first: Entry, second: Entry) -> bool:
@@ -87,6 +97,17 @@ def _fits(path: Path, needs: Sequence[Marks] | None) -> bool:
     except ModelError:
         return needs != ()
     return bool(marks) if needs is None else any(each <= marks for each in needs)
+
+
+def _is_placeholder(path: Path) -> bool:
+    """Whether a failed checkout or copy may have left it for the parameters. Reading says how."""
+    if path.suffix != ".bin" or "updater" in path.name.lower():
+        return False
+    try:
+        refuse_placeholder(file_entry(path).head())
+    except ModelError:
+        return True
+    return False
 
 
 def _is_rival(other: Path, configuration: Path, fitting: Sequence[Path]) -> bool:

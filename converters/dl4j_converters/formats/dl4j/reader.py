@@ -19,7 +19,11 @@ from dl4j_converters.errors import (
 )
 from dl4j_converters.formats.description import ReleaseSource
 from dl4j_converters.formats.dl4j import extras, text, trees
-from dl4j_converters.formats.dl4j.beside import is_same_network, parameters_beside
+from dl4j_converters.formats.dl4j.beside import (
+    is_same_network,
+    parameters_beside,
+    with_normalizer_beside,
+)
 from dl4j_converters.formats.dl4j.codec import decode_network
 from dl4j_converters.formats.dl4j.entry_names import (
     CONFIGURATION,
@@ -74,6 +78,7 @@ def read(source: Place | Parsed, request: Request) -> Dl4jModel:
     if weights is None and PARAMETERS not in container.entries:
         model = _with_parameters_found(model, source, container, request)
         weights = model.weights_beside
+        container = with_normalizer_beside(container, model.weights_beside)
     vector = _vector(container.entries, weights, stack)
     # Without parameters there is no trained result to stay true to.
     is_trained = tree is not None and (vector is not None or bool(model.other_choices))

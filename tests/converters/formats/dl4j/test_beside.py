@@ -2,6 +2,8 @@
 
 import gzip
 import json
+import zipfile
+from pathlib import Path
 
 import keras
 import numpy as np
@@ -116,3 +118,20 @@ def test_a_zip_that_lost_its_parameters_is_refused_but_described():
     assert "lost its coefficients.bin" in dl4j_import.describe(source).unsupported[0]
     found = dl4j_import.read(source, weights=vector(PARAMETERS))
     np.testing.assert_array_equal(found.parameters, PARAMETERS)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [(b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"), (b"", "is empty")],
+)
+def test_a_placeholder_for_the_parameters_gives_no_untrained_model(content, cause, tmp_path):
+    folder_of(tmp_path, {"conf.json": TREE, "params.bin": content})
+    with pytest.raises(FileFormatError, match=f"params.bin.*{cause}"):
+        dl4j_import.read(tmp_path / "conf.json")
+
+
+def test_an_unzipped_models_normalizer_is_found_from_its_configuration(tmp_path):
+    with zipfile.ZipFile(Path(__file__).parents[4] / "samples/table/model.zip") as archive:
+        archive.extractall(tmp_path)
+    with pytest.raises(ChoiceError, match="STANDARDIZE normalizer"):
+        dl4j_import.load(tmp_path / "configuration.json")
