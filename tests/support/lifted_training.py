@@ -133,6 +133,20 @@ classifying(
     optimizer=ADAM,
 )
 classifying("frozen_norm", IMAGE, lambda: [L.Conv2D(4, 3), L.BatchNormalization(trainable=False)])
+# At this rate nothing is dropped, so the steps can be compared.
+classifying(
+    "frozen_after_dropout",
+    IMAGE,
+    lambda: [
+        L.Conv2D(4, 2, trainable=False),
+        L.Dropout(1e-9),
+        L.Conv2D(2, 3, trainable=False),
+        L.BatchNormalization(trainable=False),
+        L.Reshape((-1, 2)),
+        L.LSTM(3, trainable=False),
+    ],
+    optimizer=ADAM,
+)
 case("frozen_head", VECTOR, lambda: [L.Dense(6, "tanh"), L.Dense(4, "softmax", trainable=False)])
 
 

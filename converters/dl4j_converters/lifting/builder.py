@@ -14,7 +14,14 @@ from dl4j_converters.errors import UnsupportedError
 from dl4j_converters.lifting.held import Held
 from dl4j_converters.lifting.refusals import why_not
 from dl4j_converters.network.naming import ROLE_SEPARATOR, Names
-from dl4j_converters.network.node import Layer, Operation, Preprocessor, checked_output_type
+from dl4j_converters.network.node import (
+    Dropout,
+    Layer,
+    Operation,
+    Preprocessor,
+    checked_output_type,
+)
+from dl4j_converters.network.traversal import holds
 from dl4j_converters.network.types import TensorType
 from dl4j_layers.keras_internals import all_layers
 
@@ -129,12 +136,13 @@ class Lift:
         return x.vertex
 
     def follows_training(self, x: Held) -> bool:
-        """Whether a trainable variable has a part in `x`."""
+        """Whether DL4J's backward pass reaches `x`, as after a trainable variable or dropout."""
         waiting, seen = [x.vertex], set[str]()
         while waiting:
             if (name := waiting.pop()) not in seen and (step := self.draft.steps.get(name)):
                 sources = keras.tree.flatten(dict(step.weights))
-                if any(getattr(each, "trainable", False) for each in sources):
+                is_random = self.draft.wants_training and holds(step.operation, Dropout)
+                if is_random or any(getattr(each, "trainable", False) for each in sources):
                     return True
                 seen.add(name)
                 waiting += [each.vertex for each in step.inputs]

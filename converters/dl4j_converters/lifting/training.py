@@ -29,7 +29,7 @@ from dl4j_converters.lifting.training_outputs import Sample, output_losses, with
 from dl4j_converters.lifting.training_state import settings_of
 from dl4j_converters.lifting.training_updaters import clipping, inner_optimizer, updater_fields
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.node import unread_fields
+from dl4j_converters.network.node import Dropout, unread_fields
 from dl4j_converters.network.traversal import holds, rewrite
 from dl4j_converters.nodes.normalization import BatchNormalization
 from dl4j_converters.nodes.preprocessors import PermutePreprocessor
@@ -99,7 +99,7 @@ def _with_frozen_layers(model: Any, lifted: Lifted) -> tuple[Network, list[str]]
     variables, network = set(map(id, model.trainable_weights)), lifted.network
     trainable = {name for name, vertex in network.vertices.items() if _is_trainable(vertex)}
     frozen = {name for name in trainable if _is_frozen(lifted.steps[name], variables)}
-    base, vertices, trained = _frozen_base(network, frozen), {}, []
+    base, vertices, trained = _frozen_base(network, frozen, model.compiled), {}, []
     for name, vertex in network.vertices.items():
         if name in base:
             vertices[name] = _ending_backpropagation(name, vertex)
@@ -114,12 +114,14 @@ def _with_frozen_layers(model: Any, lifted: Lifted) -> tuple[Network, list[str]]
     return replace(network, vertices=vertices), trained
 
 
-def _frozen_base(network: Network, frozen: set[str]) -> set[str]:
+def _frozen_base(network: Network, frozen: set[str], keeps_dropout: bool) -> set[str]:
     """The vertices that lead to a frozen layer, and that need no gradient."""
     fed: set[str] = set()
     for name in network.order:
         is_trained = name not in frozen and _is_trainable(network.vertices[name])
-        if is_trained or not fed.isdisjoint(network.links[name]):
+        # In a FrozenLayer, dropout is off.
+        is_random = keeps_dropout and holds(network.vertices[name], Dropout)
+        if is_trained or is_random or not fed.isdisjoint(network.links[name]):
             fed.add(name)
     base = frozen - fed
     for name in reversed(network.order):

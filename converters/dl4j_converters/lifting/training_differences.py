@@ -13,8 +13,6 @@ from dl4j_converters.lifting.builder import Step
 from dl4j_converters.lifting.driver import Lifted
 from dl4j_converters.lifting.training_updaters import clipping, inner_optimizer
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.node import Dropout
-from dl4j_converters.network.traversal import holds
 from dl4j_converters.nodes.vertices import LayerVertex
 from dl4j_layers.keras_internals import all_layers
 
@@ -52,10 +50,8 @@ def differences_of_layers(
         if layer.activity_regularizer:
             yield f"layer {layer.name!r}: DL4J has no activity regularizer"
     for name, vertex in network.vertices.items():
-        if ends_backpropagation(vertex):
-            if holds(vertex, Dropout):
-                yield f"layer {name!r}: DL4J turns dropout off before a frozen layer"
-        elif vertex.parameters() and not isinstance(vertex, LayerVertex):
+        is_frozen = ends_backpropagation(vertex)
+        if vertex.parameters() and not is_frozen and not isinstance(vertex, LayerVertex):
             yield f"layer {name!r}: DL4J gives this vertex no updater of its own"
 
 

@@ -7,21 +7,24 @@ from typing import Any
 
 from dl4j_converters.formats.dl4j.legacy.releases import release_index
 from dl4j_converters.network.graph import Network
+from dl4j_converters.network.node import Dropout
 from dl4j_converters.network.shapes import infer_types
 from dl4j_converters.network.traversal import holds, walk
 from dl4j_converters.network.types import TensorType
 from dl4j_converters.nodes.activations import ActivationMish, ActivationSoftmax, ActivationSwish
 from dl4j_converters.nodes.dense import ActivationLayer, Embedding, PReLULayer
+from dl4j_converters.nodes.normalization import BatchNormalization
 from dl4j_converters.nodes.pooling import Subsampling3DLayer
 from dl4j_converters.nodes.vertices import LayerVertex, MergeVertex
-from dl4j_converters.nodes.wrappers import Bidirectional, LastTimeStep
+from dl4j_converters.nodes.wrappers import Bidirectional, FrozenLayerWithBackprop, LastTimeStep
 
 
 def gradient_faults(network: Network, trained: Sequence[str], release: int) -> Iterator[str]:
-    """Those in the vertices that a gradient has to cross on its way to the `trained` ones."""
+    """Those in the vertices that the backward pass crosses to reach dropout or `trained`."""
     crossed, types = set(trained), infer_types(network, network.input_shapes).known
     for name in network.order:
-        if name in crossed or not crossed.isdisjoint(network.links[name]):
+        is_random = holds(network.vertices[name], Dropout)
+        if name in crossed or is_random or not crossed.isdisjoint(network.links[name]):
             crossed.add(name)
             for each in walk(network.vertices[name]):
                 if fault := _fault(each, types[name], release):
@@ -38,6 +41,8 @@ def _fault(node: Any, result: TensorType, release: int) -> str | None:
             return "DL4J fails to train a Bidirectional of last steps; use a ComputationGraph"
         case LayerVertex() if node.pre_processor and holds(node, Embedding):
             return "DL4J fails to train an embedding whose indices are rearranged; give it a vector"
+        case FrozenLayerWithBackprop(underlying=BatchNormalization()):
+            return "DL4J cannot pass a gradient through a frozen batch norm; use a ComputationGraph"
         case MergeVertex() if len(result.shape) > 3:
             return "DL4J fails to pass a gradient through a concatenation of volumes"
         case PReLULayer() if node.shared_axes:

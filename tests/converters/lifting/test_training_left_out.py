@@ -127,7 +127,6 @@ LAYERS = {
         layers.Dense(3, kernel_regularizer=regularizers.OrthogonalRegularizer())
     ],
     "to a batch norm": lambda: [layers.BatchNormalization(gamma_regularizer="l2")],
-    "turns dropout off": lambda: [layers.Dropout(0.2), layers.Dense(3, trainable=False)],
     "first kernel": lambda: [layers.RepeatVector(2), layers.LSTM(3, kernel_regularizer="l2")],
     "lora_kernel_a": lambda: [changed(layers.Dense(3), (5,), lambda it: it.enable_lora(2))],
     "its parameter W,": lambda: [changed(layers.Dense(3), (5,), lambda it: freeze(it.kernel))],
@@ -198,6 +197,13 @@ def test_a_fresh_adagrad_starts_from_the_accumulator_of_keras(path):
     dl4j_import.save(model, path)
     with zipfile.ZipFile(path) as archive:
         np.testing.assert_allclose(stored_vector(archive.read("updaterState.bin")), [0.31] * 24)
+
+
+def test_dropout_before_a_frozen_layer_stays_on(path):
+    model = compiled(layers.Dropout(0.2), layers.Dense(3, trainable=False))
+    assert write_unchecked(model, lift(model), path, NEWEST) == []
+    first = json.loads(configuration(path))["confs"][0]["layer"]
+    assert first["@class"].endswith(".DropoutLayer")
 
 
 def test_only_a_compiled_model_gets_the_warning(path):
