@@ -68,12 +68,14 @@ def note_lineage(model: Any, source: Any, stored: StoredModel, options: Options)
         # Unlike Path's, this test does not raise for text that is too long to be a name.
         elif isinstance(each, str | os.PathLike) and os.path.isfile(each):  # noqa: PTH113
             files[role] = _File(Path(each).absolute(), _stamp(Path(each)))
-    is_drawn = isinstance(stored, Dl4jModel) and stored.parameters is None and bool(model.weights)
+    is_drawn = isinstance(stored, Dl4jModel) and (
+        stored.parameters is None or stored.is_marked_untrained
+    )
     model._dl4j_lineage = Lineage(
         files,
         bool(options.normalize),
         bool(options.swap_red_blue),
-        _checksum(model) if is_drawn else None,
+        _checksum(model) if is_drawn and model.weights else None,
         tuple(RELEASES[release] for release in as_dl4j(stored).candidates),
         options.helpers,
         normalizer_entries(as_dl4j(stored)),

@@ -16,9 +16,10 @@ from dl4j_converters.containers.atomic import staged
 from dl4j_converters.containers.entries import loose_file
 from dl4j_converters.errors import ExportError, ModelError, located, require_settled
 from dl4j_converters.fit.write_back import WITHOUT_LIKE, progress_of
+from dl4j_converters.formats.dl4j.entry_names import UNTRAINED
 from dl4j_converters.formats.dl4j.model import Dl4jModel
 from dl4j_converters.formats.dl4j.writing.like_source import write_like
-from dl4j_converters.formats.dl4j.writing.model_zip import UNTRAINED, UNTRAINED_ENTRY
+from dl4j_converters.formats.dl4j.writing.model_zip import UNTRAINED_ENTRY
 from dl4j_converters.formats.interface import Source
 from dl4j_converters.formats.table import dl4j_files, open_model, read_dl4j
 from dl4j_converters.lowering.origin import origin_of

@@ -10,6 +10,8 @@ from dl4j_converters.formats.dl4j.other_kinds import archive_kind
 CONFIGURATION = "configuration.json"
 PARAMETERS = "coefficients.bin"
 UPDATER_STATE = "updaterState.bin"
+# Marks a zip of ours whose parameters were drawn. DL4J drops it when it saves the model again.
+UNTRAINED = "untrained.txt"
 
 
 def _why_not(files: Files) -> str:

@@ -51,6 +51,8 @@ class Dl4jModel(StoredModel):
     is_rewired: bool = False
     # The network is as DL4J's MKL-DNN helpers compute it, which its own code does not.
     follows_helpers: bool = False
+    # Whether its zip says that the parameters were drawn for a configuration alone.
+    is_marked_untrained: bool = False
 
     @property
     def read_as(self) -> str | None:

@@ -29,6 +29,7 @@ from dl4j_converters.formats.dl4j.entry_names import (
     CONFIGURATION,
     LAYOUT,
     PARAMETERS,
+    UNTRAINED,
     UPDATER_STATE,
 )
 from dl4j_converters.formats.dl4j.legacy.arithmetic import as_release
@@ -272,6 +273,7 @@ def _with_contents(
         _with_findings(checkpoint, findings),
         parameters=parameters,
         normalizer=normalizer,
+        is_marked_untrained=has_own_parameters and UNTRAINED in entries,
         other_entries=others,
         unread_entries=tuple(unread),
         extra_entries=extras.object_names(entries),

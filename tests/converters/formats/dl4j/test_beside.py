@@ -135,3 +135,11 @@ def test_an_unzipped_models_normalizer_is_found_from_its_configuration(tmp_path)
         archive.extractall(tmp_path)
     with pytest.raises(ChoiceError, match="STANDARDIZE normalizer"):
         dl4j_import.load(tmp_path / "configuration.json")
+
+
+def test_a_zip_that_was_written_from_a_configuration_stays_untrained(tmp_path, capsys):
+    folder_of(tmp_path, {"conf.json": TREE, "rows.csv": b"1,2,3\n"})
+    drawn = str(tmp_path / "drawn.zip")
+    assert main(["convert", str(tmp_path / "conf.json"), "-o", drawn]) == 0
+    assert main(["predict", drawn, str(tmp_path / "rows.csv"), "--no-normalize"]) == 1
+    assert "would be random" in capsys.readouterr().err

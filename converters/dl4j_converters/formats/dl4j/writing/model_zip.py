@@ -11,7 +11,12 @@ from typing import IO, Any
 
 from numpy.typing import NDArray
 
-from dl4j_converters.formats.dl4j.entry_names import CONFIGURATION, PARAMETERS, UPDATER_STATE
+from dl4j_converters.formats.dl4j.entry_names import (
+    CONFIGURATION,
+    PARAMETERS,
+    UNTRAINED,
+    UPDATER_STATE,
+)
 from dl4j_converters.formats.dl4j.legacy.releases import TARGET_KEY
 from dl4j_converters.formats.dl4j.legacy.spellings import folded_key
 from dl4j_converters.formats.dl4j.writing.beta7 import BETA7
@@ -27,7 +32,6 @@ _BETA7_PACKAGE = (
     '"@class": "org.deeplearning4j.nn.modelimport.keras.preprocessors.',
 )
 UNTRAINED_NOTE = "This model is untrained: its source had no parameters, so its weights are random."
-UNTRAINED = "untrained.txt"
 UNTRAINED_ENTRY = {UNTRAINED: f"{UNTRAINED_NOTE}\n".encode()}
 NO_PARAMETERS = dict.fromkeys((PARAMETERS, "noParams.marker"), (0, [b""]))
 
