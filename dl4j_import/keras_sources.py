@@ -16,6 +16,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dl4j_converters.errors import FileFormatError, ModelError, UnsupportedError, first_few
+from dl4j_converters.formats.dl4j.entry_names import UNTRAINED
+from dl4j_import.lineage import note_untrained
 
 if TYPE_CHECKING:
     import keras
@@ -41,6 +43,8 @@ class _KerasFile:
     # The same, parsed, without how it was compiled.
     tree: Mapping[str, Any]
     compiled: Any
+    # Whether `export` marked it so. Keras drops the mark when it saves the model again.
+    is_untrained: bool
 
 
 def is_keras_file(source: Any) -> bool:
@@ -59,9 +63,16 @@ def load_uncompiled(path: str | os.PathLike[str]) -> keras.Model:
 
 def load_compiled(path: str | os.PathLike[str]) -> tuple[keras.Model, str | None]:
     """The model and, if the file's training settings cannot be read, the reason."""
+    file = _inspected(Path(path))
+    model, reason = _with_training(file)
+    if file.is_untrained:
+        note_untrained(model)
+    return model, reason
+
+
+def _with_training(file: _KerasFile) -> tuple[keras.Model, str | None]:
     from dl4j_import.exporters.read_back import summary
 
-    file = _inspected(Path(path))
     if not file.compiled:
         return _loaded(file), None
     if file.is_hdf5 or not file.version.startswith("3"):
@@ -91,9 +102,11 @@ def _inspected(path: Path) -> _KerasFile:
             return _inspected_hdf5(path, facts)
         with zipfile.ZipFile(path) as archive:
             text, facts = archive.read("config.json"), json.loads(archive.read("metadata.json"))
+            is_untrained = UNTRAINED in archive.namelist()
         tree = json.loads(text)
         compiled = tree.pop("compile_config", None)
-        return _KerasFile(path, False, facts["keras_version"], "", text, tree, compiled)
+        version = facts["keras_version"]
+        return _KerasFile(path, False, version, "", text, tree, compiled, is_untrained)
     except KeyError as error:
         raise FileFormatError(f"it is no model that Keras saved: {error.args[0]}") from error
     except PermissionError as error:
@@ -110,7 +123,8 @@ def _inspected_hdf5(path: Path, facts: Mapping[str, Any]) -> _KerasFile:
         )
     text, version = facts["model_config"], facts.get("keras_version", "1")
     backend, compiled = facts.get("backend", ""), facts.get("training_config")
-    return _KerasFile(path, True, version, backend, text, json.loads(text), compiled)
+    tree, is_untrained = json.loads(text), "untrained" in facts
+    return _KerasFile(path, True, version, backend, text, tree, compiled, is_untrained)
 
 
 def _damaged(cause: object) -> FileFormatError:

@@ -41,8 +41,6 @@ class Lineage:
     files: Mapping[str, _File | str]
     has_normalizer: bool
     swaps_red_blue: bool
-    # The checksum of weights that were drawn for a configuration alone.
-    drawn_weights: int | None
     # The DL4J releases that can have run the model.
     candidate_releases: tuple[str, ...]
     # False if it was read as DL4J computes it without its MKL-DNN helpers.
@@ -68,14 +66,12 @@ def note_lineage(model: Any, source: Any, stored: StoredModel, options: Options)
         # Unlike Path's, this test does not raise for text that is too long to be a name.
         elif isinstance(each, str | os.PathLike) and os.path.isfile(each):  # noqa: PTH113
             files[role] = _File(Path(each).absolute(), _stamp(Path(each)))
-    is_drawn = isinstance(stored, Dl4jModel) and (
-        stored.parameters is None or stored.is_marked_untrained
-    )
+    if is_untrained_source(stored):
+        note_untrained(model)
     model._dl4j_lineage = Lineage(
         files,
         bool(options.normalize),
         bool(options.swap_red_blue),
-        _checksum(model) if is_drawn and model.weights else None,
         tuple(RELEASES[release] for release in as_dl4j(stored).candidates),
         options.helpers,
         normalizer_entries(as_dl4j(stored)),
@@ -86,10 +82,21 @@ def normalizer_entries(model: Dl4jModel) -> dict[str, bytes]:
     return {name: data for name, data in model.other_entries.items() if name in NORMALIZER_ENTRIES}
 
 
+def is_untrained_source(stored: StoredModel) -> bool:
+    """Whether it is a configuration alone, or a zip that we made of one."""
+    if not isinstance(stored, Dl4jModel):
+        return False
+    return stored.parameters is None or stored.is_marked_untrained
+
+
+def note_untrained(model: Any) -> None:
+    if model.weights:
+        model._dl4j_drawn_weights = _checksum(model)
+
+
 def is_untrained(model: Any) -> bool:
     """Whether the model came from a configuration alone, and still has the weights drawn for it."""
-    lineage = lineage_of(model)
-    drawn = lineage.drawn_weights if lineage else None
+    drawn = getattr(model, "_dl4j_drawn_weights", None)
     return drawn is not None and drawn == _checksum(model)
 
 

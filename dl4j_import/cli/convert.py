@@ -26,7 +26,7 @@ from dl4j_converters.errors import (
     with_flags,
 )
 from dl4j_converters.formats.dl4j.beside import parameters_beside
-from dl4j_converters.formats.dl4j.model import Dl4jModel, as_dl4j
+from dl4j_converters.formats.dl4j.model import as_dl4j
 from dl4j_converters.formats.table import dl4j_files, open_model
 from dl4j_converters.options import Options
 from dl4j_import.authoring import SUFFIXES
@@ -36,6 +36,7 @@ from dl4j_import.cli.terminal import Session, complain, printable
 from dl4j_import.exporters import chosen_format
 from dl4j_import.exporters.companions import companion_of, data_beside
 from dl4j_import.exporters.quantization.calibration import holds_arrays
+from dl4j_import.lineage import is_untrained_source
 from dl4j_import.migration.pairing import Pair, paired_files
 from dl4j_import.normalizer_words import normalizer_files
 from dl4j_import.pipeline.labels import labels_for
@@ -98,7 +99,7 @@ def _is_untrained(model: str, arguments: Namespace) -> bool:
     options = Options(weights=arguments.weights, dl4j_version=arguments.dl4j_version)
     if Path(model).is_file() or Path(model).is_dir():
         with suppress(ModelError), open_model(model, options) as stored:
-            return isinstance(stored, Dl4jModel) and stored.parameters is None
+            return is_untrained_source(stored)
     return False
 
 

@@ -31,7 +31,7 @@ from dl4j_import.api import warn
 from dl4j_import.drawing import boxes_of
 from dl4j_import.exporters import export
 from dl4j_import.exporters.companions import WEIGHTS_SUFFIX, data_beside
-from dl4j_import.lineage import note_lineage
+from dl4j_import.lineage import is_untrained_source, note_lineage
 from dl4j_import.migration.job import SUFFIXES, Job
 from dl4j_import.migration.naming import UNTRAINED
 from dl4j_import.normalizer_words import words_of
@@ -107,7 +107,7 @@ def _convert(job: Job, drafts: Path, outcome: Outcome) -> None:
     with located(stored.name):
         report = make_report(stored, description)
     outcome.facts, outcome.candidate_releases = _facts(report), description.candidate_releases
-    outcome.is_untrained = not report.has_parameters and report.parameter_count != 0
+    outcome.is_untrained = is_untrained_source(stored) and report.parameter_count != 0
     outcome.choices += [*report.choices, *job.choices]
     # Loading a model that is not supported gives the refusal.
     if outcome.choices and not report.unsupported:

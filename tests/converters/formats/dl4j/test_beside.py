@@ -143,3 +143,11 @@ def test_a_zip_that_was_written_from_a_configuration_stays_untrained(tmp_path, c
     assert main(["convert", str(tmp_path / "conf.json"), "-o", drawn]) == 0
     assert main(["predict", drawn, str(tmp_path / "rows.csv"), "--no-normalize"]) == 1
     assert "would be random" in capsys.readouterr().err
+
+
+@pytest.mark.filterwarnings("ignore::dl4j_import.ModelWarning")
+@pytest.mark.parametrize("name", ["m.keras", "m.h5"])
+def test_the_untrained_mark_survives_the_way_through_keras(name, tmp_path):
+    dl4j_import.export(dl4j_import.load(TREE, compile=False), tmp_path / name)
+    assert main(["convert", str(tmp_path / name), "-o", str(tmp_path / "m.zip")]) == 0
+    assert is_untrained(dl4j_import.load(tmp_path / "m.zip", compile=False))
