@@ -31,9 +31,9 @@ def embedding() -> Network:
 
 MODELS = {"embedding": embedding, "vgg16": lambda: vgg16(1)}
 IMPORTS = {
-    "saved_model": ["dl4j_import.exporters.saved_model"],
-    "onnx": ["dl4j_import.exporters.onnx"],
-    "tflite": ["dl4j_import.exporters.litert", "ai_edge_litert.interpreter"],
+    "saved_model": ["dl4j_import.targets.saved_model.writer"],
+    "onnx": ["dl4j_import.targets.onnx.writer"],
+    "tflite": ["dl4j_import.targets.litert.writer", "ai_edge_litert.interpreter"],
 }
 
 

@@ -9,7 +9,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from dl4j_import.verify.jvm import compile_java, resolve_classpath
+from dl4j_import.checking.java.jvm import compile_java, resolve_classpath
 
 _SOURCES = sorted((Path(__file__).parent / "java").glob("*.java"))
 # The release that samples/java serves with.

@@ -25,7 +25,7 @@ import numpy as np
 from real_dl4j import Dl4j, default_setups
 from tables import Row, tables
 
-from dl4j_import.difference import relative_error
+from dl4j_import.checking.difference import relative_error
 
 if TYPE_CHECKING:
     from contestants import Call, Contestants

@@ -37,19 +37,19 @@ from dl4j_converters.network.node import (
 from dl4j_converters.network.registry import register
 from dl4j_converters.network.types import TensorType
 from dl4j_converters.validation import Problem
-from dl4j_import.api import describe, load, read
-from dl4j_import.authoring import validate, write
-from dl4j_import.exporters import export
-from dl4j_import.exporters.quantization.result import Quantization
+from dl4j_import.api.authoring import validate, write
+from dl4j_import.api.exporting import export
+from dl4j_import.api.loading import describe, load, read
+from dl4j_import.api.saving import save
+from dl4j_import.inspection.report import Report
 from dl4j_import.migration.manifest import MigratedModel, Migration
 from dl4j_import.migration.running import migrate
+from dl4j_import.models.stepping import Stepper
 from dl4j_import.pipeline import Pipeline
 from dl4j_import.pipeline.predicting import Prediction
-from dl4j_import.report import Report
-from dl4j_import.saving import save
-from dl4j_import.sentences import Sentences, WordVectors
-from dl4j_import.stepping import Stepper
-from dl4j_import.verify import Verification, verify
+from dl4j_import.pipeline.sentences import Sentences, WordVectors
+from dl4j_import.targets.quantization.result import Quantization
+from dl4j_import.verifying import Verification, verify
 from dl4j_import.version import __version__ as __version__
 
 __all__ = [

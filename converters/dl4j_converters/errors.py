@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import shlex
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
@@ -153,6 +154,11 @@ class ModelWarning(UserWarning):
     A warning never means that a result is wrong; what would be wrong is refused. To make each
     warning an error, call `warnings.simplefilter("error", dl4j_import.ModelWarning)`.
     """
+
+
+def warn(messages: Iterable[str], stacklevel: int = 3) -> None:
+    for message in messages:
+        warnings.warn(message, ModelWarning, stacklevel=stacklevel)
 
 
 @contextmanager

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 
 from dl4j_converters.errors import ModelError, with_flags
 from dl4j_converters.limits import limits
+from dl4j_import.api.plugins import run_plugins
 from dl4j_import.cli import commands, terminal
 from dl4j_import.cli.arguments import parse_arguments
-from dl4j_import.plugins import run_plugins
 
 
 def main(argv: Sequence[str] | None = None) -> int:

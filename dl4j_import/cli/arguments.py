@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from dl4j_converters.network.types import Shape
-from dl4j_import import normalizer_words
+from dl4j_import.api import normalizer_words
 from dl4j_import.cli.parser import make_parsers
-from dl4j_import.exporters.quantization.calibration import holds_arrays
+from dl4j_import.targets.quantization.calibration import holds_arrays
 
 
 def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:

@@ -8,14 +8,14 @@ from collections.abc import Callable
 from typing import Any
 
 import dl4j_import
-from dl4j_import.classes import supported_classes
 from dl4j_import.cli import tables
 from dl4j_import.cli.convert import convert, protect_sources
 from dl4j_import.cli.migrate import migrate
 from dl4j_import.cli.predict import predict
 from dl4j_import.cli.terminal import Session, printable
-from dl4j_import.drawing import draw
-from dl4j_import.skeleton import write_skeleton
+from dl4j_import.inspection.classes import supported_classes
+from dl4j_import.inspection.drawing import draw
+from dl4j_import.inspection.skeleton import write_skeleton
 
 
 def _model_options(arguments: Namespace) -> dict[str, Any]:

@@ -29,17 +29,17 @@ from dl4j_converters.formats.dl4j.beside import parameters_beside
 from dl4j_converters.formats.dl4j.model import as_dl4j
 from dl4j_converters.formats.table import dl4j_files, open_model
 from dl4j_converters.options import Options
-from dl4j_import.authoring import SUFFIXES
+from dl4j_import.api.authoring import SUFFIXES
+from dl4j_import.api.exporting import chosen_format
+from dl4j_import.api.normalizer_words import normalizer_files
 from dl4j_import.cli import into_dl4j
 from dl4j_import.cli.predict import chosen_loader
 from dl4j_import.cli.terminal import Session, complain, printable
-from dl4j_import.exporters import chosen_format
-from dl4j_import.exporters.companions import companion_of, data_beside
-from dl4j_import.exporters.quantization.calibration import holds_arrays
-from dl4j_import.lineage import is_untrained_source
 from dl4j_import.migration.pairing import Pair, paired_files
-from dl4j_import.normalizer_words import normalizer_files
+from dl4j_import.models.lineage import is_untrained_source
 from dl4j_import.pipeline.labels import labels_for
+from dl4j_import.targets.companions import companion_of, data_beside
+from dl4j_import.targets.quantization.calibration import holds_arrays
 
 # The options that only some exports take.
 _FORMATS_OF = {
@@ -219,7 +219,7 @@ def _convert(source: str, output: Path, arguments: Namespace, session: Session) 
             session.end_progress()
             print(printable(f"Quantized {output} to {quantization}."))
         if kind == "keras":
-            from dl4j_import.exporters.keras_files import needs_dl4j_layers
+            from dl4j_import.targets.keras_files import needs_dl4j_layers
 
             if needs_dl4j_layers(output):
                 session.end_progress()

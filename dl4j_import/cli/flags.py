@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, get_args
 
 from dl4j_converters import limits
+from dl4j_import.api.exporting import Format
 from dl4j_import.cli import values
-from dl4j_import.exporters import Format
 from dl4j_import.migration.corrections import FILE_NAME
 from dl4j_import.migration.job import SUFFIXES
 

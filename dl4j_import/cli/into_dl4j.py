@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import dl4j_import
 from dl4j_converters.errors import ExportError, ModelWarning, located
 from dl4j_converters.formats.table import is_dl4j
-from dl4j_import.keras_sources import is_keras_file, load_compiled
+from dl4j_import.models.keras_sources import is_keras_file, load_compiled
 
 if TYPE_CHECKING:
     import keras
@@ -27,7 +27,7 @@ def opened(source: str, arguments: Namespace) -> keras.Model:
         )
     if arguments.weights or arguments.input_shapes:
         raise ExportError("--weights and --input-shape do not apply to a Keras file")
-    from dl4j_import.saving_any import left_out
+    from dl4j_import.targets.dl4j_zip.lifted import left_out
 
     with located(source):
         model, reason = load_compiled(source)
@@ -38,7 +38,7 @@ def opened(source: str, arguments: Namespace) -> keras.Model:
 
 def write(model: keras.Model, output: Path, arguments: Namespace) -> str:
     """Returns the Java class that restores the zip."""
-    from dl4j_import.saving_any import write_lifted
+    from dl4j_import.targets.dl4j_zip.lifted import write_lifted
 
     return write_lifted(
         model,

@@ -17,7 +17,7 @@ from dl4j_converters import progress
 from dl4j_converters.errors import ModelError, with_flags
 from dl4j_import.cli.tables import print_table
 from dl4j_import.cli.terminal import Session, complain, printable
-from dl4j_import.devices import unused_gpu_note
+from dl4j_import.models.devices import unused_gpu_note
 from dl4j_import.pipeline import TrainedPipeline
 from dl4j_import.pipeline.items import are_images
 from dl4j_import.pipeline.labels import class_scores

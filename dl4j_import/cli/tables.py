@@ -9,11 +9,11 @@ from dataclasses import asdict
 
 from dl4j_converters.errors import Choice, first_few
 from dl4j_converters.network.types import Shape, format_shape
+from dl4j_import.checking.results import Comparison, Drift, Training, Verification, earliest
 from dl4j_import.cli.terminal import printable
-from dl4j_import.layer_settings import DropoutReport, WindowReport
-from dl4j_import.report import LayerReport, Port, Report
-from dl4j_import.skeleton import parameters_in_words
-from dl4j_import.verify.results import Comparison, Drift, Training, Verification, earliest
+from dl4j_import.inspection.layer_settings import DropoutReport, WindowReport
+from dl4j_import.inspection.report import LayerReport, Port, Report
+from dl4j_import.inspection.skeleton import parameters_in_words
 
 _NUMERIC_COLUMNS = ("Parameters", "Error", "Inference", "Training")
 _DEEPEST_INDENT = 40

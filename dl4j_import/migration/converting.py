@@ -23,22 +23,22 @@ from dl4j_converters.errors import (
     ModelError,
     ModelWarning,
     located,
+    warn,
 )
 from dl4j_converters.formats.table import describe_model, open_model
 from dl4j_converters.limits import limits
 from dl4j_converters.options import Options
-from dl4j_import.api import warn
-from dl4j_import.drawing import boxes_of
-from dl4j_import.exporters import export
-from dl4j_import.exporters.companions import WEIGHTS_SUFFIX, data_beside
-from dl4j_import.lineage import is_untrained_source, note_lineage
+from dl4j_import.api.exporting import export
+from dl4j_import.api.normalizer_words import words_of
+from dl4j_import.api.plugins import run_plugins
+from dl4j_import.inspection.drawing import boxes_of
+from dl4j_import.inspection.report import Report, make_report
 from dl4j_import.migration.job import SUFFIXES, Job
 from dl4j_import.migration.naming import UNTRAINED
-from dl4j_import.normalizer_words import words_of
-from dl4j_import.plugins import run_plugins
-from dl4j_import.report import Report, make_report
-from dl4j_import.verify import verify
-from dl4j_import.verify.notes import SAME_OUTPUT
+from dl4j_import.models.lineage import is_untrained_source, note_lineage
+from dl4j_import.targets.companions import WEIGHTS_SUFFIX, data_beside
+from dl4j_import.verifying import verify
+from dl4j_import.verifying.notes import SAME_OUTPUT
 
 OUT_OF_MEMORY = "the model does not fit in this machine's memory"
 UNEXPECTED = "an unexpected error"

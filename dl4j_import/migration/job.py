@@ -10,11 +10,11 @@ from pathlib import Path
 from dl4j_converters import limits
 from dl4j_converters.errors import Choice, FileFormatError, ModelError
 from dl4j_converters.formats.dl4j.format import DL4J
-from dl4j_import.exporters import Format
+from dl4j_import.api.exporting import Format
+from dl4j_import.api.normalizer_words import words_of
 from dl4j_import.migration.corrections import Correction, Corrections
 from dl4j_import.migration.found import INSIDE, File, FoundModel, Location
 from dl4j_import.migration.output_folder import digest
-from dl4j_import.normalizer_words import words_of
 from dl4j_import.version import __version__
 
 # A .weights.h5 file holds no model, so nothing could be shipped or compared.

@@ -15,14 +15,14 @@ from typing import cast
 
 from dl4j_converters import limits
 from dl4j_converters.formats.dl4j.format import DL4J
-from dl4j_import.exporters import Format
+from dl4j_import.api.exporting import Format
+from dl4j_import.api.normalizer_words import words_of
 from dl4j_import.migration.converting import OUT_OF_MEMORY, UNEXPECTED
 from dl4j_import.migration.corrections import heading, quoted
 from dl4j_import.migration.job import PLUGIN_NOT_ALLOWED, SUFFIXES, Settings
 from dl4j_import.migration.manifest import MigratedModel
 from dl4j_import.migration.one_model import DIED, NOT_ASKED, lacks_comparison
 from dl4j_import.migration.questions import HOW_TO_ANSWER, question_lines
-from dl4j_import.normalizer_words import words_of
 
 # Messages name the flags of `convert`. For each, the correction that does the same.
 _CORRECTIONS = {

@@ -11,7 +11,7 @@ from functools import partial
 from importlib.resources import files
 
 from dl4j_converters.network.types import format_shape
-from dl4j_import.drawing import Box, svg
+from dl4j_import.inspection.drawing import Box, svg
 from dl4j_import.migration.manifest import GENERATOR, Migration, Row, unproved
 
 MARK = f'<meta name="generator" content="{GENERATOR}">'

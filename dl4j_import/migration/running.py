@@ -11,7 +11,8 @@ from pathlib import Path
 
 from dl4j_converters import progress
 from dl4j_converters.errors import ExportError, FileFormatError
-from dl4j_import.exporters import Format, chosen_format
+from dl4j_import.api.exporting import Format, chosen_format
+from dl4j_import.checking.java.jvm import require_jdk
 from dl4j_import.migration.corrections import Correction, by_model, read_corrections
 from dl4j_import.migration.finding import find_models
 from dl4j_import.migration.job import SUFFIXES, Settings
@@ -22,7 +23,6 @@ from dl4j_import.migration.one_model import migrate_model
 from dl4j_import.migration.output_folder import OutputFolder
 from dl4j_import.migration.redaction import redacted
 from dl4j_import.migration.worker import Worker
-from dl4j_import.verify.jvm import require_jdk
 from dl4j_import.version import __version__
 
 

@@ -10,8 +10,8 @@ from dl4j_converters.errors import ModelError, located
 from dl4j_converters.formats.interface import Source
 from dl4j_converters.loaders.labels import LabelSource
 from dl4j_converters.loaders.sentences import Sentences
-from dl4j_import.api import load
-from dl4j_import.lineage import is_untrained
+from dl4j_import.api.loading import load
+from dl4j_import.models.lineage import is_untrained
 from dl4j_import.pipeline import training
 from dl4j_import.pipeline.feed import Feed
 from dl4j_import.pipeline.items import AnyLoader

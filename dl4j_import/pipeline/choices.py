@@ -10,7 +10,7 @@ from dl4j_converters.errors import Candidate, Choice, first_few
 from dl4j_converters.formats.stored import StoredModel
 from dl4j_converters.loaders.images import Images
 from dl4j_converters.loaders.table import Table
-from dl4j_import.report import Port
+from dl4j_import.inspection.report import Port
 
 _FOR_IMAGES = (
     Candidate(

@@ -29,8 +29,8 @@ from dl4j_converters.loaders.labels import files_in
 from dl4j_converters.loaders.sentences import Sentences
 from dl4j_converters.loaders.table import Table
 from dl4j_converters.network.types import Shape
+from dl4j_import.inspection.report import Port
 from dl4j_import.pipeline.choices import image_size_choice
-from dl4j_import.report import Port
 
 AnyLoader = Images | Sentences | Table
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".data")

@@ -11,7 +11,7 @@ from dl4j_converters.errors import ShapeError
 from dl4j_converters.loaders.labels import LabelSource, read_labels
 from dl4j_converters.network.traversal import holds
 from dl4j_converters.nodes.activations import ActivationSigmoid
-from dl4j_import.lineage import is_untrained, lineage_of
+from dl4j_import.models.lineage import is_untrained, lineage_of
 
 
 def labels_for(

@@ -17,9 +17,9 @@ from dl4j_converters.loaders.sentences import PREPROCESSOR_CHOICE, Sentences
 from dl4j_converters.masks import masked_inputs, with_word_size
 from dl4j_converters.network.graph import Network
 from dl4j_converters.options import Options
+from dl4j_import.inspection.report import make_report
 from dl4j_import.pipeline.choices import scaling_choice
 from dl4j_import.pipeline.items import AnyLoader, ModelInput, Reader
-from dl4j_import.report import make_report
 
 # They do not change how the file is read, and `load` alone knows all their forms.
 _BUILDING_OPTIONS = ("compile", "dtype_policy")

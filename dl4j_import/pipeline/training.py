@@ -30,7 +30,7 @@ from dl4j_converters.loaders.sentences import Sentences
 from dl4j_converters.loaders.table import Table
 from dl4j_converters.network.traversal import holds
 from dl4j_converters.nodes.pooling import GlobalPoolingLayer
-from dl4j_import.lineage import is_untrained
+from dl4j_import.models.lineage import is_untrained
 from dl4j_import.pipeline.feed import Feed
 from dl4j_import.pipeline.items import AnyLoader, is_path, text_of
 

@@ -67,7 +67,7 @@ def test_tf32_does_not_move_a_result(name):
     code = """
         import sys
         import dl4j_import
-        from dl4j_import.difference import relative_error
+        from dl4j_import.checking.difference import relative_error
         from kernel_cases import wide_model
 
         def predict(dtype):

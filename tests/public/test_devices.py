@@ -7,7 +7,7 @@ import tensorflow as tf
 
 import dl4j_import
 from dl4j_import.cli import main
-from dl4j_import.devices import mention_unused_gpu, unused_gpu_note
+from dl4j_import.models.devices import mention_unused_gpu, unused_gpu_note
 from helpers import SHAPES
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="the stand-in is a shell script")

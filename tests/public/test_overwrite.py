@@ -11,7 +11,7 @@ import dl4j_import
 from dl4j_converters.containers.atomic import staged
 from dl4j_import import ExportError
 from dl4j_import.cli import main
-from dl4j_import.exporters.saved_model_folder import record_assets, replaceable_files
+from dl4j_import.targets.saved_model.folder import record_assets, replaceable_files
 from helpers import SHAPES
 from packing import java_blocks, java_object, packed, unpacked
 

@@ -17,7 +17,7 @@ from PIL import Image
 import dl4j_import
 from dl4j_import import Images, Pipeline, Sentences, Table
 from dl4j_import.cli import main
-from dl4j_import.exporters import raw_images
+from dl4j_import.targets.saved_model import raw_images
 from helpers import ROOT, activation, chain, dense, layer, model_zip, random, sgd, unzipped, zipped
 
 DATA = ROOT / "tests" / "data" / "raw_models"

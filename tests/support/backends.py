@@ -4,8 +4,8 @@ import keras
 import numpy as np
 import pytest
 
-from dl4j_import.difference import relative_error
-from dl4j_import.verify.results import TOLERANCES
+from dl4j_import.checking.difference import relative_error
+from dl4j_import.checking.results import TOLERANCES
 
 BACKEND = keras.backend.backend()
 on_tensorflow = pytest.mark.skipif(BACKEND != "tensorflow", reason="needs TensorFlow's backend")

@@ -12,8 +12,8 @@ import keras
 import numpy as np
 
 from dl4j_converters.nd4j_arrays import write_vector
-from dl4j_import.difference import relative_error
-from dl4j_import.verify.results import TOLERANCES
+from dl4j_import.checking.difference import relative_error
+from dl4j_import.checking.results import TOLERANCES
 
 ROOT = Path(__file__).parents[2]
 SHAPES = ROOT / "samples" / "shapes"

@@ -6,7 +6,7 @@ import keras
 import numpy as np
 
 import dl4j_import
-from dl4j_import.difference import relative_error
+from dl4j_import.checking.difference import relative_error
 from recorded import TESTS
 
 RESULTS = TESTS / "data" / "lifted_recordings" / "applications.json"

@@ -15,8 +15,8 @@ from dl4j_converters.formats.table import read_dl4j
 from dl4j_converters.lifting.driver import lift
 from dl4j_converters.nd4j_arrays import read_array
 from dl4j_converters.network.parameters import layout
-from dl4j_import.difference import relative_error
-from dl4j_import.saving_any import write_unchecked
+from dl4j_import.checking.difference import relative_error
+from dl4j_import.targets.dl4j_zip.lifted import write_unchecked
 from lifted_cases import CASES, WORDS
 from lifted_graphs import COUNT, random_graph
 from lifted_training import STEPS, STEPS_BEFORE, TRAINING, labels_for

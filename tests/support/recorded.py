@@ -13,9 +13,9 @@ from dl4j_converters.formats.dl4j.legacy.releases import release_index
 from dl4j_converters.formats.table import read_dl4j
 from dl4j_converters.masks import with_mask_shapes
 from dl4j_converters.options import Options
-from dl4j_import.verify.case import Case
-from dl4j_import.verify.checks import check
-from dl4j_import.verify.dl4j import Recording
+from dl4j_import.verifying.case import Case
+from dl4j_import.verifying.checks import check
+from dl4j_import.verifying.dl4j import Recording
 
 TESTS = Path(__file__).parent.parent
 DATA = TESTS / "data"

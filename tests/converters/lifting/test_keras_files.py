@@ -10,7 +10,7 @@ from keras import applications, layers, ops
 
 import dl4j_import
 from dl4j_import.cli import main
-from dl4j_import.keras_sources import load_uncompiled
+from dl4j_import.models.keras_sources import load_uncompiled
 from helpers import assert_matches, random
 from lifting_helpers import chain, in_dl4j, outputs
 from recorded import TESTS

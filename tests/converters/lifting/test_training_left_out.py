@@ -11,7 +11,7 @@ from keras import layers, losses, optimizers, regularizers
 
 import dl4j_import
 from dl4j_converters.lifting.driver import lift
-from dl4j_import.saving_any import write_unchecked
+from dl4j_import.targets.dl4j_zip.lifted import write_unchecked
 from lifted_recorded import stored_vector
 
 NEWEST = "1.0.0-M2.1"

@@ -10,7 +10,7 @@ import pytest
 import bigdl_recorded
 import dl4j_import
 from backends import BACKEND
-from dl4j_import.exporters.shipped import opener
+from dl4j_import.targets.shipped import opener
 from dl4j_layers.indices import checks_in
 from helpers import activation, assert_matches, chain, dense, layer, model_zip, python, random
 

@@ -7,8 +7,8 @@ import bigdl_recorded
 import dl4j_import
 from backends import BACKEND, assert_paths_agree, on_tensorflow
 from bigdl_recorded import COMPUTED
+from dl4j_import.checking.keras_run import run
 from dl4j_import.testing import assert_fast_kernels_absent, assert_fast_kernels_present
-from dl4j_import.verify.keras_run import run
 from helpers import assert_matches
 from kernel_cases import exhaustive_but
 from ode_recorded import NAMES, Solved

@@ -10,8 +10,8 @@ import dl4j_import
 from dl4j_converters.formats.table import read_dl4j
 from dl4j_converters.options import Options
 from dl4j_import import ModelWarning
-from dl4j_import.verify.case import Case
-from dl4j_import.verify.notes import about_reading
+from dl4j_import.verifying.case import Case
+from dl4j_import.verifying.notes import about_reading
 from helpers import chain, layer, model_zip, unzipped
 from recorded import FIXTURES, recording_id
 

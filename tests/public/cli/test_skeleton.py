@@ -12,9 +12,9 @@ import pytest
 
 import dl4j_import
 from dl4j_converters.network import registry
+from dl4j_import.checking.results import Comparison
 from dl4j_import.cli import main
-from dl4j_import.verify.overwritten_inputs import without_overwritten
-from dl4j_import.verify.results import Comparison
+from dl4j_import.verifying.overwritten_inputs import without_overwritten
 from helpers import (
     ROOT,
     SHAPES,

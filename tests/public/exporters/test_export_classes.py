@@ -7,7 +7,8 @@ import pytest
 import dl4j_import
 from bigdl_recorded import case
 from dl4j_import import ExportError
-from dl4j_import.exporters import litert, onnx
+from dl4j_import.targets.litert import writer as litert
+from dl4j_import.targets.onnx import writer as onnx
 from helpers import assert_matches
 from saved_files import LAYERS, SAVED
 

@@ -189,7 +189,7 @@ def test_an_operation_that_the_format_lacks_is_named(suffix, tmp_path):
 
 @pytest.mark.parametrize("damage", ["weights", "bytes"])
 def test_a_converter_that_goes_wrong_silently_is_caught(damage, tmp_path, monkeypatch):
-    from dl4j_import.exporters import onnx as exporter
+    from dl4j_import.targets.onnx import writer as exporter
 
     def write_damaged(model, path, write=exporter.write):
         write(model, path)
@@ -215,7 +215,7 @@ def test_a_size_that_is_built_into_the_file_is_caught(tmp_path):
 
 
 def test_an_export_that_cannot_be_compared_says_so(tmp_path, monkeypatch):
-    monkeypatch.setattr("dl4j_import.exporters.probes._LARGEST_SIZE", 12)
+    monkeypatch.setattr("dl4j_import.checking.probes._LARGEST_SIZE", 12)
     model = model_of(lambda x: tf.reshape(x, (tf.shape(x)[0], 20, 50))[:, 0], None)
     with pytest.raises(ExportError, match=r"cannot be compared.*keras.Input"):
         dl4j_import.export(model, tmp_path / "model.onnx")

@@ -14,7 +14,7 @@ from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 import dl4j_import
 from dl4j_import import ExportError
-from dl4j_import.exporters.inference import nodes_of
+from dl4j_import.targets.tracing.inference import nodes_of
 from helpers import assert_matches, random
 from recorded import Recorded
 

@@ -14,13 +14,13 @@ from helpers import SHAPES, assert_matches, random
 from recorded import Recorded
 from runtimes import run_export, run_litert
 
-LARGE = "dl4j_import.exporters.frozen._LARGE_WEIGHT"
+LARGE = "dl4j_import.targets.tracing.frozen._LARGE_WEIGHT"
 
 
 @pytest.fixture
 def in_two_files(monkeypatch):
     monkeypatch.setattr(LARGE, 20)
-    monkeypatch.setattr("dl4j_import.exporters.onnx_weights._MOST_WEIGHT_BYTES", 100)
+    monkeypatch.setattr("dl4j_import.targets.onnx.weights._MOST_WEIGHT_BYTES", 100)
 
 
 def assert_is_the_sample(path):
@@ -77,7 +77,7 @@ def test_other_layers_keep_their_operations(name, suffix, tmp_path, monkeypatch)
 @pytest.mark.exhaustive
 def test_a_huge_weight_reaches_a_loop(tmp_path, monkeypatch):
     monkeypatch.setattr(LARGE, 8)
-    monkeypatch.setattr("dl4j_import.exporters.onnx_weights._HUGE_WEIGHT", 8)
+    monkeypatch.setattr("dl4j_import.targets.onnx.weights._HUGE_WEIGHT", 8)
     recorded = Recorded.named("graves_lstm_gates")
     dl4j_import.export(recorded.load(), tmp_path / "model.onnx", dtype="float32")
     assert_matches(run_export(tmp_path / "model.onnx", recorded.inputs), recorded.outputs)
@@ -121,7 +121,7 @@ def test_neither_file_is_replaced_if_the_check_fails(in_two_files, tmp_path, mon
     dl4j_import.export(model, tmp_path / "big.onnx", check=False)
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     monkeypatch.setattr(
-        "dl4j_import.exporters.onnx_weights._write_values",
+        "dl4j_import.targets.onnx.weights._write_values",
         lambda file, values: file.write(random(values.size).astype("<f4").tobytes()),
     )
     with pytest.raises(ExportError, match="is off by"):
@@ -137,7 +137,7 @@ def test_onnx_with_a_data_file_is_not_quantized(in_two_files, tmp_path):
 
 
 def test_litert_refuses_2_gib(tmp_path, monkeypatch):
-    monkeypatch.setattr("dl4j_import.exporters.litert._MOST_BYTES", 100)
+    monkeypatch.setattr("dl4j_import.targets.litert.writer._MOST_BYTES", 100)
     with pytest.raises(ExportError, match="one file holds 2; export ONNX"):
         dl4j_import.export(dl4j_import.load(SHAPES / "model.zip"), tmp_path / "big.tflite")
 

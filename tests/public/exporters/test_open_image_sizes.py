@@ -10,8 +10,8 @@ from ai_edge_litert.interpreter import Interpreter
 
 import dl4j_import
 from dl4j_import import GraphBuilder, node
+from dl4j_import.checking import read_back
 from dl4j_import.cli import main
-from dl4j_import.exporters import read_back
 
 
 def network(stride=1, flat=False):

@@ -10,15 +10,15 @@ import pytest
 import dl4j_import
 from dl4j_import import ExportError, Quantization, ShapeError
 from dl4j_import.cli import main
-from dl4j_import.exporters.quantization.calibration import batches
-from dl4j_import.exporters.quantization.result import (
+from dl4j_import.targets.quantization.calibration import batches
+from dl4j_import.targets.quantization.result import (
     are_probabilities,
     mean_error,
     require_close,
     top_answers,
 )
-from dl4j_import.exporters.quantization.rewriting import random_examples
-from dl4j_import.exporters.shipped import opener
+from dl4j_import.targets.quantization.rewriting import random_examples
+from dl4j_import.targets.shipped import opener
 from helpers import SHAPES, activation, chain, dense, layer, model_zip, random
 
 long = pytest.mark.long

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import dl4j_import
-from dl4j_import.exporters.shipped import opener
+from dl4j_import.targets.shipped import opener
 from helpers import chain, layer, model_zip, random
 
 pytestmark = pytest.mark.long

@@ -6,7 +6,7 @@ import pytest
 import tensorflow as tf
 
 from dl4j_import import ChoiceError, Images
-from dl4j_import.exporters.raw_images import pixels, probes
+from dl4j_import.targets.saved_model.raw_images import pixels, probes
 from image_recordings import FILES, RECORDED, recordings
 
 REFUSED = {

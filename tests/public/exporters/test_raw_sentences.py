@@ -3,7 +3,7 @@ import pytest
 import tensorflow as tf
 
 from dl4j_import import Sentences
-from dl4j_import.exporters.raw_sentences import SentenceFeatures, _tokens
+from dl4j_import.targets.saved_model.raw_sentences import SentenceFeatures, _tokens
 from sentences_recorded import (
     BATCHES,
     JAVAS_SIGMAS,

@@ -75,8 +75,8 @@ def test_a_nan_reaches_the_later_steps_of_onnxs_lstm(tmp_path):
 
 @long
 def test_peepholes_with_weights_that_go_round_the_converter(tmp_path, monkeypatch):
-    monkeypatch.setattr("dl4j_import.exporters.frozen._LARGE_WEIGHT", 10)
-    monkeypatch.setattr("dl4j_import.exporters.onnx_weights._HUGE_WEIGHT", 10)
+    monkeypatch.setattr("dl4j_import.targets.tracing.frozen._LARGE_WEIGHT", 10)
+    monkeypatch.setattr("dl4j_import.targets.onnx.weights._HUGE_WEIGHT", 10)
     model, x = model_with(graves(go_backwards=True, return_state=True)), random(2, 9, 3)
     dl4j_import.export(model, tmp_path / "model.onnx")
     assert_matches(run_export(tmp_path / "model.onnx", [x]), model(x))

@@ -14,7 +14,7 @@ import pytest
 import dl4j_import
 from dl4j_import import ExportError
 from dl4j_import.cli import main
-from dl4j_import.lineage import lineage_of
+from dl4j_import.models.lineage import lineage_of
 from helpers import ROOT, SHAPES
 from recorded import Recorded
 

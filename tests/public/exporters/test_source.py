@@ -15,9 +15,9 @@ from keras import layers
 import dl4j_import
 import dl4j_layers
 from dl4j_converters.errors import ExportError
+from dl4j_import.checking.difference import relative_error
 from dl4j_import.cli import main
-from dl4j_import.difference import relative_error
-from dl4j_import.exporters.source import syntax
+from dl4j_import.targets.source import syntax
 from generated_source import assert_passes_ruff, outputs_elsewhere
 from helpers import ROOT, python
 from recorded import DATA, LATEST, Recorded, matched_recordings

@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 
 import dl4j_import
+from dl4j_import.checking.difference import relative_error
+from dl4j_import.checking.inputs import random_inputs
+from dl4j_import.checking.java import jvm, maven
 from dl4j_import.cli import main
-from dl4j_import.difference import relative_error
-from dl4j_import.verify import checks, jvm, maven
-from dl4j_import.verify.dl4j import Recording, normalizer_content
-from dl4j_import.verify.inputs import random_inputs
+from dl4j_import.verifying import checks
+from dl4j_import.verifying.dl4j import Recording, normalizer_content
 from helper_recorded import BETA7, cases
 from helpers import SHAPES, vector
 from packing import packed

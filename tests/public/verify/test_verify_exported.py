@@ -9,11 +9,11 @@ import pytest
 
 import dl4j_import
 from dl4j_import import ModelError
+from dl4j_import.checking.difference import relative_error
+from dl4j_import.checking.inputs import random_inputs
+from dl4j_import.checking.read_back import probe
 from dl4j_import.cli import main
-from dl4j_import.difference import relative_error
-from dl4j_import.exporters.read_back import probe
-from dl4j_import.verify.exported import fixed_shapes, open_export
-from dl4j_import.verify.inputs import random_inputs
+from dl4j_import.verifying.exported import fixed_shapes, open_export
 from helpers import SHAPES
 from recorded import FIXTURES, LATEST, Recorded
 

@@ -10,11 +10,13 @@ from dl4j_converters.formats.table import read_dl4j
 from dl4j_converters.network.node import Parameter
 from dl4j_converters.network.parameters import Slot, layout
 from dl4j_import import ModelError
+from dl4j_import.checking import drift
+from dl4j_import.checking.java import jvm
 from dl4j_import.cli import main
-from dl4j_import.verify import checks, drift, jvm, training
-from dl4j_import.verify.dl4j import Recording
-from dl4j_import.verify.labels import _drawn
-from dl4j_import.verify.randomness import without_noise
+from dl4j_import.verifying import checks, training
+from dl4j_import.verifying.dl4j import Recording
+from dl4j_import.verifying.labels import _drawn
+from dl4j_import.verifying.randomness import without_noise
 from helper_recorded import BETA7, cases
 from helpers import SHAPES
 from recorded import FIXTURES, LATEST, Recorded

@@ -6,7 +6,7 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-from dl4j_import.verify import jvm
+from dl4j_import.checking.java import jvm
 
 HERE = Path(__file__).resolve().parent
 

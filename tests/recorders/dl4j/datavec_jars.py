@@ -6,7 +6,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from dl4j_import.verify import maven
+from dl4j_import.checking.java import maven
 
 # The builds of OpenCV and Leptonica that each release of DataVec depends on.
 NATIVES = {

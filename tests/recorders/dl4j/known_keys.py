@@ -9,7 +9,7 @@ from dl4j_converters.formats.dl4j.legacy import unknown_keys
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES
 from dl4j_converters.formats.dl4j.legacy.spellings import folded_key
 from dl4j_converters.network import registry
-from dl4j_import.verify import jvm, maven
+from dl4j_import.checking.java import jvm, maven
 
 PROGRAM = Path(__file__).parent / "programs" / "SerializedKeys.java"
 # Classes that have no node, and are kept as plain data.

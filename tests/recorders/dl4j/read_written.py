@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from dl4j_import.verify import jvm
+from dl4j_import.checking.java import jvm
 
 PROGRAM = Path(__file__).resolve().parent / "programs" / "ReadWritten.java"
 RELEASE = "1.0.0-M2.1"

@@ -18,8 +18,8 @@ from pathlib import Path
 import numpy as np
 from regenerate import build
 
-from dl4j_import.verify import jvm
-from dl4j_import.verify.dl4j import Steps
+from dl4j_import.checking.java import jvm
+from dl4j_import.verifying.dl4j import Steps
 
 TARGET = Path(__file__).resolve().parents[2] / "data" / "helper_recordings"
 RELEASES = [f"1.0.0-{name}" for name in ("beta4", "beta5", "beta6", "beta7", "M1", "M1.1")]

@@ -22,7 +22,7 @@ from datavec_jars import classpaths
 from PIL import ExifTags, Image
 from run_programs import LATEST, PROGRAMS
 
-from dl4j_import.verify import jvm
+from dl4j_import.checking.java import jvm
 
 TARGET = Path(__file__).resolve().parents[2] / "data" / "images.zip"
 HEIGHT, WIDTH = 12, 18

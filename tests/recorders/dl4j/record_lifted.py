@@ -19,7 +19,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "support"))
 
 import lifted_recorded as lifted
 from dl4j_converters.errors import ModelError
-from dl4j_import.verify import jvm
+from dl4j_import.checking.java import jvm
 from lifted_training import STEPS
 
 

@@ -24,7 +24,7 @@ from pathlib import Path
 import numpy as np
 
 from dl4j_converters.errors import JavaError
-from dl4j_import.verify import jvm
+from dl4j_import.checking.java import jvm
 
 HERE = Path(__file__).resolve().parent
 RECORDINGS = HERE.parents[1] / "data" / "recordings"

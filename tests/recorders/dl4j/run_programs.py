@@ -24,7 +24,7 @@ import numpy as np
 from PIL import Image
 
 from dl4j_converters.errors import JavaError
-from dl4j_import.verify import jvm
+from dl4j_import.checking.java import jvm
 
 ROOT = Path(__file__).resolve().parents[3]
 PROGRAMS = Path(__file__).resolve().parent / "programs"

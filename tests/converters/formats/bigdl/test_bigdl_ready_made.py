@@ -7,7 +7,8 @@ import pytest
 import dl4j_import
 from bigdl_recorded import MODELS, OLD_MODELS, case, cases
 from dl4j_converters.formats.bigdl.ready_made import READY_MADE
-from dl4j_import.exporters import litert, onnx
+from dl4j_import.targets.litert import writer as litert
+from dl4j_import.targets.onnx import writer as onnx
 
 COMPUTED = [
     (name, release)

@@ -11,8 +11,8 @@ import dl4j_import
 from bigdl_recorded import MODELS, case
 from dl4j_import import FileFormatError, ModelWarning
 from dl4j_import.cli import main
-from dl4j_import.lineage import lineage_of
 from dl4j_import.migration.finding import find_models
+from dl4j_import.models.lineage import lineage_of
 
 JAVA_FILES = {name: data.tobytes() for name, data in case("java_objects", MODELS).arrays.items()}
 NO_MODELS = {

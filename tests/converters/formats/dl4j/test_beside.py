@@ -12,7 +12,7 @@ import pytest
 import dl4j_import
 from dl4j_import import ChoiceError, FileFormatError, ModelWarning
 from dl4j_import.cli import main
-from dl4j_import.lineage import is_untrained
+from dl4j_import.models.lineage import is_untrained
 from helpers import assert_matches, chain, dense, model_zip, random, vector, zipped
 
 TREE = chain(dense(3, 2))

@@ -14,7 +14,7 @@ from dl4j_converters.formats.table import read_dl4j
 from dl4j_converters.network.node import fault_of
 from dl4j_converters.network.parameters import layout
 from dl4j_converters.network.traversal import named_nodes
-from dl4j_import.difference import relative_error
+from dl4j_import.checking.difference import relative_error
 from helper_recorded import BETA7, RECORDINGS, cases
 
 pytestmark = pytest.mark.filterwarnings("ignore::dl4j_import.ModelWarning")

@@ -1,0 +1,1 @@
+"""The public functions: each has a docstring, its options and one call."""

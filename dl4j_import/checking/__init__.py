@@ -1,0 +1,1 @@
+"""Runs two things on the same examples, and compares them."""

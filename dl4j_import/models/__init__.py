@@ -1,0 +1,1 @@
+"""A Keras model with what we know about it: its signature and its source."""

@@ -1,0 +1,1 @@
+"""A zip for DL4J."""

@@ -1,0 +1,55 @@
+"""Reads an upgraded zip back, and compares it with its source."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dl4j_converters.building import build
+from dl4j_converters.formats.dl4j.model import Dl4jModel
+from dl4j_converters.formats.dl4j.writing.changed_results import WAYS_OUT
+from dl4j_converters.formats.table import read_dl4j
+from dl4j_converters.network.graph import Network
+from dl4j_converters.network.node import Unknown
+from dl4j_converters.network.shapes import infer_types
+from dl4j_converters.network.support import is_supported
+from dl4j_converters.network.traversal import rewrite
+from dl4j_converters.options import Options
+
+
+def compare_upgraded(source: Dl4jModel, path: Path) -> None:
+    """Starts Keras only if the layers or the parameters had to be translated."""
+    written = replace(read_dl4j(path, pretrained_embeddings="as_restored"), name="")
+    if source.parameters is None or written.parameters is None:
+        return
+    is_same = np.array_equal(source.parameters, written.parameters, equal_nan=True)
+    if is_same and _computation(source.network) == _computation(written.network):
+        return
+    # Without every class and the input's shape, neither model can be run.
+    if not is_supported(source.network) or (types := infer_types(source.network)).errors:
+        return
+    shapes = [types.known[name].shape for name in source.network.inputs]
+    options = Options(input_shapes=shapes, normalize=False)
+    model, twin = build(source, options)[0], build(written, options)[0]
+    from dl4j_import.checking import read_back
+
+    run = partial(read_back.outputs_of, twin)
+    read_back.check(model, lambda: run, "an upgraded zip", required=False, advice=WAYS_OUT)
+
+
+def _computation(network: Network) -> list[Any]:
+    """The graph, without its names and the keys that only training reads."""
+
+    def bare(node: Any) -> Any:
+        return node if isinstance(node, Unknown) else replace(node, _extra={})
+
+    places = {name: index for index, name in enumerate((*network.inputs, *network.order))}
+    vertices = [
+        (rewrite(network.vertices[name], bare), [places[each] for each in network.links[name]])
+        for name in network.order
+    ]
+    return [vertices, [places[name] for name in network.outputs]]

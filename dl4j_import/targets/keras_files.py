@@ -1,0 +1,111 @@
+"""Keras's own files, which hold the model as it is: `.keras`, `.h5` and `.weights.h5`."""
+
+from __future__ import annotations
+
+import io
+import json
+import re
+import zipfile
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import h5py
+import keras
+
+import dl4j_layers
+from dl4j_converters.lowering.driver import deep_recursion
+from dl4j_import.checking.read_back import CannotCheckError, Run, outputs_of, summary
+from dl4j_layers.indices import checks_in, with_checks_as_layers
+from dl4j_layers.inference import class_for
+from dl4j_layers.keras_internals import all_layers
+
+_PACKAGES = ("keras", "dl4j_layers")
+
+
+# HDF5 crashes the process when a write fails, so it writes to memory. Keras tells the format from
+# `str` of its target.
+class _WeightsBuffer(io.BytesIO):
+    def __str__(self) -> str:
+        return "model.weights.h5"
+
+
+class _LegacyFile(h5py.File):
+    def __str__(self) -> str:
+        return "model.h5"
+
+
+def write(model: keras.Model, path: Path) -> None:
+    with deep_recursion(len(model.layers)):
+        if path.suffix == ".keras":
+            model.save(path)
+            return
+        buffer = _WeightsBuffer()
+        if path.name.endswith(".weights.h5"):
+            model.save_weights(buffer)
+        else:
+            with _LegacyFile(buffer, "w") as file:
+                _for_legacy_format(model).save(file, include_optimizer=False)
+                _name_our_model_class(file)
+        path.write_bytes(buffer.getbuffer())
+
+
+def reopen(model: keras.Model, path: Path) -> Run:
+    config = keras.saving.serialize_keras_object(model)
+    config.pop("compile_config", None)
+    classes = {type(layer) for layer in all_layers(model)}
+    foreign = {cls.__name__: cls for cls in classes if not cls.__module__.startswith(_PACKAGES)}
+    try:
+        # The file has just been written from this model, so its classes and its code are trusted.
+        with deep_recursion(len(model.layers)), keras.saving.custom_object_scope(foreign):
+            if path.name.endswith(".weights.h5"):
+                loaded = keras.saving.deserialize_keras_object(config, safe_mode=False)
+                loaded.load_weights(path)
+            else:
+                loaded = keras.saving.load_model(path, compile=False, safe_mode=False)
+    except Exception as error:
+        if foreign or _names_foreign_code(config):
+            raise CannotCheckError(_why_closed(error)) from error
+        raise
+    return partial(outputs_of, loaded)
+
+
+def _why_closed(error: Exception) -> str:
+    # At each level of nesting, Keras puts a whole configuration before the cause.
+    cause = summary(Exception(str(error).rpartition("Exception encountered: ")[2]))
+    if re.search("Could not (locate|interpret)|Unknown ", cause):
+        return f"it opens only with your own code: {cause}"
+    return (
+        "Keras cannot open it again, even with your own code. Each layer of yours needs a "
+        f"get_config, and also a from_config if it holds other layers. Keras says: {cause}"
+    )
+
+
+def needs_dl4j_layers(path: Path) -> bool:
+    """Whether a `.keras` file names one of our classes, as a layer or as a part of training."""
+    with zipfile.ZipFile(path) as archive:
+        return b'"registered_name": "dl4j_layers>' in archive.read("config.json")
+
+
+def _names_foreign_code(config: Any) -> bool:
+    if isinstance(config, dict):
+        if "class_name" in config and not str(config.get("module", "keras")).startswith(_PACKAGES):
+            return True
+        return config.get("class_name") == "__lambda__" or _names_foreign_code([*config.values()])
+    return isinstance(config, list | tuple) and any(map(_names_foreign_code, config))
+
+
+def _name_our_model_class(file: h5py.File) -> None:
+    """Keras records a model's bare class name here, and knows ours only by its registered one."""
+    config = json.loads(file.attrs["model_config"])
+    if config["class_name"] == dl4j_layers.InferenceModel.__name__:
+        config["class_name"] = keras.saving.get_registered_name(dl4j_layers.InferenceModel)
+        file.attrs["model_config"] = json.dumps(config)
+
+
+def _for_legacy_format(model: keras.Model) -> Any:
+    """It can bring back neither DL4J's training step nor the operations of an index check."""
+    is_ours = isinstance(model, dl4j_layers.InferenceModel)
+    if not (is_ours or (getattr(model, "inputs", None) and any(checks_in(model)))):
+        return model
+    return class_for(model)(*with_checks_as_layers(model), name=model.name)

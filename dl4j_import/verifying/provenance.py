@@ -1,0 +1,76 @@
+"""A record of what was compared, so that a result can be tied to its files later."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import platform
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dl4j_converters.formats.dl4j.legacy.releases import RELEASES
+from dl4j_import.verifying.case import Case
+from dl4j_import.version import __version__
+
+_LIBRARIES = ("numpy", "keras", "tensorflow", "jax", "torch", "onnxruntime", "ai_edge_litert")
+
+
+def record(
+    case: Case,
+    files: Mapping[str, Any],
+    arrays: Mapping[str, Any],
+    ran: Mapping[str, str | None],
+    seed: int,
+) -> dict[str, Any]:
+    """`files` and `arrays` are arguments of `verify`, by role. `ran` has further versions."""
+    by_role = {r: list(x.values()) if isinstance(x, Mapping) else x for r, x in arrays.items()}
+    release = case.dl4j.release
+    # Only the libraries that this process has loaded.
+    loaded = {name: getattr(sys.modules.get(name), "__version__", None) for name in _LIBRARIES}
+    return {
+        "files": [
+            {"role": role, "path": path, "sha256": digest}
+            for role, source in {**files, **by_role}.items()
+            if not isinstance(source, bool | None)
+            for path, digest in _digests(source)
+        ],
+        "versions": {
+            "dl4j_import": __version__,
+            "python": platform.python_version(),
+            **{name: str(version) for name, version in {**loaded, **ran}.items() if version},
+        },
+        "platform": f"{sys.platform}-{platform.machine()}",
+        "read_as": None if release is None else RELEASES[release],
+        "normalized": bool(case.options.normalize),
+        "seed": int(seed),
+    }
+
+
+def _digests(source: Any) -> Iterator[tuple[str | None, str | None]]:
+    if isinstance(source, str | os.PathLike):
+        path = Path(source)
+        for each in sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]:
+            yield str(each), _of_file(each)
+    elif isinstance(source, np.ndarray | bytes | bytearray | memoryview):
+        data = source.tobytes() if isinstance(source, np.ndarray) else source
+        yield None, hashlib.sha256(data).hexdigest()
+    elif isinstance(source, list | tuple):
+        for each in source:
+            yield from _digests(np.asarray(each) if isinstance(each, list) else each)
+    elif getattr(source, "seekable", bool)():
+        source.seek(0)
+        yield None, hashlib.sha256(source.read()).hexdigest()
+    else:
+        yield None, None
+
+
+def _of_file(path: Path) -> str | None:
+    """None for a pipe, which has been read to its end, and for a file that may not be read."""
+    if not path.is_file() or not os.access(path, os.R_OK):
+        return None
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
