@@ -8,15 +8,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Literal, get_args
 
-from dl4j_converters.introspection import hides_private_fields
-
 Status = Literal["converted", "untrained", "undecided", "refused", "mismatch"]
 STATUSES: tuple[Status, ...] = get_args(Status)
 GENERATOR = "dl4j-import migrate"
 Row = Mapping[str, Any]
 
 
-@hides_private_fields("graph", "fingerprint")
 @dataclass(frozen=True, kw_only=True)
 class MigratedModel:
     """What became of one model in a `Migration`.
@@ -97,7 +94,6 @@ class MigratedModel:
         return max((float("inf") if each is None else each for each in errors), default=None)
 
 
-@hides_private_fields("marks", "spared")
 @dataclass(frozen=True, kw_only=True)
 class Migration:
     """The result of `migrate`. In an `if`, it counts as its `ok`.

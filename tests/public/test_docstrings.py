@@ -3,7 +3,6 @@
 import doctest
 import inspect
 import pkgutil
-import pydoc
 import re
 import shutil
 from functools import cached_property, reduce
@@ -92,7 +91,8 @@ def test_a_class_gives_its_arguments(name):
     text = own_text(cls)
     # A dataclass without a docstring is given its signature as one.
     assert text and not text.startswith(f"{cls.__name__}(")
-    wanted = arguments_of(cls.__init__) if is_ours(cls.__init__) else []
+    taken = arguments_of(cls.__init__) if is_ours(cls.__init__) else []
+    wanted = [key for key in taken if key[0] != "_" and not UNPROMISED.match(f"{name}.{key}")]
     if name.startswith("dl4j_layers."):
         assert listed(text, "Args") == [each for each in wanted if each != "kwargs"]
     elif not issubclass(cls, Exception) or "__init__" in vars(cls):
@@ -103,16 +103,6 @@ def test_a_class_gives_its_arguments(name):
 def test_a_class_documents_exactly_its_stable_members(name):
     stable = members_in(promised(), name) | ON_INSTANCES.get(name, set())
     assert documented_members(name) == stable
-
-
-@pytest.mark.parametrize("name", CLASSES)
-def test_help_shows_no_private_field(name):
-    cls = PUBLIC[name]
-    fields = getattr(cls, "__dataclass_fields__", ())
-    is_private = re.compile(r"_|(graph|fingerprint)$").match
-    private = [key for key in fields if is_private(key) or UNPROMISED.match(f"{name}.{key}")]
-    shown = pydoc.render_doc(cls, renderer=pydoc.plaintext)
-    assert [key for key in private if re.search(rf"(?<!\w){key}(: '| =|')", shown)] == []
 
 
 @pytest.mark.parametrize("page", ["api.md", "layers.md"])

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from dl4j_import.checking.difference import relative_error
-from dl4j_import.checking.results import TOLERANCES
+from helpers import TOLERANCES
 
 BACKEND = keras.backend.backend()
 on_tensorflow = pytest.mark.skipif(BACKEND != "tensorflow", reason="needs TensorFlow's backend")

@@ -13,10 +13,12 @@ import numpy as np
 
 from dl4j_converters.nd4j_arrays import write_vector
 from dl4j_import.checking.difference import relative_error
-from dl4j_import.checking.results import TOLERANCES
 
 ROOT = Path(__file__).parents[2]
 SHAPES = ROOT / "samples" / "shapes"
+# The tests' own limits, so that loosening the product's loosens none of them.
+TOLERANCES = {"float16": 1e-2, "float32": 1e-5, "float64": 1e-10}
+EXPORT_TOLERANCES = {"float16": 1e-2, "bfloat16": 1e-1, "float32": 1e-4, "float64": 1e-9}
 CONF = "org.deeplearning4j.nn.conf"
 
 

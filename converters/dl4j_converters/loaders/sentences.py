@@ -21,7 +21,6 @@ from dl4j_converters.errors import (
     ShapeError,
     first_few,
 )
-from dl4j_converters.introspection import hides_private_fields
 from dl4j_converters.loaders.base import fitted
 from dl4j_converters.loaders.tokens import tokens
 from dl4j_converters.loaders.word_vectors import WordVectors
@@ -48,7 +47,6 @@ PREPROCESSOR_CHOICE = Choice(
 )
 
 
-@hides_private_fields()
 @dataclass(frozen=True, init=False)
 class Sentences:
     vectors: WordVectors

@@ -12,7 +12,6 @@ import numpy as np
 from dl4j_converters.containers.entries import FileSource, source_name
 from dl4j_converters.containers.text import UNKNOWN_CHARSET, check_encoding
 from dl4j_converters.errors import FileFormatError, ShapeError, first_few, located
-from dl4j_converters.introspection import hides_private_fields
 from dl4j_converters.loaders.base import fitted
 from dl4j_converters.loaders.cells import Row, commonest, read_sheet
 from dl4j_converters.loaders.columns import ColumnNames, ColumnOrder, name_key
@@ -23,7 +22,6 @@ from dl4j_converters.network.types import Shape
 Column = int | str
 
 
-@hides_private_fields()
 @dataclass(frozen=True)
 class Table:
     """Reads a CSV file as DL4J's RecordReaderDataSetIterator does.

@@ -9,22 +9,11 @@ from functools import cached_property
 from typing import Any
 
 from dl4j_converters.errors import FileFormatError
-from dl4j_converters.introspection import hides_private_fields
 from dl4j_converters.network.node import Vertex
 from dl4j_converters.network.structure import link_faults, listed
 from dl4j_converters.network.types import Shape
 
 
-@hides_private_fields(
-    "vertex_inputs",
-    "stored_order",
-    "is_sequential",
-    "dtype",
-    "seed",
-    "settings",
-    "spellings",
-    "input_shapes",
-)
 @dataclass(frozen=True, eq=False)
 class Network:
     """The structure of a DL4J model, without its parameters.

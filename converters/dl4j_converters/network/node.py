@@ -8,7 +8,6 @@ from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, dataclass_transform
 
 from dl4j_converters.errors import ShapeError, UnsupportedError
-from dl4j_converters.introspection import hides_private_fields
 from dl4j_converters.network.types import TensorType
 
 if TYPE_CHECKING:
@@ -78,7 +77,6 @@ class Dropout(Node):
     _kind = "dropout"
 
 
-@hides_private_fields()
 class Loss(Node):
     """The base of a custom loss function, for `register`. It never changes a model's output."""
 
@@ -221,21 +219,18 @@ class Operation(Node):
         raise UnsupportedError(f"{label(self)} is registered without a keras_layer method")
 
 
-@hides_private_fields()
 class Activation(Operation):
     """The base of a custom activation function, for `register`. Its members are a `Vertex`'s."""
 
     _kind = "activation"
 
 
-@hides_private_fields()
 class Preprocessor(Operation):
     """The base of a custom step before a layer, for `register`. Its members are a `Vertex`'s."""
 
     _kind = "preprocessor"
 
 
-@hides_private_fields()
 class Vertex(Operation):
     """The base of a custom vertex of a ComputationGraph, for `register`.
 
@@ -253,7 +248,6 @@ class Vertex(Operation):
     _kind = "vertex"
 
 
-@hides_private_fields()
 class Layer(Operation):
     """The base of a custom layer, for `register`.
 

@@ -8,13 +8,11 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from dl4j_converters.errors import ShapeError
-from dl4j_converters.introspection import hides_private_fields
 
 Size = int | None
 Shape = tuple[Size, ...]
 
 
-@hides_private_fields("rows", "indices")
 @dataclass(frozen=True)
 class TensorType:
     """The shape of the arrays that pass from one vertex to the next.

@@ -19,7 +19,6 @@ from dl4j_converters.formats.dl4j import fitting
 from dl4j_converters.formats.dl4j.fitting import Batches
 from dl4j_converters.formats.dl4j.legacy.releases import release_index
 from dl4j_converters.formats.dl4j.normalizers import NORMALIZER_MAGIC, Statistics, read_normalizer
-from dl4j_converters.introspection import hides_private_fields
 from dl4j_converters.nd4j_arrays import looks_like_array, read_array, write_vector
 from dl4j_converters.network import scaling
 
@@ -27,7 +26,6 @@ VGG16 = "IMAGE_VGG16"
 _VGG16_MEANS = (103.939, 116.779, 123.68)
 
 
-@hides_private_fields()
 @dataclass(frozen=True, eq=False)
 class Normalizer(scaling.StatedNormalizer):
     """A normalizer that the Java program made in code, and never saved with the model.
