@@ -5,23 +5,25 @@ tf2onnx and LiteRT's converter both write, without raising, files that are wrong
 
 from __future__ import annotations
 
-import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import Any
 
 import keras
 import numpy as np
 from numpy.typing import NDArray
 
-from dl4j_converters.errors import ExportError, ModelError, ModelWarning, located
+from dl4j_converters.errors import ExportError, ModelWarning, located
 from dl4j_converters.lowering.origin import origin_of
 from dl4j_converters.lowering.precision import without_tf32
 from dl4j_import.checking import probes
 from dl4j_import.checking.difference import relative_error
 from dl4j_import.checking.random_examples import FADING
 from dl4j_import.models import ports
+from dl4j_import.models.refusals import CannotCheckError as CannotCheckError
+from dl4j_import.models.refusals import refusing as refusing
+from dl4j_import.models.refusals import summary as summary
 from dl4j_import.models.stand_ins import for_any_cpu, standing_in
 
 Arrays = Sequence[NDArray[Any]]
@@ -33,10 +35,6 @@ TOLERANCES = {"float16": 1e-2, "bfloat16": 1e-1, "float32": 1e-4, "float64": 1e-
 _PROBES = ((2, 7), (3, 12))
 # An error within this many times the model's own says nothing about the export.
 _SLACK = 10
-
-
-class CannotCheckError(ExportError):
-    """Nothing shows that the file is wrong, but nothing can show that it is right."""
 
 
 def check(
@@ -168,21 +166,3 @@ def _own_error(model: keras.Model, inputs: Arrays, index: int, first: Any, nudge
     """How far an output moves at the model's next call, with inputs changed in their last bits."""
     nudged = [(x * (1 + nudge)).astype(x.dtype) if x.dtype.kind == "f" else x for x in inputs]
     return relative_error(outputs_of(model, nudged, calls=2)[index], first)
-
-
-@contextmanager
-def refusing(what: str) -> Iterator[None]:
-    """Converters and runtimes raise errors of many classes, some of them pages long."""
-    try:
-        with located(what):
-            yield
-    except (ModelError, OSError, MemoryError):
-        raise
-    except Exception as error:
-        raise ExportError(f"{what}: {summary(error)}") from error
-
-
-def summary(error: Exception) -> str:
-    text = re.sub(r"\x1b\[\d*m", "", str(getattr(error, "message", "") or error))
-    text = " ".join(text.split()) or type(error).__name__
-    return text if len(text) <= 400 else f"{text[:400]}..."

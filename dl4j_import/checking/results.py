@@ -24,6 +24,7 @@ class Comparison:
     expected_shape: tuple[int, ...]
     error: float
     ok: bool
+    tolerance: float = field(default=0, repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -133,6 +134,7 @@ class Verification:
         rows = (*fields["outputs"], *fields["layers"], *fields["helpers"])
         for row in (*rows, *training["parameters"], *training["helpers"]):
             row["error"] = row["error"] if math.isfinite(row["error"]) else None
+            row.pop("tolerance", None)
         if self.training:
             first = self.training.first_drift
             training["first_drift"] = first and {"name": first.name, "step": first.step}

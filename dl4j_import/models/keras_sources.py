@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING, Any
 from dl4j_converters.errors import FileFormatError, ModelError, UnsupportedError, first_few
 from dl4j_converters.formats.dl4j.entry_names import UNTRAINED
 from dl4j_import.models.lineage import note_untrained
+from dl4j_import.models.refusals import summary
 
 if TYPE_CHECKING:
     import keras
@@ -71,8 +72,6 @@ def load_compiled(path: str | os.PathLike[str]) -> tuple[keras.Model, str | None
 
 
 def _with_training(file: _KerasFile) -> tuple[keras.Model, str | None]:
-    from dl4j_import.checking.read_back import summary
-
     if not file.compiled:
         return _loaded(file), None
     if file.is_hdf5 or not file.version.startswith("3"):
@@ -134,8 +133,6 @@ def _damaged(cause: object) -> FileFormatError:
 
 
 def _loaded(file: _KerasFile) -> keras.Model:
-    from dl4j_import.checking.read_back import summary
-
     is_old = file.version.startswith(("1", "2"))
     try:
         return _rebuilt(file) if is_old else _loaded_by_keras(file, compiled=False)
