@@ -8,7 +8,34 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, Literal
+
+
+@dataclass(frozen=True)
+class Remedy:
+    """The way out that a message gives in words, as a value that a program can act on."""
+
+    action: Literal["set", "omit", "edit", "move_away", "free_memory", "report"]
+    # The argument to set or omit, or the one that names the file to edit or move away.
+    option: str = ""
+    # What to set it to, where only one value helps. For the option "limits", the limit's name.
+    value: Any = None
+
+
+class Advice(str):
+    """A message with its remedy, for one that is kept as text before it is warned or raised."""
+
+    remedy: Remedy | None
+
+    def __new__(cls, text: str, remedy: Remedy | None = None) -> Advice:
+        advice = super().__new__(cls, text)
+        advice.remedy = remedy
+        return advice
+
+
+def remedy_of(message: object) -> Remedy | None:
+    """Gives the remedy of an `Advice` or a `ModelError`, and None for anything else."""
+    return message.remedy if isinstance(message, Advice | ModelError) else None
 
 
 class ModelError(Exception):
@@ -16,6 +43,9 @@ class ModelError(Exception):
 
     Args:
         cause: The message. The file and the layer at fault are put in front of it.
+        remedy: The way out as a value, or None. The attribute `remedy` holds it. It has an
+            `action`, such as "set" or "omit", the `option` that this applies to, and a `value`
+            where only one helps.
 
     Examples:
         >>> try:
@@ -25,8 +55,9 @@ class ModelError(Exception):
         missing.zip: cannot open it: ...
     """
 
-    def __init__(self, cause: str) -> None:
+    def __init__(self, cause: str, remedy: Remedy | None = None) -> None:
         super().__init__(cause)
+        self.remedy = remedy or remedy_of(cause)
         self._places: list[str] = []
 
     def __str__(self) -> str:

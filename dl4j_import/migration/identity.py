@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import re
 from collections.abc import Sequence
@@ -11,6 +10,7 @@ from pathlib import Path
 
 from dl4j_import.migration.found import File
 from dl4j_import.migration.manifest import Migration
+from dl4j_import.models.hashing import sha256
 
 _ORIGIN = re.compile(r'\[remote "origin"\][^\[]*?\burl\s*=\s*(?:\w+://)?(?:\S*@)?(\S+)')
 
@@ -23,7 +23,7 @@ def marks_of(project: Path, output: Path) -> list[str]:
     with suppress(ValueError):
         way = os.path.relpath(project, output.resolve())
     marks = [Path(way).as_posix(), *_origin(project)]
-    return [hashlib.sha256(os.fsencode(each)).hexdigest() for each in marks]
+    return [sha256(os.fsencode(each)) for each in marks]
 
 
 def _origin(project: Path) -> list[str]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -14,7 +13,7 @@ from dl4j_import.api.exporting import Format
 from dl4j_import.api.normalizer_words import words_of
 from dl4j_import.migration.corrections import Correction, Corrections
 from dl4j_import.migration.found import INSIDE, File, FoundModel, Location
-from dl4j_import.migration.output_folder import digest
+from dl4j_import.models.hashing import sha256
 from dl4j_import.version import __version__
 
 # A .weights.h5 file holds no model, so nothing could be shipped or compared.
@@ -64,10 +63,10 @@ class Job:
     def fingerprint(self) -> str:
         """`dl4j` is left out: a comparison that was made stays true."""
         hashes = [(role, file.sha256) for role, file in self.files.items()]
-        plugins = [digest(Path(path)) for path in self.plugins]
+        plugins = [sha256(Path(path)) for path in self.plugins]
         facts = (__version__, hashes, plugins, self.correction, self.build_releases, self.name)
         more = (sorted(self.formats), self.choices, self.remarks)
-        return hashlib.sha256(ascii((*facts, *more)).encode()).hexdigest()
+        return sha256(ascii((*facts, *more)).encode())
 
 
 def found_files(found: FoundModel) -> dict[str, File]:
@@ -133,10 +132,8 @@ def _named_file(role: str, path: str, root: Path, corrections: Corrections) -> F
             f"{named}, which is outside the folder; only a file passed as --corrections may do so"
         )
     try:
-        source = location.source(root)
-        value = digest(source) if isinstance(source, Path) else hashlib.sha256(source).hexdigest()
+        return File(location, sha256(location.source(root)))
     except OSError as error:
         raise FileFormatError(
             f"{named}, which cannot be read: {error.strerror}. Paths start at the migrated folder"
         ) from None
-    return File(location, value)

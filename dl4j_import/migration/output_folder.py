@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
-import os
 import re
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,23 +15,14 @@ from dl4j_import.migration import page
 from dl4j_import.migration.found import File
 from dl4j_import.migration.identity import is_same_project, marks_of
 from dl4j_import.migration.manifest import MigratedModel, Migration, parse_manifest
+from dl4j_import.models.hashing import sha256
 
 MANIFEST, REPORT = "manifest.json", "report.html"
 _SEAL = re.compile(r"<!-- SHA-256 of the rest: (\w+) -->\n")
 
 
-def digest(path: Path) -> str:
-    """A folder's is that of the lines that `sha256sum` gives for its files, sorted by path."""
-    if not path.is_dir():
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    names = sorted(each.relative_to(path).as_posix() for each in path.rglob("*") if each.is_file())
-    lines = "".join(f"{digest(path / name)}  {name}\n" for name in names)
-    return hashlib.sha256(os.fsencode(lines)).hexdigest()
-
-
 def _text_hash(text: str) -> str:
-    return hashlib.sha256(text.encode("utf-8", "backslashreplace")).hexdigest()
+    return sha256(text.encode("utf-8", "backslashreplace"))
 
 
 def _is_as_written(report: str) -> bool:
@@ -106,7 +95,7 @@ class OutputFolder:
     def keep(self, draft: Path, name: str) -> str:
         """Returns its hash."""
         self.require_free(name)
-        value = digest(draft)
+        value = sha256(draft)
         with staged(self.path / name, overwrite=True, outdated=_every_file) as fresh:
             draft.rename(fresh)
         self._written[name] = value
@@ -143,4 +132,4 @@ class OutputFolder:
 
     def _holds(self, name: str, value: str | None) -> bool:
         target = self.path / name
-        return bool(value) and self._is_inside(name) and target.exists() and digest(target) == value
+        return bool(value) and self._is_inside(name) and target.exists() and sha256(target) == value

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import re
 from collections.abc import Collection, Iterator
@@ -21,6 +20,7 @@ from dl4j_converters.formats.clues import Marks, Role
 from dl4j_converters.formats.interface import Format
 from dl4j_converters.formats.table import FORMATS
 from dl4j_import.migration.found import File, Location
+from dl4j_import.models.hashing import sha256
 
 _SKIPPED_FOLDERS = {".git", ".hg", ".svn", ".bzr", "_darcs", "CVS", ".jj", "__MACOSX"}
 _ZIP_MAGIC = b"PK\3\4"
@@ -183,7 +183,8 @@ class Scan:
                 marks = kind.clues.offers(without_gzip(stored))
         head = stored.head(SIGNATURE_BYTES) if role is Role.COMPANION else b""
         if marks is None or marks:
-            self.seen.append(Seen(File(location, _sha256(stored)), kind, role, marks, head))
+            file = File(location, sha256(_readable_pieces(stored)))
+            self.seen.append(Seen(file, kind, role, marks, head))
 
 
 def _deserves_a_look(path: str, head: bytes) -> bool:
@@ -232,11 +233,8 @@ def _start_of_gzip(stored: Entry) -> Entry:
         return replace(spooled(islice(inflating.gunzipped(file), 1)), name=stored.name)
 
 
-def _sha256(entry: Entry) -> str:
-    digest = hashlib.sha256()
-    # A damaged entry is told apart by as much as can be read.
+def _readable_pieces(entry: Entry) -> Iterator[bytes]:
+    """A damaged entry is told apart by as much as can be read."""
     with suppress(ModelError):
         entry.check_inflation(entry.size)
-        for piece in entry.pieces():
-            digest.update(piece)
-    return digest.hexdigest()
+        yield from entry.pieces()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import zlib
 from collections.abc import Mapping
@@ -17,6 +16,7 @@ from dl4j_converters.formats.dl4j.model import Dl4jModel, as_dl4j
 from dl4j_converters.formats.stored import StoredModel
 from dl4j_converters.formats.table import files_in_folder
 from dl4j_converters.options import Options
+from dl4j_import.models.hashing import sha256
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,7 @@ class _File:
         """None if the file is no longer the one that was loaded."""
         with suppress(OSError):
             if _stamp(self.path) == self.stamp:
-                with self.path.open("rb") as file:
-                    return hashlib.file_digest(file, "sha256").hexdigest()
+                return sha256(self.path)
         return None
 
 
@@ -62,7 +61,7 @@ def note_lineage(model: Any, source: Any, stored: StoredModel, options: Options)
     files: dict[str, _File | str] = {}
     for role, each in given.items():
         if isinstance(each, bytes | bytearray | memoryview):
-            files[role] = hashlib.sha256(each).hexdigest()
+            files[role] = sha256(each)
         # Unlike Path's, this test does not raise for text that is too long to be a name.
         elif isinstance(each, str | os.PathLike) and os.path.isfile(each):  # noqa: PTH113
             files[role] = _File(Path(each).absolute(), _stamp(Path(each)))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import platform
 import sys
@@ -13,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES
+from dl4j_import.models.hashing import sha256
 from dl4j_import.verifying.case import Case
 from dl4j_import.version import __version__
 
@@ -54,23 +54,16 @@ def _digests(source: Any) -> Iterator[tuple[str | None, str | None]]:
     if isinstance(source, str | os.PathLike):
         path = Path(source)
         for each in sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]:
-            yield str(each), _of_file(each)
+            # A pipe has been read to its end.
+            is_readable = each.is_file() and os.access(each, os.R_OK)
+            yield str(each), sha256(each) if is_readable else None
     elif isinstance(source, np.ndarray | bytes | bytearray | memoryview):
-        data = source.tobytes() if isinstance(source, np.ndarray) else source
-        yield None, hashlib.sha256(data).hexdigest()
+        yield None, sha256(source.tobytes() if isinstance(source, np.ndarray) else source)
     elif isinstance(source, list | tuple):
         for each in source:
             yield from _digests(np.asarray(each) if isinstance(each, list) else each)
     elif getattr(source, "seekable", bool)():
         source.seek(0)
-        yield None, hashlib.sha256(source.read()).hexdigest()
+        yield None, sha256(source.read())
     else:
         yield None, None
-
-
-def _of_file(path: Path) -> str | None:
-    """None for a pipe, which has been read to its end, and for a file that may not be read."""
-    if not path.is_file() or not os.access(path, os.R_OK):
-        return None
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

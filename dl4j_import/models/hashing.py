@@ -1,0 +1,25 @@
+"""SHA-256, by which exports, comparisons and migrations name their files."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+
+def sha256(source: Path | bytes | bytearray | memoryview | Iterable[bytes]) -> str:
+    """Hashes a file, a folder, or bytes that come whole or in pieces.
+
+    A folder's hash is that of the lines that `sha256sum` gives for its files, sorted by path.
+    """
+    if isinstance(source, Path) and source.is_dir():
+        names = sorted(f.relative_to(source).as_posix() for f in source.rglob("*") if f.is_file())
+        return sha256(os.fsencode(f"{sha256(source / name)}  {name}\n") for name in names)
+    if isinstance(source, Path):
+        with source.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    digest = hashlib.sha256()
+    for piece in [source] if isinstance(source, bytes | bytearray | memoryview) else source:
+        digest.update(piece)
+    return digest.hexdigest()
