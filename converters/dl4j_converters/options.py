@@ -14,7 +14,8 @@ DataFormat = Literal["source", "channels_last"]
 DtypePolicy = Literal["float32", "float64", "mixed_bfloat16", "mixed_float16"]
 Kernels = Literal["fast", "reference"]
 NormalizerChoice = bool | FileSource | StatedNormalizer | None
-Reading = Literal["as_trained", "as_restored"]
+EmbeddingTable = Literal["as_restored", "as_trained"]
+Reading = EmbeddingTable
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,7 +27,7 @@ class Options:
     dl4j_version: str | None = None
     # The releases that the build spells, each with its file. None looks around the source.
     build_releases: Mapping[str, str] | None = None
-    pretrained_embeddings: Reading | None = None
+    pretrained_embeddings: EmbeddingTable | None = None
     helpers: bool = True
     data_format: DataFormat = "source"
     masks: bool | Collection[str] = False
@@ -43,9 +44,12 @@ class Options:
         _check_choice("data_format", self.data_format, DataFormat)
         _check_choice("kernels", self.kernels, Kernels)
         if self.dtype_policy is not None:
-            _check_choice("dtype_policy", self.dtype_policy, DtypePolicy)
+            # It may be given as a Keras policy.
+            name = getattr(self.dtype_policy, "name", self.dtype_policy)
+            object.__setattr__(self, "dtype_policy", name)
+            _check_choice("dtype_policy", name, DtypePolicy)
         if self.pretrained_embeddings is not None:
-            _check_choice("pretrained_embeddings", self.pretrained_embeddings, Reading)
+            _check_choice("pretrained_embeddings", self.pretrained_embeddings, EmbeddingTable)
 
     @property
     def channels_last(self) -> bool:

@@ -5,17 +5,13 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import TYPE_CHECKING, Literal
 
-from dl4j_converters.building import build
 from dl4j_converters.containers.entries import FileSource
-from dl4j_converters.errors import located, require_settled, warn
 from dl4j_converters.formats.interface import Source
 from dl4j_converters.formats.stored import Checkpoint
-from dl4j_converters.formats.table import describe_model, open_model, read_dl4j
 from dl4j_converters.network.shapes import InputShapes
-from dl4j_converters.options import NormalizerChoice, Options, Reading
-from dl4j_import.inspection.report import Report, make_report
-from dl4j_import.models.devices import mention_unused_gpu
-from dl4j_import.models.lineage import note_lineage
+from dl4j_converters.options import EmbeddingTable, NormalizerChoice, Options
+from dl4j_import.inspection.report import Report
+from dl4j_import.models.loading import describe_with, load_with, read_with
 
 if TYPE_CHECKING:
     import keras
@@ -26,7 +22,7 @@ def read(
     *,
     weights: FileSource | None = None,
     dl4j_version: str | None = None,
-    pretrained_embeddings: Reading | None = None,
+    pretrained_embeddings: EmbeddingTable | None = None,
     helpers: bool = True,
 ) -> Checkpoint:
     """Read a DL4J model's network and parameters, without Keras.
@@ -52,20 +48,13 @@ def read(
         >>> checkpoint.parameters.shape
         (6812,)
     """
-    checkpoint = read_dl4j(
-        source,
-        with_state=True,
+    options = Options(
         weights=weights,
         dl4j_version=dl4j_version,
         pretrained_embeddings=pretrained_embeddings,
         helpers=helpers,
     )
-    with located(checkpoint.name):
-        checkpoint.require_usable()
-        require_settled(checkpoint.choices)
-    if checkpoint.parameters is not None:
-        warn(checkpoint.warnings)
-    return checkpoint
+    return read_with(source, options)
 
 
 def describe(
@@ -74,7 +63,7 @@ def describe(
     weights: FileSource | None = None,
     input_shapes: InputShapes | None = None,
     dl4j_version: str | None = None,
-    pretrained_embeddings: Reading | None = None,
+    pretrained_embeddings: EmbeddingTable | None = None,
     helpers: bool = True,
 ) -> Report:
     """Report a model's layers, shapes and warnings, without Keras.
@@ -111,9 +100,7 @@ def describe(
         pretrained_embeddings=pretrained_embeddings,
         helpers=helpers,
     )
-    stored, description = describe_model(source, options)
-    with located(stored.name):
-        return make_report(stored, description)
+    return describe_with(source, options)
 
 
 def load(
@@ -129,7 +116,7 @@ def load(
     kernels: Literal["fast", "reference"] = "fast",
     compile: bool = True,
     swap_red_blue: bool = False,
-    pretrained_embeddings: Reading | None = None,
+    pretrained_embeddings: EmbeddingTable | None = None,
     helpers: bool = True,
     dtype_policy: str | keras.DTypePolicy | None = None,
 ) -> keras.Model:
@@ -205,15 +192,10 @@ def load(
         normalize=normalize,
         dl4j_version=dl4j_version,
         kernels=kernels,
-        compile=compile and not carry_state,
+        compile=compile,
         swap_red_blue=swap_red_blue,
-        dtype_policy=getattr(dtype_policy, "name", dtype_policy),
+        dtype_policy=dtype_policy,
         pretrained_embeddings=pretrained_embeddings,
         helpers=helpers,
     )
-    with open_model(source, options) as stored:
-        model, messages = build(stored, options)
-    note_lineage(model, source, stored, options)
-    warn(messages)
-    mention_unused_gpu()
-    return model
+    return load_with(source, options)

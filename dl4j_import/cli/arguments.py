@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Sequence
-from typing import Any
 
-from dl4j_converters.network.types import Shape
-from dl4j_import.api import normalizer_words
+from dl4j_converters.loaders.normalizer_text import is_normalizer_text, parse_normalizer
+from dl4j_converters.options import Options
+from dl4j_import.api.settings import option_rows
 from dl4j_import.cli.parser import make_parsers
 from dl4j_import.targets.quantization.calibration import holds_arrays
 
@@ -16,8 +16,6 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     parser, commands = make_parsers()
     arguments = parser.parse_args(argv)
     chosen = commands[arguments.command]
-    if arguments.command not in ("classes", "migrate"):
-        arguments.input_shapes = _input_shapes(chosen, arguments.input_shape)
     if arguments.command == "verify":
         _check_verify(chosen, arguments)
     if arguments.command == "convert" and arguments.weights and len(arguments.models) > 1:
@@ -26,12 +24,15 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
         _check_loader(chosen, arguments)
     if arguments.command in ("inspect", "predict") and arguments.batch_size < 1:
         chosen.error("--batch-size must be 1 or more")
-    if isinstance(getattr(arguments, "normalize", None), str):
+    if is_normalizer_text(getattr(arguments, "normalize", None)):
         try:
             encoding = getattr(arguments, "encoding", None)
-            arguments.normalize = normalizer_words.normalizer(arguments.normalize, encoding)
+            arguments.normalize = parse_normalizer(arguments.normalize, encoding)
         except ValueError as error:
             chosen.error(f"argument --normalizer: {error}")
+    rows = option_rows(arguments.command)
+    given = [(row.name, getattr(arguments, row.argparse_keywords["dest"])) for row in rows]
+    arguments.options = Options(**{name: value for name, value in given if value is not None})
     return arguments
 
 
@@ -74,12 +75,3 @@ def _check_verify(parser: argparse.ArgumentParser, arguments: argparse.Namespace
         parser.error("--train needs --dl4j or --classpath")
     if (arguments.label or arguments.label_mask) and not (arguments.train and arguments.input):
         parser.error("--label and --label-mask need --train, and the --input that they belong to")
-
-
-def _input_shapes(parser: argparse.ArgumentParser, pairs: list[tuple[str | None, Shape]]) -> Any:
-    names = [name for name, _ in pairs]
-    if not any(name is not None for name in names):
-        return [shape for _, shape in pairs] or None
-    if None in names or len(set(names)) < len(names):
-        parser.error("name every --input-shape once, or none of them")
-    return dict(pairs)

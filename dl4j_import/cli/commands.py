@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 from argparse import Namespace
 from collections.abc import Callable
-from typing import Any
 
 import dl4j_import
+from dl4j_import.api.settings import keywords_of
 from dl4j_import.cli import tables
 from dl4j_import.cli.convert import convert, protect_sources
 from dl4j_import.cli.migrate import migrate
@@ -16,15 +16,11 @@ from dl4j_import.cli.terminal import Session, printable
 from dl4j_import.inspection.classes import supported_classes
 from dl4j_import.inspection.drawing import draw
 from dl4j_import.inspection.skeleton import write_skeleton
-
-
-def _model_options(arguments: Namespace) -> dict[str, Any]:
-    names = ("weights", "input_shapes", "dl4j_version", "pretrained_embeddings", "helpers")
-    return {name: getattr(arguments, name) for name in names}
+from dl4j_import.models.loading import describe_with
 
 
 def inspect(arguments: Namespace, session: Session) -> int:
-    report = dl4j_import.describe(arguments.model, **_model_options(arguments))
+    report = describe_with(arguments.model, arguments.options)
     session.end_progress()
     if arguments.draw:
         protect_sources(arguments.draw, [arguments.model, arguments.weights])
@@ -54,8 +50,6 @@ def verify(arguments: Namespace, session: Session) -> int:
         masks=arguments.mask or arguments.masks,
         dl4j=arguments.dl4j,
         classpath=arguments.classpath or None,
-        normalize=arguments.normalize,
-        kernels=arguments.kernels,
         compare_kernels=arguments.compare_kernels,
         tolerance=arguments.tolerance,
         seed=arguments.seed,
@@ -64,7 +58,7 @@ def verify(arguments: Namespace, session: Session) -> int:
         labels=arguments.label or None,
         label_masks=arguments.label_mask or None,
         channels_first=arguments.channels_first,
-        **_model_options(arguments),
+        **keywords_of(arguments.options, "verify"),
     )
     session.end_progress()
     if arguments.json:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from argparse import ArgumentParser, BooleanOptionalAction
+from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any, get_args
 
 from dl4j_converters import limits
+from dl4j_import.api import settings
 from dl4j_import.api.exporting import Format
+from dl4j_import.api.setting_parsers import release
 from dl4j_import.cli import values
 from dl4j_import.migration.corrections import FILE_NAME
 from dl4j_import.migration.job import SUFFIXES
@@ -16,11 +18,6 @@ _MODEL = (
     "a zip that DL4J saved, that zip unpacked into a folder, a JSON or YAML configuration, or a "
     "BigDL file"
 )
-_RELEASE = (
-    "the DL4J release that saved the model, such as 1.0.0-beta7, if neither the file nor its "
-    "project's build tells"
-)
-_LABELS = "a text file with one name on each line, or a folder with a subfolder for each class"
 
 
 class _Section:
@@ -49,7 +46,14 @@ class _Section:
 
 
 def _section(parser: ArgumentParser, heading: str) -> _Section:
-    return _Section(parser.add_argument_group(heading))
+    """Start a heading, with the flags that the table of settings has there for this command."""
+    group: Any = parser.add_argument_group(heading)
+    if heading == settings.SCALING:
+        group = group.add_mutually_exclusive_group()
+    for row in settings.SETTINGS:
+        if row.heading == heading and parser.get_default("command") in row.commands:
+            group.add_argument(row.flag, **row.argparse_keywords)
+    return _Section(group)
 
 
 def of_inspect(parser: ArgumentParser) -> None:
@@ -90,13 +94,12 @@ def of_convert(parser: ArgumentParser) -> None:
     add.switch("--force", "replace the output if it exists")
     add.switch_off("--no-check", "do not run the written file to compare it with the model")
 
-    _reading(parser, f"{_RELEASE}; from a .keras or BigDL file to a .zip, the release to write for")
-    _normalizer(parser)
-    _converted_model(parser)
+    _reading(parser)
+    _section(parser, settings.SCALING)
+    _section(parser, settings.CONVERTED_MODEL)
+    _section(parser, settings.CLASS_NAMES)
 
-    add = _section(parser, "ONNX and LiteRT files")
-    text = "round a model in another number type to float32; LiteRT needs this for float64"
-    add.choice("--dtype", ["float32"], text)
+    add = _section(parser, settings.SMALL_FILES)
     text = "store the weights in fewer bits, which makes the file smaller and less exact"
     add.choice("--quantize", ["float16", "int8"], text)
     text = (
@@ -128,32 +131,7 @@ def of_convert(parser: ArgumentParser) -> None:
     _sentences(_section(parser, f"Reading sentences{either}"))
     _table(_section(parser, "Reading a CSV file, for --calibration"))
     _encoding(parser)
-    _kernels(_general(parser))
-
-
-def _converted_model(parser: ArgumentParser) -> None:
-    add = _section(parser, "What the converted model takes and holds")
-    text = (
-        "the order of the axes of inputs and outputs: source keeps DL4J's (the default), and "
-        "channels_last moves the channels to the end, as is usual in Keras"
-    )
-    add.choice("--data-format", ["source", "channels_last"], text, default="source")
-    text = "take RGB images if the network was trained on BGR, as DL4J loads them, or the reverse"
-    add.switch("--swap-red-blue", text)
-    text = (
-        "give each sequence or sentence a second input, a mask that is 0 where it is padded; for "
-        "an upgrade, say whether the application passes masks"
-    )
-    add.switch("--masks", text, BooleanOptionalAction)
-    add.repeated("--masked-input", "NAME", "give a mask only to this input; repeat it for several")
-    text = (
-        "add the states of recurrent layers as inputs and outputs, so that a sequence can be fed "
-        "a step at a time, as with DL4J's rnnTimeStep"
-    )
-    add.switch("--carry-state", text)
-    add.value("--labels", "PATH", f"store the names of the classes in the output: {_LABELS}")
-    text = "keep the loss and optimizer in a .keras, .weights.h5 or .py file, to go on training"
-    add.switch("--compile", text)
+    _general(parser)
 
 
 def of_predict(parser: ArgumentParser) -> None:
@@ -168,18 +146,18 @@ def of_predict(parser: ArgumentParser) -> None:
     add.value("--batch-size", "N", text, type=int, default=32)
 
     add = _section(parser, "What to print")
-    add.value("--labels", "PATH", f"the names of the classes: {_LABELS}")
     form = add.at_most_one()
     form.switch("--json", "print every score as JSON, in place of the table")
     form.switch("--csv", "print every score as CSV, in place of the table")
 
-    _normalizer(parser)
+    _section(parser, settings.CLASS_NAMES)
+    _section(parser, settings.SCALING)
     _images(_section(parser, "Reading images"))
     _sentences(_section(parser, "Reading sentences"))
     _table(_section(parser, "Reading CSV files"))
     _encoding(parser)
     _reading(parser)
-    _kernels(_general(parser))
+    _general(parser)
 
 
 def of_verify(parser: ArgumentParser) -> None:
@@ -197,7 +175,7 @@ def of_verify(parser: ArgumentParser) -> None:
     text = "a file with the output that DL4J gave for --input; repeat it for each output"
     add.repeated("--expected", "FILE", text)
     text = "download and run this release of DL4J, such as 1.0.0-M2.1 (needs Java and Maven)"
-    add.value("--dl4j", "RELEASE", text, type=values.release)
+    add.value("--dl4j", "RELEASE", text, type=release)
     text = (
         "your own jars or class folders, such as 'lib/*'; repeat it for several. If they hold your "
         "custom classes but not DL4J itself, give --dl4j too (needs Java)"
@@ -234,9 +212,9 @@ def of_verify(parser: ArgumentParser) -> None:
     text = "a file with a mask, which is 0 where a label does not count; one for each output"
     add.repeated("--label-mask", "FILE", text)
 
-    _normalizer(parser)
+    _section(parser, settings.SCALING)
     _reading(parser)
-    _kernels(_general(parser))
+    _general(parser)
 
 
 def of_migrate(parser: ArgumentParser) -> None:
@@ -263,30 +241,8 @@ def of_classes(parser: ArgumentParser) -> None:
     _general(parser)
 
 
-def _reading(parser: ArgumentParser, release: str = _RELEASE) -> None:
-    add = _section(parser, "Reading the model (an error says when you need these)")
-    text = (
-        "the file with the trained parameters, if MODEL is only a configuration (default: the "
-        "one beside it)"
-    )
-    add.value("--weights", "FILE", text)
-    text = (
-        "the shape of one example, in DL4J's order, with ? for a size that may vary; repeat it "
-        "for each input, in order or by NAME"
-    )
-    add.repeated("--input-shape", "[NAME=]3,224,224", text, type=values.named_shape)
-    add.value("--dl4j-version", "RELEASE", release, type=values.release)
-    text = (
-        "DL4J reorders an embedding table that began as pretrained vectors when it loads it. "
-        "Choose the table as DL4J loads it, or as it was before it was saved."
-    )
-    add.choice("--pretrained-embeddings", ["as_restored", "as_trained"], text)
-    text = (
-        "the application ran without DL4J's accelerated helpers, as on a GPU or on ARM; verify "
-        "then skips its run with them"
-    )
-    add.switch_off("--no-helpers", text)
-    _limit(add)
+def _reading(parser: ArgumentParser) -> None:
+    _limit(_section(parser, settings.READING))
 
 
 def _limit(add: _Section) -> None:
@@ -295,24 +251,6 @@ def _limit(add: _Section) -> None:
         f"are {', '.join(limits.NAMES)}."
     )
     add.repeated("--limit", "NAME=N", text, type=values.limit)
-
-
-def _normalizer(parser: ArgumentParser) -> None:
-    add = _section(parser, "Scaling the inputs as Java did").at_most_one()
-    text = (
-        "apply the normalizer that is saved in the zip, so that the model takes unscaled data; or "
-        "state that none is to be applied. If the zip has one, convert needs you to choose, "
-        "while predict and a raw signature apply it by default. If it has none, images and CSV "
-        "files need --no-normalize or --normalizer."
-    )
-    add.switch("--normalize", text, BooleanOptionalAction)
-    text = (
-        "apply a normalizer that is not in the zip. Give its own file, or one of these kinds: "
-        "image (scales pixels to between 0 and 1), image:low=-1,high=1, vgg16, "
-        "standardize:TRAINING.csv[,label=COLUMN], standardize:MEAN_FILE,DEVIATION_FILE, or "
-        "min-max in the same two forms."
-    )
-    add.value("--normalizer", "FILE|KIND", text, dest="normalize")
 
 
 def _images(add: _Section) -> None:
@@ -365,18 +303,8 @@ def _encoding(parser: ArgumentParser) -> None:
 
 
 def _general(parser: ArgumentParser, strict: bool = True) -> _Section:
-    add = _section(parser, "General")
+    add = _section(parser, settings.GENERAL)
     add.switch("-h --help", "show this help", "help")
     if strict:
         add.switch("--strict", "treat every warning as an error")
-    text = "first run this Python file, which registers custom classes; repeat it for several"
-    add.repeated("--plugin", "FILE", text)
     return add
-
-
-def _kernels(add: _Section) -> None:
-    text = (
-        "fast (the default) uses optimized operations, such as cuDNN's; reference builds the same "
-        "layers from basic arithmetic, to rule out a fault in those"
-    )
-    add.choice("--kernels", ["fast", "reference"], text, default="fast")

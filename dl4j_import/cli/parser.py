@@ -141,10 +141,11 @@ def make_parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
             help=command.summary,
             usage=" ".join(filter(None, ["%(prog)s", command.usage, "[--help] [other flags]"])),
             description=textwrap.fill(command.description, 78),
-            epilog=f"Example{'s' * (len(examples) > 1)}:\n" + "\n\n".join(examples),
+            epilog=("Examples:\n" if len(examples) > 1 else "Example:\n") + "\n\n".join(examples),
             formatter_class=_Formatter,
             add_help=False,
             allow_abbrev=False,
         )
+        own.set_defaults(command=name)
         command.add_flags(own)
     return parser, commands.choices

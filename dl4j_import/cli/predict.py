@@ -15,6 +15,7 @@ import numpy as np
 import dl4j_import
 from dl4j_converters import progress
 from dl4j_converters.errors import ModelError, with_flags
+from dl4j_import.api.settings import keywords_of
 from dl4j_import.cli.tables import print_table
 from dl4j_import.cli.terminal import Session, complain, printable
 from dl4j_import.models.devices import unused_gpu_note
@@ -23,15 +24,6 @@ from dl4j_import.pipeline.items import are_images
 from dl4j_import.pipeline.labels import class_scores
 from dl4j_import.pipeline.predicting import Prediction
 
-_LOAD_OPTIONS = (
-    "weights",
-    "input_shapes",
-    "dl4j_version",
-    "pretrained_embeddings",
-    "helpers",
-    "normalize",
-    "kernels",
-)
 _SHOWN_SCORES, _SHOWN_CHARACTERS = 6, 70
 
 
@@ -63,7 +55,7 @@ def predict(arguments: Namespace, session: Session) -> int:
         labels=arguments.labels,
         encoding=arguments.encoding,
         compile=False,
-        **{name: getattr(arguments, name) for name in _LOAD_OPTIONS},
+        **keywords_of(arguments.options, "predict"),
     )
     session.check_warnings()
     if note := unused_gpu_note():

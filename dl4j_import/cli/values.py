@@ -9,9 +9,8 @@ from typing import Any
 
 from dl4j_converters import limits
 from dl4j_converters.containers.text import check_encoding
-from dl4j_converters.errors import ModelError
-from dl4j_converters.formats.dl4j.legacy.releases import RELEASES, release_index
 from dl4j_converters.network.types import Shape
+from dl4j_import.api.setting_parsers import named_shape
 
 
 def at_least_zero(kind: type) -> Any:
@@ -42,7 +41,7 @@ def encoding(text: str) -> str:
 
 def columns(text: str) -> Any:
     ends = tuple(int(end) if re.fullmatch(r"-?[0-9]+", end) else end for end in text.split(":", 1))
-    return ends if ends[1:] else ends[0]
+    return ends if len(ends) > 1 else ends[0]
 
 
 def column_list(text: str) -> list[int | str]:
@@ -65,21 +64,6 @@ def limit(text: str) -> tuple[str, float]:
     raise argparse.ArgumentTypeError(
         f"expected NAME=N with a positive N and one of {', '.join(limits.NAMES)}, not {text!r}"
     )
-
-
-def release(text: str) -> str:
-    try:
-        return RELEASES[release_index(text)]
-    except ModelError as error:
-        raise argparse.ArgumentTypeError(str(error)) from None
-
-
-def named_shape(text: str) -> tuple[str | None, Shape]:
-    name, equals, sizes = text.rpartition("=")
-    words = re.split(r"\s*[,x]\s*", sizes.strip("()[], "))
-    if not all(re.fullmatch(r"[1-9][0-9]{0,17}|\?|None|-1", word) for word in words):
-        raise argparse.ArgumentTypeError(f"expected sizes such as 3,224,224 or 8,?, not {sizes!r}")
-    return name if equals else None, tuple(int(word) if word.isdigit() else None for word in words)
 
 
 def image_shape(text: str) -> Shape:

@@ -5,38 +5,29 @@ from __future__ import annotations
 import difflib
 import json
 import tomllib
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
-from typing import Any, Literal
+from pathlib import Path
+from typing import Any
 
 from dl4j_converters.errors import FileFormatError, located
-from dl4j_converters.formats.dl4j.legacy.releases import RELEASES, release_index
-from dl4j_converters.network.shapes import InputShapes
-from dl4j_converters.options import Reading
+from dl4j_import.api import setting_parsers
+from dl4j_import.api.settings import NAME_OF_KEY, SETTINGS
 
 FILE_NAME = "dl4j-import.toml"
+_KEYS = (*NAME_OF_KEY, "skip")
 
 
-@dataclass(frozen=True)
-class Correction:
-    """Files are named as the manifest names them, from the migrated folder."""
+class Correction(dict[str, Any]):
+    """The values by key. Files are named as the manifest names them, from the migrated folder."""
 
-    input_shape: InputShapes | None = None
-    release: str | None = None
-    weights: Literal[False] | str | None = None
-    normalizer: bool | str | None = None
-    labels: str | tuple[str, ...] | None = None
-    plugin: str | None = None
-    pretrained_embeddings: Reading | None = None
-    helpers: bool | None = None
-    dtype: Literal["float32"] | None = None
-    skip: bool = False
+    def __getattr__(self, key: str) -> Any:
+        if key not in _KEYS:
+            raise AttributeError(key)
+        return self.get(key)
 
     def stated(self) -> dict[str, Any]:
-        values = {key: value for key, value in vars(self).items() if value is not None}
-        del values["skip"]
-        return values
+        return {key: value for key, value in self.items() if key != "skip"}
 
 
 @dataclass(frozen=True)
@@ -67,7 +58,7 @@ def read_corrections(folder: Path, named: Path | None) -> Corrections:
         for source, table in tables.items():
             with located(heading(source)):
                 correction = _correction(table)
-                if by_source.setdefault(_path(source), correction) is not correction:
+                if by_source.setdefault(setting_parsers.path(source), correction) is not correction:
                     raise FileFormatError("another heading names the same model; merge the two")
     return Corrections(path, named is not None, by_source)
 
@@ -117,65 +108,15 @@ def _correction(table: Any) -> Correction:
             raise FileFormatError(
                 f"{key} is not a correction{_hint(key, _KEYS)}; choose from {', '.join(_KEYS)}"
             )
-        read, expected = _KEYS[key]
         with located(key):
-            values[key] = read(value)
-            if values[key] is None:
-                raise FileFormatError(f"expected {expected}, not {json.dumps(value, default=str)}")
-    return Correction(**values)
+            values[key] = _parsed(key, value)
+    return Correction(values)
 
 
-# Each of these gives None for a value that it does not take.
-
-
-def _path(value: Any) -> Any:
-    return str(PurePosixPath(value)) if isinstance(value, str) and value else None
-
-
-def _shape(value: Any) -> Any:
-    if not (isinstance(value, list) and value):
-        return None
-    is_sound = all(size in ("?", -1) or (type(size) is int and size > 0) for size in value)
-    return tuple(None if size in ("?", -1) else size for size in value) if is_sound else None
-
-
-def _shapes(value: Any) -> Any:
-    if isinstance(value, dict):
-        named = {name: _shape(each) for name, each in value.items()}
-        return None if None in named.values() else named
-    if isinstance(value, list) and value and all(map(_shape, value)):
-        return list(map(_shape, value))
-    return _shape(value)
-
-
-def _labels(value: Any) -> Any:
-    is_list = isinstance(value, list) and all(isinstance(each, str) for each in value)
-    return tuple(value) if is_list else _path(value)
-
-
-def _one_of(*choices: Any) -> Callable[[Any], Any]:
-    # In Python, 0 equals False.
-    return lambda value: next((each for each in choices if each == value), None)
-
-
-_KEYS: dict[str, tuple[Callable[[Any], Any], str]] = {
-    "input_shape": (_shapes, 'sizes such as [3, 224, 224] or [8, "?"], or { name = [sizes] }'),
-    "release": (lambda value: RELEASES[release_index(value)], "a release"),
-    "weights": (
-        lambda value: value if value is False else _path(value),
-        "a path in quotes, or false",
-    ),
-    "normalizer": (
-        lambda value: value if isinstance(value, bool) else _path(value),
-        'true, false, a path in quotes, or a kind such as "image"',
-    ),
-    "labels": (_labels, "a path in quotes, or a list of names in quotes"),
-    "plugin": (_path, "a path in quotes"),
-    "pretrained_embeddings": (
-        _one_of("as_restored", "as_trained"),
-        '"as_restored" or "as_trained"',
-    ),
-    "helpers": (_one_of(True, False), "true or false"),
-    "dtype": (_one_of("float32"), '"float32"'),
-    "skip": (_one_of(True, False), "true or false"),
-}
+def _parsed(key: str, value: Any) -> Any:
+    kinds = [row.parsers for row in SETTINGS if row.key == key] or [setting_parsers.SWITCH]
+    for kind in kinds:
+        if (parsed := kind.toml(value)) is not None:
+            return parsed
+    expected = ", or ".join(kind.expected for kind in kinds)
+    raise FileFormatError(f"expected {expected}, not {json.dumps(value, default=str)}")

@@ -1,0 +1,138 @@
+"""A normalizer that is stated as text, such as `image:low=-1` or `standardize:train.csv`."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dl4j_converters.errors import FileFormatError
+from dl4j_converters.formats.dl4j.stated_normalizer import Normalizer
+from dl4j_converters.loaders.columns import ColumnNames
+from dl4j_converters.loaders.table import Table, training_arrays
+
+_NUMBERS = {"low": float, "high": float, "bits": int}
+_OF_A_TABLE = ("label", "columns", "skip_rows", "decimal", "encoding", "fit_labels")
+_EXAMPLES = {"skip_rows": "1", "decimal": "comma"}
+_SETTINGS = {
+    "image": ("low", "high", "bits"),
+    "vgg16": (),
+    "standardize": (),
+    "min-max": ("low", "high"),
+}
+
+
+def is_normalizer_text(choice: object, folder: Path = Path()) -> bool:
+    """Tell a kind of normalizer from anything else, such as the name of a file in `folder`."""
+    return (
+        isinstance(choice, str) and _kind(choice) in _SETTINGS and not (folder / choice).is_file()
+    )
+
+
+def parse_normalizer(text: str, encoding: str | None = None, folder: Path = Path()) -> Normalizer:
+    """Make the normalizer. A bad file raises ModelError, and wrong text another ValueError."""
+    files, settings = files_and_settings(text)
+    files = [str(folder / file) for file in files]
+    return replace(_stated(_kind(text), files, settings, encoding), _files=tuple(files))
+
+
+def files_and_settings(text: str) -> tuple[list[str], dict[str, str]]:
+    """Split what follows the kind."""
+    files, settings = [], {}
+    for part in filter(None, map(str.strip, text.partition(":")[2].split(","))):
+        if setting := re.fullmatch(r"([a-z_-]+)=(.*)", part):
+            settings[setting[1].replace("-", "_")] = setting[2]
+        else:
+            files.append(str(Path(part).expanduser()))
+    return files, settings
+
+
+def text_in_folder(text: str, folder: Path) -> str:
+    """Put `folder` before the paths in the text."""
+    files, settings = files_and_settings(text)
+    parts = [*(str(folder / file) for file in files), *map("=".join, settings.items())]
+    return f"{_kind(text)}:{','.join(parts)}" if parts else _kind(text)
+
+
+def normalizer_files(choice: Any) -> tuple[Any, ...]:
+    """List the files that a value of `normalize` is read from."""
+    return choice._files if isinstance(choice, Normalizer) else (choice,)
+
+
+def _kind(text: str) -> str:
+    return text.partition(":")[0].lower().replace("_", "-")
+
+
+def _stated(
+    kind: str, files: list[str], settings: dict[str, str], encoding: str | None
+) -> Normalizer:
+    is_fixed = kind in ("image", "vgg16")
+    is_table = not is_fixed and len(files) == 1 and not files[0].lower().endswith(".npy")
+    known = (*_SETTINGS[kind], *(_OF_A_TABLE if is_table else ()))
+    if unknown := [*(name for name in settings if name not in known), *(files if is_fixed else ())]:
+        takes = ", ".join(f"{name}=" for name in known) or "no setting"
+        raise ValueError(f"{kind} takes {takes} here, not {unknown[0]!r}")
+    numbers = {name: _NUMBERS[name](settings[name]) for name in settings if name in _NUMBERS}
+    if is_fixed:
+        return Normalizer.vgg16() if kind == "vgg16" else Normalizer.image_scaler(**numbers)
+    if not files:
+        raise ValueError(f"name the training data, as {kind}:FILE, or two files of statistics")
+    fit, read = {
+        "standardize": (Normalizer.standardize, Normalizer.standardize_from_files),
+        "min-max": (Normalizer.min_max, Normalizer.min_max_from_files),
+    }[kind]
+    if len(files) > 1:
+        return read(*files, **numbers)
+    if not is_table:
+        return fit(_array(files[0]), **numbers)
+    arrays, names = _table(files[0], settings, encoding)
+    # Java fitted in the model's number type, which is not known yet.
+    rounded = fit(*(array.astype(np.float32) for array in arrays), **numbers)
+    return replace(rounded, _columns=names, _in_float64=fit(*arrays, **numbers))
+
+
+def _array(file: str) -> np.ndarray:
+    try:
+        with Path(file).open("rb") as stream:
+            return np.lib.format.read_array(stream)
+    except ValueError as error:
+        raise FileFormatError(f"{file}: it is not a .npy file of numbers ({error})") from None
+
+
+def _table(
+    file: str, settings: dict[str, str], encoding: str | None
+) -> tuple[list[np.ndarray], ColumnNames | None]:
+    """The features and any labels to fit on, and the features' names."""
+    ends: Any = _columns(settings.get("label", ""), ":")
+    fits_labels = {"false": False, "true": True}.get(settings.get("fit_labels", "false").lower())
+    if fits_labels is None or (fits_labels and len(ends) != 2):
+        raise ValueError("fit_labels is true or false, and true needs label=FIRST:LAST")
+    word = settings.get("decimal", "")
+    decimal: Any = {"": None, "point": ".", "comma": ","}.get(word, word)
+    table = Table(
+        ends[0] if len(ends) == 1 else ends or None,
+        columns=_columns(settings.get("columns", ""), "+") or None,
+        skip_rows=int(settings["skip_rows"]) if "skip_rows" in settings else None,
+        decimal=decimal,
+        encoding=settings.get("encoding", encoding),
+        dtype="float64",
+    )
+    try:
+        features, labels, names = training_arrays(table, file, fits_labels)
+    except FileFormatError as error:
+        # A table's advice names flags, and those are for the inputs.
+        if setting := re.search(r"\((skip_rows|decimal)=\)", str(error)):
+            raise FileFormatError(
+                f"{error}. For a normalizer's data, put that after the file's name, as in "
+                f"FILE,{setting[1]}={_EXAMPLES[setting[1]]}"
+            ) from None
+        raise
+    return [features, labels] if fits_labels else [features], names
+
+
+def _columns(text: str, separator: str) -> tuple[int | str, ...]:
+    parts = text.split(separator) if text else []
+    return tuple(int(part) if re.fullmatch(r"-?\d+", part) else part for part in parts)

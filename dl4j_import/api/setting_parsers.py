@@ -1,0 +1,110 @@
+"""The kinds of value that a setting can have, each with its parsers for a flag and for TOML."""
+
+from __future__ import annotations
+
+import re
+from argparse import Action, ArgumentError, ArgumentTypeError, BooleanOptionalAction
+from collections.abc import Callable, Mapping
+from pathlib import PurePosixPath
+from typing import Any, NamedTuple
+
+from dl4j_converters.errors import ModelError
+from dl4j_converters.formats.dl4j.legacy.releases import RELEASES, release_index
+from dl4j_converters.network.types import Shape
+
+
+class Parsers(NamedTuple):
+    # The keywords of argparse's `add_argument`.
+    flag: Mapping[str, Any]
+    # It gives None for a value that it does not take.
+    toml: Callable[[Any], Any]
+    # What `toml` takes, for the error.
+    expected: str
+
+
+def release(text: str) -> str:
+    try:
+        return RELEASES[release_index(text)]
+    except ModelError as error:
+        raise ArgumentTypeError(str(error)) from None
+
+
+def named_shape(text: str) -> tuple[str | None, Shape]:
+    name, equals, sizes = text.rpartition("=")
+    words = re.split(r"\s*[,x]\s*", sizes.strip("()[], "))
+    if not all(re.fullmatch(r"[1-9][0-9]{0,17}|\?|None|-1", word) for word in words):
+        raise ArgumentTypeError(f"expected sizes such as 3,224,224 or 8,?, not {sizes!r}")
+    return name if equals else None, tuple(int(word) if word.isdigit() else None for word in words)
+
+
+class _AddShape(Action):
+    """Gathers the shapes into a list or, if they have names, into a dict."""
+
+    def __call__(self, parser: Any, arguments: Any, value: Any, flag: Any = None) -> None:
+        name, shape = value
+        shapes = getattr(arguments, self.dest) or ([] if name is None else {})
+        if isinstance(shapes, list) != (name is None) or name in shapes:
+            raise ArgumentError(None, f"name every {flag} once, or none of them")
+        setattr(arguments, self.dest, [*shapes, shape] if name is None else shapes | {name: shape})
+
+
+def path(value: Any) -> Any:
+    return str(PurePosixPath(value)) if isinstance(value, str) and value else None
+
+
+def _shape(value: Any) -> Any:
+    if not (isinstance(value, list) and value):
+        return None
+    is_sound = all(size in ("?", -1) or (type(size) is int and size > 0) for size in value)
+    return tuple(None if size in ("?", -1) else size for size in value) if is_sound else None
+
+
+def _shapes(value: Any) -> Any:
+    if isinstance(value, dict):
+        named = {name: _shape(each) for name, each in value.items()}
+        return None if None in named.values() else named
+    if isinstance(value, list) and value and all(map(_shape, value)):
+        return list(map(_shape, value))
+    return _shape(value)
+
+
+def _names(value: Any) -> Any:
+    is_list = isinstance(value, list) and all(isinstance(each, str) for each in value)
+    return tuple(value) if is_list else None
+
+
+def _boolean(value: Any) -> Any:
+    return bool(value) if value in (True, False) else None
+
+
+def one_of(*choices: str) -> Parsers:
+    expected = " or ".join(f'"{each}"' for each in choices)
+    return Parsers({"choices": choices}, lambda x: x if x in choices else None, expected)
+
+
+SWITCH = Parsers({"action": "store_true"}, _boolean, "true or false")
+SWITCH_OFF = SWITCH._replace(flag={"action": "store_false"})
+YES_OR_NO = SWITCH._replace(flag={"action": BooleanOptionalAction, "default": None})
+FILES = Parsers({"metavar": "FILE", "action": "append", "default": []}, path, "a path in quotes")
+FILE_OR_NONE = Parsers(
+    {"metavar": "FILE"}, lambda x: x if x is False else path(x), "a path in quotes, or false"
+)
+NORMALIZER = Parsers({"metavar": "FILE|KIND"}, path, 'a path in quotes, or a kind such as "image"')
+RELEASE = Parsers(
+    {"metavar": "RELEASE", "type": release}, lambda x: RELEASES[release_index(x)], "a release"
+)
+SHAPES = Parsers(
+    {"metavar": "[NAME=]3,224,224", "type": named_shape, "action": _AddShape},
+    _shapes,
+    'sizes such as [3, 224, 224] or [8, "?"], or { name = [sizes] }',
+)
+MASKED_INPUTS = Parsers(
+    {"metavar": "NAME", "action": "append", "default": None, "dest": "masked_input"},
+    _names,
+    "a list of the inputs' names in quotes",
+)
+LABELS = Parsers(
+    {"metavar": "PATH"},
+    lambda x: path(x) or _names(x),
+    "a path in quotes, or a list of names in quotes",
+)
