@@ -80,5 +80,6 @@ def _checked_types(stored: StoredModel, options: Options) -> Types:
         raise ModelError("the network declares no outputs")
     if types.errors:
         first, *others = types.errors
-        raise type(first)(listed([str(error) for error in types.errors])) if others else first
+        remedy = next((error.remedy for error in types.errors if error.remedy), None)
+        raise type(first)(listed(list(map(str, types.errors))), remedy) if others else first
     return types

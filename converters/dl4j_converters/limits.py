@@ -9,7 +9,7 @@ from dataclasses import dataclass, fields, replace
 from numbers import Real
 from typing import Literal
 
-from dl4j_converters.errors import FileFormatError
+from dl4j_converters.errors import FileFormatError, Remedy
 
 Name = Literal[
     "configuration_bytes", "nesting", "vertices", "parameters", "inflated_bytes", "inflation_ratio"
@@ -75,5 +75,6 @@ def require(name: Name, amount: float, found: str) -> None:
     if amount > limit:
         raise FileFormatError(
             f"{found.format(f'{int(amount):,}')}, but the limit is {int(limit):,}. If the file is "
-            f"sound, raise it with --limit {name}=N (in Python: with dl4j_import.limits({name}=N))"
+            f"sound, raise it with --limit {name}=N (in Python: with dl4j_import.limits({name}=N))",
+            Remedy("set", "limits", name),
         )

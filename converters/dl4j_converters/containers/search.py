@@ -41,6 +41,7 @@ class Container:
     deeper: Mapping[str, Entry] = field(default_factory=dict)
     # Whether the source holds more than the model's folder, as an app or a Weka model does.
     is_part: bool = False
+    has_filters: bool = False
     # Whether the model's files are entries of a zip.
     is_zipped: bool = False
     # If it has no parameters: the models beside it that have them, by name.
@@ -257,8 +258,10 @@ class _Search:
         if len(found) > 1:
             raise _several(found, "save each from Java as a file of its own")
         (container,) = found.values()
-        warnings = (weka.FILTER_WARNING,) if weka.names_filters(entry) else ()
-        return replace(container, warnings=(*container.warnings, *warnings))
+        if not weka.names_filters(entry):
+            return container
+        warnings = (*container.warnings, weka.FILTER_WARNING)
+        return replace(container, warnings=warnings, has_filters=True)
 
 
 def _with_lost_entry(container: Container, layout: Layout, cause: str) -> Container:

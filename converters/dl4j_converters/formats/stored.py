@@ -38,6 +38,8 @@ class StoredModel(Checkpoint):
     is_traced: ClassVar[bool] = False
     name: str = ""
     warnings: tuple[str, ...] = ()
+    # Whether its data first passes through Weka's filters, which are not opened.
+    has_filters: bool = False
 
     def buildable(self, options: Options) -> tuple[StoredModel, Options]:
         """The model with its parameters, and the options that are left to apply; or a refusal."""

@@ -14,7 +14,7 @@ from itertools import islice
 from dl4j_converters.containers.entries import FileSource, loose_file
 from dl4j_converters.containers.signatures import refuse_placeholder
 from dl4j_converters.containers.text import charset_of, typed_text
-from dl4j_converters.errors import FileFormatError
+from dl4j_converters.errors import FileFormatError, Remedy
 from dl4j_converters.formats.dl4j.other_kinds import refuse_transform_process
 from dl4j_converters.loaders.numerals import is_numeral
 
@@ -121,7 +121,8 @@ def _is_one_column(rows: list[Row], decimal: str | None) -> bool:
     if decimal is None and headings and headings[-1].length == 1 and len(headings) < len(rows):
         raise FileFormatError(
             "it can be one column with decimal commas, or two columns under a title; "
-            "state the decimal mark with --decimal (decimal=)"
+            "state the decimal mark with --decimal (decimal=)",
+            Remedy("set", "decimal"),
         )
     return decimal == ","
 

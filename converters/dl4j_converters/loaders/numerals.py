@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 
-from dl4j_converters.errors import FileFormatError
+from dl4j_converters.errors import FileFormatError, Remedy
 
 _OTHER = {".": ",", ",": "."}
 _WORDS = {".": "point", ",": "comma"}
@@ -53,7 +53,9 @@ class Notation:
         if _PLAIN[mark].fullmatch(cell) and (self.mark or not _is_ambiguous(cell)):
             digits = cell
         elif _is_ambiguous(cell) and not self.has_groups:
-            raise FileFormatError(f"{cell!r} can be a fraction or thousands; {_ADVICE}")
+            raise FileFormatError(
+                f"{cell!r} can be a fraction or thousands; {_ADVICE}", Remedy("set", "decimal")
+            )
         elif _GROUPED[mark].fullmatch(cell):
             digits = re.sub(rf"[{_OTHER[mark]}'’\s]", "", cell)  # noqa: RUF001
         elif is_numeral(cell):

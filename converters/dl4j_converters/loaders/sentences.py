@@ -18,6 +18,7 @@ from dl4j_converters.errors import (
     ChoiceError,
     FileFormatError,
     ModelWarning,
+    Remedy,
     ShapeError,
     first_few,
 )
@@ -186,7 +187,8 @@ def _fitted(loader: Sentences, shape: Shape | None, axes: tuple[str, ...] | None
         raise ShapeError(
             "the model does not tell along which axis the words run; give Sentences one of the "
             f"layouts {', '.join(fitting)}, or give the input's shape with --input-shape "
-            "(input_shapes in Python)"
+            "(input_shapes in Python)",
+            Remedy("set", "input_shapes"),
         )
     return replace(loader, layout=fitting[0])
 

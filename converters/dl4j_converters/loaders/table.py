@@ -11,7 +11,7 @@ import numpy as np
 
 from dl4j_converters.containers.entries import FileSource, source_name
 from dl4j_converters.containers.text import UNKNOWN_CHARSET, check_encoding
-from dl4j_converters.errors import FileFormatError, ShapeError, first_few, located
+from dl4j_converters.errors import FileFormatError, Remedy, ShapeError, first_few, located
 from dl4j_converters.loaders.base import fitted
 from dl4j_converters.loaders.cells import Row, commonest, read_sheet
 from dl4j_converters.loaders.columns import ColumnNames, ColumnOrder, name_key
@@ -186,7 +186,8 @@ class _Reading:
             number = sheet.rows[0].number
             raise FileFormatError(
                 f"row {number} is unlike the rows below it, and can be a header or data. Pass "
-                f"--skip-rows {number} if it is a header, or {number - 1} if not (skip_rows=)"
+                f"--skip-rows {number} if it is a header, or {number - 1} if not (skip_rows=)",
+                Remedy("set", "skip_rows"),
             )
         if table._order and table.columns is None and (names := self.names()):
             table._order.require_as_before(names)
@@ -232,10 +233,8 @@ class _Reading:
         width, filled = self.sheet.width, len(row.cells)
         # A cell that is left out would move a label in among the features.
         if filled > width or (filled < width and row.length < max(width, self._length)):
-            raise FileFormatError(
-                f"row {row.number} has {filled} cells, but the table has {width} columns"
-                + self._advice(row)
-            )
+            cause = f"row {row.number} has {filled} cells, but the table has {width} columns"
+            raise self._as_possible_title(FileFormatError(cause), row)
         return self.numbers(row, self._columns)
 
     def numbers(self, row: Row, columns: Sequence[int]) -> np.ndarray:
@@ -244,8 +243,10 @@ class _Reading:
             try:
                 values.append(self._notation.value(_cell(row, index)))
             except FileFormatError as error:
-                advice = "" if is_numeral(_cell(row, index)) else self._advice(row)
-                raise FileFormatError(f"{self._place(row, index)}: {error}{advice}") from None
+                placed = FileFormatError(f"{self._place(row, index)}: {error}", error.remedy)
+                if is_numeral(_cell(row, index)):
+                    raise placed from None
+                raise self._as_possible_title(placed, row) from None
             if abs(values[-1]) > self._largest:
                 cause = f"{_cell(row, index)[:40]!r} is too large for {self._dtype}"
                 raise FileFormatError(f"{self._place(row, index)}: {cause}")
@@ -274,12 +275,14 @@ class _Reading:
         name = self.sheet.header[index] if self.sheet.header else ""
         return f"row {row.number}, column {index} ({repr(name[:40]) if name else 'counted from 0'})"
 
-    def _advice(self, row: Row) -> str:
+    def _as_possible_title(self, error: FileFormatError, row: Row) -> FileFormatError:
+        """Adds the advice to skip the row, if that may be no data."""
         if not (self._may_lack_header and row is self.sheet.rows[0]):
-            return ""
+            return error
         if self.sheet.header and 2 * sum(map(is_numeral, row.cells)) > self.sheet.width:
-            return ""
-        return "; if this row is a title or a header, pass over it with --skip-rows (skip_rows=)"
+            return error
+        advice = "if this row is a title or a header, pass over it with --skip-rows (skip_rows=)"
+        return FileFormatError(f"{error}; {advice}", error.remedy or Remedy("set", "skip_rows"))
 
     def _label_columns(self, label: Column | tuple[Column, Column] | None) -> range:
         if label is None:

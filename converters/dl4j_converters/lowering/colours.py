@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 import keras
 
-from dl4j_converters.errors import ShapeError
+from dl4j_converters.errors import Remedy, ShapeError
 from dl4j_converters.lowering.builder import Builder
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.tensors import Value
@@ -27,7 +27,8 @@ def colour_inputs(network: Network, types: Mapping[str, TensorType]) -> list[str
         if kind.shape in flat_shapes or (len(kind.shape) == 3 and kind.channels is None):
             raise ShapeError(
                 f"red and blue cannot be swapped in {_described(name, kind)}, which shows no three "
-                "channels; pass --input-shape 3,HEIGHT,WIDTH (input_shapes= in Python)"
+                "channels; pass --input-shape 3,HEIGHT,WIDTH (input_shapes= in Python)",
+                Remedy("set", "input_shapes"),
             )
     if names := [n for n, kind in kinds.items() if len(kind.shape) == 3 and kind.channels == 3]:
         return names

@@ -5,7 +5,7 @@ from __future__ import annotations
 import keras
 
 import dl4j_layers
-from dl4j_converters.errors import UnsupportedError
+from dl4j_converters.errors import Remedy, UnsupportedError
 from dl4j_converters.lowering import layout
 from dl4j_converters.lowering.builder import Builder
 from dl4j_converters.network.tensors import Order, Tensor, Value, is_image_mask
@@ -25,7 +25,10 @@ def source_shape(mask: Tensor) -> Shape:
 
 def refusal(mask: Tensor, cause: str) -> UnsupportedError:
     shape = format_shape(source_shape(mask))
-    return UnsupportedError(f"a mask of shape {shape} reaches it, but {cause}. {_WAY_OUT}")
+    return UnsupportedError(
+        f"a mask of shape {shape} reaches it, but {cause}. {_WAY_OUT}",
+        Remedy("set", "input_shapes"),
+    )
 
 
 def moved(build: Builder, mask: Tensor, before: Order, after: Order) -> Tensor:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import Any
 
-from dl4j_converters.errors import ModelError, ShapeError, located
+from dl4j_converters.errors import ModelError, Remedy, ShapeError, located
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.node import Hint, checked_output_type
 from dl4j_converters.network.support import is_opaque
@@ -48,13 +48,16 @@ def infer_types(network: Network, input_shapes: InputShapes | None = None) -> Ty
     if missing:
         listed = ", ".join(map(repr, missing))
         cause = f"the file does not record the shape of input {listed}. {_advice(network, missing)}"
-        return replace(types, errors=(ShapeError(cause), *types.errors))
+        return replace(
+            types, errors=(ShapeError(cause, Remedy("set", "input_shapes")), *types.errors)
+        )
     guessed = [name for name in network.inputs if name not in given]
     for error in types.errors:
         if guessed and isinstance(error, ShapeError):
             shapes = ", ".join(f"{name!r} as {inputs[name]}" for name in guessed)
             advice = f"(Inferred input {shapes}. {_advice(network, guessed)})"
             error.args = (f"{error.args[0]}. {advice}",)
+            error.remedy = Remedy("set", "input_shapes")
     return types
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from dl4j_converters.errors import UnsupportedError
+from dl4j_converters.errors import Remedy, UnsupportedError
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.node import Node, Unknown, cautions_of, changes_output, kind_of, label
 from dl4j_converters.network.traversal import named_nodes, walk_deep
@@ -50,7 +50,8 @@ def require_supported(network: Network) -> None:
             f"these classes are not supported:{''.join(lines)}\n"
             "Their logic is Java code, which the file does not hold. Write each in a Python file, "
             "with dl4j_import.register, and pass that as --plugin FILE. "
-            "`dl4j-import inspect MODEL --skeleton FILE` starts the file for you."
+            "`dl4j-import inspect MODEL --skeleton FILE` starts the file for you.",
+            Remedy("set", "plugin"),
         )
 
 

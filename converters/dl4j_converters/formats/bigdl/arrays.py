@@ -8,7 +8,7 @@ from enum import IntEnum
 from typing import TypeAlias, cast
 
 from dl4j_converters import limits
-from dl4j_converters.errors import ShapeError, UnsupportedError
+from dl4j_converters.errors import Remedy, ShapeError, UnsupportedError
 from dl4j_converters.network.types import Shape, TensorType
 
 
@@ -98,7 +98,8 @@ Activity: TypeAlias = "Array | list[Activity]"
 def batch_error(cause: str) -> UnsupportedError:
     return UnsupportedError(
         f"{cause}. A Keras model takes batches of any size and keeps their examples apart, so "
-        "build the BigDL model for batches, and check the input's shape"
+        "build the BigDL model for batches, and check the input's shape",
+        Remedy("set", "input_shapes"),
     )
 
 

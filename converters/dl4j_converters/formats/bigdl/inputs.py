@@ -8,7 +8,7 @@ from itertools import count
 from typing import Any
 
 from dl4j_converters import limits
-from dl4j_converters.errors import ShapeError
+from dl4j_converters.errors import Remedy, ShapeError
 from dl4j_converters.formats.bigdl.arrays import Activity
 from dl4j_converters.formats.bigdl.input_hints import Need, Table, Tensor, fitted, table_of
 from dl4j_converters.formats.bigdl.trace import Trace
@@ -79,11 +79,15 @@ class Inputs:
 
     def traced(self, trace: Trace) -> Activity:
         if not self._is_count_known:
-            raise ShapeError(f"the file does not record how many inputs it takes. {self.advice()}")
+            raise ShapeError(
+                f"the file does not record how many inputs it takes. {self.advice()}",
+                Remedy("set", "input_shapes"),
+            )
         types = {name: kind for name, kind in self.types.items() if kind}
         if missing := ", ".join(repr(name) for name in self.names if name not in types):
             raise ShapeError(
-                f"the file does not record the shape of input {missing}. {self.advice()}"
+                f"the file does not record the shape of input {missing}. {self.advice()}",
+                Remedy("set", "input_shapes"),
             )
         arrays = iter([trace.input(name, kind) for name, kind in types.items()])
 

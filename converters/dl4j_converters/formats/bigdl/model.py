@@ -12,8 +12,10 @@ from numpy.typing import NDArray
 
 from dl4j_converters import limits, progress
 from dl4j_converters.errors import (
+    Advice,
     FileFormatError,
     ModelError,
+    Remedy,
     ShapeError,
     UnsupportedError,
 )
@@ -39,7 +41,10 @@ _BATCH = 3
 _TRIED_SIZES = (7, 16, 32, 64, 128, 224, 512)
 # Parameters that no storage holds, such as missing biases, are few.
 _FREE_PARAMETERS = 1 << 20
-_NO_WEIGHTS = "its weights are in a separate file; pass that as --weights (weights= in Python)"
+_NO_WEIGHTS = Advice(
+    "its weights are in a separate file; pass that as --weights (weights= in Python)",
+    Remedy("set", "weights"),
+)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -97,7 +102,8 @@ class BigDLModel(StoredModel):
             lines = "".join(f"\n  {line}" for line in self.unsupported)
             raise UnsupportedError(
                 f"these modules are not supported:{lines}\nDescribe each with "
-                "dl4j_import.register (on the command line: --plugin FILE)."
+                "dl4j_import.register (on the command line: --plugin FILE).",
+                Remedy("set", "plugin"),
             )
         if self.model.lacks_weights:
             raise FileFormatError(_NO_WEIGHTS)
@@ -186,7 +192,9 @@ def _table_rows(network: Network) -> dict[str, int]:
 
 
 def _add_advice(error: ModelError, inputs: Inputs) -> None:
-    if isinstance(error, ShapeError) or "input's shape" in error.args[0]:
+    remedy = Remedy("set", "input_shapes")
+    if isinstance(error, ShapeError) or error.remedy == remedy:
+        error.remedy = remedy
         shapes = ", ".join(f"{name!r} as {inputs.types[name]}" for name in inputs.guessed[:8])
         error.args = (f"{error.args[0]}. (Inferred input {shapes}. {inputs.advice()})",)
 

@@ -13,7 +13,7 @@ from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from dl4j_converters import limits
-from dl4j_converters.errors import FileFormatError
+from dl4j_converters.errors import FileFormatError, Remedy
 from dl4j_converters.formats.bigdl.modules import Module, StoredTensor, inside
 from dl4j_converters.formats.bigdl.schema import parse_module
 from dl4j_converters.formats.bigdl.weight_file import Storages
@@ -51,7 +51,10 @@ def read_model(data: bytes, weight_file: Storages | None = None) -> Model:
         raise FileFormatError("the BigDL model is cut short; copy or save it again")
     storages = dict(_own_storages(message))
     if storages and weight_file is not None:
-        raise FileFormatError("it holds its own weights; leave --weights (weights=) out")
+        raise FileFormatError(
+            "it holds its own weights; leave --weights (weights=) out",
+            Remedy("omit", "weights"),
+        )
     reader = _Reader(storages or weight_file or {}, size)
     root = reader.tree(message)
     if reader.missing and (storages or weight_file is not None):

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import cast
 
 from dl4j_converters.containers.entries import FileSource, loose_file, source_name
-from dl4j_converters.errors import Candidate, Choice, ModelError, UnsupportedError, located
+from dl4j_converters.errors import Candidate, Choice, ModelError, Remedy, UnsupportedError, located
 from dl4j_converters.formats.dl4j import extras, stated_normalizer
 from dl4j_converters.formats.dl4j.legacy.differences import Difference
 from dl4j_converters.formats.dl4j.legacy.doubts import Doubt, doubt_about
@@ -110,7 +110,8 @@ def stored_normalizer_choice(checkpoint: Dl4jModel) -> list[Choice]:
 def _own_normalizer(checkpoint: Dl4jModel) -> Normalizer:
     if checkpoint.normalizer is None:
         raise ModelError(
-            "it holds no normalizer; name a separate one with --normalizer (normalize=)"
+            "it holds no normalizer; name a separate one with --normalizer (normalize=)",
+            Remedy("set", "normalize"),
         )
     if isinstance(checkpoint.normalizer, ModelError):
         raise checkpoint.normalizer
@@ -126,7 +127,8 @@ def _stated_warnings(stated: stated_normalizer.Normalizer, checkpoint: Dl4jModel
             f"a standardizer cannot be fitted for DL4J {checkpoint.read_as}, whose deviation "
             "depends on how Java batched the data. Give the two files that "
             "NormalizerStandardize.save writes: --normalizer standardize:MEAN_FILE,DEVIATION_FILE "
-            "(Normalizer.standardize_from_files)"
+            "(Normalizer.standardize_from_files)",
+            Remedy("set", "normalize"),
         )
 
 

@@ -12,9 +12,11 @@ from typing import Any
 from dl4j_converters.containers.entries import Entry, FileSource, loose_file, source_name
 from dl4j_converters.containers.search import Container, Place, find_model, several_models
 from dl4j_converters.errors import (
+    Advice,
     Choice,
     FileFormatError,
     ModelError,
+    Remedy,
     located,
 )
 from dl4j_converters.formats.description import ReleaseSource
@@ -128,7 +130,7 @@ def _with_parameters_found(
             f"again, or pass the parameters as --weights (weights=). For an untrained model, pass "
             f"its {CONFIGURATION} alone"
         )
-        return _with_findings(model, [FileFormatError(cause)])
+        return _with_findings(model, [FileFormatError(cause, Remedy("set", "weights"))])
     return model
 
 
@@ -273,6 +275,7 @@ def _with_contents(
         _with_findings(checkpoint, findings),
         parameters=parameters,
         normalizer=normalizer,
+        has_filters=container.has_filters,
         is_marked_untrained=has_own_parameters and UNTRAINED in entries,
         other_entries=others,
         unread_entries=tuple(unread),
@@ -344,9 +347,10 @@ def _notes(checkpoint: Dl4jModel, parameters: Any) -> Iterator[str | Choice | Mo
     yield from cautions(network)
     if parameters is None:
         if parameter_count(network) and not (checkpoint.other_choices or checkpoint.refusals):
-            yield (
+            yield Advice(
                 "there are no parameters, so the model is untrained: its weights are drawn anew. "
-                "If they are in a separate file, pass it as --weights (weights= in Python)"
+                "If they are in a separate file, pass it as --weights (weights= in Python)",
+                Remedy("set", "weights"),
             )
     elif not isinstance(parameters, StoredVector):
         yield from not_finite(network, parameters)

@@ -8,7 +8,7 @@ from typing import Any
 import keras
 
 import dl4j_layers
-from dl4j_converters.errors import ShapeError
+from dl4j_converters.errors import Remedy, ShapeError
 from dl4j_converters.lowering import layout
 from dl4j_converters.lowering.builder import Builder
 from dl4j_converters.lowering.rules.context import Context, own_layer
@@ -143,7 +143,10 @@ def over_features(
     # A user's activation gets the rows that DL4J would give it.
     sizes = [size or -1 for size in x.tensor.shape[1:]]
     if sizes.count(-1) > 1:
-        raise ShapeError("a registered activation needs this layer's sizes; pass --input-shape")
+        raise ShapeError(
+            "a registered activation needs this layer's sizes; pass --input-shape",
+            Remedy("set", "input_shapes"),
+        )
     steps = layout.reshape(build, x.tensor, (-1, sizes[-1]))
     rows = x.holding(build.layer(dl4j_layers.FoldTime, role="fold")(steps))
     rows = _applied(build, activation, rows, role)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import dl4j_layers
-from dl4j_converters.errors import ShapeError, UnsupportedError
+from dl4j_converters.errors import Remedy, ShapeError, UnsupportedError
 from dl4j_converters.lowering import image_masks, layout
 from dl4j_converters.lowering.builder import Builder, data_format, spatial_class
 from dl4j_converters.network.tensors import Tensor, Value, is_image_mask
@@ -61,7 +61,8 @@ def centred(build: Builder, tensor: Tensor, window: Window) -> Tensor:
     if any(size is None and stride > span + 1 for size, span, stride in axes):
         raise ShapeError(
             "its stride is at least two longer than its window, so where DL4J starts depends on "
-            "a size that is open; give it with --input-shape (input_shapes=)"
+            "a size that is open; give it with --input-shape (input_shapes=)",
+            Remedy("set", "input_shapes"),
         )
     spare = [(size - 1) % stride + 1 - span if size else 0 for size, span, stride in axes]
     return cropped(build, tensor, [(n // 2, n - n // 2) if n > 1 else (0, 0) for n in spare])

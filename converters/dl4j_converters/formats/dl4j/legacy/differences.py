@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+from dl4j_converters.errors import Advice, Remedy
 from dl4j_converters.formats.dl4j.legacy.releases import release_index
 from dl4j_converters.network.node import unread_fields
 from dl4j_converters.nodes.activations import (
@@ -135,13 +136,15 @@ _MEMORY_ORDER = (
     "DL4J up to 0.9.1 reshapes in whichever order its input lies in memory, which the file does "
     'not record. Add "reshapeOrder" to this vertex: "f" after a dense layer, "c" for an input'
 )
-_SHIFTED_DECONVOLUTION = (
+_SHIFTED_DECONVOLUTION = Advice(
     "in Same mode with a stride, this DL4J release shifts most of a deconvolution's result out of "
-    "the image. To get the intended result instead, pass --dl4j-version 1.0.0-beta6"
+    "the image. To get the intended result instead, pass --dl4j-version 1.0.0-beta6",
+    Remedy("set", "dl4j_version", "1.0.0-beta6"),
 )
-_SCRAMBLED_BLOCKS = (
+_SCRAMBLED_BLOCKS = Advice(
     "DL4J 1.0.0-alpha scrambles the result of space-to-batch. To get the intended result instead, "
-    "pass --dl4j-version 1.0.0-beta"
+    "pass --dl4j-version 1.0.0-beta",
+    Remedy("set", "dl4j_version", "1.0.0-beta"),
 )
 _MASKED_REVERSAL = (
     "DL4J 1.0.0-alpha reverses a masked sequence in a way that is not reproduced; convert the "

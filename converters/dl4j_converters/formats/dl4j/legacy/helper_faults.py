@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import Any
 
-from dl4j_converters.errors import first_few
+from dl4j_converters.errors import Advice, Remedy, first_few
 from dl4j_converters.formats.dl4j.legacy.memory_order import column_major_vertices, input_order
 from dl4j_converters.formats.dl4j.legacy.releases import release_index
 from dl4j_converters.formats.dl4j.legacy.rewiring import layer_of
@@ -26,9 +26,11 @@ _BETA4, _BETA6, _BETA7, _M1 = map(release_index, ("beta4", "beta6", "beta7", "M1
 _WITHOUT = (
     "If your application ran without them, as on a GPU or on ARM, pass --no-helpers (helpers=False)"
 )
-_DILATED = (
+_NO_HELPERS = Remedy("set", "helpers", False)
+_DILATED = Advice(
     "with its default MKL-DNN helpers, this DL4J release gets this layer's dilation wrong, in a "
-    f"way that is not reproduced. {_WITHOUT}, which gives the intended result"
+    f"way that is not reproduced. {_WITHOUT}, which gives the intended result",
+    _NO_HELPERS,
 )
 _AVERAGES = "leaves the padding out of an average"
 _NORMS = "interleaves gamma and beta in a batch normalization that follows a sequence"
@@ -44,9 +46,12 @@ def as_helpers_compute(network: Network, release: int) -> tuple[Network, list[st
         vertices[name] = _with_layer_changed(vertices[name], layer_of(network, name), changes)
         if words:
             places[words].append(name)
-    warnings = [
-        f"{_vertices(names)}: with its default MKL-DNN helpers, this DL4J release {words}. The "
-        f"converted model does the same. {_WITHOUT}"
+    warnings: list[str] = [
+        Advice(
+            f"{_vertices(names)}: with its default MKL-DNN helpers, this DL4J release {words}. The "
+            f"converted model does the same. {_WITHOUT}",
+            _NO_HELPERS,
+        )
         for words, names in places.items()
     ]
     is_changed = vertices != network.vertices

@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
-from dl4j_converters.errors import ModelError, UnsupportedError
+from dl4j_converters.errors import Advice, ModelError, Remedy, UnsupportedError
 from dl4j_converters.formats.dl4j.legacy.releases import release_index
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.node import inner_graph, stored_class
@@ -105,7 +105,8 @@ def _unsaved_merge_axes(network: Network) -> Iterator[ModelError]:
             f"vertex {name!r}: DL4J 1.0.0-beta7 joins channels-last inputs on axis {axes[name]} "
             "until the network is saved, and on axis 1 once it is restored, and this network runs "
             'both ways. Add "mergeAxis" to each such vertex, with the axis that your application '
-            "used, and pass --dl4j-version 1.0.0-beta7 (dl4j_version=)"
+            "used, and pass --dl4j-version 1.0.0-beta7 (dl4j_version=)",
+            Remedy("set", "dl4j_version", "1.0.0-beta7"),
         )
 
 
@@ -181,9 +182,10 @@ def _with_layout_changes(network: Network, warnings: list[str]) -> Network:
         steps = (vertices[name].pre_processor, PermutePreprocessor(permutation_indices=axes))
         both = ComposableInputPreProcessor(input_pre_processors=tuple(filter(None, steps)))
         vertices[name] = replace(vertices[name], pre_processor=both)
-        warnings.append(
+        warning = (
             f"vertex {name!r}: its layout is not that of {before!r}. DL4J's output(), unlike its "
             "training, transposes the array between them, and so does the converted model. "
             "1.0.0-beta7 does not; for a file from that release, pass --dl4j-version 1.0.0-beta7"
         )
+        warnings.append(Advice(warning, Remedy("set", "dl4j_version", "1.0.0-beta7")))
     return replace(network, vertices=vertices)

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from dl4j_converters.errors import ModelError, UnsupportedError, first_few
+from dl4j_converters.errors import ModelError, Remedy, UnsupportedError, first_few
 from dl4j_converters.formats.dl4j.entry_names import LEFT_OUT_KEY
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES, TARGET_KEY
 from dl4j_converters.formats.dl4j.legacy.spellings import folded_key
@@ -84,7 +84,7 @@ def unknown_key_warnings(network: Network, may_be_unreleased: bool) -> list[str 
     listed = [stranger + place for stranger, place in found.items()]
     finding = f"no DL4J release up to {RELEASES[-1]} writes {first_few(listed, _LISTED)}"
     if has_kernels and may_be_unreleased:
-        return [UnsupportedError(f"{finding}. {_OTHER_KERNELS}")]
+        return [UnsupportedError(f"{finding}. {_OTHER_KERNELS}", Remedy("set", "dl4j_version"))]
     return [f"{finding}. Releases ignore such keys, and so does the converted model"]
 
 
