@@ -17,11 +17,11 @@ from dl4j_converters.containers.atomic import staged
 from dl4j_converters.errors import ExportError
 from dl4j_converters.formats.description import CustomClass, CustomField
 from dl4j_converters.network.node import Layer
+from dl4j_import.inspection.formatter import WIDTH, formatted
 from dl4j_import.inspection.report import Report
 
-# Ruff's default, which is the narrowest that a user's project is likely to have.
-_WIDTH = 88
 _LONGEST_NAME = 30
+_LONGEST_LITERAL = 60
 _HEADER = '''"""A dl4j-import plugin. Pass it to any command with --plugin.
 
 Translate each Java class: replace every `raise` below with the method's logic, then
@@ -29,17 +29,17 @@ compare the result with DL4J's by `dl4j-import verify`.
 The guide is docs/guides/custom-vertex.md.
 """
 '''
-_IMPORTS: tuple[dict[str, tuple[str, ...]], ...] = (
-    {"collections.abc": ("Mapping", "Sequence"), "dataclasses": ("field",), "typing": ("Any",)},
-    {
-        "dl4j_import": (
-            *("Activation", "Layer", "Loss", "Parameter", "Preprocessor", "TensorType"),
-            *("UnsupportedError", "Vertex", "register"),
-        )
-    },
+# The formatter removes those that a plugin does not use.
+_IMPORTS = """
+from collections.abc import Mapping, Sequence
+from dataclasses import field
+from typing import Any
+
+from dl4j_import import (
+    Activation, Layer, Loss, Parameter, Preprocessor, TensorType, UnsupportedError, Vertex, register
 )
-_IMPORTED = {name for group in _IMPORTS for names in group.values() for name in names}
-_TAKEN_CLASS_NAMES = {*keyword.kwlist, *dir(builtins), *_IMPORTED, "I", "O"}
+"""
+_TAKEN_CLASS_NAMES = {*keyword.kwlist, *dir(builtins), *re.findall(r"\w+", _IMPORTS), "I", "O"}
 # Members of the base classes, and names that the class's own lines need.
 _TAKEN_FIELD_NAMES = {
     *keyword.kwlist,
@@ -72,12 +72,12 @@ _METHODS = {
 
 def write_skeleton(report: Report, path: Path, overwrite: bool) -> None:
     if not report.unknown_classes:
-        raise ExportError(f"{report.source}: no skeleton is written, because {_why_none(report)}")
+        raise ExportError(f"{report.source}: no skeleton is written, because {_obstacle(report)}")
     with staged(path, overwrite) as fresh:
         fresh.write_text(skeleton_text(report.unknown_classes), encoding="ascii")
 
 
-def _why_none(report: Report) -> str:
+def _obstacle(report: Report) -> str:
     if report.modules:
         return (
             "skeletons are only for DL4J models. docs/extending.md says how to register a module "
@@ -103,27 +103,14 @@ def parameters_in_words(custom: CustomClass, classes: Sequence[CustomClass]) -> 
 
 def skeleton_text(classes: Sequence[CustomClass]) -> str:
     taken = set(_TAKEN_CLASS_NAMES)
-    blocks, used = [], {"register", "UnsupportedError"}
+    lines = [_HEADER, _IMPORTS]
     for custom in classes:
-        lines = list(_class(custom, _class_name(custom, taken), classes))
-        blocks.append("\n".join(lines))
-        code = (re.sub(r'"[^"]*"|#.*', "", line) for line in lines)
-        used.update(re.findall(r"\w+", "\n".join(code)))
-    imports = "\n\n".join("\n".join(_imports(group, used)) for group in _IMPORTS)
-    return f"{_HEADER}\n{imports}\n\n\n" + "\n\n\n".join(blocks) + "\n"
-
-
-def _imports(modules: dict[str, tuple[str, ...]], used: set[str]) -> Iterator[str]:
-    for module, offered in modules.items():
-        names = [name for name in offered if name in used]
-        if len(names) > 3:
-            yield from (f"from {module} import (", *(f"    {name}," for name in names), ")")
-        elif names:
-            yield f"from {module} import {', '.join(names)}"
+        lines += _class(custom, _class_name(custom, taken), classes)
+    return formatted("\n".join(lines))
 
 
 def _class(custom: CustomClass, name: str, classes: Sequence[CustomClass]) -> Iterator[str]:
-    yield from _with_string("@register(", custom.name, ")", "")
+    yield f"@register({_literal(custom.name)})"
     yield f"class {name}({custom.kind.title()}):"
     yield from _comment(f"Used in {[use.vertex for use in custom.uses]!a}", "    ", 2)
     counts = [use.input_count for use in custom.uses]
@@ -134,22 +121,20 @@ def _class(custom: CustomClass, name: str, classes: Sequence[CustomClass]) -> It
         values = dict.fromkeys(ascii(use.values.get(slot.key)) for use in custom.uses)
         yield ""
         yield from _comment(f"In the file: {' or '.join(values)}", "    ", 2)
-        yield from _field(slot, taken)
+        yield _field(slot, taken)
     for method in _methods(custom):
         signature, advice = _METHODS[method]
-        yield from ("", f"    def {method}{signature}:")
+        yield f"    def {method}{signature}:"
         if method == "parameters":
             yield from _comment(parameters_in_words(custom, classes), " " * 8)
             if names := custom.uses[0].parameter_names:
                 yield from _comment(f"The file names them {list(names)!a}.", " " * 8, 2)
         yield from _comment(advice, " " * 8)
-        yield "        raise UnsupportedError("
-        yield f'            "unfinished plugin: write {name}.{method}"'
-        yield "        )"
+        yield f'        raise UnsupportedError("unfinished plugin: write {name}.{method}")'
 
 
 def _methods(custom: CustomClass) -> list[str]:
-    """A shape or a count that is merely likely is left to write, since a default would hide it."""
+    """Names the methods left to write. A default would hide a shape or count that is wrong."""
     if custom.kind == "loss":
         return ["keras_loss"]
     parameters = ["parameters"] if custom.parameters_left != 0 else []
@@ -168,52 +153,36 @@ def _class_name(custom: CustomClass, taken: set[str]) -> str:
     return name
 
 
-def _field(slot: CustomField, taken: set[str]) -> Iterator[str]:
-    """A field is matched to its key without case and underscores, or else names its key."""
+def _field(slot: CustomField, taken: set[str]) -> str:
+    """Declares a field. It states its key unless the two differ only in case and underscores."""
     is_optional = slot.type.endswith("| None")
     name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", slot.key).lower().strip("_")
     name = _SNAKE_CASE.get(name, name)
     is_plain = slot.key.isascii() and re.fullmatch(r"[a-z][a-z0-9_]*", name)
-    if not is_plain or len(name) + len(slot.type) > _WIDTH - 16:
+    if not is_plain or len(name) + len(slot.type) > WIDTH - 16:
         name, is_plain = f"field_{len(taken) - len(_TAKEN_FIELD_NAMES) + 1}", False
     while name in taken:
         name += "_"
     taken.add(name)
     if is_plain:
-        yield f"    {name}: {slot.type}" + " = None" * is_optional
-        return
-    yield f"    {name}: {slot.type} = field("
-    yield from ["        default=None,"] * is_optional
-    yield from _with_string('metadata={"key": ', slot.key, "},", " " * 8)
-    yield "    )"
+        return f"    {name}: {slot.type}" + (" = None" if is_optional else "")
+    default = "default=None, " if is_optional else ""
+    return f"    {name}: {slot.type} = field({default}metadata={{'key': {_literal(slot.key)}}})"
 
 
-def _escaped(text: str) -> str:
-    return text.encode("unicode_escape").decode().replace('"', r"\x22").replace("#", r"\x23")
-
-
-def _with_string(before: str, text: str, after: str, indent: str) -> Iterator[str]:
-    line = f'{indent}{before}"{_escaped(text)}"{after}'
-    if len(line) <= _WIDTH:
-        yield line
-        return
-    pieces = [""]
-    for character in map(_escaped, text):
-        if len(indent + pieces[-1] + character) > _WIDTH - 6:
-            pieces.append("")
-        pieces[-1] += character
-    yield indent + before.rstrip()
-    yield from (f'{indent}    "{piece}"' for piece in pieces)
-    yield indent + after
+def _literal(text: str) -> str:
+    """Quotes the text in pieces, since the formatter joins literals but never breaks one."""
+    starts = range(0, max(len(text), 1), _LONGEST_LITERAL)
+    return " ".join(ascii(text[start : start + _LONGEST_LITERAL]) for start in starts)
 
 
 def _comment(text: str, indent: str, most_lines: int | None = None) -> Iterator[str]:
-    """`text` is printable ASCII. A quote starts each later line that the file's text is on, so
-    that no tool takes it for an instruction such as `noqa`."""
+    """Wraps printable ASCII as a comment. With `most_lines` it holds text from the file, so `>`
+    starts each later line, and no tool takes that for an instruction such as `noqa`."""
     later = f"{indent}# " + ("> " if most_lines else "")
     yield from textwrap.wrap(
-        text.replace("#", r"\x23")[: 4 * _WIDTH],
-        _WIDTH,
+        text.replace("#", r"\x23")[: 4 * WIDTH],
+        WIDTH,
         initial_indent=f"{indent}# ",
         subsequent_indent=later,
         max_lines=most_lines,

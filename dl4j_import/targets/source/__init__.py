@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import inspect
 import runpy
 from functools import partial
@@ -15,12 +16,13 @@ from dl4j_converters.formats.dl4j.writing.model_zip import UNTRAINED_NOTE
 from dl4j_converters.lowering.driver import deep_recursion
 from dl4j_converters.lowering.origin import origin_of
 from dl4j_import.checking.read_back import Run, outputs_of
+from dl4j_import.inspection.formatter import formatted
 from dl4j_import.models.lineage import is_untrained
 from dl4j_import.targets.companions import WEIGHTS_SUFFIX, weights_beside
 from dl4j_import.targets.source.contract import contract
 from dl4j_import.targets.source.graph import GraphWriter
 from dl4j_import.targets.source.namespace import Namespace
-from dl4j_import.targets.source.syntax import INDENT, Call, Code, statement, wrapped
+from dl4j_import.targets.source.syntax import INDENT, call, statement, wrapped
 from dl4j_import.targets.source.training import Training, stock_training
 from dl4j_import.targets.source.weights import loader, named_layers, write_weights
 from dl4j_layers.inference import InferenceModel
@@ -99,15 +101,17 @@ def _module(model: keras.Model, training: Training) -> str:
         ]
     settings = []
     if model.dtype_policy.name != "float32":
-        settings += statement("model.dtype_policy = ", model.dtype_policy.name)
+        settings.append(statement("model.dtype_policy = ", model.dtype_policy.name))
     if training.obstacles:
         why = f"It is not compiled: {training.why_uncompiled}."
         body = [*wrapped(why, f"{INDENT}# ", f"{INDENT}# "), *body]
     elif training.arguments:
         settings += ["", *_compiling(model, training, writer)]
     if settings:
-        body += [*statement("model = ", made), *settings]
-    body += statement("return ", Code("model") if settings else made)
+        body += [statement("model = ", made), *settings, f"{INDENT}return model"]
+    else:
+        body.append(statement("return ", made))
+    function = ["def build_model():", '    """Build the network, with random weights."""', *body]
     standard = ["import contextlib", "import sys"] if is_deep else ["import contextlib"]
     lines = [
         '"""A Keras model, written by dl4j-import. `load_model()` gives it with its weights.',
@@ -123,10 +127,7 @@ def _module(model: keras.Model, training: Training) -> str:
         *helpers,
         "",
         "",
-        "def build_model():",
-        '    """Build the network, with random weights."""',
-        *body,
-        "",
+        formatted("\n".join(function)),
         "",
         loader(model, bool(training.state)),
     ]
@@ -134,8 +135,8 @@ def _module(model: keras.Model, training: Training) -> str:
 
 
 def _compiling(model: keras.Model, training: Training, writer: GraphWriter) -> list[str]:
-    call = Call(Code("model.compile"), (), writer.expression(training.arguments))
-    lines = statement("", call)
+    arguments = writer.expression(training.arguments)
+    lines = [statement("", call(ast.Name("model.compile"), (), arguments))]
     if model.optimizer is not None and not is_dl4j_updater(model.optimizer):
         lines = [f"{INDENT}# The optimizer starts afresh, without its state.", *lines]
     is_double = any(weight.dtype == "float64" for weight in model.weights)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import inspect
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -14,7 +15,7 @@ from dl4j_converters.errors import ExportError, located
 from dl4j_import.checking.read_back import refusing
 from dl4j_import.targets.source.constructors import arguments_of, is_same, required, snake_case
 from dl4j_import.targets.source.namespace import Namespace
-from dl4j_import.targets.source.syntax import Call, Code, statement
+from dl4j_import.targets.source.syntax import call, statement
 from dl4j_layers.inference import InferenceModel, class_for
 from dl4j_layers.keras_internals import calls_last_to_first, functional, records_defaults
 
@@ -28,11 +29,11 @@ class GraphWriter:
         self._arguments: dict[int, dict[str, Any]] = {}
         self._uses = Counter[int]()
         # By id: the variable that holds a tensor, a shared layer or an inner model.
-        self._variables: dict[int, Code] = {}
+        self._variables: dict[int, ast.Name] = {}
         self._declarations: list[str] = []
         self.relies_on_channels_last = False
 
-    def body(self, model: keras.Model) -> tuple[list[str], Call]:
+    def body(self, model: keras.Model) -> tuple[list[str], ast.Call]:
         """The statements, and the call that then makes the model."""
         self._count(model)
         lines, made = self._graph(model, is_inner=False)
@@ -45,7 +46,7 @@ class GraphWriter:
             return {key: self.expression(each) for key, each in value.items()}
         if isinstance(value, list | tuple):
             items = [self.expression(each, kind) for each in value]
-            if items[_MOST_NUMBERS_IN_A_CALL:] and all(isinstance(x, float) for x in items):
+            if len(items) > _MOST_NUMBERS_IN_A_CALL and all(isinstance(x, float) for x in items):
                 return self._namespace.table(kind, items)
             return items if isinstance(value, list) else tuple(items)
         if id(value) in self._variables:
@@ -71,35 +72,32 @@ class GraphWriter:
             if isinstance(part, keras.layers.Layer):
                 self._count(part)
 
-    def _declared(self, layer: Any) -> Code:
+    def _declared(self, layer: Any) -> ast.Name:
         if isinstance(layer, keras.Model):
             variable = self._namespace.fresh("InnerModel")
             lines, made = self._graph(layer, is_inner=True)
         else:
             variable = self._namespace.fresh(f"Shared{type(layer).__name__}")
             lines, made = [], self._constructor(layer)
-        self._declarations += [*lines, *statement(f"{variable.text} = ", made), ""]
+        self._declarations += [*lines, statement(f"{variable.id} = ", made), ""]
         self._variables[id(layer)] = variable
         return variable
 
-    def _constructor(self, thing: Any) -> Call:
+    def _constructor(self, thing: Any) -> ast.Call:
         function = self._namespace.of(type(thing))
         arguments = self._arguments.get(id(thing)) or arguments_of(thing)
         if isinstance(thing, keras.layers.Layer) and "data_format" not in arguments:
             self.relies_on_channels_last |= "data_format" in thing.get_config()
         keywords = {key: self.expression(value, key) for key, value in arguments.items()}
         # Keras's own first arguments are known by heart; other classes' need their names.
-        leading = required(type(thing)) if function.text.startswith("layers.") else []
-        return Call(function, [keywords.pop(key) for key in leading], keywords)
+        leading = required(type(thing)) if function.id.startswith("layers.") else []
+        return call(function, [keywords.pop(key) for key in leading], keywords)
 
-    def _graph(self, model: keras.Model, is_inner: bool) -> tuple[list[str], Call]:
+    def _graph(self, model: keras.Model, is_inner: bool) -> tuple[list[str], ast.Call]:
         calls, graph, lines = _calls_in_order(model), functional(model), []
-        prefix = "Inner" if is_inner else ""
         for x in graph.inputs:
-            is_only = not (is_inner or graph.inputs[1:])
-            name = Code("inputs") if is_only else self._namespace.fresh(f"{prefix}Input")
-            self._variables[id(x)] = name
-            lines += statement(f"{name.text} = ", _input(x))
+            name = self._variables[id(x)] = self._port("Input", len(graph.inputs), is_inner)
+            lines.append(statement(f"{name.id} = ", _input(x)))
         readers: dict[int, set[int]] = {}
         for index, node in enumerate(calls):
             for x in node.input_tensors:
@@ -107,26 +105,31 @@ class GraphWriter:
         outputs = set(map(id, graph.outputs))
         for index, node in enumerate(calls):
             with located(f"layer {node.operation.name!r}"):
-                call = self._call(node)
+                result = self._call(node)
             for y in node.outputs:
                 if id(y) in outputs:
-                    is_only = not (is_inner or graph.outputs[1:])
-                    name = Code("outputs") if is_only else self._namespace.fresh(f"{prefix}Output")
+                    name = self._port("Output", len(graph.outputs), is_inner)
                 elif id(y) not in readers:
-                    name = Code("_")
+                    name = ast.Name("_")
                 elif y is node.outputs[0] and readers[id(y)] == {index + 1}:
-                    name = Code("x")
+                    name = ast.Name("x")
                 else:
                     name = self._namespace.fresh(type(node.operation).__name__)
                 self._variables[id(y)] = name
-            targets = ", ".join(self._variables[id(y)].text for y in node.outputs)
-            lines += statement(f"{targets} = ", call)
+            targets = ", ".join(self._variables[id(y)].id for y in node.outputs)
+            lines.append(statement(f"{targets} = ", result))
         ports = self.expression([graph.input, graph.output])
         is_special = isinstance(model, InferenceModel) and class_for(model) is InferenceModel
-        cls = self._namespace.of(InferenceModel) if is_special else Code("keras.Model")
-        return lines, Call(cls, ports, {"name": model.name})
+        cls = self._namespace.of(InferenceModel) if is_special else ast.Name("keras.Model")
+        return lines, call(cls, ports, {"name": model.name})
 
-    def _call(self, node: Any) -> Call:
+    def _port(self, kind: str, count: int, is_inner: bool) -> ast.Name:
+        """Makes the variable for one of a model's `count` inputs or outputs."""
+        if count == 1 and not is_inner:
+            return ast.Name(f"{kind.lower()}s")
+        return self._namespace.fresh(f"Inner{kind}" if is_inner else kind)
+
+    def _call(self, node: Any) -> ast.Call:
         operation = node.operation
         parameters = inspect.signature(operation.call).parameters
         keywords = {
@@ -143,22 +146,22 @@ class GraphWriter:
         if isinstance(operation, keras.layers.Layer):
             function = self.expression(operation)
         elif hasattr(keras.ops, name := snake_case(type(operation).__name__)):
-            function = Code(f"keras.ops.{name}")
+            function = ast.Name(f"keras.ops.{name}")
             keywords |= {k: v for k, v in operation.get_config().items() if k != "name"}
         else:
             raise ExportError("this operation has no function in keras.ops; put it in a layer")
-        return Call(function, self.expression(node.arguments.args), self.expression(keywords))
+        return call(function, self.expression(node.arguments.args), self.expression(keywords))
 
 
-def _input(x: Any) -> Call:
+def _input(x: Any) -> ast.Call:
     keywords = {} if x.shape[0] is None else {"batch_size": x.shape[0]}
     if {x.dtype, keras.config.floatx()} != {"float32"}:
         keywords["dtype"] = x.dtype
-    return Call(Code("keras.Input"), [tuple(x.shape[1:])], keywords | {"name": x.name})
+    return call(ast.Name("keras.Input"), [tuple(x.shape[1:])], keywords | {"name": x.name})
 
 
 def _calls_in_order(model: keras.Model) -> list[Any]:
-    """Each branch is finished before the next starts, so that a chain reads from top to bottom."""
+    """Lists the calls of layers branch by branch, so that a chain reads from top to bottom."""
     if not (getattr(model, "inputs", None) and type(model).call.__module__.startswith("keras.")):
         raise ExportError(
             f"the model {model.name!r} is not a graph of layers with known inputs, so there is no "

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import re
 import sys
 from collections import Counter
@@ -13,7 +14,7 @@ import keras
 import dl4j_layers
 from dl4j_import.targets.source.constructors import snake_case
 from dl4j_import.targets.source.copied import Copies
-from dl4j_import.targets.source.syntax import Code, table
+from dl4j_import.targets.source.syntax import INDENT, expression, wrapped
 
 _PUBLIC = {
     "layers": keras.layers,
@@ -38,37 +39,40 @@ class Namespace:
         self._own_modules: set[str] = set()
         self._copies = Copies()
 
-    def fresh(self, kind: str) -> Code:
-        """The number keeps it apart from keywords, built-in names and imports."""
+    def fresh(self, kind: str) -> ast.Name:
+        """Makes a new variable. Its number keeps it apart from keywords, built-ins and imports."""
         stem = re.sub(r"[^a-z0-9_]", "", snake_case(kind))[:_LONGEST_STEM].strip("_") or "layer"
         self._counts[stem] += 1
-        return Code(f"{stem}_{self._counts[stem]}")
+        return ast.Name(f"{stem}_{self._counts[stem]}")
 
-    def table(self, kind: str, numbers: Sequence[Any]) -> Code:
-        name = self.fresh(kind).text.upper()
-        self.tables += ["", *table(name, numbers)]
-        return Code(name)
+    def table(self, kind: str, numbers: Sequence[Any]) -> ast.Name:
+        """Adds a constant whose lines are filled, where ruff would give each number its own."""
+        name = self.fresh(kind).id.upper()
+        rows = wrapped(ast.unparse(expression(list(numbers)))[1:-1] + ",", INDENT)
+        self.tables += ["", "# fmt: off", f"{name} = [", *rows, "]", "# fmt: on"]
+        return ast.Name(name)
 
-    def of(self, thing: Any) -> Code:
+    def of(self, thing: Any) -> ast.Name:
         """How the module refers to a class or a function."""
         name, module = thing.__name__, thing.__module__
         for prefix, public in _PUBLIC.items():
             if getattr(public, name, None) is thing:
                 self._used.add(prefix)
-                return Code(f"{prefix}.{name}")
+                return ast.Name(f"{prefix}.{name}")
         home = sys.modules.get(module)
         is_importable = module != "__main__" and getattr(home, "__spec__", None) is not None
         is_named = all(part.isidentifier() for part in (*module.split("."), name))
         if not (is_importable and is_named and getattr(home, name, None) is thing):
             self._copies.add(thing)
-            return Code(name)
+            return ast.Name(name)
         self._own_modules.add(module)
-        return Code(f"{module}.{name}")
+        return ast.Name(f"{module}.{name}")
 
     def imports(self, standard: Sequence[str]) -> list[str]:
-        """Projects differ in what they count as their own, so each further import stands apart."""
+        """The import lines. Those after Keras's stand apart, as projects sort them differently."""
         lines = [*standard, "", "import keras"]
-        lines += ["from keras import layers"] * ("layers" in self._used)
+        if "layers" in self._used:
+            lines.append("from keras import layers")
         modules = [*({"dl4j_layers"} & self._used), *sorted(self._own_modules)]
         for line in [*(f"import {each}" for each in modules), *self._copies.imports.values()]:
             if line not in lines:
@@ -76,7 +80,7 @@ class Namespace:
         return lines
 
     def definitions(self) -> list[str]:
-        """They keep their author's layout, which may follow another line length."""
+        """The lines of the copied classes and functions, in their author's layout."""
         if not (texts := self._copies.definitions.values()):
             return []
         heading = ["", "", "# Copied from the file that defines it.", "# fmt: off"]

@@ -106,6 +106,7 @@ def test_a_chain_of_5000_layers_loads_predicts_and_exports(tmp_path):
     served = tf.saved_model.load(tmp_path / "served")
     assert_matches(served.serve(x), expected)
     dl4j_import.export(model, tmp_path / "model.keras")
+    dl4j_import.export(model, tmp_path / "model.py")
 
 
 @pytest.mark.memory

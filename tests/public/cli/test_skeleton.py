@@ -56,7 +56,7 @@ def skeleton(folder, configuration, parameters=None):
 
 def filled(text, **bodies):
     for method, body in bodies.items():
-        text, count = re.subn(rf'raise UnsupportedError\(\s+".*\.{method}"\s+\)', body, text)
+        text, count = re.subn(rf'raise UnsupportedError\(\s*".*\.{method}",?\s*\)', body, text)
         assert count
     return text
 

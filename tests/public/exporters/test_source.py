@@ -17,10 +17,12 @@ import dl4j_layers
 from dl4j_converters.errors import ExportError
 from dl4j_import.checking.difference import relative_error
 from dl4j_import.cli import main
+from dl4j_import.inspection.formatter import formatted
 from dl4j_import.targets.source import syntax
 from generated_source import assert_passes_ruff, outputs_elsewhere
 from helpers import ROOT, python
 from recorded import DATA, LATEST, Recorded, matched_recordings
+from saved_files import SAVED
 from trained import Trained
 
 SAMPLE = ROOT / "samples/shapes"
@@ -74,6 +76,14 @@ def test_source_gives_dl4js_outputs_without_the_converter(tmp_path):
 def test_every_recording_gives_its_outputs_from_source(tmp_path):
     paths = [path for path in matched_recordings() if path.parent.name == LATEST]
     check_recordings([Recorded(path, LATEST) for path in paths], tmp_path)
+
+
+def test_source_from_an_earlier_release_gives_dl4js_outputs():
+    recorded = Recorded.named("mask_bidirectional")
+    with warnings.catch_warnings(action="error", category=UserWarning):
+        model = module_of(SAVED / "mask_bidirectional.py")["load_model"]()
+    scores = model([*recorded.inputs, *recorded.masks.values()])
+    np.testing.assert_allclose(scores, recorded.outputs[0], rtol=0, atol=1e-6)
 
 
 def test_convert_writes_what_a_person_would(tmp_path, capsys):
@@ -144,7 +154,18 @@ def test_a_name_stays_text(tmp_path):
 
 @pytest.mark.parametrize("value", [float("-inf"), 1e-300, 1e22, (1,), "\"'\\\0\ud800", {"a": []}])
 def test_a_value_reads_back(value):
-    assert eval(syntax.flat(value)) == value
+    assert eval(ast.unparse(syntax.expression(value))) == value
+
+
+def test_a_long_call_is_spread_at_its_settings():
+    layer = syntax.call(ast.Name("Dense"), [2], {"name": "n" * 60})
+    line = syntax.statement("x = ", syntax.call(layer, [ast.Name("inputs")], {}))
+    assert formatted(f"def f():\n{line}").splitlines()[1:] == [
+        "    x = Dense(",
+        "        2,",
+        f'        name="{"n" * 60}",',
+        "    )(inputs)",
+    ]
 
 
 @pytest.mark.parametrize("taken", ["net.py", "net.by_name.weights.h5"])
