@@ -14,19 +14,14 @@ from dl4j_converters.errors import warn
 from dl4j_converters.formats.dl4j.model import Dl4jModel, as_dl4j
 from dl4j_converters.formats.dl4j.normalizer_choice import chosen_normalizer
 from dl4j_converters.formats.stored import StoredModel
-from dl4j_converters.masks import (
-    example_mask_shape,
-    maskable_inputs,
-    masked_inputs,
-    random_mask,
-    with_mask_shapes,
-)
+from dl4j_converters.masks import maskable_inputs, masked_inputs, with_mask_shapes
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.shapes import InputShapes, infer_types
+from dl4j_converters.network.shapes import InputShapes, Types, infer_types
 from dl4j_converters.network.types import TensorType, common_shape
 from dl4j_converters.options import Options
+from dl4j_import.checking.examples import examples
 from dl4j_import.checking.given_arrays import Array, Arrays, count_arrays, gather
-from dl4j_import.checking.inputs import as_raw, random_inputs
+from dl4j_import.models.signature import signature_of_network
 
 
 @dataclass(frozen=True)
@@ -95,16 +90,25 @@ def make_case(
     options: Options,
     seed: int,
 ) -> Case:
-    """What is not given is drawn."""
+    """Gathers the inputs and masks that are given, and draws the others."""
     network = checkpoint.network
     normalizer, _ = chosen_normalizer(as_dl4j(checkpoint), options.normalize)
     if inputs is None:
-        scalings = normalizer.inputs if normalizer else {}
-        drawn = random_inputs(network, options.input_shapes, seed)
-        data = [as_raw(x, scalings.get(index)) for index, x in enumerate(drawn)]
+        scalings = normalizer.inputs if normalizer else None
+        known = _valid_types(network, options.input_shapes).known
+        signature = signature_of_network(network, known, {}, scalings=scalings)
+        pairs = zip(signature.inputs, examples(signature, seed=seed), strict=True)
+        data = [x[:1] if port.is_batch_wide else x for port, x in pairs]
     else:
         data = gather(inputs, network.inputs, "input")
     return Case(checkpoint, data, _masks(network, data, masks, options.input_shapes, seed), options)
+
+
+def _valid_types(network: Network, shapes: InputShapes | None) -> Types:
+    types = infer_types(network, shapes)
+    if types.errors:
+        raise types.errors[0]
+    return types
 
 
 def _masks(
@@ -115,16 +119,14 @@ def _masks(
     seed: int,
 ) -> dict[int, Array]:
     stated = infer_types(network, input_shapes).mask_shapes if input_shapes else {}
-    types = replace(infer_types(network, [x.shape[1:] for x in data]), mask_shapes=stated)
-    if types.errors:
-        raise types.errors[0]
+    types = replace(_valid_types(network, [x.shape[1:] for x in data]), mask_shapes=stated)
     if masks is False:
         return {}
-    names = list(masked_inputs(network, types, True))
+    shapes = masked_inputs(network, types, True)
+    names = list(shapes)
     if masks is True:
-        random = np.random.default_rng(seed)
-        shapes: list[Any] = [example_mask_shape(network, types, name) for name in names]
-        arrays = [random_mask(shape, len(data[0]), random) for shape in shapes]
+        signature = signature_of_network(network, types.known, shapes)
+        arrays = examples(signature, len(data[0]), seed=seed)[len(data) :]
     else:
         maskable = list(maskable_inputs(network, types))
         names = (

@@ -61,7 +61,8 @@ def build_model(blueprint: Blueprint, options: Options) -> tuple[keras.Model, li
         raise UnsupportedError(str(error)) from error
     graph = Graph(policy.variable_dtype, names, states=[] if options.carry_state else None)
     graph.reference_kernels = options.kernels == "reference"
-    data, masks = _add_inputs(blueprint, graph, options)
+    swapped = tuple(colours.colour_inputs(network, types)) if options.swap_red_blue else ()
+    data, masks = _add_inputs(blueprint, graph, options, swapped)
     slots: dict[str, dict[str, parameters.Slot]] = defaultdict(dict)
     for slot in parameters.layout(network):
         slots[slot.vertex][slot.parameter.name] = slot
@@ -123,17 +124,17 @@ def build_model(blueprint: Blueprint, options: Options) -> tuple[keras.Model, li
         blueprint.masked_inputs,
         dict(_loss_masks(network, values, model)),
         input_scalings=blueprint.normalizer.inputs if blueprint.normalizer else {},
+        swapped_inputs=swapped,
     )
     remember(model, origin)
     return model, graph.warnings
 
 
 def _add_inputs(
-    blueprint: Blueprint, graph: Graph, options: Options
+    blueprint: Blueprint, graph: Graph, options: Options, swapped: tuple[str, ...]
 ) -> tuple[list[Tensor], dict[str, Tensor]]:
     network, types, data, masks = blueprint.network, blueprint.types, [], {}
     scalings = blueprint.normalizer.inputs if blueprint.normalizer else {}
-    swapped = colours.colour_inputs(network, types) if options.swap_red_blue else ()
     for index, name in enumerate(network.inputs):
         build, kind = Builder(graph, name), types[name]
         order = order_for(kind, options.channels_last)

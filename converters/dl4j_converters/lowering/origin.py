@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from dl4j_converters.lowering.bindings import Binding
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.scaling import Scaling
 from dl4j_converters.network.types import Shape, TensorType
+
+if TYPE_CHECKING:
+    from dl4j_converters.lowering.bindings import Binding
 
 # A stock model keeps nothing but its name through a .keras file, so the name records the layout.
 CHANNELS_LAST_SUFFIX = "_channels_last"
@@ -36,7 +38,7 @@ class Origin:
     input_masks: Mapping[str, int]
     release: str | None
     # Its shape rules tell which values an open size can take.
-    network: Network | None = None
+    network: Network
     # By input, the shape of its mask, in DL4J's axis order.
     mask_shapes: Mapping[str, Shape] = field(default_factory=dict)
     # By output whose loss a feature mask reaches, the layer that gives that mask. It is None
@@ -45,6 +47,8 @@ class Origin:
     epoch_counter: EpochCounter | None = None
     # By the index of an input, how the built-in normalizer scales it.
     input_scalings: Mapping[int, Scaling] = field(default_factory=dict)
+    # The inputs in which the model swaps red and blue.
+    swapped_inputs: tuple[str, ...] = ()
 
     def edge_is_channels_last(self, name: str) -> bool:
         return self.channels_last or self.types[name].channels_last

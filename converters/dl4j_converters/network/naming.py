@@ -21,10 +21,22 @@ def safe_name(name: str, fallback: str = "layer") -> str:
     return re.sub(r"[^A-Za-z0-9_.-]+", "_", letters).lstrip("_.-") or fallback
 
 
-def state_names(input_names: Sequence[str], layer_names: Collection[str]) -> list[str]:
-    """The inputs that carry a state: each is named after a layer of the model."""
+def masked_input_name(name: str, input_names: Collection[str]) -> str | None:
+    """The input whose mask would be called `name`, if there is one."""
+    match = re.fullmatch(r"(.*)_mask(_\d+)?", name)
+    # An export serves the input `in` as `in_`, and its mask as `in_mask`.
+    stems = (match[1], *signature_names([match[1]])) if match else ()
+    return next((stem for stem in stems if stem in input_names), None)
+
+
+def state_names(
+    input_names: Sequence[str], layer_names: Collection[str] | None = None
+) -> list[str]:
+    """The inputs that carry a state: each is named after one of the layers, if those are known."""
     matches = (re.fullmatch(r"(.*)_state_[hc](_\d+)?", name) for name in input_names)
-    return [match[0] for match in matches if match and match[1] in layer_names]
+    return [
+        match[0] for match in matches if match and (layer_names is None or match[1] in layer_names)
+    ]
 
 
 def signature_names(names: Iterable[str]) -> list[str]:
