@@ -10,13 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from dl4j_converters.errors import ExportError, ModelError, ShapeError
+from dl4j_converters.errors import ModelError, Remedy, ShapeError
 from dl4j_converters.masks import example_mask_shape, random_mask, with_word_size
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.scaling import Scaling
 from dl4j_converters.network.shapes import infer_types
 from dl4j_converters.network.types import Shape
 from dl4j_import.checking.given_arrays import Array
+from dl4j_import.models.refusals import CannotCheckError
 from dl4j_import.models.signature import Port, Signature, packed, signature_of
 
 Shapes = list[tuple[int, ...]]
@@ -27,10 +28,6 @@ Probe = tuple[Sequence[Array], Sequence[Array]]
 # Full-sized noise often saturates a trained softmax, whose output then hides a fault before it.
 FADING = (1, 0.1, 0.3)
 _LARGEST_SIZE, _MOST_ATTEMPTS = 512, 2048
-
-
-class CannotCheckError(ExportError):
-    """Nothing shows that the file is wrong, but nothing can show that it is right."""
 
 
 def examples(
@@ -64,7 +61,10 @@ def probe(
         if found := _accepted(signature, run, shapes, deviations):
             return found
     way = "with --input-shape (input_shapes=)" if signature.network else "in its keras.Input"
-    raise CannotCheckError(f"no input was found that the model accepts; give every size {way}")
+    remedy = Remedy("set", "input_shapes") if signature.network else None
+    raise CannotCheckError(
+        f"no input was found that the model accepts; give every size {way}", remedy
+    )
 
 
 def two_probes(model: Any, run: Run) -> tuple[Probe, Probe]:
@@ -182,7 +182,9 @@ def _search_sizes(network: Network, declared: dict[str, Shape], size: int) -> di
         if closed := next(search(declared, first, last), None):
             return closed
     name = next(name for name, shape in declared.items() if None in shape)
-    raise ShapeError(f"found no size that fits input {name!r}; pass --input-shape")
+    raise ShapeError(
+        f"found no size that fits input {name!r}; pass --input-shape", Remedy("set", "input_shapes")
+    )
 
 
 def _sizes_from(first: int, last: int) -> Sequence[int]:

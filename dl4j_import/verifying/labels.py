@@ -9,8 +9,8 @@ import numpy as np
 
 from dl4j_converters.formats.dl4j.normalizer_choice import chosen_normalizer
 from dl4j_converters.formats.dl4j.training.settings import read_settings
+from dl4j_import.checking.examples import as_raw
 from dl4j_import.checking.given_arrays import Array, Arrays, gather
-from dl4j_import.checking.inputs import as_raw
 from dl4j_import.verifying.case import Case
 from dl4j_import.verifying.dl4j import Lesson
 
