@@ -19,7 +19,6 @@ from dl4j_converters.errors import (
     ShapeError,
     UnsupportedError,
 )
-from dl4j_converters.formats.dl4j.stated_normalizer import Normalizer
 from dl4j_converters.formats.stored import Checkpoint
 from dl4j_converters.limits import limits
 from dl4j_converters.loaders.images import Images
@@ -36,6 +35,7 @@ from dl4j_converters.network.node import (
 )
 from dl4j_converters.network.registry import register
 from dl4j_converters.network.types import TensorType
+from dl4j_converters.normalizers.stated import Normalizer
 from dl4j_converters.validation import Problem
 from dl4j_import.api.authoring import validate, write
 from dl4j_import.api.exporting import export

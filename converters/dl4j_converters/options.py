@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from dl4j_converters.containers.entries import FileSource
-from dl4j_converters.network.scaling import StatedNormalizer
 from dl4j_converters.network.shapes import InputShapes
+from dl4j_converters.normalizers.stated import Normalizer
 
 DataFormat = Literal["source", "channels_last"]
 DtypePolicy = Literal["float32", "float64", "mixed_bfloat16", "mixed_float16"]
 Kernels = Literal["fast", "reference"]
-NormalizerChoice = bool | FileSource | StatedNormalizer | None
+NormalizerChoice = bool | FileSource | Normalizer | None
 EmbeddingTable = Literal["as_restored", "as_trained"]
 Reading = EmbeddingTable
 

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from dl4j_converters.errors import FileFormatError
-from dl4j_converters.formats.dl4j.stated_normalizer import Normalizer
 from dl4j_converters.loaders.columns import ColumnNames
 from dl4j_converters.loaders.table import Table, training_arrays
+from dl4j_converters.normalizers.stated import Normalizer
 
 _NUMBERS = {"low": float, "high": float, "bits": int}
 _OF_A_TABLE = ("label", "columns", "skip_rows", "decimal", "encoding", "fit_labels")

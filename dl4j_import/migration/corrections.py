@@ -110,7 +110,9 @@ def _correction(table: Any) -> Correction:
             )
         with located(key):
             values[key] = _parsed(key, value)
-    return Correction(values)
+    if values.get("skip") is False:
+        del values["skip"]
+    return Correction(sorted(values.items()))
 
 
 def _parsed(key: str, value: Any) -> Any:

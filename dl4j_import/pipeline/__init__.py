@@ -10,23 +10,19 @@ from dl4j_converters.errors import ModelError, located
 from dl4j_converters.formats.interface import Source
 from dl4j_converters.loaders.labels import LabelSource
 from dl4j_converters.loaders.sentences import Sentences
-from dl4j_import.api.loading import load
+from dl4j_converters.options import Options
 from dl4j_import.models.lineage import is_untrained
+from dl4j_import.models.loading import load_with
 from dl4j_import.pipeline import training
 from dl4j_import.pipeline.feed import Feed
 from dl4j_import.pipeline.items import AnyLoader
 from dl4j_import.pipeline.labels import labels_for
 from dl4j_import.pipeline.predicting import OnError, Prediction, predictions
-from dl4j_import.pipeline.preparing import prepared
+from dl4j_import.pipeline.preparing import UNTRAINED, prepare
 
 if TYPE_CHECKING:
     import keras
     import tensorflow as tf
-
-_UNTRAINED = (
-    "it is a configuration without trained parameters, so its answers would be random. Give the "
-    "trained model, or name the file of its parameters with --weights (weights=)"
-)
 
 
 class Pipeline:
@@ -64,6 +60,9 @@ class Pipeline:
         ['cross', 'cross', 'cross']
     """
 
+    # A configuration alone will do, since it can be trained.
+    _needs_parameters = False
+
     def __init__(
         self,
         source: Source,
@@ -76,15 +75,15 @@ class Pipeline:
         check_encoding(encoding)
         # These are read twice, which an open file allows only once.
         source = _rereadable(source)
-        options = {name: _rereadable(value) for name, value in load_options.items()}
-        self._reader, options = prepared(source, loader, encoding, options, self._check_parameters)
-        self._feed = Feed(load(source, **options), bool(options.get("swap_red_blue")))
+        given = {name: _rereadable(value) for name, value in load_options.items()}
+        defaults: dict[str, Any] = {"compile": True, "masks": None}
+        self._reader, options = prepare(
+            source, loader, encoding, Options(**defaults | given), self._needs_parameters
+        )
+        self._feed = Feed(load_with(source, options), bool(options.swap_red_blue))
         self._labels = None
         if labels is not None:
             self._labels = labels_for(self.model, labels, encoding, isinstance(loader, Sentences))
-
-    def _check_parameters(self, has_parameters: bool) -> None:
-        """A configuration alone will do, since it can be trained."""
 
     @property
     def model(self) -> keras.Model:
@@ -143,7 +142,7 @@ class Pipeline:
         """
         _require_positive(batch_size)
         if is_untrained(self.model):
-            raise ModelError(f"the model cannot predict: {_UNTRAINED}. Or train it with `fit`")
+            raise ModelError(f"the model cannot predict: {UNTRAINED}. Or train it with `fit`")
         return self._predictions(items, batch_size, on_error)
 
     def _predictions(
@@ -205,9 +204,7 @@ class Pipeline:
 class TrainedPipeline(Pipeline):
     """A pipeline that will only predict, and so refuses an untrained model before it is built."""
 
-    def _check_parameters(self, has_parameters: bool) -> None:
-        if not has_parameters:
-            raise ModelError(_UNTRAINED)
+    _needs_parameters = True
 
 
 def expected_answers(pipeline: Pipeline, items: Any) -> list[Prediction]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import shlex
 from collections.abc import Iterator
 
-from dl4j_converters.containers.weka import FILTER_WARNING
 from dl4j_converters.errors import Candidate, Choice, first_few
 from dl4j_converters.formats.stored import StoredModel
 from dl4j_converters.loaders.images import Images
@@ -50,7 +49,7 @@ def scaling_choice(
 ) -> Iterator[Choice]:
     """The question for a trained model whose scaling is not stated, if its file does not tell."""
     has_own = getattr(stored, "normalizer", None) is not None
-    if FILTER_WARNING in stored.warnings:
+    if stored.has_filters:
         question = "The Weka model passes its data through filters, which cannot be opened here."
         look_up = "Weka's filterType names the filter, and standardizes by default."
         scaled = "the inputs have been filtered already"

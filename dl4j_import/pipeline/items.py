@@ -22,7 +22,7 @@ from dl4j_converters.errors import (
     located,
 )
 from dl4j_converters.loaders import images, table
-from dl4j_converters.loaders.base import fitted
+from dl4j_converters.loaders.base import sized_for
 from dl4j_converters.loaders.columns import ColumnNames, ColumnOrder
 from dl4j_converters.loaders.images import Images
 from dl4j_converters.loaders.labels import files_in
@@ -62,17 +62,17 @@ class Reader:
         self._model, self._port, self.encoding = model, model.port, encoding
         self._order = ColumnOrder(model.trained_columns)
         self._inferred: dict[type, AnyLoader] = {}
-        self.given: AnyLoader | None = None if loader is None else self._fitted(loader)
+        self.given: AnyLoader | None = None if loader is None else self._sized(loader)
 
-    def _fitted(self, loader: Any) -> Any:
+    def _sized(self, loader: Any) -> Any:
         if isinstance(loader, Table):
             encoding, dtype = loader.encoding or self.encoding, loader.dtype or self._model.dtype
             loader = table.in_order(replace(loader, encoding=encoding, dtype=dtype), self._order)
         if isinstance(loader, Images):
             loader = images.for_releases(loader, self._model.releases)
             if self._port.image_shape:
-                loader = fitted(loader, self._port.image_shape, ("channels", "height", "width"))
-        loader = fitted(loader, _told_shape(self._port), self._port.axes)
+                loader = sized_for(loader, self._port.image_shape, ("channels", "height", "width"))
+        loader = sized_for(loader, _told_shape(self._port), self._port.axes)
         is_open = isinstance(loader, Images) and loader.height is None
         if is_open and "height" in (self._port.axes or ()) and not self._model.is_shape_stated:
             raise ChoiceError([image_size_choice(self._port)])
@@ -80,7 +80,7 @@ class Reader:
 
     def _default(self, cls: type) -> AnyLoader:
         if cls not in self._inferred:
-            self._inferred[cls] = self._fitted(cls())
+            self._inferred[cls] = self._sized(cls())
         return self._inferred[cls]
 
     @property
@@ -153,7 +153,7 @@ class Reader:
 
 def _told_shape(port: Port) -> Shape | None:
     """An image's open size is told after all, if a later flatten takes no other."""
-    only = {axis: sizes[0] for axis, sizes in (port.fitting_sizes or {}).items() if not sizes[1:]}
+    only = {axis: sizes[0] for axis, sizes in (port.fitting_sizes or {}).items() if len(sizes) < 2}
     if port.shape is None or port.axes is None or only.keys() != {"height", "width"}:
         return port.shape
     return tuple(only.get(axis, size) for axis, size in zip(port.axes, port.shape, strict=True))

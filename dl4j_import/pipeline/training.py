@@ -208,7 +208,10 @@ class Batches:
         model = self._feed.model
         dtype = model.inputs[0].dtype
         inputs = tuple(tf.TensorSpec(x.shape, x.dtype) for x in model.inputs)
-        specs = [inputs if inputs[1:] else inputs[0], tf.TensorSpec(model.outputs[0].shape, dtype)]
+        specs = [
+            inputs if len(inputs) > 1 else inputs[0],
+            tf.TensorSpec(model.outputs[0].shape, dtype),
+        ]
         if self._feed.time_axis(self._feed.output_name):
             specs.append(tf.TensorSpec((None, None), dtype))
         dataset = tf.data.Dataset.from_generator(self.__iter__, output_signature=tuple(specs))

@@ -14,13 +14,12 @@ from dl4j_converters.containers.entries import FileSource, loose_file
 from dl4j_converters.errors import UnsupportedError, located, require_settled
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES, release_index
 from dl4j_converters.formats.dl4j.model import as_dl4j
-from dl4j_converters.formats.dl4j.stated_normalizer import Normalizer, serialized
 from dl4j_converters.formats.interface import Source
 from dl4j_converters.formats.table import read_dl4j, read_model
 from dl4j_converters.network.parameters import initial_parameters
-from dl4j_converters.network.scaling import StatedNormalizer
 from dl4j_converters.network.shapes import InputShapes
 from dl4j_converters.network.support import require_supported
+from dl4j_converters.normalizers.stated import Normalizer, serialized
 from dl4j_converters.options import Kernels, NormalizerChoice, Options, Reading
 from dl4j_import.checking.given_arrays import Arrays, gather
 from dl4j_import.checking.keras_run import run
@@ -149,7 +148,7 @@ def verify(
         raise ValueError("train is a number of steps, 0 or more, and needs dl4j or classpath")
     if (labels is not None or label_masks is not None) and not (train and inputs is not None):
         raise ValueError("labels and label_masks need train, and the inputs that they belong to")
-    if not isinstance(normalize, bool | str | os.PathLike | StatedNormalizer | None):
+    if not isinstance(normalize, bool | str | os.PathLike | Normalizer | None):
         # Each side reads it, and an open file can be read only once.
         normalize = loose_file(normalize).read()
     release = None if dl4j is None else RELEASES[release_index(dl4j)]

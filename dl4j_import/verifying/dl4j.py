@@ -22,12 +22,12 @@ from dl4j_converters.formats.dl4j.legacy.releases import RELEASES, array_mode, r
 from dl4j_converters.formats.dl4j.legacy.rewiring import layer_of
 from dl4j_converters.formats.dl4j.model import Dl4jModel
 from dl4j_converters.formats.dl4j.normalizer_choice import as_fitted_for, reverses_vgg16
-from dl4j_converters.formats.dl4j.normalizers import NORMALIZER_MAGIC, read_normalizer
-from dl4j_converters.formats.dl4j.stated_normalizer import Normalizer, serialized
 from dl4j_converters.formats.dl4j.writing.model_zip import NO_PARAMETERS, write_zip
 from dl4j_converters.nd4j_arrays import read_array
 from dl4j_converters.network.graph import Network
 from dl4j_converters.nodes.dense import DropoutLayer, PReLULayer
+from dl4j_converters.normalizers.serializer import NORMALIZER_MAGIC, read_normalizer
+from dl4j_converters.normalizers.stated import Normalizer, serialized
 from dl4j_converters.options import NormalizerChoice
 from dl4j_import.checking.given_arrays import Array
 from dl4j_import.checking.java import jvm

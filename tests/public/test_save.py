@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import dl4j_import
-from dl4j_converters.formats.dl4j.stated_normalizer import serialized
 from dl4j_converters.formats.dl4j.writing import model_zip as zip_writer
+from dl4j_converters.normalizers.stated import serialized
 from dl4j_import import ChoiceError, ExportError, Normalizer
 from helpers import (
     SHAPES,

@@ -18,8 +18,8 @@ from hypothesis import strategies as st
 
 import dl4j_import
 from dl4j_converters.containers.stream import DataStream
-from dl4j_converters.formats.dl4j.normalizers import read_normalizer
 from dl4j_converters.nd4j_arrays import read_array
+from dl4j_converters.normalizers.serializer import read_normalizer
 from packing import gzipped, java_blocks, java_object, packed, unpacked
 
 TESTS = Path(__file__).parent.parent

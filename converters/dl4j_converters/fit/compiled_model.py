@@ -28,14 +28,14 @@ from dl4j_converters.lowering.origin import (
 )
 from dl4j_converters.network.node import Loss
 from dl4j_converters.network.parameters import Slot, layout
-from dl4j_converters.network.scaling import Normalizer
+from dl4j_converters.normalizers.serializer import Scalings
 from dl4j_layers.drivers import driver
 from dl4j_layers.precision import with_floatx, working_dtype
 from dl4j_layers.training.model import fit_counting_epochs
 
 
 def compiled(
-    model: Any, checkpoint: Dl4jModel, normalizer: Normalizer | None
+    model: Any, checkpoint: Dl4jModel, normalizer: Scalings | None
 ) -> tuple[Any, list[str]]:
     """The compiled model and its warnings. What cannot carry over leaves it uncompiled."""
     origin = origin_of(model)
@@ -98,7 +98,7 @@ def _losses(
     checkpoint: Dl4jModel,
     settings: Settings,
     plan: Mapping[str, Any],
-    normalizer: Normalizer | None,
+    normalizer: Scalings | None,
     dtype: str,
 ) -> Iterator[Any]:
     dtype = "float32" if dtype == "float16" else dtype

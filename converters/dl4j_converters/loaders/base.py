@@ -16,7 +16,7 @@ class Loader(Protocol):
 
 
 @singledispatch
-def fitted(loader: Any, shape: Shape | None, axes: tuple[str, ...] | None) -> Any:
+def sized_for(loader: Any, shape: Shape | None, axes: tuple[str, ...] | None) -> Any:
     """`loader`, with what it leaves open taken from a model's input.
 
     `shape` and `axes` are in DL4J's order, without the batch axis, and None where the file does

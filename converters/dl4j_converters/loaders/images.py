@@ -21,7 +21,7 @@ from dl4j_converters.errors import (
     ShapeError,
     located,
 )
-from dl4j_converters.loaders.base import fitted
+from dl4j_converters.loaders.base import sized_for
 from dl4j_converters.loaders.images_decoding import FORMATS, decoded
 from dl4j_converters.loaders.images_pixels import cropped, resized, with_channels
 from dl4j_converters.loaders.images_rules import PixelRules, pixel_rules
@@ -211,8 +211,8 @@ def _contents(file: object) -> bytes:
     return bytes(contents)
 
 
-@fitted.register
-def _fitted(loader: Images, shape: Shape | None, axes: tuple[str, ...] | None) -> Images:
+@sized_for.register
+def _sized(loader: Images, shape: Shape | None, axes: tuple[str, ...] | None) -> Images:
     if shape is None or axes is None:
         return loader
     takes = f"the model takes {format_shape(shape)} ({', '.join(['batch', *axes])})"

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from dl4j_converters.errors import FileFormatError
-from dl4j_converters.formats.dl4j.stated_normalizer import Normalizer
 from dl4j_converters.loaders.columns import ColumnNames
 from dl4j_converters.loaders.table import Table, training_arrays
+from dl4j_converters.normalizers.stated import Normalizer
 
 _NUMBERS = {"low": float, "high": float, "bits": int}
 _OF_A_TABLE = ("label", "columns", "skip_rows", "decimal", "encoding", "fit_labels")
@@ -124,10 +124,10 @@ def _table(
         features, labels, names = training_arrays(table, file, fits_labels)
     except FileFormatError as error:
         # A table's advice names flags, and those are for the inputs.
-        if setting := re.search(r"\((skip_rows|decimal)=\)", str(error)):
+        if error.remedy and (setting := error.remedy.option) in _EXAMPLES:
             raise FileFormatError(
                 f"{error}. For a normalizer's data, put that after the file's name, as in "
-                f"FILE,{setting[1]}={_EXAMPLES[setting[1]]}"
+                f"FILE,{setting}={_EXAMPLES[setting]}"
             ) from None
         raise
     return [features, labels] if fits_labels else [features], names

@@ -22,7 +22,7 @@ from dl4j_converters.errors import (
     ShapeError,
     first_few,
 )
-from dl4j_converters.loaders.base import fitted
+from dl4j_converters.loaders.base import sized_for
 from dl4j_converters.loaders.tokens import tokens
 from dl4j_converters.loaders.word_vectors import WordVectors
 from dl4j_converters.network.types import Shape, format_shape
@@ -161,8 +161,8 @@ def laid_out(loader: Sentences, features: Any, mask: Any, library: Any) -> list[
     return [features[:, None], mask[:, None, None]]
 
 
-@fitted.register
-def _fitted(loader: Sentences, shape: Shape | None, axes: tuple[str, ...] | None) -> Sentences:
+@sized_for.register
+def _sized(loader: Sentences, shape: Shape | None, axes: tuple[str, ...] | None) -> Sentences:
     size = loader.vectors.matrix.shape[1]
     wanted: dict[Layout, Shape] = {
         "sequence": (size, None),

@@ -12,7 +12,7 @@ import numpy as np
 from dl4j_converters.containers.entries import FileSource, source_name
 from dl4j_converters.containers.text import UNKNOWN_CHARSET, check_encoding
 from dl4j_converters.errors import FileFormatError, Remedy, ShapeError, first_few, located
-from dl4j_converters.loaders.base import fitted
+from dl4j_converters.loaders.base import sized_for
 from dl4j_converters.loaders.cells import Row, commonest, read_sheet
 from dl4j_converters.loaders.columns import ColumnNames, ColumnOrder, name_key
 from dl4j_converters.loaders.numerals import is_numeral, notation_of
@@ -101,7 +101,7 @@ class Table:
             return [_Reading(self, file).all_features()]
 
 
-@fitted.register
+@sized_for.register
 def _(loader: Table, shape: Shape | None, axes: tuple[str, ...] | None) -> Table:
     if shape is not None and len(shape) != 1:
         raise ShapeError(f"a table gives rows of numbers, but the model takes the shape {shape}")

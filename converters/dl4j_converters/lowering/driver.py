@@ -23,11 +23,11 @@ from dl4j_converters.lowering.origin import Origin, marked_name, remember
 from dl4j_converters.network import parameters
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.naming import Names
-from dl4j_converters.network.scaling import Normalizer
 from dl4j_converters.network.tensors import Tensor, Value, one_or_list, order_for
 from dl4j_converters.network.traversal import holds
 from dl4j_converters.network.types import Shape, TensorType
 from dl4j_converters.nodes.outputs import CnnLossLayer, LossLayer, OutputLayer, RnnLossLayer
+from dl4j_converters.normalizers.serializer import Scalings
 from dl4j_converters.options import Options
 from dl4j_layers.inference import class_for
 from dl4j_layers.keras_internals import allow_unfreezing, maker_of
@@ -46,7 +46,7 @@ class Blueprint:
     parameters: NDArray[Any]
     # By input, the shape of its mask.
     masked_inputs: Mapping[str, Shape]
-    normalizer: Normalizer | None
+    normalizer: Scalings | None
     release: str | None
 
 

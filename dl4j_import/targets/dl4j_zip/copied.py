@@ -23,7 +23,7 @@ from dl4j_converters.formats.dl4j.writing.model_zip import UNTRAINED_ENTRY
 from dl4j_converters.formats.interface import Source
 from dl4j_converters.formats.table import dl4j_files, open_model, read_dl4j
 from dl4j_converters.lowering.origin import origin_of
-from dl4j_converters.network.scaling import Normalizer
+from dl4j_converters.normalizers.serializer import Scalings
 from dl4j_converters.options import Options
 from dl4j_converters.rebinding import has_tables_as_trained, rebind
 from dl4j_import.checking import read_back
@@ -109,7 +109,7 @@ def _read_source(model: keras.Model, like: Source, options: Options) -> Dl4jMode
 
 def _compare(model: keras.Model, path: Path, source: Dl4jModel, options: Options) -> None:
     """Loads the zip in the way that the model was loaded, and runs it beside the model."""
-    has_normalizer = isinstance(source.normalizer, Normalizer) and bool(normalizing_layers(model))
+    has_normalizer = isinstance(source.normalizer, Scalings) and bool(normalizing_layers(model))
     options = replace(
         options,
         dl4j_version=source.read_as,

@@ -13,12 +13,12 @@ import numpy as np
 from dl4j_converters.errors import ExportError, ModelError
 from dl4j_converters.formats.dl4j.legacy.releases import release_index
 from dl4j_converters.formats.dl4j.model import Dl4jModel
-from dl4j_converters.formats.dl4j.normalizers import read_normalizer
 from dl4j_converters.formats.dl4j.writing.normalizer_entry import NORMALIZER, for_release
 from dl4j_converters.lifting.driver import Lifted
 from dl4j_converters.lowering.origin import origin_of
 from dl4j_converters.network.naming import ROLE_SEPARATOR
 from dl4j_converters.network.tensors import order_for
+from dl4j_converters.normalizers.serializer import read_normalizer
 from dl4j_import.models.lineage import lineage_of, normalizer_entries
 from dl4j_import.models.stand_ins import standing_in
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import dl4j_import
-from dl4j_converters.loaders.base import fitted
+from dl4j_converters.loaders.base import sized_for
 from dl4j_converters.loaders.table import examples, rows
 from dl4j_import import FileFormatError, ShapeError, Table, UnsupportedError
 from recorded import FIXTURES
@@ -136,9 +136,9 @@ def test_classes_are_indices_or_names():
 
 def test_the_columns_must_fit_the_model():
     with pytest.raises(ShapeError, match=r"3 columns, but the model takes 2.*label="):
-        fitted(Table(), (2,), ("features",)).arrays(b"1,2,0")
+        sized_for(Table(), (2,), ("features",)).arrays(b"1,2,0")
     with pytest.raises(ShapeError, match="rows of numbers"):
-        fitted(Table(), (2, 5), ("features", "time"))
+        sized_for(Table(), (2, 5), ("features", "time"))
     with pytest.raises(FileFormatError, match="no columns are named 'c'; the header has 'a', 'b'"):
         features("a,b\n1,2", "c")
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from dl4j_converters.loaders.base import fitted
+from dl4j_converters.loaders.base import sized_for
 from dl4j_import import ChoiceError, FileFormatError, Images, ModelWarning, ShapeError
 from image_recordings import FILES, RECORDED, recordings
 
@@ -79,13 +79,13 @@ def test_impossible_settings(sizes):
     ],
 )
 def test_the_model_fills_what_is_open(loader, shape, axes, expected):
-    assert fitted(loader, shape, axes) == expected == fitted(expected, shape, axes)
+    assert sized_for(loader, shape, axes) == expected == sized_for(expected, shape, axes)
 
 
 @pytest.mark.parametrize(("values", "squares"), [(784, ["1,28,28"]), (3072, ["3,32,32"]), (35, [])])
 def test_a_flat_images_size_is_asked_for(values, squares):
     with pytest.raises(ChoiceError) as raised:
-        fitted(Images(), (values,), FLAT)
+        sized_for(Images(), (values,), FLAT)
     (choice,) = raised.value.choices
     flags = [f"--image-shape {sizes}" for sizes in (*squares, "CHANNELS,HEIGHT,WIDTH")]
     assert [choice.flag(each) for each in choice.candidates] == flags
@@ -103,4 +103,4 @@ def test_a_flat_images_size_is_asked_for(values, squares):
 )
 def test_what_contradicts_the_model_is_refused(loader, shape, axes):
     with pytest.raises(ShapeError, match="the model takes"):
-        fitted(loader, shape, axes)
+        sized_for(loader, shape, axes)

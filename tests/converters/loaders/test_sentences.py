@@ -3,7 +3,7 @@ import warnings
 import numpy as np
 import pytest
 
-from dl4j_converters.loaders.base import fitted
+from dl4j_converters.loaders.base import sized_for
 from dl4j_converters.loaders.tokens import tokens
 from dl4j_import import ChoiceError, FileFormatError, ModelWarning, Sentences, ShapeError
 from sentences_recorded import (
@@ -85,7 +85,7 @@ def test_one_string_is_not_taken_for_its_letters():
     ],
 )
 def test_the_layout_comes_from_the_model(shape, axes, given, layout):
-    assert fitted(Sentences(VECTORS, max_length=4, layout=given), shape, axes).layout == layout
+    assert sized_for(Sentences(VECTORS, max_length=4, layout=given), shape, axes).layout == layout
 
 
 @pytest.mark.parametrize(
@@ -103,4 +103,4 @@ def test_the_layout_comes_from_the_model(shape, axes, given, layout):
 )
 def test_a_model_that_does_not_fit_is_refused(shape, axes, given, cause):
     with pytest.raises(ShapeError, match=cause):
-        fitted(Sentences(VECTORS, max_length=4, layout=given), shape, axes)
+        sized_for(Sentences(VECTORS, max_length=4, layout=given), shape, axes)

@@ -15,8 +15,8 @@ from dl4j_converters.formats.dl4j.normalizer_choice import (
 )
 from dl4j_converters.formats.dl4j.training.settings import Settings, read_settings
 from dl4j_converters.masks import masked_inputs
-from dl4j_converters.network.scaling import Normalizer
 from dl4j_converters.network.shapes import Types
+from dl4j_converters.normalizers.serializer import Scalings
 from dl4j_converters.options import Options
 
 
@@ -27,7 +27,7 @@ def open_choices(model: Dl4jModel, options: Options) -> tuple[Choice, ...]:
     is_open = options.normalize is None
     # A stored normalizer that may yet be chosen counts, so that one round of answers is enough.
     normalizer = model.normalizer if is_open else chosen_normalizer(model, options.normalize)[0]
-    if isinstance(normalizer, Normalizer):
+    if isinstance(normalizer, Scalings):
         doubts += normalizer_doubts(normalizer, model.candidates)
     return (*model.choices_with(doubts), *(stored_normalizer_choice(model) if is_open else ()))
 

@@ -16,9 +16,8 @@ from dl4j_converters.containers.search import Container
 from dl4j_converters.containers.signatures import refuse_placeholder
 from dl4j_converters.errors import FileFormatError, ModelError, UnsupportedError, located
 from dl4j_converters.formats.dl4j.entry_names import CONFIGURATION, PARAMETERS, UPDATER_STATE
-from dl4j_converters.formats.dl4j.normalizers import read_normalizer
 from dl4j_converters.formats.dl4j.vectors import StoredVector
-from dl4j_converters.network.scaling import Normalizer
+from dl4j_converters.normalizers.serializer import Scalings, read_normalizer
 
 # AMSGrad keeps three arrays for each parameter, and no updater keeps more.
 _MOST_STATE_ARRAYS = 3
@@ -27,14 +26,14 @@ NORMALIZER_ENTRIES = ("normalizer.bin", "preprocessor.bin")
 _MODEL_ENTRIES = (CONFIGURATION, PARAMETERS, UPDATER_STATE, "updater.bin", "noParams.marker")
 
 
-def normalizer_in(entry: Entry) -> Normalizer:
+def normalizer_in(entry: Entry) -> Scalings:
     with entry.guarded():
         refuse_placeholder(entry.head())
         limits.require("configuration_bytes", entry.size, "the normalizer takes {} bytes")
         return read_normalizer(entry.read())
 
 
-def stored_normalizer(container: Container) -> Normalizer | ModelError | None:
+def stored_normalizer(container: Container) -> Scalings | ModelError | None:
     entries = container.entries
     try:
         if "normalizer.bin" in entries:
@@ -76,7 +75,7 @@ def updater_state(
 
 
 def warnings_about(normalizer: object, state: object) -> Iterator[str]:
-    if isinstance(normalizer, Normalizer) and not normalizer.is_finite:
+    if isinstance(normalizer, Scalings) and not normalizer.is_finite:
         yield "NaN or infinite statistics in normalizer.bin"
     if isinstance(state, FileFormatError):
         yield f"any further training starts afresh: {state}"

@@ -12,9 +12,9 @@ from dl4j_converters.formats.dl4j.model import Dl4jModel
 from dl4j_converters.formats.dl4j.reader import read
 from dl4j_converters.formats.dl4j.training.summary import summarize
 from dl4j_converters.formats.interface import Format
-from dl4j_converters.network.scaling import Normalizer
 from dl4j_converters.network.shapes import infer_types
 from dl4j_converters.network.support import unknown_classes
+from dl4j_converters.normalizers.serializer import Scalings
 from dl4j_converters.options import Options
 
 
@@ -39,7 +39,7 @@ def describe(model: Dl4jModel, options: Options) -> Description:
         problems=tuple(map(str, types.errors)),
         types=types,
         vertices=network.order,
-        normalizer=normalizer.kind if isinstance(normalizer, Normalizer) else None,
+        normalizer=normalizer.kind if isinstance(normalizer, Scalings) else None,
         extra_entries=model.extra_entries,
         training=training,
         vertex_training=by_vertex,

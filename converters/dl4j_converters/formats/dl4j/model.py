@@ -16,7 +16,7 @@ from dl4j_converters.formats.dl4j.legacy.doubts import Doubt, release_choice
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES
 from dl4j_converters.formats.dl4j.vectors import StoredVector
 from dl4j_converters.formats.stored import Checkpoint, StoredModel, spoilt_vertices
-from dl4j_converters.network.scaling import Normalizer
+from dl4j_converters.normalizers.serializer import Scalings
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -36,7 +36,7 @@ class Dl4jModel(StoredModel):
     weights_beside: Path | None = None
     written: date | None = None
     # An error stands for an entry that is there but cannot be read.
-    normalizer: Normalizer | ModelError | None = None
+    normalizer: Scalings | ModelError | None = None
     updater_state: NDArray[Any] | ModelError | None = None
     other_entries: Mapping[str, bytes] = field(default_factory=dict)
     # Why some of those could not be read.

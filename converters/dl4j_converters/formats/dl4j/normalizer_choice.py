@@ -8,12 +8,19 @@ from typing import cast
 
 from dl4j_converters.containers.entries import FileSource, loose_file, source_name
 from dl4j_converters.errors import Candidate, Choice, ModelError, Remedy, UnsupportedError, located
-from dl4j_converters.formats.dl4j import extras, stated_normalizer
+from dl4j_converters.formats.dl4j import extras
 from dl4j_converters.formats.dl4j.legacy.differences import Difference
 from dl4j_converters.formats.dl4j.legacy.doubts import Doubt, doubt_about
 from dl4j_converters.formats.dl4j.legacy.releases import release_index
 from dl4j_converters.formats.dl4j.model import Dl4jModel
-from dl4j_converters.network.scaling import Normalizer, Scaling
+from dl4j_converters.network.scaling import Scaling
+from dl4j_converters.normalizers.serializer import Scalings
+from dl4j_converters.normalizers.stated import (
+    VGG16,
+    Normalizer,
+    as_scalings,
+    is_fitted_standardizer,
+)
 from dl4j_converters.options import NormalizerChoice
 
 _CONSTANT_COLUMNS = Difference(
@@ -24,18 +31,20 @@ _VGG16_ORDER = Difference("the order of VGG16's means", Scaling, "beta2", lambda
 
 def chosen_normalizer(
     checkpoint: Dl4jModel, choice: NormalizerChoice
-) -> tuple[Normalizer | None, list[str]]:
+) -> tuple[Scalings | None, list[str]]:
     """The normalizer that `load`'s argument `normalize` asks for, and the warnings about it."""
     if choice is None or choice is False:
         return None, []
     warnings: list[str] = []
+    release = checkpoint.release
     if choice is True:
         normalizer = _own_normalizer(checkpoint)
     else:
         with located(name := source_name(choice)):
-            if isinstance(choice, stated_normalizer.Normalizer):
+            if isinstance(choice, Normalizer):
+                is_early = release is not None and release <= release_index("0.7.1")
                 fitted = as_fitted_for(choice, checkpoint)
-                normalizer = stated_normalizer.as_numbers(fitted, checkpoint.release)
+                normalizer = as_scalings(fitted, is_early)
                 warnings += _stated_warnings(choice, checkpoint)
             else:
                 normalizer = extras.normalizer_in(loose_file(cast(FileSource, choice)))
@@ -43,21 +52,19 @@ def chosen_normalizer(
             warnings.append(f"NaN or infinite statistics in {name or 'the normalizer'}")
     _check_counts(normalizer, checkpoint)
     warnings += _edge_warnings(normalizer)
-    return as_release(normalizer, checkpoint.release), warnings
+    return as_release(normalizer, release), warnings
 
 
-def as_fitted_for(
-    stated: stated_normalizer.Normalizer, checkpoint: Dl4jModel
-) -> stated_normalizer.Normalizer:
+def as_fitted_for(stated: Normalizer, checkpoint: Dl4jModel) -> Normalizer:
     """The normalizer as Java fitted it on a table, which it read in the model's number type."""
     flat = checkpoint.parameters
     dtype = checkpoint.network.dtype if flat is None else flat.dtype.name
     return stated._in_float64 if dtype == "float64" and stated._in_float64 else stated
 
 
-def as_release(normalizer: Normalizer, release: int | None) -> Normalizer:
+def as_release(normalizer: Scalings, release: int | None) -> Scalings:
     """From M2 on, ND4J's test for a deviation of 0 also holds for the smallest that it stores."""
-    if normalizer.kind == stated_normalizer.VGG16 and reverses_vgg16(release):
+    if normalizer.kind == VGG16 and reverses_vgg16(release):
         means = normalizer.inputs[0]
         return replace(normalizer, inputs={0: replace(means, center=means.center[::-1])})
     if release is not None and _CONSTANT_COLUMNS.applies(release):
@@ -69,7 +76,7 @@ def as_release(normalizer: Normalizer, release: int | None) -> Normalizer:
             scaling.spread.flat[list(scaling.constant)] = 1
         return changed
 
-    return Normalizer(normalizer.kind, undivided(normalizer.inputs), undivided(normalizer.outputs))
+    return Scalings(normalizer.kind, undivided(normalizer.inputs), undivided(normalizer.outputs))
 
 
 def reverses_vgg16(release: int | None) -> bool:
@@ -77,14 +84,14 @@ def reverses_vgg16(release: int | None) -> bool:
     return release is not None and _VGG16_ORDER.applies(release)
 
 
-def normalizer_doubts(normalizer: Normalizer, releases: Sequence[int]) -> Iterator[Doubt]:
+def normalizer_doubts(normalizer: Scalings, releases: Sequence[int]) -> Iterator[Doubt]:
     """What these releases do differently with it."""
     if constant := [column for each in normalizer.scalings for column in each.constant]:
         place = f"the normalizer's column {constant[0]}"
         yield from doubt_about(
             _CONSTANT_COLUMNS.subject, place, releases, _CONSTANT_COLUMNS.applies
         )
-    if normalizer.kind == stated_normalizer.VGG16:
+    if normalizer.kind == VGG16:
         yield from doubt_about(_VGG16_ORDER.subject, "", releases, reverses_vgg16)
 
 
@@ -107,7 +114,7 @@ def stored_normalizer_choice(checkpoint: Dl4jModel) -> list[Choice]:
     return [Choice("normalize", question, (raw, scaled), look_up)]
 
 
-def _own_normalizer(checkpoint: Dl4jModel) -> Normalizer:
+def _own_normalizer(checkpoint: Dl4jModel) -> Scalings:
     if checkpoint.normalizer is None:
         raise ModelError(
             "it holds no normalizer; name a separate one with --normalizer (normalize=)",
@@ -118,11 +125,11 @@ def _own_normalizer(checkpoint: Dl4jModel) -> Normalizer:
     return checkpoint.normalizer
 
 
-def _stated_warnings(stated: stated_normalizer.Normalizer, checkpoint: Dl4jModel) -> Iterator[str]:
+def _stated_warnings(stated: Normalizer, checkpoint: Dl4jModel) -> Iterator[str]:
     if checkpoint.normalizer is not None:
         yield "the file holds a normalizer of its own; the one that you stated is used instead"
     is_oldest = checkpoint.release is not None and checkpoint.release < release_index("0.7.0")
-    if is_oldest and stated_normalizer.is_fitted_standardizer(stated):
+    if is_oldest and is_fitted_standardizer(stated):
         raise UnsupportedError(
             f"a standardizer cannot be fitted for DL4J {checkpoint.read_as}, whose deviation "
             "depends on how Java batched the data. Give the two files that "
@@ -132,7 +139,7 @@ def _stated_warnings(stated: stated_normalizer.Normalizer, checkpoint: Dl4jModel
         )
 
 
-def _check_counts(normalizer: Normalizer, checkpoint: Dl4jModel) -> None:
+def _check_counts(normalizer: Scalings, checkpoint: Dl4jModel) -> None:
     sides = (
         ("inputs", normalizer.inputs, checkpoint.network.inputs),
         ("outputs", normalizer.outputs, checkpoint.network.outputs),
@@ -145,7 +152,7 @@ def _check_counts(normalizer: Normalizer, checkpoint: Dl4jModel) -> None:
             )
 
 
-def _edge_warnings(normalizer: Normalizer) -> Iterator[str]:
+def _edge_warnings(normalizer: Scalings) -> Iterator[str]:
     if empty := [column for each in normalizer.inputs.values() for column in each.empty]:
         yield (
             f"the normalizer's column {empty[0]} has a range of 0, so DL4J gives NaN or infinite "

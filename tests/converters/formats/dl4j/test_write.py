@@ -11,9 +11,9 @@ import pytest
 import dl4j_import
 from built_graphs import CASES, builder_of
 from dl4j.read_written import outputs_in_dl4j
-from dl4j_converters.formats.dl4j.stated_normalizer import serialized
 from dl4j_converters.formats.dl4j.writing import upgrade
 from dl4j_converters.formats.table import read_dl4j
+from dl4j_converters.normalizers.stated import serialized
 from dl4j_import import ExportError, UnsupportedError
 from dl4j_import.cli import main
 from helpers import SHAPES, activation, chain, dense, layer, model_zip, unzipped, vector, zipped

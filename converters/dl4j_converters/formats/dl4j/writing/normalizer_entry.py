@@ -9,9 +9,8 @@ import numpy as np
 
 from dl4j_converters.errors import ModelError, UnsupportedError
 from dl4j_converters.formats.dl4j.normalizer_choice import as_release
-from dl4j_converters.formats.dl4j.normalizers import NORMALIZER_MAGIC, read_normalizer
 from dl4j_converters.nd4j_arrays import write_vector
-from dl4j_converters.network.scaling import Normalizer
+from dl4j_converters.normalizers.serializer import NORMALIZER_MAGIC, Scalings, read_normalizer
 
 NORMALIZER = "normalizer.bin"
 # Just above the deviation that counts as 0, in float32 too.
@@ -37,7 +36,7 @@ def for_release(data: bytes, source: int, target: int) -> bytes:
     return data
 
 
-def _standardizer(normalizer: Normalizer) -> bytes:
+def _standardizer(normalizer: Scalings) -> bytes:
     file, kind = io.BytesIO(), normalizer.kind.encode()
     file.write(NORMALIZER_MAGIC + struct.pack(">iH", 1, len(kind)) + kind)
     file.write(struct.pack("?", bool(normalizer.outputs)))
@@ -53,7 +52,7 @@ def _standardizer(normalizer: Normalizer) -> bytes:
     return file.getvalue()
 
 
-def _scale_alike(first: Normalizer, second: Normalizer) -> bool:
+def _scale_alike(first: Scalings, second: Scalings) -> bool:
     return all(
         np.allclose([a.center, a.spread], [b.center, b.spread], 1e-6, 0, equal_nan=True)
         for a, b in zip(first.scalings, second.scalings, strict=True)

@@ -27,7 +27,6 @@ from dl4j_converters.formats.dl4j.writing.zero_padding import with_zero_padding
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.node import release_fields
 from dl4j_converters.network.parameters import layout, parameter_count
-from dl4j_converters.network.scaling import Normalizer
 from dl4j_converters.network.shapes import infer_types
 from dl4j_converters.network.support import is_supported
 from dl4j_converters.network.traversal import holder, named_nodes, rewrite, walk
@@ -38,6 +37,7 @@ from dl4j_converters.nodes.ode import OdeVertex
 from dl4j_converters.nodes.recurrent import SimpleRnn
 from dl4j_converters.nodes.vertices import LayerConf, MergeVertex
 from dl4j_converters.nodes.wrappers import LastTimeStep
+from dl4j_converters.normalizers.serializer import Scalings
 
 NEWEST = len(RELEASES) - 1
 
@@ -115,7 +115,7 @@ def _require_settled(checkpoint: Dl4jModel, network: Network, masks: bool | None
     checkpoint.require_usable()
     uses = ("inference",) if masks is False else ("inference", "masks")
     doubts = [doubt for doubt in checkpoint.doubts if doubt.use in uses]
-    if isinstance(checkpoint.normalizer, Normalizer):
+    if isinstance(checkpoint.normalizer, Scalings):
         doubts += normalizer_doubts(checkpoint.normalizer, checkpoint.candidates)
     about_masks = masks_choice(network) if masks is None else []
     require_settled([*checkpoint.choices_with(doubts), *about_masks])

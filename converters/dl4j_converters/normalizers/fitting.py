@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dl4j_converters.errors import ModelError, ShapeError
-from dl4j_converters.formats.dl4j.normalizers import Statistics
+from dl4j_converters.normalizers.serializer import Statistics
 
 Batches = NDArray[Any] | Iterable[NDArray[Any]]
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,11 +14,29 @@ from dl4j_converters import limits
 from dl4j_converters.containers.stream import JAVA_OBJECT_MAGIC, DataStream
 from dl4j_converters.errors import FileFormatError, UnsupportedError
 from dl4j_converters.nd4j_arrays import read_header, read_values
-from dl4j_converters.network.scaling import Normalizer, Scaling
+from dl4j_converters.network.scaling import Scaling
 
 NORMALIZER_MAGIC = b"\0\x0aNORMALIZER"
 _SMALLEST_SPREAD = 1e-5
 _STANDARDIZE, _MIN_MAX = 1, 2
+
+
+@dataclass(frozen=True)
+class Scalings:
+    """A normalizer as plain numbers, by the index of each input and output that it scales."""
+
+    kind: str
+    inputs: Mapping[int, Scaling]
+    outputs: Mapping[int, Scaling]
+
+    @property
+    def scalings(self) -> tuple[Scaling, ...]:
+        return (*self.inputs.values(), *self.outputs.values())
+
+    @property
+    def is_finite(self) -> bool:
+        arrays = (x for s in self.scalings for x in (s.center, s.spread, s.floor))
+        return all(np.isfinite(x).all() for x in arrays)
 
 
 class _Stream(DataStream):
@@ -36,7 +55,7 @@ class _Stream(DataStream):
         return values if values.dtype.kind == "f" else values.astype(np.float64)
 
 
-def read_normalizer(data: bytes) -> Normalizer:
+def read_normalizer(data: bytes) -> Scalings:
     if data.startswith(JAVA_OBJECT_MAGIC):
         raise UnsupportedError(
             "the normalizer is a Java-serialized object, which is never opened; load it in "
@@ -56,10 +75,10 @@ def read_normalizer(data: bytes) -> Normalizer:
         )
     # Statistics that are not finite get a warning of ours.
     with np.errstate(all="ignore"):
-        return Normalizer(kind, *_READERS[kind](stream))
+        return Scalings(kind, *_READERS[kind](stream))
 
 
-Scalings = tuple[dict[int, Scaling], dict[int, Scaling]]
+_Sides = tuple[dict[int, Scaling], dict[int, Scaling]]
 Statistics = tuple[NDArray[Any], NDArray[Any]]
 Target = tuple[float, float] | None
 
@@ -97,8 +116,8 @@ def _places(flags: NDArray[np.bool_]) -> tuple[int, ...]:
     return tuple(np.flatnonzero(flags).tolist())
 
 
-def _fitted(kind: int, multiple: bool) -> Callable[[_Stream], Scalings]:
-    def read(stream: _Stream) -> Scalings:
+def _statistics_reader(kind: int, multiple: bool) -> Callable[[_Stream], _Sides]:
+    def read(stream: _Stream) -> _Sides:
         has_labels = stream.boolean()
         inputs, outputs = (stream.int32(), stream.int32()) if multiple else (1, 1)
         target = _target(stream, kind)
@@ -109,12 +128,12 @@ def _fitted(kind: int, multiple: bool) -> Callable[[_Stream], Scalings]:
     return read
 
 
-def _image(stream: _Stream) -> Scalings:
+def _image(stream: _Stream) -> _Sides:
     target = _target(stream, _MIN_MAX)
     return {0: _scaling((np.array(0.0), np.array(stream.float64())), target)}, {}
 
 
-def _hybrid(stream: _Stream) -> Scalings:
+def _hybrid(stream: _Stream) -> _Sides:
     def statistics() -> Statistics | None:
         return _statistics(stream) if stream.int32() else None
 
@@ -128,7 +147,7 @@ def _hybrid(stream: _Stream) -> Scalings:
     fitted = by_index(statistics), by_index(statistics)
     shared = strategy(), strategy()
     own = by_index(strategy), by_index(strategy)
-    result: Scalings = ({}, {})
+    result: _Sides = ({}, {})
     for side in (0, 1):
         for index, values in fitted[side].items():
             kind, target = own[side].get(index, shared[side])
@@ -139,11 +158,11 @@ def _hybrid(stream: _Stream) -> Scalings:
     return result
 
 
-_READERS: dict[str, Callable[[_Stream], Scalings]] = {
-    "STANDARDIZE": _fitted(_STANDARDIZE, multiple=False),
-    "MIN_MAX": _fitted(_MIN_MAX, multiple=False),
-    "MULTI_STANDARDIZE": _fitted(_STANDARDIZE, multiple=True),
-    "MULTI_MIN_MAX": _fitted(_MIN_MAX, multiple=True),
+_READERS: dict[str, Callable[[_Stream], _Sides]] = {
+    "STANDARDIZE": _statistics_reader(_STANDARDIZE, multiple=False),
+    "MIN_MAX": _statistics_reader(_MIN_MAX, multiple=False),
+    "MULTI_STANDARDIZE": _statistics_reader(_STANDARDIZE, multiple=True),
+    "MULTI_MIN_MAX": _statistics_reader(_MIN_MAX, multiple=True),
     "IMAGE_MIN_MAX": _image,
     "MULTI_HYBRID": _hybrid,
 }

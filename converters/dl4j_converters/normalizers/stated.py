@@ -15,19 +15,22 @@ from numpy.typing import NDArray
 from dl4j_converters.containers.entries import FileSource, loose_file, source_name
 from dl4j_converters.containers.signatures import refuse_placeholder
 from dl4j_converters.errors import FileFormatError, located
-from dl4j_converters.formats.dl4j import fitting
-from dl4j_converters.formats.dl4j.fitting import Batches
-from dl4j_converters.formats.dl4j.legacy.releases import release_index
-from dl4j_converters.formats.dl4j.normalizers import NORMALIZER_MAGIC, Statistics, read_normalizer
 from dl4j_converters.nd4j_arrays import looks_like_array, read_array, write_vector
-from dl4j_converters.network import scaling
+from dl4j_converters.normalizers import fitting
+from dl4j_converters.normalizers.fitting import Batches
+from dl4j_converters.normalizers.serializer import (
+    NORMALIZER_MAGIC,
+    Scalings,
+    Statistics,
+    read_normalizer,
+)
 
 VGG16 = "IMAGE_VGG16"
 _VGG16_MEANS = (103.939, 116.779, 123.68)
 
 
 @dataclass(frozen=True, eq=False)
-class Normalizer(scaling.StatedNormalizer):
+class Normalizer:
     """A normalizer that the Java program made in code, and never saved with the model.
 
     Make one with one of the class methods, and pass it as `normalize` to `load`, `Pipeline` or
@@ -49,6 +52,11 @@ class Normalizer(scaling.StatedNormalizer):
     # Those of the features, and then any of the labels.
     _statistics: tuple[Statistics, ...] = field(default=(), repr=False)
     _is_fitted: bool = field(default=False, repr=False)
+    # The files that it was made from, which no output may replace.
+    _files: tuple[str, ...] = field(default=(), repr=False, kw_only=True)
+    # If it was fitted on a table: the names of its columns, and the same fit without rounding.
+    _columns: Any = field(default=None, repr=False, kw_only=True)
+    _in_float64: Any = field(default=None, repr=False, kw_only=True)
 
     @classmethod
     def image_scaler(cls, low: float = 0, high: float = 1, bits: int = 8) -> Normalizer:
@@ -205,9 +213,9 @@ def serialized(stated: Normalizer, reverses_vgg16: bool = False) -> bytes:
     return file.getvalue()
 
 
-def as_numbers(stated: Normalizer, release: int | None) -> scaling.Normalizer:
-    if release is not None and release <= release_index("0.7.1"):
-        # These releases widen a narrow range without the rounding that float32 would bring.
+def as_scalings(stated: Normalizer, is_unrounded: bool) -> Scalings:
+    """Give its numbers. `is_unrounded` widens a narrow range without float32's rounding."""
+    if is_unrounded:
         wide = ((a.astype(np.float64), b.astype(np.float64)) for a, b in stated._statistics)
         stated = replace(stated, _statistics=tuple(wide)) if stated._kind == "MIN_MAX" else stated
     return replace(read_normalizer(serialized(stated)), kind=stated._kind)

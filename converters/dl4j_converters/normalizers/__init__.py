@@ -1,0 +1,1 @@
+"""Data normalizers: as DL4J stores them, as a user states them, and as plain numbers."""

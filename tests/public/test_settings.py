@@ -1,0 +1,71 @@
+"""The table of settings: every door takes the same values, and spells them so that they work."""
+
+import inspect
+import re
+from dataclasses import fields
+
+import pytest
+
+import dl4j_import
+from dl4j_converters.options import Options
+from dl4j_import.api import settings
+from dl4j_import.cli.arguments import parse_arguments
+from dl4j_import.migration.corrections import read_corrections
+from helpers import ROOT
+
+VALUES = [
+    ("weights", "far/away.bin"),
+    ("input_shapes", [(3, None), (5,)]),
+    ("input_shapes", {"left side": (3, None), "right": (5,)}),
+    ("dl4j_version", "1.0.0-beta7"),
+    ("pretrained_embeddings", "as_trained"),
+    ("helpers", False),
+    ("normalize", True),
+    ("normalize", False),
+    ("normalize", "scaler.bin"),
+    ("data_format", "channels_last"),
+    ("swap_red_blue", True),
+    ("masks", True),
+]
+
+
+def options_from_flags(words):
+    return parse_arguments(["convert", "m.zip", "-o", "m.keras", *words]).options
+
+
+def options_from_toml(line, folder):
+    (folder / "dl4j-import.toml").write_text(f'["m.zip"]\n{line}')
+    return settings.options_of(read_corrections(folder, None).by_source["m.zip"])
+
+
+@pytest.mark.parametrize(("name", "value"), VALUES)
+def test_a_value_comes_back_from_its_flags_and_from_its_line_of_toml(name, value, tmp_path):
+    wanted = Options(**{name: value})
+    assert options_from_flags(settings.as_flags(name, value)) == wanted
+    assert options_from_toml(settings.as_toml(name, value), tmp_path) == wanted
+
+
+def test_single_inputs_are_masked_by_name(tmp_path):
+    words = ["--masked-input", "a", "--masks", "--masked-input", "b"]
+    assert options_from_flags(words).masks == ["a", "b"]
+    assert options_from_toml('masks = ["a", "b"]', tmp_path).masks == ("a", "b")
+
+
+def test_a_command_gets_no_flag_that_it_lacks():
+    assert settings.as_flags("normalize", False, "verify") == ["--no-normalize"]
+    assert settings.as_flags("normalize", False, "inspect") == []
+    assert settings.as_flags("masks", True, "verify") == []
+
+
+def test_load_takes_every_option_and_describe_every_reading_option():
+    internal = {"build_releases", "expose_activations"}
+    loading = set(inspect.signature(dl4j_import.load).parameters) - {"source"}
+    assert loading == {each.name for each in fields(Options)} - internal
+    reading = {row.name for row in settings.SETTINGS if row.heading == settings.READING}
+    assert set(inspect.signature(dl4j_import.describe).parameters) - {"source"} == reading
+
+
+def test_the_page_lists_every_correction():
+    page = (ROOT / "docs" / "migrating.md").read_text(encoding="utf-8")
+    table = page.partition("| Key | Value |\n")[2].partition("\n\n")[0]
+    assert set(re.findall(r"^\| `(\w+)`", table, re.M)) == {*settings.NAME_OF_KEY, "skip"}
