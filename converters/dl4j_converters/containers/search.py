@@ -41,13 +41,13 @@ class Container:
     deeper: Mapping[str, Entry] = field(default_factory=dict)
     # Whether the source holds more than the model's folder, as an app or a Weka model does.
     is_part: bool = False
-    has_filters: bool = False
     # Whether the model's files are entries of a zip.
     is_zipped: bool = False
     # If it has no parameters: the models beside it that have them, by name.
     trained_beside: Mapping[str, Container] = field(default_factory=dict)
     # The damage to a zip's list of files that may hide one of them.
     lost: str | None = None
+    has_filters: bool = False
 
 
 @dataclass(frozen=True)
