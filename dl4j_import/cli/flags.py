@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from argparse import ArgumentParser
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from dl4j_converters import limits
 from dl4j_import.api import settings
-from dl4j_import.api.exporting import Format
 from dl4j_import.api.setting_parsers import release
 from dl4j_import.cli import values
 from dl4j_import.migration.corrections import FILE_NAME
-from dl4j_import.migration.job import SUFFIXES
+from dl4j_import.targets.table import MIGRATION_TARGETS, TARGETS
 
 _MODEL = (
     "a zip that DL4J saved, that zip unpacked into a folder, a JSON or YAML configuration, or a "
@@ -75,7 +74,7 @@ def of_inspect(parser: ArgumentParser) -> None:
     text = "the number type to assume (default: the model's own)"
     add.choice("--dtype", ["float16", "float32", "float64"], text)
 
-    _reading(parser)
+    _limit(_section(parser, settings.READING))
     _general(parser)
 
 
@@ -90,11 +89,11 @@ def of_convert(parser: ArgumentParser) -> None:
     )
     add.value("-o --output", "OUT", text, type=Path, required=True)
     text = "the format, if OUT is a folder or its ending does not tell: %(choices)s"
-    add.value("--format", "FORMAT", text, choices=[*get_args(Format), "json", "yaml", "zip", "npz"])
+    add.value("--format", "FORMAT", text, choices=list(TARGETS))
     add.switch("--force", "replace the output if it exists")
     add.switch_off("--no-check", "do not run the written file to compare it with the model")
 
-    _reading(parser)
+    _limit(_section(parser, settings.READING))
     _section(parser, settings.SCALING)
     _section(parser, settings.CONVERTED_MODEL)
     _section(parser, settings.CLASS_NAMES)
@@ -156,7 +155,7 @@ def of_predict(parser: ArgumentParser) -> None:
     _sentences(_section(parser, "Reading sentences"))
     _table(_section(parser, "Reading CSV files"))
     _encoding(parser)
-    _reading(parser)
+    _limit(_section(parser, settings.READING))
     _general(parser)
 
 
@@ -213,7 +212,7 @@ def of_verify(parser: ArgumentParser) -> None:
     add.repeated("--label-mask", "FILE", text)
 
     _section(parser, settings.SCALING)
-    _reading(parser)
+    _limit(_section(parser, settings.READING))
     _general(parser)
 
 
@@ -223,7 +222,7 @@ def of_migrate(parser: ArgumentParser) -> None:
     text = "the folder for the converted models, report.html and manifest.json"
     add.value("-o --output", "OUT", text, type=Path, required=True)
     text = "what to write: %(choices)s; repeat it for several (default: saved_model)"
-    add.repeated("--format", "FORMAT", text, choices=list(SUFFIXES))
+    add.repeated("--format", "FORMAT", text, choices=list(MIGRATION_TARGETS))
     text = "run each model in the real DL4J, and compare the written files (needs Java and Maven)"
     add.switch("--dl4j", text)
     text = (
@@ -239,10 +238,6 @@ def of_migrate(parser: ArgumentParser) -> None:
 def of_classes(parser: ArgumentParser) -> None:
     _section(parser, "What to print").switch("--json", "print the list as JSON")
     _general(parser)
-
-
-def _reading(parser: ArgumentParser) -> None:
-    _limit(_section(parser, settings.READING))
 
 
 def _limit(add: _Section) -> None:
