@@ -1,14 +1,15 @@
-"""Results as text."""
+"""Prints reports and verifications as text."""
 
 from __future__ import annotations
 
 import json
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 
 from dl4j_converters.errors import Choice, first_few
 from dl4j_converters.network.types import Shape, format_shape
+from dl4j_converters.nodes.kernels import KernelUse
 from dl4j_import.checking.results import Comparison, Drift, Training, Verification, earliest
 from dl4j_import.cli.terminal import printable
 from dl4j_import.inspection.layer_settings import DropoutReport, WindowReport
@@ -21,16 +22,13 @@ _LONGEST_VALUE = 40
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    """Plain text, since rich takes longer to lay a large table out than reading the model does."""
+    """Prints aligned columns. Rich would take longer over a large table than reading the model."""
     cells = [[printable(cell).replace("\n", "\\n") for cell in row] for row in [header, *rows]]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
         parts = zip(row, widths, header, strict=True)
-        print(
-            "  ".join(
-                c.rjust(n) if title in _NUMERIC_COLUMNS else c.ljust(n) for c, n, title in parts
-            ).rstrip()
-        )
+        padded = (c.rjust(n) if title in _NUMERIC_COLUMNS else c.ljust(n) for c, n, title in parts)
+        print("  ".join(padded).rstrip())
 
 
 def _shape(shape: Shape | None) -> str:
@@ -41,11 +39,12 @@ def _count(count: int | None) -> str:
     return "unknown" if count is None else f"{count:,}"
 
 
-def _port(role: str, port: Port) -> str:
+def _port_line(role: str, port: Port) -> str:
     axes = f" ({', '.join(['batch', *port.axes])})" if port.axes is not None else ""
     served = f", served as {port.signature_name}" if port.signature_name != port.name else ""
     fits = " and ".join(f"{axis} {_sizes(n)}" for axis, n in (port.fitting_sizes or {}).items())
-    return f"{role}{port.name} {_shape(port.shape)}{axes}{served}" + (fits and f"; fits {fits}")
+    line = f"{role}{port.name} {_shape(port.shape)}{axes}{served}"
+    return f"{line}; fits {fits}" if fits else line
 
 
 def _sizes(sizes: tuple[int, ...]) -> str:
@@ -74,42 +73,44 @@ def _print_training(report: Report) -> None:
         lines.append(f"loss: {', '.join(training.losses)}")
         position = f"iteration {training.iteration}, epoch {training.epoch}"
         lines.append(f"{training.step_order} step order, at {position}")
-    lines += [f"truncated BPTT over {training.tbptt_length} steps"] if training.tbptt_length else []
+    if training.tbptt_length:
+        lines.append(f"truncated BPTT over {training.tbptt_length} steps")
     if (training.steps_per_batch or 1) > 1:
         lines.append(f"{training.steps_per_batch} steps on each batch (DL4J's `iterations`)")
-    groups: dict[str, list[str]] = {}
-    for layer in filter(lambda layer: layer.training, report.layers):
-        groups.setdefault(layer.training, []).append(layer.name)
-    lines += [f"{words}: {first_few(names, 3)}" for words, names in groups.items()]
+    lines += _grouped((layer.training, layer.name) for layer in report.layers if layer.training)
     _print_list("Training", [*lines, *training.notes])
 
 
-def _print_kernels(report: Report) -> None:
+def _kernel_use(use: KernelUse) -> str:
+    verdict = "accelerated" if use.accelerated else "not accelerated"
+    return f"{use.kind}, {verdict}" + (f" ({use.reason})" if use.reason else "")
+
+
+def _grouped(remarks: Iterable[tuple[str, str]]) -> list[str]:
+    """Turns pairs of a remark and a layer's name into one line for each remark."""
     groups: dict[str, list[str]] = {}
-    for layer in report.layers:
-        for use in layer.kernels:
-            verdict = "accelerated" if use.accelerated else "not accelerated"
-            reason = f" ({use.reason})" if use.reason else ""
-            groups.setdefault(f"{use.kind}, {verdict}{reason}", []).append(layer.name)
-    _print_list("Kernels", [f"{words}: {first_few(names, 3)}" for words, names in groups.items()])
+    for remark, name in remarks:
+        groups.setdefault(remark, []).append(name)
+    return [f"{remark}: {first_few(names, 3)}" for remark, names in groups.items()]
 
 
 def _print_memory(report: Report, batch_size: int, dtype: str | None) -> None:
     uses = [asdict(report.memory(batch_size, training=flag, dtype=dtype)) for flag in (False, True)]
     rows = [[key.replace("_", " "), *(_bytes(use[key]) for use in uses)] for key in uses[0]]
     print()
-    print_table(
-        [f"Memory (batch {batch_size}, {dtype or report.dtype})", "Inference", "Training"], rows
-    )
+    title = f"Memory (batch {batch_size}, {dtype or report.dtype})"
+    print_table([title, "Inference", "Training"], rows)
 
 
-def _nested(layers: Sequence[LayerReport], depth: int = 0) -> Iterator[tuple[int, LayerReport]]:
+def _with_depths(
+    layers: Sequence[LayerReport], depth: int = 0
+) -> Iterator[tuple[int, LayerReport]]:
     for layer in layers:
         yield depth, layer
-        yield from _nested(layer.inner, depth + 1)
+        yield from _with_depths(layer.inner, depth + 1)
 
 
-def _reading(report: Report, span: str) -> str:
+def _release_remark(report: Report, span: str) -> str:
     if any(choice.option == "dl4j_version" for choice in report.choices):
         return ", which compute this model differently"
     if report.read_as == span:
@@ -124,10 +125,10 @@ def print_report(report: Report, batch_size: int, dtype: str | None) -> None:
     count = _count(report.parameter_count)
     lines = [
         f"{report.source}: {report.kind}, {report.dtype}, {count} parameters",
-        f"Release: {span}{_reading(report, span)}",
+        f"Release: {span}{_release_remark(report, span)}",
         *([f"Parameters: {report.weights}"] if report.weights else []),
-        *(_port("Input:   ", port) for port in report.inputs),
-        *(_port("Output:  ", port) for port in report.outputs),
+        *(_port_line("Input:   ", port) for port in report.inputs),
+        *(_port_line("Output:  ", port) for port in report.outputs),
         *([f"Normalizer: {report.normalizer}"] if report.normalizer else []),
     ]
     print(printable("\n".join(lines)), end="\n\n")
@@ -135,7 +136,8 @@ def print_report(report: Report, batch_size: int, dtype: str | None) -> None:
         _print_modules(report)
     else:
         _print_layers(report)
-    _print_kernels(report)
+    kernels = ((_kernel_use(use), layer.name) for layer in report.layers for use in layer.kernels)
+    _print_list("Kernels", _grouped(kernels))
     _print_training(report)
     if report.outputs or not report.modules:
         _print_memory(report, batch_size, dtype)
@@ -154,17 +156,16 @@ def _print_unknown_classes(report: Report) -> None:
         print(parameters_in_words(custom, report.unknown_classes))
         rows = []
         for slot in custom.fields:
-            values = dict.fromkeys(_brief(use.values.get(slot.key)) for use in custom.uses)
+            values = dict.fromkeys(_field_value(use.values.get(slot.key)) for use in custom.uses)
             text = " or ".join(values)
-            is_long = len(text) > _LONGEST_VALUE
-            rows.append(
-                [slot.key, slot.type, text[: _LONGEST_VALUE - 3] + "..." if is_long else text]
-            )
+            if len(text) > _LONGEST_VALUE:
+                text = text[: _LONGEST_VALUE - 3] + "..."
+            rows.append([slot.key, slot.type, text])
         if rows:
             print_table(["Field", "Type", "Value"], rows)
 
 
-def _brief(value: object) -> str:
+def _field_value(value: object) -> str:
     if isinstance(value, dict) and "@class" in value:
         return str(value["@class"]).rpartition(".")[2]
     return json.dumps(value, ensure_ascii=False)
@@ -198,13 +199,13 @@ def _print_layers(report: Report) -> None:
             _count(layer.parameter_count),
             ", ".join(layer.inputs),
         ]
-        for depth, layer in _nested(report.layers)
+        for depth, layer in _with_depths(report.layers)
     ]
     columns = list(zip(header, *rows, strict=True))
     main, inputs = columns[:4], columns[4:] if report.kind == "ComputationGraph" else []
     cells = [
         (layer.activation or "", _window(layer.window), _dropout(layer.dropout))
-        for _, layer in _nested(report.layers)
+        for _, layer in _with_depths(report.layers)
     ]
     titled = zip(("Activation", "Window", "Dropout"), *cells, strict=True)
     settings = [column for column in titled if any(column[1:])]
@@ -231,8 +232,10 @@ def _window(window: WindowReport | None) -> str:
         return "x".join(map(str, values if len(set(values)) > 1 else values[:1]))
 
     words = ["x".join(map(str, window.kernel))]
-    words += [f"stride {sizes(window.stride)}"] * (set(window.stride) != {1})
-    words += [f"dilation {sizes(window.dilation)}"] * (set(window.dilation) != {1})
+    if set(window.stride) != {1}:
+        words.append(f"stride {sizes(window.stride)}")
+    if set(window.dilation) != {1}:
+        words.append(f"dilation {sizes(window.dilation)}")
     if window.mode in ("Same", "Causal"):
         words.append(window.mode.lower())
     elif any(window.padding):
@@ -248,26 +251,26 @@ def _dropout(dropout: DropoutReport | None) -> str:
     return f"{kind} {dropout.measure} {value}".lstrip()
 
 
-def _comparison(role: str, each: Comparison) -> list[str]:
+def _comparison_row(role: str, each: Comparison) -> list[str]:
     verdict = "ok" if each.ok else "DIFFERS"
     if each.shape != each.expected_shape:
         verdict += f": expected shape {list(each.expected_shape)}"
     return [role, each.name, str(list(each.shape)), f"{each.error:.1e}", verdict]
 
 
-def _drift(role: str, each: Drift) -> list[str]:
+def _drift_row(role: str, each: Drift) -> list[str]:
     verdict = "ok" if each.ok else f"DRIFTS at step {each.step}"
     return [role, each.name, str(list(each.shape)), f"{each.error:.1e}", verdict]
 
 
 def print_verification(result: Verification, exported: str | None = None) -> None:
     training = result.training
-    rows = [_comparison("layer", each) for each in result.layers]
-    rows += [_comparison("output", each) for each in result.outputs]
-    rows += [_drift("parameter", each) for each in (training.parameters if training else ())]
-    rows += [_comparison("helpers", each) for each in result.helpers]
+    rows = [_comparison_row("layer", each) for each in result.layers]
+    rows += [_comparison_row("output", each) for each in result.outputs]
+    rows += [_drift_row("parameter", each) for each in (training.parameters if training else ())]
+    rows += [_comparison_row("helpers", each) for each in result.helpers]
     helped = earliest(training.helpers) if training else None
-    rows += [_drift("helpers", helped)] if helped else []
+    rows += [_drift_row("helpers", helped)] if helped else []
     print_table(["Kind", "Name", "Shape", "Error", "Result"], rows)
     lines = [f"Note: {note}" for note in result.notes]
     lines += [f"Compared {exported}, as it is shipped."] if exported else []
@@ -303,7 +306,7 @@ def _training_verdicts(training: Training, reference: str) -> Iterator[str]:
             f"{reference} {limit}."
         )
     else:
-        steps = f"{training.steps} step{'s' * (training.steps > 1)}"
+        steps = f"{training.steps} {'steps' if training.steps > 1 else 'step'}"
         only = " only with its helpers off" if helped else ""
         yield f"{subject} matches {reference}{only} over {steps}, {limit}."
     if helped:

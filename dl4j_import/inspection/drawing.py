@@ -33,7 +33,8 @@ def boxes_of(report: Report) -> list[Box]:
     def shape(sizes: Shape | None) -> str:
         return "" if sizes is None else " " + format_shape(sizes)
 
-    numbers = {each.name: i for i, each in enumerate([*report.inputs, *report.layers])}  # type: ignore[attr-defined]
+    names = [port.name for port in report.inputs] + [layer.name for layer in report.layers]
+    numbers = {name: index for index, name in enumerate(names)}
     outputs = {port.name for port in report.outputs}
     boxes = [Box(text(port.name), f"input{shape(port.shape)}", "input") for port in report.inputs]
     for layer in report.layers:
@@ -74,8 +75,8 @@ def dot(boxes: list[Box]) -> str:
     return "digraph model {\n" + "".join(f"    {line};\n" for line in lines) + "}\n"
 
 
-def _places(boxes: list[Box]) -> tuple[list[tuple[int, int]], list[list[tuple[int, int]]]]:
-    """Each box's (row, column), and each edge's cells: one in every row that it skips."""
+def _grid_layout(boxes: list[Box]) -> tuple[list[tuple[int, int]], list[list[tuple[int, int]]]]:
+    """Gives each box a (row, column), and each edge a cell in every row that it passes."""
     taken: dict[int, set[int]] = defaultdict(set)
 
     def claim(rows: range, wanted: int) -> int:
@@ -99,8 +100,8 @@ def _places(boxes: list[Box]) -> tuple[list[tuple[int, int]], list[list[tuple[in
 
 
 def svg(boxes: list[Box], tip: str = "tip") -> str:
-    """Laid out here, so that a picture needs no other program. `tip` is the arrowhead's id."""
-    places, paths = _places(boxes)
+    """Draws the boxes as SVG, with no other program. `tip` is the arrowhead's id."""
+    places, paths = _grid_layout(boxes)
     widths: dict[int, float] = defaultdict(float)
     for box, (_, column) in zip(boxes, places, strict=True):
         widths[column] = max(

@@ -11,7 +11,7 @@ from dl4j_converters.network.types import product
 
 @dataclass(frozen=True)
 class MemoryUse:
-    """Bytes. `activations` is for the whole batch, and `total` is `fixed + batch * per_example`."""
+    """Sizes in bytes. `activations` is for the batch; `total` is `fixed + batch * per_example`."""
 
     parameters: int | None
     gradients: int | None
@@ -28,12 +28,12 @@ def _sum(counts: Iterable[int | None], factor: int = 1) -> int | None:
 
 
 def memory_use(layers: Sequence[Any], batch_size: int, dtype: str, training: bool) -> MemoryUse:
-    """For a report's layers. Training adds all their gradients, and the updater's state."""
+    """Counts the bytes of a report's layers. Training adds gradients and the updater's state."""
     width = np.dtype(dtype).itemsize
     parameters = _sum((each.parameter_count for each in layers), width)
     gradients = parameters if training else 0
     state = _sum((each.updater_state_count for each in layers), width) if training else 0
-    activations = _sum(map(_activation_count, layers), width * (1 + training))
+    activations = _sum(map(_activation_count, layers), 2 * width if training else width)
     # Layers run one after another, so they share their scratch space.
     scratch = [each.scratch_memory for each in layers if each.scratch_memory]
     fixed = _sum([parameters, gradients, state, width * max((m.fixed for m in scratch), default=0)])

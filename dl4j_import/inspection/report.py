@@ -202,7 +202,9 @@ def make_report(stored: StoredModel, found: Description) -> Report:
     network, types = stored.network, found.types
     names = Names([*network.inputs, *network.vertices])
     layers = tuple(
-        _layer(network, types, name, names.of[name], found.vertex_training.get(name), found.dtype)
+        _layer_report(
+            network, types, name, names.of[name], found.vertex_training.get(name), found.dtype
+        )
         for name in found.vertices
     )
     counts = [layer.parameter_count for layer in layers]
@@ -214,7 +216,7 @@ def make_report(stored: StoredModel, found: Description) -> Report:
     return Report(
         source=stored.name,
         inputs=tuple(
-            _input(network, types, *pair) for pair in zip(network.inputs, served, strict=True)
+            _input_port(network, types, *pair) for pair in zip(network.inputs, served, strict=True)
         ),
         outputs=tuple(_port(types, name, name) for name in network.outputs),
         layers=layers,
@@ -222,7 +224,7 @@ def make_report(stored: StoredModel, found: Description) -> Report:
     )
 
 
-def _input(network: Network, types: Types, name: str, signature_name: str) -> Port:
+def _input_port(network: Network, types: Types, name: str, signature_name: str) -> Port:
     return replace(
         _port(types, name, signature_name),
         image_shape=unflattened_shape(network, types, name),
@@ -237,7 +239,7 @@ def _port(types: Types, name: str, signature_name: str) -> Port:
     )
 
 
-def _layer(
+def _layer_report(
     network: Network,
     types: Types,
     name: str,
@@ -248,6 +250,7 @@ def _layer(
     vertex, sources = network.vertices[name], network.vertex_inputs[name]
     kind, preprocessor = types.known.get(name), getattr(vertex, "pre_processor", None)
     layer = innermost_layer(vertex)
+    inputs = [types.known[each] for each in sources] if kind else None
     return LayerReport(
         name=name,
         keras_name=keras_name,
@@ -259,14 +262,12 @@ def _layer(
         updater_state_count=training[0] if training else None,
         training=training[1] if training else "",
         parameter_count=None if is_opaque(vertex) else sum(p.size for p in vertex.parameters()),
-        scratch_memory=vertex.memory([types.known[each] for each in sources]) if kind else None,
+        scratch_memory=None if inputs is None else vertex.memory(inputs),
         kernels=kernel_uses(vertex, dtype),
         activation=activation_of(layer),
         window=window_of(layer),
         dropout=dropout_of(layer),
-        inner=_inner_layers(
-            vertex, [types.known[each] for each in sources] if kind else None, dtype
-        ),
+        inner=_inner_layers(vertex, inputs, dtype),
     )
 
 
@@ -280,7 +281,9 @@ def _inner_layers(
     types = Types(ode.inner_types(inputs) if inputs else {}, ())
     # Java names the inner inputs after an object's address.
     roles = dict(zip(network.inputs, ("(state)", "(time)"), strict=False))
-    layers = (_layer(network, types, name, names.of[name], None, dtype) for name in network.order)
+    layers = (
+        _layer_report(network, types, name, names.of[name], None, dtype) for name in network.order
+    )
     return tuple(
         replace(each, inputs=tuple(roles.get(n, n) for n in each.inputs)) for each in layers
     )

@@ -70,7 +70,8 @@ def held_back(frozen: Frozen) -> Weights:
 
 
 def _input_without_sizes(node: Any, graph: Any) -> str:
-    """TensorFlow's optimizer fills an array for each placeholder, so the sizes are stated apart."""
+    """Feeds the node from a new placeholder of open sizes, and returns that tensor's name."""
+    # TensorFlow's optimizer would fill an array for a placeholder that states its sizes.
     source = graph.node.add(name=f"{node.name}/values", op="Placeholder")
     source.attr["dtype"].CopyFrom(node.attr["dtype"])
     for _ in node.attr["shape"].shape.dim:
@@ -118,31 +119,31 @@ def save(model: ModelProto, weights: Weights, path: Path, data: str | None) -> N
     if data:
         with path.with_name(data).open("wb") as file:
             for name, values in weights.items():
-                model.graph.initializer.append(_stored_in(file, data, name, values))
+                model.graph.initializer.append(_external_tensor(file, data, name, values))
         weights = {}
-    # Given to the library, each weight would be copied four times, so its field is opened here.
-    openings = []
+    # onnx and onnx-ir would copy each weight several times, so its field is opened here.
+    headers = []
     for name, values in weights.items():
-        tensor = _described(name, values).SerializeToString()
-        tensor += _opening(TensorProto.RAW_DATA_FIELD_NUMBER, values.nbytes)
+        tensor = _empty_tensor(name, values).SerializeToString()
+        tensor += _field_header(TensorProto.RAW_DATA_FIELD_NUMBER, values.nbytes)
         length = len(tensor) + values.nbytes
-        openings.append(_opening(GraphProto.INITIALIZER_FIELD_NUMBER, length) + tensor)
+        headers.append(_field_header(GraphProto.INITIALIZER_FIELD_NUMBER, length) + tensor)
     graph = model.graph.SerializeToString()
     model.ClearField("graph")
-    length = len(graph) + sum(map(len, openings)) + sum(x.nbytes for x in weights.values())
+    length = len(graph) + sum(map(len, headers)) + sum(x.nbytes for x in weights.values())
     if length + model.ByteSize() >= _MOST_BYTES:
         raise ExportError("its graph and constants take 2 GiB or more; export a SavedModel")
     with path.open("wb") as file:
-        file.write(model.SerializeToString() + _opening(ModelProto.GRAPH_FIELD_NUMBER, length))
+        file.write(model.SerializeToString() + _field_header(ModelProto.GRAPH_FIELD_NUMBER, length))
         file.write(graph)
-        for opening, values in zip(openings, weights.values(), strict=True):
-            file.write(opening)
+        for header, values in zip(headers, weights.values(), strict=True):
+            file.write(header)
             _write_values(file, values)
 
 
-def _stored_in(file: BinaryIO, location: str, name: str, values: NDArray[Any]) -> TensorProto:
+def _external_tensor(file: BinaryIO, location: str, name: str, values: NDArray[Any]) -> TensorProto:
     file.write(bytes(-file.tell() % _ALIGNMENT))
-    tensor = _described(name, values)
+    tensor = _empty_tensor(name, values)
     tensor.data_location = TensorProto.EXTERNAL
     for key, value in {
         "location": location,
@@ -154,7 +155,7 @@ def _stored_in(file: BinaryIO, location: str, name: str, values: NDArray[Any]) -
     return tensor
 
 
-def _described(name: str, values: NDArray[Any]) -> TensorProto:
+def _empty_tensor(name: str, values: NDArray[Any]) -> TensorProto:
     kind = helper.np_dtype_to_tensor_dtype(values.dtype)
     return TensorProto(name=name, data_type=kind, dims=values.shape)
 
@@ -163,8 +164,8 @@ def _write_values(file: BinaryIO, values: NDArray[Any]) -> None:
     file.write(np.ascontiguousarray(values, values.dtype.newbyteorder("<")).data)
 
 
-def _opening(field: int, length: int) -> bytes:
-    """What comes before a field's bytes in a protocol buffer: two numbers, 7 bits to a byte."""
+def _field_header(field: int, length: int) -> bytes:
+    """Encodes what precedes a field's bytes in a protocol buffer: two numbers, 7 bits a byte."""
     encoded = bytearray()
     for number in (field << 3 | 2, length):
         while number > 0x7F:

@@ -17,10 +17,10 @@ _FIRST, _LAST = ("kernel_size", "pool_size", "strides"), ("trainable", "dtype", 
 
 
 def arguments_of(thing: Any, changes: Mapping[str, Any] | None = None) -> dict[str, Any]:
-    """Its configuration, less each argument without which the class gives the same one."""
+    """Gives its configuration, less each argument without which the class has the same one."""
     cls, is_layer = type(thing), isinstance(thing, keras.layers.Layer)
     inner = {(type(each).__name__, each.name): each for each in all_layers(thing)[1:]}
-    config = {key: _revived(value, inner) for key, value in thing.get_config().items()}
+    config = {key: _deserialized(value, inner) for key, value in thing.get_config().items()}
     config |= changes or {}
     # These are stated against Keras's own defaults, whatever this process has set.
     stated = {}
@@ -47,7 +47,7 @@ def arguments_of(thing: Any, changes: Mapping[str, Any] | None = None) -> dict[s
             del config[key]
     wanted = cls(**config).get_config()
     for key in [key for key in config if key not in stated]:
-        for simpler in _simpler(config, key, key in required(cls)):
+        for simpler in _simpler_configs(config, key, key in required(cls)):
             # Whatever the class raises, it does not take this form.
             with suppress(Exception):
                 if cls(**simpler).get_config() == wanted:
@@ -75,7 +75,9 @@ def snake_case(name: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()
 
 
-def _simpler(config: dict[str, Any], key: str, is_required: bool) -> Iterator[dict[str, Any]]:
+def _simpler_configs(
+    config: dict[str, Any], key: str, is_required: bool
+) -> Iterator[dict[str, Any]]:
     value = config[key]
     if not is_required:
         yield {k: v for k, v in config.items() if k != key}
@@ -87,8 +89,8 @@ def _simpler(config: dict[str, Any], key: str, is_required: bool) -> Iterator[di
         yield config | {key: value}
 
 
-def _revived(value: Any, inner: Mapping[tuple[str, str], Any]) -> Any:
-    """Plain data, with objects in place of their configurations. A layer stays the same object."""
+def _deserialized(value: Any, inner: Mapping[tuple[str, str], Any]) -> Any:
+    """Puts objects in place of their configurations. A layer in `inner` stays the same object."""
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     if isinstance(value, Mapping) and {"class_name", "config"} <= value.keys():
@@ -99,10 +101,10 @@ def _revived(value: Any, inner: Mapping[tuple[str, str], Any]) -> Any:
             raise TypeError("a lambda has no name to import it by; write it as a layer class")
         revived = keras.saving.deserialize_keras_object(dict(value))
         is_tensor = keras.ops.is_tensor(revived)
-        return _revived(keras.ops.convert_to_numpy(revived) if is_tensor else revived, inner)
+        return _deserialized(keras.ops.convert_to_numpy(revived) if is_tensor else revived, inner)
     if isinstance(value, Mapping):
-        return {key: _revived(each, inner) for key, each in value.items()}
+        return {key: _deserialized(each, inner) for key, each in value.items()}
     if isinstance(value, list | tuple):
-        items = [_revived(each, inner) for each in value]
+        items = [_deserialized(each, inner) for each in value]
         return items if isinstance(value, list) else tuple(items)
     return value

@@ -12,7 +12,7 @@ import keras
 import numpy as np
 
 from dl4j_converters.errors import ExportError, located
-from dl4j_import.checking.read_back import refusing
+from dl4j_import.models.refusals import refusing
 from dl4j_import.targets.source.constructors import arguments_of, is_same, required, snake_case
 from dl4j_import.targets.source.namespace import Namespace
 from dl4j_import.targets.source.syntax import call, statement

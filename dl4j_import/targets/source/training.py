@@ -84,7 +84,7 @@ def stock_training(model: keras.Model) -> Training:
 
 
 def state_variables(optimizer: Any) -> list[Any]:
-    """The source states the rate, so that it can be edited there."""
+    """Lists the optimizer's variables but the rate, which the source states for editing."""
     return [variable for variable in optimizer.variables if variable.name != "learning_rate"]
 
 
@@ -125,7 +125,7 @@ def _add_losses(model: Any, training: Training) -> None:
 
 
 def _stock_loss(loss: Any, output: Any, is_softmax: bool) -> Any:
-    """None if Keras has no loss with the same gradient."""
+    """Finds the Keras loss with the same gradient, or None."""
     if not isinstance(loss, dl4j_layers.Loss):
         return loss
     kind = _SUMMED.get(loss.kind, loss.kind) if output.shape[-1] == 1 else loss.kind

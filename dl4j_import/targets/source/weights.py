@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import inspect
 import io
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -46,31 +46,22 @@ _OPTIMIZER_STATE = """
         optimizer.build(model.trainable_variables)
         state = [v for v in optimizer.variables if v.name != "learning_rate"]
         wanted[f"{type(optimizer).__name__} state"] = state"""
-_NAMED_LAYERS = '''
-
-def named_layers(model, prefix=""):
-    """The layers of an inner model are named `outer:inner`."""
-    for layer in model.layers:
-        inner = getattr(layer, "dynamics", layer)
-        if isinstance(inner, keras.Model):
-            yield from named_layers(inner, f"{prefix}{layer.name}:")
-        else:
-            yield prefix + layer.name, layer
-'''
 
 
 def loader(model: keras.Model, has_state: bool) -> str:
-    is_nested = any(isinstance(_inner(layer), keras.Model) for layer in model.layers)
-    wanted = "{layer.name: layer.weights for layer in model.layers}"
+    """The source of `load_model`, and of `named_layers` if the model needs it."""
+    is_nested = [layer for _, layer in named_layers(model)] != model.layers
+    wanted, helper = "{layer.name: layer.weights for layer in model.layers}", ""
     if is_nested:
         wanted = "{name: layer.weights for name, layer in named_layers(model)}"
+        helper = f"\n\n{inspect.getsource(named_layers)}"
     if has_state:
         wanted += _OPTIMIZER_STATE
-    return _LOAD.replace("WANTED", wanted) + (_NAMED_LAYERS if is_nested else "")
+    return _LOAD.replace("WANTED", wanted) + helper
 
 
 def write_weights(model: keras.Model, state: list[Any], path: Path) -> None:
-    """`state` has the optimizer's variables, if they are to be kept."""
+    """Writes a group for each layer, and one for the optimizer's `state` if there is any."""
     groups = [(name, layer.weights) for name, layer in named_layers(model)]
     if state:
         groups.append((f"{type(model.optimizer).__name__} state", state))
@@ -92,13 +83,14 @@ def write_weights(model: keras.Model, state: list[Any], path: Path) -> None:
     path.write_bytes(buffer.getbuffer())
 
 
-def named_layers(model: keras.Model, prefix: str = "") -> Iterator[tuple[str, Any]]:
+# Generated source gets a copy of this, so it may use nothing but `keras`.
+def named_layers(model: keras.Model, prefix: str = "") -> list[tuple[str, keras.Layer]]:
+    """List the layers by name. Those of an inner model are named `outer:inner`."""
+    pairs = []
     for layer in model.layers:
-        if isinstance(_inner(layer), keras.Model):
-            yield from named_layers(_inner(layer), f"{prefix}{layer.name}:")
+        inner = getattr(layer, "dynamics", layer)
+        if isinstance(inner, keras.Model):
+            pairs += named_layers(inner, f"{prefix}{layer.name}:")
         else:
-            yield prefix + layer.name, layer
-
-
-def _inner(layer: Any) -> Any:
-    return getattr(layer, "dynamics", layer)
+            pairs.append((prefix + layer.name, layer))
+    return pairs
