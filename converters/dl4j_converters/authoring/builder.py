@@ -284,7 +284,7 @@ class GraphBuilder(InnerGraph):
         Returns:
             A dict from names to `TensorType`, as far as the input types settle them.
         """
-        return self._fitted()[1]
+        return self._sized_network()[1]
 
     def validate(self, **switches: bool) -> list[Problem]:
         """Find all the problems of the graph at once.
@@ -295,7 +295,7 @@ class GraphBuilder(InnerGraph):
         Returns:
             A list with one `Problem` for each finding.
         """
-        network, _, faults = self._fitted()
+        network, _, faults = self._sized_network()
         layers = (
             name for name, vertex in self._vertices.items() if isinstance(vertex, LayerVertex)
         )
@@ -327,7 +327,7 @@ class GraphBuilder(InnerGraph):
         """
         if problems := self.validate(**switches):
             raise ModelError(listed([problem.message for problem in problems]))
-        network = upgraded_settings(self._fitted()[0])
+        network = upgraded_settings(self._sized_network()[0])
         # Through the file's form, so that the result equals what reading it back would give.
         plain = decode_network(encode_network(network))
         vertices = {
@@ -340,7 +340,7 @@ class GraphBuilder(InnerGraph):
         """The outer graph settles the sizes left open."""
         if faults := list(link_faults(self._inputs, self._outputs, self._links)):
             raise ModelError(listed(faults))
-        return upgraded_settings(self._fitted()[0])
+        return upgraded_settings(self._sized_network()[0])
 
     def _require_free(self, name: str) -> None:
         if name in self._vertices:
@@ -377,7 +377,7 @@ class GraphBuilder(InnerGraph):
             input_shapes={name: kind.shape for name, kind in self._types.items()},
         )
 
-    def _fitted(self) -> tuple[Network, dict[str, TensorType], list[str]]:
+    def _sized_network(self) -> tuple[Network, dict[str, TensorType], list[str]]:
         return fit_network(self._network(), self._input_types(), self._flat_images)
 
     def _input_types(self) -> dict[str, TensorType]:

@@ -91,7 +91,7 @@ def _fit(vertex: Vertex, inputs: Sequence[TensorType], origin: _Origin) -> Verte
     nominal = (_taken_axes(layer) == 0 and origin.pooled_sequence) or inputs[0]
     step = vertex.pre_processor or _preprocessor_for(layer, nominal, origin)
     given = step.output_type(inputs) if step else inputs[0]
-    layer_conf = replace(vertex.layer_conf, layer=fitted(layer, given))
+    layer_conf = replace(vertex.layer_conf, layer=sized_for_input(layer, given))
     return replace(vertex, pre_processor=step, layer_conf=layer_conf)
 
 
@@ -147,7 +147,7 @@ def _image_sizes(image: TensorType) -> dict[str, Any]:
     return {"input_height": height, "input_width": width, "num_channels": image.channels}
 
 
-def fitted(layer: Any, given: TensorType) -> Any:
+def sized_for_input(layer: Any, given: TensorType) -> Any:
     """The layer with the layout of `given`, and with the sizes that were left out."""
     changes: dict[str, Any] = {}
     if len(given.shape) in _LAYOUTS and given.channels_last:
@@ -156,7 +156,7 @@ def fitted(layer: Any, given: TensorType) -> Any:
                 last for first, last in _LAYOUTS.values() if getattr(layer, name) in (first, last)
             )
     inner = given.with_spatial(()) if isinstance(layer, wrappers.TimeDistributed) else given
-    changes |= {name: fitted(getattr(layer, name), inner) for name in _wrapped(layer)}
+    changes |= {name: sized_for_input(getattr(layer, name), inner) for name in _wrapped(layer)}
     if getattr(layer, "n_in", None) == 0:
         changes["n_in"] = given.channels or 0
     if isinstance(layer, normalization.BatchNormalization | dense.ElementWiseMultiplicationLayer):

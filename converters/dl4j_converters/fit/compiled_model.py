@@ -73,7 +73,7 @@ def compiled(
     else:
         model = _training_model(model, origin, plan)
     in_own_dtype(
-        model.compile, optimizer, losses if losses[1:] else losses[0], auto_scale_loss=False
+        model.compile, optimizer, losses if len(losses) > 1 else losses[0], auto_scale_loss=False
     )
     with untouched_zeros(optimizer):
         optimizer.build(model.trainable_variables)

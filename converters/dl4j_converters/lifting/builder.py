@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import keras
 
 from dl4j_converters.authoring.factory import node, with_defaults
-from dl4j_converters.authoring.input_types import fitted
+from dl4j_converters.authoring.input_types import sized_for_input
 from dl4j_converters.errors import UnsupportedError
 from dl4j_converters.lifting.held import Held
 from dl4j_converters.lifting.refusals import why_not
@@ -98,7 +98,7 @@ class Lift:
         first = inputs[0]
         sized = operation
         if isinstance(operation, Layer):
-            sized = fitted(with_defaults(operation, {}), first.type)
+            sized = sized_for_input(with_defaults(operation, {}), first.type)
         result = checked_output_type(sized, [x.type for x in inputs])
         kind = TensorType(result.shape, rows=result.rows)
         name = self.draft.names.fresh(f"{self.name}{ROLE_SEPARATOR}{role}" if role else self.name)

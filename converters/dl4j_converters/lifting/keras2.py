@@ -167,7 +167,10 @@ class _Graph:
             return _input(spec["config"])
         node = spec["inbound_nodes"][call]
         first = next(self._references(node))
-        x, options = _unwrapped(self.resolved(node)), self.resolved(first[3] if first[3:] else {})
+        x, options = (
+            _unwrapped(self.resolved(node)),
+            self.resolved(first[3] if len(first) > 3 else {}),
+        )
         if spec["class_name"] in ("TFOpLambda", "SlicingOpLambda"):
             return _applied(spec["config"]["function"], x, options)
         if spec["name"] not in self.layers:

@@ -55,5 +55,5 @@ def unused(inputs: Sequence[str], outputs: Sequence[str], links: Links) -> list[
 def listed(faults: Sequence[str]) -> str:
     if len(faults) == 1:
         return faults[0]
-    lines = [*faults[:_LISTED], *(["..."] if faults[_LISTED:] else [])]
+    lines = [*faults[:_LISTED], "..."] if len(faults) > _LISTED else faults
     return f"it has {len(faults)} problems:" + "".join(f"\n  {line}" for line in lines)

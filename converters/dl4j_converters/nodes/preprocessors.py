@@ -34,7 +34,7 @@ def _holding(stated: tuple[int, ...], known: Hint) -> TensorType:
     before it fix come first, and the stated ones only fill in.
     """
     if known is None:
-        return TensorType((None,) * len(stated) if stated[1:] else stated)
+        return TensorType((None,) * len(stated) if len(stated) > 1 else stated)
     fixed, size = math.prod(filter(None, known.shape)), math.prod(stated)
     if len(known.shape) != len(stated) or common_shape(known.shape, stated) or size % fixed:
         return TensorType(stated)

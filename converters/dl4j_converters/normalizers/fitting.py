@@ -37,9 +37,10 @@ def _rows(data: Batches, mask: Batches | None) -> Iterator[NDArray[Any]]:
     for batch, steps in zip(_batches(data), masks, strict=mask is not None):
         first = first or batch.shape
         if batch.ndim < 2 or (batch.ndim, batch.shape[1]) != (len(first), first[1]):
+            earlier = "" if first == batch.shape else f" after {first}"
             raise ShapeError(
                 "each batch must be an array of [examples, features, ...] with the same features; "
-                f"found the shape {batch.shape}" + f" after {first}" * (first != batch.shape)
+                f"found the shape {batch.shape}{earlier}"
             )
         rows = np.moveaxis(batch, 1, -1)
         if steps is not None:

@@ -28,7 +28,7 @@ class Objective:
             return y, weights
         triples = zip(per_output(model, y), per_output(model, weights), axes, strict=True)
         labels, masks = map(list, zip(*(rows.labels_in_rows(*t) for t in triples), strict=True))
-        if not labels[1:]:
+        if len(labels) == 1:
             return labels[0], masks[0]
         return labels, None if weights is None else masks
 

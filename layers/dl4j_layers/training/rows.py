@@ -53,4 +53,4 @@ def classes_last(model: Any, values: Any) -> Any:
         else value
         for value, loss, y in zip(*parts, strict=True)
     ]
-    return moved if moved[1:] and values is not None else moved[0]
+    return moved if len(moved) > 1 and values is not None else moved[0]

@@ -48,7 +48,7 @@ class Step:
             if unknown := values.keys() - set(names):
                 raise ValueError(f"{sorted(unknown)} are not among the outputs {names}")
             ordered = per_output(self._model, values)
-            return ordered if ordered[1:] else ordered[0]
+            return ordered if len(ordered) > 1 else ordered[0]
 
         x, y, weights = keras.utils.unpack_x_y_sample_weight(data)
         return x, in_order(y), in_order(weights)

@@ -159,6 +159,12 @@ class Module:
             )
         return self.parameters
 
+    def kernel_and_bias(
+        self, kernel: tuple[int, ...], bias: tuple[int, ...], has_bias: bool
+    ) -> tuple[StoredTensor, ...]:
+        """The kernel and, with `has_bias`, the bias, which must have these shapes."""
+        return self.tensors(kernel, bias) if has_bias else self.tensors(kernel)
+
 
 @contextmanager
 def inside(module: Module) -> Iterator[None]:

@@ -101,7 +101,8 @@ def lower_prelu(node: nodes.PReLULayer, build: Builder, x: Value) -> Value:
         sizes = [shape[axis] or -1 for axis in x.order]
         if sizes.count(-1) < 2:
             x = x.holding(layout.reshape(build, layout.size_checked(build, x.tensor, sizes), sizes))
-    shared = [1] * x.per_step + [x.axis(a + 1) for a in x.order if a + 1 in node.shared_axes]
+    shared = [1] if x.per_step else []
+    shared += [x.axis(a + 1) for a in x.order if a + 1 in node.shared_axes]
     layer = build.layer(keras.layers.PReLU, shared_axes=shared or None)
     y = x.holding(layer(x.tensor))
 

@@ -81,7 +81,8 @@ def _dynamics(node: OdeVertex, outer: Builder, state: Value) -> Any:
         return keras.Input(sizes, dtype=outer.dtype, name=name)
 
     ports = [Value(port("state", state.tensor.shape[1:]), state.type, state.order)]
-    ports += [Value(port("time", [1]), TensorType((1,)), (0,))] * node.takes_time
+    if node.takes_time:
+        ports.append(Value(port("time", [1]), TensorType((1,)), (0,)))
     graph.inputs.update(zip(network.inputs, ports, strict=True))
     values = dict(graph.inputs)
     for name in network.order:

@@ -65,7 +65,7 @@ def _concatenated(build: Builder, tensors: Sequence[Tensor], axis: int) -> Tenso
         distinct = {tuple(map(id, group)): group for group in groups}
         joined = {
             key: build.layer(keras.layers.Concatenate, axis, role="group")(group)
-            if group[1:]
+            if len(group) > 1
             else group[0]
             for key, group in distinct.items()
         }
@@ -110,7 +110,7 @@ def lower_stack(node: nodes.StackVertex, build: Builder, *inputs: Value) -> Valu
     if len(first.order) == 2:
         tensor = build.layer(dl4j_layers.Stack, first.axis(2))(tensors)
     else:
-        tensor = _concatenated(build, tensors, 0) if tensors[1:] else first.tensor
+        tensor = _concatenated(build, tensors, 0) if len(tensors) > 1 else first.tensor
     masks = [x.mask for x in values if x.mask is not None]
     if masks and (len(masks) < len(values) or len(first.order) != 2):
         raise UnsupportedError("with masks, every input of a StackVertex must be a masked sequence")

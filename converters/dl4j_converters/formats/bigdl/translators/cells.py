@@ -92,7 +92,7 @@ def linear_tensors(
     if sum(sizes) != n_out or len(biased) != 1:
         raise _misbuilt()
     pairs = [
-        linear.tensors((size, n_in), *[(size,)] * (True in biased))
+        linear.kernel_and_bias((size, n_in), (size,), True in biased)
         for linear, size in zip(linears, sizes, strict=True)
     ]
     return tuple(pair[0] for pair in pairs), tuple(each for pair in pairs for each in pair[1:])

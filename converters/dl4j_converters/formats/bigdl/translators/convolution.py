@@ -94,7 +94,7 @@ def spatial(trace: Trace, module: Module, x: Array) -> Activity:
     given = module.parameters[0].shape if module.parameters and not is_last else None
     if given in ((n_out, *shape[2:]), (n_out, math.prod(shape[2:]))):
         shape = given
-    stored, *bias = module.tensors(shape, *[(n_out,)] * module.flag("withBias", True))
+    stored, *bias = module.kernel_and_bias(shape, (n_out,), module.flag("withBias", True))
     kernel: StoredTensor | Computed = stored
     node: dl4j.ImageConvolution = dl4j.ConvolutionLayer(**options)
     if module.kind == "SpatialShareConvolution":
@@ -171,7 +171,7 @@ def temporal(trace: Trace, module: Module, x: Array) -> Activity:
 @translates("VolumetricConvolution")
 def volumetric(trace: Trace, module: Module, x: Array) -> Activity:
     n_in, n_out, *cells = module.sizes("nInputPlane", "nOutputPlane", "kT", "kH", "kW")
-    kernel, *bias = module.tensors((n_out, n_in, *cells), *[(n_out,)] * module.flag("withBias"))
+    kernel, *bias = module.kernel_and_bias((n_out, n_in, *cells), (n_out,), module.flag("withBias"))
     node = dl4j.Convolution3D(
         n_in=n_in,
         n_out=n_out,
@@ -198,7 +198,7 @@ def full(trace: Trace, module: Module, x: Array) -> Activity:
     _require_groups(groups, n_in, n_out)
     viewed(x.type, 2, channels=n_in)
     shape = (groups, n_in // groups, n_out // groups, k_h, k_w)
-    kernel, *bias = module.tensors(shape, *[(n_out,)] * (not module.flag("noBias")))
+    kernel, *bias = module.kernel_and_bias(shape, (n_out,), not module.flag("noBias"))
     node = dl4j.Deconvolution2D(
         n_in=shape[1], n_out=shape[2], kernel_size=(k_h, k_w), stride=(d_h, d_w)
     )
@@ -242,12 +242,12 @@ def locally_connected(trace: Trace, module: Module, x: Array) -> Activity:
         format=image_format(module),
         patches_by_column=False,
     )
-    shapes = [(count, n_out, n_in * area), *[(count, n_out)] * module.flag("withBias")]
-    stored, *bias = module.tensors(*shapes)
+    shape = (count, n_out, n_in * area)
+    stored, *bias = module.kernel_and_bias(shape, (count, n_out), module.flag("withBias"))
     if node.channels_last:
         kernel = _rearranged(stored, (count, n_out, area, n_in), 0, 3, 2, 1)
     else:
-        kernel = _rearranged(stored, shapes[0], 0, 2, 1)
+        kernel = _rearranged(stored, shape, 0, 2, 1)
     y = trace.add(module, node, x, weights={"W": kernel})
     # Whatever its shape says, the bias is added in the order of the output's values.
     return weighted(trace, module, y, y.sizes(), "bias", b=bias[0]) if bias else y

@@ -176,7 +176,7 @@ def _input_side(module: Module) -> tuple[list[Module], Module | None]:
     inner = [wrapped(step) for step in steps]
     if [each.kind for each in inner] not in (["Linear"], ["Linear", "BatchNormalization"]):
         raise FileFormatError("its attribute preTopology is not the one that BigDL builds")
-    return inner[:1], inner[1] if inner[1:] else None
+    return inner[:1], inner[1] if len(inner) > 1 else None
 
 
 def _weights(

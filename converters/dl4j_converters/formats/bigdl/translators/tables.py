@@ -98,7 +98,7 @@ def element_wise(trace: Trace, module: Module, x: Activity) -> Activity:
         return y
     if any(old == 1 != new for old, new in zip(parts[0].shape, y.shape, strict=True)):
         # BigDL moves a first tensor that must grow to new memory, but only when it must.
-        if parts[2:]:
+        if len(parts) > 2:
             raise UnsupportedError(
                 "it works in place on a tensor that it broadcasts; turn the in-place option off "
                 "and save the model again"

@@ -48,7 +48,7 @@ def weighted(
 @translates("Linear")
 def linear(trace: Trace, module: Module, x: Array) -> Activity:
     n_in, n_out = module.sizes("inputSize", "outputSize")
-    kernel, *bias = module.tensors((n_out, n_in), *[(n_out,)] * module.flag("withBias"))
+    kernel, *bias = module.kernel_and_bias((n_out, n_in), (n_out,), module.flag("withBias"))
     viewed(x.type, 0, channels=n_in)
     if trace.ties.joins(kernel, *_TABLE_AND_LINEAR):
         table = operations.Lookup(rows=n_out, columns=n_in, is_reversible=True, reverse=True)
