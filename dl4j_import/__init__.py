@@ -41,6 +41,8 @@ from dl4j_import.api.authoring import validate, write
 from dl4j_import.api.exporting import export
 from dl4j_import.api.loading import describe, load, read
 from dl4j_import.api.saving import save
+from dl4j_import.api.verifying import verify
+from dl4j_import.checking.results import Verification
 from dl4j_import.inspection.report import Report
 from dl4j_import.migration.manifest import MigratedModel, Migration
 from dl4j_import.migration.running import migrate
@@ -49,7 +51,6 @@ from dl4j_import.pipeline import Pipeline
 from dl4j_import.pipeline.predicting import Prediction
 from dl4j_import.pipeline.sentences import Sentences, WordVectors
 from dl4j_import.targets.quantization.result import Quantization
-from dl4j_import.verifying import Verification, verify
 from dl4j_import.version import __version__ as __version__
 
 __all__ = [

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Sequence
 from typing import Literal
 
 from dl4j_import.checking.difference import relative_error
 from dl4j_import.checking.given_arrays import Array
-from dl4j_import.checking.results import Comparison, Verification
+from dl4j_import.checking.results import Comparison, Verification, with_notes
 from dl4j_import.checking.runners import Batch, Runner
 
 Check = Literal["conversion", "export", "helpers", "training", "quantization"]
@@ -37,25 +36,30 @@ def tolerance_for(check: Check, *dtypes: str) -> float:
 
 
 def compare(
-    actual: Runner, expected: Runner, examples: Iterable[Batch], tolerance: float | Check = "export"
+    actual: Runner,
+    expected: Runner,
+    examples: Iterable[Batch],
+    tolerance: float | Check = "export",
+    dtypes: Sequence[str] = (),
 ) -> tuple[Comparison, ...]:
     """Runs both on each batch, and gives a row for each of `expected`'s outputs, at its worst.
 
-    A check's name stands for its tolerance for the types of each pair of outputs.
+    A check's name stands for its tolerance for the types of each pair of outputs, and for the
+    `dtypes` that the values have passed through.
     """
     names = [port.name for port in expected.signature.outputs]
     by_batch = []
     for batch in examples:
         outputs = zip(names, actual.run(batch), expected.run(batch), strict=True)
-        by_batch.append([compare_arrays(*each, tolerance) for each in outputs])
+        by_batch.append([compare_arrays(*each, tolerance, dtypes) for each in outputs])
     return tuple(max(rows, key=lambda row: row.error) for rows in zip(*by_batch, strict=True))
 
 
 def compare_arrays(
-    name: str, actual: Array, expected: Array, tolerance: float | Check
+    name: str, actual: Array, expected: Array, tolerance: float | Check, dtypes: Sequence[str] = ()
 ) -> Comparison:
     if isinstance(tolerance, str):
-        tolerance = tolerance_for(tolerance, actual.dtype.name, expected.dtype.name)
+        tolerance = tolerance_for(tolerance, actual.dtype.name, expected.dtype.name, *dtypes)
     error = relative_error(actual, expected)
     return Comparison(name, actual.shape, expected.shape, error, error <= tolerance, tolerance)
 
@@ -76,5 +80,4 @@ def retry_in_double(result: Verification, in_double: Callable[[], Verification])
         f"in float the largest error was {result.largest_error:.1e}, which may be rounding, so "
         "both sides were run again in double; these are the errors of that run"
     )
-    again = in_double()
-    return replace(again, notes=(*again.notes, note))
+    return with_notes(in_double(), note)

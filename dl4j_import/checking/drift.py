@@ -12,8 +12,6 @@ from dl4j_converters.network.parameters import Slot
 from dl4j_import.checking.given_arrays import Array
 from dl4j_import.checking.results import Drift
 
-# A step is far smaller than its parameter, so errors are relative to how far that has moved.
-TOLERANCES = {"float16": 1e-1, "float32": 1e-3, "float64": 1e-5}
 # Each step rounds the parameter itself, by up to this many units in the last place.
 _ROUNDINGS = 2
 # Beside the network's largest move, a move this small may be nothing but a gradient's rounding.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from numpy.typing import NDArray
@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from dl4j_import.checking.difference import relative_error
 
 TOLERANCES = {"float16": 1e-2, "float32": 1e-5, "float64": 1e-10}
-LARGEST_ROUNDING_ERROR = 1e-3
 
 
 @dataclass(frozen=True)
@@ -146,9 +145,8 @@ def _first(arrays: Sequence[Comparison], drifts: Sequence[Drift]) -> str | None:
     return row.name if row else None
 
 
-def may_be_rounding(result: Verification) -> bool:
-    is_float = result.tolerance == TOLERANCES["float32"]
-    return is_float and not result.ok and result.largest_error < LARGEST_ROUNDING_ERROR
+def with_notes(result: Verification, *notes: str) -> Verification:
+    return replace(result, notes=(*result.notes, *notes))
 
 
 def compare(

@@ -14,7 +14,7 @@ from dl4j_converters import progress
 from dl4j_converters.errors import ModelError
 from dl4j_converters.network.tensors import Order
 from dl4j_import.checking.given_arrays import Array
-from dl4j_import.models.signature import Signature, signature_of
+from dl4j_import.models.signature import Port, Signature, packed, signature_of
 
 # An array for each input, or for each output, in the signature's order.
 Batch = Sequence[Array]
@@ -40,8 +40,13 @@ class FunctionRunner:
 class RecordedRunner:
     """Gives the outputs that were recorded for one batch."""
 
-    signature: Signature
+    names: Sequence[str]
     outputs: Batch
+
+    @property
+    def signature(self) -> Signature:
+        pairs = zip(self.names, self.outputs, strict=True)
+        return Signature((), tuple(Port(n, n, "data", y.dtype.name, y.shape) for n, y in pairs))
 
     def run(self, arrays: Batch) -> Batch:
         return self.outputs
@@ -68,15 +73,15 @@ class KerasRunner:
         import keras
 
         from dl4j_import.models.stand_ins import for_any_cpu, standing_in
-        from dl4j_layers.keras_internals import functional
 
         model, pairs = self.model, zip(arrays, self.model.inputs, strict=True)
-        cast = [np.asarray(array, x.dtype, order="C") for array, x in pairs]
-        inputs = keras.tree.pack_sequence_as(functional(model).input, cast)
+        inputs = packed(model, [np.asarray(array, x.dtype, order="C") for array, x in pairs])
         if self.mode == "portable":
             # The scope discards what the calls would change: a stateful layer's state, or a seed.
             with standing_in([model], for_any_cpu), keras.StatelessScope():
-                inputs = keras.tree.map_structure(_as_tensor, inputs)
+                inputs = keras.tree.map_structure(
+                    lambda x: keras.ops.convert_to_tensor(x, x.dtype.name), inputs
+                )
                 results = [model(inputs, training=False) for _ in range(calls)][-1]
         else:
             results = self._run_from_first_seed(inputs)
@@ -94,12 +99,6 @@ class KerasRunner:
             return self.model(inputs, training=False)
         except Exception as error:
             raise ModelError(f"the converted model fails on these inputs: {error}") from error
-
-
-def _as_tensor(array: Array) -> Any:
-    import keras
-
-    return keras.ops.convert_to_tensor(array, array.dtype.name)
 
 
 @dataclass(frozen=True)

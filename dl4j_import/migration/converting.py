@@ -31,13 +31,13 @@ from dl4j_converters.options import Options
 from dl4j_import.api.exporting import export
 from dl4j_import.api.normalizer_words import words_of
 from dl4j_import.api.plugins import run_plugins
+from dl4j_import.api.verifying import verify
 from dl4j_import.inspection.drawing import boxes_of
 from dl4j_import.inspection.report import Report, make_report
 from dl4j_import.migration.job import SUFFIXES, Job
 from dl4j_import.migration.naming import UNTRAINED
 from dl4j_import.models.lineage import is_untrained_source, note_lineage
 from dl4j_import.targets.companions import WEIGHTS_SUFFIX, data_beside
-from dl4j_import.verifying import verify
 from dl4j_import.verifying.notes import SAME_OUTPUT
 
 OUT_OF_MEMORY = "the model does not fit in this machine's memory"

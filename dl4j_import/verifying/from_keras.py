@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import os
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from dl4j_converters import progress
 from dl4j_converters.errors import ExportError, ShapeError, UnsupportedError, located
 from dl4j_converters.formats.stored import StoredModel
 from dl4j_converters.formats.table import read_dl4j
@@ -25,35 +23,35 @@ from dl4j_converters.network.parameters import layout
 from dl4j_converters.network.shapes import infer_types
 from dl4j_converters.network.tensors import Order, channels_last_order, source_order
 from dl4j_converters.network.types import Shape, common_shape, format_shape
-from dl4j_converters.options import NormalizerChoice, Options
+from dl4j_converters.options import Options
+from dl4j_import.checking.compare import compare, may_be_rounding, tolerance_for
+from dl4j_import.checking.examples import probe
 from dl4j_import.checking.given_arrays import Array, Arrays, gather
-from dl4j_import.checking.keras_run import full_precision
-from dl4j_import.checking.read_back import outputs_of, probe
-from dl4j_import.checking.results import TOLERANCES, Verification, compare, may_be_rounding
+from dl4j_import.checking.results import Verification, with_notes
+from dl4j_import.checking.runners import (
+    KerasRunner,
+    RecordedRunner,
+    TransposedRunner,
+    full_precision,
+    transposed,
+)
 from dl4j_import.models.keras_sources import is_keras_model, load_uncompiled
 from dl4j_import.targets.dl4j_zip.lifted import target_release, write_unchecked
-from dl4j_import.verifying import notes, provenance
-from dl4j_import.verifying.case import make_case
-from dl4j_import.verifying.dl4j import find_engine, record
+from dl4j_import.verifying import notes
+from dl4j_import.verifying.case import Case, make_case
+from dl4j_import.verifying.dl4j import Dl4jRunner, Recording
 from dl4j_import.verifying.helpers import with_helpers
+from dl4j_import.verifying.provenance import with_provenance
+from dl4j_import.verifying.request import Request
 from dl4j_layers.keras_internals import all_layers, maker_of
 
 Orders = Sequence[Order]
 
 
-def verify_keras(
-    source: Any,
-    *,
-    exported: str | os.PathLike[str] | None,
-    inputs: Arrays | None,
-    release: str | None,
-    jars: Sequence[Path] | None,
-    channels_first: bool,
-    normalize: NormalizerChoice,
-    tolerance: float | None,
-    seed: int,
-    helpers: bool,
-) -> Verification:
+def verify_keras(request: Request, runner_class: type[Dl4jRunner]) -> Verification:
+    _require_fitting(request)
+    source, exported, release = request.source, request.exported, request.release
+    channels_first, normalize = request.channels_first, request.options.normalize
     is_file = not is_keras_model(source)
     with located(os.fspath(source) if is_file else f"model {source.name!r}"):
         model = load_uncompiled(source) if is_file else source
@@ -69,49 +67,67 @@ def verify_keras(
             raise ExportError(f"{stored.name} has other inputs or outputs than this model")
         input_orders, output_orders = _orders(model, network, channels_first)
         shapes = _shapes_in_java(model, stored, input_orders, channels_first)
-        given = None if inputs is None else _moved(_fitting(model, inputs), input_orders)
-        options = Options(input_shapes=shapes, normalize=normalize or False)
-        try:
-            case = make_case(stored, given, False, options, seed)
-        except ShapeError:
-            if given is not None:
-                raise
-            # The zip's shape rules found no values for the open sizes; running the model may.
-            shapes = [x.shape[1:] for x in _moved(probe(model, 3, 7)[0], input_orders)]
-            case = make_case(stored, None, False, replace(options, input_shapes=shapes), seed)
-        arrays = _moved(case.data, list(map(inverse, input_orders)))
-        arrays = [np.asarray(x, port.dtype) for x, port in zip(arrays, model.inputs, strict=True)]
-        case = replace(case, data=_moved(arrays, input_orders))
+        options = replace(request.options, input_shapes=shapes, normalize=normalize or False)
+        case = _case(model, stored, input_orders, options, request)
+        dl4j = runner_class(case, release, request.jars)
+        back = [list(map(inverse, orders)) for orders in (input_orders, output_orders)]
+        ours = TransposedRunner(dl4j.signature, KerasRunner(model), *back)
+        theirs = RecordedRunner(list(map(_name, model.outputs)), dl4j.recording.outputs)
+        limit = _usual_tolerance(model) if request.tolerance is None else request.tolerance
         with full_precision():
-            ours = _moved(outputs_of(model, arrays), output_orders)
-        progress.report("Finding DL4J")
-        engine = find_engine(case, release, jars, helpers)
-        recording = record(case, engine)
-        limit = _usual_tolerance(model) if tolerance is None else tolerance
-        rows = zip(map(_name, model.outputs), ours, recording.outputs, strict=True)
-        result = Verification(
-            f"DL4J {release or 'on the class path'}",
-            limit,
-            tuple(compare(*row, limit) for row in rows),
-            notes=tuple(notes.about_recording(replace(recording, activation_error=None))),
+            result = Verification(dl4j.title, limit, compare(ours, theirs, [case.data], limit))
+        result = with_notes(result, *_notes(result, request, dl4j))
+        result = with_helpers(result, dl4j, request.tolerance)
+    request = replace(request, source=source if is_file else None)
+    return with_provenance(result, request, case, dl4j.recording.java)
+
+
+def _require_fitting(request: Request) -> None:
+    """Refuses the options that do not apply to a Keras model."""
+    options = request.options
+    others = replace(options, normalize=None, helpers=True) != Options()
+    if not request.runs_dl4j or request.train or others:
+        raise UnsupportedError(
+            "a Keras model is compared with the real DL4J: give --dl4j or --classpath, and "
+            "beside it only --exported, --input, --channels-first, --normalize, --tolerance, "
+            "--seed and --no-helpers"
         )
-        if tolerance is None and may_be_rounding(result):
-            note = "rounding in a deep float network can be this large; --tolerance sets the limit"
-            if exported is not None:
-                note = f"the zip may be a few training steps behind the model. If not, {note}"
-            result = replace(result, notes=(*result.notes, note))
-        if not result.ok and normalize is None and "normalizer.bin" in case.dl4j.other_entries:
-            note = "if the Keras model has the zip's normalizer built in, add --normalize"
-            result = replace(result, notes=(*result.notes, note))
-        if result.ok:
-            result = replace(result, notes=(*result.notes, *notes.about_sameness(ours)))
-        if engine.helpers:
-            helped = partial(record, case, engine, True)
-            result = with_helpers(result, stored.network, recording, helped, tolerance)
-    files = {"model": source if is_file else None, "exported": exported}
-    files["classpath"] = jars and [jar for jar in jars if jar.is_file()]
-    ran = {"dl4j": release, "java": recording.java}
-    return replace(result, compared=provenance.record(case, files, {"input": inputs}, ran, seed))
+    is_zips_own = options.normalize is True and request.exported is not None
+    if options.normalize not in (None, False) and not is_zips_own:
+        raise UnsupportedError(
+            "for a Keras model, only the normalizer in the zip of --exported can be applied"
+        )
+
+
+def _case(
+    model: Any, stored: StoredModel, orders: Orders, options: Options, request: Request
+) -> Case:
+    """Gives the zip its arrays, in its own axis order and rounded to the Keras model's types."""
+    given = None if request.inputs is None else transposed(_fitting(model, request.inputs), orders)
+    try:
+        case = make_case(stored, given, False, options, request.seed)
+    except ShapeError:
+        if given is not None:
+            raise
+        # The zip's shape rules found no values for the open sizes; running the model may.
+        found, _ = probe(model, KerasRunner(model).run, 3, 7)
+        shapes = [x.shape[1:] for x in transposed(found, orders)]
+        case = make_case(stored, None, False, replace(options, input_shapes=shapes), request.seed)
+    pairs = zip(case.data, model.inputs, strict=True)
+    return replace(case, data=[np.asarray(x, port.dtype) for x, port in pairs])
+
+
+def _notes(result: Verification, request: Request, dl4j: Dl4jRunner) -> Iterator[str]:
+    yield from notes.about_recording(Recording(dl4j.recording.outputs))
+    if request.tolerance is None and may_be_rounding(result):
+        note = "rounding in a deep float network can be this large; --tolerance sets the limit"
+        if request.exported is not None:
+            note = f"the zip may be a few training steps behind the model. If not, {note}"
+        yield note
+    if result.ok:
+        yield from notes.about_sameness(dl4j.recording.outputs)
+    elif request.options.normalize is None and "normalizer.bin" in dl4j.case.dl4j.other_entries:
+        yield "if the Keras model has the zip's normalizer built in, add --normalize"
 
 
 def _name(tensor: Any) -> str:
@@ -173,12 +189,7 @@ def _fitting(model: Any, inputs: Arrays) -> list[Array]:
     return arrays
 
 
-def _moved(arrays: Sequence[Array], orders: Orders) -> list[Array]:
-    pairs = zip(arrays, orders, strict=True)
-    return [x.transpose(0, *(axis + 1 for axis in order)) for x, order in pairs]
-
-
 def _usual_tolerance(model: Any) -> float:
-    """That of the coarsest type in which one of its layers computes."""
+    """Gives the tolerance of the coarsest type in which one of its layers computes."""
     dtypes = {layer.compute_dtype.removeprefix("b") for layer in all_layers(model)[1:]}
-    return max(TOLERANCES.get(dtype, 0) for dtype in dtypes)
+    return tolerance_for("conversion", *dtypes)

@@ -2,51 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
 
 from dl4j_converters.errors import JavaError
-from dl4j_converters.network.graph import Network
-from dl4j_import.checking.results import LARGEST_ROUNDING_ERROR, TOLERANCES, Verification, compare
-from dl4j_import.verifying.dl4j import Recording, overwritten
+from dl4j_import.checking.compare import compare, compare_arrays, tolerance_for
+from dl4j_import.checking.results import Verification, with_notes
+from dl4j_import.verifying.dl4j import Dl4jRunner
+from dl4j_import.verifying.overwritten_inputs import overwritten
 
 
-def with_helpers(
-    result: Verification,
-    network: Network,
-    plain: Recording,
-    record_helped: Callable[[], Recording],
-    tolerance: float | None,
-) -> Verification:
+def with_helpers(result: Verification, plain: Dl4jRunner, tolerance: float | None) -> Verification:
+    """Adds rows for the outputs and, if one differs, for the first layer that does."""
+    if not plain.can_turn_helpers_on:
+        return result
+    helped, network = replace(plain, helpers=True), plain.case.checkpoint.network
+    dtypes = [y.dtype.name for y in plain.recording.outputs]
+    limit = tolerance_for("helpers", *dtypes) if tolerance is None else tolerance
     try:
-        helped = record_helped()
+        rows = compare(helped, plain, [plain.case.arrays], limit)
     except JavaError as error:
-        # The advice to try another release does not apply: this one has run the model.
-        cause = str(error).partition("\nTry the release")[0]
-        note = f"DL4J was compared only with its helpers off. With them on, {cause}"
-        return replace(result, notes=(*result.notes, note))
-    usual = max(TOLERANCES[y.dtype.name] for y in plain.outputs)
-    # Most helpers take only float, so a second run in double cannot tell rounding from a fault.
-    default = LARGEST_ROUNDING_ERROR if usual >= TOLERANCES["float32"] else usual
-    limit = default if tolerance is None else tolerance
-    outputs = zip(network.outputs, helped.outputs, plain.outputs, strict=True)
-    rows = tuple(compare(*each, limit) for each in outputs)
-    notes = list(result.notes)
+        note = f"DL4J was compared only with its helpers off. With them on, {error}"
+        return with_notes(result, note)
     if not all(row.ok for row in rows):
-        names = [
-            n for n in helped.activations if n in plain.activations.keys() - overwritten(network)
-        ]
-        layers = (compare(n, helped.activations[n], plain.activations[n], limit) for n in names)
-        first = next(
-            (row for row in layers if not row.ok and row.name not in network.outputs), None
-        )
-        rows = (first, *rows) if first else rows
-        notes.append(
+        on, off = helped.recording.activations, plain.recording.activations
+        inner = off.keys() - overwritten(network) - set(network.outputs)
+        layers = (compare_arrays(name, on[name], off[name], limit) for name in on if name in inner)
+        first = next((row for row in layers if not row.ok), None)
+        return with_notes(
+            replace(result, helpers=(first, *rows) if first else rows),
             "DL4J computes other numbers with its helpers (oneDNN or cuDNN) on, as they are by "
             "default, than with its own code, which the converted model follows. If your "
             "application ran with helpers, its results are not the converted model's. If it did "
-            "not, pass --no-helpers (helpers=False)"
+            "not, pass --no-helpers (helpers=False)",
         )
-    elif tolerance is None and (shift := max(row.error for row in rows)) > usual:
-        notes.append(f"DL4J's helpers move its outputs by {shift:.1e}, which may be rounding")
-    return replace(result, helpers=rows, notes=tuple(notes))
+    shift = max(row.error for row in rows)
+    if tolerance is None and shift > tolerance_for("conversion", *dtypes):
+        note = f"DL4J's helpers move its outputs by {shift:.1e}, which may be rounding"
+        result = with_notes(result, note)
+    return replace(result, helpers=rows)

@@ -10,29 +10,26 @@ import numpy as np
 from dl4j_converters.formats.dl4j.normalizer_choice import chosen_normalizer
 from dl4j_converters.formats.dl4j.training.settings import read_settings
 from dl4j_import.checking.examples import as_raw
-from dl4j_import.checking.given_arrays import Array, Arrays, gather
+from dl4j_import.checking.given_arrays import Array, gather
 from dl4j_import.verifying.case import Case
-from dl4j_import.verifying.dl4j import Lesson
+from dl4j_import.verifying.dl4j import TrainingBatch
+from dl4j_import.verifying.request import Request
 
 _ONE_HOT = ("cross_entropy", "kl_divergence", "multi_label")
 
 
-def make_lesson(
-    case: Case,
-    steps: int,
-    labels: Arrays | None,
-    label_masks: Arrays | None,
-    outputs: Sequence[Array],
-    seed: int,
-) -> Lesson:
-    """`outputs` lend their shapes to labels that are drawn."""
-    names = case.checkpoint.network.outputs
-    found = random_labels(case, outputs, seed) if labels is None else gather(labels, names, "label")
+def training_batch(case: Case, request: Request, outputs: Sequence[Array]) -> TrainingBatch:
+    """Gathers the request's labels, or draws them in the shapes of `outputs`."""
+    names, steps, label_masks = case.checkpoint.network.outputs, request.train, request.label_masks
+    if request.labels is None:
+        found = random_labels(case, outputs, request.seed)
+    else:
+        found = gather(request.labels, names, "label")
     if label_masks is None:
-        return Lesson(steps, found, {})
+        return TrainingBatch(steps, found, {})
     masked = [n for n in names if not isinstance(label_masks, Mapping) or n in label_masks]
     arrays = gather(label_masks, masked, "label mask")
-    return Lesson(steps, found, dict(zip(map(names.index, masked), arrays, strict=True)))
+    return TrainingBatch(steps, found, dict(zip(map(names.index, masked), arrays, strict=True)))
 
 
 def random_labels(case: Case, outputs: Sequence[Array], seed: int) -> list[Array]:
@@ -50,7 +47,7 @@ def random_labels(case: Case, outputs: Sequence[Array], seed: int) -> list[Array
 
 
 def _drawn(loss: Mapping[str, Any], shape: tuple[int, ...], random: np.random.Generator) -> Array:
-    """With the classes or features on the last axis."""
+    """Draws labels for a loss, with the classes or features on the last axis."""
     kind, places, width = loss["kind"], shape[:-1], shape[-1]
     if kind in _ONE_HOT or loss.get("softmax") or (kind == "f_measure" and width == 2):
         classes = random.integers(width, size=(*places, 1))

@@ -14,7 +14,7 @@ from dl4j_converters.network.traversal import holds
 from dl4j_converters.nodes.outputs import OutputLayer
 from dl4j_import.checking.given_arrays import Array
 from dl4j_import.verifying.case import Case
-from dl4j_import.verifying.dl4j import Lesson, Recording
+from dl4j_import.verifying.dl4j import Recording, TrainingBatch
 
 SAME_OUTPUT = "every example has the same output, so this shows little; give real ones with --input"
 
@@ -60,10 +60,10 @@ def about_reading(case: Case, release: str | None, tables: str | None) -> Iterat
         )
 
 
-def about_batch(case: Case, lesson: Lesson) -> Iterator[str]:
+def about_batch(case: Case, batch: TrainingBatch) -> Iterator[str]:
     """The faults of DL4J's training that the batch brings out, and that no file shows."""
     network = case.checkpoint.network
-    for index, mask in lesson.label_masks.items():
+    for index, mask in batch.label_masks.items():
         name = network.outputs[index]
         if holds(network.vertices[name], OutputLayer) and not np.isin(mask, (0, 1)).all():
             yield (

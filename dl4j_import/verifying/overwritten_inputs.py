@@ -1,12 +1,24 @@
-"""A user's Java class may work in place, and so spoil what DL4J reports for the layer before it."""
+"""A layer that works in place spoils what DL4J reports for the layer before it."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 
+from dl4j_converters.formats.dl4j.legacy.rewiring import layer_of
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.support import holds_plugin
+from dl4j_converters.nodes.dense import DropoutLayer, PReLULayer
 from dl4j_import.checking.results import Verification
+
+
+def overwritten(network: Network) -> set[str]:
+    """Names the vertices for which feedForward reports the result of the PReLU after them."""
+    spoilt: set[str] = set()
+    for name in reversed(network.order):
+        layer = layer_of(network, name)
+        if isinstance(layer, PReLULayer) or (name in spoilt and isinstance(layer, DropoutLayer)):
+            spoilt.update(network.vertex_inputs[name])
+    return spoilt
 
 
 def without_overwritten(result: Verification, network: Network) -> Verification:

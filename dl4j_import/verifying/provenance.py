@@ -6,48 +6,60 @@ import os
 import platform
 import sys
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES
+from dl4j_converters.normalizers.stated import Normalizer, serialized
+from dl4j_import.checking.results import Verification
 from dl4j_import.models.hashing import sha256
 from dl4j_import.verifying.case import Case
+from dl4j_import.verifying.request import Request
 from dl4j_import.version import __version__
 
 _LIBRARIES = ("numpy", "keras", "tensorflow", "jax", "torch", "onnxruntime", "ai_edge_litert")
 
 
-def record(
-    case: Case,
-    files: Mapping[str, Any],
-    arrays: Mapping[str, Any],
-    ran: Mapping[str, str | None],
-    seed: int,
-) -> dict[str, Any]:
-    """`files` and `arrays` are arguments of `verify`, by role. `ran` has further versions."""
-    by_role = {r: list(x.values()) if isinstance(x, Mapping) else x for r, x in arrays.items()}
+def with_provenance(
+    result: Verification, request: Request, case: Case, java: str | None, weights_beside: Any = None
+) -> Verification:
+    """Fills in `compared`. `weights_beside` is a parameter file that was found and not named."""
+    normalize = case.options.normalize
+    sources = {
+        "model": request.source,
+        "weights": request.options.weights or weights_beside,
+        "normalizer": serialized(normalize) if isinstance(normalize, Normalizer) else normalize,
+        "exported": request.exported,
+        "classpath": [jar for jar in request.jars if jar.is_file()],
+    }
+    arrays = {"input": request.inputs, "mask": request.masks, "expected": request.expected}
+    arrays |= {"label": request.labels, "label_mask": request.label_masks}
+    sources |= {r: list(x.values()) if isinstance(x, Mapping) else x for r, x in arrays.items()}
     release = case.dl4j.release
     # Only the libraries that this process has loaded.
     loaded = {name: getattr(sys.modules.get(name), "__version__", None) for name in _LIBRARIES}
-    return {
+    loaded |= {"dl4j": request.release, "java": java}
+    compared = {
         "files": [
             {"role": role, "path": path, "sha256": digest}
-            for role, source in {**files, **by_role}.items()
+            for role, source in sources.items()
             if not isinstance(source, bool | None)
             for path, digest in _digests(source)
         ],
         "versions": {
             "dl4j_import": __version__,
             "python": platform.python_version(),
-            **{name: str(version) for name, version in {**loaded, **ran}.items() if version},
+            **{name: str(version) for name, version in loaded.items() if version},
         },
         "platform": f"{sys.platform}-{platform.machine()}",
         "read_as": None if release is None else RELEASES[release],
         "normalized": bool(case.options.normalize),
-        "seed": int(seed),
+        "seed": int(request.seed),
     }
+    return replace(result, compared=compared)
 
 
 def _digests(source: Any) -> Iterator[tuple[str | None, str | None]]:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import io
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,33 +14,23 @@ import numpy as np
 
 from dl4j_converters import progress
 from dl4j_converters.errors import ExportError, JavaError, ModelError, UnsupportedError, first_few
+from dl4j_converters.formats.dl4j.legacy.releases import RELEASES
 from dl4j_converters.formats.dl4j.model import Dl4jModel
 from dl4j_converters.formats.dl4j.training.settings import read_settings
+from dl4j_converters.formats.table import read_dl4j
 from dl4j_converters.network.parameters import layout, parameter_count
+from dl4j_converters.network.tensors import one_or_list
 from dl4j_import.checking import drift
-from dl4j_import.checking.keras_run import full_precision
-from dl4j_import.checking.results import Training
+from dl4j_import.checking.compare import SLACK, tolerance_for
+from dl4j_import.checking.given_arrays import Array
+from dl4j_import.checking.results import Training, Verification, with_notes
+from dl4j_import.checking.runners import full_precision
 from dl4j_import.verifying.case import Case
-from dl4j_import.verifying.dl4j import Engine, Lesson, Steps, record_training, write_model
+from dl4j_import.verifying.dl4j import Dl4jRunner, TrainingBatch, write_model
 from dl4j_import.verifying.notes import about_batch
 from dl4j_import.verifying.randomness import require_repeatable, without_noise
 
-# An error within this many times DL4J's own, between float and double, is rounding.
-_SLACK = 10
 _NAMED = 5
-
-
-@dataclass(frozen=True)
-class _Runs:
-    """The runs of one comparison. DL4J's vectors wait in `folder`, since each is a whole model."""
-
-    lesson: Lesson
-    engine: Engine
-    folder: Path
-
-    def theirs(self, case: Case, helpers: bool = False) -> Steps:
-        job = Path(tempfile.mkdtemp(dir=self.folder))
-        return record_training(case, self.lesson, self.engine, job, helpers)
 
 
 def require_trainable(checkpoint: Dl4jModel) -> None:
@@ -57,15 +48,11 @@ def require_trainable(checkpoint: Dl4jModel) -> None:
         ) from error
 
 
-def compare_training(
-    case: Case,
-    lesson: Lesson,
-    engine: Engine,
-    read_again: Callable[[bytes], Dl4jModel],
-    tolerance: float | None,
-) -> tuple[Training, list[str]]:
-    """The result, and notes on what it does not show."""
-    quiet = _without_noise(case, read_again)
+def with_training(
+    result: Verification, dl4j: Dl4jRunner, batch: TrainingBatch, tolerance: float | None
+) -> Verification:
+    """Adds the comparison of the steps, and notes on what it does not show."""
+    case, quiet = dl4j.case, _without_noise(dl4j.case)
     notes: list[str] = []
     if quiet is not case:
         notes.append(
@@ -75,27 +62,36 @@ def compare_training(
     if isinstance(state := case.dl4j.updater_state, ModelError):
         notes.append(f"both sides' updaters started afresh: {state}")
     with tempfile.TemporaryDirectory() as folder:
-        result = _compared(quiet, _Runs(lesson, engine, Path(folder)), tolerance, notes)
-    if result.first_drift:
-        notes += about_batch(case, lesson)
-    return replace(result, without_noise=quiet is not case), notes
+        training = _compare_steps(replace(dl4j, case=quiet), batch, Path(folder), tolerance, notes)
+    if training.first_drift:
+        notes += about_batch(case, batch)
+    training = replace(training, without_noise=quiet is not case)
+    return with_notes(replace(result, training=training), *notes)
 
 
-def _without_noise(case: Case, read_again: Callable[[bytes], Dl4jModel]) -> Case:
+def _without_noise(case: Case) -> Case:
     tree = without_noise(case.dl4j.tree)
     if tree == case.dl4j.tree:
         return case
     write_model(replace(case.dl4j, tree=tree), file := io.BytesIO())
-    network = read_again(file.getvalue()).network
+    release = case.dl4j.read_as or RELEASES[0]
+    options = replace(case.options, weights=None, normalize=False, dl4j_version=release)
+    network = read_dl4j(file.getvalue(), **vars(options)).network
     return replace(case, checkpoint=replace(case.dl4j, network=network, tree=tree))
 
 
-def _compared(case: Case, runs: _Runs, tolerance: float | None, notes: list[str]) -> Training:
+def _compare_steps(
+    dl4j: Dl4jRunner, batch: TrainingBatch, folder: Path, tolerance: float | None, notes: list[str]
+) -> Training:
+    @cache
+    def steps(in_double: bool = False, helpers: bool = dl4j.helpers) -> Iterable[Array]:
+        runner = replace(dl4j.in_double() if in_double else dl4j, helpers=helpers)
+        return runner.train(batch, Path(tempfile.mkdtemp(dir=folder)))
+
+    case, theirs = dl4j.case, steps()
     dtype = np.asarray(case.checkpoint.parameters).dtype.name
-    limit = drift.TOLERANCES[dtype] if tolerance is None else tolerance
-    is_helped = case.dl4j.follows_helpers
-    theirs = runs.theirs(case, is_helped)
-    found = _distances(case, _our_steps(case, runs.lesson), theirs)
+    limit = tolerance_for("training", dtype) if tolerance is None else tolerance
+    found = _distances(case, _our_steps(case, batch), theirs)
     if found.is_still.all() and not np.isinf(found.difference).any():
         raise ModelError(
             "training cannot be compared: no parameter moved by more than rounding, on either "
@@ -103,17 +99,13 @@ def _compared(case: Case, runs: _Runs, tolerance: float | None, notes: list[str]
         )
     rows, still = found.rows(limit), found.is_still
     noisy = np.zeros(len(rows), bool)
-    if (
-        tolerance is None
-        and dtype != "float64"
-        and not is_helped
-        and not all(row.ok for row in rows)
-    ):
-        wide = case.in_double()
-        exact = runs.theirs(wide)
-        in_double = _distances(wide, _our_steps(wide, runs.lesson), exact)
+    # The helpers take only float.
+    can_widen = dtype != "float64" and not dl4j.helpers
+    if can_widen and tolerance is None and not all(row.ok for row in rows):
+        wide, exact = case.in_double(), steps(in_double=True)
+        in_double = _distances(wide, _our_steps(wide, batch), exact)
         noisy = _is_rounding(found, _distances(case, theirs, exact), in_double, limit)
-        again = in_double.rows(drift.TOLERANCES["float64"])
+        again = in_double.rows(tolerance_for("training", "float64"))
         rows = tuple(
             b if is_noisy else a for a, b, is_noisy in zip(rows, again, noisy, strict=True)
         )
@@ -132,8 +124,18 @@ def _compared(case: Case, runs: _Runs, tolerance: float | None, notes: list[str]
         )
     if not all(np.isfinite(flat).all() for flat in theirs):
         notes.append("DL4J's own training gave NaN or infinite parameters on this batch")
-    helped = _with_helpers(case, runs, theirs, limit, noisy, notes) if runs.engine.helpers else ()
-    return Training(runs.lesson.steps, limit, rows, helped)
+    if not dl4j.can_turn_helpers_on:
+        return Training(batch.steps, limit, rows)
+    try:
+        helped = _distances(case, steps(helpers=True), theirs)
+    except JavaError as error:
+        notes.append(f"training with DL4J's helpers on was not compared: {error}")
+        return Training(batch.steps, limit, rows)
+    if can_widen and (helped.errors(limit) > limit).any():
+        own = _distances(case, theirs, steps(in_double=True))
+        noisy = noisy | _is_rounding(helped, own, own, limit)
+    pairs = zip(helped.rows(limit), noisy, strict=True)
+    return Training(batch.steps, limit, rows, tuple(row for row, skip in pairs if not skip))
 
 
 def _is_rounding(
@@ -142,26 +144,11 @@ def _is_rounding(
     """For each slot, whether it is off by no more than DL4J is from itself in double."""
     is_off = (found.errors(limit) > limit).any(axis=0)
     is_off &= np.isfinite(own.difference + in_double.difference).all(axis=0)
-    is_within = found.difference.max(axis=0) <= _SLACK * own.difference.max(axis=0)
+    is_within = found.difference.max(axis=0) <= SLACK * own.difference.max(axis=0)
     return is_off & (is_within | in_double.is_still)
 
 
-def _with_helpers(
-    case: Case, runs: _Runs, plain: Steps, limit: float, noisy: Any, notes: list[str]
-) -> Any:
-    try:
-        helped = runs.theirs(case, helpers=True)
-    except JavaError as error:
-        notes.append(f"training with DL4J's helpers on was not compared: {error}")
-        return ()
-    found = _distances(case, helped, plain)
-    if (found.errors(limit) > limit).any() and np.asarray(case.checkpoint.parameters).itemsize < 8:
-        own = _distances(case, plain, runs.theirs(case.in_double()))
-        noisy = noisy | _is_rounding(found, own, own, limit)
-    return tuple(row for row, skip in zip(found.rows(limit), noisy, strict=True) if not skip)
-
-
-def _distances(case: Case, ours: Any, theirs: Steps) -> drift.Distances:
+def _distances(case: Case, ours: Iterable[Array], theirs: Iterable[Array]) -> drift.Distances:
     slots = list(layout(case.checkpoint.network))
     return drift.distances(slots, np.asarray(case.checkpoint.parameters), ours, theirs)
 
@@ -171,8 +158,8 @@ def _names(found: drift.Distances, chosen: Sequence[bool]) -> str:
     return first_few(names, _NAMED)
 
 
-def _our_steps(case: Case, lesson: Lesson) -> Iterator[Any]:
-    """The flat vector after each step, as `save` would write it."""
+def _our_steps(case: Case, batch: TrainingBatch) -> Iterator[Any]:
+    """Trains in Keras, and gives the flat vector after each step, as `save` would write it."""
     with full_precision():
         from dl4j_converters.fit.write_back import progress_of
         from dl4j_converters.rebinding import bindings_for
@@ -183,26 +170,24 @@ def _our_steps(case: Case, lesson: Lesson) -> Iterator[Any]:
                 "training cannot be compared, since the converted model is not compiled: it has "
                 "nothing to train, or `load` warns with the cause"
             )
-        weights = [lesson.label_masks.get(index) for index in range(len(lesson.labels))]
+        weights = [batch.label_masks.get(index) for index in range(len(batch.labels))]
         parts: list[list[Any]] = [
             case.arrays,
-            list(lesson.labels),
-            *([weights] if lesson.label_masks else []),
+            list(batch.labels),
+            *([weights] if batch.label_masks else []),
         ]
-        batch = [part if part[1:] else part[0] for part in parts]
-        for step in range(lesson.steps):
-            progress.report("Training in Keras", step, lesson.steps)
+        for step in range(batch.steps):
+            progress.report("Training in Keras", step, batch.steps)
             try:
-                model.train_on_batch(*batch)
+                model.train_on_batch(*map(one_or_list, parts))
             except Exception as error:
                 raise ModelError(
                     f"the converted model fails to train on this batch: {error}"
                 ) from error
             try:
-                yield progress_of(model, bindings_for(model, case.checkpoint), case.dl4j)[
-                    0
-                ].parameters
+                state, _ = progress_of(model, bindings_for(model, case.checkpoint), case.dl4j)
             except ExportError:
                 # It refuses values that are not finite.
                 yield np.full_like(case.checkpoint.parameters, np.nan)
                 return
+            yield state.parameters

@@ -14,7 +14,7 @@ from dl4j_converters.formats.table import read_dl4j
 from dl4j_converters.masks import with_mask_shapes
 from dl4j_converters.options import Options
 from dl4j_import.verifying.case import Case
-from dl4j_import.verifying.checks import check
+from dl4j_import.verifying.checks import check_recording
 from dl4j_import.verifying.dl4j import Recording
 
 TESTS = Path(__file__).parent.parent
@@ -87,7 +87,8 @@ class Recorded:
         activations = dict(zip(names, self.arrays("activation").values(), strict=True))
         recording = Recording(self.outputs, {} if self.changes_on_loading else activations, None)
         options = Options(normalize=False, kernels=kernels)
-        return check(Case(checkpoint, self.inputs, self.masks, options), recording, tolerance)
+        case = Case(checkpoint, self.inputs, self.masks, options)
+        return check_recording(case, recording, tolerance)
 
 
 # Recordings of faults in DL4J that are refused, not copied, with words from the message.

@@ -233,7 +233,7 @@ def test_rounding_that_adds_up_is_settled_in_double():
     source = model_zip(deep, 0.7 * random(dl4j_import.describe(deep).parameter_count))
     result = dl4j_import.verify(source, compare_kernels=True, dl4j_version=LATEST)
     assert result.ok
-    assert "second run in double" in result.notes[-1]
+    assert "run again in double" in result.notes[-1]
     assert not dl4j_import.verify(source, compare_kernels=True, dl4j_version=LATEST, tolerance=1e-5)
 
 

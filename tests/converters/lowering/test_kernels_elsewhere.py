@@ -7,7 +7,7 @@ import bigdl_recorded
 import dl4j_import
 from backends import BACKEND, assert_paths_agree, on_tensorflow
 from bigdl_recorded import COMPUTED
-from dl4j_import.checking.keras_run import run
+from dl4j_import.checking.runners import KerasRunner
 from dl4j_import.testing import assert_fast_kernels_absent, assert_fast_kernels_present
 from helpers import assert_matches
 from kernel_cases import exhaustive_but
@@ -38,10 +38,10 @@ def assert_traced_as_reported(fast, reference, report):
 def test_bigdl(name):
     case = bigdl_recorded.case(name)
     report, fast = case.describe(), case.load()
-    case.compare(run(fast, case.inputs))
+    case.compare(KerasRunner(fast, "eager").run(case.inputs))
     if any(row.kernels for row in report.layers):
         reference = case.load(kernels="reference")
-        case.compare(run(reference, case.inputs))
+        case.compare(KerasRunner(reference, "eager").run(case.inputs))
         assert_traced_as_reported(fast, reference, report)
         assert_paths_agree(fast, reference, case.inputs)
 

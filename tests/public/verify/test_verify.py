@@ -6,14 +6,17 @@ import numpy as np
 import pytest
 
 import dl4j_import
+from dl4j_converters.options import Options
 from dl4j_import.checking.difference import relative_error
 from dl4j_import.checking.inputs import random_inputs
 from dl4j_import.checking.java import jvm, maven
 from dl4j_import.cli import main
-from dl4j_import.verifying import checks
-from dl4j_import.verifying.dl4j import Recording, normalizer_content
+from dl4j_import.cli.tables import print_verification
+from dl4j_import.verifying.checks import run_checks
+from dl4j_import.verifying.dl4j import Dl4jRunner, Recording, full_classpath, normalizer_content
+from dl4j_import.verifying.request import Request
 from helper_recorded import BETA7, cases
-from helpers import SHAPES, vector
+from helpers import SHAPES, chain, dense, model_zip, random, vector
 from packing import packed
 from recorded import LATEST, Recorded
 
@@ -79,33 +82,68 @@ def test_relative_error(ours, theirs, error):
     assert relative_error(np.array(ours), np.array(theirs)) == error
 
 
-def test_the_first_differing_layer_is_named(monkeypatch, capsys):
+def dl4j_that_records(record):
+    """A runner whose recording is `record(runner)`, with no Java."""
+    return type("RecordedDl4j", (Dl4jRunner,), {"recording": property(record)})
+
+
+def test_the_first_differing_layer_is_named():
     recorded = Recorded.named("graves_lstm")
     first, second = recorded.arrays("activation").values()
     spoilt = Recording(recorded.outputs, {"layer0": first, "layer1": second * 1.001}, None)
-    monkeypatch.setattr(checks, "record", lambda *_: spoilt)
-    monkeypatch.setattr(jvm, "resolve_classpath", lambda _: [])
-    result = dl4j_import.verify(recorded.path, inputs=recorded.inputs, dl4j="M2.1")
+    request = Request(recorded.path, Options(), recorded.inputs, dl4j="M2.1")
+    result = run_checks(request, dl4j_that_records(lambda _: spoilt))
     assert [each.ok for each in result.layers] == [True, False]
     assert (result.first_difference, result.reference) == ("layer1", f"DL4J {LATEST}")
 
 
+@pytest.mark.parametrize(("in_double", "is_ok"), [(1, True), (1 + 1e-7, False)])
+def test_a_small_error_in_float_is_decided_in_double(in_double, is_ok):
+    x, w = random(4, 3), random(3, 2, seed=1)
+    source = model_zip(chain(dense(3, 2, hasBias=False)), w.ravel("F"))
+
+    def record(runner):
+        dtype = runner.case.checkpoint.parameters.dtype
+        factor = in_double if dtype == np.float64 else 1 + 1e-4
+        return Recording([x.astype(dtype) @ w.astype(dtype) * factor])
+
+    request = Request(source, Options(helpers=False), x, dl4j=LATEST)
+    result = run_checks(request, dl4j_that_records(record))
+    assert (result.ok, result.tolerance) == (is_ok, 1e-10)
+    assert "run again in double" in result.notes[-1]
+
+
 @pytest.mark.filterwarnings("ignore::dl4j_import.ModelWarning")
-def test_helpers_that_change_the_output_are_a_mismatch(monkeypatch, tmp_path, capsys):
+def test_a_model_that_follows_the_helpers_is_compared_only_with_them():
     model, arrays = cases(BETA7)["conv1d_norm"]
+
+    def record(runner):
+        return Recording([arrays["output_with_helpers" if runner.helpers else "output"]])
+
+    for helpers in (True, False):
+        request = Request(model, Options(helpers=helpers), arrays["input"], dl4j=BETA7)
+        result = run_checks(request, dl4j_that_records(record))
+        assert (result.ok, result.helpers) == (True, ())
+
+
+@pytest.mark.filterwarnings("ignore::dl4j_import.ModelWarning")
+def test_helpers_that_change_the_output_are_a_mismatch(tmp_path, capsys):
+    model, arrays = cases(BETA7)["conv1d_pool"]
     (tmp_path / "m.zip").write_bytes(model)
     np.save(tmp_path / "x.npy", arrays["input"])
 
-    def record(case, engine, helpers=False):
-        return Recording([arrays["output_with_helpers" if helpers else "output"]], {}, None, "17")
+    def record(runner):
+        return Recording([arrays["output"] * (1.01 if runner.helpers else 1)], java="17")
 
-    monkeypatch.setattr(checks, "record", record)
-    monkeypatch.setattr(jvm, "resolve_classpath", lambda _: [])
-    arguments = ["verify", str(tmp_path / "m.zip"), "--input", str(tmp_path / "x.npy")]
-    assert main([*arguments, "--dl4j", BETA7]) == 1
+    def verified(helpers):
+        files = tmp_path / "m.zip", Options(helpers=helpers), tmp_path / "x.npy"
+        return run_checks(Request(*files, dl4j=BETA7, seed=5), dl4j_that_records(record))
+
+    with_helpers, without = verified(helpers=True), verified(helpers=False)
+    assert (with_helpers.ok, without.ok) == (False, True)
+    print_verification(with_helpers, None)
     assert f"Does not match DL4J {BETA7} with its default helpers" in capsys.readouterr().out
-    assert main([*arguments, "--dl4j", BETA7, "--no-helpers", "--json", "--seed", "5"]) == 0
-    compared = json.loads(capsys.readouterr().out)["compared"]
+    compared = json.loads(json.dumps(without.to_dict()))["compared"]
     assert compared["files"][0]["sha256"] == hashlib.sha256(model).hexdigest()
     assert [each["role"] for each in compared["files"]] == ["model", "input"]
     assert compared["seed"] == 5
@@ -155,18 +193,10 @@ def test_missing_java_and_maven_are_named(monkeypatch, tmp_path, capsys):
 @pytest.mark.parametrize(
     ("jar", "fetched"), [(packed({"My.class": b""}), 1), (WITH_DL4J, 0)], ids=range(2)
 )
-def test_the_release_is_fetched_beside_classes_that_lack_it(monkeypatch, tmp_path, jar, fetched):
-    recorded, ran = Recorded.named("graves_lstm"), []
-
-    def record(case, engine):
-        ran.extend(engine.classpath)
-        return Recording(recorded.outputs, {}, None)
-
-    monkeypatch.setattr(checks, "record", record)
-    monkeypatch.setattr(jvm, "resolve_classpath", lambda _: [tmp_path / "fetched.jar"])
+def test_the_release_is_fetched_beside_classes_that_lack_it(tmp_path, jar, fetched):
     (own := tmp_path / "own.jar").write_bytes(jar)
-    options = {"inputs": recorded.inputs, "dl4j": LATEST, "classpath": own, "helpers": False}
-    assert dl4j_import.verify(recorded.path, **options).ok
+    request = Request(MODEL, Options(), dl4j=LATEST, classpath=own)
+    ran = full_classpath(request.release, request.jars, lambda _: [tmp_path / "fetched.jar"])
     assert ran == [own] + [tmp_path / "fetched.jar"] * fetched
 
 

@@ -9,14 +9,17 @@ import dl4j_import
 from dl4j_converters.formats.table import read_dl4j
 from dl4j_converters.network.node import Parameter
 from dl4j_converters.network.parameters import Slot, layout
+from dl4j_converters.options import Options
 from dl4j_import import ModelError
 from dl4j_import.checking import drift
-from dl4j_import.checking.java import jvm
 from dl4j_import.cli import main
-from dl4j_import.verifying import checks, training
-from dl4j_import.verifying.dl4j import Recording
+from dl4j_import.cli.tables import print_verification
+from dl4j_import.verifying import training
+from dl4j_import.verifying.checks import run_checks
+from dl4j_import.verifying.dl4j import Dl4jRunner, Recording
 from dl4j_import.verifying.labels import _drawn
 from dl4j_import.verifying.randomness import without_noise
+from dl4j_import.verifying.request import Request
 from helper_recorded import BETA7, cases
 from helpers import SHAPES
 from recorded import FIXTURES, LATEST, Recorded
@@ -26,7 +29,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::dl4j_import.ModelWarning")
 
 
 @pytest.fixture
-def line(tmp_path, monkeypatch):
+def line(tmp_path):
     """A linear model with dropout, and a DL4J that can be told to take a wrong second step."""
     layer = {"@class": "org.deeplearning4j.nn.conf.layers.OutputLayer", "nin": 3, "nout": 2}
     layer |= {
@@ -42,54 +45,55 @@ def line(tmp_path, monkeypatch):
         flat = case.checkpoint.parameters.copy()
         return flat, *(slot.view(flat) for slot in layout(case.checkpoint.network))
 
-    def record(case, *_):
-        _, w, b = parts(case)
-        return Recording([(case.data[0] @ w + b).astype(w.dtype)], {}, None)
+    class ByHand(Dl4jRunner):
+        @property
+        def recording(self):
+            _, w, b = parts(self.case)
+            return Recording([(self.case.data[0] @ w + b).astype(w.dtype)])
 
-    def record_training(case, lesson, engine, job, helpers):
-        assert "Dropout" not in json.dumps(case.checkpoint.tree)
-        (flat, w, b), (x,), steps = parts(case), case.data, []
-        for step in range(lesson.steps):
-            slope = 2 * (x @ w + b - lesson.labels[0]) / len(x)
-            w -= 1e-3 * x.T @ slope
-            b -= 1e-3 * slope.sum(axis=0) * (factors[helpers] if step == 1 else 1)
-            steps.append(flat.copy())
-        return steps
+        def train(self, batch, job):
+            assert "Dropout" not in json.dumps(self.case.checkpoint.tree)
+            (flat, w, b), (x,), steps = parts(self.case), self.case.data, []
+            for step in range(batch.steps):
+                slope = 2 * (x @ w + b - batch.labels[0]) / len(x)
+                w -= 1e-3 * x.T @ slope
+                b -= 1e-3 * slope.sum(axis=0) * (factors[self.helpers] if step == 1 else 1)
+                steps.append(flat.copy())
+            return steps
 
-    monkeypatch.setattr(checks, "record", record)
-    monkeypatch.setattr(training, "record_training", record_training)
-    monkeypatch.setattr(jvm, "resolve_classpath", lambda _: [])
-    return ["verify", str(tmp_path / "line.json"), "--dl4j", LATEST, "--train", "3"], factors
+    def verified(train=3, **arrays):
+        request = Request(tmp_path / "line.json", Options(), dl4j=LATEST, train=train, **arrays)
+        print_verification(result := run_checks(request, ByHand), None)
+        return result
+
+    return verified, factors
 
 
 def test_equal_steps_match_and_dropout_is_named(line, capsys):
-    assert main(line[0]) == 0
+    assert line[0]().ok
     assert "Training without dropout and noise matches" in capsys.readouterr().out
 
 
 def test_a_fractional_label_mask_is_named_as_the_cause_of_a_drift(line):
     arrays = {"inputs": np.eye(3), "labels": np.ones((3, 2))}
     for weight, is_named in ((0.5, True), (0, False)):
-        result = dl4j_import.verify(
-            line[0][1], dl4j=LATEST, train=1, label_masks=np.array([[1], [weight], [1]]), **arrays
-        )
+        result = line[0](train=1, label_masks=np.array([[1], [weight], [1]]), **arrays)
         assert not result.ok
         assert any("other values than 0 and 1" in note for note in result.notes) == is_named
 
 
-def test_the_first_drift_is_named_with_its_step(line, capsys):
-    arguments, factors = line
+def test_the_first_drift_is_named_with_its_step(line):
+    verified, factors = line
     factors |= {False: 1.05, True: 1.05}
-    assert main([*arguments, "--json"]) == 1
-    result = json.loads(capsys.readouterr().out)
+    result = json.loads(json.dumps(verified().to_dict()))
     assert result["training"]["first_drift"] == {"name": "layer0/b", "step": 2}
-    assert result["first_difference"] == "layer0/b"
+    assert (result["ok"], result["first_difference"]) == (False, "layer0/b")
 
 
 def test_steps_that_only_the_helpers_change(line, capsys):
-    arguments, factors = line
+    verified, factors = line
     factors[True] = 1.05
-    assert main(arguments) == 1
+    assert not verified().ok
     assert "takes other steps than without: layer0/b drifts at step 2" in capsys.readouterr().out
 
 
