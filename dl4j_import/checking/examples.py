@@ -51,10 +51,18 @@ def examples(
 
 
 def probe(
-    model: Any, run: Run, batch: int, size: int, deviations: Sequence[float] = FADING
+    model: Any,
+    run: Run,
+    batch: int,
+    size: int,
+    deviations: Sequence[float] = FADING,
+    signature: Signature | None = None,
 ) -> Probe:
-    """Finds examples that a Keras model accepts by calling `run`, which runs that model."""
-    signature = signature_of(model)
+    """Finds examples that a Keras model accepts by calling `run`, which runs that model.
+
+    They are drawn for `signature`, which is the model's own by default.
+    """
+    signature = signature or signature_of(model)
     if text := [port.name for port in signature.inputs if port.dtype == "string"]:
         raise CannotCheckError(f"input {text[0]!r} takes strings, and the check makes only numbers")
     for shapes in _plausible_first(model, _candidate_shapes(model, signature, batch, size)):
@@ -67,16 +75,17 @@ def probe(
     )
 
 
-def two_probes(model: Any, run: Run) -> tuple[Probe, Probe]:
+def two_probes(model: Any, run: Run, signature: Signature | None = None) -> tuple[Probe, Probe]:
     """Probes at two batch sizes and two open sizes, to catch either being built into a file."""
     # Padding goes by the remainder of a size, so these differ in that for each stride up to 4.
     small, large = 7, 12
-    first, second = probe(model, run, 2, small), probe(model, run, 3, large)
+    signature = signature or signature_of(model)
+    first = probe(model, run, 2, small, signature=signature)
+    second = probe(model, run, 3, large, signature=signature)
     shapes = [x.shape for x in second[0]]
     if [x.shape[1:] for x in first[0]] != [shape[1:] for shape in shapes]:
         return first, second
     # Both have come out at the smallest size that the model takes; it may take more.
-    signature = signature_of(model)
     grown = [
         tuple(n if port.shape[axis] or not axis else n + large - small for axis, n in enumerate(s))
         for port, s in zip(signature.inputs, shapes, strict=True)

@@ -9,8 +9,8 @@ import keras
 
 from dl4j_converters.errors import ExportError
 from dl4j_converters.lowering.origin import origin_of
-from dl4j_converters.network.naming import ROLE_SEPARATOR, signature_names
-from dl4j_import.models.stepping import carried_states
+from dl4j_converters.network.naming import signature_names
+from dl4j_import.models.signature import signature_of
 from dl4j_layers.keras_internals import functional
 
 if TYPE_CHECKING:
@@ -33,15 +33,7 @@ def input_names(model: keras.Model) -> list[str]:
 
 
 def output_names(model: keras.Model) -> list[str]:
-    if origin := origin_of(model):
-        names = list(origin.output_names)
-    else:
-        model = functional(model)
-        names = [name.partition(ROLE_SEPARATOR)[0] for name in model.output_names]
-        names = sorted(model.output) if isinstance(model.output, dict) else names
-        states = carried_states(model)
-        names[len(names) - len(states) :] = states
-    return [f"{n}_{i}" if n in names[:i] else n for i, n in enumerate(names)]
+    return [port.served_name for port in signature_of(model).outputs]
 
 
 def packed(model: keras.Model, inputs: Sequence[Any]) -> Any:

@@ -13,6 +13,7 @@ from dl4j_converters.network.graph import Network
 from dl4j_converters.network.naming import (
     ROLE_SEPARATOR,
     masked_input_name,
+    output_signature_names,
     signature_names,
     state_names,
 )
@@ -258,8 +259,7 @@ def _served(
 ) -> tuple[tuple[Port, ...], tuple[Port, ...]]:
     """Gives the ports the names that they have in an export."""
     served = signature_names(port.name for port in inputs)
-    names = [port.name for port in outputs]
-    distinct = [f"{name}_{i}" if name in names[:i] else name for i, name in enumerate(names)]
+    distinct = output_signature_names([port.name for port in outputs])
     return (
         tuple(replace(p, served_name=name) for p, name in zip(inputs, served, strict=True)),
         tuple(replace(p, served_name=name) for p, name in zip(outputs, distinct, strict=True)),

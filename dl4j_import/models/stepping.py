@@ -7,15 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dl4j_converters.network.naming import state_names
+from dl4j_import.models.signature import signature_of
 
 if TYPE_CHECKING:
     import keras
-
-
-def carried_states(model: keras.Model) -> list[str]:
-    recurrent = [layer.name for layer in model.layers if hasattr(layer, "cell")]
-    return state_names([x.name for x in model.inputs], recurrent)
 
 
 class Stepper:
@@ -43,8 +38,7 @@ class Stepper:
 
     def __init__(self, model: keras.Model) -> None:
         self.model = model
-        names = carried_states(model)
-        self._states = [x for x in model.inputs if x.name in names]
+        self._states = signature_of(model).inputs_of("state")
         if not self._states or len(model.outputs) <= len(self._states):
             raise ValueError("the model has no state inputs; load it with carry_state=True")
         self.state: list[NDArray[Any]] | None = None

@@ -80,7 +80,7 @@ class Pipeline:
         self._reader, options = prepare(
             source, loader, encoding, Options(**defaults | given), self._needs_parameters
         )
-        self._feed = Feed(load_with(source, options), bool(options.swap_red_blue))
+        self._feed = Feed(load_with(source, options))
         self._labels = None
         if labels is not None:
             self._labels = labels_for(self.model, labels, encoding, isinstance(loader, Sentences))

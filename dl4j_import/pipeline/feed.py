@@ -11,25 +11,24 @@ import numpy as np
 from dl4j_converters.errors import ShapeError, UnsupportedError
 from dl4j_converters.network.shapes import infer_types
 from dl4j_converters.network.types import Shape, common_shape, format_shape, is_sequence
+from dl4j_import.models.signature import Port, signature_of
 
 
 class Feed:
     """Its methods take the module to compute with, NumPy or `keras.ops`, so that `predict`, `fit`
     and a SavedModel's raw signature arrange their arrays with the same code."""
 
-    def __init__(self, model: Any, swaps_colours: bool) -> None:
-        from dl4j_converters.lowering.origin import origin_of
-
-        origin = origin_of(model)
-        assert origin is not None
-        assert origin.network is not None
-        self.model, self._origin, self._network = model, origin, origin.network
-        self._swaps_colours = swaps_colours
-        self.input = origin.types[self._network.inputs[0]]
-        self.outputs = {name: origin.types[name] for name in self._network.outputs}
-        self.output_name = self._network.outputs[0]
-        for name, kind in self.outputs.items():
-            if kind.rows != 1:
+    def __init__(self, model: Any) -> None:
+        self.model, self.signature = model, signature_of(model)
+        network, types = self.signature.network, self.signature.types
+        assert network is not None
+        assert types is not None
+        self._network = network
+        self.input = types.known[network.inputs[0]]
+        self.outputs = {port.name: port for port in self.signature.outputs}
+        self.output_name = network.outputs[0]
+        for name, port in self.outputs.items():
+            if not port.rows_are_examples:
                 raise UnsupportedError(
                     f"output {name!r} does not have one row for each example, which a pipeline "
                     "needs; call the model from `load` on a loader's `arrays`"
@@ -50,32 +49,27 @@ class Feed:
 
     def inputs(self, arrays: Sequence[Any], ops: Any) -> list[Any]:
         """The model's inputs, from the features and any mask as DL4J has them."""
-        features = arrays[0]
-        if self._swaps_colours:
+        features, port = arrays[0], self.signature.inputs[0]
+        if port.swaps_red_blue:
             features = ops.flip(features, -1 if self.input.channels_last else 1)
-        inputs = [self._in_model_order(features, ops)]
-        if len(self.model.inputs) > 1:
+        inputs = [_in_model_order(features, port, ops)]
+        for port in self.signature.inputs_of("mask"):
             mask = arrays[1]
-            if len(self.model.inputs[1].shape) == len(mask.shape):
-                inputs.append(self._in_model_order(mask, ops))
+            if len(port.shape) == len(mask.shape):
+                inputs.append(_in_model_order(mask, port, ops))
             else:
                 inputs.append(ops.max(mask, axis=(1, 3 if mask.shape[3] == 1 else 2)))
         return inputs
 
     def typed_inputs(self, arrays: Sequence[np.ndarray]) -> Any:
         """`inputs` from NumPy arrays, in the types and the structure that Keras takes."""
-        pairs = zip(self.inputs(arrays, np), self.model.inputs, strict=True)
+        pairs = zip(self.inputs(arrays, np), self.signature.inputs, strict=True)
         inputs = tuple(np.ascontiguousarray(array, port.dtype) for array, port in pairs)
-        return inputs if inputs[1:] else inputs[0]
-
-    def _in_model_order(self, array: Any, ops: Any) -> Any:
-        moves = self._origin.channels_last and not self.input.channels_last
-        return ops.moveaxis(array, 1, -1) if moves and len(array.shape) > 2 else array
+        return inputs if len(inputs) > 1 else inputs[0]
 
     def time_axis(self, output: str) -> int | None:
-        if not is_sequence(self.outputs[output]):
-            return None
-        return 1 if self._origin.edge_is_channels_last(output) else 2
+        axes = self.outputs[output].axes
+        return axes.index("time") if "time" in axes else None
 
     def answers(self, outputs: Sequence[Any]) -> dict[str, Any]:
         """By name. A sequence gives its last step, where the whole sentence has been read."""
@@ -88,6 +82,11 @@ class Feed:
     @property
     def classes(self) -> int | None:
         """The number of scores in the first answer, if it is one row of them."""
-        kind = self.outputs[self.output_name]
-        is_row = len(kind.shape) == 1 or (is_sequence(kind) and is_sequence(self.input))
-        return kind.channels if is_row else None
+        shape, axis = self.outputs[self.output_name].shape, self.time_axis(self.output_name)
+        is_row = len(shape) == 2 or (axis and is_sequence(self.input))
+        return shape[1 if axis == 2 else -1] if is_row else None
+
+
+def _in_model_order(array: Any, port: Port, ops: Any) -> Any:
+    is_moved = list(port.source_axes) != sorted(port.source_axes)
+    return ops.transpose(array, port.source_axes) if is_moved else array

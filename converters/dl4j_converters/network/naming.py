@@ -63,6 +63,11 @@ def signature_names(names: Iterable[str]) -> list[str]:
     return result
 
 
+def output_signature_names(names: Sequence[str]) -> list[str]:
+    """Adds its position to the name of an output that is listed again."""
+    return [f"{name}_{i}" if name in names[:i] else name for i, name in enumerate(names)]
+
+
 class Names:
     """Hands out distinct names. A DL4J name that is already safe is never changed."""
 

@@ -18,6 +18,7 @@ from dl4j_converters.lowering.origin import origin_of
 from dl4j_import.checking.read_back import Run, outputs_of
 from dl4j_import.inspection.formatter import formatted
 from dl4j_import.models.lineage import is_untrained
+from dl4j_import.models.signature import signature_of
 from dl4j_import.targets.companions import WEIGHTS_SUFFIX, weights_beside
 from dl4j_import.targets.source.contract import contract
 from dl4j_import.targets.source.graph import GraphWriter
@@ -116,7 +117,7 @@ def _module(model: keras.Model, training: Training) -> str:
     lines = [
         '"""A Keras model, written by dl4j-import. `load_model()` gives it with its weights.',
         *(["", *wrapped(UNTRAINED_NOTE, "", "")] if is_untrained(model) else []),
-        *contract(model),
+        *contract(signature_of(model)),
         '"""',
         "",
         *namespace.imports([*standard, "from pathlib import Path"]),
