@@ -5,30 +5,19 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from dl4j_converters.containers.atomic import staged
 from dl4j_converters.containers.entries import source_name
-from dl4j_converters.errors import ExportError, located, warn
-from dl4j_converters.formats.dl4j.model import Dl4jModel, as_dl4j
-from dl4j_converters.formats.dl4j.writing import configuration_text
-from dl4j_converters.formats.dl4j.writing.model_zip import UNTRAINED_ENTRY, write_upgraded
-from dl4j_converters.formats.dl4j.writing.named_arrays import named_arrays, write_arrays
-from dl4j_converters.formats.dl4j.writing.normalizer_entry import NORMALIZER, for_release
-from dl4j_converters.formats.dl4j.writing.upgrade import NEWEST, upgrade
+from dl4j_converters.errors import ExportError, located
+from dl4j_converters.formats.dl4j.model import as_dl4j
 from dl4j_converters.formats.interface import Source
 from dl4j_converters.formats.stored import Checkpoint
 from dl4j_converters.formats.table import read_network
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.parameters import parameter_count
 from dl4j_converters.network.shapes import InputShapes
-from dl4j_converters.network.support import require_supported
 from dl4j_converters.validation import Problem, Switches, find_problems
-from dl4j_import.targets.dl4j_zip.upgrade_check import compare_upgraded
+from dl4j_import.targets.table import DL4J_TARGETS, suffixes_of, target_named_by
+from dl4j_import.targets.target import WriteOptions
 
 SUFFIXES = (".json", ".yaml", ".yml", ".zip", ".npz")
-_UNTRAINED = (
-    "there are no parameters, so the zip is untrained: its weights are drawn anew. If they are in "
-    "a separate file, pass it as --weights (weights= in Python)"
-)
 
 
 def validate(
@@ -106,43 +95,7 @@ def write(
     if not isinstance(model, Checkpoint | Network):
         raise TypeError(f"write takes read(source) or a Network, not a {type(model).__name__}")
     checkpoint = as_dl4j(model if isinstance(model, Checkpoint) else Checkpoint(model, None))
-    target = Path(path)
-    suffix = target.suffix.lower()
-    if suffix not in SUFFIXES:
-        raise ExportError(f"{target.name!r} must end in one of {', '.join(SUFFIXES)}")
-    with staged(target, overwrite) as fresh, located(checkpoint.name):
-        if suffix == ".npz":
-            require_supported(checkpoint.network)
-            if checkpoint.parameters is None:
-                raise ExportError("it has no parameters; pass them as --weights (weights=)")
-            write_arrays(fresh, named_arrays(checkpoint.network, checkpoint.parameters))
-            return
-        upgraded = upgrade(checkpoint, masks)
-        if suffix == ".zip":
-            entries = _other_entries(checkpoint)
-            if checkpoint.parameters is None:
-                require_supported(checkpoint.network)
-                if parameter_count(upgraded.network):
-                    warn([_UNTRAINED])
-                    entries |= UNTRAINED_ENTRY
-            write_upgraded(fresh, upgraded, entries)
-            compare_upgraded(checkpoint, fresh)
-        else:
-            text = (
-                configuration_text.json_text if suffix == ".json" else configuration_text.yaml_text
-            )
-            fresh.write_text(text(upgraded.network), encoding="utf-8")
-        # Before the file is put in place, so that a warning made into an error leaves none.
-        warn(upgraded.warnings_for(with_parameters=suffix == ".zip"))
-
-
-def _other_entries(checkpoint: Dl4jModel) -> dict[str, bytes]:
-    if checkpoint.unread_entries:
-        raise ExportError(
-            f"an entry would be lost: {checkpoint.unread_entries[0]}. Copy the zip again, or "
-            "remove that entry from it"
-        )
-    entries = dict(checkpoint.other_entries)
-    if NORMALIZER in entries and checkpoint.release is not None:
-        entries[NORMALIZER] = for_release(entries[NORMALIZER], checkpoint.release, NEWEST)
-    return entries
+    target = target_named_by(Path(path), DL4J_TARGETS)
+    if target is None:
+        raise ExportError(f"{Path(path).name!r} must end in one of {suffixes_of(DL4J_TARGETS)}")
+    target.write(checkpoint, Path(path), WriteOptions(overwrite, masks=masks))

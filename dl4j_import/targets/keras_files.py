@@ -6,7 +6,6 @@ import io
 import json
 import re
 import zipfile
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +14,18 @@ import keras
 
 import dl4j_layers
 from dl4j_converters.lowering.driver import deep_recursion
-from dl4j_import.checking.read_back import CannotCheckError, Run, outputs_of, summary
+from dl4j_import.checking.runners import FunctionRunner, KerasRunner, Runner
+from dl4j_import.models.refusals import CannotCheckError, summary
+from dl4j_import.models.signature import Signature
+from dl4j_import.targets.notes import SIGNATURE, Notes, add_to_hdf5, add_to_zip, signature_in_zip
+from dl4j_import.targets.writer import Writer
 from dl4j_layers.indices import checks_in, with_checks_as_layers
 from dl4j_layers.inference import class_for
 from dl4j_layers.keras_internals import all_layers
 
 _PACKAGES = ("keras", "dl4j_layers")
+# In layers. A file's own number is not known until it is open.
+_DEEPEST = 2000
 
 
 # HDF5 crashes the process when a write fails, so it writes to memory. Keras tells the format from
@@ -35,39 +40,66 @@ class _LegacyFile(h5py.File):
         return "model.h5"
 
 
-def write(model: keras.Model, path: Path) -> None:
-    with deep_recursion(len(model.layers)):
-        if path.suffix == ".keras":
-            model.save(path)
-            return
+class KerasWriter(Writer):
+    def write(self, draft: Path) -> None:
+        with deep_recursion(len(self.model.layers)):
+            self.model.save(draft)
+
+    def add_notes(self, draft: Path, notes: Notes) -> None:
+        add_to_zip(draft, notes)
+
+    def reopen(self, draft: Path) -> Runner:
+        config = keras.saving.serialize_keras_object(self.model)
+        config.pop("compile_config", None)
+        classes = {type(layer) for layer in all_layers(self.model)}
+        foreign = {cls.__name__: cls for cls in classes if not cls.__module__.startswith(_PACKAGES)}
+        try:
+            with deep_recursion(len(self.model.layers)), keras.saving.custom_object_scope(foreign):
+                return KerasRunner(self.load(draft, config))
+        except Exception as error:
+            if foreign or _names_foreign_code(config):
+                raise CannotCheckError(_why_closed(error)) from error
+            raise
+
+    def load(self, draft: Path, config: dict[str, Any]) -> keras.Model:
+        return keras.saving.load_model(draft, compile=False, safe_mode=False)
+
+
+class LegacyWriter(KerasWriter):
+    def write(self, draft: Path) -> None:
+        buffer = io.BytesIO()
+        with deep_recursion(len(self.model.layers)), _LegacyFile(buffer, "w") as file:
+            _for_legacy_format(self.model).save(file, include_optimizer=False)
+            _name_our_model_class(file)
+        draft.write_bytes(buffer.getbuffer())
+
+    def add_notes(self, draft: Path, notes: Notes) -> None:
+        add_to_hdf5(draft, notes)
+
+
+class WeightsWriter(LegacyWriter):
+    def write(self, draft: Path) -> None:
         buffer = _WeightsBuffer()
-        if path.name.endswith(".weights.h5"):
-            model.save_weights(buffer)
-        else:
-            with _LegacyFile(buffer, "w") as file:
-                _for_legacy_format(model).save(file, include_optimizer=False)
-                _name_our_model_class(file)
-        path.write_bytes(buffer.getbuffer())
+        with deep_recursion(len(self.model.layers)):
+            self.model.save_weights(buffer)
+        draft.write_bytes(buffer.getbuffer())
+
+    def load(self, draft: Path, config: dict[str, Any]) -> keras.Model:
+        model = keras.saving.deserialize_keras_object(config, safe_mode=False)
+        model.load_weights(draft)
+        return model
 
 
-def reopen(model: keras.Model, path: Path) -> Run:
-    config = keras.saving.serialize_keras_object(model)
-    config.pop("compile_config", None)
-    classes = {type(layer) for layer in all_layers(model)}
-    foreign = {cls.__name__: cls for cls in classes if not cls.__module__.startswith(_PACKAGES)}
-    try:
-        # The file has just been written from this model, so its classes and its code are trusted.
-        with deep_recursion(len(model.layers)), keras.saving.custom_object_scope(foreign):
-            if path.name.endswith(".weights.h5"):
-                loaded = keras.saving.deserialize_keras_object(config, safe_mode=False)
-                loaded.load_weights(path)
-            else:
-                loaded = keras.saving.load_model(path, compile=False, safe_mode=False)
-    except Exception as error:
-        if foreign or _names_foreign_code(config):
-            raise CannotCheckError(_why_closed(error)) from error
-        raise
-    return partial(outputs_of, loaded)
+def open_keras(path: Path) -> Runner:
+    """Opens a `.keras` or `.h5` file in Keras's safe mode."""
+    with deep_recursion(_DEEPEST):
+        runner = KerasRunner(keras.saving.load_model(path, compile=False, safe_mode=True))
+    if h5py.is_hdf5(path):
+        with h5py.File(path, "r") as file:
+            stored = file.attrs.get(SIGNATURE)
+    else:
+        stored = signature_in_zip(path)
+    return FunctionRunner(Signature.from_json(stored), runner.run) if stored else runner
 
 
 def _why_closed(error: Exception) -> str:

@@ -9,7 +9,6 @@ from dl4j_converters.errors import ExportError
 from dl4j_import.targets.companions import data_beside, weights_beside
 from dl4j_import.targets.target import Target, WriteOptions
 
-_KERAS, _DL4J = "keras_files:KerasWriter.export", "dl4j_files:write"
 _ROUNDING = ("dtype", "quantize", "calibration")
 # `.weights.h5` comes before `.h5`, which also ends it.
 _ROWS = (
@@ -26,7 +25,7 @@ _ROWS = (
         "keras",
         (".keras",),
         "a .keras file",
-        _KERAS,
+        "keras_files:KerasWriter.export",
         "keras_files:open_keras",
         options=("compile",),
         reader="Keras",
@@ -56,12 +55,19 @@ _ROWS = (
         "weights.h5",
         (".weights.h5",),
         "a .weights.h5 file",
-        _KERAS,
+        "keras_files:WeightsWriter.export",
         options=("compile",),
         reader="Keras",
         holds_model=False,
     ),
-    Target("h5", (".h5",), "an .h5 file", _KERAS, "keras_files:open_keras", reader="Keras"),
+    Target(
+        "h5",
+        (".h5",),
+        "an .h5 file",
+        "keras_files:LegacyWriter.export",
+        "keras_files:open_keras",
+        reader="Keras",
+    ),
     Target(
         "py",
         (".py",),
@@ -71,17 +77,21 @@ _ROWS = (
         reader="Python",
         companion=weights_beside,
     ),
-    Target("json", (".json",), "a configuration in JSON", _DL4J, is_dl4j=True),
-    Target("yaml", (".yaml", ".yml"), "a configuration in YAML", _DL4J, is_dl4j=True),
+    Target("json", (".json",), "a configuration in JSON", "dl4j_files:write_text", is_dl4j=True),
+    Target(
+        "yaml", (".yaml", ".yml"), "a configuration in YAML", "dl4j_files:write_text", is_dl4j=True
+    ),
     Target(
         "zip",
         (".zip",),
         "a DL4J zip",
-        _DL4J,
+        "dl4j_files:write_zip",
         options=("channels_first", "restore_as"),
         is_dl4j=True,
     ),
-    Target("npz", (".npz",), "NumPy arrays", _DL4J, is_dl4j=True, holds_model=False),
+    Target(
+        "npz", (".npz",), "NumPy arrays", "dl4j_files:write_npz", is_dl4j=True, holds_model=False
+    ),
 )
 TARGETS = {target.name: target for target in _ROWS}
 # The formats of `export`, of `write` and of `migrate`.

@@ -13,6 +13,7 @@ from dl4j_converters.errors import ExportError
 
 if TYPE_CHECKING:
     from dl4j_import.checking.runners import Runner
+    from dl4j_import.targets.quantization.result import Quantization
 
 
 @dataclass(frozen=True)
@@ -58,9 +59,10 @@ class Target:
     def suffix(self) -> str:
         return self.suffixes[0]
 
-    def write(self, model: Any, path: Path, options: WriteOptions) -> Any:
+    def write(self, model: Any, path: Path, options: WriteOptions) -> Quantization | None:
         """Writes and checks the output, which appears whole or not at all."""
-        return _imported(self.writer)(self, model, path, options)
+        result: Quantization | None = _imported(self.writer)(self, model, path, options)
+        return result
 
     def open(self, path: Path) -> Runner:
         """Opens an output as its users would, with no model at hand and running no code in it."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,22 +14,28 @@ import tensorflow as tf
 from ai_edge_litert.schema_py_generated import Model, ModelT
 
 from dl4j_converters.errors import ExportError
-from dl4j_import.targets.litert import writer as litert
 from dl4j_import.targets.litert.nan_guard import guard_against_nans, rounds_indices
 from dl4j_import.targets.quantization.calibration import Batch
 from dl4j_layers.indices import checks_in
 
 
 def quantize_litert(
-    model: keras.Model, path: Path, kind: str, data: Sequence[Batch], per_example: bool
+    model: keras.Model,
+    path: Path,
+    kind: str,
+    data: Sequence[Batch],
+    per_example: bool,
+    convert: Callable[[Callable[[Any], None]], None],
 ) -> None:
+    """Writes the file again through `convert`, which takes a function to set up the converter."""
+
     def configure(converter: Any) -> None:
         converter.optimizations = [tf.lite.Optimize.DEFAULT]
         if kind == "float16":
             converter.target_spec.supported_types = [tf.float16]
         if data:
             converter.representative_dataset = lambda: (
-                _of_one_shape(data) if model.inputs[1:] else iter(data)
+                _of_one_shape(data) if len(model.inputs) > 1 else iter(data)
             )
 
     with warnings.catch_warnings():
@@ -37,7 +43,7 @@ def quantize_litert(
         warnings.filterwarnings("ignore", "Statistics for quantized inputs")
         # Its own calibrator uses the interpreter that it warns of.
         warnings.filterwarnings("ignore", r"\s*Warning: tf.lite.Interpreter is deprecated")
-        litert.write(model, path, float32=True, configure=configure, calibrates=bool(data))
+        convert(configure)
     if kind == "int8":
         _guard(model, path, per_example)
 

@@ -9,6 +9,7 @@ import tempfile
 import warnings
 from collections.abc import Callable
 from contextlib import redirect_stdout, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,14 +18,17 @@ import tensorflow as tf
 
 import dl4j_layers
 from dl4j_converters.errors import ExportError
-from dl4j_import.checking.read_back import CannotCheckError, Run, probe
-from dl4j_import.models import ports
+from dl4j_import.checking.examples import probe
+from dl4j_import.checking.runners import KerasRunner
+from dl4j_import.models.refusals import CannotCheckError
+from dl4j_import.models.signature import signature_of
 from dl4j_import.targets.litert.rewrites import rewrite_for_litert
-from dl4j_import.targets.shipped import open_litert
+from dl4j_import.targets.notes import Notes, add_to_zip
 from dl4j_import.targets.tracing.frozen import freeze, weight_bytes
 from dl4j_import.targets.tracing.inference import Inference, Steps
 from dl4j_import.targets.tracing.loops import plain_loop
 from dl4j_import.targets.tracing.portable_methods import for_converters
+from dl4j_import.targets.writer import Writer
 from dl4j_layers.indices import checks_in
 
 # A flat buffer ends there.
@@ -32,10 +36,30 @@ _MOST_BYTES = 2**31
 _VOLUME_POOLING = (keras.layers.MaxPooling3D, keras.layers.AveragePooling3D)
 
 
-def write(
+class LitertWriter(Writer):
+    is_check_required = True
+
+    def write(self, draft: Path) -> None:
+        _convert(self.model, draft, self.float32)
+        # A float16 model has become float32 unasked.
+        self.float32 = True
+
+    def add_notes(self, draft: Path, notes: Notes) -> None:
+        # LiteRT keeps a model's files in a zip at its end.
+        add_to_zip(draft, notes)
+
+    def quantize(self, draft: Path, kind: str, per_example: bool) -> None:
+        from dl4j_import.targets.litert.quantizer import quantize_litert
+
+        convert = partial(_convert, self.model, draft, True, calibrates=bool(self.calibration))
+        quantize_litert(self.model, draft, kind, self.calibration, per_example, convert)
+        self.add_notes(draft, self.notes())
+
+
+def _convert(
     model: keras.Model,
     path: Path,
-    float32: bool = False,
+    float32: bool,
     configure: Callable[[Any], None] | None = None,
     calibrates: bool = False,
 ) -> None:
@@ -109,19 +133,15 @@ def _start_at_sizes_that_fit(contents: bytearray, model: keras.Model) -> None:
         return
     # The export's check reports a model that accepts no input. Keras warns of axes of size 1.
     with suppress(CannotCheckError), warnings.catch_warnings(action="ignore"):
-        inputs, _ = probe(model, batch=1, size=1)
-        pairs = zip(ports.input_specs(model), inputs, strict=True)
-        shapes = {spec.name: x.shape for spec, x in pairs}
+        inputs, _ = probe(model, KerasRunner(model).run, batch=1, size=1)
+        pairs = zip(signature_of(model).inputs, inputs, strict=True)
+        shapes = {port.served_name: x.shape for port, x in pairs}
         file = Model.GetRootAs(contents)
         signature = file.SignatureDefs(0)
         graph = file.Subgraphs(signature.SubgraphIndex())
         for port in map(signature.Inputs, range(signature.InputsLength())):
             # The array is a view of `contents`. Which sizes are open is stored apart from it.
             graph.Tensors(port.TensorIndex()).ShapeAsNumpy()[:] = shapes[port.Name().decode()]
-
-
-def reopen(model: keras.Model, path: Path) -> Run:
-    return open_litert(path).like(model)
 
 
 def _stand_ins(layer: Any) -> dict[str, Any]:

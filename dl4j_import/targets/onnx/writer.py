@@ -3,28 +3,37 @@
 from __future__ import annotations
 
 import logging
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import keras
+import onnx
 import tensorflow as tf
 import tf2onnx
+from google.protobuf.message import DecodeError
 from onnx import TensorProto, defs
 from onnxruntime.capi import onnxruntime_pybind11_state as runtime_errors
 
 from dl4j_converters.errors import ExportError
-from dl4j_import.checking.read_back import Run, summary
+from dl4j_import.checking.runners import Runner
+from dl4j_import.models.refusals import summary
+from dl4j_import.models.signature import Signature
+from dl4j_import.targets.companions import data_beside
+from dl4j_import.targets.notes import Notes
 from dl4j_import.targets.onnx import lstm as onnx_lstm
 from dl4j_import.targets.onnx import nans as onnx_nans
 from dl4j_import.targets.onnx import weights as onnx_weights
-from dl4j_import.targets.onnx.metadata import name_open_axes
-from dl4j_import.targets.shipped import open_onnx
+from dl4j_import.targets.onnx.metadata import add_metadata, name_open_axes
+from dl4j_import.targets.quantization.result import Quantization
 from dl4j_import.targets.tracing.frozen import freeze
 from dl4j_import.targets.tracing.inference import Inference
 from dl4j_import.targets.tracing.portable_methods import for_converters
+from dl4j_import.targets.writer import Writer
 from dl4j_layers.pooling import WindowPooling, kernel_extent
 from dl4j_layers.reference import kernel_kind
 from dl4j_layers.slicing import pad_spatial, same_margins
@@ -32,8 +41,71 @@ from dl4j_layers.slicing import pad_spatial, same_margins
 _OPSET = 17
 
 
-def write(model: keras.Model, path: Path, float32: bool = False, data: str | None = None) -> None:
-    """With `data`, the large weights go to a file of that name beside `path`."""
+class OnnxWriter(Writer):
+    is_check_required = True
+
+    def run(self) -> Quantization | None:
+        """Gives only a very large model a data file, and deletes one that is no longer needed."""
+        if onnx_weights.needs_data_file(self.model, self.float32):
+            if self.options.quantize:
+                raise ExportError("ONNX of about 2 GiB or more cannot be quantized here")
+            return super().run()
+        self.companion = None
+        is_data_stale = self.options.overwrite and self.has_earlier_companion()
+        result = super().run()
+        if is_data_stale:
+            data_beside(self.path).unlink(missing_ok=True)
+        return result
+
+    def write(self, draft: Path) -> None:
+        # The data file gets its final name at once, since the model has to state that.
+        _convert(self.model, draft, self.float32, self.companion.name if self.companion else None)
+
+    def signature(self) -> Signature:
+        own = super().signature()
+        names = _distinct([y.served_name for y in own.outputs], [x.served_name for x in own.inputs])
+        pairs = zip(own.outputs, names, strict=True)
+        return replace(own, outputs=tuple(replace(y, served_name=name) for y, name in pairs))
+
+    def add_notes(self, draft: Path, notes: Notes) -> None:
+        mode = f"{self.options.quantize}, calibrated" if self.calibration else self.options.quantize
+        add_metadata(draft, self.model, self.float32, mode)
+        # Protocol buffers merge what is appended, so the weights need not be read again.
+        extra = onnx.ModelProto()
+        onnx.helper.set_model_props(extra, dict(notes))
+        with draft.open("ab") as file:
+            file.write(extra.SerializeToString())
+
+    def reopen(self, draft: Path) -> Runner:
+        try:
+            return super().reopen(draft)
+        except (runtime_errors.NotImplemented, runtime_errors.InvalidGraph) as error:
+            if not any(y.dtype == "float64" for y in self.model.outputs):
+                raise
+            raise ExportError(
+                f"ONNX Runtime cannot run this model in float64 ({summary(error)}); pass --dtype "
+                'float32 (dtype="float32") to round it, or export a SavedModel'
+            ) from error
+
+    def quantize(self, draft: Path, kind: str, per_example: bool) -> None:
+        from dl4j_import.targets.onnx.quantizer import quantize_onnx
+
+        quantize_onnx(draft, kind, self.calibration, per_example)
+
+    def has_earlier_companion(self) -> bool:
+        """The name alone does not tell: a model that was renamed still reads its old data file."""
+        data = data_beside(self.path)
+        if not (os.path.isfile(data) and os.path.isfile(self.path)):  # noqa: PTH113
+            return False
+        try:
+            tensors = onnx.load_model_from_string(self.path.read_bytes()).graph.initializer
+        except (DecodeError, OSError):
+            return False
+        return any(entry.value == data.name for x in tensors for entry in x.external_data)
+
+
+def _convert(model: keras.Model, path: Path, float32: bool, data: str | None) -> None:
+    """Writes the model. With `data`, the large weights go to a file of that name beside `path`."""
     inference = Inference(model, partial(_stand_ins, float32=float32))
     frozen = freeze(inference, float32)
     inputs = [spec.name for spec in frozen.specs]
@@ -59,18 +131,6 @@ def write(model: keras.Model, path: Path, float32: bool = False, data: str | Non
     name_open_axes(converted.graph, model)
     onnx_weights.fold(converted.graph, held_back)
     onnx_weights.save(converted, held_back, path, data)
-
-
-def reopen(model: keras.Model, path: Path) -> Run:
-    try:
-        return open_onnx(path).like(model)
-    except (runtime_errors.NotImplemented, runtime_errors.InvalidGraph) as error:
-        if not any(y.dtype == "float64" for y in model.outputs):
-            raise
-        raise ExportError(
-            f"ONNX Runtime cannot run this model in float64 ({summary(error)}); pass --dtype "
-            'float32 (dtype="float32") to round it, or export a SavedModel'
-        ) from error
 
 
 def _stand_ins(layer: Any, float32: bool) -> dict[str, Any]:

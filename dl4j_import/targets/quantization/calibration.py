@@ -12,6 +12,7 @@ import numpy as np
 from dl4j_converters.errors import ShapeError, located
 from dl4j_converters.network.types import common_shape
 from dl4j_import.checking.given_arrays import Array, gather
+from dl4j_import.models.signature import Port, signature_of
 from dl4j_import.pipeline import Pipeline, model_inputs
 
 # The arrays of one call, by the names and in the order of the file's inputs.
@@ -21,7 +22,7 @@ _BATCH_SIZE = 16
 
 
 def holds_arrays(data: Any) -> bool:
-    """Otherwise it is raw data, for a loader."""
+    """Whether the data is arrays or files of them, and not raw data for a loader."""
     if isinstance(data, list | tuple):
         return all(map(holds_arrays, data))
     if isinstance(data, str | os.PathLike):
@@ -34,16 +35,14 @@ def _is_text(array: Any) -> bool:
 
 
 def batches(source: Any, data: Any) -> list[Batch]:
-    """`source` is a model or a pipeline."""
-    from dl4j_import.models import ports
-
+    """Reads and checks the calibration data for `source`, which is a model or a pipeline."""
     is_pipeline = isinstance(source, Pipeline)
-    model = source.model if is_pipeline else source
-    specs = ports.input_specs(model)
+    ports = signature_of(source.model if is_pipeline else source).inputs
+    names = [port.served_name for port in ports]
     with located("the calibration data"):
         if holds_arrays(data):
-            arrays = gather(data, [x.name for x in specs], "input", ports.input_names(model))
-            found = _split(arrays, specs[0].shape[0])
+            arrays = gather(data, names, "input", [port.name for port in ports])
+            found = _split(arrays, ports[0].shape[0])
         elif is_pipeline:
             found = list(model_inputs(source, data))
         else:
@@ -53,16 +52,16 @@ def batches(source: Any, data: Any) -> list[Batch]:
             )
         if not found:
             raise ShapeError("it holds no example")
-        fitted = [{s.name: _fitted(x, s) for s, x in zip(specs, xs, strict=True)} for xs in found]
-        for spec in specs:
+        checked = [dict(zip(names, map(_checked, xs, ports), strict=True)) for xs in found]
+        for name, port in zip(names, ports, strict=True):
             # The check runs on the same zeros, so it would pass.
-            if spec.dtype.is_floating and not any(batch[spec.name].any() for batch in fitted):
+            if "float" in port.dtype and not any(batch[name].any() for batch in checked):
                 raise ShapeError(
-                    f"it has only zeros for input {spec.name!r}, so the file would clip every "
+                    f"it has only zeros for input {name!r}, so the file would clip every "
                     "other value. Give typical values, also for a carried state, or leave the "
                     "calibration data out"
                 )
-        return fitted
+        return checked
 
 
 def _split(arrays: list[Array], fixed_size: int | None) -> list[list[Array]]:
@@ -72,14 +71,14 @@ def _split(arrays: list[Array], fixed_size: int | None) -> list[list[Array]]:
     return [[x[start : start + size] for x in arrays] for start in range(0, count, size)]
 
 
-def _fitted(array: Array, spec: Any) -> Array:
-    shape = tuple(spec.shape.as_list())
+def _checked(array: Array, port: Port) -> Array:
+    """Refuses an array that the input cannot take, and gives it the type that the file takes."""
+    name, shape = port.served_name, port.shape
     if array.ndim != len(shape) or common_shape(array.shape[1:], shape[1:]) is None:
         raise ShapeError(
-            f"its examples have shape {list(array.shape[1:])}, but input {spec.name!r} takes "
+            f"its examples have shape {list(array.shape[1:])}, but input {name!r} takes "
             f"{list(shape[1:])}; the first axis must count the examples"
         )
     if not (np.abs(array) <= np.finfo(np.float32).max).all():
-        raise ShapeError(f"it has a NaN, or a number beyond float32, for input {spec.name!r}")
-    dtype = np.float32 if spec.dtype.is_floating else spec.dtype.as_numpy_dtype
-    return np.ascontiguousarray(array, dtype)
+        raise ShapeError(f"it has a NaN, or a number beyond float32, for input {name!r}")
+    return np.ascontiguousarray(array, "float32" if "float" in port.dtype else port.dtype)

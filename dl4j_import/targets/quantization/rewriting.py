@@ -13,6 +13,7 @@ import numpy as np
 from dl4j_converters.lowering.origin import origin_of
 from dl4j_import.checking import read_back
 from dl4j_import.checking.read_back import Arrays, Run
+from dl4j_import.checking.runners import Runner
 from dl4j_import.models import ports
 from dl4j_import.targets.quantization.calibration import Batch
 from dl4j_import.targets.quantization.result import (
@@ -36,21 +37,22 @@ def quantize_in_place(
     path: Path,
     kind: str,
     calibration: Sequence[Batch],
-    reopen: Callable[[], Run] | None,
+    reopen: Callable[[], Runner] | None,
+    quantize: Callable[[bool], None],
 ) -> Quantization | None:
     """Without `reopen`, nothing is compared."""
     if reopen is None:
-        _rewrite(model, path, kind, calibration)
+        _rewrite(model, kind, calibration, quantize)
         return None
     inputs: list[Arrays] = [list(batch.values()) for batch in calibration]
     inputs = inputs or [random_examples(model)]
     float32_size = path.stat().st_size
     with read_back.refusing("the model fails on the calibration data"):
-        expected = _by_output(reopen(), inputs)
-    _rewrite(model, path, kind, calibration)
+        expected = _by_output(reopen().run, inputs)
+    _rewrite(model, kind, calibration, quantize)
     way_out = " (try it without calibration data)" if calibration else ""
     with read_back.refusing(f"the {kind} file does not run{way_out}"):
-        actual = _by_output(reopen(), inputs)
+        actual = _by_output(reopen().run, inputs)
     error = max(map(mean_error, actual, expected))
     result = Quantization(path.stat().st_size, float32_size, error, 0, 0, bool(calibration))
     names = ports.output_names(model)
@@ -89,19 +91,14 @@ def random_examples(model: keras.Model) -> Arrays:
     return arrays
 
 
-def _rewrite(model: keras.Model, path: Path, kind: str, calibration: Sequence[Batch]) -> None:
+def _rewrite(
+    model: keras.Model, kind: str, calibration: Sequence[Batch], quantize: Callable[[bool], None]
+) -> None:
     how = " with calibration data" if calibration else ""
     rows = {tuple(x.shape[:1]) for x in (*model.inputs, *model.outputs)}
     per_example = len(rows) == 1 and not needs_whole_batch(model)
     with read_back.refusing(f"the model cannot be quantized to {kind}{how}"):
-        if path.suffix == ".onnx":
-            from dl4j_import.targets.onnx.quantizer import quantize_onnx
-
-            quantize_onnx(path, kind, calibration, per_example)
-        else:
-            from dl4j_import.targets.litert.quantizer import quantize_litert
-
-            quantize_litert(model, path, kind, calibration, per_example)
+        quantize(per_example)
 
 
 def _by_output(run: Run, inputs: Sequence[Arrays]) -> list[Any]:

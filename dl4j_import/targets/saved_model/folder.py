@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import filecmp
-import hashlib
 import json
 from contextlib import suppress
 from pathlib import Path
 
 from dl4j_converters.errors import ExportError
+from dl4j_import.models.hashing import sha256
 
 EXTRAS = Path("assets.extra")
 LABELS = EXTRAS / "labels.txt"
@@ -53,15 +53,10 @@ def replaceable_files(old: Path, new: Path) -> list[Path]:
 
 def _asset_hashes(folder: Path) -> dict[str, str]:
     files = sorted(folder.glob("assets*/*"))
-    return {f.relative_to(folder).as_posix(): _sha256(f) for f in files if f != folder / _RECORD}
+    return {f.relative_to(folder).as_posix(): sha256(f) for f in files if f != folder / _RECORD}
 
 
 def _is_intact(folder: Path, name: str, digest: str) -> bool:
     # The record is data, so a name counts only if it is that of an asset in this folder.
     file = folder / name
-    return file in folder.glob("assets*/*") and file.is_file() and _sha256(file) == digest
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return file in folder.glob("assets*/*") and file.is_file() and sha256(file) == digest

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import inspect
 import runpy
-from functools import partial
 from pathlib import Path
 
 import keras
@@ -15,7 +14,7 @@ from dl4j_converters.fit.optimizers import is_dl4j_updater
 from dl4j_converters.formats.dl4j.writing.model_zip import UNTRAINED_NOTE
 from dl4j_converters.lowering.driver import deep_recursion
 from dl4j_converters.lowering.origin import origin_of
-from dl4j_import.checking.read_back import Run, outputs_of
+from dl4j_import.checking.runners import KerasRunner, Runner
 from dl4j_import.inspection.formatter import formatted
 from dl4j_import.models.lineage import is_untrained
 from dl4j_import.models.signature import signature_of
@@ -55,7 +54,7 @@ def notes(model: keras.Model) -> list[str]:
     return [f"the source is not compiled: {training.why_uncompiled}"] if training.obstacles else []
 
 
-def reopen(model: keras.Model, path: Path) -> Run:
+def reopen(model: keras.Model, path: Path) -> Runner:
     """Runs the source, which has just been written from this model."""
     registered = dict(keras.saving.get_custom_objects())
     try:
@@ -70,7 +69,7 @@ def reopen(model: keras.Model, path: Path) -> Run:
             "the source would not freeze or tie the same weights; freeze whole layers, or export "
             "a .keras file"
         )
-    return partial(outputs_of, loaded)
+    return KerasRunner(loaded)
 
 
 def _layers_weights(model: keras.Model) -> set[int]:

@@ -10,7 +10,7 @@ import keras
 import tensorflow as tf
 
 from dl4j_converters.errors import ExportError
-from dl4j_import.models import ports
+from dl4j_import.models.signature import packed, signature_of
 from dl4j_import.models.stand_ins import StandIns, standing_in
 from dl4j_import.targets.tracing.folded_batch_norm import IDLE, foldings
 from dl4j_layers.keras_internals import functional, run_graph
@@ -26,8 +26,9 @@ class Inference:
         self, model: keras.Model, stand_ins: StandIns, fold: bool = True, steps: Steps | None = None
     ) -> None:
         self._steps = steps or {}
-        self.specs = ports.input_specs(model)
-        self.output_names = ports.output_names(model)
+        signature = signature_of(model)
+        self.specs = [tf.TensorSpec(x.shape, x.dtype, x.served_name) for x in signature.inputs]
+        self.output_names = [y.served_name for y in signature.outputs]
         self._model, self._stand_ins = functional(model), stand_ins
         self._own_call = None if type(model).call.__module__.startswith("keras.") else model
         self._replacements = foldings(self._model) if fold and not self._own_call else {}
@@ -46,7 +47,7 @@ class Inference:
         return outputs[0] if isinstance(outputs, list | tuple) and len(outputs) == 1 else outputs
 
     def flat(self, *inputs: Any) -> list[Any]:
-        return list(keras.tree.flatten(self(ports.packed(self._model, inputs))))
+        return list(keras.tree.flatten(self(packed(self._model, inputs))))
 
     def _run(self, operation: Any, *args: Any, **kwargs: Any) -> Any:
         if id(operation) in self._steps:

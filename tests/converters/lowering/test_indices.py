@@ -10,7 +10,7 @@ import pytest
 import bigdl_recorded
 import dl4j_import
 from backends import BACKEND
-from dl4j_import.targets.shipped import opener
+from dl4j_import.targets.table import target_to_open
 from dl4j_layers.indices import checks_in
 from helpers import activation, assert_matches, chain, dense, layer, model_zip, python, random
 
@@ -134,7 +134,7 @@ def test_a_keras_file_opens_without_our_package(tmp_path):
 def test_an_export(name, options, tmp_path):
     model, path = load(), tmp_path / name
     dl4j_import.export(model, path, **options)
-    run = opener(path)(path).like(model)
+    run = target_to_open(path).open(path).run
     assert_checked(lambda x: run([x])[0], 0.05 if options else None)
 
 
@@ -156,7 +156,7 @@ def test_bigdls_ids_start_at_one(name, tmp_path):
     run = model
     if name:
         dl4j_import.export(model, path)
-        exported = opener(path)(path).like(model)
+        exported = target_to_open(path).open(path).run
 
         def run(x):
             return exported([x])[0]

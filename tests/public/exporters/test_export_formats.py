@@ -13,6 +13,9 @@ import dl4j_import
 import dl4j_layers
 from dl4j_import import ExportError, ModelWarning
 from dl4j_import.cli import main
+from dl4j_import.targets.onnx.writer import OnnxWriter
+from dl4j_import.targets.table import TARGETS
+from dl4j_import.targets.target import WriteOptions
 from helpers import SHAPES, assert_matches, command_line, random
 from recorded import DATA, LATEST, Recorded, matched_recordings, recording_id
 from runtimes import run_export, run_litert
@@ -188,23 +191,21 @@ def test_an_operation_that_the_format_lacks_is_named(suffix, tmp_path):
 
 
 @pytest.mark.parametrize("damage", ["weights", "bytes"])
-def test_a_converter_that_goes_wrong_silently_is_caught(damage, tmp_path, monkeypatch):
-    from dl4j_import.targets.onnx import writer as exporter
+def test_a_converter_that_goes_wrong_silently_is_caught(damage, tmp_path):
+    class DamagingWriter(OnnxWriter):
+        def write(self, draft):
+            super().write(draft)
+            written = onnx.load(draft)
+            kernel = max(written.graph.initializer, key=lambda tensor: len(tensor.raw_data))
+            kernel.raw_data = (np.frombuffer(kernel.raw_data, "float32") * 1.01).tobytes()
+            draft.write_bytes(written.SerializeToString()[: None if damage == "weights" else 50])
 
-    def write_damaged(model, path, write=exporter.write):
-        write(model, path)
-        written = onnx.load(path)
-        kernel = max(written.graph.initializer, key=lambda tensor: len(tensor.raw_data))
-        kernel.raw_data = (np.frombuffer(kernel.raw_data, "float32") * 1.01).tobytes()
-        path.write_bytes(written.SerializeToString()[: None if damage == "weights" else 50])
-
-    monkeypatch.setattr(exporter, "write", write_damaged)
     model, path = Recorded.named("dense_float").load(), tmp_path / "model.onnx"
     path.write_bytes(b"old")
     with pytest.raises(ExportError, match="is off by" if damage == "weights" else "does not open"):
-        dl4j_import.export(model, path, overwrite=True)
+        DamagingWriter.export(TARGETS["onnx"], model, path, WriteOptions(overwrite=True))
     assert path.read_bytes() == b"old"
-    dl4j_import.export(model, path, overwrite=True, check=False)
+    DamagingWriter.export(TARGETS["onnx"], model, path, WriteOptions(overwrite=True, check=False))
     assert path.read_bytes() != b"old"
 
 

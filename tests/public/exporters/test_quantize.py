@@ -18,7 +18,7 @@ from dl4j_import.targets.quantization.result import (
     top_answers,
 )
 from dl4j_import.targets.quantization.rewriting import random_examples
-from dl4j_import.targets.shipped import opener
+from dl4j_import.targets.table import target_to_open
 from helpers import SHAPES, activation, chain, dense, layer, model_zip, random
 
 long = pytest.mark.long
@@ -33,7 +33,9 @@ def wide():
 
 
 def run(path, **inputs):
-    return opener(path)(path).run(inputs)
+    runner = target_to_open(path).open(path)
+    results = runner.run([inputs[port.served_name] for port in runner.signature.inputs])
+    return {port.served_name: y for port, y in zip(runner.signature.outputs, results, strict=True)}
 
 
 def stored_labels(path):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import dl4j_import
-from dl4j_import.targets.shipped import opener
+from dl4j_import.targets.table import target_to_open
 from helpers import chain, layer, model_zip, random
 
 pytestmark = pytest.mark.long
@@ -24,7 +24,7 @@ def product(x):
 
 def quantized(model, path, calibration=None, **options):
     dl4j_import.export(model, path, quantize="int8", calibration=calibration, **options)
-    return opener(path)(path).like(model)
+    return target_to_open(path).open(path).run
 
 
 def assert_near(actual, expected):

@@ -7,8 +7,7 @@ import pytest
 import dl4j_import
 from bigdl_recorded import MODELS, OLD_MODELS, case, cases
 from dl4j_converters.formats.bigdl.ready_made import READY_MADE
-from dl4j_import.targets.litert import writer as litert
-from dl4j_import.targets.onnx import writer as onnx
+from dl4j_import.targets.table import target_to_open
 
 COMPUTED = [
     (name, release)
@@ -77,12 +76,12 @@ def test_predict(name):
 
 
 @pytest.mark.exhaustive
-@pytest.mark.parametrize(("suffix", "exporter"), [(".onnx", onnx), (".tflite", litert)])
+@pytest.mark.parametrize("suffix", [".onnx", ".tflite"])
 @pytest.mark.parametrize(("name", "release"), COMPUTED)
-def test_onnx_and_litert(name, release, suffix, exporter, tmp_path):
+def test_onnx_and_litert(name, release, suffix, tmp_path):
     recorded, path = case(name, release), tmp_path / f"model{suffix}"
-    dl4j_import.export(model := recorded.load(), path)
-    recorded.compare(exporter.reopen(model, path)(recorded.inputs))
+    dl4j_import.export(recorded.load(), path)
+    recorded.compare(target_to_open(path).open(path).run(recorded.inputs))
 
 
 @pytest.mark.long
