@@ -8,7 +8,6 @@ import pytest
 import dl4j_import
 from dl4j_converters.options import Options
 from dl4j_import.checking.difference import relative_error
-from dl4j_import.checking.inputs import random_inputs
 from dl4j_import.checking.java import jvm, maven
 from dl4j_import.cli import main
 from dl4j_import.cli.tables import print_verification
@@ -170,13 +169,6 @@ def test_a_platform_without_a_build_is_named(monkeypatch, tmp_path, capsys):
 def test_a_release_that_is_too_old_to_run_is_not_called_unknown():
     with pytest.raises(dl4j_import.ModelError, match=r"0\.4-rc3\.8 is too old"):
         maven.resolve_classpath("0.4-rc3.8")
-
-
-def test_random_inputs_are_seeded_and_fit_open_sizes():
-    network = dl4j_import.read(Recorded.named("prelu_after_stride").path).network
-    (first,), (second,) = (random_inputs(network, None, seed=4) for _ in range(2))
-    assert first.shape == (3, 3, 8)
-    np.testing.assert_array_equal(first, second)
 
 
 def test_missing_java_and_maven_are_named(monkeypatch, tmp_path, capsys):

@@ -10,9 +10,9 @@ import pytest
 import dl4j_import
 from dl4j_import import ModelError
 from dl4j_import.checking.difference import relative_error
-from dl4j_import.checking.inputs import random_inputs
-from dl4j_import.checking.read_back import probe
+from dl4j_import.checking.examples import examples
 from dl4j_import.cli import main
+from dl4j_import.models.signature import signature_of
 from dl4j_import.verifying.exported import fixed_shapes, open_export
 from helpers import SHAPES
 from recorded import FIXTURES, LATEST, Recorded
@@ -101,9 +101,8 @@ def test_what_is_no_export_is_refused(name, words, tmp_path):
 
 def test_random_inputs_show_a_fault_behind_a_confident_softmax():
     model = dl4j_import.load(MODEL, compile=False)
-    drawn = random_inputs(dl4j_import.read(MODEL).network, None, seed=0)
-    for (inputs,) in (drawn, probe(model, batch=2, size=1)[0]):
-        scores = model.predict_on_batch(inputs)
+    for batch in (2, 3):
+        scores = model.predict_on_batch(examples(signature_of(model), batch)[0])
         # What the softmax gives if two of its biases are off by 0.1.
         faulty = scores * np.exp([0.1, 0, 0.1, 0])
         assert relative_error(faulty / faulty.sum(1, keepdims=True), scores) > 1e-3
