@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,71 +11,71 @@ import numpy as np
 from dl4j_converters import progress
 from dl4j_converters.errors import ShapeError, located
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.naming import signature_names
+from dl4j_converters.network.naming import output_signature_names, signature_names
 from dl4j_converters.network.shapes import infer_types
 from dl4j_converters.network.tensors import order_for
 from dl4j_converters.network.types import Shape, TensorType, common_shape, format_shape
+from dl4j_import.checking.compare import compare_arrays, tolerance_for
 from dl4j_import.checking.given_arrays import Array
-from dl4j_import.checking.results import Comparison, Verification, compare
+from dl4j_import.checking.results import Verification
+from dl4j_import.checking.runners import Batch, Runner, transposed
+from dl4j_import.models.refusals import refusing
+from dl4j_import.models.signature import Port, signature_of_network
 from dl4j_import.targets.quantization.result import are_probabilities
-from dl4j_import.targets.shipped import Shipped, opener
+from dl4j_import.targets.table import target_to_open
 from dl4j_import.verifying.case import Case
 from dl4j_import.verifying.notes import about_sameness
-
-_STATE = re.compile(r".*_state_[hc](_\d+)?")
-_MASK = re.compile(r".*_mask(_\d+)?")
 
 
 @dataclass(frozen=True)
 class Export:
-    """An opened export. `data` and `masks` name its inputs, by the position of DL4J's."""
+    """An opened export. `data` and `masks` hold its inputs, by the position of DL4J's."""
 
     path: Path
-    shipped: Shipped
-    data: Sequence[str]
-    masks: Mapping[int, str]
-    states: Sequence[str]
+    runner: Runner
+    data: Sequence[Port]
+    masks: Mapping[int, Port]
+    states: Sequence[Port]
+    may_be_quantized: bool
 
 
 def open_export(path: Path, network: Network) -> Export:
+    """Opens an export and pairs its inputs with the network's, by name or else by position."""
     with located(str(path)):
-        function = opener(path)
+        target = target_to_open(path)
         progress.report(f"Opening {path.name}")
-        from dl4j_import.checking.read_back import refusing
-
         with refusing("it does not open"):
-            shipped = function(path)
-        served = signature_names([*network.inputs, *(f"{name}_mask" for name in network.inputs)])
-        data, mask_names = served[: len(network.inputs)], served[len(network.inputs) :]
-        masks = {index: name for index, name in enumerate(mask_names) if name in shipped.inputs}
-        states = [name for name in shipped.inputs if name not in data and _STATE.fullmatch(name)]
-        rest = [name for name in shipped.inputs if name not in (*masks.values(), *states)]
-        if sorted(rest) != sorted(data):
-            by_position = (shipped.is_ordered or len(data) == 1) and not set(rest) & set(data)
-            if len(rest) != len(data) or not by_position or any(map(_MASK.fullmatch, rest)):
-                raise ShapeError(
-                    f"its inputs are {list(shipped.inputs)}, but the model's are {data}; check "
-                    "that it was exported from this model"
-                )
-            data = rest
-        return Export(path, shipped, data, masks, states)
+            runner = target.open(path)
+        signature, names = runner.signature, signature_names(network.inputs)
+        # In a file that stores no signature, a data input's name may look like a mask's.
+        data = [p for p in signature.inputs if p.role == "data" or p.served_name in names]
+        positions = _positions(names, data, signature.is_ordered)
+        if positions is None or len(data) != len(names):
+            raise ShapeError(
+                f"its inputs are {[port.served_name for port in signature.inputs]}, but the "
+                f"model's are {names}; check that it was exported from this model"
+            )
+    data = [data[position] for position in positions]
+    by_input = {port.masked_input: port for port in signature.inputs if port not in data}
+    masks = {index: by_input[port.name] for index, port in enumerate(data) if port.name in by_input}
+    states = [port for port in signature.inputs_of("state") if port not in data]
+    return Export(path, runner, data, masks, states, "quantize" in target.options)
 
 
 def fixed_shapes(export: Export, network: Network) -> list[Shape] | None:
-    """Input shapes in DL4J's order, with the sizes that the export has fixed."""
+    """Gives input shapes in DL4J's order, with the sizes that the export has fixed."""
     types = infer_types(network)
-    declared = [export.shipped.inputs[name][0][1:] for name in export.data]
+    declared = [_in_source_order(port.shape, port.source_axes)[1:] for port in export.data]
     if types.errors:
         return declared
     kinds = [types.known[name] for name in network.inputs]
     fitting = []
-    for is_last in (False, True):
+    for is_last in _recorded_layouts(export, network, types.known):
         shapes = [
-            common_shape(kind.shape, tuple(shape[i] for i in np.argsort(order_for(kind, is_last))))
-            for kind, shape in zip(kinds, declared, strict=True)
-            if len(shape) == len(kind.shape)
+            common_shape(kind.shape, _in_source_order(port.shape[1:], order_for(kind, is_last)))
+            for kind, port in zip(kinds, export.data, strict=True)
         ]
-        if len(shapes) == len(kinds) and None not in shapes:
+        if None not in shapes:
             fitting.append([shape or () for shape in shapes])
     if fitting:
         # Read in the wrong order, the number of channels would close a size that is open.
@@ -86,87 +85,67 @@ def fixed_shapes(export: Export, network: Network) -> list[Shape] | None:
 
 
 def check_export(
-    export: Export, case: Case, expected: Sequence[Array], tolerance: float | None
+    export: Export, case: Case, expected: Batch, tolerance: float | None
 ) -> Verification:
-    from dl4j_import.checking.read_back import TOLERANCES, refusing
-
+    """Compares the export's outputs on the case's arrays with the `expected` ones."""
     progress.report(f"Running {export.path.name}")
-    network, types = case.checkpoint.network, case.types
-    attempts = []
     with located(str(export.path)):
-        for is_last in _layouts(export, case):
-            feed = _feed(export, case, is_last)
-            with refusing("it fails on these inputs"):
-                outputs = _outputs(export, network, export.shipped.run(feed))
-            dtypes = [
-                y.dtype.name for y in (*outputs, *expected, np.asarray(case.checkpoint.parameters))
-            ]
-            limit = max(TOLERANCES.get(d, 0) for d in dtypes) if tolerance is None else tolerance
-            rows = tuple(
-                compare(name, _as_source(ours, types[name], is_last), theirs, limit)
-                for name, ours, theirs in zip(network.outputs, outputs, expected, strict=True)
-            )
-            attempts.append((max(row.error for row in rows), is_last, limit, rows, outputs[0]))
-    # Equal sizes leave the layout open, so the better one counts.
-    error, is_last, limit, rows, scores = min(attempts, key=lambda attempt: attempt[:2])
-    answers = _about_answers(scores, expected[0]) if error > TOLERANCES["float32"] else ()
-    notes = _notes(export, case, is_last, rows, tolerance)
-    return Verification("", limit, rows, (), (*about_sameness(expected), *answers, *notes))
+        results = {is_last: _run(export, case, is_last) for is_last in _layouts(export, case)}
+    # The shapes alone choose. To keep the layout with the better numbers would pass a wrong file.
+    shapes = [y.shape for y in expected]
+    fitting = [is_last for is_last, ys in results.items() if [y.shape for y in ys] == shapes]
+    is_last = min(fitting or results)
+    outputs, names = results[is_last], case.checkpoint.network.outputs
+    dtypes = [y.dtype.name for y in (*outputs, *expected, np.asarray(case.checkpoint.parameters))]
+    limit = tolerance_for("export", *dtypes) if tolerance is None else tolerance
+    rows = tuple(compare_arrays(*row, limit) for row in zip(names, outputs, expected, strict=True))
+    notes = list(about_sameness(expected))
+    if max(row.error for row in rows) > tolerance_for("export", "float32"):
+        notes += _about_answers(outputs[0], expected[0])
+    if is_last:
+        notes += [
+            "the export is channels-last, so its arrays were transposed from and to DL4J's order"
+        ]
+    if export.states:
+        notes += [
+            "the export's states started at zero; the states that it returns were not compared"
+        ]
+    if not all(row.ok for row in rows):
+        notes += _about_mismatch(export, case, tolerance, is_layout_open=len(fitting) > 1)
+    return Verification("", limit, rows, (), tuple(notes))
 
 
-def _axes(kind: TensorType, is_last: bool) -> list[int]:
-    return [0, *(axis + 1 for axis in order_for(kind, is_last))]
+def _positions(names: Sequence[str], ports: Sequence[Port], is_ordered: bool) -> list[int] | None:
+    """Finds the port of each name. If no name is there, ports that have an order go by that."""
+    served = [port.served_name for port in ports]
+    if set(names) <= set(served):
+        return [served.index(name) for name in names]
+    is_placed = (is_ordered or len(ports) == 1) and len(ports) == len(names)
+    return list(range(len(names))) if is_placed and not set(names) & set(served) else None
 
 
-def _as_source(array: Array, kind: TensorType, is_last: bool) -> Array:
-    axes = _axes(kind, is_last)
-    return array.transpose(np.argsort(axes)) if array.ndim == len(axes) else array
+def _in_source_order(shape: Shape, order: Sequence[int]) -> Shape:
+    return tuple(shape[axis] for axis in np.argsort(order)) if len(order) == len(shape) else shape
+
+
+def _recorded_layouts(
+    export: Export, network: Network, types: Mapping[str, TensorType]
+) -> list[bool]:
+    """For each axis order that the file's records leave possible, whether it is channels-last."""
+    first, last = (signature_of_network(network, types, {}, each) for each in (False, True))
+    if (first.inputs, first.outputs) == (last.inputs, last.outputs):
+        return [False]
+    if (recorded := export.runner.signature.channels_last) is not None:
+        return [recorded]
+    # An ONNX file of an earlier release names only its inputs' axes.
+    axes = [port.axes for port in export.data]
+    named = [each is last for each in (first, last) if [port.axes for port in each.inputs] == axes]
+    return named or [False, True]
 
 
 def _layouts(export: Export, case: Case) -> list[bool]:
-    """For each axis order that the export's inputs allow, whether it is channels-last."""
-    network, types = case.checkpoint.network, case.types
-    ports = export.shipped.inputs
-    declared = [ports[name][0] for name in export.data]
-    edges = [types[name] for name in (*network.inputs, *network.outputs)]
-    differ = any(order_for(kind, True) != order_for(kind, False) for kind in edges)
-    layouts = [
-        is_last
-        for is_last in ((False, True) if differ else (False,))
-        if all(
-            common_shape(x.transpose(_axes(kind, is_last)).shape, shape) is not None
-            for x, kind, shape in zip(case.data, edges, declared, strict=False)
-        )
-    ]
-    if not layouts:
-        raise ShapeError(
-            f"it takes {', '.join(format_shape(shape[1:]) for shape in declared)}, which "
-            f"inputs of shape {', '.join(str(list(x.shape)) for x in case.data)} fit in neither "
-            "DL4J's axis order nor channels-last. It was made from another model, or with another "
-            "--input-shape"
-        )
-
-    def fits_masks(is_last: bool) -> bool:
-        masks = _masks(export, case, is_last).items()
-        return all(common_shape(mask.shape, ports[name][0]) is not None for name, mask in masks)
-
-    return list(filter(fits_masks, layouts)) or layouts
-
-
-def _masks(export: Export, case: Case, is_last: bool) -> dict[str, Array]:
-    """By the export's names. An image's mask has the image's axis order."""
-    kinds = [case.types[name] for name in case.checkpoint.network.inputs]
-    return {
-        export.masks[index]: mask.transpose(_axes(kinds[index], is_last))
-        if mask.ndim == case.data[index].ndim == 4
-        else mask
-        for index, mask in case.masks.items()
-        if index in export.masks
-    }
-
-
-def _feed(export: Export, case: Case, is_last: bool) -> dict[str, Array]:
-    network, ports, types = case.checkpoint.network, export.shipped.inputs, case.types
+    """Those of the recorded layouts in which the case's arrays fit the export's inputs."""
+    network = case.checkpoint.network
     if lacking := [network.inputs[index] for index in case.masks if index not in export.masks]:
         raise ShapeError(
             f"it takes no mask for {lacking[0]!r}; convert with --masks, or verify without masks"
@@ -176,63 +155,89 @@ def _feed(export: Export, case: Case, is_last: bool) -> dict[str, Array]:
             f"it was exported with a mask for {unmasked[0]!r}; give that with --mask (masks=), "
             "as ones if DL4J had none"
         )
-    rows = zip(export.data, network.inputs, case.data, strict=True)
-    feed = {port: x.transpose(_axes(types[name], is_last)) for port, name, x in rows}
-    feed |= _masks(export, case, is_last)
-    for name in export.states:
-        feed[name] = np.zeros([len(case.data[0]), *(size or 1 for size in ports[name][0][1:])])
-    return {name: np.ascontiguousarray(x, ports[name][1]) for name, x in feed.items()}
 
+    def fits(is_last: bool, ports: Iterable[Port]) -> bool:
+        feed = _feed(export, case, is_last)
+        return all(common_shape(feed[port].shape, port.shape) is not None for port in ports)
 
-def _outputs(export: Export, network: Network, results: Mapping[str, Array]) -> list[Array]:
-    names = [f"{n}_{i}" if n in network.outputs[:i] else n for i, n in enumerate(network.outputs)]
-    if set(names) <= set(results):
-        return [results[name] for name in names]
-    is_placed = export.shipped.is_ordered or len(results) == 1
-    if not is_placed or len(results) != len(names) + len(export.states):
+    possible = _recorded_layouts(export, network, case.types)
+    layouts = [is_last for is_last in possible if fits(is_last, export.data)]
+    if not layouts:
+        orders = " or ".join("channels-last" if each else "DL4J's" for each in possible)
         raise ShapeError(
-            f"its outputs are {list(results)}, but the model's are {names}; check that it was "
-            "exported from this model"
+            f"it takes {', '.join(format_shape(port.shape[1:]) for port in export.data)}, which "
+            f"inputs of shape {', '.join(str(list(x.shape)) for x in case.data)} do not fit in "
+            f"{orders} axis order. It was made from another model, or with another --input-shape"
         )
-    return list(results.values())[: len(names)]
+    return [is_last for is_last in layouts if fits(is_last, export.masks.values())] or layouts
+
+
+def _feed(export: Export, case: Case, is_last: bool) -> dict[Port, Array]:
+    """Gives the array for each of the export's inputs."""
+    types = case.types
+    orders = [order_for(types[name], is_last) for name in case.checkpoint.network.inputs]
+    feed = dict(zip(export.data, transposed(case.data, orders), strict=True))
+    for index, mask in case.masks.items():
+        # An image's mask has the image's axis order.
+        moved = transposed([mask], [orders[index]])[0] if mask.ndim == 4 else mask
+        feed[export.masks[index]] = moved
+    for port in export.states:
+        feed[port] = np.zeros([len(case.data[0]), *(size or 1 for size in port.shape[1:])])
+    return feed
+
+
+def _run(export: Export, case: Case, is_last: bool) -> Batch:
+    """Gives the export's results for the network's outputs, in DL4J's axis order."""
+    signature, network, types = export.runner.signature, case.checkpoint.network, case.types
+    names, ports = output_signature_names(network.outputs), signature.outputs
+    positions = _positions(names, ports, signature.is_ordered) or _positions(
+        names, ports[: len(ports) - len(export.states)], signature.is_ordered
+    )
+    if positions is None:
+        raise ShapeError(
+            f"its outputs are {[port.served_name for port in ports]}, but the model's are "
+            f"{names}; check that it was exported from this model"
+        )
+    feed = _feed(export, case, is_last)
+    with refusing("it fails on these inputs"):
+        results = export.runner.run([feed[port] for port in signature.inputs])
+    orders = [order_for(types[name], is_last) for name in network.outputs]
+    return transposed([results[position] for position in positions], orders, back=True)
 
 
 def _about_answers(ours: Array, theirs: Array) -> Iterator[str]:
-    """A classifier's largest error says little about whether a quantized file will do."""
+    """Counts a classifier's changed answers, which say more than its largest error does."""
     is_table = ours.shape == theirs.shape and theirs.ndim == 2 and theirs.shape[1] > 1
     if is_table and are_probabilities(theirs, 1):
         changed = np.count_nonzero(ours.argmax(1) != theirs.argmax(1))
         yield f"{changed} of {len(theirs)} top answers changed"
 
 
-def _notes(
-    export: Export, case: Case, is_last: bool, rows: Sequence[Comparison], tolerance: float | None
+def _about_mismatch(
+    export: Export, case: Case, tolerance: float | None, is_layout_open: bool
 ) -> Iterator[str]:
-    if is_last:
-        yield "the export is channels-last, so its arrays were transposed from and to DL4J's order"
-    if export.states:
-        yield "the export's states started at zero; the states that it returns were not compared"
-    if not all(row.ok for row in rows):
-        if export.path.suffix.lower() in (".onnx", ".tflite"):
-            yield (
-                "if the export is quantized, give the error that you accept with --tolerance"
-                if tolerance is None
-                else "if the export is quantized, this error is above the one that `convert` "
-                "printed, since it is the largest difference and that one is an average"
-            )
+    """Names what may have caused a mismatch."""
+    if is_layout_open:
         yield (
-            "verify without --exported to see whether the conversion itself is right. If it is, "
-            f"the export has other weights, or was made with {', or with '.join(_options(case))}"
+            "the export does not record its axis order and its sizes fit both, so it was run in "
+            "DL4J's. If it is channels-last, convert the model again, which records that"
         )
-
-
-def _options(case: Case) -> Iterator[str]:
-    """An export does not record the options that change its numbers."""
+    if export.may_be_quantized:
+        yield (
+            "if the export is quantized, give the error that you accept with --tolerance"
+            if tolerance is None
+            else "if the export is quantized, this error is above the one that `convert` "
+            "printed, since it is the largest difference and that one is an average"
+        )
     if case.options.normalize:
-        yield "no normalizer or another one"
+        options = ["no normalizer or another one"]
     else:
         flag = "--normalize" if case.dl4j.normalizer else "the same --normalizer"
-        yield f"a normalizer (then give raw data, and pass {flag} with --dl4j)"
+        options = [f"a normalizer (then give raw data, and pass {flag} with --dl4j)"]
     if any(x.ndim == 4 and 3 in (x.shape[1], x.shape[3]) for x in case.data):
-        yield "--swap-red-blue"
-    yield "another --dl4j-version"
+        options.append("--swap-red-blue")
+    yield (
+        "verify without --exported to see whether the conversion itself is right. If it is, the "
+        f"export has other weights, or was made with {', or with '.join(options)}, or with "
+        "another --dl4j-version"
+    )

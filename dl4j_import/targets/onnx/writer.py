@@ -22,13 +22,13 @@ from onnxruntime.capi import onnxruntime_pybind11_state as runtime_errors
 from dl4j_converters.errors import ExportError
 from dl4j_import.checking.runners import Runner
 from dl4j_import.models.refusals import summary
-from dl4j_import.models.signature import Signature
+from dl4j_import.models.signature import Signature, signature_of
 from dl4j_import.targets.companions import data_beside
 from dl4j_import.targets.notes import Notes
 from dl4j_import.targets.onnx import lstm as onnx_lstm
 from dl4j_import.targets.onnx import nans as onnx_nans
 from dl4j_import.targets.onnx import weights as onnx_weights
-from dl4j_import.targets.onnx.metadata import add_metadata, name_open_axes
+from dl4j_import.targets.onnx.metadata import metadata_entries, name_open_axes
 from dl4j_import.targets.quantization.result import Quantization
 from dl4j_import.targets.tracing.frozen import freeze
 from dl4j_import.targets.tracing.inference import Inference
@@ -69,10 +69,10 @@ class OnnxWriter(Writer):
 
     def add_notes(self, draft: Path, notes: Notes) -> None:
         mode = f"{self.options.quantize}, calibrated" if self.calibration else self.options.quantize
-        add_metadata(draft, self.model, self.float32, mode)
+        entries = metadata_entries(self.model, self.signature(), mode)
         # Protocol buffers merge what is appended, so the weights need not be read again.
         extra = onnx.ModelProto()
-        onnx.helper.set_model_props(extra, dict(notes))
+        onnx.helper.set_model_props(extra, entries | dict(notes))
         with draft.open("ab") as file:
             file.write(extra.SerializeToString())
 
@@ -128,7 +128,7 @@ def _convert(model: keras.Model, path: Path, float32: bool, data: str | None) ->
         raise ExportError(f"ONNX has no {', '.join(unknown)} operation; export a SavedModel")
     del converted.graph.input[len(frozen.inputs) :]
     onnx_nans.pass_nans_on(converted.graph)
-    name_open_axes(converted.graph, model)
+    name_open_axes(converted.graph, signature_of(model))
     onnx_weights.fold(converted.graph, held_back)
     onnx_weights.save(converted, held_back, path, data)
 

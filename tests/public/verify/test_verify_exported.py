@@ -5,10 +5,11 @@ import json
 
 import keras
 import numpy as np
+import onnx
 import pytest
 
 import dl4j_import
-from dl4j_import import ModelError
+from dl4j_import import GraphBuilder, ModelError, node
 from dl4j_import.checking.difference import relative_error
 from dl4j_import.checking.examples import examples
 from dl4j_import.cli import main
@@ -69,6 +70,43 @@ def test_an_open_length_is_not_taken_for_the_number_of_features(data_format, tmp
     network = dl4j_import.read(recorded.path).network
     shapes = fixed_shapes(open_export(tmp_path / "m.keras", network), network)
     assert shapes == [(recorded.inputs[0].shape[1], None)]
+
+
+@pytest.fixture(scope="module")
+def square(tmp_path_factory):
+    """A network that takes the maximum over time, as ONNX for 4 features and 4 steps."""
+    folder = tmp_path_factory.mktemp("square")
+    pooling = node("GlobalPoolingLayer", pooling_type="MAX")
+    network = GraphBuilder().add_inputs("x").append_layer("max", pooling).set_outputs("max").build()
+    for layout in ("source", "channels_last"):
+        model = dl4j_import.load(network, input_shapes=(4, 4), data_format=layout, compile=False)
+        dl4j_import.export(model, folder / f"{layout}.onnx", check=False)
+    return network, folder
+
+
+# Earlier releases wrote the key "inputs", and the first ones wrote nothing.
+@pytest.mark.parametrize("keys", [("signature",), ("dl4j_import_version", "inputs"), ()])
+@pytest.mark.parametrize("recorded", ["source", "channels_last"])
+@pytest.mark.parametrize("actual", ["source", "channels_last"])
+def test_with_equal_sizes_only_the_recorded_layout_passes(actual, recorded, keys, square, tmp_path):
+    network, folder = square
+    entries = {x.key: x.value for x in onnx.load(folder / f"{recorded}.onnx").metadata_props}
+    file = onnx.load(folder / f"{actual}.onnx")
+    onnx.helper.set_model_props(file, {key: entries[key] for key in keys})
+    onnx.save(file, tmp_path / "m.onnx")
+    x = np.random.default_rng(0).normal(size=(3, 4, 4)).astype("float32")
+    result = dl4j_import.verify(network, exported=tmp_path / "m.onnx", inputs=x, expected=x.max(2))
+    assert result.ok == (actual == (recorded if keys else "source"))
+    is_told = any("does not record its axis order" in note for note in result.notes)
+    assert is_told == (not keys and not result.ok)
+
+
+def test_a_file_that_records_nothing_has_the_layout_that_its_shapes_allow(tmp_path):
+    recorded = Recorded.named("mask_simple_rnn")
+    model = recorded.load(data_format="channels_last")
+    keras.Model(model.input, model.output).save(tmp_path / "m.keras")
+    arrays = {"inputs": recorded.inputs, "masks": recorded.masks[0], "expected": recorded.outputs}
+    assert dl4j_import.verify(recorded.path, exported=tmp_path / "m.keras", **arrays).ok
 
 
 def test_the_file_is_run_and_not_the_model(tmp_path):
