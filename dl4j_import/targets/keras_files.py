@@ -128,7 +128,7 @@ def _names_foreign_code(config: Any) -> bool:
 
 
 def _name_our_model_class(file: h5py.File) -> None:
-    """Keras records a model's bare class name here, and knows ours only by its registered one."""
+    """Replaces the bare name of our model class with the registered one, which Keras looks up."""
     config = json.loads(file.attrs["model_config"])
     if config["class_name"] == dl4j_layers.InferenceModel.__name__:
         config["class_name"] = keras.saving.get_registered_name(dl4j_layers.InferenceModel)
@@ -136,7 +136,7 @@ def _name_our_model_class(file: h5py.File) -> None:
 
 
 def _for_legacy_format(model: keras.Model) -> Any:
-    """It can bring back neither DL4J's training step nor the operations of an index check."""
+    """Drops DL4J's training step and makes layers of index checks, which `.h5` cannot restore."""
     is_ours = isinstance(model, dl4j_layers.InferenceModel)
     if not (is_ours or (getattr(model, "inputs", None) and any(checks_in(model)))):
         return model

@@ -97,7 +97,7 @@ def _convert(
 
 
 def _save_for_converter(model: keras.Model, folder: str, calibrates: bool) -> None:
-    """Only a SavedModel's signature carries its names over. The converter freezes its variables."""
+    """Writes the SavedModel that the converter reads, since only that carries the names over."""
     inference = Inference(model, _stand_ins, steps=_integer_checks(model) if calibrates else None)
     frozen = freeze(inference, float32=True)
     rewrite_for_litert(frozen.graph)
@@ -126,7 +126,7 @@ def _integer_checks(model: keras.Model) -> Steps:
 
 
 def _start_at_sizes_that_fit(contents: bytearray, model: keras.Model) -> None:
-    """The converter starts each open size at 1, on which most image models fail."""
+    """Gives each open size a first value that works. Most image models fail on the default, 1."""
     from ai_edge_litert.schema_py_generated import Model
 
     if not any(None in x.shape[1:] for x in model.inputs):
@@ -159,7 +159,7 @@ def _stand_ins(layer: Any) -> dict[str, Any]:
 
 
 def _restated(x: Any) -> Any:
-    """After padding or repeating by computed sizes, the converter no longer knows the channels."""
+    """States the channels again, which the converter loses when it pads by computed sizes."""
     return tf.reshape(x, keras.ops.shape(x)) if None in x.shape[1:].as_list() else x
 
 

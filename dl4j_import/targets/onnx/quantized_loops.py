@@ -10,18 +10,21 @@ from typing import Any
 
 import onnx
 
+from dl4j_import.targets.onnx.weights import names_read
+
 
 def move_weights_into_loops(graph: Any) -> None:
     constants = {tensor.name: tensor for tensor in graph.initializer}
     for loop in (node for node in graph.node if node.op_type == "Loop"):
-        body, readers = loop.attribute[0].g, _readers(graph)
+        body, readers = loop.attribute[0].g, Counter(names_read(graph))
         # The first two inputs are the count and the condition; the body returns only the second.
         for index in reversed(range(2, len(loop.input))):
             tensor, inner = constants.get(loop.input[index]), body.input[index].name
-            is_matrix = tensor and tensor.data_type == onnx.TensorProto.FLOAT and tensor.dims[1:]
-            if not is_matrix or readers[loop.output[index - 2]]:
+            if tensor is None or tensor.data_type != onnx.TensorProto.FLOAT:
                 continue
-            if _origin(body, body.output[index - 1].name) == inner:
+            if len(tensor.dims) < 2 or readers[loop.output[index - 2]]:
+                continue
+            if _before_copies(body, body.output[index - 1].name) == inner:
                 body.initializer.append(tensor)
                 body.initializer[-1].name = inner
                 del loop.input[index], loop.output[index - 2]
@@ -31,25 +34,15 @@ def move_weights_into_loops(graph: Any) -> None:
     _drop_unread(graph)
 
 
-def _origin(graph: Any, name: str) -> str:
+def _before_copies(graph: Any, name: str) -> str:
     copies = {node.output[0]: node.input[0] for node in graph.node if node.op_type == "Identity"}
     while name in copies:
         name = copies[name]
     return name
 
 
-def _readers(graph: Any) -> Counter[str]:
-    counts = Counter(port.name for port in graph.output)
-    for node in graph.node:
-        counts.update(node.input)
-        for attribute in node.attribute:
-            if attribute.HasField("g"):
-                counts.update(_readers(attribute.g))
-    return counts
-
-
 def _drop_unread(graph: Any) -> None:
-    readers = _readers(graph)
+    readers = Counter(names_read(graph))
     for index, node in reversed(list(enumerate(graph.node))):
         if node.op_type == "Identity" and not readers[node.output[0]]:
             readers.subtract(node.input)

@@ -93,7 +93,7 @@ class OnnxWriter(Writer):
         quantize_onnx(draft, kind, self.calibration, per_example)
 
     def has_earlier_companion(self) -> bool:
-        """The name alone does not tell: a model that was renamed still reads its old data file."""
+        """Whether the model at the path reads the data file. A renamed one reads its old file."""
         data = data_beside(self.path)
         if not (os.path.isfile(data) and os.path.isfile(self.path)):  # noqa: PTH113
             return False
@@ -169,7 +169,7 @@ def _padded_first(call: Callable[..., Any], layer: Any, inputs: Any) -> Any:
 
 
 def _select_exactly(graph: Any, nodes: list[Any]) -> list[Any]:
-    """tf2onnx selects by multiplying with 0 and 1, which lets an unselected infinity through."""
+    """Keeps tf2onnx from selecting by multiplying, which lets an unselected infinity through."""
     floats = (TensorProto.FLOAT16, TensorProto.FLOAT, TensorProto.DOUBLE)
     for node in nodes:
         if node.type in ("Select", "SelectV2") and graph.get_dtype(node.output[0]) in floats:
@@ -178,7 +178,7 @@ def _select_exactly(graph: Any, nodes: list[Any]) -> list[Any]:
 
 
 def _distinct(outputs: list[str], inputs: list[str]) -> list[str]:
-    """ONNX has one set of names for both sides, so a carried state leaves as `<name>_out`."""
+    """Adds `_out` to an output's name that is taken. ONNX has one set of names for both sides."""
     result: list[str] = []
     for own in outputs:
         name = own
@@ -189,7 +189,7 @@ def _distinct(outputs: list[str], inputs: list[str]) -> list[str]:
 
 
 def _unknown_operations(graph: Any) -> set[str]:
-    """tf2onnx leaves in the file what it cannot convert."""
+    """Names the operations that tf2onnx could not convert, and has left in the file."""
     found = {node.op_type for node in graph.node if not defs.has(node.op_type, node.domain)}
     inner = (a.g for node in graph.node for a in node.attribute if a.HasField("g"))
     return found.union(*map(_unknown_operations, inner))
@@ -197,7 +197,7 @@ def _unknown_operations(graph: Any) -> set[str]:
 
 @contextmanager
 def _quiet() -> Iterator[None]:
-    """What tf2onnx logs of its failures ends in a refusal anyway."""
+    """Silences tf2onnx, whose failures end in a refusal anyway."""
     levels = {log: log.level for log in map(logging.getLogger, ("tf2onnx", "tensorflow"))}
     for log in levels:
         log.setLevel(logging.CRITICAL)

@@ -104,5 +104,5 @@ def open_saved_model(path: Path) -> Runner:
 
 
 def _with_xla(layer: Any) -> dict[str, Any]:
-    """Only the loops: elsewhere XLA drops assertions and clamps an embedding's indices."""
+    """Compiles only loops: elsewhere XLA drops assertions and clamps an embedding's indices."""
     return {"inner_loop": compiled_loop} if can_compile(layer) else for_any_cpu(layer)
