@@ -9,9 +9,10 @@ from collections.abc import Callable
 import dl4j_import
 from dl4j_import.api.settings import keywords_of
 from dl4j_import.cli import tables
-from dl4j_import.cli.convert import convert, protect_sources
+from dl4j_import.cli.convert import convert
 from dl4j_import.cli.migrate import migrate
 from dl4j_import.cli.predict import predict
+from dl4j_import.cli.protection import protect_sources
 from dl4j_import.cli.terminal import Session, printable
 from dl4j_import.inspection.classes import supported_classes
 from dl4j_import.inspection.drawing import draw

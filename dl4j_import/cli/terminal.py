@@ -41,6 +41,17 @@ class Session:
         if self._strict and self.warning_count:
             raise ModelError("stopped by --strict, because of the warnings above")
 
+    @contextmanager
+    def stopping_at_warnings(self) -> Iterator[None]:
+        """With --strict, a warning before or while writing must leave no output."""
+        self.check_warnings()
+        with warnings.catch_warnings():
+            warnings.simplefilter("error" if self._strict else "always", ModelWarning)
+            try:
+                yield
+            except ModelWarning as warning:
+                raise ModelError(f"stopped by --strict: {warning}") from None
+
     def show_progress(self, step: str, done: int, total: int | None) -> None:
         if self._bar is None:
             from rich.console import Console

@@ -7,7 +7,7 @@ import math
 import os
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from functools import cache, partial
@@ -15,33 +15,35 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from dl4j_converters import progress
-from dl4j_converters.building import build
 from dl4j_converters.errors import (
+    Advice,
     Choice,
     ChoiceError,
     FileFormatError,
     ModelError,
     ModelWarning,
+    Remedy,
     located,
-    warn,
+    remedy_of,
 )
-from dl4j_converters.formats.table import describe_model, open_model
+from dl4j_converters.formats.table import describe_model
 from dl4j_converters.limits import limits
+from dl4j_converters.loaders.normalizer_text import is_normalizer_text, parse_normalizer
 from dl4j_converters.options import Options
-from dl4j_import.api.exporting import export
-from dl4j_import.api.normalizer_words import words_of
+from dl4j_import.api.converting import Conversion, Written, convert_model
 from dl4j_import.api.plugins import run_plugins
+from dl4j_import.api.settings import keywords_of, options_of
 from dl4j_import.api.verifying import verify
 from dl4j_import.inspection.drawing import boxes_of
 from dl4j_import.inspection.report import Report, make_report
-from dl4j_import.migration.job import SUFFIXES, Job
+from dl4j_import.migration.job import EDIT_CORRECTIONS, Job
 from dl4j_import.migration.naming import UNTRAINED
-from dl4j_import.models.lineage import is_untrained_source, note_lineage
-from dl4j_import.targets.companions import WEIGHTS_SUFFIX, data_beside
+from dl4j_import.models.lineage import is_untrained_source
+from dl4j_import.targets.table import TARGETS, choose_target
+from dl4j_import.targets.target import WriteOptions
 from dl4j_import.verifying.notes import SAME_OUTPUT
 
-OUT_OF_MEMORY = "the model does not fit in this machine's memory"
-UNEXPECTED = "an unexpected error"
+FREE_MEMORY = Remedy("free_memory")
 _LAYERS_NOTE = (
     "every random input gave this file the same output, which shows little, so these figures are "
     "those of the converted model, compared layer by layer"
@@ -52,15 +54,18 @@ _run_plugins_once = cache(run_plugins)
 
 
 @dataclass
-class Outcome:
+class JobResult:
+    """What the worker sends back. A message that has a remedy is an `Advice`."""
+
     # Fields of `MigratedModel` that describe the network.
     facts: dict[str, Any] = field(default_factory=dict)
     # The releases that its file and its build leave.
     candidate_releases: tuple[str, ...] = ()
     choices: list[Choice] = field(default_factory=list)
     is_untrained: bool = False
-    # Paths below the output folder, of files that are still among the drafts.
-    outputs: list[str] = field(default_factory=list)
+    # For each format, the output and any file that goes with it. These are paths below the output
+    # folder, of files that are still among the drafts.
+    outputs: list[list[str]] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     comparisons: list[dict[str, Any]] = field(default_factory=list)
@@ -72,120 +77,103 @@ def draft_of(drafts: Path, output: str) -> Path:
     return drafts / PurePosixPath(output).name
 
 
-def files_of(drafts: Path, output: str) -> list[str]:
-    """Source code comes with its weights, and so may a large ONNX file."""
-    if (data := data_beside(draft_of(drafts, output))).exists():
-        return [output, str(PurePosixPath(output).with_name(data.name))]
-    return [output, output.removesuffix(".py") + WEIGHTS_SUFFIX] if _is_source(output) else [output]
-
-
-def _is_source(output: str) -> bool:
-    return output.endswith(SUFFIXES["py"])
-
-
-def convert(job: Job, drafts: Path) -> Outcome:
-    outcome = Outcome()
-    with _working(job, drafts, outcome.errors.append, outcome.warnings.append):
+def convert(job: Job, drafts: Path) -> JobResult:
+    result = JobResult()
+    with _working(job, drafts, result.errors, result.warnings):
         try:
-            _convert(job, drafts, outcome)
+            _convert(job, drafts, result)
         except ChoiceError as error:
-            outcome.choices += error.choices
-    return outcome
+            result.choices += error.choices
+    return result
 
 
-def _convert(job: Job, drafts: Path, outcome: Outcome) -> None:
-    _run_plugins_once(job.plugins)
-    source = _model_source(job)
-    options = Options(
-        **_reading(job),
-        dl4j_version=job.correction.release,
-        build_releases=job.build_releases,
-        normalize=_normalizer(job),
-    )
+def _convert(job: Job, drafts: Path, result: JobResult) -> None:
+    source, options = _model_source(job), _options(job)
     progress.report("Reading")
     stored, description = describe_model(source, options)
     with located(stored.name):
         report = make_report(stored, description)
-    outcome.facts, outcome.candidate_releases = _facts(report), description.candidate_releases
-    outcome.is_untrained = is_untrained_source(stored) and report.parameter_count != 0
-    outcome.choices += [*report.choices, *job.choices]
+    result.facts, result.candidate_releases = _facts(report), description.candidate_releases
+    result.is_untrained = is_untrained_source(stored) and report.parameter_count != 0
+    result.choices += [*report.choices, *job.choices]
     # Loading a model that is not supported gives the refusal.
-    if outcome.choices and not report.unsupported:
+    if result.choices and not report.unsupported:
         return
     progress.report("Building the model")
-    model = _load(source, options)
-    labels = _source(job, "labels") or job.correction.labels
-    for kind in job.formats:
-        output = job.name + (UNTRAINED if outcome.is_untrained else "") + SUFFIXES[kind]
-        dtype = job.correction.dtype if kind in ("onnx", "tflite") else None
-        try:
-            export(model, draft_of(drafts, output), format=kind, dtype=dtype, labels=labels)
-            outcome.outputs.append(output)
-        except ModelError as error:
-            outcome.errors.append(_without_places(f"{kind}: {error}", job, drafts))
+    name = PurePosixPath(job.name + UNTRAINED if result.is_untrained else job.name)
+    targets = [TARGETS[kind] for kind in job.formats]
+    outputs = {drafts / f"{name.name}{target.suffix}": target for target in targets}
+    labels = _source(job, "labels") or job.correction.get("labels")
+    writing = WriteOptions(dtype=job.correction.get("dtype"), labels=labels)
+    for outcome in convert_model(Conversion(source, options, writing), outputs):
+        if isinstance(outcome, Written):
+            result.outputs.append([str(name.with_name(path.name)) for path in outcome.paths])
+        elif outcome.target is None:
+            raise outcome.error
+        else:
+            kind, remedy = outcome.target.name, outcome.error.remedy
+            if remedy and remedy.option == "check":
+                # migrate always checks, so the way out is to give this format to `convert`.
+                remedy = Remedy("set", "format", kind)
+            message = Advice(f"{kind}: {outcome.error}", remedy)
+            result.errors.append(_without_places(message, job, drafts))
 
 
-def _load(source: Any, options: Options) -> Any:
-    with open_model(source, options) as stored:
-        model, messages = build(stored, options)
-    note_lineage(model, source, stored, options)
-    warn(messages)
-    return model
-
-
-def compare(job: Job, drafts: Path, output: str, release: str) -> Outcome:
-    outcome = Outcome()
-    with _working(job, drafts, outcome.obstacles.append, lambda _: None):
-        _run_plugins_once(job.plugins)
-        options = {"dl4j": release, "normalize": _normalizer(job) or False, **_reading(job)}
-        run = partial(verify, _source(job, "model"), **options)
-        result = run(exported=None if _is_source(output) else draft_of(drafts, output))
-        if result.ok and SAME_OUTPUT in result.notes:
-            result = run()
-            result = replace(result, notes=(*result.notes, _LAYERS_NOTE))
-        error = result.largest_error
-        outcome.comparisons.append(
+def compare(job: Job, drafts: Path, output: str, release: str) -> JobResult:
+    result, draft = JobResult(), draft_of(drafts, output)
+    with _working(job, drafts, result.obstacles, []):
+        can_be_run = bool(choose_target(draft, None).opener)
+        options = _options(job)
+        options = replace(options, dl4j_version=None, normalize=options.normalize or False)
+        run = partial(verify, _source(job, "model"), dl4j=release, **keywords_of(options, "verify"))
+        proof = run(exported=draft if can_be_run else None)
+        if proof.ok and SAME_OUTPUT in proof.notes:
+            proof = run()
+            proof = replace(proof, notes=(*proof.notes, _LAYERS_NOTE))
+        error = proof.largest_error
+        result.comparisons.append(
             {
                 "output": output,
-                "reference": result.reference,
-                "ok": result.ok,
+                "reference": proof.reference,
+                "ok": proof.ok,
                 "largest_error": error if math.isfinite(error) else None,
-                "tolerance": result.tolerance,
-                "first_difference": result.first_difference,
-                "notes": [*result.notes, _SOURCE_NOTE] if _is_source(output) else [*result.notes],
-                "versions": result.compared["versions"],
+                "tolerance": proof.tolerance,
+                "first_difference": proof.first_difference,
+                "notes": [*proof.notes] if can_be_run else [*proof.notes, _SOURCE_NOTE],
+                "versions": proof.compared["versions"],
             }
         )
-    return outcome
+    return result
 
 
 @contextmanager
-def _working(
-    job: Job, drafts: Path, fail: Callable[[str], None], warn: Callable[[str], None]
-) -> Iterator[None]:
+def _working(job: Job, drafts: Path, errors: list[str], cautions: list[str]) -> Iterator[None]:
+    """Applies the job's limits, collects what is raised and warned, and frees the memory."""
     with warnings.catch_warnings(record=True) as caught, limits(**job.limits):
         warnings.simplefilter("always", ModelWarning)
         try:
             yield
         except (ModelError, OSError) as error:
-            fail(_without_places(str(error), job, drafts))
+            errors.append(_without_places(error, job, drafts))
         except MemoryError:
-            fail(OUT_OF_MEMORY)
+            errors.append(Advice("the model does not fit in this machine's memory", FREE_MEMORY))
         except Exception as error:
-            fail(f"{UNEXPECTED}: {type(error).__name__}: {str(error)[:1000]}")
+            cause = f"an unexpected error: {type(error).__name__}: {str(error)[:1000]}"
+            errors.append(Advice(cause, Remedy("report")))
     for each in caught:
-        if issubclass(each.category, ModelWarning):
-            warn(_without_places(str(each.message), job, drafts))
+        if isinstance(each.message, ModelWarning):
+            cautions.append(_without_places(each.message.args[0], job, drafts))
     if keras := sys.modules.get("keras"):
         keras.backend.clear_session()
     gc.collect()
 
 
-def _without_places(message: str, job: Job, drafts: Path) -> str:
-    """The report is read on other machines, and names the model already."""
-    for place in (f"{job.root / job.files['model'].location.path}: ", drafts, job.root):
-        message = message.replace(place if isinstance(place, str) else f"{place}{os.sep}", "")
-    return message
+def _without_places(message: str | Exception, job: Job, drafts: Path) -> Advice:
+    """Drops the folders and the model's name, since the report is read on other machines."""
+    text, model = str(message), job.root / job.files["model"].location.path
+    for place in (f"{model}: ", f"{drafts}{os.sep}", f"{job.root}{os.sep}"):
+        text = text.replace(place, "")
+    return Advice(text, remedy_of(message))
 
 
 def _source(job: Job, role: str) -> Any:
@@ -199,22 +187,18 @@ def _model_source(job: Job) -> Any:
     return source.read_bytes() if is_alone and isinstance(source, Path) else source
 
 
-def _normalizer(job: Job) -> Any:
-    if (words := words_of(job.correction.normalizer, job.root)) is None:
-        return _source(job, "normalizer") or job.correction.normalizer
-    try:
-        return words.starting_at(job.root).normalizer()
-    except ValueError as error:
-        raise FileFormatError(f"the normalizer in its corrections: {error}") from None
-
-
-def _reading(job: Job) -> dict[str, Any]:
-    return {
-        "weights": _source(job, "weights"),
-        "input_shapes": job.correction.input_shape,
-        "pretrained_embeddings": job.correction.pretrained_embeddings,
-        "helpers": job.correction.helpers is not False,
-    }
+def _options(job: Job) -> Options:
+    """Runs the job's plugins, and opens the files that its options name."""
+    _run_plugins_once(job.plugins)
+    normalizer = _source(job, "normalizer") or job.correction.get("normalizer")
+    if is_normalizer_text(normalizer, job.root):
+        try:
+            normalizer = parse_normalizer(str(normalizer), folder=job.root)
+        except ValueError as error:
+            cause = f"the normalizer in its corrections: {error}"
+            raise FileFormatError(cause, EDIT_CORRECTIONS) from None
+    opened = {"weights": _source(job, "weights"), "normalize": normalizer}
+    return options_of(job.correction, build_releases=job.build_releases, **opened)
 
 
 def _facts(report: Report) -> dict[str, Any]:

@@ -7,25 +7,15 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from dl4j_converters import limits
-from dl4j_converters.errors import Choice, FileFormatError, ModelError
+from dl4j_converters.errors import Choice, FileFormatError, ModelError, Remedy
 from dl4j_converters.formats.dl4j.format import DL4J
-from dl4j_import.api.exporting import Format
-from dl4j_import.api.normalizer_words import words_of
+from dl4j_converters.loaders.normalizer_text import files_and_settings, is_normalizer_text
 from dl4j_import.migration.corrections import Correction, Corrections
 from dl4j_import.migration.found import INSIDE, File, FoundModel, Location
 from dl4j_import.models.hashing import sha256
 from dl4j_import.version import __version__
 
-# A .weights.h5 file holds no model, so nothing could be shipped or compared.
-SUFFIXES: dict[Format, str] = {
-    "saved_model": "",
-    "keras": ".keras",
-    "onnx": ".onnx",
-    "tflite": ".tflite",
-    "h5": ".h5",
-    "py": ".py",
-}
-PLUGIN_NOT_ALLOWED = "a plugin is code, and was not run"
+EDIT_CORRECTIONS = Remedy("edit", "corrections")
 
 
 @dataclass(frozen=True)
@@ -34,7 +24,7 @@ class Settings:
 
     folder: Path
     output: Path
-    formats: Sequence[Format]
+    formats: Sequence[str]
     dl4j: bool
     corrections: Corrections
     plugins: Sequence[Path]
@@ -52,7 +42,7 @@ class Job:
     is_loose: bool
     # The outputs' path, without a suffix.
     name: str
-    formats: Sequence[Format]
+    formats: Sequence[str]
     plugins: tuple[str, ...]
     limits: Mapping[str, float]
     is_dl4j_model: bool
@@ -76,23 +66,22 @@ def found_files(found: FoundModel) -> dict[str, File]:
 
 def make_job(found: FoundModel, correction: Correction, name: str, settings: Settings) -> Job:
     root, files = settings.folder.resolve(), found_files(found)
-    if correction.weights is False:
+    if correction.get("weights") is False:
         files.pop("weights", None)
-    named = {
-        role: getattr(correction, role) for role in ("weights", "normalizer", "labels", "plugin")
-    }
-    if words := words_of(correction.normalizer, root):
-        del named["normalizer"]
-        named |= {f"normalizer data {number}": path for number, path in enumerate(words.files, 1)}
+    named = {role: correction.get(role) for role in ("weights", "normalizer", "labels", "plugin")}
+    if is_normalizer_text(named["normalizer"], root):
+        data = files_and_settings(str(named.pop("normalizer")))[0]
+        named |= {f"normalizer data {number}": path for number, path in enumerate(data, 1)}
     for role, path in named.items():
         if isinstance(path, str):
             files[role] = _named_file(role, path, root, settings.corrections)
     plugins = [path.resolve() for path in settings.plugins]
-    if correction.plugin and (plugin := (root / correction.plugin).resolve()) not in plugins:
+    if named["plugin"] and (plugin := (root / named["plugin"]).resolve()) not in plugins:
         if not settings.corrections.is_trusted:
             raise ModelError(
-                f"{settings.corrections.path} names the plugin {correction.plugin}, but you did "
-                f"not point to that file: {PLUGIN_NOT_ALLOWED}"
+                f"{settings.corrections.path} names the plugin {named['plugin']}, but you did "
+                "not point to that file: a plugin is code, and was not run",
+                Remedy("set", "corrections"),
             )
         plugins.append(plugin)
     return Job(
@@ -115,11 +104,13 @@ def make_job(found: FoundModel, correction: Correction, name: str, settings: Set
 def _open_choices(
     found: FoundModel, correction: Correction, files: Mapping[str, File]
 ) -> tuple[Choice, ...]:
-    asks_weights = correction.weights is None and any(c.option == "weights" for c in found.choices)
+    asks_weights = correction.get("weights") is None and any(
+        c.option == "weights" for c in found.choices
+    )
     is_untrained = found.is_loose and "weights" not in files and not asks_weights
     is_open = {
         "weights": asks_weights,
-        "normalize": correction.normalizer is None and not is_untrained,
+        "normalize": correction.get("normalizer") is None and not is_untrained,
     }
     return tuple(each for each in found.choices if is_open[each.option])
 
@@ -129,11 +120,13 @@ def _named_file(role: str, path: str, root: Path, corrections: Corrections) -> F
     location, named = Location(outer, tuple(entries)), f"{corrections.path} names {path} as {role}"
     if not (corrections.is_trusted or (root / outer).resolve().is_relative_to(root)):
         raise FileFormatError(
-            f"{named}, which is outside the folder; only a file passed as --corrections may do so"
+            f"{named}, which is outside the folder; only a file passed as --corrections may do so",
+            EDIT_CORRECTIONS,
         )
     try:
         return File(location, sha256(location.source(root)))
     except OSError as error:
         raise FileFormatError(
-            f"{named}, which cannot be read: {error.strerror}. Paths start at the migrated folder"
+            f"{named}, which cannot be read: {error.strerror}. Paths start at the migrated folder",
+            EDIT_CORRECTIONS,
         ) from None

@@ -8,40 +8,31 @@ import re
 import shlex
 import subprocess
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import cast
+from typing import Any
 
 from dl4j_converters import limits
+from dl4j_converters.errors import remedy_of
 from dl4j_converters.formats.dl4j.format import DL4J
-from dl4j_import.api.exporting import Format
-from dl4j_import.api.normalizer_words import words_of
-from dl4j_import.migration.converting import OUT_OF_MEMORY, UNEXPECTED
+from dl4j_converters.loaders.normalizer_text import is_normalizer_text, text_in_folder
+from dl4j_import.api.settings import KEY_OF_NAME, NAME_OF_KEY, SETTINGS, as_flags, as_toml
 from dl4j_import.migration.corrections import heading, quoted
-from dl4j_import.migration.job import PLUGIN_NOT_ALLOWED, SUFFIXES, Settings
+from dl4j_import.migration.job import Settings
 from dl4j_import.migration.manifest import MigratedModel
-from dl4j_import.migration.one_model import DIED, NOT_ASKED, lacks_comparison
+from dl4j_import.migration.one_model import NOT_ASKED, lacks_comparison
 from dl4j_import.migration.questions import HOW_TO_ANSWER, question_lines
+from dl4j_import.targets.table import TARGETS
 
-# Messages name the flags of `convert`. For each, the correction that does the same.
-_CORRECTIONS = {
-    "--input-shape": "input_shape = [3, 224, 224]  # replace with its sizes, without the batch",
-    "--dl4j-version": '# release = "RELEASE"  # name the one that ran it, and remove the #',
-    "--weights": 'weights = "PATH"  # its parameter file, from the migrated folder',
-    "--plugin": 'plugin = "PATH"  # a Python file that registers the classes',
-    "--no-helpers": "# helpers = false  # remove the # if it ran on a GPU or on ARM",
-    "--dtype float32": 'dtype = "float32"',
-}
-_KEY_OF_FLAG = {
-    "--input-shape": "input_shape",
-    "--dl4j-version": "release",
-    "--weights": "weights",
-    "--pretrained-embeddings": "pretrained_embeddings",
-    "--no-helpers": "helpers",
-    "--dtype": "dtype",
-    "--normalize": "normalizer",
-    "--normalizer": "normalizer",
+# By key, the lines for the corrections in which the user has something to fill in or confirm.
+_TEMPLATES = {
+    "input_shape": "input_shape = [3, 224, 224]  # replace with its sizes, without the batch",
+    "release": '# release = "RELEASE"  # name the one that ran it, and remove the #',
+    "weights": 'weights = "PATH"  # its parameter file, from the migrated folder',
+    "normalizer": 'normalizer = "PATH"  # or a kind, in the words that --normalizer takes',
+    "plugin": 'plugin = "PATH"  # a Python file that registers the classes',
+    "helpers": "# helpers = false  # remove the # if it ran on a GPU or on ARM",
 }
 _UNSCALED = (
     "No normalizer is built in. If the old program scaled its data before the model got it, scale "
@@ -50,11 +41,13 @@ _UNSCALED = (
 
 
 def flag_notes(model: MigratedModel, corrections: Path) -> Iterator[str]:
-    """What takes the place of each flag that its messages name, and that `migrate` lacks."""
-    flags = re.findall(r"--[\w-]+", "\n".join([*model.warnings, *model.errors]))
-    for flag in dict.fromkeys(flags):
-        if key := _KEY_OF_FLAG.get(flag):
-            yield f"migrate has no {flag}; set `{key}` in {corrections}"
+    """Names the correction that takes the place of each flag that its messages advise."""
+    flags = {row.name: row.flag for row in SETTINGS if row.key and "migrate" not in row.commands}
+    for remedy in dict.fromkeys(map(remedy_of, (*model.warnings, *model.errors))):
+        if remedy and remedy.option in flags:
+            key = KEY_OF_NAME[remedy.option]
+            change = f"remove `{key}` from" if remedy.action == "omit" else f"set `{key}` in"
+            yield f"migrate has no {flags[remedy.option]}; {change} {corrections}"
 
 
 def next_step(model: MigratedModel, settings: Settings) -> str:
@@ -89,7 +82,7 @@ def _converted(model: MigratedModel, settings: Settings) -> Iterator[str]:
             "It agrees with a release that was assumed, which is no proof. State the release that "
             "your application used."
         )
-        yield from _correct(model, settings, [_CORRECTIONS["--dl4j-version"]])
+        yield from _correct(model, settings, [_TEMPLATES["release"]])
     elif model.warnings:
         yield "Read its warnings, then use it."
     elif "normalizer" in model.corrections:
@@ -120,24 +113,29 @@ def _mismatch(model: MigratedModel, settings: Settings) -> Iterator[str]:
 
 
 def _refused(model: MigratedModel, settings: Settings) -> Iterator[str]:
-    said = "\n".join(model.errors)
-    lines, stated = _corrections_for(model, said), model.corrections
-    if PLUGIN_NOT_ALLOWED in said:
+    remedies = list(filter(None, map(remedy_of, model.errors)))
+    actions, stated = {remedy.action for remedy in remedies}, model.corrections
+    to_set = {remedy.option: remedy.value for remedy in remedies if remedy.action == "set"}
+    to_omit = {KEY_OF_NAME.get(remedy.option) for remedy in remedies if remedy.action == "omit"}
+    if "corrections" in to_set:
         yield f"Read {stated['plugin']}, and any other plugin in the corrections. To run them:"
         yield _again(settings, trusting=True)
-    elif str(settings.corrections.path) in said:
+    elif keys := [f"`{key}`" for key in stated if key in to_omit]:
+        yield f"Remove {' and '.join(keys)} from its entry in {settings.corrections.path}, and run:"
+        yield _again(settings)
+    elif "edit" in actions:
         yield f"Mend its entry in {settings.corrections.path}, and run:"
         yield _again(settings)
-    elif re.search("so it is not (replaced|written)", said):
+    elif "move_away" in actions:
         yield "Move what is in the way out of the output folder, and run:"
         yield _again(settings)
-    elif DIED in said or OUT_OF_MEMORY in said:
+    elif "free_memory" in actions:
         yield "Run this again with more free memory; the other models are not redone:"
         yield _again(settings)
-    elif limit := re.search(r"--limit (\w+)=N", said):
+    elif "limits" in to_set:
         yield "If the file is sound, lift the limit:"
-        yield _again(settings, "--limit", f"{limit[1]}=inf")
-    elif lines:
+        yield _again(settings, "--limit", f"{to_set['limits']}=inf")
+    elif lines := _corrections_for(model, to_set):
         if "plugin" in lines and model.source_format == DL4J.name and "plugin" not in stated:
             name = re.sub(r"\W+", "_", model.source) + "_plugin.py"
             lines["plugin"] = f"plugin = {quoted(name)}"
@@ -146,13 +144,13 @@ def _refused(model: MigratedModel, settings: Settings) -> Iterator[str]:
             yield from _unpacking(model)
         every = [*lines.values(), *question_lines(model)]
         yield from _correct(model, settings, every, trusting="plugin" in lines)
-    elif unchecked := re.search(r"^(\w+): .*--no-check", said, re.MULTILINE):
+    elif "format" in to_set:
         yield "migrate keeps only files that it has checked. To write this one unchecked:"
-        name = re.sub(r"\W+", "_", model.source) + SUFFIXES[cast(Format, unchecked[1])]
+        name = re.sub(r"\W+", "_", model.source) + TARGETS[to_set["format"]].suffix
         yield _single("convert", model, settings, "--no-check", "-o", name)
         yield from _unpacking(model)
     else:
-        if UNEXPECTED in said:
+        if "report" in actions:
             yield "This is a fault in dl4j-import or in a plugin. Please report it."
         elif model.outputs:
             yield "Use the formats that were written, or remove the cause given for the others."
@@ -161,31 +159,29 @@ def _refused(model: MigratedModel, settings: Settings) -> Iterator[str]:
         yield from _correct(model, settings, ["skip = true"], "To leave the model out instead, put")
 
 
-def _corrections_for(model: MigratedModel, said: str) -> dict[str, str]:
-    """By key, a line for each flag that the errors name and that no open choice asks about."""
+def _corrections_for(model: MigratedModel, to_set: Mapping[str, Any]) -> dict[str, str]:
+    """Gives, by key, a line for each option to set that no open choice asks about."""
     asked = {choice["key"] for choice in model.choices}
-    offered = {line.lstrip("# ").split()[0]: (flag, line) for flag, line in _CORRECTIONS.items()}
     lines = {
-        key: line for key, (flag, line) in offered.items() if flag in said and key not in asked
+        key: _TEMPLATES.get(key) or as_toml(name, to_set[name])
+        for name, key in KEY_OF_NAME.items()
+        if name in to_set and key not in asked
     }
     if "weights" in lines:
         lines["weights"] = _weights(model)
     shapes = [[size or "?" for size in port["shape"] or [None]] for port in model.model_inputs]
     if "input_shape" in lines and shapes:
-        value = json.dumps(shapes if shapes[1:] else shapes[0])
+        value = json.dumps(shapes if len(shapes) > 1 else shapes[0])
         lines["input_shape"] = f"input_shape = {value}  # replace with every size but the batch's"
     return lines
 
 
-def _seen(model: MigratedModel, role: str) -> list[str]:
-    return [row["path"] for row in model.nearby if row["role"] == role]
-
-
 def _weights(model: MigratedModel) -> str:
     """Where several files fit, each is offered as a comment, so that none is taken unread."""
-    offers = [f"# weights = {quoted(path)}" for path in _seen(model, "possible_weights")]
+    paths = [row["path"] for row in model.nearby if row["role"] == "possible_weights"]
+    offers = [f"# weights = {quoted(path)}" for path in paths]
     if not offers:
-        return _CORRECTIONS["--weights"]
+        return _TEMPLATES["weights"]
     return "\n".join(["# Remove the # before the right one.", *offers])
 
 
@@ -215,28 +211,17 @@ def _again(settings: Settings, *more: str, dl4j: bool = False, trusting: bool = 
 
 
 def _single(verb: str, model: MigratedModel, settings: Settings, *more: str) -> str:
+    """Spells a command for this model alone, with its files and corrections as flags."""
     paths = {row["role"]: _path(settings.folder / row["path"]) for row in model.files}
-    words, stated = [verb, paths["model"]], model.corrections
-    if in_words := words_of(stated.get("normalizer"), settings.folder):
-        paths["normalizer"] = str(in_words.starting_at(settings.folder))
-    for role in ("weights", "plugin") if verb == "inspect" else ("weights", "plugin", "normalizer"):
-        words += [f"--{role}", paths[role]] if role in paths else []
-    if verb != "inspect" and isinstance(stated.get("normalizer"), bool):
-        words.append("--normalize" if stated["normalizer"] else "--no-normalize")
-    if model.source_format == DL4J.name and model.release and verb == "convert":
-        words += ["--dl4j-version", model.release]
-    if reading := stated.get("pretrained_embeddings"):
-        words += ["--pretrained-embeddings", reading]
-    if stated.get("helpers") is False:
-        words.append("--no-helpers")
-    shapes = stated.get("input_shape") or {}
-    if isinstance(shapes, dict):
-        named = [(f"{name}=", shape) for name, shape in shapes.items()]
-    else:
-        named = [("", shape) for shape in (shapes if isinstance(shapes, list) else [shapes])]
-    for name, shape in named:
-        words += ["--input-shape", name + ",".join(str(size or "?") for size in shape)]
-    return _command(settings, *words, *more)
+    stated = {**model.corrections, "weights": None, "labels": None, "dtype": None, **paths}
+    if is_normalizer_text(text := model.corrections.get("normalizer", ""), settings.folder):
+        stated["normalizer"] = text_in_folder(text, settings.folder)
+    is_read_as_release = verb == "convert" and model.source_format == DL4J.name
+    stated["release"] = model.release if is_read_as_release else None
+    words = [
+        word for key, name in NAME_OF_KEY.items() for word in as_flags(name, stated.get(key), verb)
+    ]
+    return _command(settings, verb, paths["model"], *words, *more)
 
 
 def _unpacking(model: MigratedModel) -> Iterator[str]:

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 from dl4j_converters.containers.atomic import staged
-from dl4j_converters.errors import ExportError
+from dl4j_converters.errors import ExportError, Remedy
 from dl4j_import.migration import page
 from dl4j_import.migration.found import File
 from dl4j_import.migration.identity import is_same_project, marks_of
@@ -18,6 +18,7 @@ from dl4j_import.migration.manifest import MigratedModel, Migration, parse_manif
 from dl4j_import.models.hashing import sha256
 
 MANIFEST, REPORT = "manifest.json", "report.html"
+_MOVE_AWAY = Remedy("move_away", "output")
 _SEAL = re.compile(r"<!-- SHA-256 of the rest: (\w+) -->\n")
 
 
@@ -81,10 +82,12 @@ class OutputFolder:
     def require_free(self, name: str) -> None:
         target = self.path / name
         if not self._is_inside(name):
-            raise ExportError(f"{target} is reached through a link, so it is not written")
+            raise ExportError(
+                f"{target} is reached through a link, so it is not written", _MOVE_AWAY
+            )
         if target.exists() and not self._holds(name, self._written.get(name)):
             cause = "has been changed" if name in self._written else "was not written by migrate"
-            raise ExportError(f"{target} {cause}, so it is not replaced")
+            raise ExportError(f"{target} {cause}, so it is not replaced", _MOVE_AWAY)
 
     @contextmanager
     def drafts(self) -> Iterator[Path]:

@@ -10,12 +10,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dl4j_converters.containers.entries import loose_file
-from dl4j_converters.errors import Candidate, Choice, ModelError, first_few
+from dl4j_converters.errors import Advice, Candidate, Choice, ModelError, Remedy, first_few
 from dl4j_converters.formats.clues import Marks, Role
 from dl4j_converters.formats.dl4j.beside import parameters_beside
 from dl4j_converters.formats.dl4j.format import DL4J
 from dl4j_import.migration.found import FoundModel, Location
 from dl4j_import.migration.scanning import Scan, Seen
+
+NAME_WEIGHTS = Remedy("set", "weights")
 
 
 @dataclass(frozen=True)
@@ -160,9 +162,12 @@ def _without_weights(model: FoundModel, beside: list[Seen], far: list[Seen]) -> 
     if far := [each for each in far if each.location.folder != model.location.folder]:
         warning = f"the weights in {_names(far)} fit it, but lie in another folder"
         candidates = tuple(each.location for each in far)
-        return replace(model, weight_candidates=candidates, warnings=(warning,))
+        return replace(
+            model, weight_candidates=candidates, warnings=(Advice(warning, NAME_WEIGHTS),)
+        )
     if beside:
-        return replace(model, warnings=(f"the weights beside it ({_names(beside)}) do not fit it",))
+        warning = f"the weights beside it ({_names(beside)}) do not fit it"
+        return replace(model, warnings=(Advice(warning, NAME_WEIGHTS),))
     return model
 
 

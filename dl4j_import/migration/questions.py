@@ -7,17 +7,17 @@ import textwrap
 from collections.abc import Iterable, Iterator
 
 from dl4j_converters.errors import Choice
+from dl4j_import.api.settings import KEY_OF_NAME
 from dl4j_import.migration.corrections import heading
 from dl4j_import.migration.manifest import MigratedModel, Row
 
-_KEY_OF_OPTION = {"dl4j_version": "release", "normalize": "normalizer"}
 HOW_TO_ANSWER = "For each question, remove the # before one answer."
 
 
 def choice_row(choice: Choice) -> Row:
     return {
         "option": choice.option,
-        "key": _KEY_OF_OPTION.get(choice.option, choice.option),
+        "key": KEY_OF_NAME.get(choice.option, choice.option),
         "question": choice.question,
         "look_up": choice.look_up,
         "candidates": [{"value": c.value, "meaning": c.meaning} for c in choice.candidates],

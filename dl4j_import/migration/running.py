@@ -11,11 +11,10 @@ from pathlib import Path
 
 from dl4j_converters import progress
 from dl4j_converters.errors import ExportError, FileFormatError
-from dl4j_import.api.exporting import Format, chosen_format
 from dl4j_import.checking.java.jvm import require_jdk
 from dl4j_import.migration.corrections import Correction, by_model, read_corrections
 from dl4j_import.migration.finding import find_models
-from dl4j_import.migration.job import SUFFIXES, Settings
+from dl4j_import.migration.job import Settings
 from dl4j_import.migration.manifest import MigratedModel, Migration
 from dl4j_import.migration.naming import output_names
 from dl4j_import.migration.next_steps import next_step
@@ -23,6 +22,7 @@ from dl4j_import.migration.one_model import migrate_model
 from dl4j_import.migration.output_folder import OutputFolder
 from dl4j_import.migration.redaction import redacted
 from dl4j_import.migration.worker import Worker
+from dl4j_import.targets.table import MIGRATION_TARGETS
 from dl4j_import.version import __version__
 
 
@@ -30,7 +30,7 @@ def migrate(
     folder: str | os.PathLike[str],
     output: str | os.PathLike[str],
     *,
-    formats: Format | Iterable[Format] = "saved_model",
+    formats: str | Iterable[str] = "saved_model",
     dl4j: bool = False,
     corrections: str | os.PathLike[str] | None = None,
     plugins: Iterable[str | os.PathLike[str]] = (),
@@ -94,7 +94,7 @@ def migrate(
     found = {str(model.location): model for model in findings.models}
     copies = {source: list(map(str, model.copies)) for source, model in found.items()}
     stated, names = by_model(settings.corrections, copies), output_names(list(found))
-    skipped = [source for source, correction in stated.items() if correction.skip]
+    skipped = [source for source, correction in stated.items() if correction.get("skip")]
     notes = [*findings.warnings, *(f"{s} was left out, as the corrections ask" for s in skipped)]
     if settings.output.resolve().is_relative_to(root.resolve()):
         inside = settings.output.resolve().relative_to(root.resolve()).as_posix()
@@ -138,12 +138,13 @@ def _check(settings: Settings) -> None:
             f"the output folder {settings.output} is or holds the migrated folder; choose one of "
             f"its own, such as {settings.output / 'migrated'}"
         )
-    if not settings.formats or not set(settings.formats) <= set(SUFFIXES):
+    if not settings.formats or not set(settings.formats) <= set(MIGRATION_TARGETS):
         raise ExportError(
-            f"the formats must be among {', '.join(SUFFIXES)}, not {list(settings.formats)}"
+            f"the formats must be among {', '.join(MIGRATION_TARGETS)}, not "
+            f"{list(settings.formats)}"
         )
     for kind in settings.formats:
-        chosen_format(Path(f"model{SUFFIXES[kind]}"), kind)
+        MIGRATION_TARGETS[kind].require_installed()
     for path in settings.plugins:
         if not path.is_file():
             raise FileFormatError(f"the plugin {path} is not a file")

@@ -1,103 +1,93 @@
 """Calls functions in another process, so that a crash or exhausted memory ends only that one.
 
-multiprocessing is of no use here: it either runs the caller's script again, which needs a
+loky starts it, because multiprocessing either runs the caller's script again, which needs a
 `__main__` guard, or forks a process that may hold TensorFlow's threads.
 """
 
 from __future__ import annotations
 
 import os
-import pickle
-import subprocess
-import sys
-from collections.abc import Callable, Hashable
-from contextlib import suppress
+import re
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import ExitStack, contextmanager
+from multiprocessing import Pipe
 from typing import Any, TypeVar
+
+import loky
 
 from dl4j_converters import progress
 
 Result = TypeVar("Result")
 # Importing TensorFlow takes seconds, and it never frees all that a model has used.
 _CALLS_PER_PROCESS = 10
-_PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
+# This ends a worker whose parent was killed.
+_IDLE_SECONDS = 60
+_UNTIL_EXIT = ExitStack()
 
 
 class WorkerDiedError(Exception):
-    def __init__(self, status: int) -> None:
-        super().__init__(f"signal {-status}" if status < 0 else f"exit status {status}")
+    """Its message names the signal or the exit status."""
 
 
 class Worker:
-    def __init__(self) -> None:
-        self._process: subprocess.Popen[bytes] | None = None
-        self._calls = 0
+    def __init__(self, calls_per_process: int = _CALLS_PER_PROCESS) -> None:
+        self._executor: Any = None
+        self._steps, self._sender = Pipe(duplex=False)
+        self._calls, self._calls_per_process = 0, calls_per_process
         self._group: Hashable = None
 
     def call(
         self, function: Callable[[], Result], listener: progress.Listener, group: Hashable = None
     ) -> Result:
-        """Calls of different groups never share a process. `function` must be picklable."""
-        if group != self._group or self._calls >= _CALLS_PER_PROCESS:
+        """Calls the function. Calls of different groups never share a process."""
+        if group != self._group or self._calls >= self._calls_per_process:
             self.close()
         self._group, was_used = group, self._calls > 0
         self._calls += 1
-        self._process = self._process or _start()
         try:
-            result: Result = _exchange(self._process, function, listener)
-        except (EOFError, BrokenPipeError, pickle.UnpicklingError):
-            status = self._process.wait()
+            with _no_imports_from_working_folder():
+                self._executor = self._executor or loky.ProcessPoolExecutor(
+                    1, timeout=_IDLE_SECONDS, initializer=_prepare, initargs=(self._sender,)
+                )
+                future = self._executor.submit(function)
+            while not future.done() or self._steps.poll():
+                if self._steps.poll(0.02):
+                    listener(*self._steps.recv())
+            result: Result = future.result()
+        except loky.BrokenProcessPool as error:
             self.close()
             if not was_used:
-                raise WorkerDiedError(status) from None
+                raise WorkerDiedError(*re.findall(r"\w+\(-?\d+\)", str(error))) from None
             # What earlier calls left in memory may be to blame.
             return self.call(function, listener, group)
         except BaseException:
-            self.close()
+            self.close(kill=True)
             raise
         return result
 
-    def close(self) -> None:
-        process, self._process, self._calls = self._process, None, 0
-        if process:
-            with suppress(BrokenPipeError), process:
-                process.kill()
+    def close(self, kill: bool = False) -> None:
+        executor, self._executor, self._calls = self._executor, None, 0
+        if executor:
+            executor.shutdown(kill_workers=kill)
 
 
-def _start() -> subprocess.Popen[bytes]:
-    level = os.environ.get("TF_CPP_MIN_LOG_LEVEL", "3")
-    return subprocess.Popen(
-        [sys.executable, "-c", _PROGRAM, *map(str, sys.path)],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=None if level == "0" else subprocess.DEVNULL,
-        env={**os.environ, "TF_CPP_MIN_LOG_LEVEL": level},
-    )
+@contextmanager
+def _no_imports_from_working_folder() -> Iterator[None]:
+    """loky runs `python -m`, which would import a `queue.py` of the project that is migrated."""
+    was_unset = "PYTHONSAFEPATH" not in os.environ
+    os.environ.setdefault("PYTHONSAFEPATH", "1")
+    try:
+        yield
+    finally:
+        if was_unset:
+            os.environ.pop("PYTHONSAFEPATH", None)
 
 
-def _exchange(process: Any, function: Callable[[], Any], listener: progress.Listener) -> Any:
-    pickle.dump(function, process.stdin)
-    process.stdin.flush()
-    while True:
-        is_result, value = pickle.load(process.stdout)
-        if is_result:
-            return value
-        listener(*value)
-
-
-def serve() -> None:
-    """The other process. What libraries and plugins read or print stays off the two pipes."""
-    with (
-        os.fdopen(os.dup(0), "rb") as requests,
-        os.fdopen(os.dup(1), "wb") as replies,
-        suppress(EOFError),
-    ):
-        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-        os.dup2(2, 1)
-
-        def send(is_result: bool, value: Any) -> None:
-            replies.write(pickle.dumps((is_result, value)))
-            replies.flush()
-
-        with progress.listening(lambda *step: send(False, step)):
-            while True:
-                send(True, pickle.load(requests)())
+def _prepare(sender: Any) -> None:
+    """Sends the worker's progress to its parent, and keeps all else off the terminal."""
+    _UNTIL_EXIT.enter_context(progress.listening(lambda *step: sender.send(step)))
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    os.dup2(nowhere, 0)
+    if os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") != "0":
+        os.dup2(nowhere, 2)
+    os.dup2(2, 1)

@@ -8,6 +8,7 @@ import pytest
 import dl4j_import
 from bigdl_recorded import case
 from dl4j_import import ModelError, migrate
+from dl4j_import.api.converting import convert_model
 from dl4j_import.cli import main
 from dl4j_import.migration import converting, running
 from migrations import X, network, redated, run, saved
@@ -94,12 +95,12 @@ def test_a_correction_turns_the_helpers_off_on_both_sides(repo, monkeypatch):
     def verify(source, dl4j, helpers, **options):
         raise ModelError(f"helpers {helpers}")
 
-    def load(source, options):
-        assert options.helpers is False
-        return dl4j_import.load(source, helpers=False)
+    def convert(conversion, outputs):
+        assert conversion.options.helpers is False
+        return convert_model(conversion, outputs)
 
     monkeypatch.setattr(converting, "verify", verify)
-    monkeypatch.setattr(converting, "_load", load)
+    monkeypatch.setattr(converting, "convert_model", convert)
     monkeypatch.setattr(running, "require_jdk", lambda: None)
     saved(repo / "m.zip", 0)
     (repo / "dl4j-import.toml").write_text('["m.zip"]\nhelpers = false')

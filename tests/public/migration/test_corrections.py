@@ -1,5 +1,6 @@
 """`dl4j-import.toml`, and the next steps that lead to it."""
 
+import json
 import zipfile
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 
 import dl4j_import
+from bigdl_recorded import case
 from dl4j_import import ModelError
 from dl4j_import.cli import main
 from migrations import X, follow, network, run, saved, typed
@@ -128,3 +130,30 @@ def test_the_next_step_asks_about_scaling_until_that_is_stated(repo):
     assert "No normalizer is built in" in run(repo).models[0].next_step
     (repo / "dl4j-import.toml").write_text('["m.zip"]\nnormalizer = false')
     assert "normalizer" not in run(repo).models[0].next_step.replace(str(repo), "")
+
+
+def test_the_next_step_for_needless_weights_is_to_remove_them(repo, capsys):
+    recorded = case("nested_gradients")
+    (repo / "m.bigdl").write_bytes(recorded.file)
+    (repo / "w.bin").write_bytes(case("one_storage_weight_file").weights)
+    entry = f'["m.bigdl"]\ninput_shape = {json.dumps(recorded.shapes)}\n'
+    (repo / "dl4j-import.toml").write_text(f'{entry}weights = "w.bin"')
+    (model,) = run(repo).models
+    assert "leave --weights" in model.errors[0]
+    assert model.next_step.startswith("Remove `weights`") and "weights =" not in model.next_step
+    assert follow(model) == 1 and "remove `weights` from" in capsys.readouterr().err
+    (repo / "dl4j-import.toml").write_text(entry)
+    assert follow(model) == 0
+
+
+def test_a_flag_in_a_name_does_not_change_the_next_step(repo):
+    saved(repo / "m.zip", 0)
+    (repo / "dl4j-import.toml").write_text('["m.zip"]\nlabels = "--weights.txt"')
+    assert run(repo).models[0].next_step.startswith("Mend its entry")
+
+
+def test_the_next_step_lifts_the_limit_that_was_passed(repo):
+    saved(repo / "m.zip", 0)
+    with dl4j_import.limits(parameters=7):
+        (model,) = run(repo).models
+    assert "--limit parameters=inf" in typed(model)[-1]

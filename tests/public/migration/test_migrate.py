@@ -18,6 +18,7 @@ from dl4j_import.migration.naming import output_names
 from dl4j_import.migration.worker import WorkerDiedError
 from helpers import python
 from migrations import InProcess, X, by_source, follow, network, run, saved
+from saved_files import SAVED
 
 MARKUP = "<img src=x onerror=alert(1)>&amp;"
 
@@ -158,7 +159,7 @@ def test_a_model_that_kills_its_process_costs_only_itself(repo, monkeypatch):
     def call(self, function, *_, **__):
         if function.args[0].name == "a":
             (function.args[1] / "half a file").touch()
-            raise WorkerDiedError(-9)
+            raise WorkerDiedError("SIGKILL(-9)")
         return function()
 
     monkeypatch.setattr(InProcess, "call", call)
@@ -166,7 +167,7 @@ def test_a_model_that_kills_its_process_costs_only_itself(repo, monkeypatch):
     saved(repo / "b.zip", 1)
     first, second = run(repo).models
     assert (first.status, second.status) == ("refused", "converted")
-    assert "signal 9" in first.errors[0]
+    assert "SIGKILL" in first.errors[0] and "more free memory" in first.next_step
     left = {path.name for path in (repo / "out").iterdir()}
     assert left == {"b.keras", "manifest.json", "report.html"}
 
@@ -183,3 +184,13 @@ def test_a_script_needs_no_main_guard(tmp_path):
     printed = python(f"import runpy; runpy.run_path({str(script)!r}, run_name='__main__')")
     assert printed.split() == ["converted", "False"]
     assert (tmp_path / "out/m/saved_model.pb").is_file()
+
+
+def test_an_output_folder_of_the_first_release_is_recognised(repo):
+    shutil.copytree(SAVED / "first_migration", repo, dirs_exist_ok=True)
+    saved(repo / "other/m.zip", 1)
+    with pytest.raises(ExportError, match="another project"):
+        migrate(repo / "other", repo / "out", formats="keras")
+    scores = saved(repo / "project/m.zip", 2)
+    assert migrate(repo / "project", repo / "out", formats="keras")
+    np.testing.assert_allclose(keras.saving.load_model(repo / "out/m.keras")(X), scores, 1e-5)

@@ -13,10 +13,13 @@ from migrations import run, saved
 @pytest.fixture(autouse=True)
 def without_keras(monkeypatch):
     def convert(job, drafts):
-        names = [f"{job.name}.{kind}" for kind in job.formats]
-        for name in (file for each in names for file in converting.files_of(drafts, each)):
+        (kind,) = job.formats
+        names = [f"{job.name}.{kind}"]
+        if kind == "py":
+            names.append(f"{job.name}.by_name.weights.h5")
+        for name in names:
             converting.draft_of(drafts, name).write_text(job.files["model"].sha256)
-        return converting.Outcome(outputs=names)
+        return converting.JobResult(outputs=[names])
 
     monkeypatch.setattr(converting, "convert", convert)
 
@@ -103,7 +106,7 @@ def test_a_folder_is_replaced_whole_unless_the_user_has_added_to_it(repo, monkey
         (drafts / "m").mkdir()
         for name in ("saved_model.pb", job.files["model"].sha256):
             (drafts / "m" / name).write_text("graph")
-        return converting.Outcome(outputs=["m"])
+        return converting.JobResult(outputs=[["m"]])
 
     monkeypatch.setattr(converting, "convert", convert)
     for seed in range(3):
