@@ -8,7 +8,12 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
+from inspect import currentframe
+from itertools import takewhile
+from traceback import walk_stack
 from typing import Any, Literal
+
+_OWN_PACKAGES = ("dl4j_import", "dl4j_converters")
 
 
 @dataclass(frozen=True)
@@ -187,9 +192,13 @@ class ModelWarning(UserWarning):
     """
 
 
-def warn(messages: Iterable[str], stacklevel: int = 3) -> None:
+def warn(messages: Iterable[str]) -> None:
+    """Warn of each message, at the line that called this library."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in walk_stack(currentframe()))
+    own = takewhile(lambda name: name.partition(".")[0] in _OWN_PACKAGES, modules)
+    level = len(list(own)) + 1
     for message in messages:
-        warnings.warn(message, ModelWarning, stacklevel=stacklevel)
+        warnings.warn(message, ModelWarning, stacklevel=level)
 
 
 @contextmanager

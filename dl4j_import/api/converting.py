@@ -13,8 +13,6 @@ from dl4j_converters.errors import ExportError, ModelError, Remedy, located, req
 from dl4j_converters.formats.dl4j.model import as_dl4j
 from dl4j_converters.formats.table import is_dl4j, open_model
 from dl4j_converters.options import Options
-from dl4j_import.api.authoring import write
-from dl4j_import.api.exporting import export
 from dl4j_import.models.keras_sources import is_keras_file, load_compiled
 from dl4j_import.models.lineage import is_untrained, is_untrained_source
 from dl4j_import.models.loading import load_with, read_with
@@ -159,12 +157,7 @@ def _write(model: Any, path: Path, target: Target, conversion: Conversion) -> Wr
     old = {each: each.stat().st_ino for each in companions if each.exists()}
     # One `dtype` serves all outputs, of which only some may take it.
     dtype = conversion.writing.dtype if "dtype" in target.options else None
-    keywords = vars(conversion.writing) | {"dtype": dtype}
-    masks, quantization = keywords.pop("masks"), None
-    if target.is_dl4j:
-        write(model, path, overwrite=conversion.writing.overwrite, masks=masks)
-    else:
-        quantization = export(model, path, format=target.name, **keywords)
+    quantization = target.write(model, path, replace(conversion.writing, dtype=dtype))
     new = [each for each in companions if each.exists() and each.stat().st_ino != old.get(each)]
     notes = []
     if conversion.options.compile and not getattr(model, "compiled", False):

@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
-from functools import cache, partial
+from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -32,8 +32,7 @@ from dl4j_converters.loaders.normalizer_text import is_normalizer_text, parse_no
 from dl4j_converters.options import Options
 from dl4j_import.api.converting import Conversion, Written, convert_model
 from dl4j_import.api.plugins import run_plugins
-from dl4j_import.api.settings import keywords_of, options_of
-from dl4j_import.api.verifying import verify
+from dl4j_import.api.settings import options_of
 from dl4j_import.inspection.drawing import boxes_of
 from dl4j_import.inspection.report import Report, make_report
 from dl4j_import.migration.job import EDIT_CORRECTIONS, Job
@@ -41,7 +40,9 @@ from dl4j_import.migration.naming import UNTRAINED
 from dl4j_import.models.lineage import is_untrained_source
 from dl4j_import.targets.table import TARGETS, choose_target
 from dl4j_import.targets.target import WriteOptions
+from dl4j_import.verifying.checks import run_checks
 from dl4j_import.verifying.notes import SAME_OUTPUT
+from dl4j_import.verifying.request import Request
 
 FREE_MEMORY = Remedy("free_memory")
 _LAYERS_NOTE = (
@@ -125,10 +126,10 @@ def compare(job: Job, drafts: Path, output: str, release: str) -> JobResult:
         can_be_run = bool(choose_target(draft, None).opener)
         options = _options(job)
         options = replace(options, dl4j_version=None, normalize=options.normalize or False)
-        run = partial(verify, _source(job, "model"), dl4j=release, **keywords_of(options, "verify"))
-        proof = run(exported=draft if can_be_run else None)
+        request = Request(_source(job, "model"), options, dl4j=release, masks=bool(options.masks))
+        proof = run_checks(replace(request, exported=draft if can_be_run else None))
         if proof.ok and SAME_OUTPUT in proof.notes:
-            proof = run()
+            proof = run_checks(request)
             proof = replace(proof, notes=(*proof.notes, _LAYERS_NOTE))
         error = proof.largest_error
         result.comparisons.append(

@@ -18,9 +18,6 @@ from dl4j_import.models.lineage import note_lineage
 if TYPE_CHECKING:
     import keras
 
-# A warning points to the line that called the public function.
-_STACK_LEVEL = 4
-
 
 def read_with(source: Source, options: Options) -> Checkpoint:
     checkpoint = read_dl4j(source, with_state=True, **vars(options))
@@ -28,7 +25,7 @@ def read_with(source: Source, options: Options) -> Checkpoint:
         checkpoint.require_usable()
         require_settled(checkpoint.choices)
     if checkpoint.parameters is not None:
-        warn(checkpoint.warnings, _STACK_LEVEL)
+        warn(checkpoint.warnings)
     return checkpoint
 
 
@@ -43,6 +40,6 @@ def load_with(source: Source, options: Options) -> keras.Model:
     with open_model(source, options) as stored:
         model, messages = build(stored, options)
     note_lineage(model, source, stored, options)
-    warn(messages, _STACK_LEVEL)
+    warn(messages)
     mention_unused_gpu()
     return model

@@ -78,7 +78,7 @@ def write_copy(
         if "preprocessor.bin" in container.entries:
             warnings.append("preprocessor.bin, a Java-serialized object, is copied over unopened")
         # Before the file is put in place, so that a warning made into an error replaces nothing.
-        warn(warnings, stacklevel=4)
+        warn(warnings)
 
 
 def _has_masks(model: keras.Model) -> bool:

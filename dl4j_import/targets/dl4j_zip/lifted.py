@@ -55,7 +55,7 @@ def write_lifted(
         warnings = write_unchecked(model, lifted, fresh, release)
         _compare(model, lifted, fresh, release)
         # Before the file is put in place, so that a warning made into an error leaves none.
-        warn(warnings, stacklevel=4)
+        warn(warnings)
     return "MultiLayerNetwork" if lifted.network.is_sequential else "ComputationGraph"
 
 

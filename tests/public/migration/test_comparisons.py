@@ -1,6 +1,7 @@
 """`migrate --dl4j`."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,7 +12,12 @@ from dl4j_import import ModelError, migrate
 from dl4j_import.api.converting import convert_model
 from dl4j_import.cli import main
 from dl4j_import.migration import converting, running
+from dl4j_import.verifying.checks import run_checks
 from migrations import X, network, redated, run, saved
+
+
+def with_arrays(request, inputs, expected):
+    return run_checks(replace(request, dl4j=None, inputs=inputs, expected=expected))
 
 
 def without_maven(*_, **__):
@@ -20,7 +26,7 @@ def without_maven(*_, **__):
 
 def test_a_comparison_that_could_not_be_made_stands_in_the_summaries(repo, monkeypatch, capsys):
     monkeypatch.setattr(running, "require_jdk", lambda: None)
-    monkeypatch.setattr(converting, "verify", without_maven)
+    monkeypatch.setattr(converting, "run_checks", without_maven)
     saved(repo / "m.zip", 0)
     assert main(["migrate", "my repo", "-o", "out", "--format", "keras", "--dl4j"]) == 1
     assert json.loads((repo.parent / "out/manifest.json").read_text())["ok"] is False
@@ -33,10 +39,10 @@ def test_a_comparison_that_could_not_be_made_stands_in_the_summaries(repo, monke
 @pytest.mark.long
 def test_only_a_new_comparison_clears_a_mismatch(repo, monkeypatch):
     def with_expected(scores):
-        def verify(source, dl4j, **options):
-            return dl4j_import.verify(source, inputs=X, expected=scores, **options)
+        def verify(request):
+            return with_arrays(request, X, scores)
 
-        monkeypatch.setattr(converting, "verify", verify)
+        monkeypatch.setattr(converting, "run_checks", verify)
 
     monkeypatch.setattr(running, "require_jdk", lambda: None)
     scores = saved(repo / "m.zip", 0)
@@ -47,7 +53,7 @@ def test_only_a_new_comparison_clears_a_mismatch(repo, monkeypatch):
     assert run(repo).models[0].status == "mismatch"
     (repo / "out/m.keras").unlink()
     assert run(repo).models[0].status == "mismatch"
-    monkeypatch.setattr(converting, "verify", without_maven)
+    monkeypatch.setattr(converting, "run_checks", without_maven)
     assert run(repo, dl4j=True).models[0].status == "mismatch"
     with_expected(scores)
     assert run(repo, dl4j=True).models[0].not_compared is None
@@ -56,13 +62,12 @@ def test_only_a_new_comparison_clears_a_mismatch(repo, monkeypatch):
 
 
 def test_a_match_on_one_output_is_followed_by_a_comparison_of_the_layers(repo, monkeypatch):
-    def verify(source, dl4j, exported=None, **options):
+    def verify(request):
         # The file agrees, and the comparison without it stands for one that finds a difference.
-        expected = np.repeat(scores if exported else scores[:, ::-1], 2, 0)
-        arrays = {"inputs": np.repeat(X, 2, 0), "expected": expected}
-        return dl4j_import.verify(source, exported=exported, **arrays, **options)
+        expected = np.repeat(scores if request.exported else scores[:, ::-1], 2, 0)
+        return with_arrays(request, np.repeat(X, 2, 0), expected)
 
-    monkeypatch.setattr(converting, "verify", verify)
+    monkeypatch.setattr(converting, "run_checks", verify)
     monkeypatch.setattr(running, "require_jdk", lambda: None)
     scores = saved(repo / "m.zip", 0)
     (model,) = run(repo, dl4j=True).models
@@ -76,10 +81,10 @@ def test_a_run_with_nothing_to_compare_fails(repo, monkeypatch):
 
 
 def test_agreement_with_an_assumed_release_is_no_proof(repo, monkeypatch):
-    def verify(source, dl4j, **options):
-        return dl4j_import.verify(source, inputs=inputs, expected=expected, **options)
+    def verify(request):
+        return with_arrays(request, inputs, expected)
 
-    monkeypatch.setattr(converting, "verify", verify)
+    monkeypatch.setattr(converting, "run_checks", verify)
     monkeypatch.setattr(running, "require_jdk", lambda: None)
     inputs, expected = redated("activation_cube", repo / "m.zip")
     migration = run(repo, dl4j=True)
@@ -92,14 +97,14 @@ def test_agreement_with_an_assumed_release_is_no_proof(repo, monkeypatch):
 
 
 def test_a_correction_turns_the_helpers_off_on_both_sides(repo, monkeypatch):
-    def verify(source, dl4j, helpers, **options):
-        raise ModelError(f"helpers {helpers}")
+    def verify(request):
+        raise ModelError(f"helpers {request.options.helpers}")
 
     def convert(conversion, outputs):
         assert conversion.options.helpers is False
         return convert_model(conversion, outputs)
 
-    monkeypatch.setattr(converting, "verify", verify)
+    monkeypatch.setattr(converting, "run_checks", verify)
     monkeypatch.setattr(converting, "convert_model", convert)
     monkeypatch.setattr(running, "require_jdk", lambda: None)
     saved(repo / "m.zip", 0)
