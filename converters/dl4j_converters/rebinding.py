@@ -36,7 +36,7 @@ def rebind(model: keras.Model, source: StoredModel) -> Rebinding:
     if origin := origin_of(model):
         bindings = _with_slots_of(source, origin.bindings)
         names = source.network.inputs
-        own = [origin.types[name].shape for name in origin.input_names if name in origin.types]
+        own = [origin.types[name].shape for name in origin.network.inputs]
         shapes = dict(zip(names, own, strict=False))
         # An image's mask can have several shapes.
         shapes |= {f"{n}_mask": shape for n, shape in origin.mask_shapes.items() if len(shape) == 3}
@@ -64,7 +64,7 @@ def bindings_for(model: keras.Model, source: StoredModel) -> Sequence[Binding]:
 
 def has_tables_as_trained(model: keras.Model, source: StoredModel, flat: NDArray[Any]) -> bool:
     """Whether the model has the source's pretrained tables in the order of their training."""
-    if (origin := origin_of(model)) and origin.network:
+    if origin := origin_of(model):
         nodes = named_nodes(origin.network, deep=True)
         return any(getattr(node, "keeps_rows", False) for _, node in nodes)
     # A .keras file does not say, but training leaves a table near its start.

@@ -27,12 +27,13 @@ Probe = tuple[Sequence[Array], Sequence[Array]]
 
 # Full-sized noise often saturates a trained softmax, whose output then hides a fault before it.
 FADING = (1, 0.1, 0.3)
+BATCH = 3
 _LARGEST_SIZE, _MOST_ATTEMPTS = 512, 2048
 
 
 def examples(
     signature: Signature,
-    batch: int = 3,
+    batch: int = BATCH,
     size: int = 7,
     seed: int = 0,
     deviations: Sequence[float] | None = FADING,

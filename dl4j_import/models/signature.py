@@ -24,6 +24,7 @@ from dl4j_converters.network.traversal import named_nodes, upstream
 from dl4j_converters.network.types import Shape, TensorType, axis_names
 from dl4j_converters.nodes.dense import Embedding
 from dl4j_converters.nodes.ode import batch_wide_inputs
+from dl4j_converters.nodes.operations import Lookup
 
 Role = Literal["data", "mask", "state"]
 
@@ -140,18 +141,16 @@ def signature_of_network(
             )
         return replace(of_input, shape=tuple((None, *shape)[i] for i in of_input.source_axes))
 
-    tables = [
-        (node.n_in, upstream(network, [vertex]), network.links[vertex])
-        for vertex, node in named_nodes(network, deep=True)
-        if isinstance(node, Embedding)
-    ]
-    batch_wide, scalings = batch_wide_inputs(network), scalings or {}
+    indices, batch_wide, scalings = (
+        _index_ranges(network),
+        batch_wide_inputs(network),
+        scalings or {},
+    )
     inputs = [
         port(
             name,
-            index_limit=min((size for size, reach, _ in tables if name in reach), default=None),
-            # A vertex before a table may subtract 1.
-            first_index=int(any(name in reach and name not in own for _, reach, own in tables)),
+            index_limit=indices[name].stop if name in indices else None,
+            first_index=indices[name].start if name in indices else 0,
             is_batch_wide=name in batch_wide,
             is_normalized_inside=index in scalings,
             scaling=scalings.get(index),
@@ -203,7 +202,7 @@ def _recorded(model: Any, origin: Origin) -> Signature:
     exposed = network.order[: len(model.outputs) - len(base.outputs) - len(states)]
     outputs = [*base.outputs, *(Port(name, name, "data", "", ()) for name in exposed), *states]
     inputs = [replace(p, swaps_red_blue=p.name in origin.swapped_inputs) for p in base.inputs]
-    # BigDL's tables, which count from 1, and those in a plugin's layer show only in Keras's graph.
+    # A table in a plugin's layer shows only in Keras's graph.
     limits = _index_limits(model)
     for index, x in enumerate(model.inputs[: len(network.inputs)]):
         if id(x) in limits and inputs[index].index_limit is None:
@@ -264,6 +263,20 @@ def _served(
         tuple(replace(p, served_name=name) for p, name in zip(inputs, served, strict=True)),
         tuple(replace(p, served_name=name) for p, name in zip(outputs, distinct, strict=True)),
     )
+
+
+def _index_ranges(network: Network) -> dict[str, range]:
+    """By each input or vertex that leads to a table, the indices that every such table has."""
+    ranges: dict[str, range] = {}
+    for vertex, node in named_nodes(network, deep=True):
+        if isinstance(node, Embedding) or (isinstance(node, Lookup) and not node.reverse):
+            size = node.n_in if isinstance(node, Embedding) else node.rows
+            for name in upstream(network, [vertex]):
+                # BigDL counts from 1, and a vertex on the way to DL4J's table may subtract 1.
+                first = 0 if isinstance(node, Embedding) and name in network.links[vertex] else 1
+                known = ranges.get(name, range(size))
+                ranges[name] = range(max(known.start, first), min(known.stop, size))
+    return ranges
 
 
 def _index_limits(model: Any) -> dict[int, int]:

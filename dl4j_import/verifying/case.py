@@ -19,7 +19,7 @@ from dl4j_converters.network.graph import Network
 from dl4j_converters.network.shapes import InputShapes, Types, infer_types
 from dl4j_converters.network.types import TensorType, common_shape
 from dl4j_converters.options import Options
-from dl4j_import.checking.examples import examples
+from dl4j_import.checking.examples import BATCH, examples
 from dl4j_import.checking.given_arrays import Array, Arrays, count_arrays, gather
 from dl4j_import.models.signature import signature_of_network
 
@@ -76,7 +76,10 @@ def with_inputs(
     """The model made for these inputs, or with its own examples in place of missing ones."""
     if inputs is None or not stored.is_traced:
         stored, _ = stored.buildable(options)
-        return stored, stored.example_inputs(seed) if inputs is None else inputs
+        if inputs is None and (shapes := stored.example_shapes()):
+            signature = signature_of_network(stored.network, infer_types(stored.network).known, {})
+            inputs = examples(signature, seed=seed, shapes=[(BATCH, *shape) for shape in shapes])
+        return stored, inputs
     arrays = gather(inputs, stored.input_names(partial(count_arrays, inputs)), "input")
     if options.input_shapes is None:
         stored = stored.fitted_to([array.shape[1:] for array in arrays])

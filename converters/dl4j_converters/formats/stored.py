@@ -52,8 +52,8 @@ class StoredModel(Checkpoint):
         """The model for inputs of these shapes, where its graph depends on them."""
         return self
 
-    def example_inputs(self, seed: int) -> list[NDArray[Any]] | None:
-        """Inputs that it accepts, or None if the nodes' shape rules can find some."""
+    def example_shapes(self) -> list[tuple[int, ...]] | None:
+        """Shapes of an example that it accepts, or None if the nodes' shape rules can find some."""
         return None
 
 

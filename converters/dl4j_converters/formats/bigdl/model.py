@@ -37,7 +37,6 @@ from dl4j_converters.nodes.traced import TracedVertex
 from dl4j_converters.options import Options
 
 _LISTED_MODULES = 1000
-_BATCH = 3
 _TRIED_SIZES = (7, 16, 32, 64, 128, 224, 512)
 # Parameters that no storage holds, such as missing biases, are few.
 _FREE_PARAMETERS = 1 << 20
@@ -80,19 +79,13 @@ class BigDLModel(StoredModel):
         )
         return self if fits else traced(self.model, self.name, shapes)
 
-    def example_inputs(self, seed: int) -> list[NDArray[Any]]:
-        network, random = self.network, np.random.default_rng(seed)
+    def example_shapes(self) -> list[tuple[int, ...]]:
+        declared = [self.types[name].shape for name in self.network.inputs]
         for size in _TRIED_SIZES:
-            shapes = [[n or size for n in self.types[name].shape] for name in network.inputs]
+            shapes = [tuple(n or size for n in shape) for shape in declared]
             if not traced(self.model, "", shapes).problem:
                 break
-        rows = _table_rows(network)
-        return [
-            random.integers(1, max(rows[name], 2), (_BATCH, *shape))
-            if name in rows
-            else random.normal(size=(_BATCH, *shape))
-            for name, shape in zip(network.inputs, shapes, strict=True)
-        ]
+        return shapes
 
     def complete(self) -> BigDLModel:
         """With its parameters, or else the reason why it cannot be built."""
@@ -173,22 +166,6 @@ def traced(model: Model, name: str, input_shapes: InputShapes | None) -> BigDLMo
         results=trace.results,
         weights=trace.weights,
     )
-
-
-def _table_rows(network: Network) -> dict[str, int]:
-    """By input or vertex, the rows of the smallest table that looks its values up."""
-    rows: dict[str, int] = {}
-    for name, vertex in reversed(list(network.vertices.items())):
-        node = vertex.operation if isinstance(vertex, TracedVertex) else None
-        most = (
-            node.rows
-            if isinstance(node, operations.Lookup) and not node.reverse
-            else rows.get(name)
-        )
-        for source in network.vertex_inputs[name]:
-            if most:
-                rows[source] = min(most, rows.get(source, most))
-    return rows
 
 
 def _add_advice(error: ModelError, inputs: Inputs) -> None:
