@@ -124,7 +124,7 @@ class Writer:
 
     def check(self, draft: Path) -> None:
         title, required = self.target.title, self.is_check_required
-        read_back.check(self.model, lambda: self.reopen(draft).run, title, required)
+        read_back.check(self.model, lambda: self.reopen(draft), title, required)
 
     def quantize(self, draft: Path, kind: str, per_example: bool) -> None:
         """Replaces the draft with its quantized form, which has the same notes."""

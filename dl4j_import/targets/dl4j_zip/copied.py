@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import os
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -26,8 +27,11 @@ from dl4j_converters.lowering.origin import origin_of
 from dl4j_converters.normalizers.serializer import Scalings
 from dl4j_converters.options import Options
 from dl4j_converters.rebinding import has_tables_as_trained, rebind
-from dl4j_import.checking import read_back
+from dl4j_import.checking.read_back import require_same_outputs
+from dl4j_import.checking.runners import KerasRunner
 from dl4j_import.models.lineage import is_untrained, lineage_of
+from dl4j_import.models.refusals import CannotCheckError
+from dl4j_import.models.signature import signature_of
 from dl4j_import.targets.dl4j_zip.normalizer import (
     normalizing_layers,
     require_same_normalizer,
@@ -41,7 +45,7 @@ _TRAINING_KEYS = ("trainable", "dtype", "seed", "regularizer", "constraint", "in
 def write_copy(
     model: keras.Model, target: Path, like: Source, options: Options, overwrite: bool
 ) -> None:
-    """`options` say how `like` is read."""
+    """Writes and checks the copy. `options` say how `like` is read."""
     if not isinstance(model, keras.Model):
         raise TypeError(f"save takes a Keras model, not a {type(model).__name__}")
     if isinstance(like, io.IOBase):
@@ -82,7 +86,7 @@ def write_copy(
 
 
 def _has_masks(model: keras.Model) -> bool:
-    return any(x.name.endswith("_mask") for x in getattr(model, "inputs", None) or ())
+    return bool(getattr(model, "inputs", None) and signature_of(model).inputs_of("mask"))
 
 
 def _read_source(model: keras.Model, like: Source, options: Options) -> Dl4jModel:
@@ -120,36 +124,28 @@ def _compare(model: keras.Model, path: Path, source: Dl4jModel, options: Options
     if (len(twin.inputs), len(twin.outputs)) != (len(model.inputs), len(model.outputs)):
         raise ExportError(f"the model has other inputs or outputs than this file; {WITHOUT_LIKE}")
     require_same_normalizer(model, twin, source)
-
-    def run(inputs: read_back.Arrays) -> read_back.Arrays:
-        arrays = [x.astype(port.dtype) for x, port in zip(inputs, twin.inputs, strict=True)]
-        # The zip can agree with the model only as far as its own type is precise.
-        return [
-            y.astype(stored_dtype) if y.itemsize > stored_dtype.itemsize else y
-            for y in read_back.outputs_of(twin, arrays)
-        ]
-
     advice = f"Only the weights may differ from `like`; {WITHOUT_LIKE}"
+    # The normalizers were compared above, and the file may lack the model's.
+    own = signature_of(model)
+    unscaled = replace(own, inputs=tuple(replace(port, scaling=None) for port in own.inputs))
     try:
-        # Random input is not raw data, and would saturate the layers behind a normalizer.
         with without_normalizers([model, twin]):
-            read_back.check(model, lambda: run, "a copy of it", required=True, advice=advice)
-    except ExportError as error:
-        if not isinstance(error.__cause__, read_back.CannotCheckError):
-            raise
+            reopen = partial(KerasRunner, twin)
+            require_same_outputs(model, reopen, "a copy of it", advice, [stored_dtype], unscaled)
+    except CannotCheckError as error:
         if _structure(model) != _structure(twin):
             raise ExportError(
                 f"the model's layers are not those of this file, and the results cannot be "
-                f"compared: {error.__cause__.args[0]}. {advice}"
+                f"compared: {error.args[0]}. {advice}"
             ) from None
 
 
-def _twin(path: Path, options: Options) -> tuple[keras.Model, Any]:
+def _twin(path: Path, options: Options) -> tuple[keras.Model, str]:
     """The model that the zip gives, and the type of its parameters."""
     try:
         with open_model(path, options) as stored:
             dtype = stored.network.dtype if stored.parameters is None else stored.parameters.dtype
-            return build(replace(stored, name=""), options)[0], np.dtype(dtype)
+            return build(replace(stored, name=""), options)[0], np.dtype(dtype).name
     except ModelError as error:
         raise ExportError(f"the model does not fit it: {error.args[0]}; {WITHOUT_LIKE}") from error
 

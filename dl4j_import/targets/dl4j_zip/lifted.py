@@ -8,7 +8,6 @@ from functools import cache, partial
 from pathlib import Path
 
 import keras
-import numpy as np
 
 from dl4j_converters.building import build
 from dl4j_converters.containers.atomic import staged
@@ -19,13 +18,16 @@ from dl4j_converters.formats.dl4j.writing.model_zip import UNTRAINED_ENTRY, writ
 from dl4j_converters.formats.dl4j.writing.upgrade import Upgraded
 from dl4j_converters.formats.table import open_model
 from dl4j_converters.lifting.driver import Lifted, NetworkClass, lift
-from dl4j_converters.lifting.held import inverse
 from dl4j_converters.lifting.placing import bindings_of, parameters_of
 from dl4j_converters.lifting.training import with_training
 from dl4j_converters.lifting.training_state import with_state
 from dl4j_converters.options import Options
 from dl4j_import.checking import read_back
+from dl4j_import.checking.examples import probe
+from dl4j_import.checking.runners import Batch, KerasRunner, Runner, TransposedRunner
 from dl4j_import.models.lineage import is_untrained
+from dl4j_import.models.refusals import CannotCheckError
+from dl4j_import.models.signature import signature_of
 from dl4j_import.targets.dl4j_zip.normalizer import normalizer_entry
 from dl4j_layers.keras_internals import all_layers
 
@@ -41,7 +43,7 @@ def write_lifted(
     dl4j_version: str | None,
     overwrite: bool,
 ) -> str:
-    """Returns the Java class that restores the file."""
+    """Writes and checks the zip, and returns the Java class that restores the file."""
     if not isinstance(model, keras.Model):
         if hasattr(model, "save") and "keras" in type(model).__module__:
             raise TypeError(
@@ -71,7 +73,7 @@ def target_release(dl4j_version: str | None) -> str:
 
 
 def write_unchecked(model: keras.Model, lifted: Lifted, path: Path, release: str) -> list[str]:
-    """Returns the warnings."""
+    """Writes the zip, and returns the warnings."""
     if release == BETA7:
         lifted = replace(lifted, network=for_beta7(lifted.network))
     index, sample = release_index(release), cache(partial(_sample, model))
@@ -97,11 +99,11 @@ def left_out(reasons: Sequence[str]) -> str:
     ) + "".join(f"\n  {line}" for line in lines)
 
 
-def _sample(model: keras.Model) -> read_back.Arrays:
-    """Its outputs for numbers between 0 and 1, which suit nearly every way of scaling."""
+def _sample(model: keras.Model) -> Batch:
+    """Gives the outputs for numbers between 0 and 1, which suit nearly every way of scaling."""
     try:
-        return read_back.probe(model, 3, 7, deviations=())[1]
-    except read_back.CannotCheckError as error:
+        return probe(model, KerasRunner(model).run, 3, 7, deviations=())[1]
+    except CannotCheckError as error:
         raise UnsupportedError(f"its loss cannot be checked: {error.args[0]}") from error
 
 
@@ -109,26 +111,14 @@ def _compare(model: keras.Model, lifted: Lifted, path: Path, release: str) -> No
     """Loads the file as DL4J would compute it, and runs it beside the model."""
     shapes = [lifted.network.input_shapes[name] for name in lifted.network.inputs]
     options = Options(input_shapes=shapes, dl4j_version=release, normalize=False)
-    # The zip is in float32 or float64, and can agree with the model only as far as that is precise.
-    dtypes = {layer.compute_dtype for layer in all_layers(model)[1:]} & read_back.TOLERANCES.keys()
-    coarsest = max(dtypes, key=read_back.TOLERANCES.__getitem__)
 
-    def reopen() -> read_back.Run:
+    def reopen() -> Runner:
         with open_model(path, options) as stored:
-            twin, _ = build(stored, options)
+            twin = KerasRunner(build(stored, options)[0])
+        orders = lifted.input_orders, lifted.output_orders
+        return TransposedRunner(signature_of(model), twin, *orders)
 
-        def run(inputs: read_back.Arrays) -> read_back.Arrays:
-            given = zip(inputs, lifted.input_orders, twin.inputs, strict=True)
-            arrays = [_moved(x, order).astype(port.dtype) for x, order, port in given]
-            results = read_back.outputs_of(twin, arrays)
-            rows = zip(results, lifted.output_orders, strict=True)
-            return [_moved(y, inverse(order)).astype(coarsest) for y, order in rows]
-
-        return run
-
+    # The zip is in float32 or float64, but a layer of the model may compute with fewer digits.
+    dtypes = [layer.compute_dtype for layer in all_layers(model)[1:]]
     advice = "Save parts of the model to find the layer at which the two differ"
-    read_back.check(model, reopen, "a DL4J zip", required=False, advice=advice)
-
-
-def _moved(array: np.ndarray, order: tuple[int, ...]) -> np.ndarray:
-    return array.transpose(0, *(axis + 1 for axis in order))
+    read_back.check(model, reopen, "a DL4J zip", required=False, advice=advice, dtypes=dtypes)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +18,11 @@ from dl4j_converters.network.shapes import infer_types
 from dl4j_converters.network.support import is_supported
 from dl4j_converters.network.traversal import rewrite
 from dl4j_converters.options import Options
+from dl4j_import.checking.runners import KerasRunner
 
 
 def compare_upgraded(source: Dl4jModel, path: Path) -> None:
-    """Starts Keras only if the layers or the parameters had to be translated."""
+    """Refuses a zip with other results. It starts Keras only if something was translated."""
     written = replace(read_dl4j(path, pretrained_embeddings="as_restored"), name="")
     if source.parameters is None or written.parameters is None:
         return
@@ -37,8 +37,7 @@ def compare_upgraded(source: Dl4jModel, path: Path) -> None:
     model, twin = build(source, options)[0], build(written, options)[0]
     from dl4j_import.checking import read_back
 
-    run = partial(read_back.outputs_of, twin)
-    read_back.check(model, lambda: run, "an upgraded zip", required=False, advice=WAYS_OUT)
+    read_back.check(model, lambda: KerasRunner(twin), "an upgraded zip", False, WAYS_OUT)
 
 
 def _computation(network: Network) -> list[Any]:

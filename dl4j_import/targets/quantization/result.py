@@ -8,11 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dl4j_converters.errors import ExportError
+from dl4j_converters.errors import ExportError, Remedy
+from dl4j_import.checking.compare import tolerance_for
 from dl4j_import.checking.difference import relative_error
 from dl4j_import.checking.given_arrays import Array
 
-_MOST_ERROR = {"float16": 0.02, "int8": 0.15}
+_NO_CHECK = Remedy("set", "check", False)
 _MOST_CHANGED = 0.05
 # A column is lost at an error of this share of its standard deviation.
 _LOST_AT, _MOST_LOST = 0.5, 0.05
@@ -53,7 +54,7 @@ class Quantization:
 
 
 def mean_error(actual: Sequence[Array], expected: Sequence[Array]) -> float:
-    """Of one output, over all batches."""
+    """Gives the relative root mean square error of one output, over all batches."""
     if any(math.isinf(relative_error(*pair)) for pair in zip(actual, expected, strict=True)):
         return math.inf
     ours, theirs = (np.concatenate(y, axis=None, dtype=np.float64) for y in (actual, expected))
@@ -63,7 +64,7 @@ def mean_error(actual: Sequence[Array], expected: Sequence[Array]) -> float:
 
 
 def top_answers(scores: Sequence[Array], axis: int) -> Array:
-    """A single score between 0 and 1 answers yes or no. Any other single number is no answer."""
+    """Gives each best class, or yes or no for a single score between 0 and 1, or else nothing."""
     if scores[0].ndim > 1 and scores[0].shape[axis] > 1:
         return np.concatenate([y.argmax(axis) for y in scores], axis=None)
     flat = np.concatenate(scores, axis=None)
@@ -77,18 +78,19 @@ def as_rows(batches: Sequence[Array], axis: int) -> Array:
 
 
 def require_varied(answers: Array) -> None:
-    """The file is compared on the calibration data, so no comparison shows that data's faults."""
+    """Refuses calibration data with one answer. A comparison on that data would not show it."""
     if len(np.unique(answers)) == 1:
         raise ExportError(
             "the model gives one answer to all of the calibration data, so the file would clip "
             "what leads to the others. Give examples of several classes, scaled as the export "
             "takes them: unscaled, if the normalizer is built in. To keep the file anyway, pass "
-            "--no-check (check=False)"
+            "--no-check (check=False)",
+            _NO_CHECK,
         )
 
 
 def require_unsaturated(probabilities: Sequence[Array], axis: int) -> None:
-    """A softmax gives exact zeros only where its inputs lie about a hundred apart."""
+    """Refuses exact zeros, which a softmax gives only for inputs about a hundred apart."""
     scores = (y for y in probabilities if y.ndim > 1 and y.shape[axis] > 1)
     counts = [np.count_nonzero(y, axis) for y in scores]
     if sum((n == 1).sum() for n in counts) > sum((n > 0).sum() for n in counts) / 2:
@@ -96,12 +98,13 @@ def require_unsaturated(probabilities: Sequence[Array], axis: int) -> None:
             "on most of the calibration data, the model gives all classes but one a probability "
             "of exactly 0. Its values are probably too large, such as pixels up to 255 where the "
             "model takes 0 to 1, and the file would then be wrong on other data. Scale them as the "
-            "export takes them. To keep the file anyway, pass --no-check (check=False)"
+            "export takes them. To keep the file anyway, pass --no-check (check=False)",
+            _NO_CHECK,
         )
 
 
 def require_columns_kept(name: str, actual: Array, expected: Array) -> None:
-    """One scale serves all columns, and a large offset or a large column hides what it costs."""
+    """Refuses an output whose small columns are lost to the one scale that serves them all."""
     if np.all((expected >= 0) & (expected <= 1)) or are_probabilities(expected, -1):
         return
     # Neither a masked step nor an infinity is part of the spread.
@@ -117,12 +120,13 @@ def require_columns_kept(name: str, actual: Array, expected: Array) -> None:
             f"the int8 file is too far off, so nothing was kept. Column {lost[0]} of output "
             f"{name!r} is off by {error[lost[0]]:.3g}, and varies by only {spread[lost[0]]:.3g} "
             "on the calibration data. Leave the calibration data out, or choose float16, or pass "
-            "--no-check (check=False) and measure it on your own data"
+            "--no-check (check=False) and measure it on your own data",
+            _NO_CHECK,
         )
 
 
 def are_probabilities(scores: Array, axis: int) -> bool:
-    """Or their logarithms. Among other numbers, such as features, the largest is no answer."""
+    """Whether the scores are probabilities or their logarithms, so that the largest answers."""
     if scores.ndim < 2 or scores.shape[axis] == 1:
         return bool(np.all((scores >= 0) & (scores <= 1)))
     totals = (np.exp(scores) if np.all(scores <= 0) else scores).sum(axis)
@@ -133,10 +137,11 @@ def are_probabilities(scores: Array, axis: int) -> bool:
 def require_close(result: Quantization, kind: str, classifies: bool) -> None:
     # Random input leaves many scores nearly tied, so only real examples are held to their answers.
     counts_answers = result.calibrated and classifies
+    tolerance = tolerance_for("quantization", kind)
     allowed = max(1, _MOST_CHANGED * result.answers) if counts_answers else math.inf
-    if result.error <= _MOST_ERROR[kind] and result.changed_answers <= allowed:
+    if result.error <= tolerance and result.changed_answers <= allowed:
         return
-    limit = f"an error of {_MOST_ERROR[kind]:.0%}"
+    limit = f"an error of {tolerance:.0%}"
     limit += f" and {_MOST_CHANGED:.0%} of the answers" if counts_answers else ""
     if result.calibrated:
         way_out = "Leave the calibration data out, or choose float16"
@@ -144,5 +149,6 @@ def require_close(result: Quantization, kind: str, classifies: bool) -> None:
         way_out = "Choose float16" if kind == "int8" else "Export it unquantized"
     raise ExportError(
         f"the {kind} file is too far off, so nothing was kept. It has {result}; the limit is "
-        f"{limit}. {way_out}, or pass --no-check (check=False) and measure it on your own data"
+        f"{limit}. {way_out}, or pass --no-check (check=False) and measure it on your own data",
+        _NO_CHECK,
     )

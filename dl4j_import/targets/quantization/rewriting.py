@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,12 +10,10 @@ from typing import Any
 import keras
 import numpy as np
 
-from dl4j_converters.lowering.origin import origin_of
-from dl4j_import.checking import read_back
-from dl4j_import.checking.read_back import Arrays, Run
-from dl4j_import.checking.runners import Runner
-from dl4j_import.models import ports
-from dl4j_import.targets.quantization.calibration import Batch
+from dl4j_import.checking.examples import probe
+from dl4j_import.checking.runners import Batch, KerasRunner, Runner
+from dl4j_import.models.refusals import refusing
+from dl4j_import.models.signature import Port, signature_of
 from dl4j_import.targets.quantization.result import (
     Quantization,
     are_probabilities,
@@ -36,27 +34,32 @@ def quantize_in_place(
     model: keras.Model,
     path: Path,
     kind: str,
-    calibration: Sequence[Batch],
+    calibration: Sequence[Mapping[str, Any]],
     reopen: Callable[[], Runner] | None,
     quantize: Callable[[bool], None],
 ) -> Quantization | None:
-    """Without `reopen`, nothing is compared."""
+    """Quantizes the file, and refuses it if it is too far off. Without `reopen`, it is kept."""
+    signature, how = signature_of(model), " with calibration data" if calibration else ""
+
+    def rewrite() -> None:
+        batch_sizes = {port.shape[:1] for port in (*signature.inputs, *signature.outputs)}
+        with refusing(f"the model cannot be quantized to {kind}{how}"):
+            quantize(len(batch_sizes) == 1 and not needs_whole_batch(model))
+
     if reopen is None:
-        _rewrite(model, kind, calibration, quantize)
+        rewrite()
         return None
-    inputs: list[Arrays] = [list(batch.values()) for batch in calibration]
-    inputs = inputs or [random_examples(model)]
+    inputs = [list(batch.values()) for batch in calibration] or [random_examples(model)]
     float32_size = path.stat().st_size
-    with read_back.refusing("the model fails on the calibration data"):
-        expected = _by_output(reopen().run, inputs)
-    _rewrite(model, kind, calibration, quantize)
+    with refusing("the model fails on the calibration data"):
+        expected = _by_output(reopen(), inputs)
+    rewrite()
     way_out = " (try it without calibration data)" if calibration else ""
-    with read_back.refusing(f"the {kind} file does not run{way_out}"):
-        actual = _by_output(reopen().run, inputs)
+    with refusing(f"the {kind} file does not run{way_out}"):
+        actual = _by_output(reopen(), inputs)
     error = max(map(mean_error, actual, expected))
     result = Quantization(path.stat().st_size, float32_size, error, 0, 0, bool(calibration))
-    names = ports.output_names(model)
-    axis = _class_axis(model, names[0])
+    axis = _class_axis(signature.outputs[0])
     classifies = all(are_probabilities(y, axis) for y in expected[0])
     ours, theirs = (top_answers(y[0], axis) for y in (actual, expected))
     if len(ours) == len(theirs):
@@ -70,41 +73,22 @@ def quantize_in_place(
         if classifies:
             require_varied(theirs)
             require_unsaturated(expected[0], axis)
-        for name, *both in zip(names, actual, expected, strict=True):
-            axis = _class_axis(model, name)
+        for port, *both in zip(signature.outputs, actual, expected, strict=True):
+            axis = _class_axis(port)
             # A column that is an open size has no fixed meaning.
             if len({y.shape[axis] for y in both[1] if y.ndim > 1}) < 2:
-                require_columns_kept(name, *(as_rows(y, axis) for y in both))
+                require_columns_kept(port.served_name, *(as_rows(y, axis) for y in both))
     return result
 
 
-def random_examples(model: keras.Model) -> Arrays:
-    """In a built-in normalizer's range. Numbers near 0 would all be one black image to it."""
-    arrays = list(read_back.probe(model, _RANDOM_EXAMPLES, _OPEN_SIZE, deviations=[1])[0])
-    if origin := origin_of(model):
-        for index, scaling in origin.input_scalings.items():
-            kind, x = origin.types[origin.input_names[index]], arrays[index]
-            if not kind.indices:
-                axis = -1 if origin.channels_last and not kind.channels_last else 1
-                raw = (np.moveaxis(x, axis, -1) - scaling.floor) * scaling.spread + scaling.center
-                arrays[index] = np.ascontiguousarray(np.moveaxis(raw, -1, axis), x.dtype)
-    return arrays
+def random_examples(model: keras.Model) -> list[Any]:
+    run = KerasRunner(model).run
+    return list(probe(model, run, _RANDOM_EXAMPLES, _OPEN_SIZE, deviations=[1])[0])
 
 
-def _rewrite(
-    model: keras.Model, kind: str, calibration: Sequence[Batch], quantize: Callable[[bool], None]
-) -> None:
-    how = " with calibration data" if calibration else ""
-    rows = {tuple(x.shape[:1]) for x in (*model.inputs, *model.outputs)}
-    per_example = len(rows) == 1 and not needs_whole_batch(model)
-    with read_back.refusing(f"the model cannot be quantized to {kind}{how}"):
-        quantize(per_example)
+def _by_output(runner: Runner, batches: Sequence[Batch]) -> list[Any]:
+    return list(zip(*map(runner.run, batches), strict=True))
 
 
-def _by_output(run: Run, inputs: Sequence[Arrays]) -> list[Any]:
-    return list(zip(*map(run, inputs), strict=True))
-
-
-def _class_axis(model: keras.Model, name: str) -> int:
-    origin = origin_of(model)
-    return 1 if origin and name in origin.types and not origin.edge_is_channels_last(name) else -1
+def _class_axis(port: Port) -> int:
+    return 1 if port.axes[1:2] in (("channels",), ("features",)) else -1

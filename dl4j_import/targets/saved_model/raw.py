@@ -13,9 +13,11 @@ import tensorflow as tf
 from dl4j_converters.errors import ExportError, located
 from dl4j_converters.loaders.images import Images
 from dl4j_converters.loaders.sentences import Sentences
-from dl4j_import.checking import read_back
-from dl4j_import.checking.difference import relative_error
-from dl4j_import.models import ports
+from dl4j_import.checking.compare import compare
+from dl4j_import.checking.read_back import mismatch
+from dl4j_import.checking.runners import RecordedRunner
+from dl4j_import.models.refusals import refusing
+from dl4j_import.models.signature import signature_of
 from dl4j_import.pipeline import Pipeline, expected_answers, feed_of
 from dl4j_import.pipeline.labels import best_label, class_scores
 from dl4j_import.targets.saved_model import raw_images, raw_sentences
@@ -28,7 +30,7 @@ class RawSignature:
 
     def __init__(self, pipeline: Pipeline, loader: Images | Sentences) -> None:
         self._pipeline, self._feed, self._loader = pipeline, feed_of(pipeline), loader
-        self._names = ports.output_names(pipeline.model)
+        self._names = [port.served_name for port in signature_of(pipeline.model).outputs]
         self._labels = (
             pipeline.labels if self._feed.classes and len(pipeline.labels or ()) > 1 else None
         )
@@ -87,22 +89,18 @@ class RawSignature:
         with tf.device("/cpu:0"), located(f"the signature {self.name!r}"):
             items = self._probes()
             expected = expected_answers(self._pipeline, items)
-            with read_back.refusing("it does not run"):
+            with refusing("it does not run"):
                 loaded = tf.saved_model.load(str(path))
                 actual = loaded.signatures[self.name](tf.constant(items))
-            for name, own in zip(self._names, self._feed.outputs, strict=True):
-                theirs = np.stack([each.outputs[own] for each in expected])
-                tolerance = read_back.TOLERANCES[theirs.dtype.name]
-                # The loaders compute in float32, whatever the model does.
-                tolerance = max(tolerance, read_back.TOLERANCES["float32"])
-                if (error := relative_error(actual[name].numpy(), theirs)) > tolerance:
-                    raise ExportError(
-                        f"output {name!r} is off by {error:.2g} of its largest value, where "
-                        f"{tolerance:g} is allowed, so nothing was kept"
-                    )
+            ours = [actual[name].numpy() for name in self._names]
+            theirs = [np.stack([x.outputs[name] for x in expected]) for name in self._feed.outputs]
+            served, own = RecordedRunner(self._names, ours), RecordedRunner(self._names, theirs)
+            # The loaders compute in float32, whatever the model does.
+            for row in compare(served, own, [items], "export", ["float32"]):
+                if not row.ok:
+                    raise ExportError(mismatch(row))
             if self._labels:
-                rows = actual[self._names[0]].numpy()
-                best = [best_label(y, self._labels) or "" for y in rows]
+                best = [best_label(y, self._labels) or "" for y in ours[0]]
                 if [label.decode() for label in actual["labels"].numpy()] != best:
                     raise ExportError("its labels are not those of the best scores")
 

@@ -10,7 +10,8 @@ from ai_edge_litert.interpreter import Interpreter
 
 import dl4j_import
 from dl4j_import import GraphBuilder, node
-from dl4j_import.checking import read_back
+from dl4j_import.checking.examples import probe
+from dl4j_import.checking.runners import KerasRunner
 from dl4j_import.cli import main
 
 
@@ -65,12 +66,11 @@ def test_a_litert_file_runs_as_written(tmp_path):
     np.testing.assert_allclose(interpreter.get_tensor(output["index"]), model(image), atol=1e-5)
 
 
-def test_the_check_runs_no_size_that_keras_would_refuse(monkeypatch):
+def test_the_check_runs_no_size_that_keras_would_refuse():
     """A model with a new head has no DL4J network whose shape rules could tell a size."""
     image = keras.Input((None, None, 3))
     model = keras.Model(image, keras.layers.Conv2D(2, 20)(image))
-    run = Mock(wraps=read_back.outputs_of)
-    monkeypatch.setattr(read_back, "outputs_of", run)
-    (found,), _ = read_back.probe(model, 2, 7)
+    run = Mock(wraps=KerasRunner(model).run)
+    (found,), _ = probe(model, run, 2, 7)
     assert found.shape == (2, 20, 20, 3)
     assert run.call_count <= 3
