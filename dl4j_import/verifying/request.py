@@ -42,22 +42,30 @@ class Request:
         is_fast, is_recorded = self.options.kernels == "fast", self.expected is not None
         if [is_recorded, self.runs_dl4j, bool(self.compare_kernels)].count(True) != 1:
             raise ValueError(
-                "pass either expected (with inputs), or dl4j or classpath, or compare_kernels"
+                "give either --input and --expected (inputs=, expected=), or --dl4j or --classpath "
+                "(dl4j=, classpath=), or --compare-kernels (compare_kernels=)"
             )
         if self.compare_kernels and not is_fast:
-            raise ValueError("compare_kernels runs both kinds of kernels; leave kernels out")
+            raise ValueError("--compare-kernels runs both kinds; leave --kernels (kernels=) out")
         if is_recorded and (self.inputs is None or self.masks is True):
-            raise ValueError("expected outputs need the inputs, and any masks, that gave them")
+            raise ValueError(
+                "--expected needs the --input (inputs=), and any --mask (masks=), that gave it"
+            )
         if self.exported is not None and (self.compare_kernels or self.train or not is_fast):
             raise ValueError(
-                "an export is run as it is; leave compare_kernels, kernels and train out"
+                "--exported runs the file as it is; leave --train and the kernel flags out "
+                "(train=, kernels=, compare_kernels=)"
             )
         if self.train < 0 or (self.train and not self.runs_dl4j):
-            raise ValueError("train is a number of steps, 0 or more, and needs dl4j or classpath")
+            raise ValueError(
+                "--train (train=) is a number of steps, 0 or more, and needs --dl4j or --classpath "
+                "(dl4j=, classpath=)"
+            )
         has_labels = self.labels is not None or self.label_masks is not None
         if has_labels and not (self.train and self.inputs is not None):
             raise ValueError(
-                "labels and label_masks need train, and the inputs that they belong to"
+                "--label and --label-mask (labels=, label_masks=) need --train, and the --input "
+                "that they belong to"
             )
 
     @property

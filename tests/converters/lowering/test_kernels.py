@@ -175,7 +175,7 @@ def test_a_reference_layer_has_its_name_and_variables():
 def test_an_unknown_choice_is_refused():
     with pytest.raises(ValueError, match="'fast' or 'reference', not 'slow'"):
         dl4j_import.load(MODEL, kernels="slow")
-    with pytest.raises(ValueError, match="leave kernels out"):
+    with pytest.raises(ValueError, match="runs both kinds"):
         dl4j_import.verify(MODEL, compare_kernels=True, kernels="reference")
 
 
