@@ -7,12 +7,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-from numpy.typing import NDArray
-
-from dl4j_import.checking.difference import relative_error
-
-TOLERANCES = {"float16": 1e-2, "float32": 1e-5, "float64": 1e-10}
-
 
 @dataclass(frozen=True)
 class Comparison:
@@ -147,10 +141,3 @@ def _first(arrays: Sequence[Comparison], drifts: Sequence[Drift]) -> str | None:
 
 def with_notes(result: Verification, *notes: str) -> Verification:
     return replace(result, notes=(*result.notes, *notes))
-
-
-def compare(
-    name: str, actual: NDArray[Any], expected: NDArray[Any], tolerance: float
-) -> Comparison:
-    error = relative_error(actual, expected)
-    return Comparison(name, actual.shape, expected.shape, error, error <= tolerance)

@@ -10,12 +10,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, Any
 
 import numpy as np
 
 from dl4j_converters import progress
-from dl4j_converters.containers.entries import FileSource, file_entry, loose_file
+from dl4j_converters.containers.entries import file_entry, loose_file
 from dl4j_converters.errors import JavaError
 from dl4j_converters.formats.dl4j.entry_names import PARAMETERS, UPDATER_STATE
 from dl4j_converters.formats.dl4j.legacy.releases import array_mode, release_index
@@ -174,7 +174,7 @@ def normalizer_content(checkpoint: Dl4jModel, choice: NormalizerChoice) -> bytes
     if isinstance(choice, Normalizer):
         return serialized(as_fitted_for(choice, checkpoint), reverses_vgg16(checkpoint.release))
     own = checkpoint.other_entries
-    data = own["normalizer.bin"] if choice is True else loose_file(cast(FileSource, choice)).read()
+    data = own["normalizer.bin"] if choice is True else loose_file(choice).read()
     # This refuses Java-serialized objects and custom classes.
     read_normalizer(data)
     return data[data.index(NORMALIZER_MAGIC) :]

@@ -85,7 +85,7 @@ class Request:
         """The class path as Java reads it; besides, a folder stands for the jars in it too."""
         given, jars = self.classpath or (), []
         parts = [given] if isinstance(given, str | os.PathLike) else given
-        for entry in filter(None, os.pathsep.join(map(os.fspath, parts)).split(os.pathsep)):
+        for entry in filter(None, os.pathsep.join(os.fspath(x) for x in parts).split(os.pathsep)):
             place = Path(entry).parent if Path(entry).name == "*" else Path(entry)
             if not place.exists():
                 raise JavaError(f"the class path names {entry}, which does not exist")

@@ -216,7 +216,7 @@ def test_a_size_that_is_built_into_the_file_is_caught(tmp_path):
 
 
 def test_an_export_that_cannot_be_compared_says_so(tmp_path, monkeypatch):
-    monkeypatch.setattr("dl4j_import.checking.probes._LARGEST_SIZE", 12)
+    monkeypatch.setattr("dl4j_import.checking.examples._LARGEST_SIZE", 12)
     model = model_of(lambda x: tf.reshape(x, (tf.shape(x)[0], 20, 50))[:, 0], None)
     with pytest.raises(ExportError, match=r"cannot be compared.*keras.Input"):
         dl4j_import.export(model, tmp_path / "model.onnx")
