@@ -17,8 +17,6 @@ from dl4j_converters.validation import Problem, Switches, find_problems
 from dl4j_import.targets.table import DL4J_TARGETS, suffixes_of, target_named_by
 from dl4j_import.targets.target import WriteOptions
 
-SUFFIXES = (".json", ".yaml", ".yml", ".zip", ".npz")
-
 
 def validate(
     source: Source,

@@ -15,8 +15,6 @@ from dl4j_import.targets.target import WriteOptions
 if TYPE_CHECKING:
     import keras
 
-Format = Literal["saved_model", "keras", "onnx", "tflite", "h5", "weights.h5", "py"]
-
 
 def export(
     model: keras.Model | Pipeline,
@@ -77,17 +75,3 @@ def export(
     target = choose_target(Path(path), format, EXPORTS)
     require_writable(target, options)
     return target.write(model, Path(path), options)
-
-
-def chosen_format(
-    path: Path,
-    format: str | None,
-    dtype: str | None = None,
-    quantize: str | None = None,
-    calibrated: bool = False,
-    xla: bool = False,
-) -> str:
-    target = choose_target(path, format, EXPORTS)
-    options = WriteOptions(dtype=dtype, quantize=quantize, calibration=calibrated or None, xla=xla)
-    require_writable(target, options)
-    return target.name

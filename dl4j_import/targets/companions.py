@@ -15,7 +15,3 @@ def weights_beside(source: Path) -> Path:
 def data_beside(onnx_file: Path) -> Path:
     """Where ONNX keeps weights that are too large for one file."""
     return onnx_file.with_name(f"{onnx_file.name}.data")
-
-
-def companion_of(path: Path, format: str) -> Path | None:
-    return weights_beside(path) if format == "py" else None
