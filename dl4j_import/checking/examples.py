@@ -101,7 +101,7 @@ def as_raw(normalized: Array, scaling: Scaling | None, axis: int = 1) -> Array:
         return normalized
     moved = np.moveaxis(normalized, axis, -1)
     raw = (moved - scaling.floor) * np.ravel(scaling.spread) + np.ravel(scaling.center)
-    return np.moveaxis(raw, -1, axis)
+    return np.asarray(np.moveaxis(raw, -1, axis))
 
 
 def _draw(
@@ -117,6 +117,7 @@ def _draw(
         # Real batches repeat an index, and the gradients of the repeats must add up.
         indices.flat[-1] = indices.flat[0]
         return indices
+    values: Array
     if port.is_batch_wide:
         values = np.broadcast_to(np.sort(random.uniform(size=shape[1:] or (1,))), shape)
     elif "float" not in port.dtype:

@@ -73,7 +73,7 @@ class Stepper:
             raise ValueError(f"expected one array for each of {names}, but got {len(inputs)}")
         arrays = [np.asarray(x) for x in inputs]
         batch = len(arrays[0])
-        state = self.state or [np.zeros((batch, x.shape[1]), x.dtype) for x in self._states]
+        state = self.state or [np.zeros((batch, x.shape[1] or 1), x.dtype) for x in self._states]
         if len(state[0]) != batch:
             raise ValueError(
                 f"the state is for {len(state[0])} sequences, not {batch}; call reset()"

@@ -105,10 +105,7 @@ def build_model(blueprint: Blueprint, options: Options) -> tuple[keras.Model, li
     # `compile` scales the loss if the model itself has this policy.
     model.dtype_policy = policy if policy.name == "mixed_float16" else graph.dtype
     allow_unfreezing(model)
-    state_names = [before.name for before, _ in states]
     origin = Origin(
-        (*network.inputs, *masks, *state_names),
-        (*network.outputs, *state_names),
         tuple(graph.bindings),
         names.of,
         types,

@@ -26,8 +26,6 @@ class EpochCounter:
 
 @dataclass(frozen=True, eq=False)
 class Origin:
-    input_names: tuple[str, ...]
-    output_names: tuple[str, ...]
     bindings: tuple[Binding, ...]
     keras_names: Mapping[str, str]
     types: Mapping[str, TensorType]

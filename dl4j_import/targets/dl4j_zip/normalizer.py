@@ -17,9 +17,9 @@ from dl4j_converters.formats.dl4j.writing.normalizer_entry import NORMALIZER, fo
 from dl4j_converters.lifting.driver import Lifted
 from dl4j_converters.lowering.origin import origin_of
 from dl4j_converters.network.naming import ROLE_SEPARATOR
-from dl4j_converters.network.tensors import order_for
 from dl4j_converters.normalizers.serializer import read_normalizer
 from dl4j_import.models.lineage import lineage_of, normalizer_entries
+from dl4j_import.models.signature import signature_of
 from dl4j_import.models.stand_ins import standing_in
 
 
@@ -82,12 +82,13 @@ def normalizer_entry(model: keras.Model, lifted: Lifted, release: str) -> dict[s
     with suppress(ModelError):
         scalings = read_normalizer(entries.get(NORMALIZER, b"")).scalings
     is_by_feature = scalings is None or any(each.center.ndim for each in scalings)
-    names = (*origin.input_names, *origin.output_names)
+    signature = signature_of(model)
+    ports = (*signature.inputs, *signature.outputs)
     orders = (*lifted.input_orders, *lifted.output_orders)
     moves_axes = any(
-        order_for(origin.types[name], origin.channels_last)[order[0]] != 0
-        for name, order in zip(names, orders, strict=True)
-        if name in origin.types and order
+        port.source_axes[order[0] + 1] != 1
+        for port, order in zip(ports, orders, strict=True)
+        if port.role == "data" and order
     )
     if is_by_feature and (moves_axes or lineage.swaps_red_blue):
         raise ExportError(
