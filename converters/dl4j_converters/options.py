@@ -15,7 +15,6 @@ DtypePolicy = Literal["float32", "float64", "mixed_bfloat16", "mixed_float16"]
 Kernels = Literal["fast", "reference"]
 NormalizerChoice = bool | FileSource | Normalizer | None
 EmbeddingTable = Literal["as_restored", "as_trained"]
-Reading = EmbeddingTable
 
 
 @dataclass(frozen=True, kw_only=True)

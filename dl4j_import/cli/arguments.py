@@ -10,20 +10,17 @@ from dl4j_converters.options import Options
 from dl4j_import.api.settings import option_rows
 from dl4j_import.cli.parser import make_parsers
 from dl4j_import.targets.quantization.calibration import holds_arrays
+from dl4j_import.verifying.request import Request
 
 
 def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     parser, commands = make_parsers()
     arguments = parser.parse_args(argv)
     chosen = commands[arguments.command]
-    if arguments.command == "verify":
-        _check_verify(chosen, arguments)
     if arguments.command == "convert" and arguments.weights and len(arguments.models) > 1:
         chosen.error("--weights belongs to one model")
     if arguments.command in ("convert", "predict"):
         _check_loader(chosen, arguments)
-    if arguments.command in ("inspect", "predict") and arguments.batch_size < 1:
-        chosen.error("--batch-size must be 1 or more")
     if is_normalizer_text(getattr(arguments, "normalize", None)):
         try:
             encoding = getattr(arguments, "encoding", None)
@@ -33,6 +30,11 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     rows = option_rows(arguments.command)
     given = [(row.name, getattr(arguments, row.argparse_keywords["dest"])) for row in rows]
     arguments.options = Options(**{name: value for name, value in given if value is not None})
+    if arguments.command == "verify":
+        try:
+            arguments.request = _request(arguments)
+        except ValueError as error:
+            chosen.error(str(error))
     return arguments
 
 
@@ -58,20 +60,21 @@ def _check_loader(parser: argparse.ArgumentParser, arguments: argparse.Namespace
         parser.error(f"{'--crop' if arguments.crop else '--image-shape'} needs --raw images")
 
 
-def _check_verify(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> None:
-    runs_dl4j = bool(arguments.dl4j or any(arguments.classpath))
-    if [runs_dl4j, bool(arguments.expected), arguments.compare_kernels].count(True) != 1:
-        parser.error(
-            "give either --input and --expected, or --dl4j or --classpath, or --compare-kernels"
-        )
-    if arguments.compare_kernels and arguments.kernels != "fast":
-        parser.error("--compare-kernels runs both kinds; leave --kernels out")
-    if arguments.expected and (not arguments.input or (arguments.masks and not arguments.mask)):
-        parser.error("--expected needs the --input, and any --mask, that gave it")
-    others = arguments.compare_kernels or arguments.train or arguments.kernels != "fast"
-    if arguments.exported is not None and others:
-        parser.error("--exported runs the file as it is; leave --train and the kernel flags out")
-    if arguments.train and not runs_dl4j:
-        parser.error("--train needs --dl4j or --classpath")
-    if (arguments.label or arguments.label_mask) and not (arguments.train and arguments.input):
-        parser.error("--label and --label-mask need --train, and the --input that they belong to")
+def _request(arguments: argparse.Namespace) -> Request:
+    return Request(
+        arguments.model,
+        arguments.options,
+        inputs=arguments.input or None,
+        expected=arguments.expected or None,
+        masks=arguments.mask or arguments.masks,
+        dl4j=arguments.dl4j,
+        classpath=arguments.classpath if any(arguments.classpath) else None,
+        compare_kernels=arguments.compare_kernels,
+        tolerance=arguments.tolerance,
+        seed=arguments.seed,
+        exported=arguments.exported,
+        train=arguments.train,
+        labels=arguments.label or None,
+        label_masks=arguments.label_mask or None,
+        channels_first=arguments.channels_first,
+    )

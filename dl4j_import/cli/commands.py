@@ -6,8 +6,6 @@ import json
 from argparse import Namespace
 from collections.abc import Callable
 
-import dl4j_import
-from dl4j_import.api.settings import keywords_of
 from dl4j_import.cli import tables
 from dl4j_import.cli.convert import convert
 from dl4j_import.cli.migrate import migrate
@@ -18,6 +16,7 @@ from dl4j_import.inspection.classes import supported_classes
 from dl4j_import.inspection.drawing import draw
 from dl4j_import.inspection.skeleton import write_skeleton
 from dl4j_import.models.loading import describe_with
+from dl4j_import.verifying.checks import run_checks
 
 
 def inspect(arguments: Namespace, session: Session) -> int:
@@ -44,23 +43,7 @@ def inspect(arguments: Namespace, session: Session) -> int:
 
 
 def verify(arguments: Namespace, session: Session) -> int:
-    result = dl4j_import.verify(
-        arguments.model,
-        inputs=arguments.input or None,
-        expected=arguments.expected or None,
-        masks=arguments.mask or arguments.masks,
-        dl4j=arguments.dl4j,
-        classpath=arguments.classpath or None,
-        compare_kernels=arguments.compare_kernels,
-        tolerance=arguments.tolerance,
-        seed=arguments.seed,
-        exported=arguments.exported,
-        train=arguments.train,
-        labels=arguments.label or None,
-        label_masks=arguments.label_mask or None,
-        channels_first=arguments.channels_first,
-        **keywords_of(arguments.options, "verify"),
-    )
+    result = run_checks(arguments.request)
     session.end_progress()
     if arguments.json:
         print(json.dumps(result.to_dict(), indent=2))

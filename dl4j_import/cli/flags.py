@@ -70,7 +70,8 @@ def of_inspect(parser: ArgumentParser) -> None:
     add.switch("--force", "replace the file of --draw or --skeleton if it exists")
 
     add = _section(parser, "The estimate of memory")
-    add.value("--batch-size", "N", "examples in a batch (default: 1)", type=int, default=1)
+    text = "examples in a batch (default: 1)"
+    add.value("--batch-size", "N", text, type=values.at_least(1), default=1)
     text = "the number type to assume (default: the model's own)"
     add.choice("--dtype", ["float16", "float32", "float64"], text)
 
@@ -142,7 +143,7 @@ def of_predict(parser: ArgumentParser) -> None:
     )
     add.value("inputs", "INPUT", text, nargs="+")
     text = "how many inputs to run at a time (default: 32)"
-    add.value("--batch-size", "N", text, type=int, default=32)
+    add.value("--batch-size", "N", text, type=values.at_least(1), default=32)
 
     add = _section(parser, "What to print")
     form = add.at_most_one()
@@ -193,19 +194,19 @@ def of_verify(parser: ArgumentParser) -> None:
     add.repeated("--mask", "FILE", text)
     add.switch("--masks", "draw random masks for the inputs")
     text = "the seed for whatever is drawn at random (default: 0)"
-    add.value("--seed", "N", text, type=values.at_least_zero(int), default=0)
+    add.value("--seed", "N", text, type=values.at_least(0), default=0)
 
     add = _section(parser, "The comparison")
     text = (
         "the largest difference that passes, as a share of the largest expected value (default: "
         "1e-5 for a float32 model)"
     )
-    add.value("--tolerance", "X", text, type=values.at_least_zero(float))
+    add.value("--tolerance", "X", text, type=values.at_least(0, float))
     add.switch("--json", "print the result as JSON")
 
     add = _section(parser, "Training, with --dl4j or --classpath")
     text = "also train for this many steps, in Keras and in DL4J, and compare the parameters"
-    add.value("--train", "STEPS", text, type=values.at_least_zero(int), default=0)
+    add.value("--train", "STEPS", text, type=values.at_least(0), default=0)
     text = "a file with the labels to train on; repeat it for each output (default: random labels)"
     add.repeated("--label", "FILE", text)
     text = "a file with a mask, which is 0 where a label does not count; one for each output"
@@ -284,7 +285,7 @@ def _table(add: _Section) -> None:
     )
     add.value("--columns", "A,B,C", text, type=values.column_list)
     text = "the number of rows above the data (default: any title and header that are found)"
-    add.value("--skip-rows", "N", text, type=values.at_least_zero(int))
+    add.value("--skip-rows", "N", text, type=values.at_least(0))
     text = "the decimal mark, '.' or ',', if the cells leave it in doubt"
     add.value("--decimal", "MARK", text, choices=[".", ","])
 

@@ -13,10 +13,10 @@ from dl4j_converters.network.types import Shape
 from dl4j_import.api.setting_parsers import named_shape
 
 
-def at_least_zero(kind: type) -> Any:
+def at_least(least: int, kind: type = int) -> Any:
     def number(text: str) -> Any:
-        if not kind(text) >= 0:
-            raise argparse.ArgumentTypeError(f"must be 0 or more, not {text}")
+        if not kind(text) >= least:
+            raise argparse.ArgumentTypeError(f"must be {least} or more, not {text}")
         return kind(text)
 
     return number
