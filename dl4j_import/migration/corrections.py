@@ -16,18 +16,8 @@ from dl4j_import.api.settings import NAME_OF_KEY, SETTINGS
 
 FILE_NAME = "dl4j-import.toml"
 _KEYS = (*NAME_OF_KEY, "skip")
-
-
-class Correction(dict[str, Any]):
-    """The values by key. Files are named as the manifest names them, from the migrated folder."""
-
-    def __getattr__(self, key: str) -> Any:
-        if key not in _KEYS:
-            raise AttributeError(key)
-        return self.get(key)
-
-    def stated(self) -> dict[str, Any]:
-        return {key: value for key, value in self.items() if key != "skip"}
+# One model's values by key. Files are named as the manifest names them, from the migrated folder.
+Correction = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -112,7 +102,7 @@ def _correction(table: Any) -> Correction:
             values[key] = _parsed(key, value)
     if values.get("skip") is False:
         del values["skip"]
-    return Correction(sorted(values.items()))
+    return dict(sorted(values.items()))
 
 
 def _parsed(key: str, value: Any) -> Any:

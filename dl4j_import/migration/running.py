@@ -12,7 +12,7 @@ from pathlib import Path
 from dl4j_converters import progress
 from dl4j_converters.errors import ExportError, FileFormatError
 from dl4j_import.checking.java.jvm import require_jdk
-from dl4j_import.migration.corrections import Correction, by_model, read_corrections
+from dl4j_import.migration.corrections import by_model, read_corrections
 from dl4j_import.migration.finding import find_models
 from dl4j_import.migration.job import Settings
 from dl4j_import.migration.manifest import MigratedModel, Migration
@@ -113,7 +113,7 @@ def migrate(
         with closing(Worker()) as worker:
             for index, source in enumerate(sources):
                 listener = _reporter(source, index, len(sources))
-                correction = stated.get(source, Correction())
+                correction = stated.get(source, {})
                 model = migrate_model(
                     found[source], correction, names[source], settings, target, worker, listener
                 )

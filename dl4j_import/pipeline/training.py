@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from numbers import Integral
@@ -17,11 +16,11 @@ from dl4j_converters.errors import (
     Choice,
     ChoiceError,
     FileFormatError,
-    ModelWarning,
     ShapeError,
     UnsupportedError,
     first_few,
     located,
+    warn,
 )
 from dl4j_converters.loaders import images, table
 from dl4j_converters.loaders.images import Images
@@ -81,7 +80,7 @@ def _in_class_folders(
         strays = {file: str(file) for file, _ in pairs if not images.is_image(file)}
         if strays:
             message = "files that DataVec cannot read as images are left out: "
-            warnings.warn(message + first_few(list(strays.values())), ModelWarning, stacklevel=5)
+            warn([message + first_few(list(strays.values()))])
         return [(file, name) for file, name in pairs if file not in strays]
     # As for FileLabeledSentenceProvider, a whole file is one sentence.
     return [(_whole_text(file, encoding), name) for file, name in pairs]
@@ -154,7 +153,7 @@ def _known_word_counts(loader: Sentences, sentences: Sequence[str]) -> dict[int,
             f"{len(dropped)} of {len(sentences)} sentences have no known word and are left out, "
             f"as in DL4J. The first is {dropped[0][:80]!r}"
         )
-        warnings.warn(message, ModelWarning, stacklevel=5)
+        warn([message])
     return counts
 
 

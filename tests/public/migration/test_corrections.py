@@ -1,6 +1,7 @@
 """`dl4j-import.toml`, and the next steps that lead to it."""
 
 import json
+import shutil
 import zipfile
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from bigdl_recorded import case
 from dl4j_import import ModelError
 from dl4j_import.cli import main
 from migrations import X, follow, network, run, saved, typed
+from recorded import Recorded
 
 
 def test_corrections_reach_the_model(repo):
@@ -31,6 +33,29 @@ def test_corrections_reach_the_model(repo):
     np.testing.assert_allclose(
         keras.saving.load_model(repo / "out/conf/net.keras")(X), scores, 1e-5
     )
+
+
+@pytest.mark.parametrize(
+    "dl4j", [False, pytest.param(True, marks=pytest.mark.java)], ids=["alone", "with DL4J"]
+)
+def test_corrections_choose_the_axis_order_the_colours_and_the_masks(repo, dl4j):
+    images, sequences = Recorded.named("conv2d_float"), Recorded.named("mask_lstm_float")
+    shutil.copy(images.path, repo / "images.zip")
+    shutil.copy(sequences.path, repo / "sequences.zip")
+    both = ['release = "M2.1"', 'data_format = "channels_last"']
+    lines = ['["images.zip"]', *both, "swap_red_blue = true"]
+    lines += ['["sequences.zip"]', *both, "masks = true"]
+    (repo / "dl4j-import.toml").write_text("\n".join(lines))
+    for model in run(repo, dl4j=dl4j).models:
+        assert model.status == "converted"
+        assert [row["ok"] for row in model.comparisons] == ([True] if dl4j else [])
+    feeds = {
+        "images": (images, np.moveaxis(images.inputs[0][:, ::-1], 1, -1).copy()),
+        "sequences": (sequences, [np.moveaxis(sequences.inputs[0], 1, -1), sequences.masks[0]]),
+    }
+    for name, (recorded, arrays) in feeds.items():
+        actual = keras.saving.load_model(repo / f"out/{name}.keras")(arrays)
+        np.testing.assert_allclose(actual, np.moveaxis(recorded.outputs[0], 1, -1), atol=1e-5)
 
 
 def test_a_normalizer_that_was_never_saved_is_stated_in_the_corrections(repo):
