@@ -58,7 +58,7 @@ CURRENT = Environment(".venv", "constraints.txt", ("-e", ".[dev]"), 14)
 OLDEST = Environment(
     ".venv/oldest",
     "constraints-oldest.txt",
-    ("-e", ".[litert,onnx]", "hypothesis", "pytest", "ruff"),
+    ("-e", ".[litert,onnx]", "hypothesis", "pytest"),
     12,
 )
 
