@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from dl4j_converters.containers.atomic import staged
-from dl4j_converters.errors import ExportError, located, warn
+from dl4j_converters.errors import Advice, ExportError, Remedy, located, warn
 from dl4j_converters.formats.dl4j.model import Dl4jModel
 from dl4j_converters.formats.dl4j.writing.configuration_text import json_text, yaml_text
 from dl4j_converters.formats.dl4j.writing.model_zip import UNTRAINED_ENTRY, write_upgraded
@@ -17,9 +17,10 @@ from dl4j_converters.network.support import require_supported
 from dl4j_import.targets.dl4j_zip.upgrade_check import compare_upgraded
 from dl4j_import.targets.target import Target, WriteOptions
 
-_UNTRAINED = (
+_UNTRAINED = Advice(
     "there are no parameters, so the zip is untrained: its weights are drawn anew. If they are in "
-    "a separate file, pass it as --weights (weights= in Python)"
+    "a separate file, pass it as --weights (weights= in Python)",
+    Remedy("set", "weights"),
 )
 
 
@@ -50,7 +51,9 @@ def write_npz(target: Target, checkpoint: Dl4jModel, path: Path, options: WriteO
     with staged(path, options.overwrite) as fresh, located(checkpoint.name):
         require_supported(checkpoint.network)
         if checkpoint.parameters is None:
-            raise ExportError("it has no parameters; pass them as --weights (weights=)")
+            raise ExportError(
+                "it has no parameters; pass them as --weights (weights=)", Remedy("set", "weights")
+            )
         write_arrays(fresh, named_arrays(checkpoint.network, checkpoint.parameters))
 
 

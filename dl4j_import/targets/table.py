@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from pathlib import Path
 
-from dl4j_converters.errors import ExportError
+from dl4j_converters.errors import ExportError, Remedy
 from dl4j_import.targets.companions import data_beside, weights_beside
 from dl4j_import.targets.target import Target, WriteOptions
 
@@ -152,7 +152,8 @@ def require_writable(target: Target, options: WriteOptions) -> None:
         if getattr(options, option) and option not in target.options:
             raise ExportError(
                 f"--{option} ({option}=) applies only to {titles_taking(option)}, not to "
-                f"{target.title}"
+                f"{target.title}",
+                Remedy("omit", option),
             )
     if options.calibration is not None and options.quantize != "int8":
         raise ExportError('--calibration (calibration=) needs --quantize int8 (quantize="int8")')

@@ -17,7 +17,7 @@ import keras
 import tensorflow as tf
 
 import dl4j_layers
-from dl4j_converters.errors import ExportError
+from dl4j_converters.errors import ExportError, Remedy
 from dl4j_import.checking.examples import probe
 from dl4j_import.checking.runners import KerasRunner
 from dl4j_import.models.refusals import CannotCheckError
@@ -67,7 +67,8 @@ def _convert(
     if "float64" in dtypes and not float32:
         raise ExportError(
             'LiteRT does not compute in float64; pass --dtype float32 (dtype="float32") to round '
-            "the model, or export a SavedModel"
+            "the model, or export a SavedModel",
+            Remedy("set", "dtype", "float32"),
         )
     if (size := weight_bytes([model], float32=True)) >= _MOST_BYTES:
         raise ExportError(
@@ -89,7 +90,8 @@ def _convert(
                 is_open = "string" not in dtypes and any(None in x.shape[1:] for x in model.inputs)
                 raise ExportError(
                     f"LiteRT has no built-in form of {', '.join(lacking)}"
-                    f"{advice if is_open else ';'} export ONNX or a SavedModel"
+                    f"{advice if is_open else ';'} export ONNX or a SavedModel",
+                    Remedy("set", "input_shapes") if is_open else None,
                 ) from error
             raise
     _start_at_sizes_that_fit(contents, model)

@@ -19,7 +19,7 @@ from google.protobuf.message import DecodeError
 from onnx import TensorProto, defs
 from onnxruntime.capi import onnxruntime_pybind11_state as runtime_errors
 
-from dl4j_converters.errors import ExportError
+from dl4j_converters.errors import ExportError, Remedy
 from dl4j_import.checking.runners import Runner
 from dl4j_import.models.refusals import summary
 from dl4j_import.models.signature import Signature, signature_of
@@ -84,7 +84,8 @@ class OnnxWriter(Writer):
                 raise
             raise ExportError(
                 f"ONNX Runtime cannot run this model in float64 ({summary(error)}); pass --dtype "
-                'float32 (dtype="float32") to round it, or export a SavedModel'
+                'float32 (dtype="float32") to round it, or export a SavedModel',
+                Remedy("set", "dtype", "float32"),
             ) from error
 
     def quantize(self, draft: Path, kind: str, per_example: bool) -> None:

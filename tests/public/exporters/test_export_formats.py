@@ -121,8 +121,9 @@ def test_float64_is_kept_or_refused_but_never_rounded_unasked(tmp_path):
     dl4j_import.export(dense.load(), tmp_path / "dense.onnx")
     assert_matches(run_export(tmp_path / "dense.onnx", dense.inputs), dense.outputs, 1e-10)
     for recorded, name in ((convolution, "refused.onnx"), (dense, "refused.tflite")):
-        with pytest.raises(ExportError, match=r"float64.*--dtype float32"):
+        with pytest.raises(ExportError, match=r"float64.*--dtype float32") as raised:
             dl4j_import.export(recorded.load(), tmp_path / name)
+        assert (raised.value.remedy.option, raised.value.remedy.value) == ("dtype", "float32")
     assert [path.name for path in tmp_path.iterdir()] == ["dense.onnx"]
     assert (
         main(["convert", str(dense.path), "-o", str(tmp_path / "a.tflite"), "--dtype=float32"]) == 0
