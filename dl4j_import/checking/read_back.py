@@ -46,7 +46,7 @@ def check(
             remedy = error.remedy or Remedy("set", "check", False)
             message += ". To keep it, pass --no-check (check=False)"
             raise ExportError(message, remedy) from error
-        warn([Advice(message, error.remedy)], stacklevel=4)
+        warn([Advice(message, error.remedy)])
 
 
 def require_same_outputs(
@@ -80,7 +80,7 @@ def require_same_outputs(
                 unsteady.append(row.name)
     for index, name in enumerate(names):
         if not any(np.isfinite(outputs[index]).any() for _, outputs in probes):
-            warn([f"output {name!r} is NaN or infinite on random input, so it was not compared"], 5)
+            warn([f"output {name!r} is NaN or infinite on random input, so it was not compared"])
             break
     if unsteady:
         raise CannotCheckError(
