@@ -16,6 +16,7 @@ from dl4j_converters.options import Options
 from dl4j_import.verifying.case import Case
 from dl4j_import.verifying.checks import check_recording
 from dl4j_import.verifying.dl4j import Recording
+from helpers import TOLERANCES
 
 TESTS = Path(__file__).parent.parent
 DATA = TESTS / "data"
@@ -88,6 +89,11 @@ class Recorded:
         recording = Recording(self.outputs, {} if self.changes_on_loading else activations, None)
         options = Options(normalize=False, kernels=kernels)
         case = Case(checkpoint, self.inputs, self.masks, options)
+        if tolerance is None:
+            flat = checkpoint.parameters
+            dtypes = [network.dtype if flat is None else flat.dtype.name]
+            dtypes += [y.dtype.name for y in self.outputs]
+            tolerance = max(TOLERANCES.get(dtype, 0) for dtype in dtypes)
         return check_recording(case, recording, tolerance)
 
 

@@ -159,7 +159,8 @@ def test_convert_keeps_training_only_with_compile(tmp_path):
     source = str(Trained.named("resume").path)
     for name, flags in (("plain", []), ("compiled", ["--compile"])):
         assert main(["convert", source, "-o", str(tmp_path / f"{name}.keras"), *flags]) == 0
-    assert b"dl4j_layers" not in unzipped(tmp_path / "plain.keras")["config.json"]
+    assert b"TrainingModel" not in unzipped(tmp_path / "plain.keras")["config.json"]
+    assert not keras.saving.load_model(tmp_path / "plain.keras").compiled
     assert keras.saving.load_model(tmp_path / "compiled.keras").optimizer.iterations == 5
 
 

@@ -3,6 +3,7 @@
 import warnings
 
 import pytest
+import tensorflow as tf
 
 import dl4j_import
 import lifted_applications
@@ -36,7 +37,12 @@ def test_every_case_is_recorded():
 @pytest.mark.parametrize("name", [*sampled(lifted.CASES, 5, 5), *sampled(lifted.GRAPHS, 12, 6)])
 def test_dl4j_gives_the_outputs_of_keras(name, tmp_path):
     case = lifted.Case(name)
-    expected = case.outputs()
+    try:
+        expected = case.outputs()
+    except tf.errors.InvalidArgumentError as error:
+        if "do not yet support dilation" not in error.message:
+            raise
+        pytest.skip("TensorFlow needs oneDNN for this layer, and has it off on this processor")
     for _, _, in_java in recordings_of(case, tmp_path):
         assert lifted.output_error(in_java, expected) <= lifted.OUTPUT_TOLERANCE
 

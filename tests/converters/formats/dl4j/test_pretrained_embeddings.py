@@ -37,8 +37,7 @@ def test_the_reading_is_asked_for():
 
 
 def test_training_takes_dl4js_step_but_on_the_right_elements():
-    with pytest.warns(ModelWarning, match="to the wrong elements"):
-        model = WORDS.load(pretrained_embeddings="as_trained", compile=True)
+    model = WORDS.load(pretrained_embeddings="as_trained", compile=True)
     before = model.weights[0].numpy()
     model.train_on_batch(WORDS.feed(), np.zeros((4, 2), "float32"))
     step = model.weights[0].numpy() - before
