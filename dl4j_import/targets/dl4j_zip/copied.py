@@ -54,7 +54,7 @@ def write_copy(
         like = like.read()
     if (lineage := lineage_of(model)) and not lineage.helpers:
         options = replace(options, helpers=False)
-    source = _read_source(model, like, options)
+    source = _read_source(model, like, replace(options, pretrained_embeddings="as_restored"))
     is_source = isinstance(like, str | os.PathLike) and target.is_file() and target.samefile(like)
     with located(source.name):
         source.require_usable()
@@ -93,14 +93,7 @@ def _read_source(model: keras.Model, like: Source, options: Options) -> Dl4jMode
     """Reads `like` as Java will restore the copy."""
 
     def read(release: str | None) -> Dl4jModel:
-        return read_dl4j(
-            like,
-            with_state=True,
-            weights=options.weights,
-            helpers=options.helpers,
-            dl4j_version=release,
-            pretrained_embeddings="as_restored",
-        )
+        return read_dl4j(like, with_state=True, **vars(replace(options, dl4j_version=release)))
 
     origin = origin_of(model)
     if options.dl4j_version is None and origin and origin.network and origin.release:
