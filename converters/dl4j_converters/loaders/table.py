@@ -98,7 +98,7 @@ class Table:
             ShapeError: This is a pipeline's loader, and the model takes another number of features.
         """
         with located(source_name(file)):
-            return [_Reading(self, file).all_features()]
+            return [_ParsedTable(self, file).all_features()]
 
 
 @sized_for.register
@@ -120,12 +120,12 @@ def in_order(table: Table, order: ColumnOrder) -> Table:
 def rows(table: Table, file: FileSource) -> Iterator[tuple[int, np.ndarray | FileFormatError]]:
     """Each row's number, and its features or why it has none. A fault of the whole file raises."""
     with located(source_name(file)):
-        reading = _Reading(table, file)
-    for row in reading.sheet.rows:
+        parsed = _ParsedTable(table, file)
+    for row in parsed.sheet.rows:
         features: np.ndarray | FileFormatError
         try:
             with located(source_name(file)):
-                features = reading.features(row)
+                features = parsed.features(row)
         except FileFormatError as error:
             features = error
         yield row.number, features
@@ -143,11 +143,11 @@ def examples(
             if (count := targets.shape[1]) != classes:
                 raise ShapeError(f"it has {count} label columns, but the model gives {classes}")
             return features, targets
-        reading = _Reading(table, file)
-        found = reading.sheet.rows
-        features = reading.all_features()
+        parsed = _ParsedTable(table, file)
+        found = parsed.sheet.rows
+        features = parsed.all_features()
         # A single output tells two classes apart, and its target is the class itself.
-        indices = np.array([reading.class_of(row, max(classes, 2), names or ()) for row in found])
+        indices = np.array([parsed.class_of(row, max(classes, 2), names or ()) for row in found])
     wanted = np.arange(classes) if classes > 1 else 1
     return features, (indices[:, None] == wanted).astype(np.float32)
 
@@ -157,14 +157,14 @@ def training_arrays(
 ) -> tuple[np.ndarray, np.ndarray, ColumnNames | None]:
     """The features, the numbers in the label columns if wanted, and the features' names."""
     with located(source_name(file)):
-        reading = _Reading(table, file)
-        features = reading.all_features()
-        labels = reading.labels if with_labels else ()
-        targets = np.stack([reading.numbers(row, labels) for row in reading.sheet.rows])
-        return features, targets, reading.names()
+        parsed = _ParsedTable(table, file)
+        features = parsed.all_features()
+        labels = parsed.labels if with_labels else ()
+        targets = np.stack([parsed.numbers(row, labels) for row in parsed.sheet.rows])
+        return features, targets, parsed.names()
 
 
-class _Reading:
+class _ParsedTable:
     """A file's rows, and what each of their columns is for."""
 
     def __init__(self, table: Table, file: FileSource) -> None:

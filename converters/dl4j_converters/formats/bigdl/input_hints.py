@@ -217,7 +217,11 @@ def _recorded(module: Module, inferred: Need) -> Need:
 
 def _stated(shapes: Sequence[Shape], inferred: Need) -> Need:
     def stated(shape: Any, need: Need) -> Need:
-        return Tensor(fitted(shape, need.type), need.name) if isinstance(need, Tensor) else need
+        return (
+            Tensor(type_with_shape(shape, need.type), need.name)
+            if isinstance(need, Tensor)
+            else need
+        )
 
     if len(shapes) > 1:
         return table_of([stated(shape, _item(inferred, i)) for i, shape in enumerate(shapes)])
@@ -243,7 +247,7 @@ def _graph_need(wiring: Wiring, after: Need) -> Need:
     return inputs[0] if len(inputs) == 1 else table_of(inputs)
 
 
-def fitted(shape: Any, hint: TensorType | None) -> TensorType:
+def type_with_shape(shape: Any, hint: TensorType | None) -> TensorType:
     if hint is None or len(hint.shape) != len(shape):
         return TensorType(shape, channels_last=len(shape) > 3)
     return replace(hint, shape=common_shape(shape, hint.shape) or shape)

@@ -10,7 +10,7 @@ from typing import Any
 from dl4j_converters import limits
 from dl4j_converters.errors import Remedy, ShapeError
 from dl4j_converters.formats.bigdl.arrays import Activity
-from dl4j_converters.formats.bigdl.input_hints import Need, Table, Tensor, fitted, table_of
+from dl4j_converters.formats.bigdl.input_hints import Need, Table, Tensor, table_of, type_with_shape
 from dl4j_converters.formats.bigdl.trace import Trace
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.shapes import InputShapes, infer_types
@@ -31,7 +31,7 @@ class Inputs:
         self.names = _distinct([tensor.name for tensor in tensors])
         given = infer_types(Network(self.names, (), {}, {}), shapes).known
         self.types = {
-            name: fitted(given[name].shape, tensor.type) if name in given else tensor.type
+            name: type_with_shape(given[name].shape, tensor.type) if name in given else tensor.type
             for name, tensor in zip(self.names, tensors, strict=True)
         }
         self.guessed = [name for name in self.names if name not in given]

@@ -81,7 +81,7 @@ def _softmax_spanning_batch(build: Builder, kind: TensorType, role: str | None) 
         "the examples affect each other, and a single one gives 1"
     )
     rows = list(range(len(kind.shape)))
-    return build.layer(keras.layers.Softmax, rows if rows[1:] else 0, role=role)
+    return build.layer(keras.layers.Softmax, rows if len(rows) > 1 else 0, role=role)
 
 
 def _formula(node: Activation) -> tuple[str, dict[str, Any]]:

@@ -89,7 +89,9 @@ def _unsaved_merge_axes(network: Network) -> Iterator[ModelError]:
     merges = {
         name: vertex
         for name, vertex in network.vertices.items()
-        if isinstance(vertex, MergeVertex) and vertex.merge_axis is None and network.links[name][1:]
+        if isinstance(vertex, MergeVertex)
+        and vertex.merge_axis is None
+        and len(network.links[name]) > 1
     }
     if not merges or not is_supported(network):
         return
