@@ -182,3 +182,15 @@ def test_the_next_step_lifts_the_limit_that_was_passed(repo):
     with dl4j_import.limits(parameters=7):
         (model,) = run(repo).models
     assert "--limit parameters=inf" in typed(model)[-1]
+
+
+@pytest.mark.long
+def test_the_next_step_for_one_refused_format_can_be_followed(repo):
+    double = dl4j_import.GraphBuilder(network(), dtype="float64").build()
+    flat = np.random.default_rng(0).normal(size=8)
+    dl4j_import.write(dl4j_import.Checkpoint(double, flat), repo / "m.zip")
+    (model,) = run(repo, formats=["tflite", "py"]).models
+    assert (model.status, model.outputs) == ("refused", ["m.py", "m.by_name.weights.h5"])
+    assert typed(model)[0] == '["m.zip"]\ndtype = "float32"'
+    (repo / "dl4j-import.toml").write_text(typed(model)[0])
+    assert follow(model) == 0 and (repo / "out/m.tflite").is_file()
