@@ -159,14 +159,9 @@ def _write(model: Any, path: Path, target: Target, conversion: Conversion) -> Wr
     dtype = conversion.writing.dtype if "dtype" in target.options else None
     quantization = target.write(model, path, replace(conversion.writing, dtype=dtype))
     new = [each for each in companions if each.exists() and each.stat().st_ino != old.get(each)]
-    notes = []
+    notes = target.notes_on_opening(path)
     if conversion.options.compile and not getattr(model, "compiled", False):
         notes.append(f"{path} gets no loss or optimizer, in spite of --compile")
-    if path.suffix == ".keras":
-        from dl4j_import.targets.keras_files import needs_dl4j_layers
-
-        if path.is_file() and needs_dl4j_layers(path):
-            notes.append(f"to open {path}, run `import dl4j_layers` first")
     if target.is_dl4j:
         untrained = is_untrained_source(model)
     else:

@@ -113,10 +113,11 @@ def _why_closed(error: Exception) -> str:
     )
 
 
-def needs_dl4j_layers(path: Path) -> bool:
-    """Whether a `.keras` file names one of our classes, as a layer or as a part of training."""
+def advise_import(path: Path) -> list[str]:
+    """Says so if a `.keras` file names one of our classes, as a layer or as a part of training."""
     with zipfile.ZipFile(path) as archive:
-        return b'"registered_name": "dl4j_layers>' in archive.read("config.json")
+        needs_ours = b'"registered_name": "dl4j_layers>' in archive.read("config.json")
+    return [f"to open {path}, run `import dl4j_layers` first"] if needs_ours else []
 
 
 def _names_foreign_code(config: Any) -> bool:

@@ -27,6 +27,7 @@ _ROWS = (
         "a .keras file",
         "keras_files:KerasWriter.export",
         "keras_files:open_keras",
+        "keras_files:advise_import",
         options=("compile",),
         reader="Keras",
     ),

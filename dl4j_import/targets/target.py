@@ -42,6 +42,8 @@ class Target:
     writer: str
     # Empty if the file holds only a part of a model, or is code.
     opener: str = ""
+    # Gives the notes for whoever will open an output.
+    adviser: str = ""
     # Which it takes of the options that not every format takes.
     options: tuple[str, ...] = ()
     # The packages for writing it, of which the last also runs it, and the extra that brings them.
@@ -70,6 +72,9 @@ class Target:
             raise ExportError(f"running it needs {self.needs[-1]}. {self._how_to_install()}")
         runner: Runner = _imported(self.opener)(path)
         return runner
+
+    def notes_on_opening(self, path: Path) -> list[str]:
+        return list(_imported(self.adviser)(path)) if self.adviser else []
 
     def require_installed(self) -> None:
         """Refuses if a package for writing this format is missing."""

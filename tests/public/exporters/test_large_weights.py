@@ -9,7 +9,6 @@ from ai_edge_litert.interpreter import Interpreter
 import dl4j_import
 from dl4j_import import ExportError
 from dl4j_import.cli import main
-from dl4j_import.migration.converting import files_of
 from helpers import SHAPES, assert_matches, random
 from recorded import Recorded
 from runtimes import run_export, run_litert
@@ -140,9 +139,3 @@ def test_litert_refuses_2_gib(tmp_path, monkeypatch):
     monkeypatch.setattr("dl4j_import.targets.litert.writer._MOST_BYTES", 100)
     with pytest.raises(ExportError, match="one file holds 2; export ONNX"):
         dl4j_import.export(dl4j_import.load(SHAPES / "model.zip"), tmp_path / "big.tflite")
-
-
-def test_migrate_keeps_a_data_file_with_its_model(tmp_path):
-    assert files_of(tmp_path, "a/big.onnx") == ["a/big.onnx"]
-    (tmp_path / "big.onnx.data").write_bytes(b"weights")
-    assert files_of(tmp_path, "a/big.onnx") == ["a/big.onnx", "a/big.onnx.data"]

@@ -35,7 +35,7 @@ def opened(path):
 def test_a_row_is_found_by_its_suffixes_and_names_its_code(target, tmp_path):
     for suffix in target.suffixes:
         assert choose_target(tmp_path / f"model{suffix}", None) is target
-    for name in filter(None, (target.writer, target.opener)):
+    for name in filter(None, (target.writer, target.opener, target.adviser)):
         assert callable(pkgutil.resolve_name(f"dl4j_import.targets.{name}"))
 
 
