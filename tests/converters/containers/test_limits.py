@@ -199,7 +199,8 @@ CAPPED = """
         start = time.process_time()
         try:
             found = dl4j_import.read(path)
-            outcome = f"loads: {found.warnings} {found.updater_state} {found.normalizer}"
+            said = found.warnings, found.unread_entries, found.updater_state, found.normalizer
+            outcome = f"loads: {said}"
         except (dl4j_import.ModelError, MemoryError) as error:
             outcome = f"{type(error).__name__}: {error}"
         results[path.name] = outcome, round(time.process_time() - start, 2)
