@@ -6,6 +6,8 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from dl4j_converters.building import open_choices
 from dl4j_converters.containers.entries import loose_file
 from dl4j_converters.errors import UnsupportedError, located, require_settled
@@ -101,7 +103,8 @@ def _prepare(request: Request, stored: StoredModel, options: Options) -> tuple[C
 
 def _check_in_dl4j(request: Request, dl4j: Dl4jRunner, export: Export | None) -> Verification:
     case, tolerance = dl4j.case, request.tolerance
-    result = check_recording(case, dl4j.recording, tolerance, export)
+    fed = _in_colours_of(export, case) if export else case
+    result = check_recording(fed, dl4j.recording, tolerance, export)
     # The helpers take only float.
     if export is None and tolerance is None and not dl4j.helpers:
         result = retry_in_double(result, lambda: _check_in_double(dl4j))
@@ -112,6 +115,16 @@ def _check_in_dl4j(request: Request, dl4j: Dl4jRunner, export: Export | None) ->
         batch = training_batch(case, request, dl4j.recording.outputs)
         result = with_training(result, dl4j, batch, tolerance)
     return result
+
+
+def _in_colours_of(export: Export, case: Case) -> Case:
+    """Swaps red and blue in the images that the export records it will swap back."""
+    types, names = case.types, case.checkpoint.network.inputs
+    data = [
+        np.flip(x, -1 if types[name].channels_last else 1).copy() if port.swaps_red_blue else x
+        for x, name, port in zip(case.data, names, export.data, strict=True)
+    ]
+    return replace(case, data=data)
 
 
 def _check_in_double(dl4j: Dl4jRunner) -> Verification:

@@ -86,6 +86,13 @@ def dl4j_that_records(record):
     return type("RecordedDl4j", (Dl4jRunner,), {"recording": property(record)})
 
 
+def test_an_export_that_swaps_red_and_blue_gets_dl4js_images_in_its_own_colours(tmp_path):
+    recorded, path = Recorded.named("conv2d_float"), tmp_path / "m.keras"
+    dl4j_import.export(recorded.load(swap_red_blue=True), path, check=False)
+    request = Request(recorded.path, Options(), recorded.inputs, dl4j=LATEST, exported=path)
+    assert run_checks(request, dl4j_that_records(lambda _: Recording(recorded.outputs))).ok
+
+
 def test_the_first_differing_layer_is_named():
     recorded = Recorded.named("graves_lstm")
     first, second = recorded.arrays("activation").values()
