@@ -42,7 +42,7 @@ class _AddShape(Action):
 
     def __call__(self, parser: Any, arguments: Any, value: Any, flag: Any = None) -> None:
         name, shape = value
-        shapes = getattr(arguments, self.dest) or ([] if name is None else {})
+        shapes: Any = getattr(arguments, self.dest) or ([] if name is None else {})
         if isinstance(shapes, list) != (name is None) or name in shapes:
             raise ArgumentError(None, f"name every {flag} once, or none of them")
         setattr(arguments, self.dest, [*shapes, shape] if name is None else shapes | {name: shape})

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import cast
 
-from dl4j_converters.containers.entries import FileSource, loose_file, source_name
+from dl4j_converters.containers.entries import loose_file, source_name
 from dl4j_converters.errors import Candidate, Choice, ModelError, Remedy, UnsupportedError, located
 from dl4j_converters.formats.dl4j import extras
 from dl4j_converters.formats.dl4j.legacy.differences import Difference
@@ -47,7 +46,7 @@ def chosen_normalizer(
                 normalizer = as_scalings(fitted, is_early)
                 warnings += _stated_warnings(choice, checkpoint)
             else:
-                normalizer = extras.normalizer_in(loose_file(cast(FileSource, choice)))
+                normalizer = extras.normalizer_in(loose_file(choice))
         if not normalizer.is_finite:
             warnings.append(f"NaN or infinite statistics in {name or 'the normalizer'}")
     _check_counts(normalizer, checkpoint)
