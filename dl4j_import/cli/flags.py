@@ -82,11 +82,14 @@ def of_inspect(parser: ArgumentParser) -> None:
 def of_convert(parser: ArgumentParser) -> None:
     add = _section(parser, "What to read and write")
     add.value("models", "MODEL", f"{_MODEL}; or a .keras file, to write as a .zip", nargs="+")
+    endings = (
+        each.suffix if each.suffix in each.title else f"{each.suffix} ({each.title})"
+        for each in TARGETS.values()
+        if each.suffix
+    )
     text = (
-        "the file to write: .keras, .onnx, .tflite (LiteRT), .h5, .weights.h5, .py (Keras source "
-        "code), .zip (for DL4J), .json or .yaml (only the configuration), or .npz (only the "
-        "parameters). A name with no ending becomes a TensorFlow SavedModel. For several models, "
-        "give a folder."
+        f"the file to write: {', '.join(endings)}. A name with no ending becomes a TensorFlow "
+        "SavedModel. For several models, give a folder."
     )
     add.value("-o --output", "OUT", text, type=Path, required=True)
     text = "the format, if OUT is a folder or its ending does not tell: %(choices)s"

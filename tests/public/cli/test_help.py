@@ -9,6 +9,7 @@ import pytest
 from dl4j_import.cli import main
 from dl4j_import.cli.arguments import parse_arguments
 from dl4j_import.cli.parser import make_parsers
+from dl4j_import.targets.table import TARGETS
 from helpers import ROOT, SHAPES
 from interface import promised
 
@@ -47,6 +48,12 @@ def test_help_fits_a_terminal_names_real_flags_and_ends_with_an_example(name, ca
     assert max(map(len, printed.splitlines())) <= 80
     assert printed.splitlines()[-1].startswith(f"  dl4j-import {name}")
     assert set(re.findall(FLAG, printed)) == flags_of(PARSERS[name])
+
+
+def test_the_help_of_the_output_names_every_ending():
+    text = COMMANDS["convert"]._option_string_actions["-o"].help
+    endings = {each.suffix for each in TARGETS.values() if each.suffix}
+    assert set(re.findall(r" (\.\w+(?:\.\w+)?)", text)) == endings
 
 
 @pytest.mark.parametrize("line", EXAMPLES)
