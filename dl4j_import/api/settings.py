@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, fields
 from typing import Any, get_args
@@ -211,11 +210,6 @@ def option_rows(command: str) -> list[Setting]:
     return [row for row in SETTINGS if command in row.commands and row.name in _OPTION_NAMES]
 
 
-def keywords_of(options: Options, command: str) -> dict[str, Any]:
-    """Give the options that a command takes, as the keywords of its public function."""
-    return {row.name: getattr(options, row.name) for row in option_rows(command)}
-
-
 def reading_options(**keywords: Any) -> dict[str, Any]:
     """Refuse a keyword that is not an option for reading a model, and pass the others on."""
     if unknown := keywords.keys() - {row.name for row in SETTINGS if row.heading == READING}:
@@ -247,23 +241,7 @@ def as_flags(name: str, value: Any, command: str | None = None) -> list[str]:
     return [word for each in values for word in (rows[-1].flag, str(each))]
 
 
-def as_toml(name: str, value: Any) -> str:
-    """Spell a setting that is in `KEY_OF_NAME` as a line of the corrections."""
-    return f"{KEY_OF_NAME[name]} = {_toml_value(value)}"
-
-
-def _toml_value(value: Any) -> str:
-    if isinstance(value, Mapping):
-        pairs = (f"{_toml_value(key)} = {_toml_value(each)}" for key, each in value.items())
-        return f"{{ {', '.join(pairs)} }}"
-    if isinstance(value, list | tuple):
-        return f"[{', '.join(map(_toml_value, value))}]"
-    return json.dumps("?" if value is None else value, ensure_ascii=False)
-
-
 def _shape_texts(shapes: Any) -> list[str]:
-    if isinstance(shapes, str):
-        return [shapes]
     if isinstance(shapes, Mapping):
         return [f"{name}={_shape_texts(shape)[0]}" for name, shape in shapes.items()]
     several = shapes if isinstance(shapes[0], list | tuple) else [shapes]

@@ -15,7 +15,6 @@ import numpy as np
 import dl4j_import
 from dl4j_converters import progress
 from dl4j_converters.errors import ModelError, with_flags
-from dl4j_import.api.settings import keywords_of
 from dl4j_import.cli.tables import print_table
 from dl4j_import.cli.terminal import Session, complain, printable
 from dl4j_import.models.devices import unused_gpu_note
@@ -36,7 +35,7 @@ def chosen_loader(arguments: Namespace) -> Any:
             unit_vectors=arguments.unit_vectors,
             unknown="vector" if arguments.keep_unknown else "remove",
         )
-    if getattr(arguments, "table", None):
+    if arguments.table:
         return dl4j_import.Table(**arguments.table)
     if arguments.crop or arguments.image_shape or getattr(arguments, "raw", None) == "images":
         channels, height, width = arguments.image_shape or (None, None, None)
@@ -49,13 +48,14 @@ def predict(arguments: Namespace, session: Session) -> int:
     if loader is None and are_images(map(Path, arguments.inputs)):
         # So that the size of a flat model's images is asked for along with everything else.
         loader = dl4j_import.Images()
+    # The pipeline chooses the masks by its loader.
+    options = {**vars(arguments.options), "masks": None}
     pipeline = TrainedPipeline(
         arguments.model,
         loader=loader,
         labels=arguments.labels,
         encoding=arguments.encoding,
-        compile=False,
-        **keywords_of(arguments.options, "predict"),
+        **options,
     )
     session.check_warnings()
     if note := unused_gpu_note():

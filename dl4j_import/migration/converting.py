@@ -7,7 +7,7 @@ import math
 import os
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from functools import cache
@@ -33,6 +33,7 @@ from dl4j_converters.options import Options
 from dl4j_import.api.converting import Conversion, Written, convert_model
 from dl4j_import.api.plugins import run_plugins
 from dl4j_import.api.settings import options_of
+from dl4j_import.checking.results import Verification
 from dl4j_import.inspection.drawing import boxes_of
 from dl4j_import.inspection.report import Report, make_report
 from dl4j_import.migration.job import EDIT_CORRECTIONS, Job
@@ -120,16 +121,23 @@ def _convert(job: Job, drafts: Path, result: JobResult) -> None:
             result.errors.append(_without_places(message, job, drafts))
 
 
-def compare(job: Job, drafts: Path, output: str, release: str) -> JobResult:
+def compare(
+    job: Job,
+    drafts: Path,
+    output: str,
+    release: str,
+    verify: Callable[[Request], Verification] = run_checks,
+) -> JobResult:
+    """Compares one of the drafts with this release of the real DL4J."""
     result, draft = JobResult(), draft_of(drafts, output)
     with _working(job, drafts, result.obstacles, []):
         can_be_run = bool(choose_target(draft, None).opener)
         options = _options(job)
         options = replace(options, dl4j_version=None, normalize=options.normalize or False)
         request = Request(_source(job, "model"), options, dl4j=release, masks=bool(options.masks))
-        proof = run_checks(replace(request, exported=draft if can_be_run else None))
+        proof = verify(replace(request, exported=draft if can_be_run else None))
         if proof.ok and SAME_OUTPUT in proof.notes:
-            proof = run_checks(request)
+            proof = verify(request)
             proof = replace(proof, notes=(*proof.notes, _LAYERS_NOTE))
         error = proof.largest_error
         result.comparisons.append(

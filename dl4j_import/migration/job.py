@@ -104,13 +104,11 @@ def make_job(found: FoundModel, correction: Correction, name: str, settings: Set
 def _open_choices(
     found: FoundModel, correction: Correction, files: Mapping[str, File]
 ) -> tuple[Choice, ...]:
-    asks_weights = correction.get("weights") is None and any(
-        c.option == "weights" for c in found.choices
-    )
+    asks_weights = "weights" not in correction and any(c.option == "weights" for c in found.choices)
     is_untrained = found.is_loose and "weights" not in files and not asks_weights
     is_open = {
         "weights": asks_weights,
-        "normalize": correction.get("normalizer") is None and not is_untrained,
+        "normalize": "normalizer" not in correction and not is_untrained,
     }
     return tuple(each for each in found.choices if is_open[each.option])
 

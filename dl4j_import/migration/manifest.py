@@ -80,6 +80,8 @@ class MigratedModel:
     comparisons: Sequence[Row] = ()
     not_compared: str | None = None
     graph: Sequence[Row] = field(default=(), repr=False)
+    # The `Remedy` of each message that has one, since a later run reads the messages as plain text.
+    remedies: Sequence[Row] = field(default=(), repr=False)
     # Of all that the result depends on.
     fingerprint: str = ""
     reused: bool = False

@@ -17,11 +17,11 @@ from dl4j_converters import limits
 from dl4j_converters.errors import remedy_of
 from dl4j_converters.formats.dl4j.format import DL4J
 from dl4j_converters.loaders.normalizer_text import is_normalizer_text, text_in_folder
-from dl4j_import.api.settings import KEY_OF_NAME, NAME_OF_KEY, SETTINGS, as_flags, as_toml
+from dl4j_import.api.settings import KEY_OF_NAME, NAME_OF_KEY, SETTINGS, as_flags
 from dl4j_import.migration.corrections import heading, quoted
 from dl4j_import.migration.job import Settings
 from dl4j_import.migration.manifest import MigratedModel
-from dl4j_import.migration.one_model import NOT_ASKED, lacks_comparison
+from dl4j_import.migration.one_model import lacks_comparison
 from dl4j_import.migration.questions import HOW_TO_ANSWER, question_lines
 from dl4j_import.targets.table import TARGETS
 
@@ -43,11 +43,11 @@ _UNSCALED = (
 def flag_notes(model: MigratedModel, corrections: Path) -> Iterator[str]:
     """Names the correction that takes the place of each flag that its messages advise."""
     flags = {row.name: row.flag for row in SETTINGS if row.key and "migrate" not in row.commands}
-    for remedy in dict.fromkeys(map(remedy_of, (*model.warnings, *model.errors))):
-        if remedy and remedy.option in flags:
-            key = KEY_OF_NAME[remedy.option]
-            change = f"remove `{key}` from" if remedy.action == "omit" else f"set `{key}` in"
-            yield f"migrate has no {flags[remedy.option]}; {change} {corrections}"
+    for action, option in dict.fromkeys((row["action"], row["option"]) for row in model.remedies):
+        if option in flags:
+            key = KEY_OF_NAME[option]
+            change = f"remove `{key}` from" if action == "omit" else f"set `{key}` in"
+            yield f"migrate has no {flags[option]}; {change} {corrections}"
 
 
 def next_step(model: MigratedModel, settings: Settings) -> str:
@@ -62,7 +62,7 @@ def next_step(model: MigratedModel, settings: Settings) -> str:
 
 
 def _converted(model: MigratedModel, settings: Settings) -> Iterator[str]:
-    if model.not_compared == NOT_ASKED:
+    if lacks_comparison(model) and not settings.dl4j:
         yield "Compare it with the real DL4J, which needs Java and Maven:"
         yield _again(settings, dl4j=True)
     elif lacks_comparison(model):
@@ -103,7 +103,10 @@ def _untrained(model: MigratedModel, settings: Settings) -> Iterator[str]:
 
 def _mismatch(model: MigratedModel, settings: Settings) -> Iterator[str]:
     yield "Do not use it. This command looks for the first layer that differs:"
-    yield _single("verify", model, settings, "--dl4j", model.release or "")
+    flags = ["--dl4j", model.release or ""]
+    if model.corrections.get("masks"):
+        flags.append("--masks")
+    yield _single("verify", model, settings, *flags)
     yield from _unpacking(model)
     yield (
         "If it finds none, the fault is in the written file, so try another format. If another "
@@ -146,8 +149,10 @@ def _refused(model: MigratedModel, settings: Settings) -> Iterator[str]:
         yield from _correct(model, settings, every, trusting="plugin" in lines)
     elif "format" in to_set:
         yield "migrate keeps only files that it has checked. To write this one unchecked:"
-        name = re.sub(r"\W+", "_", model.source) + TARGETS[to_set["format"]].suffix
-        yield _single("convert", model, settings, "--no-check", "-o", name)
+        target = TARGETS[to_set["format"]]
+        name = re.sub(r"\W+", "_", model.source) + target.suffix
+        rounding = as_flags("dtype", stated.get("dtype")) if "dtype" in target.options else []
+        yield _single("convert", model, settings, *rounding, "--no-check", "-o", name)
         yield from _unpacking(model)
     else:
         if "report" in actions:
@@ -163,7 +168,7 @@ def _corrections_for(model: MigratedModel, to_set: Mapping[str, Any]) -> dict[st
     """Gives, by key, a line for each option to set that no open choice asks about."""
     asked = {choice["key"] for choice in model.choices}
     lines = {
-        key: _TEMPLATES.get(key) or as_toml(name, to_set[name])
+        key: _TEMPLATES.get(key) or f"{key} = {json.dumps(to_set[name])}"
         for name, key in KEY_OF_NAME.items()
         if name in to_set and key not in asked
     }

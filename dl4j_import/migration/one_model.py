@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
 from dl4j_converters import progress
 from dl4j_converters.errors import Advice, ExportError, ModelError, remedy_of
+from dl4j_converters.formats.dl4j.format import DL4J
 from dl4j_import.migration import converting
 from dl4j_import.migration.converting import FREE_MEMORY, JobResult
 from dl4j_import.migration.corrections import Correction
@@ -21,10 +22,7 @@ from dl4j_import.migration.pairing import NAME_WEIGHTS
 from dl4j_import.migration.questions import choice_row
 from dl4j_import.migration.worker import Worker, WorkerDiedError
 
-NOT_ASKED = "that was not asked for"
-_NO_PARAMETERS = "it has no trained parameters"
 _NO_OUTPUT = "nothing was written"
-_NOT_DL4J = "it is not a DL4J model"
 
 
 def migrate_model(
@@ -59,6 +57,7 @@ def migrate_model(
     choices = {each.option: each for each in (*result.choices, *job.choices)}
     if "dl4j_version" in choices:
         result.facts |= {"release": None, "release_source": None}
+    remedies = dict.fromkeys(map(remedy_of, (*result.warnings, *result.errors)))
     model = MigratedModel(
         status=_status(result),
         outputs=list(hashes),
@@ -66,6 +65,7 @@ def migrate_model(
         errors=result.errors,
         choices=list(map(choice_row, choices.values())),
         warnings=list(dict.fromkeys([*_remarks(found, correction), *result.warnings])),
+        remedies=[asdict(each) for each in remedies if each],
         release_found=_release_found(job, result),
         comparisons=result.comparisons,
         not_compared=_not_compared(job, result, hashes),
@@ -98,7 +98,8 @@ def _with_standing_mismatch(model: MigratedModel, earlier: MigratedModel) -> Mig
 
 def lacks_comparison(model: MigratedModel) -> bool:
     """Whether running DL4J can still tell something about it."""
-    return model.status == "converted" and model.not_compared not in (None, _NOT_DL4J)
+    is_dl4j_model = model.source_format == DL4J.name
+    return is_dl4j_model and model.status == "converted" and model.not_compared is not None
 
 
 def _remarks(found: FoundModel, correction: Correction) -> list[str]:
@@ -168,10 +169,12 @@ def _not_compared(job: Job, result: JobResult, hashes: Mapping[str, str]) -> str
     if not hashes:
         return _NO_OUTPUT
     if not job.is_dl4j_model:
-        return _NOT_DL4J
+        return "it is not a DL4J model"
     if result.is_untrained:
-        return _NO_PARAMETERS
-    return ("\n".join(dict.fromkeys(result.obstacles)) or None) if job.dl4j else NOT_ASKED
+        return "it has no trained parameters"
+    if not job.dl4j:
+        return "that was not asked for"
+    return "\n".join(dict.fromkeys(result.obstacles)) or None
 
 
 def _release_found(job: Job, result: JobResult) -> str | None:

@@ -90,6 +90,16 @@ def migrate(
         plugins=tuple(map(Path, [plugins] if isinstance(plugins, str) else plugins)),
     )
     _check(settings)
+    return run_migration(settings, Worker(), on_model)
+
+
+def run_migration(
+    settings: Settings,
+    worker: Worker,
+    on_model: Callable[[MigratedModel, int, int], None] | None = None,
+) -> Migration:
+    """Finds the models, has the worker convert each, and writes the manifest and the report."""
+    root = settings.folder
     findings = find_models(root, skip=[settings.output])
     found = {str(model.location): model for model in findings.models}
     copies = {source: list(map(str, model.copies)) for source, model in found.items()}
@@ -110,7 +120,7 @@ def migrate(
 
     is_complete = False
     try:
-        with closing(Worker()) as worker:
+        with closing(worker):
             for index, source in enumerate(sources):
                 listener = _reporter(source, index, len(sources))
                 correction = stated.get(source, {})

@@ -14,18 +14,18 @@ from dl4j_import.migration.corrections import read_corrections
 from helpers import ROOT
 
 VALUES = [
-    ("weights", "far/away.bin"),
-    ("input_shapes", [(3, None), (5,)]),
-    ("input_shapes", {"left side": (3, None), "right": (5,)}),
-    ("dl4j_version", "1.0.0-beta7"),
-    ("pretrained_embeddings", "as_trained"),
-    ("helpers", False),
-    ("normalize", True),
-    ("normalize", False),
-    ("normalize", "scaler.bin"),
-    ("data_format", "channels_last"),
-    ("swap_red_blue", True),
-    ("masks", True),
+    ("weights", "far/away.bin", 'weights = "far/away.bin"'),
+    ("input_shapes", [(3, None), (5,)], 'input_shape = [[3, "?"], [5]]'),
+    ("input_shapes", {"a b": (3, None), "c": (5,)}, 'input_shape = { "a b" = [3, -1], c = [5] }'),
+    ("dl4j_version", "1.0.0-beta7", 'release = "beta7"'),
+    ("pretrained_embeddings", "as_trained", 'pretrained_embeddings = "as_trained"'),
+    ("helpers", False, "helpers = false"),
+    ("normalize", True, "normalizer = true"),
+    ("normalize", False, "normalizer = false"),
+    ("normalize", "scaler.bin", 'normalizer = "scaler.bin"'),
+    ("data_format", "channels_last", 'data_format = "channels_last"'),
+    ("swap_red_blue", True, "swap_red_blue = true"),
+    ("masks", True, "masks = true"),
 ]
 
 
@@ -38,11 +38,11 @@ def options_from_toml(line, folder):
     return settings.options_of(read_corrections(folder, None).by_source["m.zip"])
 
 
-@pytest.mark.parametrize(("name", "value"), VALUES)
-def test_a_value_comes_back_from_its_flags_and_from_its_line_of_toml(name, value, tmp_path):
+@pytest.mark.parametrize(("name", "value", "line"), VALUES)
+def test_a_value_comes_back_from_its_flags_and_from_its_line_of_toml(name, value, line, tmp_path):
     wanted = Options(**{name: value})
     assert options_from_flags(settings.as_flags(name, value)) == wanted
-    assert options_from_toml(settings.as_toml(name, value), tmp_path) == wanted
+    assert options_from_toml(line, tmp_path) == wanted
 
 
 def test_single_inputs_are_masked_by_name(tmp_path):

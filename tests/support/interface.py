@@ -29,7 +29,7 @@ SHAPES = ROOT / "samples" / "shapes"
 UNPROMISED = re.compile(
     r"dl4j_import\.Network\.(?!(inputs|outputs|order|vertices)$)"
     r"|dl4j_import\.(TensorType\..*\b(rows|indices)\b)"
-    r"|dl4j_import\.(Migration|MigratedModel)\.(__init__|graph|fingerprint|marks|spared)"
+    r"|dl4j_import\.(Migration|MigratedModel)\.(__init__|graph|remedies|fingerprint|marks|spared)"
 )
 
 
@@ -138,7 +138,7 @@ def json_keys():
         manifest = dl4j_import.migrate(models, Path(folder) / "out").to_dict()
     del manifest["marks"], manifest["spared"]
     for row in manifest["models"]:
-        del row["graph"], row["fingerprint"], row["corrections"]["weights"]
+        del row["graph"], row["remedies"], row["fingerprint"], row["corrections"]["weights"]
     yield from keys_of(manifest, "dl4j-import migrate: manifest.json")
     # Parts that the sample's report lacks.
     layers = dl4j_import.verify(model, compare_kernels=True).to_dict()["layers"]

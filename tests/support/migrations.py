@@ -2,12 +2,16 @@
 
 import shlex
 import textwrap
+from pathlib import Path
 
 import numpy as np
 
 import dl4j_import
 from dl4j_import import GraphBuilder, migrate, node
 from dl4j_import.cli import main
+from dl4j_import.migration.corrections import read_corrections
+from dl4j_import.migration.job import Settings
+from dl4j_import.migration.running import run_migration
 from packing import packed, unpacked
 from recorded import Recorded
 
@@ -51,6 +55,13 @@ def follow(model):
 
 def run(repo, **options):
     return migrate(repo, repo / "out", **{"formats": "keras", **options})
+
+
+def run_with(worker, repo, output=None, formats=("keras",), dl4j=False):
+    """Migrates with a stand-in for the other process."""
+    repo, output = Path(repo), Path(output or repo / "out")
+    settings = Settings(repo, output, formats, dl4j, read_corrections(repo, None), ())
+    return run_migration(settings, worker)
 
 
 class InProcess:

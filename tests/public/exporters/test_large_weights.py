@@ -1,5 +1,7 @@
 """Large weights go round the converters. With the limits lowered, small models take those ways."""
 
+import shutil
+
 import keras
 import numpy as np
 import onnx
@@ -10,6 +12,7 @@ import dl4j_import
 from dl4j_import import ExportError
 from dl4j_import.cli import main
 from helpers import SHAPES, assert_matches, random
+from migrations import InProcess, run_with
 from recorded import Recorded
 from runtimes import run_export, run_litert
 
@@ -127,6 +130,14 @@ def test_neither_file_is_replaced_if_the_check_fails(in_two_files, tmp_path, mon
         dl4j_import.export(model, tmp_path / "big.onnx", overwrite=True)
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
     assert len(before) == 2
+
+
+def test_migrate_keeps_a_data_file_with_its_model(in_two_files, tmp_path):
+    (tmp_path / "repo/a").mkdir(parents=True)
+    shutil.copy(SHAPES / "model.zip", tmp_path / "repo/a/big.zip")
+    (model,) = run_with(InProcess(), tmp_path / "repo", tmp_path / "out", ["onnx"]).models
+    assert list(model.output_hashes) == model.outputs == ["a/big.onnx", "a/big.onnx.data"]
+    assert_is_the_sample(tmp_path / "out/a/big.onnx")
 
 
 def test_onnx_with_a_data_file_is_not_quantized(in_two_files, tmp_path):

@@ -1,6 +1,8 @@
 """`migrate --dl4j`."""
 
 import json
+import shlex
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -11,9 +13,11 @@ from bigdl_recorded import case
 from dl4j_import import ModelError, migrate
 from dl4j_import.api.converting import convert_model
 from dl4j_import.cli import main
+from dl4j_import.cli.arguments import parse_arguments
 from dl4j_import.migration import converting, running
 from dl4j_import.verifying.checks import run_checks
-from migrations import X, network, redated, run, saved
+from migrations import InProcess, X, network, redated, run, run_with, saved, typed
+from recorded import Recorded
 
 
 def with_arrays(request, inputs, expected):
@@ -24,9 +28,24 @@ def without_maven(*_, **__):
     raise ModelError("Maven failed")
 
 
+class Comparing(InProcess):
+    """Has `verify` stand in for the comparison with the real DL4J."""
+
+    def __init__(self, verify=without_maven):
+        self.verify = verify
+
+    def call(self, function, listener, group=None):
+        return function(self.verify) if function.func is converting.compare else function()
+
+
+def compared(repo, verify=without_maven):
+    return run_with(Comparing(verify), repo, dl4j=True)
+
+
 def test_a_comparison_that_could_not_be_made_stands_in_the_summaries(repo, monkeypatch, capsys):
+    # The command line has no argument for these.
     monkeypatch.setattr(running, "require_jdk", lambda: None)
-    monkeypatch.setattr(converting, "run_checks", without_maven)
+    monkeypatch.setattr(running, "Worker", Comparing)
     saved(repo / "m.zip", 0)
     assert main(["migrate", "my repo", "-o", "out", "--format", "keras", "--dl4j"]) == 1
     assert json.loads((repo.parent / "out/manifest.json").read_text())["ok"] is False
@@ -37,63 +56,70 @@ def test_a_comparison_that_could_not_be_made_stands_in_the_summaries(repo, monke
 
 
 @pytest.mark.long
-def test_only_a_new_comparison_clears_a_mismatch(repo, monkeypatch):
-    def with_expected(scores):
-        def verify(request):
-            return with_arrays(request, X, scores)
+def test_only_a_new_comparison_clears_a_mismatch(repo):
+    def against(scores):
+        return compared(repo, lambda request: with_arrays(request, X, scores))
 
-        monkeypatch.setattr(converting, "run_checks", verify)
-
-    monkeypatch.setattr(running, "require_jdk", lambda: None)
     scores = saved(repo / "m.zip", 0)
-    with_expected(scores[:, ::-1])
-    (model,) = run(repo, dl4j=True).models
+    (model,) = against(scores[:, ::-1]).models
     assert model.status == "mismatch"
     assert model.largest_error == pytest.approx(np.ptp(scores) / scores.max(), 1e-4)
     assert run(repo).models[0].status == "mismatch"
     (repo / "out/m.keras").unlink()
     assert run(repo).models[0].status == "mismatch"
-    monkeypatch.setattr(converting, "run_checks", without_maven)
-    assert run(repo, dl4j=True).models[0].status == "mismatch"
-    with_expected(scores)
-    assert run(repo, dl4j=True).models[0].not_compared is None
+    assert compared(repo).models[0].status == "mismatch"
+    assert against(scores).models[0].not_compared is None
     (model,) = run(repo).models
     assert (model.status, model.reused, len(model.comparisons)) == ("converted", True, 1)
 
 
-def test_a_match_on_one_output_is_followed_by_a_comparison_of_the_layers(repo, monkeypatch):
+def test_a_match_on_one_output_is_followed_by_a_comparison_of_the_layers(repo):
     def verify(request):
         # The file agrees, and the comparison without it stands for one that finds a difference.
         expected = np.repeat(scores if request.exported else scores[:, ::-1], 2, 0)
         return with_arrays(request, np.repeat(X, 2, 0), expected)
 
-    monkeypatch.setattr(converting, "run_checks", verify)
-    monkeypatch.setattr(running, "require_jdk", lambda: None)
     scores = saved(repo / "m.zip", 0)
-    (model,) = run(repo, dl4j=True).models
+    (model,) = compared(repo, verify).models
     assert model.status == "mismatch" and "layer by layer" in model.comparisons[0]["notes"][-1]
 
 
-def test_a_run_with_nothing_to_compare_fails(repo, monkeypatch):
-    monkeypatch.setattr(running, "require_jdk", lambda: None)
+def test_the_next_step_tells_a_failed_comparison_from_one_that_was_not_asked_for(repo):
+    saved(repo / "m.zip", 0)
+    assert run(repo).models[0].next_step.startswith("Compare it with the real DL4J")
+    assert compared(repo).models[0].next_step.startswith("DL4J could not be run")
+
+
+def test_a_mismatch_under_masks_is_looked_for_under_masks(repo):
+    def verify(request):
+        wrong = recorded.outputs[0] + 1
+        return with_arrays(replace(request, masks=recorded.masks[0]), recorded.inputs, wrong)
+
+    recorded = Recorded.named("mask_lstm_float")
+    shutil.copy(recorded.path, repo / "m.zip")
+    (repo / "dl4j-import.toml").write_text('["m.zip"]\nrelease = "M2.1"\nmasks = true')
+    (model,) = compared(repo, verify).models
+    assert (model.not_compared, model.status) == (None, "mismatch")
+    assert parse_arguments(shlex.split(typed(model)[0])[1:]).request.masks is True
+
+
+def test_a_run_with_nothing_to_compare_fails(repo):
     dl4j_import.write(network(), repo / "conf.json")
-    assert run(repo) and not run(repo, dl4j=True)
+    assert run(repo) and not compared(repo)
 
 
-def test_agreement_with_an_assumed_release_is_no_proof(repo, monkeypatch):
+def test_agreement_with_an_assumed_release_is_no_proof(repo):
     def verify(request):
         return with_arrays(request, inputs, expected)
 
-    monkeypatch.setattr(converting, "run_checks", verify)
-    monkeypatch.setattr(running, "require_jdk", lambda: None)
     inputs, expected = redated("activation_cube", repo / "m.zip")
-    migration = run(repo, dl4j=True)
+    migration = compared(repo, verify)
     (model,) = migration.models
     assert model.comparisons[0]["ok"] and model.release_source == "assumed"
     assert "no proof" in migration.summary and "no proof" in model.next_step
     assert ">no proof<" in (repo / "out/report.html").read_text(encoding="utf-8")
     (repo / "dl4j-import.toml").write_text('["m.zip"]\nrelease = "beta7"')
-    assert "no proof" not in run(repo, dl4j=True).summary
+    assert "no proof" not in compared(repo, verify).summary
 
 
 def test_a_correction_turns_the_helpers_off_on_both_sides(repo, monkeypatch):
@@ -104,21 +130,18 @@ def test_a_correction_turns_the_helpers_off_on_both_sides(repo, monkeypatch):
         assert conversion.options.helpers is False
         return convert_model(conversion, outputs)
 
-    monkeypatch.setattr(converting, "run_checks", verify)
     monkeypatch.setattr(converting, "convert_model", convert)
-    monkeypatch.setattr(running, "require_jdk", lambda: None)
     saved(repo / "m.zip", 0)
     (repo / "dl4j-import.toml").write_text('["m.zip"]\nhelpers = false')
-    assert run(repo, dl4j=True).models[0].not_compared == "helpers False"
+    assert compared(repo, verify).models[0].not_compared == "helpers False"
 
 
-def test_a_model_of_another_framework_is_not_given_to_dl4j(repo, monkeypatch):
-    monkeypatch.setattr(running, "require_jdk", lambda: None)
+def test_a_model_of_another_framework_is_not_given_to_dl4j(repo):
     recorded = case("nested_gradients")
     (repo / "m.bigdl").write_bytes(recorded.file)
     shapes = json.dumps(recorded.shapes)
     (repo / "dl4j-import.toml").write_text(f'["m.bigdl"]\ninput_shape = {shapes}')
-    migration = run(repo, dl4j=True)
+    migration = compared(repo)
     (model,) = migration.models
     assert (model.status, model.not_compared) == ("converted", "it is not a DL4J model")
     assert not migration.ok

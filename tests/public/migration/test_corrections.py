@@ -1,6 +1,7 @@
 """`dl4j-import.toml`, and the next steps that lead to it."""
 
 import json
+import shlex
 import shutil
 import zipfile
 from pathlib import Path
@@ -11,9 +12,12 @@ import pytest
 
 import dl4j_import
 from bigdl_recorded import case
+from dl4j_converters.errors import Advice, Remedy
 from dl4j_import import ModelError
 from dl4j_import.cli import main
-from migrations import X, follow, network, run, saved, typed
+from dl4j_import.cli.arguments import parse_arguments
+from dl4j_import.migration.converting import JobResult
+from migrations import InProcess, X, follow, network, run, run_with, saved, typed
 from recorded import Recorded
 
 
@@ -145,9 +149,12 @@ def test_a_configuration_can_be_said_to_have_no_weights(repo):
 
 def test_a_flag_that_migrate_lacks_is_traced_to_its_correction(repo, capsys):
     dl4j_import.write(network(), repo / "conf.json")
-    main(["migrate", "my repo", "-o", "out", "--format", "keras"])
     note = f"migrate has no --weights; set `weights` in {Path('my repo/dl4j-import.toml')}"
-    assert f"note: conf.json: {note}" in capsys.readouterr().err
+    for is_reused in (False, True):
+        main(["migrate", "my repo", "-o", "out", "--format", "keras"])
+        printed = capsys.readouterr()
+        assert ("(unchanged)" in printed.out) == is_reused
+        assert f"note: conf.json: {note}" in printed.err
 
 
 def test_the_next_step_asks_about_scaling_until_that_is_stated(repo):
@@ -175,6 +182,19 @@ def test_a_flag_in_a_name_does_not_change_the_next_step(repo):
     saved(repo / "m.zip", 0)
     (repo / "dl4j-import.toml").write_text('["m.zip"]\nlabels = "--weights.txt"')
     assert run(repo).models[0].next_step.startswith("Mend its entry")
+
+
+@pytest.mark.parametrize(("kind", "dtype"), [("tflite", "float32"), ("keras", None)])
+def test_the_command_for_an_unchecked_file_rounds_where_the_format_can(repo, kind, dtype):
+    class Unchecked(InProcess):
+        def call(self, *_, **__):
+            return JobResult(errors=[Advice("it cannot be checked", Remedy("set", "format", kind))])
+
+    saved(repo / "m.zip", 0)
+    (repo / "dl4j-import.toml").write_text('["m.zip"]\ndtype = "float32"')
+    (model,) = run_with(Unchecked(), repo, formats=[kind]).models
+    arguments = parse_arguments(shlex.split(typed(model)[0])[1:])
+    assert (arguments.output.suffix, arguments.check, arguments.dtype) == (f".{kind}", False, dtype)
 
 
 def test_the_next_step_lifts_the_limit_that_was_passed(repo):

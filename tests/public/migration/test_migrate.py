@@ -17,7 +17,7 @@ from dl4j_import.migration import output_folder
 from dl4j_import.migration.naming import output_names
 from dl4j_import.migration.worker import WorkerDiedError
 from helpers import python
-from migrations import InProcess, X, by_source, follow, network, run, saved
+from migrations import InProcess, X, by_source, follow, network, run, run_with, saved
 from saved_files import SAVED
 
 MARKUP = "<img src=x onerror=alert(1)>&amp;"
@@ -155,17 +155,18 @@ def test_markup_in_names_stays_text(repo):
     assert MARKUP in page.texts and "Not compared with DL4J:" in page.texts
 
 
-def test_a_model_that_kills_its_process_costs_only_itself(repo, monkeypatch):
-    def call(self, function, *_, **__):
-        if function.args[0].name == "a":
-            (function.args[1] / "half a file").touch()
-            raise WorkerDiedError("SIGKILL(-9)")
-        return function()
+def test_a_model_that_kills_its_process_costs_only_itself(repo):
+    class Dying(InProcess):
+        def call(self, function, *_, **__):
+            job, drafts = function.args
+            if job.name == "a":
+                (drafts / "half a file").touch()
+                raise WorkerDiedError("SIGKILL(-9)")
+            return function()
 
-    monkeypatch.setattr(InProcess, "call", call)
     saved(repo / "a.zip", 0)
     saved(repo / "b.zip", 1)
-    first, second = run(repo).models
+    first, second = run_with(Dying(), repo).models
     assert (first.status, second.status) == ("refused", "converted")
     assert "SIGKILL" in first.errors[0] and "more free memory" in first.next_step
     left = {path.name for path in (repo / "out").iterdir()}

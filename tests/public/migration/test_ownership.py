@@ -5,27 +5,38 @@ import shutil
 
 import pytest
 
-from dl4j_import import ExportError, migrate
-from dl4j_import.migration import converting
-from migrations import run, saved
+from dl4j_import import ExportError
+from dl4j_import.migration.converting import JobResult, draft_of
+from migrations import InProcess, run_with, saved
 
 
-@pytest.fixture(autouse=True)
-def without_keras(monkeypatch):
-    def convert(job, drafts):
+class WithoutKeras(InProcess):
+    """Writes the model's hash in the place of each output."""
+
+    def call(self, function, listener, group=None):
+        job, drafts = function.args
         (kind,) = job.formats
-        names = [f"{job.name}.{kind}"]
-        if kind == "py":
-            names.append(f"{job.name}.by_name.weights.h5")
-        for name in names:
-            converting.draft_of(drafts, name).write_text(job.files["model"].sha256)
-        return converting.JobResult(outputs=[names])
+        digest = job.files["model"].sha256
+        if kind == "saved_model":
+            names = [job.name]
+            (drafts / job.name).mkdir()
+            files = [drafts / job.name / "saved_model.pb", drafts / job.name / digest]
+        else:
+            names = [f"{job.name}.{kind}"]
+            if kind == "py":
+                names.append(f"{job.name}.by_name.weights.h5")
+            files = [draft_of(drafts, name) for name in names]
+        for file in files:
+            file.write_text(digest)
+        return JobResult(outputs=[names])
 
-    monkeypatch.setattr(converting, "convert", convert)
+
+def run(repo, formats="keras"):
+    return run_with(WithoutKeras(), repo, formats=[formats])
 
 
 def into_out(project):
-    return migrate(project, "out", formats="keras")
+    return run_with(WithoutKeras(), project, "out")
 
 
 def contents(folder):
@@ -101,14 +112,7 @@ def test_edited_source_and_its_weights_are_not_offered_for_deletion(repo):
     assert run(repo, formats="py")
 
 
-def test_a_folder_is_replaced_whole_unless_the_user_has_added_to_it(repo, monkeypatch):
-    def convert(job, drafts):
-        (drafts / "m").mkdir()
-        for name in ("saved_model.pb", job.files["model"].sha256):
-            (drafts / "m" / name).write_text("graph")
-        return converting.JobResult(outputs=[["m"]])
-
-    monkeypatch.setattr(converting, "convert", convert)
+def test_a_folder_is_replaced_whole_unless_the_user_has_added_to_it(repo):
     for seed in range(3):
         saved(repo / "m.zip", seed)
         assert run(repo, formats="saved_model") and len(contents(repo / "out/m")) == 2
