@@ -125,7 +125,7 @@ def signature_of_network(
             name,
             name,
             "data",
-            "float64",
+            "int64" if kind.indices else "float64",
             (None, *(kind.shape[axis] for axis in order)),
             ("batch", *(axis_names(kind)[axis] for axis in order)),
             (0, *(axis + 1 for axis in order)),
@@ -134,18 +134,16 @@ def signature_of_network(
         )
 
     def mask(name: str, shape: Shape) -> Port:
-        of_input = replace(port(name), name=f"{name}_mask", role="mask", masked_input=name)
+        of_input = port(name, masked_input=name)
+        of_input = replace(of_input, name=f"{name}_mask", role="mask", dtype="float64")
         if len(shape) == 1:
             return replace(
                 of_input, shape=(None, *shape), axes=("batch", "time"), source_axes=(0, 1)
             )
         return replace(of_input, shape=tuple((None, *shape)[i] for i in of_input.source_axes))
 
-    indices, batch_wide, scalings = (
-        _index_ranges(network),
-        batch_wide_inputs(network),
-        scalings or {},
-    )
+    indices, batch_wide = _index_ranges(network), batch_wide_inputs(network)
+    scalings = scalings or {}
     inputs = [
         port(
             name,

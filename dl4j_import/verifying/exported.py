@@ -49,7 +49,7 @@ def open_export(path: Path, network: Network) -> Export:
         signature, names = runner.signature, signature_names(network.inputs)
         # In a file that stores no signature, a data input's name may look like a mask's.
         data = [p for p in signature.inputs if p.role == "data" or p.served_name in names]
-        positions = _positions(names, data, signature.is_ordered)
+        positions = _positions(names, [port.served_name for port in data], signature.is_ordered)
         if positions is None or len(data) != len(names):
             raise ShapeError(
                 f"its inputs are {[port.served_name for port in signature.inputs]}, but the "
@@ -115,12 +115,11 @@ def check_export(
     return Verification("", limit, rows, (), tuple(notes))
 
 
-def _positions(names: Sequence[str], ports: Sequence[Port], is_ordered: bool) -> list[int] | None:
-    """Finds the port of each name. If no name is there, ports that have an order go by that."""
-    served = [port.served_name for port in ports]
+def _positions(names: Sequence[str], served: Sequence[str], is_ordered: bool) -> list[int] | None:
+    """Finds each name among the served ones. If none is there, an order counts instead."""
     if set(names) <= set(served):
         return [served.index(name) for name in names]
-    is_placed = (is_ordered or len(ports) == 1) and len(ports) == len(names)
+    is_placed = (is_ordered or len(served) == 1) and len(served) == len(names)
     return list(range(len(names))) if is_placed and not set(names) & set(served) else None
 
 
@@ -190,8 +189,10 @@ def _run(export: Export, case: Case, is_last: bool) -> Batch:
     """Gives the export's results for the network's outputs, in DL4J's axis order."""
     signature, network, types = export.runner.signature, case.checkpoint.network, case.types
     names, ports = output_signature_names(network.outputs), signature.outputs
-    positions = _positions(names, ports, signature.is_ordered) or _positions(
-        names, ports[: len(ports) - len(export.states)], signature.is_ordered
+    # Not the served names, since ONNX renames an output that has an input's name.
+    own = output_signature_names([port.name for port in ports])
+    positions = _positions(names, own, signature.is_ordered) or _positions(
+        names, own[: len(own) - len(export.states)], signature.is_ordered
     )
     if positions is None:
         raise ShapeError(

@@ -86,7 +86,7 @@ def _require_fitting(request: Request) -> None:
     """Refuses the options that do not apply to a Keras model."""
     options = request.options
     others = replace(options, normalize=None, helpers=True) != Options()
-    if not request.runs_dl4j or request.train or others:
+    if not request.runs_dl4j or request.train or request.masks is not False or others:
         raise UnsupportedError(
             "a Keras model is compared with the real DL4J: give --dl4j or --classpath, and "
             "beside it only --exported, --input, --channels-first, --normalize, --tolerance, "

@@ -8,10 +8,16 @@ import pytest
 
 import dl4j_import
 from dl4j_converters.network.scaling import Scaling
-from dl4j_import import GraphBuilder, ModelError, node
+from dl4j_import import GraphBuilder, ModelError, TensorType, node
 from dl4j_import.checking.examples import examples, two_probes
 from dl4j_import.checking.runners import KerasRunner
-from dl4j_import.models.signature import Port, Signature, signature_of, signature_of_file
+from dl4j_import.models.signature import (
+    Port,
+    Signature,
+    signature_of,
+    signature_of_file,
+    signature_of_network,
+)
 from recorded import Recorded
 
 pytestmark = pytest.mark.filterwarnings("ignore:there are no parameters")
@@ -101,6 +107,14 @@ def test_indices_stay_in_their_table_and_one_repeats():
     x = drawn_for((None, 2), index_limit=10**6, first_index=10**6 - 1000)
     assert 10**6 - 1000 <= x.min() < x.max() < 10**6
     assert x.flat[0] == x.flat[-1]
+
+
+def test_indices_for_a_table_of_unknown_size_are_small_whole_numbers():
+    """A plugin's layer can say that it takes indices, but not how many rows its table has."""
+    builder = GraphBuilder().add_inputs("x").append_layer("y", node("ActivationLayer"))
+    types = {"x": TensorType((9,), indices="sequence"), "y": TensorType((9,))}
+    (x,) = examples(signature_of_network(builder.set_outputs("y").build(), types, {}))
+    assert set(x.flat) == {0, 1}
 
 
 def test_a_solvers_times_rise_and_are_the_same_for_all_examples():

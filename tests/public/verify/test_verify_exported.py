@@ -109,6 +109,17 @@ def test_a_file_that_records_nothing_has_the_layout_that_its_shapes_allow(tmp_pa
     assert dl4j_import.verify(recorded.path, exported=tmp_path / "m.keras", **arrays).ok
 
 
+def test_an_output_that_onnx_renames_is_found(tmp_path):
+    builder = GraphBuilder().add_inputs("a b")
+    builder = builder.add_vertex("a_b", node("ScaleVertex", scale_factor=2), "a b")
+    builder = builder.add_vertex("c", node("ScaleVertex", scale_factor=3), "a b")
+    network, path = builder.set_outputs("a_b", "c").build(), tmp_path / "m.onnx"
+    dl4j_import.export(dl4j_import.load(network, input_shapes=(4,), compile=False), path)
+    assert [y.name for y in onnx.load(path).graph.output] == ["a_b_out", "c"]
+    x = np.random.default_rng(0).normal(size=(3, 4)).astype("float32")
+    assert dl4j_import.verify(network, exported=path, inputs=x, expected=[2 * x, 3 * x]).ok
+
+
 def test_the_file_is_run_and_not_the_model(tmp_path):
     recorded = Recorded(FIXTURES / "normalizers" / LATEST / "standardize_labels.zip", LATEST)
     bare = exported(recorded, tmp_path / "bare.keras", normalize=False)

@@ -47,6 +47,8 @@ def test_what_is_refused_before_java_starts():
     model = Case("conv1d_plain").model
     with pytest.raises(dl4j_import.ModelError, match="compared with the real DL4J"):
         dl4j_import.verify(model, compare_kernels=True)
+    with pytest.raises(dl4j_import.ModelError, match="beside it only"):
+        dl4j_import.verify(model, dl4j="M2.1", masks=True)
     with pytest.raises(dl4j_import.ModelError, match="in Keras's axis order"):
         dl4j_import.verify(model, dl4j="M2.1", inputs=np.ones((2, 3, 7)))
     with pytest.raises(dl4j_import.ModelError, match="only the normalizer in the zip"):
