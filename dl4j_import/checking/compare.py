@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 from dl4j_import.checking.difference import relative_error
@@ -38,21 +38,18 @@ def tolerance_for(check: Check, *dtypes: str) -> float:
 def compare(
     actual: Runner,
     expected: Runner,
-    examples: Iterable[Batch],
-    tolerance: float | Check = "export",
+    examples: Batch,
+    tolerance: float | Check,
     dtypes: Sequence[str] = (),
 ) -> tuple[Comparison, ...]:
-    """Runs both on each batch, and gives a row for each of `expected`'s outputs, at its worst.
+    """Runs both on the examples, and gives a row for each of `expected`'s outputs.
 
     A check's name stands for its tolerance for the types of each pair of outputs, and for the
     `dtypes` that the values have passed through.
     """
     names = [port.name for port in expected.signature.outputs]
-    by_batch = []
-    for batch in examples:
-        outputs = zip(names, actual.run(batch), expected.run(batch), strict=True)
-        by_batch.append([compare_arrays(*each, tolerance, dtypes) for each in outputs])
-    return tuple(max(rows, key=lambda row: row.error) for rows in zip(*by_batch, strict=True))
+    outputs = zip(names, actual.run(examples), expected.run(examples), strict=True)
+    return tuple(compare_arrays(*each, tolerance, dtypes) for each in outputs)
 
 
 def compare_arrays(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import count, islice, product, repeat, tee
@@ -17,57 +17,51 @@ from dl4j_converters.network.scaling import Scaling
 from dl4j_converters.network.shapes import infer_types
 from dl4j_converters.network.types import Shape
 from dl4j_import.checking.given_arrays import Array
+from dl4j_import.checking.runners import Batch, KerasRunner
 from dl4j_import.models.refusals import CannotCheckError
-from dl4j_import.models.signature import Port, Signature, packed, signature_of
+from dl4j_import.models.signature import Port, Signature, packed
 
 Shapes = list[tuple[int, ...]]
-Run = Callable[[Sequence[Array]], Sequence[Array]]
 # Inputs, and the outputs that a model gave for them.
-Probe = tuple[Sequence[Array], Sequence[Array]]
+Probe = tuple[Batch, Batch]
 
 # Full-sized noise often saturates a trained softmax, whose output then hides a fault before it.
 FADING = (1, 0.1, 0.3)
-BATCH = 3
+BATCH, _OPEN_SIZE = 3, 7
 _LARGEST_SIZE, _MOST_ATTEMPTS = 512, 2048
 
 
 def examples(
     signature: Signature,
     batch: int = BATCH,
-    size: int = 7,
     seed: int = 0,
     deviations: Sequence[float] | None = FADING,
     shapes: Shapes | None = None,
 ) -> list[Array]:
-    """Draws an array for each input, of `shapes` or else with open sizes near `size`.
+    """Draws an array for each input, of `shapes` or else with small open sizes that fit.
 
     The examples take the `deviations` in turn. With None, the features are all positive.
     """
     random = np.random.default_rng(seed)
-    pairs = zip(signature.inputs, shapes or _closed_shapes(signature, batch, size), strict=True)
+    shapes = shapes or _closed_shapes(signature, batch, _OPEN_SIZE)
     return [
         np.array(_draw(port, shape, random, deviations), port.dtype, order="C")
-        for port, shape in pairs
+        for port, shape in zip(signature.inputs, shapes, strict=True)
     ]
 
 
 def probe(
-    model: Any,
-    run: Run,
-    batch: int,
-    size: int,
+    runner: KerasRunner,
+    batch: int = BATCH,
+    size: int = _OPEN_SIZE,
     deviations: Sequence[float] = FADING,
-    signature: Signature | None = None,
 ) -> Probe:
-    """Finds examples that a Keras model accepts by calling `run`, which runs that model.
-
-    They are drawn for `signature`, which is the model's own by default.
-    """
-    signature = signature or signature_of(model)
+    """Finds examples that a Keras model accepts, by running it."""
+    model, signature = runner.model, runner.signature
     if text := [port.name for port in signature.inputs if port.dtype == "string"]:
         raise CannotCheckError(f"input {text[0]!r} takes strings, and the check makes only numbers")
     for shapes in _plausible_first(model, _candidate_shapes(model, signature, batch, size)):
-        if found := _accepted(signature, run, shapes, deviations):
+        if found := _accepted(runner, shapes, deviations):
             return found
     way = "with --input-shape (input_shapes=)" if signature.network else "in its keras.Input"
     remedy = Remedy("set", "input_shapes") if signature.network else None
@@ -76,22 +70,20 @@ def probe(
     )
 
 
-def two_probes(model: Any, run: Run, signature: Signature | None = None) -> tuple[Probe, Probe]:
+def two_probes(runner: KerasRunner) -> tuple[Probe, Probe]:
     """Probes at two batch sizes and two open sizes, to catch either being built into a file."""
     # Padding goes by the remainder of a size, so these differ in that for each stride up to 4.
     small, large = 7, 12
-    signature = signature or signature_of(model)
-    first = probe(model, run, 2, small, signature=signature)
-    second = probe(model, run, 3, large, signature=signature)
+    first, second = probe(runner, 2, small), probe(runner, 3, large)
     shapes = [x.shape for x in second[0]]
     if [x.shape[1:] for x in first[0]] != [shape[1:] for shape in shapes]:
         return first, second
     # Both have come out at the smallest size that the model takes; it may take more.
     grown = [
         tuple(n if port.shape[axis] or not axis else n + large - small for axis, n in enumerate(s))
-        for port, s in zip(signature.inputs, shapes, strict=True)
+        for port, s in zip(runner.signature.inputs, shapes, strict=True)
     ]
-    larger = _accepted(signature, run, grown, FADING) if grown != shapes else None
+    larger = _accepted(runner, grown, FADING) if grown != shapes else None
     return first, larger or second
 
 
@@ -130,17 +122,15 @@ def _draw(
     return as_raw(values, port.scaling, port.source_axes.index(1)) if port.scaling else values
 
 
-def _accepted(
-    signature: Signature, run: Run, shapes: Shapes, deviations: Sequence[float]
-) -> Probe | None:
+def _accepted(runner: KerasRunner, shapes: Shapes, deviations: Sequence[float]) -> Probe | None:
     # Whatever a layer raises, these shapes are not for it.
     with suppress(Exception):
-        inputs = examples(signature, deviations=deviations, shapes=shapes)
-        outputs = run(inputs)
+        inputs = examples(runner.signature, deviations=deviations, shapes=shapes)
+        outputs = runner.run(inputs)
         if not all(np.isfinite(y).all() for y in outputs):
             # A root or a logarithm of the input needs positive numbers.
-            inputs = examples(signature, deviations=None, shapes=shapes)
-            outputs = run(inputs)
+            inputs = examples(runner.signature, deviations=None, shapes=shapes)
+            outputs = runner.run(inputs)
         if all(y.size for y in outputs):
             return inputs, outputs
     return None

@@ -18,7 +18,6 @@ from dl4j_import.checking.examples import two_probes
 from dl4j_import.checking.results import Comparison
 from dl4j_import.checking.runners import Batch, KerasRunner, RecordedRunner, Runner
 from dl4j_import.models.refusals import CannotCheckError, refusing
-from dl4j_import.models.signature import Signature
 
 _GIVE_SIZES = Advice(
     "Give every size with --input-shape (input_shapes=), or choose another format",
@@ -39,7 +38,7 @@ def check(
     Unless it is `required`, a comparison that cannot be made costs only a warning.
     """
     try:
-        require_same_outputs(model, reopen, title, advice, dtypes)
+        require_same_outputs(KerasRunner(model), reopen, title, advice, dtypes)
     except CannotCheckError as error:
         message = f"the export cannot be compared with the model: {error.args[0]}"
         if required:
@@ -50,28 +49,27 @@ def check(
 
 
 def require_same_outputs(
-    model: keras.Model,
+    original: KerasRunner,
     reopen: Callable[[], Runner],
     title: str,
     advice: str,
     dtypes: Sequence[str],
-    signature: Signature | None = None,
 ) -> None:
-    """Compares on examples for `signature` or the model's own, or raises `CannotCheckError`."""
-    if not getattr(model, "inputs", None):
+    """Refuses a wrong export, and raises `CannotCheckError` where it cannot tell."""
+    if not getattr(original.model, "inputs", None):
         raise CannotCheckError("the model does not declare its inputs")
     # No product may be rounded to TensorFloat-32, and TensorFlow's formats have to run on a CPU.
     exact = keras.device("cpu:0") if keras.backend.backend() == "tensorflow" else without_tf32()
-    original, unsteady = KerasRunner(model), []
+    unsteady = []
     names = [port.served_name for port in original.signature.outputs]
     with exact, located(f"written as {title}"):
         with refusing("the model does not open again"):
             export = reopen()
-        probes = two_probes(model, original.run, signature or original.signature)
+        probes = two_probes(original)
         for inputs, outputs in probes:
             shapes = ", ".join(str(list(x.shape)) for x in inputs)
             with refusing(f"the model fails on input of shape {shapes}"):
-                rows = compare(export, RecordedRunner(names, outputs), [inputs], "export", dtypes)
+                rows = compare(export, RecordedRunner(names, outputs), inputs, "export", dtypes)
             for index, row in enumerate(rows):
                 if row.ok:
                     continue

@@ -105,8 +105,7 @@ def _check_in_dl4j(request: Request, dl4j: Dl4jRunner, export: Export | None) ->
     case, tolerance = dl4j.case, request.tolerance
     fed = _in_colours_of(export, case) if export else case
     result = check_recording(fed, dl4j.recording, tolerance, export)
-    # The helpers take only float.
-    if export is None and tolerance is None and not dl4j.helpers:
+    if export is None and tolerance is None and dl4j.can_run_in_double:
         result = retry_in_double(result, lambda: _check_in_double(dl4j))
     result = with_helpers(result, dl4j, tolerance)
     reading = notes.about_reading(case, dl4j.release, case.options.pretrained_embeddings)
@@ -167,5 +166,5 @@ def _check_layers(case: Case, recording: Recording, tolerance: float | None) -> 
         results = KerasRunner(model, "eager").run(arrays)
         return [results[index] for index in (*range(count), *layers)]
 
-    rows = compare(FunctionRunner(theirs.signature, run), theirs, [case.arrays], tolerance)
+    rows = compare(FunctionRunner(theirs.signature, run), theirs, case.arrays, tolerance)
     return Verification("", tolerance, rows[:count], rows[count:])

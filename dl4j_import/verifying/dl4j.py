@@ -89,6 +89,11 @@ class Dl4jRunner:
         return has_any and self.case.options.helpers and not self.helpers
 
     @property
+    def can_run_in_double(self) -> bool:
+        # The helpers take only float.
+        return not self.helpers and np.asarray(self.case.checkpoint.parameters).dtype != np.float64
+
+    @property
     def signature(self) -> Signature:
         network = self.case.checkpoint.network
         masks = {network.inputs[index]: x.shape[1:] for index, x in self.case.masks.items()}

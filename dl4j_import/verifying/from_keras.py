@@ -75,7 +75,7 @@ def verify_keras(request: Request, runner_class: type[Dl4jRunner]) -> Verificati
         theirs = RecordedRunner(list(map(_name, model.outputs)), dl4j.recording.outputs)
         limit = _usual_tolerance(model) if request.tolerance is None else request.tolerance
         with full_precision():
-            result = Verification(dl4j.title, limit, compare(ours, theirs, [case.data], limit))
+            result = Verification(dl4j.title, limit, compare(ours, theirs, case.data, limit))
         result = with_notes(result, *_notes(result, request, dl4j))
         result = with_helpers(result, dl4j, request.tolerance)
     request = replace(request, source=source if is_file else None)
@@ -110,7 +110,7 @@ def _case(
         if given is not None:
             raise
         # The zip's shape rules found no values for the open sizes; running the model may.
-        found, _ = probe(model, KerasRunner(model).run, 3, 7)
+        found, _ = probe(KerasRunner(model))
         shapes = [x.shape[1:] for x in transposed(found, orders)]
         case = make_case(stored, None, False, replace(options, input_shapes=shapes), request.seed)
     pairs = zip(case.data, model.inputs, strict=True)

@@ -19,7 +19,7 @@ def with_helpers(result: Verification, plain: Dl4jRunner, tolerance: float | Non
     dtypes = [y.dtype.name for y in plain.recording.outputs]
     limit = tolerance_for("helpers", *dtypes) if tolerance is None else tolerance
     try:
-        rows = compare(helped, plain, [plain.case.arrays], limit)
+        rows = compare(helped, plain, plain.case.arrays, limit)
     except JavaError as error:
         note = f"DL4J was compared only with its helpers off. With them on, {error}"
         return with_notes(result, note)

@@ -31,7 +31,7 @@ def _compare_paths(case: Case, tolerance: float | None, quiet: bool) -> Verifica
     reference = case.model(quiet=True, kernels="reference")
     limit = tolerance_for("conversion", fast.compute_dtype) if tolerance is None else tolerance
     runners = KerasRunner(fast, "compiled"), KerasRunner(reference, "eager")
-    outputs = compare(*runners, [case.arrays], limit)
+    outputs = compare(*runners, case.arrays, limit)
     layers = tuple(_compare_layers(fast, reference, case.arrays, limit))
     notes = () if layers else ("no layer of this model has two paths",)
     return Verification("the reference kernels", limit, outputs, layers, notes)

@@ -8,7 +8,7 @@ from dl4j_converters.formats.dl4j.legacy.rewiring import layer_of
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.support import holds_plugin
 from dl4j_converters.nodes.dense import DropoutLayer, PReLULayer
-from dl4j_import.checking.results import Verification
+from dl4j_import.checking.results import Verification, with_notes
 
 
 def overwritten(network: Network) -> set[str]:
@@ -35,4 +35,4 @@ def without_overwritten(result: Verification, network: Network) -> Verification:
         "but the class of yours that reads it agrees, so its Java code seems to overwrite its input"
     )
     layers = tuple(row for row in result.layers if row.name not in spoilt)
-    return replace(result, layers=layers, notes=(*result.notes, note))
+    return with_notes(replace(result, layers=layers), note)

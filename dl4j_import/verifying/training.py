@@ -99,9 +99,7 @@ def _compare_steps(
         )
     rows, still = found.rows(limit), found.is_still
     noisy = np.zeros(len(rows), bool)
-    # The helpers take only float.
-    can_widen = dtype != "float64" and not dl4j.helpers
-    if can_widen and tolerance is None and not all(row.ok for row in rows):
+    if dl4j.can_run_in_double and tolerance is None and not all(row.ok for row in rows):
         wide, exact = case.in_double(), steps(in_double=True)
         in_double = _distances(wide, _our_steps(wide, batch), exact)
         noisy = _is_rounding(found, _distances(case, theirs, exact), in_double, limit)
@@ -131,7 +129,7 @@ def _compare_steps(
     except JavaError as error:
         notes.append(f"training with DL4J's helpers on was not compared: {error}")
         return Training(batch.steps, limit, rows)
-    if can_widen and (helped.errors(limit) > limit).any():
+    if dl4j.can_run_in_double and (helped.errors(limit) > limit).any():
         own = _distances(case, theirs, steps(in_double=True))
         noisy = noisy | _is_rounding(helped, own, own, limit)
     pairs = zip(helped.rows(limit), noisy, strict=True)

@@ -83,7 +83,7 @@ def test_an_input_that_is_named_like_a_mask_is_data():
 
 
 def test_two_probes_differ_in_batch_and_length_and_have_masks(recurrent):
-    probes = two_probes(recurrent, KerasRunner(recurrent).run)
+    probes = two_probes(KerasRunner(recurrent))
     assert [inputs[0].shape for inputs, _ in probes] == [(2, 7, 3), (3, 12, 3)]
     mask = probes[1][0][1]
     assert mask.shape == (3, 12)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import os
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +31,7 @@ from dl4j_import.checking.read_back import require_same_outputs
 from dl4j_import.checking.runners import KerasRunner
 from dl4j_import.models.lineage import is_untrained, lineage_of
 from dl4j_import.models.refusals import CannotCheckError
-from dl4j_import.models.signature import signature_of
+from dl4j_import.models.signature import Signature, signature_of
 from dl4j_import.targets.dl4j_zip.normalizer import (
     normalizing_layers,
     require_same_normalizer,
@@ -40,6 +40,15 @@ from dl4j_import.targets.dl4j_zip.normalizer import (
 
 # Settings of a layer that change no output.
 _TRAINING_KEYS = ("trainable", "dtype", "seed", "regularizer", "constraint", "initializer")
+
+
+class _UnscaledRunner(KerasRunner):
+    """Runs a model whose normalizer is turned off, so that its examples are not raw data."""
+
+    @cached_property
+    def signature(self) -> Signature:
+        own = signature_of(self.model)
+        return replace(own, inputs=tuple(replace(port, scaling=None) for port in own.inputs))
 
 
 def write_copy(
@@ -96,7 +105,7 @@ def _read_source(model: keras.Model, like: Source, options: Options) -> Dl4jMode
         return read_dl4j(like, with_state=True, **vars(replace(options, dl4j_version=release)))
 
     origin = origin_of(model)
-    if options.dl4j_version is None and origin and origin.network and origin.release:
+    if options.dl4j_version is None and origin and origin.release:
         source = read(origin.release)
         # The model's release says nothing about the file of another.
         if source.release in source.releases or source.network.vertices == origin.network.vertices:
@@ -118,13 +127,11 @@ def _compare(model: keras.Model, path: Path, source: Dl4jModel, options: Options
         raise ExportError(f"the model has other inputs or outputs than this file; {WITHOUT_LIKE}")
     require_same_normalizer(model, twin, source)
     advice = f"Only the weights may differ from `like`; {WITHOUT_LIKE}"
-    # The normalizers were compared above, and the file may lack the model's.
-    own = signature_of(model)
-    unscaled = replace(own, inputs=tuple(replace(port, scaling=None) for port in own.inputs))
     try:
+        # The normalizers were compared above, and the file may lack the model's.
         with without_normalizers([model, twin]):
-            reopen = partial(KerasRunner, twin)
-            require_same_outputs(model, reopen, "a copy of it", advice, [stored_dtype], unscaled)
+            original, reopen = _UnscaledRunner(model), partial(KerasRunner, twin)
+            require_same_outputs(original, reopen, "a copy of it", advice, [stored_dtype])
     except CannotCheckError as error:
         if _structure(model) != _structure(twin):
             raise ExportError(

@@ -102,7 +102,7 @@ def left_out(reasons: Sequence[str]) -> str:
 def _sample(model: keras.Model) -> Batch:
     """Gives the outputs for numbers between 0 and 1, which suit nearly every way of scaling."""
     try:
-        return probe(model, KerasRunner(model).run, 3, 7, deviations=())[1]
+        return probe(KerasRunner(model), deviations=())[1]
     except CannotCheckError as error:
         raise UnsupportedError(f"its loss cannot be checked: {error.args[0]}") from error
 

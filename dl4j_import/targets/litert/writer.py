@@ -21,7 +21,6 @@ from dl4j_converters.errors import ExportError, Remedy
 from dl4j_import.checking.examples import probe
 from dl4j_import.checking.runners import KerasRunner
 from dl4j_import.models.refusals import CannotCheckError
-from dl4j_import.models.signature import signature_of
 from dl4j_import.targets.litert.rewrites import rewrite_for_litert
 from dl4j_import.targets.notes import Notes, add_to_zip
 from dl4j_import.targets.tracing.frozen import freeze, weight_bytes
@@ -135,8 +134,9 @@ def _start_at_sizes_that_fit(contents: bytearray, model: keras.Model) -> None:
         return
     # The export's check reports a model that accepts no input. Keras warns of axes of size 1.
     with suppress(CannotCheckError), warnings.catch_warnings(action="ignore"):
-        inputs, _ = probe(model, KerasRunner(model).run, batch=1, size=1)
-        pairs = zip(signature_of(model).inputs, inputs, strict=True)
+        runner = KerasRunner(model)
+        inputs, _ = probe(runner, batch=1, size=1)
+        pairs = zip(runner.signature.inputs, inputs, strict=True)
         shapes = {port.served_name: x.shape for port, x in pairs}
         file = Model.GetRootAs(contents)
         signature = file.SignatureDefs(0)

@@ -49,7 +49,8 @@ def quantize_in_place(
     if reopen is None:
         rewrite()
         return None
-    inputs = [list(batch.values()) for batch in calibration] or [random_examples(model)]
+    inputs: list[Batch] = [list(batch.values()) for batch in calibration]
+    inputs = inputs or [random_examples(model)]
     float32_size = path.stat().st_size
     with refusing("the model fails on the calibration data"):
         expected = _by_output(reopen(), inputs)
@@ -81,9 +82,8 @@ def quantize_in_place(
     return result
 
 
-def random_examples(model: keras.Model) -> list[Any]:
-    run = KerasRunner(model).run
-    return list(probe(model, run, _RANDOM_EXAMPLES, _OPEN_SIZE, deviations=[1])[0])
+def random_examples(model: keras.Model) -> Batch:
+    return probe(KerasRunner(model), _RANDOM_EXAMPLES, _OPEN_SIZE, deviations=[1])[0]
 
 
 def _by_output(runner: Runner, batches: Sequence[Batch]) -> list[Any]:

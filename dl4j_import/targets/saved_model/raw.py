@@ -96,7 +96,7 @@ class RawSignature:
             theirs = [np.stack([x.outputs[name] for x in expected]) for name in self._feed.outputs]
             served, own = RecordedRunner(self._names, ours), RecordedRunner(self._names, theirs)
             # The loaders compute in float32, whatever the model does.
-            for row in compare(served, own, [items], "export", ["float32"]):
+            for row in compare(served, own, items, "export", ["float32"]):
                 if not row.ok:
                     raise ExportError(mismatch(row))
             if self._labels:

@@ -13,6 +13,7 @@ from dl4j_import import GraphBuilder, node
 from dl4j_import.checking.examples import probe
 from dl4j_import.checking.runners import KerasRunner
 from dl4j_import.cli import main
+from dl4j_import.models.signature import signature_of
 
 
 def network(stride=1, flat=False):
@@ -71,6 +72,6 @@ def test_the_check_runs_no_size_that_keras_would_refuse():
     image = keras.Input((None, None, 3))
     model = keras.Model(image, keras.layers.Conv2D(2, 20)(image))
     run = Mock(wraps=KerasRunner(model).run)
-    (found,), _ = probe(model, run, 2, 7)
+    (found,), _ = probe(Mock(model=model, signature=signature_of(model), run=run), 2, 7)
     assert found.shape == (2, 20, 20, 3)
     assert run.call_count <= 3

@@ -16,10 +16,9 @@ from helpers import EXPORT_TOLERANCES, TOLERANCES, random
 SIGNATURE = RecordedRunner(["y"], [np.zeros(1)]).signature
 
 
-def test_a_row_holds_the_worst_batch():
+def test_a_row_holds_the_error_relative_to_the_expected_output():
     same, shifted = (FunctionRunner(SIGNATURE, f) for f in (list, lambda xs: [xs[0] + 1]))
-    batches = [[np.full((size, 2), value)] for size, value in ((1, 10.0), (3, 4.0), (2, 100.0))]
-    (row,) = compare(shifted, same, batches, 0.2)
+    (row,) = compare(shifted, same, [np.full((3, 2), 4.0)], 0.2)
     assert (row.name, row.shape, row.error, row.ok) == ("y", (3, 2), 0.25, False)
 
 
@@ -31,7 +30,7 @@ def test_the_coarser_type_sets_the_tolerance(check, table, dtype):
     expected = RecordedRunner(["y"], [np.ones(2, dtype)])
     for factor, is_ok in ((0.9, True), (1.1, False)):
         actual = RecordedRunner(["y"], [np.array([1, 1 + factor * table[dtype]])])
-        assert compare(actual, expected, [[]], check)[0].ok == is_ok
+        assert compare(actual, expected, [], check)[0].ok == is_ok
 
 
 def test_another_axis_order():
@@ -44,4 +43,4 @@ def test_another_axis_order():
 def test_running_a_users_model_leaves_its_state_alone():
     x = keras.Input(batch_shape=(2, 4, 3))
     runner = KerasRunner(keras.Model(x, keras.layers.SimpleRNN(5, stateful=True)(x)))
-    assert compare(runner, runner, [[random(2, 4, 3)]], 0)[0].ok
+    assert compare(runner, runner, [random(2, 4, 3)], 0)[0].ok
