@@ -196,9 +196,7 @@ def _recorded(model: Any, origin: Origin) -> Signature:
         network, origin.types, origin.mask_shapes, origin.channels_last, origin.input_scalings
     )
     states = [Port(x.name, x.name, "state", "", ()) for x in model.inputs[len(base.inputs) :]]
-    # With `expose_activations`, each vertex's result follows the outputs.
-    exposed = network.order[: len(model.outputs) - len(base.outputs) - len(states)]
-    outputs = [*base.outputs, *(Port(name, name, "data", "", ()) for name in exposed), *states]
+    outputs = [*base.outputs, *states]
     inputs = [replace(p, swaps_red_blue=p.name in origin.swapped_inputs) for p in base.inputs]
     # A table in a plugin's layer shows only in Keras's graph.
     limits = _index_limits(model)
