@@ -74,7 +74,7 @@ def _names(value: Any) -> Any:
 
 
 def _boolean(value: Any) -> Any:
-    return bool(value) if value in (True, False) else None
+    return value if isinstance(value, bool) else None
 
 
 def one_of(*choices: str) -> Parsers:

@@ -47,7 +47,8 @@ class MigratedModel:
         kind: The kind of network, as in a `Report`, or None if the model could not be read.
         dtype: The type of its numbers, such as "float32", or None.
         parameter_count: The number of its parameters, or None.
-        model_inputs: Its inputs, each as a dict of `name`, `shape` and `axes`.
+        model_inputs: The source's inputs, each as a dict of `name`, `shape` and `axes`. The
+            corrections `data_format` and `masks` do not change them.
         model_outputs: Its outputs, in the same form.
         comparisons: A dict for each output that was compared with DL4J, with the keys `output`,
             `reference`, `ok`, `largest_error`, `tolerance`, `first_difference`, `notes` and

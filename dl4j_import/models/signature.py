@@ -46,7 +46,7 @@ class Port:
     source_axes: tuple[int, ...] = ()
     # The name of the input that a mask belongs to.
     masked_input: str | None = None
-    # An input of indices takes `range(first_index, index_limit)`.
+    # An input of indices takes at least `range(first_index, index_limit)`.
     index_limit: int | None = None
     first_index: int = 0
     # Whether one row serves the whole batch, as a solver's times do.
