@@ -207,6 +207,7 @@ def decay(rate, **options):
     return OdeVertex(keras.Model(y, -rate(y) * y), **options)
 
 
+@pytest.mark.long
 def test_only_direct_backpropagation_has_second_derivatives():
     def second(layer):
         x = tf.ones((1, 1))

@@ -105,4 +105,5 @@ def wide_model(name, dtype="float32"):
     shape, *layers = WIDE[name]
     count = dl4j_import.describe(chain(*layers), input_shapes=shape).parameter_count
     parameters = np.asarray(0.04 * random(count), dtype)
-    return model_zip(chain(*layers), parameters), without_ties(random(8, *shape, seed=1))
+    tree = chain(*layers) | {"writtenForRelease": "1.0.0-M2.1"}
+    return model_zip(tree, parameters), without_ties(random(8, *shape, seed=1))

@@ -111,6 +111,7 @@ def test_a_model_beside_many_files_in_a_gzip():
 
 
 @pytest.mark.parametrize("entry", ["coefficients.bin", "updaterState.bin", "normalizer.bin"])
+@pytest.mark.long
 def test_no_bit_in_a_zips_headers_hides_an_entry(entry):
     entries = unpacked(FIXTURES / "normalizers" / "1.0.0-M2.1" / "min_max_vector.zip")
     entries["updaterState.bin"] = vector(random(3))

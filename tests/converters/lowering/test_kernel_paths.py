@@ -115,5 +115,5 @@ def test_same_mode_skips_half_of_a_volumes_spare_cells(kernels):
     for each in (source, pooled):
         model = dl4j_import.load(each, input_shapes=x.shape[1:], kernels=kernels, compile=False)
         assert_matches(model(x), 3 * x[:, :, 2::5, 1::3, ::2])
-    with pytest.warns(dl4j_import.ModelWarning, match="where DL4J starts"):
+    with pytest.raises(dl4j_import.ShapeError, match="where DL4J starts"):
         dl4j_import.load(source, input_shapes=(1, None, 6, 4), kernels=kernels, compile=False)

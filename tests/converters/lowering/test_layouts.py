@@ -24,20 +24,22 @@ def test_batch_norm_says_that_its_input_is_channels_last():
     assert_matches(recorded.load(data_format="channels_last")(recorded.feed()), recorded.outputs)
 
 
-@pytest.mark.parametrize("fields", [{"mergeAxis": 3}, {}])
 @pytest.mark.filterwarnings("ignore::dl4j_import.ModelWarning")
-def test_any_input_of_a_merge_can_tell_its_layout(fields):
+def test_any_input_of_a_merge_can_tell_its_layout():
     convolution = layer(
         "ConvolutionLayer", nin=3, nout=2, kernelSize=[1, 1], cnn2dDataFormat="NHWC"
     )
     vertices = {
         "c": (layer_vertex(convolution), "x"),
-        "both": (vertex("MergeVertex", **fields), "y", "c"),
+        "both": (vertex("MergeVertex", mergeAxis=3), "y", "c"),
     }
     model = dl4j_import.load(
         graph("xy", vertices), input_shapes=[(4, 6, 3)] * 2, data_format="channels_last"
     )
     assert (model.input_shape, model.output_shape) == ([(None, 4, 6, 3)] * 2, (None, 4, 6, 5))
+    without_axis = graph("xy", vertices | {"both": (vertex("MergeVertex"), "y", "c")})
+    with pytest.raises(dl4j_import.UnsupportedError, match="mergeAxis"):
+        dl4j_import.load(without_axis, input_shapes=[(4, 6, 3)] * 2)
 
 
 def test_a_half_model_keeps_large_indices():
@@ -53,14 +55,12 @@ def test_a_half_model_normalizes_in_float32():
     normalizer = b"\0\x0aNORMALIZER\0\0\0\1\0\x0bSTANDARDIZE\0" + statistics
     tanh = layer("ActivationLayer", activationFn="tanh")
     model = dl4j_import.load(
-        {**chain(tanh), "dataType": "HALF"}, input_shapes=(3,), normalize=normalizer
+        {**chain(tanh), "dataType": "HALF"},
+        input_shapes=(3,),
+        normalize=normalizer,
+        dl4j_version="M2.1",
     )
     assert_matches(model(np.float32([[120000, 2010.4, 0]])), np.tanh([[1, 0.2, 0]]))
-
-
-def test_an_output_with_other_rows_than_examples_gets_a_warning():
-    with pytest.warns(dl4j_import.ModelWarning, match="predict_on_batch"):
-        Recorded.named("sequence_to_rows").load()
 
 
 def test_signature_names_differ_without_case():

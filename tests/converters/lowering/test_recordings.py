@@ -86,6 +86,7 @@ def test_a_batch_whose_masks_dl4j_mixes_up_gets_a_warning(path):
 
 
 @pytest.mark.parametrize("folder", sorted(RECORDINGS.iterdir()), ids=lambda folder: folder.name)
+@pytest.mark.long
 def test_a_file_is_read_as_its_release_or_asks(folder):
     paths = sorted(folder.glob("*.zip"))
     assert paths

@@ -74,6 +74,7 @@ def test_the_source_is_never_the_output(tmp_path, capsys):
     assert "would replace" in capsys.readouterr().err
 
 
+@pytest.mark.long
 def test_a_plugin_runs_first(tmp_path):
     fields = {"nin": 2, "nout": 4, "secondActivationFunction": activation("TanH")}
     path = saved(tmp_path, chain({"CustomLayer": {"activationFn": activation("ReLU"), **fields}}))
@@ -121,6 +122,7 @@ def test_classes(capsys):
 
 
 @pytest.mark.skipif(not hasattr(os, "openpty"), reason="needs a pseudo-terminal")
+@pytest.mark.long
 def test_progress_shows_on_a_terminal(tmp_path):
     reader, writer = os.openpty()
     command = [sys.executable, "-m", "dl4j_import", "convert", MODEL, "-o", tmp_path / "m.keras"]

@@ -30,6 +30,7 @@ def old(tmp_path):
     return contents(tmp_path)
 
 
+@pytest.mark.long
 def test_a_full_disk(old, tmp_path):
     code = """
         import contextlib, io, json, resource, sys, dl4j_converters.lowering.driver

@@ -87,6 +87,7 @@ def test_every_recording_of_the_last_release(path, suffix, tmp_path):
     check_recording(Recorded(path, LATEST), suffix, tmp_path)
 
 
+@pytest.mark.long
 def test_convert_is_quiet_and_names_the_ports(tmp_path):
     done = command_line("convert", SHAPES / "model.zip", "-o", tmp_path / "shapes.tflite")
     assert (done.returncode, done.stderr) == (0, "")

@@ -53,6 +53,7 @@ def test_the_answer_gives_that_releases_numbers(repo):
     assert_matches(written(repo)(inputs), expected)
 
 
+@pytest.mark.long
 def test_the_build_settles_the_release_of_a_model_in_an_archive(repo):
     inputs, expected = redated("conv1d", repo.parent / "m.zip")
     (repo / "app.jar").write_bytes(
@@ -68,6 +69,7 @@ def test_the_build_settles_the_release_of_a_model_in_an_archive(repo):
     assert (again.models[0].status, list(again.leftovers)) == ("undecided", ["app_jar/m.keras"])
 
 
+@pytest.mark.long
 def test_the_order_of_a_pretrained_table_is_asked_for(repo):
     recorded = Recorded(FIXTURES / "pretrained_embeddings" / LATEST / "words.zip")
     shutil.copy(recorded.path, repo / "m.zip")
@@ -76,6 +78,7 @@ def test_the_order_of_a_pretrained_table_is_asked_for(repo):
 
 
 @pytest.mark.parametrize("line", ["normalizer = true", 'normalizer = "scaler.bin"'])
+@pytest.mark.long
 def test_a_normalizer_in_or_beside_the_model_is_asked_about(repo, line):
     entries = unpacked((TABLE / "model.zip").read_bytes())
     if "scaler" in line:

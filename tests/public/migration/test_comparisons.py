@@ -84,12 +84,14 @@ def test_a_match_on_one_output_is_followed_by_a_comparison_of_the_layers(repo):
     assert model.status == "mismatch" and "layer by layer" in model.comparisons[0]["notes"][-1]
 
 
+@pytest.mark.long
 def test_the_next_step_tells_a_failed_comparison_from_one_that_was_not_asked_for(repo):
     saved(repo / "m.zip", 0)
     assert run(repo).models[0].next_step.startswith("Compare it with the real DL4J")
     assert compared(repo).models[0].next_step.startswith("DL4J could not be run")
 
 
+@pytest.mark.long
 def test_a_mismatch_under_masks_is_looked_for_under_masks(repo):
     def verify(request):
         wrong = recorded.outputs[0] + 1
@@ -108,6 +110,7 @@ def test_a_run_with_nothing_to_compare_fails(repo):
     assert run(repo) and not compared(repo)
 
 
+@pytest.mark.long
 def test_agreement_with_an_assumed_release_is_no_proof(repo):
     def verify(request):
         return with_arrays(request, inputs, expected)
@@ -122,6 +125,7 @@ def test_agreement_with_an_assumed_release_is_no_proof(repo):
     assert "no proof" not in compared(repo, verify).summary
 
 
+@pytest.mark.long
 def test_a_correction_turns_the_helpers_off_on_both_sides(repo, monkeypatch):
     def verify(request):
         raise ModelError(f"helpers {request.options.helpers}")

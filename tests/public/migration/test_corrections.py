@@ -62,6 +62,7 @@ def test_corrections_choose_the_axis_order_the_colours_and_the_masks(repo, dl4j)
         np.testing.assert_allclose(actual, np.moveaxis(recorded.outputs[0], 1, -1), atol=1e-5)
 
 
+@pytest.mark.long
 def test_a_normalizer_that_was_never_saved_is_stated_in_the_corrections(repo):
     def state(words):
         (repo / "dl4j-import.toml").write_text(f'["m.zip"]\nnormalizer = "{words}"')
@@ -119,6 +120,7 @@ def test_a_file_that_came_with_the_folder_names_nothing_outside_it(repo):
     assert run(repo, corrections=repo / "dl4j-import.toml")
 
 
+@pytest.mark.long
 def test_the_next_step_for_two_pairings_can_be_followed(repo):
     expected = {}
     for seed in range(2):
@@ -164,6 +166,7 @@ def test_the_next_step_asks_about_scaling_until_that_is_stated(repo):
     assert "normalizer" not in run(repo).models[0].next_step.replace(str(repo), "")
 
 
+@pytest.mark.long
 def test_the_next_step_for_needless_weights_is_to_remove_them(repo, capsys):
     recorded = case("nested_gradients")
     (repo / "m.bigdl").write_bytes(recorded.file)

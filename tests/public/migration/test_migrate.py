@@ -89,6 +89,7 @@ def test_the_output_folder_is_not_the_migrated_one(repo):
         migrate(repo, repo)
 
 
+@pytest.mark.long
 def test_a_stopped_run_says_so_and_is_taken_up_again(repo):
     for seed in range(2):
         saved(repo / f"{seed}.zip", seed)
@@ -102,6 +103,7 @@ def test_a_stopped_run_says_so_and_is_taken_up_again(repo):
     assert [model.reused for model in run(repo).models] == [True, False]
 
 
+@pytest.mark.long
 def test_a_run_stopped_just_after_replacing_a_file_still_owns_it(repo, monkeypatch):
     saved(repo / "m.zip", 0)
     assert run(repo).notes == ["out is the output folder, so it was not searched for models"]

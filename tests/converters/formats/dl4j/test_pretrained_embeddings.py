@@ -32,7 +32,7 @@ def test_each_reading_gives_dl4js_numbers(path):
 def test_the_reading_is_asked_for():
     with pytest.raises(dl4j_import.ChoiceError, match=r"(?s)pretrained vectors.*as_restored"):
         WORDS.load()
-    with pytest.raises(ValueError, match="'as_trained' or 'as_restored'"):
+    with pytest.raises(ValueError, match="'as_restored' or 'as_trained'"):
         WORDS.load(pretrained_embeddings="rows")
 
 

@@ -76,9 +76,14 @@ def release_choice(releases: Sequence[int], doubts: Sequence[Doubt]) -> list[Cho
 
     def meaning(index: int) -> str:
         alike = [
-            RELEASES[r] for i, r in enumerate(releases) if i != index and sides[i] == sides[index]
+            RELEASES[r] for r, side in zip(releases, sides, strict=True) if side == sides[index]
         ]
-        return f"the same results as {', '.join(alike)}" if alike else "results of its own"
+        if len(alike) == 1:
+            return "results of its own"
+        first = sides.index(sides[index])
+        is_run = len(alike) > 2 and len(set(sides[first : first + len(alike)])) == 1
+        named = f"{alike[0]} to {alike[-1]}" if is_run else " and ".join(alike)
+        return f"{named} give the same results"
 
     subjects = first_few(list(dict.fromkeys(map(str, doubts))), 3)
     return [
