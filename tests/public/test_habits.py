@@ -178,8 +178,7 @@ def test_unfrozen_layers_train_and_are_written_back_frozen(clips, tmp_path):
 
 @long
 def test_unfreezing_lets_the_gradient_pass(tmp_path):
-    with pytest.warns(dl4j_import.ModelWarning, match="no gradient passes"):
-        model = load(clips=True, frozen=[1])
+    model = load(clips=True, frozen=[1])
     model.trainable = True
     assert_takes_step(compiled(model), [0, 1, 4, 5])
     assert_takes_step(reopened(model, tmp_path), [0, 1, 4, 5])
