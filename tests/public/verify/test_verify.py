@@ -217,8 +217,8 @@ def test_a_class_path_without_dl4j_is_named(tmp_path):
 
 
 @pytest.mark.java
-def test_own_jars_and_a_file_that_convert_reads_differently():
+def test_own_jars_settle_a_release_that_the_file_leaves_open():
     path = Recorded.named("conv1d", "1.0.0-beta7").path
     result = dl4j_import.verify(path, classpath=jvm.resolve_classpath("1.0.0-beta7"))
     assert result.ok
-    assert "unless it is given --dl4j-version 1.0.0-beta7" in result.notes[0]
+    assert result.compared["read_as"] == "1.0.0-beta7"
