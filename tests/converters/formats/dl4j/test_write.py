@@ -204,6 +204,15 @@ def test_unknown_fields_and_classes_survive(tmp_path):
     assert (result["vertices"]["odd"], result["ownNote"]) == (custom, "kept")
 
 
+@pytest.mark.parametrize("suffix", ["zip", "json"])
+@pytest.mark.parametrize("name", ["activation_layer_after_output", "activation_layer_on_input"])
+def test_a_graph_that_only_the_new_release_overwrites_is_not_upgraded(name, suffix, tmp_path):
+    checkpoint = dl4j_import.read(Recorded.named(name, "1.0.0-alpha").path)
+    with pytest.raises(UnsupportedError, match="an activation overwrites"):
+        dl4j_import.write(checkpoint, tmp_path / f"new.{suffix}")
+    assert not list(tmp_path.iterdir())
+
+
 def test_named_arrays_compute_dl4js_output(tmp_path):
     case = Recorded.named("dense")
     dl4j_import.write(dl4j_import.read(case.path), tmp_path / "weights.npz")

@@ -123,8 +123,11 @@ def _require_settled(checkpoint: Dl4jModel, network: Network, masks: bool | None
 
 def _failures(new: Network, release: int) -> Iterator[str]:
     """What the newest release does to an older one's network, whatever the file says."""
+    as_run, surprises = rewired(new, NEWEST)
+    if as_run.links != new.links or any(isinstance(each, ModelError) for each in surprises):
+        yield "an activation overwrites an output, or an array that another vertex reads"
     if release < release_index("M1"):
-        for name, vertex in rewired(new, NEWEST)[0].vertices.items():
+        for name, vertex in as_run.vertices.items():
             if vertex != new.vertices[name]:
                 yield f"it transposes the input of vertex {name!r}"
     for name, node in named_nodes(new, deep=True):
