@@ -12,7 +12,16 @@ from typing import Literal
 from dl4j_converters.errors import FileFormatError, Remedy
 
 Name = Literal[
-    "configuration_bytes", "nesting", "vertices", "parameters", "inflated_bytes", "inflation_ratio"
+    "configuration_bytes",
+    "nesting",
+    "vertices",
+    "parameters",
+    "inflated_bytes",
+    "inflation_ratio",
+    "pixels",
+    "line_length",
+    "tensor_values",
+    "nested_archives",
 ]
 
 
@@ -24,6 +33,10 @@ class Limits:
     parameters: float = 1 << 31
     inflated_bytes: float = 32 << 30
     inflation_ratio: float = 100
+    pixels: float = 128_000_000
+    line_length: float = 16 << 20
+    tensor_values: float = 1 << 28
+    nested_archives: float = 5_000
 
 
 NAMES = tuple(each.name for each in fields(Limits))
@@ -44,7 +57,8 @@ def limits(**changes: float) -> Iterator[None]:
 
     Args:
         **changes: The new values of any of `configuration_bytes`, `nesting`, `vertices`,
-            `parameters`, `inflated_bytes` and `inflation_ratio`. `math.inf` lifts a limit.
+            `parameters`, `inflated_bytes`, `inflation_ratio`, `pixels`, `line_length`,
+            `tensor_values` and `nested_archives`. `math.inf` lifts a limit.
 
     Returns:
         A context manager, which restores the earlier limits at its end.
