@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import os
+import secrets
 import shutil
-import tempfile
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from dl4j_converters.errors import ExportError
+
+STAGING_PREFIX = ".partial-"
 
 
 def check_target(path: Path, overwrite: bool) -> None:
@@ -25,6 +28,19 @@ def check_target(path: Path, overwrite: bool) -> None:
         raise ExportError(f"{path} already exists; pass --force (overwrite=True) to replace it")
     if path.is_dir() and not (path / "saved_model.pb").is_file():
         raise ExportError(f"{path} is a folder that holds no SavedModel, so it is not replaced")
+
+
+@contextmanager
+def staging_folder(parent: Path) -> Iterator[Path]:
+    """A temporary folder in `parent`, whose files get the permissions that they would get there."""
+    folder = parent / f"{STAGING_PREFIX}{secrets.token_hex(4)}"
+    # On Windows, tempfile's mode 0o700 bars other users from the files even after they have moved
+    # out. Elsewhere it only hides the drafts.
+    folder.mkdir(0o777 if sys.platform == "win32" else 0o700)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 @contextmanager
@@ -48,15 +64,15 @@ def staged(
     target = path.resolve()
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".partial-", dir=target.parent) as folder:
-            fresh = Path(folder) / f"new{path.suffix}"
+        with staging_folder(target.parent) as folder:
+            fresh = folder / f"new{path.suffix}"
             yield fresh
             _flush(fresh)
             for each in paths:
                 check_target(each, overwrite)
-            with _brought_along(companion, Path(folder)) if companion else nullcontext():
+            with _brought_along(companion, folder) if companion else nullcontext():
                 if target.is_dir() and fresh.is_dir():
-                    _merge(target, fresh, outdated(path, fresh), Path(folder) / "old")
+                    _merge(target, fresh, outdated(path, fresh), folder / "old")
                 else:
                     _replace(target, fresh)
     except OSError as error:
