@@ -108,8 +108,10 @@ class Migration:
         written: When it ran, as text in UTC.
         complete: False in the manifest of a run that was stopped.
         dl4j: Whether a comparison with the real DL4J was asked for.
-        models: A `MigratedModel` for each model.
-        notes: Remarks on the whole run, such as which models the corrections left out.
+        models: A `MigratedModel` for each model that was worked on.
+        skipped: The paths of the models that the corrections leave out.
+        pending: The paths of the models that a stopped run did not reach.
+        notes: Remarks on the whole run, such as which files could not be searched.
         leftovers: The SHA-256, by path, of each file from an earlier run that is no longer the
             output of any model, and that nobody has changed.
     """
@@ -121,8 +123,12 @@ class Migration:
     complete: bool
     dl4j: bool = False
     models: Sequence[MigratedModel]
+    skipped: Sequence[str] = ()
+    pending: Sequence[str] = ()
     notes: Sequence[str] = ()
     leftovers: Mapping[str, str] = field(default_factory=dict)
+    # The migrated folder, as the commands of the next steps spell it.
+    folder_in_commands: str = field(default="", repr=False)
     # They tell the next run whether it migrates the same project.
     marks: Sequence[str] = field(default=(), repr=False)
     # Like `leftovers`, for the outputs that the user has changed and the files that go with those.
