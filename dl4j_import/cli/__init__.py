@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import errno
 import os
+import stat
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 
 from dl4j_converters.errors import ModelError, with_flags
 from dl4j_converters.limits import limits
@@ -31,11 +34,18 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     except OSError as error:
-        # A broken pipe only means that the reader has left, as `head` does.
-        if not isinstance(error, BrokenPipeError):
+        if not _has_reader_left(error):
             terminal.complain("error", str(error))
         _drop_unwritten_output()
     return 1
+
+
+def _has_reader_left(error: OSError) -> bool:
+    """As `head` does. Windows reports its closed pipe as an invalid argument."""
+    if error.errno == errno.EINVAL and error.filename is None:
+        with suppress(OSError):
+            return stat.S_ISFIFO(os.fstat(sys.stdout.fileno()).st_mode)
+    return isinstance(error, BrokenPipeError)
 
 
 def _drop_unwritten_output() -> None:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import csv
 import json
+import re
 import sys
 from argparse import Namespace
 from collections.abc import Iterable, Iterator, Sequence
@@ -24,6 +24,9 @@ from dl4j_import.pipeline.labels import class_scores
 from dl4j_import.pipeline.predicting import Prediction
 
 _SHOWN_SCORES, _SHOWN_CHARACTERS = 6, 70
+# A spreadsheet that parts cells at semicolons ignores the quotes, and begins a cell after each.
+_FORMULA_START = re.compile(r"""(?:^|(?<=[;\n]))(?=(?:[^\S\n]|")*+[-=+@])""")
+_SIGNED_NUMBER = re.compile(r"[-+][0-9]+(\.[0-9]+)?")
 
 
 def chosen_loader(arguments: Namespace) -> Any:
@@ -105,12 +108,11 @@ def _print_json(results: Iterable[Prediction]) -> None:
 
 
 def _print_csv(results: Iterable[Prediction], labels: Sequence[str] | None) -> None:
-    writer = csv.writer(sys.stdout, lineterminator="\n")
     for index, each in enumerate(results):
         if index == 0:
-            writer.writerow(map(_as_text, ["input", "label", *_score_names(each, labels)]))
-        numbers = [number for array in each.outputs.values() for number in array.flat]
-        writer.writerow([_as_text(each.input), _as_text(each.label or ""), *numbers])
+            print(",".join(map(_as_label, ["input", "label", *_score_names(each, labels)])))
+        numbers = [str(number) for array in each.outputs.values() for number in array.flat]
+        print(",".join([_as_text(each.input), _as_label(each.label or ""), *numbers]))
 
 
 def _score_names(result: Prediction, labels: Sequence[str] | None) -> Iterator[str]:
@@ -121,10 +123,15 @@ def _score_names(result: Prediction, labels: Sequence[str] | None) -> Iterator[s
             yield from (f"{name}_{index}" for index in range(array.size))
 
 
+def _as_label(cell: str) -> str:
+    return cell if _SIGNED_NUMBER.fullmatch(cell) else _as_text(cell)
+
+
 def _as_text(cell: str) -> str:
-    """A spreadsheet runs a cell that begins with one of these as a formula."""
-    cell = printable(cell)
-    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+    """A cell of CSV that no spreadsheet runs as a formula."""
+    cell = _FORMULA_START.sub("'", printable(cell))
+    # The csv module would not quote a semicolon.
+    return '"{}"'.format(cell.replace('"', '""')) if re.search(r'[,;"\n]', cell) else cell
 
 
 def _row(result: Prediction, labels: Sequence[str] | None) -> dict[str, str]:

@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 import threading
+import unicodedata
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr
@@ -18,7 +19,12 @@ from dl4j_converters.errors import ModelError, ModelWarning
 
 def printable(text: str) -> str:
     """Names come from the file, and must not steer the terminal."""
-    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+    return "".join(c if c.isprintable() or _is_spelling(c) else ascii(c)[1:-1] for c in text)
+
+
+def _is_spelling(character: str) -> bool:
+    """Line breaks, spaces of any width, and the joiners inside Persian words and emoji."""
+    return character in "\n\u200c\u200d" or unicodedata.category(character) == "Zs"
 
 
 def complain(level: str, message: str) -> None:
@@ -86,7 +92,9 @@ class Session:
 def session(strict: bool) -> Iterator[Session]:
     current = Session(strict)
     if hasattr(sys.stdout, "reconfigure"):
-        sys.stdout.reconfigure(errors="backslashreplace")
+        # Windows gives a file or a pipe its code page, which lacks most of the world's letters.
+        encoding = None if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     with ExitStack() as stack:
         stack.enter_context(_native_output_hidden())
         stack.enter_context(_signals_as_exits())

@@ -1,9 +1,13 @@
 """Bytes as text."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import chardet
 
+from dl4j_converters import limits
+from dl4j_converters.containers import inflating
+from dl4j_converters.containers.entries import FileSource, stored_file
 from dl4j_converters.errors import FileFormatError
 
 # Any ASCII text could be taken for these two.
@@ -22,6 +26,28 @@ class Charset:
     name: str
     # If so, the letters beyond ASCII may come out wrong.
     is_guess: bool
+
+
+def text_bytes(source: FileSource) -> bytes:
+    """The content of a file of lines, unpacked if it is a gzip."""
+    entry = stored_file(source)
+    is_gzip = entry.head().startswith(inflating.GZIP_MAGIC)
+    with entry.guarded(), entry.open() as file:
+        pieces = inflating.gunzipped(file) if is_gzip else inflating.pieces_of(file)
+        return b"".join(whole_lines(pieces))
+
+
+def whole_lines(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    """The same bytes, cut only at the ends of lines. Stops as soon as a line passes the limit."""
+    rest = b""
+    for piece in pieces:
+        lines = (rest + piece).splitlines(keepends=True)
+        length = len(max(lines, key=len, default=b"").rstrip(b"\r\n"))
+        limits.require("line_length", length, "it has a line of {} bytes or more")
+        # The last line may go on in the next piece, if only with the \n after its \r.
+        rest = lines.pop() if lines else b""
+        yield b"".join(lines)
+    yield rest
 
 
 def charset_of(data: bytes, encoding: str | None = None) -> Charset:

@@ -11,9 +11,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
-from dl4j_converters.containers.entries import FileSource, loose_file
-from dl4j_converters.containers.signatures import refuse_placeholder
-from dl4j_converters.containers.text import charset_of, typed_text
+from dl4j_converters.containers.entries import FileSource
+from dl4j_converters.containers.signatures import HEAD_BYTES, refuse_placeholder
+from dl4j_converters.containers.text import charset_of, text_bytes, typed_text
 from dl4j_converters.errors import FileFormatError, Remedy
 from dl4j_converters.formats.dl4j.other_kinds import refuse_transform_process
 from dl4j_converters.loaders.numerals import is_numeral
@@ -60,6 +60,12 @@ def read_sheet(
         header = skipped[-1].cells if fits else None
     if not rows:
         raise FileFormatError("it has no row of numbers")
+    if not any(map(_numerals, rows)):
+        cell = next(filter(None, rows[0].cells))
+        raise FileFormatError(
+            f"it has no row of numbers: row {rows[0].number} has {cell[:40]!r}. Each cell of a "
+            "feature must hold one number and nothing else"
+        )
     return Sheet(header, rows, len(header) if header else _usual_width(rows), separator, is_guess)
 
 
@@ -71,10 +77,9 @@ def commonest(values: Iterable[int]) -> int:
 
 def _text(file: FileSource, encoding: str | None) -> tuple[str, bool]:
     """The text, and whether its charset is a guess. Numbers read alike in any."""
-    entry = loose_file(file)
-    if entry.size:
-        refuse_placeholder(entry.head())
-    data = entry.read()
+    data = text_bytes(file)
+    if data and not data.isspace():
+        refuse_placeholder(data[:HEAD_BYTES])
     charset = charset_of(data, encoding)
     text = typed_text(data, charset, "save a spreadsheet as CSV first")
     if re.match(r"\s*(\{|---)", text):
@@ -95,6 +100,11 @@ def _rows(text: str, separator: str) -> Iterator[Row]:
             if cells:
                 yield Row(number, cells, len(record))
     except csv.Error as error:
+        if "field limit" in str(error):
+            raise FileFormatError(
+                f"row {number + 1} has a cell of more than {csv.field_size_limit():,} characters, "
+                "which is the limit; shorten it, or close the quote that it opens"
+            ) from None
         raise FileFormatError(f"row {number + 1} is not CSV ({error}); check its quotes") from None
 
 

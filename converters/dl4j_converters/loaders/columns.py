@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shlex
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -43,10 +44,11 @@ class ColumnOrder:
         if trained is None or keys == trained.keys:
             return list(range(len(keys)))
         wanted = trained.keys
+        ours, theirs = Counter(keys), Counter(wanted)
         unmatched = [
             name
             for name, key in zip(trained.names, wanted, strict=True)
-            if (keys.count(key), wanted.count(key)) != (1, 1)
+            if (ours[key], theirs[key]) != (1, 1)
         ]
         if unmatched:
             _require_charsets(found, trained)
@@ -55,7 +57,8 @@ class ColumnOrder:
                 f"matches no single one of {found}. Use the same names, or list this file's "
                 f"columns for {trained} with --columns (columns=)"
             )
-        return [keys.index(key) for key in wanted]
+        places = {key: index for index, key in enumerate(keys)}
+        return [places[key] for key in wanted]
 
     def require_as_trained(self, stated: ColumnNames) -> None:
         """The normalizer's statistics are in the order of the training data's columns."""

@@ -9,6 +9,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
 
+from dl4j_converters.containers.entries import FileSource
+from dl4j_converters.containers.signatures import HEAD_BYTES, refuse_placeholder
+from dl4j_converters.containers.text import plain_text, text_bytes
 from dl4j_converters.errors import FileFormatError
 
 _NUMBER = r"""["']?(?P<number>[0-9]{1,9})(?:\.0)?["']?"""
@@ -28,6 +31,16 @@ class _Numbered:
     number: int
     name: str
     has_mark: bool
+
+
+def labels_in_file(
+    file: FileSource, counts: Sequence[int], encoding: str | None
+) -> tuple[str, ...]:
+    data = text_bytes(file)
+    # A first label such as <blank> would be taken for a web page.
+    if data.strip() and not re.match(rb"(?i)<(?!html)\w+>[\r\n,]", data):
+        refuse_placeholder(data[:HEAD_BYTES])
+    return labels_in(plain_text(data, "expected one label on each line", encoding), counts)
 
 
 def labels_in(text: str, counts: Sequence[int]) -> tuple[str, ...]:

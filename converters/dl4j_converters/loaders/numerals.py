@@ -6,14 +6,14 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain, zip_longest
+from itertools import chain
 
 from dl4j_converters.errors import FileFormatError, Remedy
 
 _OTHER = {".": ",", ",": "."}
 _WORDS = {".": "point", ",": "comma"}
 _PLAIN = {
-    mark: re.compile(rf"[-+−]?(\d+[{mark}]?\d*|[{mark}]\d+)([eE][-+]?\d+)?")  # noqa: RUF001
+    mark: re.compile(rf"[-+−]?(\d++[{mark}]?\d*+|[{mark}]\d+)([eE][-+]?\d+)?")  # noqa: RUF001
     for mark in _OTHER
 }
 _GROUPED = {
@@ -24,7 +24,7 @@ _ADVICE = "state the decimal mark with --decimal (decimal=)"
 
 
 def is_numeral(cell: str) -> bool:
-    return _fits(cell, ".") or _fits(cell, ",")
+    return cell.isdecimal() or _fits(cell, ".") or _fits(cell, ",")
 
 
 def plain_value(cell: str) -> float:
@@ -82,14 +82,23 @@ def notation_of(rows: Sequence[Sequence[str]], separator: str, stated: str | Non
         mark = max(_OTHER, key=votes.__getitem__)
         return Notation(mark, mark in grouped)
     # Any other separator leaves the comma free to be the decimal mark, and 1.234 to be a thousand.
-    has_points = separator == "," and not any(map(_seems_grouped, zip_longest(*rows, fillvalue="")))
+    has_points = separator == "," and not _seems_grouped(rows)
     return Notation("." if has_points else None, has_groups=False)
 
 
-def _seems_grouped(column: Sequence[str]) -> bool:
-    """Whoever writes 12.900 for a fraction writes 950.000, not 950."""
-    is_padded = any(cell.endswith("0") and _is_ambiguous(cell) for cell in column)
-    return is_padded and any(re.fullmatch(r"-?[1-9]\d{0,2}", cell) for cell in column)
+def _seems_grouped(rows: Sequence[Sequence[str]]) -> bool:
+    """Whoever writes 12.900 for a fraction writes 950.000 in the same column, not 950."""
+    padded = {
+        index
+        for row in rows
+        for index, cell in enumerate(row)
+        if cell.endswith("0") and _is_ambiguous(cell)
+    }
+    return any(
+        index in padded and re.fullmatch(r"-?[1-9]\d{0,2}", cell)
+        for row in rows
+        for index, cell in enumerate(row)
+    )
 
 
 def _is_ambiguous(cell: str) -> bool:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import copy
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -292,6 +294,13 @@ class _ParsedTable:
             raise FileFormatError(f"of the label columns {label!r}, the first comes after the last")
         return range(first, last + 1)
 
+    @cached_property
+    def _columns_by_key(self) -> dict[str, list[int]]:
+        found = defaultdict[str, list[int]](list)
+        for index, name in enumerate(self.sheet.header or ()):
+            found[name_key(name)].append(index)
+        return found
+
     def _index(self, column: Column) -> int:
         header, width = self.sheet.header, self.sheet.width
         if isinstance(column, int):
@@ -302,9 +311,8 @@ class _ParsedTable:
             return column % width
         if header is None:
             raise FileFormatError(f"it has no header, so give the column {column!r} by its index")
-        found = [index for index, name in enumerate(header) if name == column] or [
-            index for index, name in enumerate(header) if name_key(name) == name_key(column)
-        ]
+        alike = self._columns_by_key.get(name_key(column), [])
+        found = [index for index in alike if header[index] == column] or alike
         if not found:
             self._require_charset(column)
         if len(found) != 1:

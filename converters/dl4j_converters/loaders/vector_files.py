@@ -20,8 +20,9 @@ from dl4j_converters import limits, progress
 from dl4j_converters.containers import inflating, zips
 from dl4j_converters.containers.entries import Entry, FileSource, spooled, stored_file
 from dl4j_converters.containers.signatures import HEAD_BYTES, refuse_placeholder
-from dl4j_converters.containers.text import charset_of
+from dl4j_converters.containers.text import charset_of, whole_lines
 from dl4j_converters.errors import FileFormatError, first_few, located
+from dl4j_converters.loaders import vector_records
 from dl4j_converters.nd4j_arrays import read_array
 
 Matrix = NDArray[np.float32]
@@ -115,6 +116,8 @@ def _text(file: IO[bytes], head: bytes) -> tuple[list[bytes], Matrix]:
         refuse_placeholder(head)
     lines = _lines(file)
     first = next(lines, (1, b"0 0"))
+    if records := vector_records.records_after(first[1], lines):
+        return _in_order(records)
     if header := _HEADER.fullmatch(first[1]):
         count, size = int(header[1]), int(header[2])
     else:
@@ -130,10 +133,25 @@ def _text(file: IO[bytes], head: bytes) -> tuple[list[bytes], Matrix]:
     return words, _matrix(numbers, len(words), count)
 
 
+def _in_order(records: Iterator[vector_records.Record]) -> tuple[list[bytes], Matrix]:
+    words: list[bytes] = []
+    indices, numbers = [], bytearray()
+    for index, word, vector in records:
+        if len(words) % _LINES_AT_ONCE == 0:
+            _watch(numbers, len(words), None)
+        indices.append(index)
+        words.append(word)
+        numbers += vector.tobytes()
+    if sorted(indices) != list(range(len(words))):
+        raise FileFormatError("its words' indices have a gap or a repeat; copy or save it again")
+    order = np.argsort(indices)
+    return [words[row] for row in order], _matrix(numbers, len(words), None)[order]
+
+
 def _lines(file: IO[bytes]) -> Iterator[tuple[int, bytes]]:
     """Those that are not blank, with their numbers."""
     number = size = 0
-    for piece in iter(partial(file.readline, 1 << 26), b""):
+    for piece in whole_lines(inflating.pieces_of(file)):
         inflating.check_size(size := size + len(piece))
         for line in piece.removeprefix(codecs.BOM_UTF8 * (not number)).splitlines():
             number += 1

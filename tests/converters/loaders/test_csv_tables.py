@@ -73,7 +73,7 @@ def test_a_file_as_people_save_it_gives_the_clean_result(text):
         ("5 kg,6 kg\n1,2", "row 1, column 0 .*: '5 kg'"),
         ("#DIV/0!,#N/A\n1,2", "row 1, column 0"),
         ("a,b\nc,d\n1,2", "row 2, column 0"),
-        ("id,2019,2020\n1,2,3", "row 1, column 0 .*: 'id'.*skip_rows"),
+        ("id,7,20\n1,2,3", "row 1, column 0 .*: 'id'.*skip_rows"),
         ("1,2\n3,4,5\n6,7,8", "row 1 has 2 cells, but the table has 3"),
         ("x\n1,5\n2,25", "one column with decimal commas, or two"),
         ("1,2\n3,NaN", "row 2, column 1 .*: 'NaN'"),
