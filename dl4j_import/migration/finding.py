@@ -41,7 +41,8 @@ def find_models(folder: Path, skip: Collection[Path] = ()) -> Findings:
         raise FileFormatError(f"{folder} is not a folder")
     (scan := Scan()).folder(root, [each.resolve() for each in skip])
     facts = cache(partial(_facts, root))
-    models = _without_copies(paired(root, scan.seen))
+    stopped = {file.location for file in scan.oversized}
+    models = _without_copies(paired(root, [s for s in scan.seen if s.location not in stopped]))
     normalizers = [each.file for each in scan.seen if each.role is Role.NORMALIZER]
     fitting = {
         model: [n for n in _beside(model, normalizers) if _suits(root, n, facts(model))]
@@ -54,6 +55,11 @@ def find_models(folder: Path, skip: Collection[Path] = ()) -> Findings:
         if model.format == DL4J.name:
             result = replace(result, build_releases=_build_releases(root, model, builds))
         results.append(replace(result, labels=labels[model], word_vectors=vectors[model]))
+    results += _without_copies(
+        FoundModel(file.location, file.sha256, DL4J.name, refusal=refusal)
+        for file, refusal in scan.oversized.items()
+    )
+    results.sort(key=lambda model: model.location)
     warnings = (*sorted(scan.warnings), *_left_over(scan, results))
     return Findings(tuple(results), tuple(each.file for each in scan.seen), warnings)
 

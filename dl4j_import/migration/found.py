@@ -82,6 +82,8 @@ class FoundModel:
     build_releases: tuple[tuple[str, str], ...] = ()
     # A sentence for anything else that its user should know, such as weights that do not fit.
     warnings: tuple[str, ...] = ()
+    # Why the search gave up on it. It stands for the models that it may hold.
+    refusal: str | None = None
 
 
 @dataclass(frozen=True)

@@ -65,6 +65,8 @@ def found_files(found: FoundModel) -> dict[str, File]:
 
 
 def make_job(found: FoundModel, correction: Correction, name: str, settings: Settings) -> Job:
+    if found.refusal:
+        raise FileFormatError(found.refusal)
     root, files = settings.folder.resolve(), found_files(found)
     if correction.get("weights") is False:
         files.pop("weights", None)

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import json
 import re
-import tempfile
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path, PurePosixPath
 
-from dl4j_converters.containers.atomic import staged
 from dl4j_converters.errors import ExportError, Remedy
 from dl4j_import.migration import page
 from dl4j_import.migration.found import File
 from dl4j_import.migration.identity import is_same_project, marks_of
 from dl4j_import.migration.manifest import MigratedModel, Migration, parse_manifest
+from dl4j_import.migration.work_area import WorkArea
 from dl4j_import.models.hashing import sha256
 
 MANIFEST, REPORT = "manifest.json", "report.html"
@@ -32,11 +31,16 @@ def _is_as_written(report: str) -> bool:
     return page.MARK in report and (not seal or seal[1] == _text_hash(_SEAL.sub("", report)))
 
 
-def _every_file(old: Path, _new: Path) -> list[Path]:
-    """A folder is replaced only while all of it is as a run wrote it."""
-    return [
-        each.relative_to(old) for each in old.rglob("*") if each.is_file() and not each.is_symlink()
-    ]
+def _require_ours(path: Path, is_ours: bool) -> None:
+    if path.is_symlink() or (path.exists() and not is_ours):
+        raise ExportError(
+            f"{path} is not as migrate wrote it, so it is not replaced; move it away, or "
+            "choose another output folder"
+        )
+
+
+def _require_our_report(path: Path) -> None:
+    _require_ours(path, path.is_file() and _is_as_written(path.read_text("utf-8", "replace")))
 
 
 def _stem(name: str) -> PurePosixPath:
@@ -45,20 +49,15 @@ def _stem(name: str) -> PurePosixPath:
 
 
 class OutputFolder:
-    def __init__(self, path: Path, project: Path, files: Sequence[File]) -> None:
-        self.path = path
+    def __init__(self, path: Path, project: Path, files: Sequence[File], area: WorkArea) -> None:
+        self.path, self._area = path, area
         self.marks = marks_of(project, path)
         self.earlier: dict[str, MigratedModel] = {}
         self._written: dict[str, str] = {}
-        manifest, report = path / MANIFEST, path / REPORT
+        manifest = path / MANIFEST
         last = parse_manifest(manifest.read_bytes()) if manifest.is_file() else None
-        is_our_report = report.is_file() and _is_as_written(report.read_text("utf-8", "replace"))
-        for each, is_ours in ((manifest, last is not None), (report, is_our_report)):
-            if each.is_symlink() or (each.exists() and not is_ours):
-                raise ExportError(
-                    f"{each} is not as migrate wrote it, so it is not replaced; move it away, or "
-                    "choose another output folder"
-                )
+        _require_ours(manifest, last is not None)
+        _require_our_report(path / REPORT)
         if last is not None:
             if not is_same_project(last, project, path, files):
                 raise ExportError(
@@ -71,10 +70,9 @@ class OutputFolder:
                 self._written |= model.output_hashes
             # A stopped run may have replaced a file whose model still has its earlier entry.
             self._written |= {**last.leftovers, **last.spared}
-        try:
-            path.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise ExportError(f"cannot make the folder {path}: {error.strerror}") from None
+        for name, value in area.recover():
+            if name not in self._written or self._holds(name, value):
+                self._written[name] = value
 
     def still_holds(self, model: MigratedModel) -> bool:
         return all(self._holds(name, value) for name, value in model.output_hashes.items())
@@ -89,19 +87,21 @@ class OutputFolder:
             cause = "has been changed" if name in self._written else "was not written by migrate"
             raise ExportError(f"{target} {cause}, so it is not replaced", _MOVE_AWAY)
 
-    @contextmanager
-    def drafts(self) -> Iterator[Path]:
+    def drafts(self) -> AbstractContextManager[Path]:
         """For the worker to write in, so that nothing is left of a model that kills it."""
-        with tempfile.TemporaryDirectory(prefix=".partial-", dir=self.path) as folder:
-            yield Path(folder).absolute()
+        return self._area.drafts()
 
     def keep(self, draft: Path, name: str) -> str:
         """Returns its hash."""
-        self.require_free(name)
         value = sha256(draft)
-        with staged(self.path / name, overwrite=True, outdated=_every_file) as fresh:
-            draft.rename(fresh)
-        self._written[name] = value
+        self.require_free(name)
+        self._area.note(name, value)
+        try:
+            self._area.move_out(draft, name)
+        finally:
+            # Ctrl+C may come just after the move.
+            if not draft.exists():
+                self._written[name] = value
         return value
 
     def unused(self, models: Iterable[MigratedModel]) -> tuple[dict[str, str], dict[str, str]]:
@@ -118,15 +118,16 @@ class OutputFolder:
         return {name: value for name, value in unused.items() if name not in spared}, spared
 
     def write_manifest(self, migration: Migration) -> None:
-        self._write(MANIFEST, json.dumps(migration.to_dict(), indent=2) + "\n")
+        self._area.write(MANIFEST, json.dumps(migration.to_dict(), indent=2) + "\n")
 
-    def write_report(self, migration: Migration) -> None:
+    def finish(self, migration: Migration) -> None:
+        """Writes the manifest for the last time, and the report."""
+        self.write_manifest(migration)
+        # The user may have written in it during the run.
+        _require_our_report(self.path / REPORT)
         text = re.sub(r"\r\n?", "\n", page.render(migration)) + "\n"
-        self._write(REPORT, f"{text}<!-- SHA-256 of the rest: {_text_hash(text)} -->\n")
-
-    def _write(self, name: str, text: str) -> None:
-        with staged(self.path / name, overwrite=True) as fresh:
-            fresh.write_text(text, encoding="utf-8", errors="backslashreplace")
+        self._area.write(REPORT, f"{text}<!-- SHA-256 of the rest: {_text_hash(text)} -->\n")
+        self._area.remove()
 
     def _is_inside(self, name: str) -> bool:
         root = self.path.resolve()
@@ -135,4 +136,7 @@ class OutputFolder:
 
     def _holds(self, name: str, value: str | None) -> bool:
         target = self.path / name
-        return bool(value) and self._is_inside(name) and target.exists() and sha256(target) == value
+        if not (value and self._is_inside(name) and target.exists()):
+            return False
+        # A folder's hash does not cover the links that the user has put in it.
+        return not any(map(Path.is_symlink, target.rglob("*"))) and sha256(target) == value

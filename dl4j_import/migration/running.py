@@ -21,6 +21,7 @@ from dl4j_import.migration.next_steps import next_step
 from dl4j_import.migration.one_model import migrate_model
 from dl4j_import.migration.output_folder import OutputFolder
 from dl4j_import.migration.redaction import redacted
+from dl4j_import.migration.work_area import work_area
 from dl4j_import.migration.worker import Worker
 from dl4j_import.targets.table import MIGRATION_TARGETS
 from dl4j_import.version import __version__
@@ -65,8 +66,9 @@ def migrate(
     Raises:
         FileFormatError: `folder` is not a folder, a plugin is not a file, or the corrections have a
             mistake.
-        ExportError: `output` is or holds `folder`, holds the migration of another project or
-            cannot be written, or a format is unknown or needs a package that is missing.
+        ExportError: `output` is or holds `folder`, holds the migration of another project, is
+            in use by another run or cannot be written, or a format is unknown or needs a package
+            that is missing.
         JavaError: `dl4j` is True, and there is no JDK.
         TypeError: `dl4j` is not True or False.
 
@@ -110,34 +112,33 @@ def run_migration(
         inside = settings.output.resolve().relative_to(root.resolve()).as_posix()
         notes.append(f"{inside} is the output folder, so it was not searched for models")
     sources = [source for source in found if source not in skipped]
-    target = OutputFolder(settings.output, root, findings.files)
-    # Until its turn comes, a model keeps its earlier entry, so that a stopped run loses none.
-    entries = {source: target.earlier.get(source) for source in sources}
+    with work_area(settings.output) as area:
+        target = OutputFolder(settings.output, root, findings.files, area)
+        # Until its turn comes, a model keeps its earlier entry, so that a stopped run loses none.
+        entries = {source: target.earlier.get(source) for source in sources}
 
-    def result(complete: bool) -> Migration:
-        models = [model for model in entries.values() if model]
-        return _migration(settings, models, notes, target, complete)
+        def result(complete: bool) -> Migration:
+            models = [model for model in entries.values() if model]
+            return _migration(settings, models, notes, target, complete)
 
-    is_complete = False
-    try:
-        with closing(worker):
-            for index, source in enumerate(sources):
-                listener = _reporter(source, index, len(sources))
-                correction = stated.get(source, {})
-                model = migrate_model(
-                    found[source], correction, names[source], settings, target, worker, listener
-                )
-                entries[source] = model = replace(model, next_step=next_step(model, settings))
-                if not model.reused:
-                    target.write_manifest(_shareable(result(complete=False), settings))
-                if on_model:
-                    on_model(model, index + 1, len(sources))
-        is_complete = True
-    finally:
-        migration = result(is_complete)
-        shareable = _shareable(migration, settings)
-        target.write_manifest(shareable)
-        target.write_report(shareable)
+        is_complete = False
+        try:
+            with closing(worker):
+                for index, source in enumerate(sources):
+                    listener = _reporter(source, index, len(sources))
+                    correction = stated.get(source, {})
+                    model = migrate_model(
+                        found[source], correction, names[source], settings, target, worker, listener
+                    )
+                    entries[source] = model = replace(model, next_step=next_step(model, settings))
+                    if not model.reused:
+                        target.write_manifest(_shareable(result(complete=False), settings))
+                    if on_model:
+                        on_model(model, index + 1, len(sources))
+            is_complete = True
+        finally:
+            migration = result(is_complete)
+            target.finish(_shareable(migration, settings))
     return migration
 
 

@@ -15,21 +15,22 @@ from dl4j_converters.containers import inflating, zips
 from dl4j_converters.containers.entries import Entry, file_entry, spooled, without_gzip
 from dl4j_converters.containers.search import is_litter
 from dl4j_converters.containers.signatures import SIGNATURE_BYTES, refuse_placeholder
-from dl4j_converters.errors import FileFormatError, ModelError
+from dl4j_converters.errors import Advice, FileFormatError, ModelError
 from dl4j_converters.formats.clues import Marks, Role
 from dl4j_converters.formats.interface import Format
 from dl4j_converters.formats.table import FORMATS
 from dl4j_import.migration.found import File, Location
+from dl4j_import.migration.work_area import AREA
 from dl4j_import.models.hashing import sha256
 
-_SKIPPED_FOLDERS = {".git", ".hg", ".svn", ".bzr", "_darcs", "CVS", ".jj", "__MACOSX"}
+_SKIPPED_FOLDERS = {".git", ".hg", ".svn", ".bzr", "_darcs", "CVS", ".jj", "__MACOSX", AREA}
 _ZIP_MAGIC = b"PK\3\4"
+_WRAPPERS = (_ZIP_MAGIC, zips.LAUNCH_SCRIPT, inflating.GZIP_MAGIC)
 _MOST_WRAPPERS = 3
 _POINTER = rb"version https://(?:git-lfs|hawser)|(?:/annex|[./]*\.git/annex)/objects/"
 _BEGINNINGS = [(each, re.compile(each.clues.beginning, re.DOTALL)) for each in FORMATS]
 _WORTH_A_LOOK = re.compile(
-    b"|".join([_ZIP_MAGIC, inflating.GZIP_MAGIC, _POINTER, *(f.clues.beginning for f in FORMATS)]),
-    re.DOTALL,
+    b"|".join([*_WRAPPERS, _POINTER, *(each.clues.beginning for each in FORMATS)]), re.DOTALL
 )
 # Names count only where a file's content is gone, or says nothing, as that of labels does.
 _MODEL_WORDS = r"(model|net|lstm|cnn|rnn|mlp|graph|classifier|checkpoint|coeffic|param|weight)"
@@ -61,12 +62,20 @@ class Seen:
         return self.file.location
 
 
+class _TooManyArchivesError(Exception):
+    """Ends the search of a whole file, where a `ModelError` ends only that of one entry."""
+
+
 @dataclass
 class Scan:
     seen: list[Seen] = field(default_factory=list)
     labels: list[Location] = field(default_factory=list)
     word_vectors: list[Location] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    # The files whose search was stopped at a limit, each with the refusal.
+    oversized: dict[File, Advice] = field(default_factory=dict)
+    # How many archives have been opened inside the current file.
+    _nested: int = 0
 
     def folder(self, root: Path, skip: Collection[Path] = ()) -> None:
         """`root` and `skip` are resolved paths."""
@@ -109,9 +118,16 @@ class Scan:
             finally:
                 os.close(descriptor)
             if _deserves_a_look(path, head):
-                self._look(Location(path), file_entry(Path(whole_path)), head)
+                self._search(Location(path), Path(whole_path), head)
         except OSError as error:
             self.warnings.append(f"{path} was not searched: {error.strerror}")
+
+    def _search(self, location: Location, path: Path, head: bytes) -> None:
+        self._nested = 0
+        try:
+            self._look(location, file_entry(path), head)
+        except _TooManyArchivesError as error:
+            self.oversized[File(location, sha256(path))] = error.args[0]
 
     def _look(self, location: Location, stored: Entry, head: bytes) -> None:
         try:
@@ -135,7 +151,8 @@ class Scan:
         if head.startswith(inflating.GZIP_MAGIC):
             entry = _start_of_gzip(stored)
             head = entry.head(SIGNATURE_BYTES)
-        if head.startswith(_ZIP_MAGIC):
+        is_script = re.match(zips.LAUNCH_SCRIPT, head)
+        if head.startswith(_ZIP_MAGIC) or (is_script and zips.is_launched_jar(entry.head())):
             self._archive(location, stored)
             return
         for kind, beginning in _BEGINNINGS:
@@ -144,6 +161,8 @@ class Scan:
                 return
 
     def _archive(self, location: Location, stored: Entry) -> None:
+        if location.entries:
+            self._count_nested()
         if len(location.entries) > _MOST_WRAPPERS:
             raise FileFormatError("it lies too deep in other archives")
         entry = stored
@@ -163,6 +182,14 @@ class Scan:
             for path, member in files.items():
                 if path.suffix != ".class" and _SKIPPED_FOLDERS.isdisjoint(path.parts):
                     self._member(location.inner(str(path)), member)
+
+    def _count_nested(self) -> None:
+        self._nested += 1
+        try:
+            zips.check_nested(self._nested)
+        except FileFormatError as error:
+            cause = f"not all of it was searched for models: {error}"
+            raise _TooManyArchivesError(Advice(cause, error.remedy)) from None
 
     def _member(self, location: Location, member: Entry) -> None:
         try:

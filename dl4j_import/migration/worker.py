@@ -8,8 +8,9 @@ from __future__ import annotations
 
 import os
 import re
+import threading
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from multiprocessing import Pipe
 from typing import Any, TypeVar
 
@@ -20,8 +21,6 @@ from dl4j_converters import progress
 Result = TypeVar("Result")
 # Importing TensorFlow takes seconds, and it never frees all that a model has used.
 _CALLS_PER_PROCESS = 10
-# This ends a worker whose parent was killed.
-_IDLE_SECONDS = 60
 _UNTIL_EXIT = ExitStack()
 
 
@@ -32,7 +31,7 @@ class WorkerDiedError(Exception):
 class Worker:
     def __init__(self, calls_per_process: int = _CALLS_PER_PROCESS) -> None:
         self._executor: Any = None
-        self._steps, self._sender = Pipe(duplex=False)
+        self._steps, self._sender = Pipe()
         self._calls, self._calls_per_process = 0, calls_per_process
         self._group: Hashable = None
 
@@ -47,7 +46,7 @@ class Worker:
         try:
             with _no_imports_from_working_folder():
                 self._executor = self._executor or loky.ProcessPoolExecutor(
-                    1, timeout=_IDLE_SECONDS, initializer=_prepare, initargs=(self._sender,)
+                    1, initializer=_prepare, initargs=(self._sender,)
                 )
                 future = self._executor.submit(function)
             while not future.done() or self._steps.poll():
@@ -86,8 +85,17 @@ def _no_imports_from_working_folder() -> Iterator[None]:
 def _prepare(sender: Any) -> None:
     """Sends the worker's progress to its parent, and keeps all else off the terminal."""
     _UNTIL_EXIT.enter_context(progress.listening(lambda *step: sender.send(step)))
+    threading.Thread(target=_end_with_parent, args=(sender,), daemon=True).start()
     nowhere = os.open(os.devnull, os.O_RDWR)
     os.dup2(nowhere, 0)
     if os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") != "0":
         os.dup2(nowhere, 2)
     os.dup2(2, 1)
+
+
+def _end_with_parent(pipe: Any) -> None:
+    """A worker whose parent was killed must not go on writing in the output folder."""
+    # The parent sends nothing, so this waits until its end of the pipe is gone.
+    with suppress(EOFError, OSError):
+        pipe.recv()
+    os._exit(1)

@@ -101,7 +101,11 @@ class Place:
 
     @property
     def is_loose_file(self) -> bool:
-        return self.file is not None and not self.head.startswith((_ZIP_MAGIC, JAVA_OBJECT_MAGIC))
+        return self.file is not None and not _is_archive(self.head)
+
+
+def _is_archive(head: bytes) -> bool:
+    return head.startswith((_ZIP_MAGIC, JAVA_OBJECT_MAGIC)) or zips.is_launched_jar(head)
 
 
 def find_model(place: Place, layout: Layout, stack: ExitStack) -> Container:
@@ -121,12 +125,13 @@ class _Search:
     stack: ExitStack
     source_size: int
     unpacked_size: int = 0
+    archives: int = 0
 
     def inside(self, entry: Entry, depth: int) -> Container:
         head = entry.head()
         if head.startswith(JAVA_OBJECT_MAGIC):
             return self._in_java_stream(entry, depth)
-        if not head.startswith(_ZIP_MAGIC):
+        if not _is_archive(head):
             raise NoModelError("it is no zip")
         if self.unpacked_size:
             with located("counting each file that it lists as 1 KiB"):
@@ -221,10 +226,12 @@ class _Search:
     def _wrapped(self, files: Files, depth: int) -> Iterator[tuple[str, Container]]:
         """A damaged archive among the files is refused, since it may be the model that is meant."""
         for path, entry in files.items() if depth <= _MOST_WRAPPERS else ():
-            if not entry.head(4).startswith((b"PK\3\4", JAVA_OBJECT_MAGIC, inflating.GZIP_MAGIC)):
+            if not _may_wrap(entry):
                 continue
             with suppress(NoModelError), located(str(path)):
                 if (unpacked := self._unpacked(replace(entry, name=""))) is not None:
+                    self.archives += 1
+                    zips.check_nested(self.archives)
                     yield str(path), self.inside(unpacked, depth)
 
     def _unpacked(self, entry: Entry) -> Entry | None:
@@ -233,7 +240,7 @@ class _Search:
             if entry.head().startswith(inflating.GZIP_MAGIC):
                 first = next(inflating.gunzipped(file), b"")
                 self._count(len(first))
-                if not first.startswith((_ZIP_MAGIC, JAVA_OBJECT_MAGIC)):
+                if not _is_archive(first):
                     return None
         if entry.packed_size is not None:
             entry.check_inflation(entry.size)
@@ -262,6 +269,13 @@ class _Search:
             return container
         warnings = (*container.warnings, weka.FILTER_WARNING)
         return replace(container, warnings=warnings, has_filters=True)
+
+
+def _may_wrap(entry: Entry) -> bool:
+    start = entry.head(4)
+    if re.match(zips.LAUNCH_SCRIPT, start):
+        return zips.is_launched_jar(entry.head())
+    return start.startswith((b"PK\3\4", JAVA_OBJECT_MAGIC, inflating.GZIP_MAGIC))
 
 
 def _with_lost_entry(container: Container, layout: Layout, cause: str) -> Container:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import bz2
 import lzma
+import re
 import struct
 import zipfile
 from collections.abc import Iterable
@@ -14,6 +15,7 @@ from typing import IO, Any, cast
 
 from isal import isal_zlib
 
+from dl4j_converters import limits
 from dl4j_converters.containers import inflating
 from dl4j_converters.containers.entries import Entry
 from dl4j_converters.errors import FileFormatError
@@ -25,11 +27,22 @@ _ERRORS: tuple[type[Exception], ...] = (
     OverflowError,
     struct.error,
 )
+# A jar may follow a script for a shell or for cmd.exe that launches it, as Spring Boot's do.
+LAUNCH_SCRIPT = rb"#!|[@:]"
+_LAUNCHED_JAR = re.compile(rb"(?:%b).*PK\x03\x04" % LAUNCH_SCRIPT, re.DOTALL)
 _RECORD_MAGIC = b"PK\1\2"
 _RECORD_COST = 1 << 10
 _LZMA_MEMORY = 256 << 20
 # The most bytes that one packed byte can stand for.
 _BEST_RATIOS = {zipfile.ZIP_STORED: 1, zipfile.ZIP_DEFLATED: 1032}
+
+
+def is_launched_jar(head: bytes) -> bool:
+    return _LAUNCHED_JAR.match(head) is not None
+
+
+def check_nested(count: int) -> None:
+    limits.require("nested_archives", count, "it holds {} archives or more")
 
 
 def open_zip(file: IO[bytes]) -> zipfile.ZipFile:
