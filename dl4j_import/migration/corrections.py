@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from dl4j_converters.errors import FileFormatError, located
+from dl4j_converters.loaders.normalizer_text import files_and_settings
 from dl4j_import.api import setting_parsers
 from dl4j_import.api.settings import NAME_OF_KEY, SETTINGS
 
@@ -72,6 +73,16 @@ def by_model(
                     "corrections; keep one of them"
                 )
     return chosen
+
+
+def named_files(corrections: Corrections) -> set[str]:
+    """The weights and normalizers that the corrections give to some model."""
+    paths = []
+    for correction in corrections.by_source.values():
+        for text in (correction.get("weights"), correction.get("normalizer")):
+            if isinstance(text, str):
+                paths += [text, *files_and_settings(text)[0]]
+    return {Path(path).as_posix() for path in paths}
 
 
 def heading(source: str) -> str:

@@ -35,8 +35,13 @@ class _Facts:
     input_shapes: tuple[Shape | None, ...]
 
 
-def find_models(folder: Path, skip: Collection[Path] = ()) -> Findings:
-    """Only reads, and outside `folder` only build files. The folders in `skip` are left out."""
+def find_models(
+    folder: Path, skip: Collection[Path] = (), stated: Collection[str] = ()
+) -> Findings:
+    """Only reads, and outside `folder` only build files. The folders in `skip` are left out.
+
+    `stated` names the files that the user has paired with a model.
+    """
     if not (root := folder.resolve()).is_dir():
         raise FileFormatError(f"{folder} is not a folder")
     (scan := Scan()).folder(root, [each.resolve() for each in skip])
@@ -60,7 +65,7 @@ def find_models(folder: Path, skip: Collection[Path] = ()) -> Findings:
         for file, refusal in scan.oversized.items()
     )
     results.sort(key=lambda model: model.location)
-    warnings = (*sorted(scan.warnings), *_left_over(scan, results))
+    warnings = (*sorted(scan.warnings), *_left_over(scan, results, stated))
     return Findings(tuple(results), tuple(each.file for each in scan.seen), warnings)
 
 
@@ -168,8 +173,9 @@ def _parent(folder: str) -> str:
     return folder.rpartition("/")[0]
 
 
-def _left_over(scan: Scan, models: Sequence[FoundModel]) -> Iterator[str]:
+def _left_over(scan: Scan, models: Sequence[FoundModel], stated: Collection[str]) -> Iterator[str]:
     taken = {file.sha256 for m in models for file in (m.weights, *m.normalizers) if file}
+    taken |= {each.file.sha256 for each in scan.seen if str(each.location) in stated}
     named = {each for m in models for each in (*m.weight_candidates, *m.word_vectors)}
     spare = [each for each in scan.seen if each.file.sha256 not in taken]
     for role, words in ((Role.WEIGHTS, "weights or arrays"), (Role.NORMALIZER, "normalizers")):

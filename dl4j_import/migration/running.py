@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -12,7 +12,7 @@ from pathlib import Path
 from dl4j_converters import progress
 from dl4j_converters.errors import ExportError, FileFormatError
 from dl4j_import.checking.java.jvm import require_jdk
-from dl4j_import.migration.corrections import by_model, read_corrections
+from dl4j_import.migration.corrections import by_model, named_files, read_corrections
 from dl4j_import.migration.finding import find_models
 from dl4j_import.migration.job import Settings
 from dl4j_import.migration.manifest import MigratedModel, Migration
@@ -102,12 +102,12 @@ def run_migration(
 ) -> Migration:
     """Finds the models, has the worker convert each, and writes the manifest and the report."""
     root = settings.folder
-    findings = find_models(root, skip=[settings.output])
+    findings = find_models(root, skip=[settings.output], stated=named_files(settings.corrections))
     found = {str(model.location): model for model in findings.models}
     copies = {source: list(map(str, model.copies)) for source, model in found.items()}
     stated, names = by_model(settings.corrections, copies), output_names(list(found))
     skipped = [source for source, correction in stated.items() if correction.get("skip")]
-    notes = [*findings.warnings, *(f"{s} was left out, as the corrections ask" for s in skipped)]
+    notes = list(findings.warnings)
     if settings.output.resolve().is_relative_to(root.resolve()):
         inside = settings.output.resolve().relative_to(root.resolve()).as_posix()
         notes.append(f"{inside} is the output folder, so it was not searched for models")
@@ -118,8 +118,7 @@ def run_migration(
         entries = {source: target.earlier.get(source) for source in sources}
 
         def result(complete: bool) -> Migration:
-            models = [model for model in entries.values() if model]
-            return _migration(settings, models, notes, target, complete)
+            return _migration(settings, entries, skipped, notes, target, complete)
 
         is_complete = False
         try:
@@ -178,11 +177,13 @@ def _shareable(migration: Migration, settings: Settings) -> Migration:
 
 def _migration(
     settings: Settings,
-    models: Sequence[MigratedModel],
+    entries: Mapping[str, MigratedModel | None],
+    skipped: Sequence[str],
     notes: Sequence[str],
     target: OutputFolder,
     complete: bool,
 ) -> Migration:
+    models = [model for model in entries.values() if model]
     leftovers, spared = target.unused(models)
     return Migration(
         folder=settings.folder.resolve().name,
@@ -192,6 +193,8 @@ def _migration(
         complete=complete,
         dl4j=settings.dl4j,
         models=models,
+        skipped=skipped,
+        pending=[source for source, model in entries.items() if not model],
         notes=notes,
         leftovers=leftovers,
         marks=target.marks,
