@@ -8,16 +8,23 @@ import os
 import re
 import shutil
 import subprocess
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from dl4j_converters.containers.atomic import staging_folder
+from dl4j_converters.containers.plain_paths import plain_folder
 from dl4j_converters.errors import JavaError
-from dl4j_import.checking.java.maven import cache_dir, cache_error, resolve_classpath
+from dl4j_import.checking.java.maven import (
+    UTF8_OPTIONS,
+    cache_dir,
+    cache_error,
+    resolve_classpath,
+    utf8_environment,
+    without_notices,
+)
 
 __all__ = ["compile_java", "record", "recorder_sources", "resolve_classpath", "run_java"]
 
-# Keeps the command line within the limit on Windows.
 _JOBS_PER_JVM = 100
 _JAVA = Path(__file__).parent
 _LAUNCHER = _JAVA / "Launcher.java"
@@ -25,7 +32,7 @@ _READY = "recorder ready"
 _JAVA_OPTIONS = (
     "-XX:+IgnoreUnrecognizedVMOptions",
     "-XX:-CreateCoredumpOnCrash",
-    "-Dfile.encoding=UTF-8",
+    *UTF8_OPTIONS,
     # Older releases reflect on direct buffers and collections, which Java 16 closed.
     *(
         f"--add-opens=java.base/java.{package}=ALL-UNNAMED"
@@ -51,10 +58,12 @@ def compile_java(sources: Sequence[Path], classpath: Sequence[Path]) -> Path:
     options = ["-source", "8", "-target", "8", "-encoding", "UTF-8", "-proc:none", "-nowarn"]
     try:
         classes.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=classes.parent) as folder:
-            fresh = Path(folder) / "classes"
+        with staging_folder(classes.parent) as folder:
+            fresh = folder / "classes"
             fresh.mkdir()
-            done = _run([javac, *options, "-cp", _join(classpath), "-d", fresh, *sources])
+            done = _javac(
+                javac, [*options, "-cp", _join([fresh, *classpath]), "-d", fresh, *sources]
+            )
             if re.search(r"package org\.nd4j\S* does not exist", done.stdout):
                 raise JavaError(
                     "the class path lacks DL4J or ND4J; add their jars, or give the release with "
@@ -62,8 +71,9 @@ def compile_java(sources: Sequence[Path], classpath: Sequence[Path]) -> Path:
                 )
             if done.returncode != 0:
                 raise JavaError(
-                    f"javac failed:\n{done.stdout.strip()[:3000]}\nThe class path needs "
-                    "deeplearning4j-nn with its dependencies, and a JDK as new as they are."
+                    f"javac failed:\n{without_notices(done.stdout).strip()[:3000]}\n"
+                    "The class path needs deeplearning4j-nn with its dependencies, and a JDK as "
+                    "new as they are."
                 )
             fresh.rename(classes)
     except OSError as error:
@@ -83,11 +93,14 @@ def run_java(
     capture: bool = True,
 ) -> subprocess.CompletedProcess[str]:
     """Run a class. With `capture`, `stdout` of the result holds both output streams."""
-    classpath = [compile_java([_LAUNCHER], []), *classpath]
-    with tempfile.TemporaryDirectory() as folder:
-        crash_log = f"-XX:ErrorFile={Path(folder) / 'crash.log'}"
+    launcher = compile_java([_LAUNCHER], []) / "Launcher.class"
+    # A command line on Windows holds 32,767 characters, and only those of one code page.
+    with plain_folder() as folder:
+        shutil.copyfile(launcher, folder / launcher.name)
+        arguments = _write(folder, "\0".join([_join(classpath), main, *map(str, args)]))
+        crash_log = f"-XX:ErrorFile={folder / 'crash.log'}"
         java = [_tool("java"), *_JAVA_OPTIONS, crash_log, *options]
-        done = _run([*java, "-cp", _join(classpath), "Launcher", main, *args], capture=capture)
+        done = _run([*java, "-cp", folder, "Launcher", arguments], capture=capture)
     if check and done.returncode != 0:
         raise JavaError(f"{main} ended with status {done.returncode}:\n{_summary(done)}")
     return done
@@ -143,14 +156,30 @@ def _join(classpath: Sequence[Path]) -> str:
     return os.pathsep.join(str(entry.absolute()) for entry in classpath)
 
 
-def _run(command: Sequence[str | Path], capture: bool = True) -> subprocess.CompletedProcess[str]:
+def _javac(javac: str, arguments: Sequence[str | Path]) -> subprocess.CompletedProcess[str]:
+    quoted = [json.dumps(str(argument), ensure_ascii=False) for argument in arguments]
+    with plain_folder() as folder:
+        file = _write(folder, "\n".join(quoted))
+        return _run([javac, f"@{file}"], environment=utf8_environment())
+
+
+def _write(folder: Path, arguments: str) -> Path:
+    file = folder / "arguments"
+    file.write_bytes(arguments.encode("utf-8", "surrogateescape"))
+    return file
+
+
+def _run(
+    command: Sequence[str | Path], capture: bool = True, environment: dict[str, str] | None = None
+) -> subprocess.CompletedProcess[str]:
     try:
         return subprocess.run(
             command,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE if capture else None,
             stderr=subprocess.STDOUT if capture else None,
-            text=True,
+            env=environment,
+            encoding="utf-8",
             errors="replace",
             check=False,
         )
@@ -160,6 +189,6 @@ def _run(command: Sequence[str | Path], capture: bool = True) -> subprocess.Comp
 
 def _summary(done: subprocess.CompletedProcess[str]) -> str:
     """The last lines of a JVM's output, without stack frames and logging notices."""
-    lines = [line.strip("# \t") for line in (done.stdout or "").splitlines()]
+    lines = [line.strip("# \t") for line in without_notices(done.stdout or "").splitlines()]
     noise = ("at ", "...", "SLF4J", _READY)
     return "\n".join([line[:300] for line in lines if line and not line.startswith(noise)][-12:])

@@ -9,13 +9,15 @@ import re
 import shutil
 import subprocess
 import sys
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from dl4j_converters.containers.atomic import staging_folder
+from dl4j_converters.containers.plain_paths import plain_folder
 from dl4j_converters.errors import JavaError
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES
 
+UTF8_OPTIONS = tuple(f"-D{name}.encoding=UTF-8" for name in ("file", "stdout", "stderr"))
 _RELEASE = re.compile(r"\d+\.\d+\.\d+(-[A-Za-z0-9]+(\.\d+)?)?", re.ASCII)
 _ARTIFACT = re.compile(r"[\w.-]+(:[\w.-]+){1,3}", re.ASCII)
 _SYSTEMS = {"linux": "linux", "darwin": "macosx", "win32": "windows"}
@@ -56,8 +58,12 @@ def resolve_classpath(release: str, extra_artifacts: Sequence[str] = ()) -> list
             return jars
     try:
         listing.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=listing.parent) as folder:
-            _run_maven(release, pom, Path(folder)).replace(listing)
+        # On Windows, Maven is a batch file, which cannot run in a folder on a network share.
+        with plain_folder(near=listing.parent) as folder:
+            fetched = _run_maven(release, pom, folder).read_bytes()
+        with staging_folder(listing.parent) as folder:
+            (folder / listing.name).write_bytes(fetched)
+            (folder / listing.name).replace(listing)
     except OSError as error:
         raise cache_error(error) from error
     return _read_listing(listing)
@@ -70,12 +76,25 @@ def cache_error(error: OSError) -> JavaError:
     )
 
 
+def utf8_environment() -> dict[str, str]:
+    """Makes a Java tool read and write UTF-8. This variable outranks the user's other settings."""
+    options = [os.environ.get("_JAVA_OPTIONS", ""), *UTF8_OPTIONS]
+    return {**os.environ, "_JAVA_OPTIONS": " ".join(options).strip()}
+
+
+def without_notices(output: str) -> str:
+    """Java repeats the options that it finds in the environment, which may hold a password."""
+    return re.sub(r"(?m)^(NOTE: )?Picked up \w+: .*\n?", "", output)
+
+
 def _read_listing(listing: Path) -> list[Path]:
-    return [Path(jar) for jar in os.fsdecode(listing.read_bytes()).strip().split(os.pathsep)]
+    """A listing in another encoding names jars that do not exist, and so is fetched again."""
+    return [Path(jar) for jar in listing.read_text("utf-8", "replace").strip().split(os.pathsep)]
 
 
 def _run_maven(release: str, pom: str, folder: Path) -> Path:
-    maven = shutil.which("mvn")
+    # A shell script named mvn lies beside mvn.cmd, and Python 3.12.0 finds that one first.
+    maven = shutil.which("mvn.cmd" if sys.platform == "win32" else "mvn")
     if maven is None:
         raise JavaError(
             f"Maven is needed to fetch DL4J {release}, and `mvn` is not on PATH. "
@@ -86,12 +105,14 @@ def _run_maven(release: str, pom: str, folder: Path) -> Path:
         [maven, "--batch-mode", "--quiet", _GOAL, "-Dmdep.outputFile=classpath.txt"],
         cwd=folder,
         capture_output=True,
-        text=True,
+        env=utf8_environment(),
+        encoding="utf-8",
         errors="replace",
         check=False,
     )
     if done.returncode != 0:
-        lines = re.sub(r"\x1b\[\d*m", "", done.stdout + done.stderr).strip().splitlines()
+        output = re.sub(r"\x1b\[\d*m", "", done.stdout + done.stderr)
+        lines = without_notices(output).strip().splitlines()
         cause = next((line for line in lines if "[ERROR]" in line), " ".join(lines[:3]))
         if _lacks_build(release, cause):
             raise JavaError(
