@@ -10,6 +10,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from dl4j_converters.containers.plain_paths import folder_to_read
 from dl4j_converters.errors import ExportError, located
 from dl4j_converters.loaders.images import Images
 from dl4j_converters.loaders.sentences import Sentences
@@ -89,8 +90,8 @@ class RawSignature:
         with tf.device("/cpu:0"), located(f"the signature {self.name!r}"):
             items = self._probes()
             expected = expected_answers(self._pipeline, items)
-            with refusing("it does not run"):
-                loaded = tf.saved_model.load(str(path))
+            with refusing("it does not run"), folder_to_read(path) as folder:
+                loaded = tf.saved_model.load(folder)
                 actual = loaded.signatures[self.name](tf.constant(items))
             ours = [actual[name].numpy() for name in self._names]
             theirs = [np.stack([x.outputs[name] for x in expected]) for name in self._feed.outputs]

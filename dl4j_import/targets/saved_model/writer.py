@@ -9,6 +9,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from dl4j_converters.containers.plain_paths import folder_to_read, folder_to_write
 from dl4j_converters.errors import ExportError, warn
 from dl4j_converters.loaders.images import Images
 from dl4j_converters.loaders.sentences import Sentences
@@ -57,7 +58,8 @@ class SavedModelWriter(Writer):
             if raw.resources is not None:
                 archive.track(raw.resources)
             archive.add_endpoint(raw.name, raw.function(inference), [raw.spec])
-        archive.write_out(str(draft), verbose=False)
+        with folder_to_write(draft) as folder:
+            archive.write_out(folder, verbose=False)
 
     def add_notes(self, draft: Path, notes: Notes) -> None:
         (draft / EXTRAS).mkdir(exist_ok=True)
@@ -87,7 +89,8 @@ class SavedModelWriter(Writer):
 
 
 def open_saved_model(path: Path) -> Runner:
-    loaded = tf.saved_model.load(str(path))
+    with folder_to_read(path) as folder:
+        loaded = tf.saved_model.load(folder)
     if "serving_default" not in loaded.signatures:
         raise ExportError("it has no signature named serving_default")
 
