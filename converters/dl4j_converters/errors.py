@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import shlex
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -12,6 +11,8 @@ from inspect import currentframe
 from itertools import takewhile
 from traceback import walk_stack
 from typing import Any, Literal
+
+from dl4j_converters.shell import shell_word
 
 _OWN_PACKAGES = ("dl4j_import", "dl4j_converters")
 
@@ -120,7 +121,7 @@ class Choice:
             return candidate.flag
         if value is None or isinstance(value, bool):
             return f"--{name}" if value else f"--no-{name}"
-        return f"--{name} {shlex.quote(str(value))}"
+        return f"--{name} {shell_word(str(value))}"
 
     def to_dict(self) -> dict[str, Any]:
         candidates = [

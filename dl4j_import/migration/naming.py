@@ -9,7 +9,9 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 UNTRAINED = "-untrained"
-_NOT_PORTABLE = re.compile(r'[\x00-\x1f\ud800-\udfff<>:"\\|?*]')
+_NOT_PORTABLE = re.compile(r'[\x00-\x1f\ud800-\udfff<>:"\\|?*]|[. ]$')
+# Windows keeps these names for devices, whatever suffix follows.
+_DEVICE = re.compile(r"^(con|prn|aux|nul|(com|lpt)[1-9¹²³])(?= *(\.|$))", re.IGNORECASE)
 
 
 def output_names(sources: Sequence[str]) -> dict[str, str]:
@@ -36,11 +38,11 @@ def _part(text: str) -> str:
     """`app.apk!` becomes `app_apk`. An archive's entry may be named `..` or have no name."""
     if text.endswith("!") or not text.strip("."):
         text = text.removesuffix("!").replace(".", "_")
-    return _NOT_PORTABLE.sub("_", text) or "_"
+    return _DEVICE.sub(r"\1_", _NOT_PORTABLE.sub("_", text)) or "_"
 
 
 def _without_dots(path: PurePosixPath, name: str) -> PurePosixPath:
-    return path.with_name(name.replace(".", "_"))
+    return path.with_name(_NOT_PORTABLE.sub("_", name.replace(".", "_")))
 
 
 def _key(path: PurePosixPath | str) -> str:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Iterator
 
 from dl4j_converters.errors import Candidate, Choice, first_few
 from dl4j_converters.formats.stored import StoredModel
 from dl4j_converters.loaders.images import Images
 from dl4j_converters.loaders.table import Table
+from dl4j_converters.shell import shell_word
 from dl4j_import.inspection.report import Port
 
 _FOR_IMAGES = (
@@ -82,7 +82,7 @@ def image_size_choice(port: Port) -> Choice:
         sizes = [size or (axis.upper() if is_stretched else None) for axis, size in known.items()]
         words = ",".join(str(size or "?") for size in sizes)
         keyword = f"input_shapes=({', '.join(map(str, sizes))})"
-        return Candidate(tuple(sizes), meaning, keyword, f"--input-shape {shlex.quote(words)}")
+        return Candidate(tuple(sizes), meaning, keyword, f"--input-shape {shell_word(words)}")
 
     if fitting := port.fitting_sizes:
         sizes = (f"{axis} {first_few(list(map(str, fit)), 8)}" for axis, fit in fitting.items())

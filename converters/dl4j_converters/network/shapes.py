@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from numbers import Integral
@@ -14,6 +13,7 @@ from dl4j_converters.network.graph import Network
 from dl4j_converters.network.node import Hint, checked_output_type
 from dl4j_converters.network.support import is_opaque
 from dl4j_converters.network.types import Shape, Size, TensorType, common_shape
+from dl4j_converters.shell import shell_word
 
 InputShapes = Sequence[Size] | Sequence[Sequence[Size] | None] | Mapping[str, Sequence[Size]]
 # Along one axis, which Java counts in an int, and in one example.
@@ -129,7 +129,7 @@ def _input_type(given: Shape | None, hint: Hint) -> Hint:
 def _advice(network: Network, names: Sequence[str]) -> str:
     named = len(network.inputs) > 1
     flags = " ".join(
-        "--input-shape " + shlex.quote(f"{name}=SIZES" if named else "SIZES") for name in names
+        "--input-shape " + shell_word(f"{name}=SIZES" if named else "SIZES") for name in names
     )
     return (
         f"To state it, pass {flags} (input_shapes= in Python), where SIZES is in DL4J's axis "

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
 from typing import Any
@@ -14,6 +13,7 @@ from dl4j_converters.formats.bigdl.input_hints import Need, Table, Tensor, table
 from dl4j_converters.formats.bigdl.trace import Trace
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.shapes import InputShapes, infer_types
+from dl4j_converters.shell import shell_word
 
 
 class Inputs:
@@ -71,7 +71,7 @@ class Inputs:
         else:
             is_named = len(self.names) > 1
             values = (f"{name}=SIZES" if is_named else "SIZES" for name in self.guessed[:8])
-            flags = " ".join(f"--input-shape {shlex.quote(value)}" for value in values)
+            flags = " ".join(f"--input-shape {shell_word(value)}" for value in values)
         return (
             f"Pass {flags} (input_shapes= in Python), where SIZES is in BigDL's axis order without "
             "the batch axis, such as 3,224,224"
