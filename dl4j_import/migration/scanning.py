@@ -62,8 +62,27 @@ class Seen:
         return self.file.location
 
 
-class _TooManyArchivesError(Exception):
+class _OversizedError(Exception):
     """Ends the search of a whole file, where a `ModelError` ends only that of one entry."""
+
+
+@dataclass
+class _Cost:
+    """What the archives inside one file have asked for so far."""
+
+    file_size: int
+    archives: int = 0
+    unpacked_size: int = 0
+
+    def add(self, archive: Entry) -> None:
+        self.archives += 1
+        self.unpacked_size += archive.size + zips.listing_cost(archive.pieces())
+        try:
+            zips.check_nested(self.archives)
+            inflating.check_inflation(self.unpacked_size, self.file_size)
+        except FileFormatError as error:
+            cause = f"not all of it was searched for models: {error}"
+            raise _OversizedError(Advice(cause, error.remedy)) from None
 
 
 @dataclass
@@ -74,8 +93,7 @@ class Scan:
     warnings: list[str] = field(default_factory=list)
     # The files whose search was stopped at a limit, each with the refusal.
     oversized: dict[File, Advice] = field(default_factory=dict)
-    # How many archives have been opened inside the current file.
-    _nested: int = 0
+    _cost: _Cost = field(default_factory=lambda: _Cost(0))
 
     def folder(self, root: Path, skip: Collection[Path] = ()) -> None:
         """`root` and `skip` are resolved paths."""
@@ -123,10 +141,11 @@ class Scan:
             self.warnings.append(f"{path} was not searched: {error.strerror}")
 
     def _search(self, location: Location, path: Path, head: bytes) -> None:
-        self._nested = 0
+        stored = file_entry(path)
+        self._cost = _Cost(stored.size)
         try:
-            self._look(location, file_entry(path), head)
-        except _TooManyArchivesError as error:
+            self._look(location, stored, head)
+        except _OversizedError as error:
             self.oversized[File(location, sha256(path))] = error.args[0]
 
     def _look(self, location: Location, stored: Entry, head: bytes) -> None:
@@ -161,16 +180,17 @@ class Scan:
                 return
 
     def _archive(self, location: Location, stored: Entry) -> None:
-        if location.entries:
-            self._count_nested()
         if len(location.entries) > _MOST_WRAPPERS:
             raise FileFormatError("it lies too deep in other archives")
         entry = stored
         if stored.packed_size is not None:
             stored.check_inflation(stored.size)
             entry = spooled(stored.pieces())
+        entry = without_gzip(entry)
+        if location.entries:
+            self._cost.add(entry)
         with ExitStack() as stack:
-            members = zips.members(without_gzip(entry), stack)
+            members = zips.members(entry, stack)
             files = {path: each for path, each in members.items() if not is_litter(path)}
             for kind in FORMATS:
                 if role := kind.clues.archive_role(files):
@@ -182,14 +202,6 @@ class Scan:
             for path, member in files.items():
                 if path.suffix != ".class" and _SKIPPED_FOLDERS.isdisjoint(path.parts):
                     self._member(location.inner(str(path)), member)
-
-    def _count_nested(self) -> None:
-        self._nested += 1
-        try:
-            zips.check_nested(self._nested)
-        except FileFormatError as error:
-            cause = f"not all of it was searched for models: {error}"
-            raise _TooManyArchivesError(Advice(cause, error.remedy)) from None
 
     def _member(self, location: Location, member: Entry) -> None:
         try:

@@ -74,6 +74,13 @@ def test_a_file_of_too_many_archives_fails_the_run_and_names_the_limit(repo):
         assert [str(each.location) for each in find_models(repo).models] == ["big.ear!/last"]
 
 
+def test_archives_that_together_inflate_too_far_are_refused(repo):
+    inner = packed({f"{n}.class": b"" for n in range(100)})
+    (repo / "big.jar").write_bytes(packed({f"{n}.jar": inner for n in range(20)}))
+    with dl4j_import.limits(inflated_bytes=1_000_000):
+        assert "inflated_bytes" in run(repo).models[0].errors[0]
+
+
 @pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
 @pytest.mark.parametrize("kind", ["pipe", "loop"])
 def test_pipes_and_looping_links_do_not_stop_the_search(repo, kind):
