@@ -6,11 +6,11 @@ from argparse import Namespace
 
 import dl4j_import
 from dl4j_import.cli.terminal import Session, complain, printable
-from dl4j_import.migration.corrections import FILE_NAME
-from dl4j_import.migration.manifest import unproved
+from dl4j_import.migration.corrections import FILE_NAME, read_corrections
+from dl4j_import.migration.manifest import outcome, unproved
 from dl4j_import.migration.next_steps import flag_notes
 from dl4j_import.migration.output_folder import REPORT
-from dl4j_import.migration.questions import HOW_TO_ANSWER, questionnaire
+from dl4j_import.migration.questions import questionnaire
 
 
 def migrate(arguments: Namespace, session: Session) -> int:
@@ -19,7 +19,7 @@ def migrate(arguments: Namespace, session: Session) -> int:
     def show(model: dl4j_import.MigratedModel, number: int, count: int) -> None:
         session.end_progress()
         outputs = f" -> {', '.join(model.outputs)}" if model.outputs else ""
-        line = f"[{number}/{count}] {model.status}: {model.source}{outputs}"
+        line = f"[{number}/{count}] {outcome(model)}: {model.source}{outputs}"
         print(printable(f"{line} (unchanged)" if model.reused else line), flush=True)
         notes = list(flag_notes(model, corrections))
         said = {"warning": model.warnings, "error": model.errors, "note": notes}
@@ -39,8 +39,11 @@ def migrate(arguments: Namespace, session: Session) -> int:
     session.end_progress()
     for note in migration.notes:
         complain("note", note)
-    if questions := questionnaire(migration.models):
-        print(printable(f"\nPut this in {corrections}. {HOW_TO_ANSWER}\n\n{questions}\n"))
+    for source in migration.skipped:
+        print(printable(f"skipped: {source}"))
+    stated = read_corrections(arguments.folder, arguments.corrections)
+    if questions := "\n\n".join(questionnaire(migration.models, stated)):
+        print(printable(f"\n{questions}\n"))
     print(migration.summary)
     for model in unproved(migration):
         print(printable(f"NOT COMPARED: {model.source}: {model.not_compared}"))

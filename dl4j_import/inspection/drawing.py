@@ -14,7 +14,21 @@ from dl4j_converters.errors import ExportError
 from dl4j_converters.network.types import Shape, format_shape
 from dl4j_import.inspection.report import Report
 
-_COLOURS = {"input": "#dbeafe", "output": "#dcfce7", "trained": "#fef3c7", "plain": "#f3f4f6"}
+_COLOURS = {
+    "input": "#dbeafe",
+    "trained": "#fef3c7",
+    "plain": "#f3f4f6",
+    "output": "#dcfce7",
+    "missing": "#fee2e2",
+}
+_MEANINGS = {
+    "input": "input",
+    "trained": "has parameters",
+    "plain": "has none",
+    "output": "output",
+    "missing": "not drawn",
+}
+_LEGEND_COLUMN, _LEGEND_ROW = 130, 18
 _BOX_HEIGHT, _ROW_HEIGHT, _GAP, _LETTER_WIDTH = 38, 62, 24, 7.3
 
 
@@ -26,7 +40,9 @@ class Box:
     sources: tuple[int, ...] = ()
 
 
-def boxes_of(report: Report) -> list[Box]:
+def boxes_of(report: Report, most_layers: int | None = None) -> list[Box]:
+    """A last box, whose role is "missing", stands for any layers that are not drawn."""
+
     def text(name: str) -> str:
         return "".join(c if c.isprintable() else " " for c in name)
 
@@ -37,7 +53,8 @@ def boxes_of(report: Report) -> list[Box]:
     numbers = {name: index for index, name in enumerate(names)}
     outputs = {port.name for port in report.outputs}
     boxes = [Box(text(port.name), f"input{shape(port.shape)}", "input") for port in report.inputs]
-    for layer in report.layers:
+    drawn = report.layers[:most_layers]
+    for layer in drawn:
         role = (
             "output" if layer.name in outputs else "trained" if layer.parameter_count else "plain"
         )
@@ -45,6 +62,12 @@ def boxes_of(report: Report) -> list[Box]:
         boxes.append(
             Box(text(layer.name), text(layer.type) + shape(layer.output_shape), role, sources)
         )
+    last = (len(boxes) - 1,) if boxes else ()
+    if more := len(report.layers) - len(drawn):
+        boxes.append(Box("Incomplete picture", f"{more:,} more layers follow", "missing", last))
+    elif report.modules and not report.outputs:
+        # A BigDL model is traced, and tracing ends at the first fault.
+        boxes.append(Box("Incomplete picture", "the rest could not be read", "missing", last))
     return boxes
 
 
@@ -99,6 +122,20 @@ def _grid_layout(boxes: list[Box]) -> tuple[list[tuple[int, int]], list[list[tup
     return places, paths
 
 
+def _legend(boxes: list[Box]) -> tuple[list[str], int]:
+    """Explains the colours that are used, two to a row. Also gives the height that this takes."""
+    used = {box.role for box in boxes}
+    roles = [role for role in _COLOURS if role in used]
+    parts = []
+    for index, role in enumerate(roles):
+        x, y = _GAP + index % 2 * _LEGEND_COLUMN, 8 + index // 2 * _LEGEND_ROW
+        parts += [
+            f'<rect x="{x}" y="{y}" width="12" height="12" fill="{_COLOURS[role]}" stroke="#555"/>',
+            f'<text x="{x + 17}" y="{y + 10}" text-anchor="start">{_MEANINGS[role]}</text>',
+        ]
+    return parts, (len(roles) + 1) // 2 * _LEGEND_ROW
+
+
 def svg(boxes: list[Box], tip: str = "tip") -> str:
     """Draws the boxes as SVG, with no other program. `tip` is the arrowhead's id."""
     places, paths = _grid_layout(boxes)
@@ -109,27 +146,29 @@ def svg(boxes: list[Box], tip: str = "tip") -> str:
         )
     columns = range(max(column for path in [places, *paths] for _, column in path) + 1)
     centres = [sum(widths[i] + _GAP for i in range(c)) + _GAP + widths[c] / 2 for c in columns]
-    parts = []
+    parts, legend_height = _legend(boxes)
+    top = legend_height + _GAP
     for path in paths:
         points = [
-            (centres[c], _GAP + r * _ROW_HEIGHT + dy) for r, c in path for dy in (0, _BOX_HEIGHT)
+            (centres[c], top + r * _ROW_HEIGHT + dy) for r, c in path for dy in (0, _BOX_HEIGHT)
         ]
         line = " ".join(f"{x:.0f},{y}" for x, y in points[1:-1])
         parts.append(
             f'<polyline points="{line}" fill="none" stroke="#555" marker-end="url(#{tip})"/>'
         )
     for box, (row, column) in zip(boxes, places, strict=True):
-        x, y, width = centres[column], _GAP + row * _ROW_HEIGHT, widths[column]
+        x, y, width = centres[column], top + row * _ROW_HEIGHT, widths[column]
         parts += [
             f'<rect x="{x - width / 2:.0f}" y="{y}" width="{width:.0f}" height="{_BOX_HEIGHT}" '
             f'rx="5" fill="{_COLOURS[box.role]}" stroke="#555"/>',
             f'<text x="{x:.0f}" y="{y + 16}" font-weight="bold">{escape(box.title)}</text>',
             f'<text x="{x:.0f}" y="{y + 31}">{escape(box.detail)}</text>',
         ]
-    width = centres[-1] + widths[columns[-1]] / 2 + _GAP
-    height = (max(row for row, _ in places) + 1) * _ROW_HEIGHT + _GAP
+    width = max(centres[-1] + widths[columns[-1]] / 2, 2 * _LEGEND_COLUMN) + _GAP
+    height = (max(row for row, _ in places) + 1) * _ROW_HEIGHT + top
     head = (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0f}" height="{height}" '
+        f'viewBox="0 0 {width:.0f} {height}" '
         'font-family="monospace" font-size="12" text-anchor="middle">\n'
         f'<marker id="{tip}" markerWidth="8" markerHeight="8" refX="8" refY="4" orient="auto">'
         '<path d="M0,0 L8,4 L0,8" fill="#555"/></marker>\n'

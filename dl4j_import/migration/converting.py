@@ -7,9 +7,10 @@ import math
 import os
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
+from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -29,6 +30,10 @@ from dl4j_converters.errors import (
 from dl4j_converters.formats.table import describe_model
 from dl4j_converters.limits import limits
 from dl4j_converters.loaders.normalizer_text import is_normalizer_text, parse_normalizer
+from dl4j_converters.network.graph import Network
+from dl4j_converters.network.node import stored_class
+from dl4j_converters.network.registry import is_built_in
+from dl4j_converters.network.traversal import named_nodes
 from dl4j_converters.options import Options
 from dl4j_import.api.converting import Conversion, Written, convert_model
 from dl4j_import.api.plugins import run_plugins
@@ -39,6 +44,7 @@ from dl4j_import.inspection.report import Report, make_report
 from dl4j_import.migration.job import EDIT_CORRECTIONS, Job
 from dl4j_import.migration.naming import UNTRAINED
 from dl4j_import.models.lineage import is_untrained_source
+from dl4j_import.models.signature import Port
 from dl4j_import.targets.table import TARGETS, choose_target
 from dl4j_import.targets.target import WriteOptions
 from dl4j_import.verifying.checks import run_checks
@@ -96,6 +102,7 @@ def _convert(job: Job, drafts: Path, result: JobResult) -> None:
     with located(stored.name):
         report = make_report(stored, description)
     result.facts, result.candidate_releases = _facts(report), description.candidate_releases
+    result.facts["has_own_classes"] = _has_own_classes(stored.network)
     result.is_untrained = is_untrained_source(stored) and report.parameter_count != 0
     result.choices += [*report.choices, *job.choices]
     # Loading a model that is not supported gives the refusal.
@@ -110,6 +117,9 @@ def _convert(job: Job, drafts: Path, result: JobResult) -> None:
     for outcome in convert_model(Conversion(source, options, writing), outputs):
         if isinstance(outcome, Written):
             result.outputs.append([str(name.with_name(path.name)) for path in outcome.paths])
+            if signature := outcome.signature:
+                result.facts["model_inputs"] = _written_ports(signature.inputs)
+                result.facts["model_outputs"] = _written_ports(signature.outputs)
         elif outcome.target is None:
             raise outcome.error
         else:
@@ -150,6 +160,7 @@ def compare(
                 "first_difference": proof.first_difference,
                 "notes": [*proof.notes] if can_be_run else [*proof.notes, _SOURCE_NOTE],
                 "versions": proof.compared["versions"],
+                "date": datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),
             }
         )
     return result
@@ -214,7 +225,6 @@ def _facts(report: Report) -> dict[str, Any]:
     def rows(ports: Any) -> list[dict[str, Any]]:
         return [{"name": p.signature_name, "shape": p.shape, "axes": p.axes} for p in ports]
 
-    is_drawn = len(report.layers) <= _LARGEST_PICTURE
     return {
         "kind": report.kind,
         "dtype": report.dtype,
@@ -223,5 +233,21 @@ def _facts(report: Report) -> dict[str, Any]:
         "release_source": report.release_source,
         "model_inputs": rows(report.inputs),
         "model_outputs": rows(report.outputs),
-        "graph": list(map(asdict, boxes_of(report))) if is_drawn else [],
+        "source_shapes": [port.shape for port in report.inputs],
+        "graph": list(map(asdict, boxes_of(report, _LARGEST_PICTURE))),
     }
+
+
+def _written_ports(ports: Iterable[Port]) -> list[dict[str, Any]]:
+    return [{"name": p.served_name, "shape": p.shape[1:], "axes": p.axes[1:]} for p in ports]
+
+
+def _has_own_classes(network: Network) -> bool:
+    """Whether it names a Java class that DL4J's jars do not hold."""
+    for _, node in named_nodes(network, deep=True):
+        name = stored_class(node)
+        # Early releases store a class's name without its package.
+        is_foreign = "." in name or not is_built_in(type(node))
+        if is_foreign and not name.startswith(("org.deeplearning4j.", "org.nd4j.")):
+            return True
+    return False

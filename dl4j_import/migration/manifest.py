@@ -6,10 +6,20 @@ import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 Status = Literal["converted", "untrained", "undecided", "refused", "mismatch"]
-STATUSES: tuple[Status, ...] = get_args(Status)
+# What people are told about a model that was found, from the best to the worst.
+OUTCOMES = {
+    "proven": "Written, and gives the same results as the real DL4J.",
+    "converted": "Written, but not yet proven to give the same results.",
+    "untrained": "Written with random weights, since none were found.",
+    "undecided": "Not written until you answer a question.",
+    "refused": "Not written, or not in every format.",
+    "mismatch": "Written, but gives other results than DL4J.",
+    "skipped": "Left out, as the corrections ask.",
+    "pending": "Not reached before the run was stopped.",
+}
 GENERATOR = "dl4j-import migrate"
 Row = Mapping[str, Any]
 
@@ -47,12 +57,12 @@ class MigratedModel:
         kind: The kind of network, as in a `Report`, or None if the model could not be read.
         dtype: The type of its numbers, such as "float32", or None.
         parameter_count: The number of its parameters, or None.
-        model_inputs: The source's inputs, each as a dict of `name`, `shape` and `axes`. The
-            corrections `data_format` and `masks` do not change them.
+        model_inputs: What the written files take, each input as a dict of `name`, `shape` and
+            `axes`, without the batch axis. If nothing was written, they are the source's.
         model_outputs: Its outputs, in the same form.
         comparisons: A dict for each output that was compared with DL4J, with the keys `output`,
-            `reference`, `ok`, `largest_error`, `tolerance`, `first_difference`, `notes` and
-            `versions`.
+            `reference`, `ok`, `largest_error`, `tolerance`, `first_difference`, `notes`,
+            `versions` and `date`.
         not_compared: Why it was not compared with DL4J, or None if it was.
         reused: Whether an earlier run's outputs were still current, and were kept.
     """
@@ -81,6 +91,10 @@ class MigratedModel:
     comparisons: Sequence[Row] = ()
     not_compared: str | None = None
     graph: Sequence[Row] = field(default=(), repr=False)
+    # Of its inputs, in the form that the correction `input_shape` takes.
+    source_shapes: Sequence[Sequence[int | None] | None] = field(default=(), repr=False)
+    # Whether DL4J needs the application's own jar to run it.
+    has_own_classes: bool = field(default=False, repr=False)
     # The `Remedy` of each message that has one, since a later run reads the messages as plain text.
     remedies: Sequence[Row] = field(default=(), repr=False)
     # Of all that the result depends on.
@@ -146,19 +160,19 @@ class Migration:
 
     @property
     def summary(self) -> str:
-        """A few sentences that count the models by status, and those compared with DL4J."""
-        if not (total := len(self.models)):
+        """A few sentences that count every model that was found, by what became of it."""
+        counts = outcome_counts(self)
+        if not (total := counts.total()):
             return "No models were found."
-        counts = Counter(model.status for model in self.models)
-        parts = ", ".join(f"{counts[status]} {status}" for status in STATUSES if counts[status])
-        compared = [each for each in self.models if each.comparisons and not each.not_compared]
-        sentences = [
-            f"Of {total} {'model' if total == 1 else 'models'}: {parts}.",
-            f"{len(compared) or 'None'} {'were' if len(compared) > 1 else 'was'} compared with "
-            "the real DL4J.",
-        ]
-        if assumed := sum(each.release_source == "assumed" for each in compared):
-            sentences.append(f"For {assumed}, that is no proof, since the release is assumed.")
+        parts = ", ".join(f"{n} {name}" for name, n in counts.items() if n or name == "proven")
+        sentences = [f"Of {total} {'model' if total == 1 else 'models'}: {parts}."]
+        compared = [each for each in self.models if each.comparisons]
+        if not compared:
+            sentences.append("None was compared with the real DL4J.")
+        if assumed := sum(map(rests_on_assumption, compared)):
+            sentences.append(
+                f"For {assumed}, agreement with DL4J is no proof, since the release is assumed."
+            )
         if missed := len(unproved(self)):
             sentences.append(f"{missed} could NOT be compared, although that was asked for.")
         elif self.dl4j and not compared:
@@ -172,6 +186,28 @@ class Migration:
             A dict with the keys of `manifest.json`.
         """
         return {"generator": GENERATOR, "ok": self.ok, **asdict(self)}
+
+
+def outcome(model: MigratedModel) -> str:
+    """One of `OUTCOMES`."""
+    is_compared = bool(model.comparisons) and not model.not_compared
+    if model.status == "converted" and is_compared and not rests_on_assumption(model):
+        return "proven"
+    return model.status
+
+
+def rests_on_assumption(model: MigratedModel) -> bool:
+    """Whether it agrees with a release that its application may not have used."""
+    agrees = bool(model.comparisons) and model.status != "mismatch"
+    return agrees and model.release_source == "assumed"
+
+
+def outcome_counts(migration: Migration) -> Counter[str]:
+    """Has all of `OUTCOMES`, in their order."""
+    counts = Counter(dict.fromkeys(OUTCOMES, 0))
+    counts.update(map(outcome, migration.models))
+    counts.update(skipped=len(migration.skipped), pending=len(migration.pending))
+    return counts
 
 
 def unproved(migration: Migration) -> list[MigratedModel]:

@@ -20,14 +20,13 @@ from dl4j_converters.loaders.normalizer_text import is_normalizer_text, text_in_
 from dl4j_import.api.settings import KEY_OF_NAME, NAME_OF_KEY, SETTINGS, as_flags
 from dl4j_import.migration.corrections import heading, quoted
 from dl4j_import.migration.job import Settings
-from dl4j_import.migration.manifest import MigratedModel
+from dl4j_import.migration.manifest import MigratedModel, rests_on_assumption
 from dl4j_import.migration.one_model import lacks_comparison
-from dl4j_import.migration.questions import HOW_TO_ANSWER, question_lines
+from dl4j_import.migration.questions import HOW_TO_ANSWER, question_lines, stated_heading
 from dl4j_import.targets.table import TARGETS
 
 # By key, the lines for the corrections in which the user has something to fill in or confirm.
 _TEMPLATES = {
-    "input_shape": "input_shape = [3, 224, 224]  # replace with its sizes, without the batch",
     "release": '# release = "RELEASE"  # name the one that ran it, and remove the #',
     "weights": 'weights = "PATH"  # its parameter file, from the migrated folder',
     "normalizer": 'normalizer = "PATH"  # or a kind, in the words that --normalizer takes',
@@ -35,8 +34,8 @@ _TEMPLATES = {
     "helpers": "# helpers = false  # remove the # if it ran on a GPU or on ARM",
 }
 _UNSCALED = (
-    "No normalizer is built in. If the old program scaled its data before the model got it, scale "
-    'yours in the same way, or state that in the corrections, as in normalizer = "image".'
+    "No normalizer is built in. Look up whether the old program scaled its data before the model "
+    "got it, and remove the # before the answer."
 )
 
 
@@ -62,33 +61,76 @@ def next_step(model: MigratedModel, settings: Settings) -> str:
 
 
 def _converted(model: MigratedModel, settings: Settings) -> Iterator[str]:
-    if lacks_comparison(model) and not settings.dl4j:
-        yield "Compare it with the real DL4J, which needs Java and Maven:"
-        yield _again(settings, dl4j=True)
+    lines, needs_dl4j = [], lacks_comparison(model) and not model.has_own_classes
+    if needs_dl4j and not settings.dl4j:
+        yield "Compare it with the real DL4J, which needs Java and Maven."
+    elif needs_dl4j:
+        yield "DL4J could not be run on it, for the reason given below."
+        yield from _with_recorded_arrays(model, settings, "If that cannot be mended, compare it")
+        yield "If it can, compare it again."
     elif lacks_comparison(model):
         yield (
-            "DL4J could not be run on it, for the reason given. If that can be mended, run the "
-            "command below. If not, compare it with arrays that your Java program recorded, using "
-            "dl4j-import verify with --exported, --input and --expected."
+            "DL4J needs your own Java classes to run it, and migrate does not have them. Compare "
+            "it with this command, and keep what it prints as the proof. APP.jar stands for the "
+            "jar or folder that holds the classes:"
         )
-        yield _again(settings, dl4j=True)
+        flags = ["--dl4j", model.release or "", "--classpath", "APP.jar"]
+        yield from _single("verify", model, settings, *flags, *_exported(model, settings))
     elif model.not_compared:
-        yield (
-            "Compare it with arrays that the original computed, using dl4j-import verify with "
-            "--exported, --input and --expected."
-        )
-    elif model.release_source == "assumed":
+        yield from _with_recorded_arrays(model, settings, "Compare it")
+    elif rests_on_assumption(model):
         yield (
             "It agrees with a release that was assumed, which is no proof. State the release that "
             "your application used."
         )
-        yield from _correct(model, settings, [_TEMPLATES["release"]])
-    elif model.warnings:
-        yield "Read its warnings, then use it."
     elif "normalizer" in model.corrections:
-        yield "None: it is ready to use."
+        yield "Read its warnings, then use it." if model.warnings else "None: it is ready to use."
+    if needs_dl4j and model.release_source == "assumed":
+        yield "Its release is assumed. State the one that your application used, to get a proof."
+    if model.release_source == "assumed" and (needs_dl4j or model.comparisons):
+        lines.append(_TEMPLATES["release"])
+        needs_dl4j = not model.has_own_classes
     if "normalizer" not in model.corrections:
         yield _UNSCALED
+        lines += _scalings(model)
+    # A correction has the model converted anew, and then its comparison is gone.
+    compares = needs_dl4j or bool(model.comparisons)
+    if lines:
+        yield from _correct(model, settings, lines, dl4j=compares)
+    elif needs_dl4j:
+        yield _again(settings, dl4j=True)
+
+
+def _with_recorded_arrays(model: MigratedModel, settings: Settings, opening: str) -> Iterator[str]:
+    yield (
+        f"{opening} with arrays that the old program computed, and keep what this command prints "
+        "as the proof. Save one batch of each input and output, and put their files in it:"
+    )
+    flags = ["--input", "INPUT.npy"] * len(model.source_shapes)
+    flags += ["--expected", "OUTPUT.npy"] * len(model.model_outputs)
+    yield from _single("verify", model, settings, *flags, *_exported(model, settings))
+
+
+def _exported(model: MigratedModel, settings: Settings) -> list[str]:
+    """Names the first output that `verify` can run, if there is one."""
+    kind = TARGETS[settings.formats[0]]
+    return ["--exported", _path(settings.output / model.outputs[0])] if kind.opener else []
+
+
+def _scalings(model: MigratedModel) -> list[str]:
+    """Offers the normalizers that suit what the model takes."""
+    axes = {axis for port in model.model_inputs for axis in port["axes"] or ()}
+    if "height" in axes:
+        offers = {"image": "ImagePreProcessingScaler", "vgg16": "VGG16ImagePreProcessor"}
+    else:
+        data = "TRAINING.npy" if "time" in axes else "TRAINING.csv,label=COLUMN"
+        offers = {
+            f"standardize:{data}": "NormalizerStandardize",
+            f"min-max:{data}": "NormalizerMinMaxScaler",
+        }
+    offers["PATH"] = "one that was saved as a file"
+    lines = [f"# normalizer = {quoted(text)}  # {meaning}" for text, meaning in offers.items()]
+    return [*lines, "# normalizer = false  # none, or you go on scaling the data yourself"]
 
 
 def _undecided(model: MigratedModel, settings: Settings) -> Iterator[str]:
@@ -106,8 +148,7 @@ def _mismatch(model: MigratedModel, settings: Settings) -> Iterator[str]:
     flags = ["--dl4j", model.release or ""]
     if model.corrections.get("masks"):
         flags.append("--masks")
-    yield _single("verify", model, settings, *flags)
-    yield from _unpacking(model)
+    yield from _single("verify", model, settings, *flags)
     yield (
         "If it finds none, the fault is in the written file, so try another format. If another "
         "release trained the model, state that in the corrections. To compare it again:"
@@ -143,25 +184,50 @@ def _refused(model: MigratedModel, settings: Settings) -> Iterator[str]:
             name = re.sub(r"\W+", "_", model.source) + "_plugin.py"
             lines["plugin"] = f"plugin = {quoted(name)}"
             yield "Write a plugin for its unknown classes. This starts one, for you to fill in:"
-            yield _single("inspect", model, settings, "--skeleton", _path(settings.folder / name))
-            yield from _unpacking(model)
+            plugin = _path(settings.folder / name)
+            yield from _single("inspect", model, settings, "--skeleton", plugin)
+        elif "plugin" in lines and "plugin" in stated:
+            del lines["plugin"]
+            yield f"Add the classes that its error names to {stated['plugin']}."
+        elif "plugin" in lines:
+            yield 'Write a plugin for its unknown modules: see "Your own modules" in docs/bigdl.md.'
         every = [*lines.values(), *question_lines(model)]
-        yield from _correct(model, settings, every, trusting="plugin" in lines)
+        if every:
+            yield from _correct(model, settings, every, trusting="plugin" in lines)
+        else:
+            yield _again(settings)
     elif "format" in to_set:
         yield "migrate keeps only files that it has checked. To write this one unchecked:"
         target = TARGETS[to_set["format"]]
         name = re.sub(r"\W+", "_", model.source) + target.suffix
         rounding = as_flags("dtype", stated.get("dtype")) if "dtype" in target.options else []
-        yield _single("convert", model, settings, *rounding, "--no-check", "-o", name)
-        yield from _unpacking(model)
+        yield from _single("convert", model, settings, *rounding, "--no-check", "-o", name)
     else:
-        if "report" in actions:
-            yield "This is a fault in dl4j-import or in a plugin. Please report it."
-        elif model.outputs:
-            yield "Use the formats that were written, or remove the cause given for the others."
-        else:
-            yield "Deal with the cause that its error names, and migrate again."
-        yield from _correct(model, settings, ["skip = true"], "To leave the model out instead, put")
+        yield from _without_remedy(model, settings, is_our_fault="report" in actions)
+
+
+def _without_remedy(model: MigratedModel, settings: Settings, is_our_fault: bool) -> Iterator[str]:
+    """What the user has written is the likeliest cause, and the one that they can mend."""
+    stated = model.corrections
+    plugins = [stated["plugin"]] if "plugin" in stated else []
+    plugins += map(_path, settings.plugins) if model.has_own_classes or not model.kind else []
+    keys = [f"`{key}`" for key in stated if key != "plugin"]
+    if model.outputs:
+        yield "Use the formats that were written, or remove the cause given for the others."
+    elif is_our_fault and not plugins:
+        yield "This is a fault in dl4j-import. Please report it."
+    elif not (plugins or keys):
+        yield "Deal with the cause that its error names."
+    if plugins:
+        yield f"If the error is about a class of yours, finish or mend {' or '.join(plugins)}."
+    if keys and not model.outputs:
+        yield (
+            f"Check {' and '.join(keys)} in its entry in {settings.corrections.path} against the "
+            "error, since a value that does not fit the model can cause it."
+        )
+    yield "Then run:"
+    yield _again(settings)
+    yield from _paste(model, settings, ["skip = true"], "To leave the model out instead, put")
 
 
 def _corrections_for(model: MigratedModel, to_set: Mapping[str, Any]) -> dict[str, str]:
@@ -174,10 +240,14 @@ def _corrections_for(model: MigratedModel, to_set: Mapping[str, Any]) -> dict[st
     }
     if "weights" in lines:
         lines["weights"] = _weights(model)
-    shapes = [[size or "?" for size in port["shape"] or [None]] for port in model.model_inputs]
-    if "input_shape" in lines and shapes:
+    if "input_shape" in lines:
+        shapes = [[size or "?" for size in each or [None]] for each in model.source_shapes or [()]]
         value = json.dumps(shapes if len(shapes) > 1 else shapes[0])
-        lines["input_shape"] = f"input_shape = {value}  # replace with every size but the batch's"
+        # As a comment, since sizes that nobody has checked may fit, and give another model.
+        lines["input_shape"] = (
+            "# Write every size but the batch's, as in [3, 224, 224], and remove the # below.\n"
+            f"# input_shape = {value}"
+        )
     return lines
 
 
@@ -194,14 +264,28 @@ def _correct(
     model: MigratedModel,
     settings: Settings,
     lines: Sequence[str],
-    opening: str = "Put",
     trusting: bool = False,
+    dl4j: bool = False,
 ) -> Iterator[str]:
-    merged = ", in the entry that it has there" if model.corrections else ""
-    yield f"{opening} this in {settings.corrections.path}{merged}:"
-    yield textwrap.indent("\n".join([heading(model.source), *lines]), "    ")
+    yield from _paste(model, settings, lines)
     yield "Then run this, which also runs every plugin named there:" if trusting else "Then run:"
-    yield _again(settings, trusting=trusting)
+    yield _again(settings, trusting=trusting, dl4j=dl4j)
+
+
+def _paste(
+    model: MigratedModel, settings: Settings, lines: Sequence[str], opening: str = "Put"
+) -> Iterator[str]:
+    """TOML refuses a heading or a key that comes twice, so the lines repeat neither."""
+    path, text = settings.corrections.path, "\n".join(lines)
+    if stated := stated_heading(model, settings.corrections):
+        offered = re.findall(r"^(?:# )?(\w+) = ", text, re.MULTILINE)
+        old = " and ".join(f"`{key}`" for key in model.corrections if key in offered)
+        place = f", in place of its {old}" if old else ""
+        yield f"{opening} this in {path}, right under {stated}{place}:"
+    else:
+        yield f"{opening} this at the end of {path}:"
+        text = f"{heading(model.source)}\n{text}"
+    yield textwrap.indent(text, "    ")
 
 
 def _again(settings: Settings, *more: str, dl4j: bool = False, trusting: bool = False) -> str:
@@ -215,21 +299,19 @@ def _again(settings: Settings, *more: str, dl4j: bool = False, trusting: bool = 
     return _command(settings, *words, *more)
 
 
-def _single(verb: str, model: MigratedModel, settings: Settings, *more: str) -> str:
+def _single(verb: str, model: MigratedModel, settings: Settings, *more: str) -> Iterator[str]:
     """Spells a command for this model alone, with its files and corrections as flags."""
     paths = {row["role"]: _path(settings.folder / row["path"]) for row in model.files}
     stated = {**model.corrections, "weights": None, "labels": None, "dtype": None, **paths}
     if is_normalizer_text(text := model.corrections.get("normalizer", ""), settings.folder):
         stated["normalizer"] = text_in_folder(text, settings.folder)
-    is_read_as_release = verb == "convert" and model.source_format == DL4J.name
+    is_read_as_release = model.source_format == DL4J.name and verb != "inspect"
+    is_read_as_release &= "--dl4j" not in more
     stated["release"] = model.release if is_read_as_release else None
     words = [
         word for key, name in NAME_OF_KEY.items() for word in as_flags(name, stated.get(key), verb)
     ]
-    return _command(settings, verb, paths["model"], *words, *more)
-
-
-def _unpacking(model: MigratedModel) -> Iterator[str]:
+    yield _command(settings, verb, paths["model"], *words, *more)
     for row in model.files:
         if "!/" in row["path"]:
             yield f"First unzip {row['path']}, and put its new path in the command."

@@ -5,24 +5,36 @@ from __future__ import annotations
 import json
 import math
 import textwrap
-from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from importlib.resources import files
 
 from dl4j_converters.network.types import format_shape
 from dl4j_import.inspection.drawing import Box, svg
-from dl4j_import.migration.manifest import GENERATOR, Migration, Row, unproved
+from dl4j_import.migration.manifest import (
+    GENERATOR,
+    OUTCOMES,
+    Migration,
+    Row,
+    outcome,
+    outcome_counts,
+    rests_on_assumption,
+    unproved,
+)
 
 MARK = f'<meta name="generator" content="{GENERATOR}">'
 # What needs attention comes first in the list of models.
-_ORDER = ("mismatch", "refused", "undecided", "untrained", "converted")
-_MEANINGS = {
-    "converted": "Written with the trained parameters.",
-    "untrained": "No parameters were found, so the weights are random.",
-    "undecided": "Not written until you answer what its files leave open.",
-    "refused": "Not written, or not in every format.",
-    "mismatch": "Written, but the results differ from DL4J's.",
+_ORDER = ("mismatch", "refused", "undecided", "untrained", "converted", "proven")
+# They tell the outcomes apart in grey print, and for readers who do not see the colours.
+_SIGNS = {
+    "proven": "✓",
+    "converted": "○",
+    "untrained": "∅",
+    "undecided": "?",
+    "refused": "✕",
+    "mismatch": "≠",
+    "skipped": "»",
+    "pending": "…",
 }
 
 
@@ -37,6 +49,8 @@ def render(migration: Migration) -> str:
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     environment.filters |= {
         "picture": picture,
+        "outcome": outcome,
+        "rests_on_assumption": rests_on_assumption,
         "dedent": textwrap.dedent,
         "json": partial(json.dumps, ensure_ascii=False),
         "shape": lambda shape: "" if shape is None else format_shape(shape),
@@ -46,8 +60,9 @@ def render(migration: Migration) -> str:
     return environment.from_string(template).render(
         mark=Markup(MARK),
         run=migration,
-        models=sorted(migration.models, key=lambda model: _ORDER.index(model.status)),
-        counts=Counter(model.status for model in migration.models),
+        models=sorted(migration.models, key=lambda model: _ORDER.index(outcome(model))),
+        counts=outcome_counts(migration),
         unproved=unproved(migration),
-        meanings=_MEANINGS,
+        meanings=OUTCOMES,
+        signs=_SIGNS,
     )

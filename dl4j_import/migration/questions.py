@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 
 from dl4j_converters.errors import Choice
 from dl4j_import.api.settings import KEY_OF_NAME
-from dl4j_import.migration.corrections import heading
+from dl4j_import.migration.corrections import Corrections, heading
 from dl4j_import.migration.manifest import MigratedModel, Row
 
 HOW_TO_ANSWER = "For each question, remove the # before one answer."
@@ -36,10 +36,25 @@ def question_lines(model: MigratedModel) -> Iterator[str]:
             yield f"# {choice['key']} = {value}  # {_comment(each['meaning'])}"
 
 
-def questionnaire(models: Iterable[MigratedModel]) -> str:
-    """The entries of all models that have open choices."""
-    entries = ([heading(each.source), *question_lines(each)] for each in models if each.choices)
-    return "\n\n".join(map("\n".join, entries))
+def stated_heading(model: MigratedModel, corrections: Corrections) -> str | None:
+    """The heading that the model or a copy of it already has. TOML allows no second one."""
+    names = (model.source, *model.copies)
+    return next((heading(name) for name in names if name in corrections.by_source), None)
+
+
+def questionnaire(models: Iterable[MigratedModel], corrections: Corrections) -> Iterator[str]:
+    """The questions of all models, as paragraphs that say where each is to be pasted."""
+    entries = []
+    for model in (each for each in models if each.choices):
+        lines = "\n".join(question_lines(model))
+        if stated := stated_heading(model, corrections):
+            yield f"In {corrections.path}, put this right under {stated}. {HOW_TO_ANSWER}"
+            yield lines
+        else:
+            entries.append(f"{heading(model.source)}\n{lines}")
+    if entries:
+        yield f"Put this at the end of {corrections.path}. {HOW_TO_ANSWER}"
+        yield from entries
 
 
 def _comment(text: str) -> str:
