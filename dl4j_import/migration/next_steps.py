@@ -33,6 +33,7 @@ _TEMPLATES = {
     "plugin": 'plugin = "PATH"  # a Python file that registers the classes',
     "helpers": "# helpers = false  # remove the # if it ran on a GPU or on ARM",
 }
+_SMALLEST_FLAT_IMAGE = 8 * 8
 _UNSCALED = (
     "No normalizer is built in. Look up whether the old program scaled its data before the model "
     "got it, and remove the # before the answer."
@@ -106,8 +107,11 @@ def _with_recorded_arrays(model: MigratedModel, settings: Settings, opening: str
         f"{opening} with arrays that the old program computed, and keep what this command prints "
         "as the proof. Save one batch of each input and output, and put their files in it:"
     )
-    flags = ["--input", "INPUT.npy"] * len(model.source_shapes)
-    flags += ["--expected", "OUTPUT.npy"] * len(model.model_outputs)
+    flags = []
+    for number in range(1, len(model.source_shapes) + 1):
+        flags += ["--input", f"INPUT{number}.npy"]
+    for number in range(1, len(model.model_outputs) + 1):
+        flags += ["--expected", f"OUTPUT{number}.npy"]
     yield from _single("verify", model, settings, *flags, *_exported(model, settings))
 
 
@@ -120,14 +124,16 @@ def _exported(model: MigratedModel, settings: Settings) -> list[str]:
 def _scalings(model: MigratedModel) -> list[str]:
     """Offers the normalizers that suit what the model takes."""
     axes = {axis for port in model.model_inputs for axis in port["axes"] or ()}
+    sizes = [size or 0 for port in model.model_inputs for size in port["shape"] or ()]
+    offers = {}
+    if "height" in axes or ("time" not in axes and max(sizes, default=0) >= _SMALLEST_FLAT_IMAGE):
+        offers["image"] = "ImagePreProcessingScaler"
     if "height" in axes:
-        offers = {"image": "ImagePreProcessingScaler", "vgg16": "VGG16ImagePreProcessor"}
+        offers["vgg16"] = "VGG16ImagePreProcessor"
     else:
         data = "TRAINING.npy" if "time" in axes else "TRAINING.csv,label=COLUMN"
-        offers = {
-            f"standardize:{data}": "NormalizerStandardize",
-            f"min-max:{data}": "NormalizerMinMaxScaler",
-        }
+        offers[f"standardize:{data}"] = "NormalizerStandardize"
+        offers[f"min-max:{data}"] = "NormalizerMinMaxScaler"
     offers["PATH"] = "one that was saved as a file"
     lines = [f"# normalizer = {quoted(text)}  # {meaning}" for text, meaning in offers.items()]
     return [*lines, "# normalizer = false  # none, or you go on scaling the data yourself"]
