@@ -16,6 +16,7 @@ from dl4j_converters.options import Options
 from dl4j_import.models.keras_sources import is_keras_file, load_compiled
 from dl4j_import.models.lineage import is_untrained, is_untrained_source
 from dl4j_import.models.loading import load_with, read_with
+from dl4j_import.models.signature import Signature, signature_of
 from dl4j_import.pipeline import Pipeline
 from dl4j_import.pipeline.labels import labels_for
 from dl4j_import.targets.quantization.calibration import holds_arrays
@@ -45,6 +46,8 @@ class Written:
     is_untrained: bool
     quantization: Any
     notes: tuple[str, ...]
+    # What an export takes and gives as arrays. None for DL4J's formats.
+    signature: Signature | None = None
 
 
 @dataclass(frozen=True)
@@ -163,7 +166,6 @@ def _write(model: Any, path: Path, target: Target, conversion: Conversion) -> Wr
     if conversion.options.compile and not getattr(model, "compiled", False):
         notes.append(f"{path} gets no loss or optimizer, in spite of --compile")
     if target.is_dl4j:
-        untrained = is_untrained_source(model)
-    else:
-        untrained = is_untrained(model.model if isinstance(model, Pipeline) else model)
-    return Written((path, *new), untrained, quantization, tuple(notes))
+        return Written((path, *new), is_untrained_source(model), quantization, tuple(notes))
+    bare = model.model if isinstance(model, Pipeline) else model
+    return Written((path, *new), is_untrained(bare), quantization, tuple(notes), signature_of(bare))

@@ -48,7 +48,7 @@ from dl4j_import.models.signature import Port
 from dl4j_import.targets.table import TARGETS, choose_target
 from dl4j_import.targets.target import WriteOptions
 from dl4j_import.verifying.checks import run_checks
-from dl4j_import.verifying.notes import SAME_OUTPUT
+from dl4j_import.verifying.notes import GIVE_REAL_INPUTS
 from dl4j_import.verifying.request import Request
 
 FREE_MEMORY = Remedy("free_memory")
@@ -146,7 +146,7 @@ def compare(
         options = replace(options, dl4j_version=None, normalize=options.normalize or False)
         request = Request(_source(job, "model"), options, dl4j=release, masks=bool(options.masks))
         proof = verify(replace(request, exported=draft if can_be_run else None))
-        if proof.ok and SAME_OUTPUT in proof.notes:
+        if proof.ok and GIVE_REAL_INPUTS in map(remedy_of, proof.notes):
             proof = verify(request)
             proof = replace(proof, notes=(*proof.notes, _LAYERS_NOTE))
         error = proof.largest_error

@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 import json
-import os
 import re
-import shlex
-import subprocess
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
@@ -17,6 +14,7 @@ from dl4j_converters import limits
 from dl4j_converters.errors import remedy_of
 from dl4j_converters.formats.dl4j.format import DL4J
 from dl4j_converters.loaders.normalizer_text import is_normalizer_text, text_in_folder
+from dl4j_converters.shell import shell_word
 from dl4j_import.api.settings import KEY_OF_NAME, NAME_OF_KEY, SETTINGS, as_flags
 from dl4j_import.migration.corrections import heading, quoted
 from dl4j_import.migration.job import Settings
@@ -329,7 +327,7 @@ def _command(settings: Settings, *words: str) -> str:
     for name, value in asdict(limits.current()).items():
         if value != getattr(limits.Limits, name):
             every += ["--limit", f"{name}={value}"]
-    return "    " + (subprocess.list2cmdline(every) if os.name == "nt" else shlex.join(every))
+    return "    " + " ".join(map(shell_word, every))
 
 
 def _path(path: Path) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from dl4j_converters.errors import Advice, Remedy
 from dl4j_converters.formats.dl4j.legacy.doubts import network_doubts
 from dl4j_converters.formats.dl4j.legacy.embeddings import pretrained_tables
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES, likeliest_release
@@ -16,7 +17,7 @@ from dl4j_import.checking.given_arrays import Array
 from dl4j_import.verifying.case import Case
 from dl4j_import.verifying.dl4j import Recording, TrainingBatch
 
-SAME_OUTPUT = "every example has the same output, so this shows little; give real ones with --input"
+GIVE_REAL_INPUTS = Remedy("set", "inputs")
 
 
 def about_sameness(expected: Sequence[Array]) -> Iterator[str]:
@@ -24,7 +25,10 @@ def about_sameness(expected: Sequence[Array]) -> Iterator[str]:
     if all(
         len(y) > 1 and np.allclose(y, y[:1], rtol=0, atol=1e-6 * abs(y).max()) for y in expected
     ):
-        yield SAME_OUTPUT
+        yield Advice(
+            "every example has the same output, so this shows little; give real ones with --input",
+            GIVE_REAL_INPUTS,
+        )
 
 
 def about_recording(recording: Recording) -> Iterator[str]:
