@@ -120,7 +120,7 @@ def _call(worker: Worker, listener: progress.Listener, job: Job, function: Any) 
         # A plugin's classes stay registered, and must not reach a model that did not ask for them.
         result: JobResult = worker.call(function, listener, group=job.plugins)
     except WorkerDiedError as error:
-        cause = f"the process that worked on it was ended" + (f" ({error})" if str(error) else "")
+        cause = "the process that worked on it was ended" + (f" ({error})" if str(error) else "")
         advice = Advice(f"{cause}; most often, that means too little memory", FREE_MEMORY)
         return JobResult(errors=[advice])
     if FREE_MEMORY in map(remedy_of, (*result.errors, *result.obstacles)):
