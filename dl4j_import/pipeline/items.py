@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,6 +13,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from dl4j_converters.containers.entries import loose_file
 from dl4j_converters.containers.text import plain_text
 from dl4j_converters.errors import (
     ChoiceError,
@@ -24,8 +25,15 @@ from dl4j_converters.errors import (
 from dl4j_converters.loaders import images, table
 from dl4j_converters.loaders.base import sized_for
 from dl4j_converters.loaders.columns import ColumnNames, ColumnOrder
+from dl4j_converters.loaders.folders import (
+    Content,
+    Kind,
+    content_of,
+    files_in,
+    files_of_kind,
+    kinds_by_name,
+)
 from dl4j_converters.loaders.images import Images
-from dl4j_converters.loaders.labels import files_in
 from dl4j_converters.loaders.sentences import Sentences
 from dl4j_converters.loaders.table import Table
 from dl4j_converters.network.types import Shape
@@ -33,7 +41,6 @@ from dl4j_import.inspection.report import Port
 from dl4j_import.pipeline.choices import image_size_choice
 
 AnyLoader = Images | Sentences | Table
-_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".data")
 
 
 @dataclass(frozen=True)
@@ -94,11 +101,11 @@ class Reader:
     def loader_for(self, item: Any) -> AnyLoader:
         if self.given is not None:
             return self.given
-        rank, suffix = len(self._port.shape or ()), Path(_name(item)).suffix.lower()
-        is_image = suffix in images.SUFFIXES or not is_path(item) or Path(item).is_dir()
-        if rank in (1, 3) and is_image:
+        rank = len(self._port.shape or ())
+        kinds = _kinds_of(Path(item)) if is_path(item) and not Path(item).is_dir() else ("image",)
+        if rank in (1, 3) and "image" in kinds:
             return self._default(Images)
-        if rank == 1 and (suffix in _TABLE_SUFFIXES or self.loader is None):
+        if rank == 1 and ("table" in kinds or self.loader is None):
             return self._default(Table)
         if self.loader is None:
             raise UnsupportedError(
@@ -118,30 +125,24 @@ class Reader:
                 yield from _or_failure(each, self._in_file(each))
 
     def _in_folder(self, folder: Path) -> Iterator[Item]:
-        found = sorted(files_in(folder))
-        suffixes = self._suffixes_among({file.suffix.lower() for file in found})
-        files = [file for file in found if file.suffix.lower() in suffixes]
-        if not files:
-            endings = ", ".join(sorted(suffixes))
-            raise FileFormatError(f"the folder holds no file that ends in one of {endings}")
-        for file in files:
+        contents = {file: content_of(file) for file in sorted(files_in(folder))}
+        for file in files_of_kind(contents, self._kind_among(contents)):
             yield from _or_failure(file, self._in_file(file))
 
-    def _suffixes_among(self, present: set[str]) -> Collection[str]:
-        """Those of the files to read in a folder."""
+    def _kind_among(self, contents: dict[Path, Content]) -> Kind:
+        """That of the files to read in a folder."""
         if isinstance(self.loader, Sentences):
-            return (".txt",)
+            return "sentences"
         if self.loader is not None:
-            return images.SUFFIXES if isinstance(self.loader, Images) else _TABLE_SUFFIXES
-        if present.isdisjoint(images.SUFFIXES):
-            return (*images.SUFFIXES, *_TABLE_SUFFIXES)
-        # A .txt file beside images is a list of labels or a note.
-        if present.intersection(_TABLE_SUFFIXES) - {".txt"}:
+            return "image" if isinstance(self.loader, Images) else "table"
+        if not _has_image(contents):
+            return "table"
+        if _has_table(contents):
             raise FileFormatError(
                 "the folder holds both images and tables, and the model does not tell which it "
                 "takes; name the files, or pass --image-shape or a flag for tables (loader=)"
             )
-        return images.SUFFIXES
+        return "image"
 
     def _in_file(self, file: Any) -> Iterator[Item]:
         loader = self.loader_for(file)
@@ -193,16 +194,34 @@ def _or_failure(source: Any, items: Iterable[Item]) -> Iterator[Item]:
 
 def are_images(paths: Iterable[Path]) -> bool:
     """Whether these files and folders give images, and no table."""
-    suffixes: set[str] = set()
+    contents: dict[Path, Content] = {}
     for path in paths:
         if path.is_dir():
             with suppress(ModelError):
-                suffixes |= {file.suffix.lower() for file in files_in(path)} - {".txt"}
-        elif path.suffix.lower() in images.SUFFIXES:
-            suffixes.add(path.suffix.lower())
+                contents |= {file: content_of(file) for file in files_in(path)}
+        elif "image" in _kinds_of(path):
+            contents[path] = Content(("image",))
         else:
             return False
-    return suffixes.isdisjoint(_TABLE_SUFFIXES) and not suffixes.isdisjoint(images.SUFFIXES)
+    return _has_image(contents) and not _has_table(contents)
+
+
+def _kinds_of(file: Path) -> tuple[Kind, ...]:
+    """For a file that the user named, which is read even if it is a pipe or will be refused."""
+    content = content_of(file)
+    return ("image",) if content.is_foreign_image else content.kinds or kinds_by_name(file)
+
+
+def _has_image(contents: dict[Path, Content]) -> bool:
+    return any("image" in each.kinds for each in contents.values())
+
+
+def _has_table(contents: dict[Path, Content]) -> bool:
+    # A .txt file beside images is a list of labels or a note.
+    return any(
+        "table" in content.kinds and "sentences" not in kinds_by_name(file)
+        for file, content in contents.items()
+    )
 
 
 def is_path(item: Any) -> bool:
@@ -214,9 +233,4 @@ def _name(item: Any) -> str:
 
 
 def text_of(file: Any, encoding: str | None = None) -> str:
-    try:
-        data = Path(file).read_bytes() if is_path(file) else file
-        data = data if isinstance(data, bytes) else data.read()
-        return plain_text(data, "expected sentences", encoding)
-    except OSError as error:
-        raise FileFormatError(f"it cannot be read: {error.strerror}") from error
+    return plain_text(loose_file(file).read(), "expected sentences", encoding)

@@ -22,9 +22,17 @@ from dl4j_converters.errors import (
     located,
     warn,
 )
-from dl4j_converters.loaders import images, table
+from dl4j_converters.loaders import table
+from dl4j_converters.loaders.folders import (
+    Content,
+    Kind,
+    content_of,
+    files_in,
+    files_of_kind,
+    java_order,
+)
 from dl4j_converters.loaders.images import Images
-from dl4j_converters.loaders.labels import class_folders, java_order
+from dl4j_converters.loaders.labels import class_folders
 from dl4j_converters.loaders.sentences import Sentences
 from dl4j_converters.loaders.table import Table
 from dl4j_converters.network.traversal import holds
@@ -75,13 +83,17 @@ def examples(
 def _in_class_folders(
     loader: Images | Sentences, folder: Path, encoding: str | None
 ) -> list[tuple[Any, str]]:
-    pairs = [(file, name) for name, files in class_folders(folder).items() for file in files]
-    if isinstance(loader, Images):
-        strays = {file: str(file) for file, _ in pairs if not images.is_image(file)}
-        if strays:
-            message = "files that DataVec cannot read as images are left out: "
-            warn([message + first_few(list(strays.values()))])
-        return [(file, name) for file, name in pairs if file not in strays]
+    kind: Kind = "image" if isinstance(loader, Images) else "text"
+    classes = {file: name for name, files in class_folders(folder).items() for file in files}
+    contents = {file: content_of(file) for file in classes}
+    for file in files_in(folder):
+        # A text beside the class folders is a list of labels or a note.
+        if file not in classes and kind == "image" and kind in content_of(file).kinds:
+            contents[file] = Content(obstacle="not in the folder of a class")
+    with located(str(folder)):
+        pairs = [(file, classes[file]) for file in files_of_kind(contents, kind)]
+    if kind == "image":
+        return pairs
     # As for FileLabeledSentenceProvider, a whole file is one sentence.
     return [(_whole_text(file, encoding), name) for file, name in pairs]
 

@@ -6,13 +6,14 @@ import math
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
 from numbers import Integral
 from pathlib import Path
 from typing import IO, Literal, get_args
 
 import numpy as np
-from PIL import Image, UnidentifiedImageError
 
+from dl4j_converters import limits
 from dl4j_converters.errors import (
     Candidate,
     Choice,
@@ -22,7 +23,7 @@ from dl4j_converters.errors import (
     located,
 )
 from dl4j_converters.loaders.base import sized_for
-from dl4j_converters.loaders.images_decoding import FORMATS, decoded
+from dl4j_converters.loaders.images_decoding import decoded
 from dl4j_converters.loaders.images_pixels import cropped, resized, with_channels
 from dl4j_converters.loaders.images_rules import PixelRules, pixel_rules
 from dl4j_converters.loaders.releases import release_choice, release_names
@@ -30,21 +31,6 @@ from dl4j_converters.network.types import Shape, format_shape
 
 ImageFile = str | os.PathLike[str] | bytes | IO[bytes]
 Layout = Literal["channels_first", "channels_last", "flat"]
-# Of the files in a folder, those that count as images.
-SUFFIXES = (
-    ".bmp",
-    ".gif",
-    ".jpeg",
-    ".jpg",
-    ".pbm",
-    ".pgm",
-    ".png",
-    ".pnm",
-    ".ppm",
-    ".tif",
-    ".tiff",
-    ".webp",
-)
 _CHANNELS = (1, 3, 4)
 
 
@@ -110,8 +96,8 @@ class Images:
             16-bit file.
 
         Raises:
-            FileFormatError: A file cannot be read, or would not give the pixels that DataVec gives.
-                The message names the file.
+            FileFormatError: A file cannot be read, or would not give the pixels that DataVec gives,
+                or has more pixels than the limit. The message names the file.
             ChoiceError: `dl4j_version` holds several releases, and they read an image differently.
             ShapeError: The images differ in a size that this loader does not set.
         """
@@ -152,10 +138,14 @@ class Images:
         return first
 
     def _pixels_by(self, rules: PixelRules, contents: bytes) -> np.ndarray:
+        if self.height and self.width:
+            wanted = f"it is to be stretched to {self.height:,} x {self.width:,}, or {{}} pixels"
+            limits.require("pixels", int(self.height) * int(self.width), wanted)
         image = decoded(contents, rules)
-        image = with_channels(image, self.channels or image.shape[2], rules.grey_weights)
         image = cropped(image) if self.crop else image
-        return resized(image, self.height, self.width) if self.height and self.width else image
+        channels = self.channels or image.shape[2]
+        convert = partial(with_channels, channels=channels, grey_weights=rules.grey_weights)
+        return resized(image, self.height or len(image), self.width or image.shape[1], convert)
 
 
 def for_releases(loader: Images, releases: tuple[str, ...]) -> Images:
@@ -163,21 +153,6 @@ def for_releases(loader: Images, releases: tuple[str, ...]) -> Images:
     if loader.dl4j_version or not releases:
         return loader
     return replace(loader, dl4j_version=releases if len(releases) > 1 else releases[0])
-
-
-def is_image(file: Path) -> bool:
-    """By its name or by its content, and whether or not its format can be read here."""
-    # DataVec reads OpenEXR, which Pillow does not know.
-    if file.suffix.lower() in (*SUFFIXES, ".exr"):
-        return True
-    try:
-        with Image.open(file, formats=(*FORMATS, "JPEG2000")):
-            return True
-    except UnidentifiedImageError:
-        return False
-    except (OSError, ValueError, Image.DecompressionBombError):
-        # Reading it gives the cause.
-        return True
 
 
 def _likenesses(by_release: dict[str, np.ndarray | None]) -> dict[str, str]:

@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-import io
 import re
 import warnings
 
 import numpy as np
-from PIL import ExifTags, Image, ImageFile, JpegImagePlugin, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, JpegImagePlugin
 
 from dl4j_converters.errors import FileFormatError, ModelWarning
 from dl4j_converters.loaders.images_libjpeg import decoded_by, differs_from_pillow
+from dl4j_converters.loaders.images_opening import opened
 from dl4j_converters.loaders.images_orientation import (
     UPSIDE_DOWN,
     tiff_orientation,
     turned_by_exif,
     turned_tiff,
 )
+from dl4j_converters.loaders.images_pixels import in_bands
 from dl4j_converters.loaders.images_rules import PixelRules
 
-FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "PPM", "WEBP")
 _NO_GIF = (
     "from 1.0.0-beta5 on, DataVec gives noise or an error for a GIF; its first frame is read like "
     "a colour PNG"
@@ -29,7 +29,7 @@ _NO_GIF = (
 def decoded(contents: bytes, rules: PixelRules) -> np.ndarray:
     """[height, width, channels] as uint8 or uint16. Three channels are in BGR order."""
     try:
-        with Image.open(io.BytesIO(contents), formats=FORMATS) as image:
+        with opened(contents) as image:
             # Pillow would turn a TIFF image by this too.
             image.info.pop("xmp", None)
             if kind := _inexact_kind(image, contents, rules):
@@ -41,9 +41,7 @@ def decoded(contents: bytes, rules: PixelRules) -> np.ndarray:
                 orientation = tiff_orientation(image)
                 return turned_tiff(_pixels(image), orientation, rules)
             return turned_by_exif(_unturned(image, contents, rules), image, rules)
-    except UnidentifiedImageError as error:
-        raise FileFormatError("is not a PNG, JPEG, BMP, GIF, TIFF, PNM or WebP image") from error
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+    except (OSError, SyntaxError, ValueError, EOFError) as error:
         raise FileFormatError(f"the image cannot be decoded: {error}") from error
 
 
@@ -131,28 +129,38 @@ def _unturned(image: ImageFile.ImageFile, contents: bytes, rules: PixelRules) ->
 
 def _deep_colour(image: ImageFile.ImageFile, contents: bytes) -> np.ndarray:
     """Pillow keeps only the high byte of 16-bit colour; in the other byte order, the low one."""
-    with Image.open(io.BytesIO(contents)) as low:
+    pixels = _pixels(image).astype(np.uint16)
+    pixels <<= 8
+    with opened(contents) as low:
         low.tile = [tile._replace(args=f"{low.mode};16L") for tile in low.tile]
-        return np.asarray(_pixels(image).astype(np.uint16) << 8 | _pixels(low))
+        pixels |= _pixels(low)
+    return pixels
 
 
 def _pixels(image: Image.Image) -> np.ndarray:
     image.load()
-    if image.mode.startswith("I;16"):
-        return np.asarray(image, np.uint16)[..., None]
-    if _is_grey(image):
-        return np.asarray(image.convert("L"))[..., None]
-    if image.mode == "CMYK":
-        ink = np.asarray(image, np.int32)
-        light = 255 - ink[..., 3:]
-        return np.asarray(light - (ink[..., 2::-1] * light >> 8), np.uint8)
-    if (image.format, image.mode) == ("TIFF", "RGBA"):
-        # Only in a TIFF file is the colour multiplied by its alpha.
-        values = np.asarray(image, np.int32)
-        return np.asarray((values[..., 2::-1] * values[..., 3:] + 127) // 255, np.uint8)
     # Otherwise Pillow warns that a palette's transparency is lost.
     image.info.pop("transparency", None)
-    return np.asarray(image.convert("RGB"))[..., ::-1]
+    is_grey = _is_grey(image)
+
+    def rows(band: slice) -> np.ndarray:
+        part = image.crop((0, band.start, image.width, band.stop))
+        if image.mode.startswith("I;16"):
+            return np.asarray(part, np.uint16)[..., None]
+        if is_grey:
+            return np.asarray(part.convert("L"))[..., None]
+        if image.mode == "CMYK":
+            ink = np.asarray(part, np.int32)
+            light = 255 - ink[..., 3:]
+            return np.asarray(light - (ink[..., 2::-1] * light >> 8), np.uint8)
+        if (image.format, image.mode) == ("TIFF", "RGBA"):
+            # Only in a TIFF file is the colour multiplied by its alpha.
+            values = np.asarray(part, np.int32)
+            return np.asarray((values[..., 2::-1] * values[..., 3:] + 127) // 255, np.uint8)
+        blue_first = part.convert("RGB").tobytes("raw", "BGR")
+        return np.frombuffer(blue_first, np.uint8).reshape(part.height, part.width, 3)
+
+    return in_bands(image.height, image.width, rows)
 
 
 def _is_grey(image: Image.Image) -> bool:

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from dl4j_converters.containers.entries import loose_file, source_name
 from dl4j_converters.containers.signatures import refuse_placeholder
 from dl4j_converters.containers.text import plain_text
 from dl4j_converters.errors import ChoiceError, FileFormatError, ShapeError, first_few, located
+from dl4j_converters.loaders.folders import files_in, java_order
 from dl4j_converters.loaders.labels_text import labels_in
 from dl4j_converters.loaders.releases import is_between, release_choice, release_names
 
 LabelSource = str | os.PathLike[str] | Iterable[str]
-_SYSTEM_FILES = ("thumbs.db", "desktop.ini", "__macosx")
 _LIST_THEM = (
     "Give --labels (labels=) a list or a file with the names in the order that Java's "
     "`getLabels()` gave"
@@ -98,29 +98,6 @@ def class_folders(folder: str | os.PathLike[str]) -> dict[str, list[Path]]:
         with located(str(folder)):
             raise FileFormatError("it holds no folder with a file; expected one for each class")
     return {name: found[name] for name in sorted(found, key=java_order)}
-
-
-def files_in(folder: Path) -> Iterator[Path]:
-    """At any depth and through links, without hidden files and those of the system."""
-
-    def refuse(error: OSError) -> None:
-        raise FileFormatError(f"cannot list {error.filename}: {error.strerror}")
-
-    for parent, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
-        # A link to a folder that the walk is already in would repeat its files.
-        below = Path(parent).relative_to(folder)
-        entered = {(folder / each).resolve() for each in (below, *below.parents)}
-        onward = (name for name in folders if Path(parent, name).resolve() not in entered)
-        folders[:] = sorted(filter(_is_own, onward), key=java_order)
-        yield from (Path(parent, name) for name in sorted(filter(_is_own, files), key=java_order))
-
-
-def _is_own(name: str) -> bool:
-    return not name.startswith(".") and name.lower() not in _SYSTEM_FILES
-
-
-def java_order(name: str) -> bytes:
-    return name.encode("utf-16-be", "surrogatepass")
 
 
 def _text_of(file: str | os.PathLike[str], encoding: str | None) -> str:

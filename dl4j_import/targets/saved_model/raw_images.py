@@ -10,6 +10,7 @@ import numpy as np
 import tensorflow as tf
 from PIL import Image
 
+from dl4j_converters import limits
 from dl4j_converters.errors import ChoiceError, ShapeError
 from dl4j_converters.loaders.images import Images
 from dl4j_converters.loaders.images_pixels import UNIT_WEIGHT
@@ -106,10 +107,15 @@ def _decoded(contents: Any, rules: list[PixelRules]) -> Any:
     def unlike(file: Any, pattern: str, message: str) -> Any:
         return checked(file, tf.logical_not(tf.strings.regex_full_match(file, pattern)), message)
 
+    def within_limit(file: Any, sides: Any) -> Any:
+        most = limits.current().pixels
+        is_within = tf.reduce_prod(tf.cast(sides, tf.float64)) <= most
+        return checked(file, is_within, f"The image has more pixels than the limit, {most:,.0f}.")
+
     def jpeg() -> Any:
-        is_plain = tf.image.extract_jpeg_shape(contents)[2] < 4
+        shape = tf.image.extract_jpeg_shape(contents)
         message = "A CMYK JPEG would not give DataVec's pixels. Send it as RGB."
-        file = checked(contents, is_plain, message)
+        file = within_limit(checked(contents, shape[2] < 4, message), shape[:2])
         if any(each.turns_jpeg for each in rules):
             file = unlike(file, r"\C*Exif\x00\x00" + _TURNED, turn_it)
         for libjpeg in sorted({each.libjpeg for each in rules if each.libjpeg}):
@@ -120,6 +126,8 @@ def _decoded(contents: Any, rules: list[PixelRules]) -> Any:
         is_shallow = tf.strings.regex_full_match(contents, _SHALLOW_PNG)
         message = "Send a JPEG, or a PNG of at most 8 bits for each channel."
         file = checked(contents, is_shallow, message)
+        sides = tf.io.decode_raw(tf.strings.substr(file, 16, 8), tf.int32, little_endian=False)
+        file = within_limit(file, sides)
         if any(each.turns_png for each in rules):
             file = unlike(file, r"\C*eXIf" + _TURNED, turn_it)
         return tf.io.decode_png(file, channels=3)
