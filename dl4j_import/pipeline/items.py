@@ -13,8 +13,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from dl4j_converters.containers.entries import loose_file
-from dl4j_converters.containers.text import plain_text
+from dl4j_converters.containers.text import plain_text, text_bytes
 from dl4j_converters.errors import (
     ChoiceError,
     FileFormatError,
@@ -233,4 +232,4 @@ def _name(item: Any) -> str:
 
 
 def text_of(file: Any, encoding: str | None = None) -> str:
-    return plain_text(loose_file(file).read(), "expected sentences", encoding)
+    return plain_text(text_bytes(file), "expected sentences", encoding)

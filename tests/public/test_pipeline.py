@@ -302,7 +302,7 @@ def test_stray_files_in_class_folders_are_named(tmp_path):
     data = shutil.copytree(IMAGES / "data", tmp_path / "data")
     for name in ("Dog/photo.heic", "Dog/Thumbs.db", "ant/.DS_Store", "labels.txt"):
         (data / name).write_bytes(b"x")
-    with pytest.warns(dl4j_import.ModelWarning, match=r"left out: [^,]*photo\.heic$"):
+    with pytest.warns(dl4j_import.ModelWarning, match=r"left out: [^,]*photo\.heic \(not an"):
         ((_, targets),) = shared("images", labels=IMAGES / "data").batches(data)
     assert targets.sum(axis=0).tolist() == [3, 3, 3, 3]
 

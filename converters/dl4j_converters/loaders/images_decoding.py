@@ -9,7 +9,8 @@ import numpy as np
 from PIL import ExifTags, Image, ImageFile, JpegImagePlugin
 
 from dl4j_converters.errors import FileFormatError, ModelWarning
-from dl4j_converters.loaders.images_libjpeg import decoded_by, differs_from_pillow
+from dl4j_converters.loaders.images_cut import loads_whole, rows_before_the_cut
+from dl4j_converters.loaders.images_libjpeg import decoded_by, differs_from_pillow, lacks_scans
 from dl4j_converters.loaders.images_opening import opened
 from dl4j_converters.loaders.images_orientation import (
     UPSIDE_DOWN,
@@ -106,14 +107,8 @@ def _inexact_tiff(image: ImageFile.ImageFile, rules: PixelRules) -> str | None:
 def _unturned(image: ImageFile.ImageFile, contents: bytes, rules: PixelRules) -> np.ndarray:
     if image.format == "PNG" and _storage(image) in ("RGB;16B", "RGBA;16B"):
         return _deep_colour(image, contents)
-    # Also where another library decodes it, since Pillow's errors say more.
-    image.load()
-    if (
-        isinstance(image, JpegImagePlugin.JpegImageFile)
-        and rules.libjpeg
-        and differs_from_pillow(image, rules.libjpeg)
-    ):
-        return _pixels(decoded_by(rules.libjpeg, contents, like=image))
+    if isinstance(image, JpegImagePlugin.JpegImageFile):
+        return _jpeg(image, contents, rules)
     pixels = _pixels(image)
     if image.format == "GIF":
         if rules.reads_gif:
@@ -124,6 +119,27 @@ def _unturned(image: ImageFile.ImageFile, contents: bytes, rules: PixelRules) ->
         return np.dstack([pixels, np.asarray(image.getchannel("A"))])
     if image.mode == "LA" and rules.grey_alpha_is_grey:
         return pixels[..., :1]
+    return pixels
+
+
+def _jpeg(image: JpegImagePlugin.JpegImageFile, contents: bytes, rules: PixelRules) -> np.ndarray:
+    # Also where another library decodes it, since Pillow's errors say more.
+    is_cut, rows = not loads_whole(image, contents), image.height
+    if is_cut and not rules.ends_cut_jpeg:
+        rows = rows_before_the_cut(image, contents, rules)
+    if lacks_scans(image, contents):
+        raise FileFormatError(
+            "the JPEG file is progressive and is cut short of its last scans, so DataVec's numbers "
+            "cannot be reproduced. Copy it again from its source, or save it as a PNG file"
+        )
+    is_ended = is_cut and rules.ends_cut_jpeg
+    if rules.libjpeg and (is_ended or differs_from_pillow(image, rules.libjpeg)):
+        # Frees Pillow's pixels before there is a second copy.
+        image.close()
+        pixels = _pixels(decoded_by(rules.libjpeg, contents, like=image))
+    else:
+        pixels = _pixels(image)
+    pixels[rows:] = pixels[rows - 1]
     return pixels
 
 

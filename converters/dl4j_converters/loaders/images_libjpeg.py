@@ -5,11 +5,13 @@ from __future__ import annotations
 import re
 import tempfile
 import threading
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, JpegImagePlugin
 
+from dl4j_converters.containers.plain_paths import plain_temporary_files
 from dl4j_converters.errors import FileFormatError
 
 # jpeglib holds the chosen version for the whole process.
@@ -17,6 +19,8 @@ _VERSION_LOCK = threading.Lock()
 # The start of a segment that states its length, or the end of the image.
 _MARKER = re.compile(rb"\xff[\xc0-\xcf\xd9-\xfe]")
 _END = b"\xff\xd9"
+_SCAN = b"\xff\xda"
+_GUESSED_COEFFICIENTS = 10
 _METADATA = re.compile(rb"\xff[\xe0-\xef\xfe]")
 _COLOUR_SPACE = re.compile(rb"\xff\xe0..(JFIF)\0|\xff\xee..(Adobe)", re.DOTALL)
 
@@ -42,7 +46,12 @@ def decoded_by(libjpeg: str, contents: bytes, like: Image.Image) -> Image.Image:
             "this release's DataVec decodes it with an older libjpeg, which the package jpeglib "
             "has. Run `pip install jpeglib`"
         ) from error
-    with tempfile.TemporaryDirectory() as folder, _VERSION_LOCK, jpeglib.version(libjpeg):
+    with (
+        _VERSION_LOCK,
+        plain_temporary_files(),
+        tempfile.TemporaryDirectory() as folder,
+        jpeglib.version(libjpeg),
+    ):
         file = Path(folder) / "image.jpg"
         file.write_bytes(_without_metadata(contents))
         try:
@@ -53,20 +62,42 @@ def decoded_by(libjpeg: str, contents: bytes, like: Image.Image) -> Image.Image:
             ) from error
     # Like Pillow, take four channels to be stored inverted.
     values = np.invert(values) if like.mode == "CMYK" else values
-    return Image.frombytes(like.mode, like.size, values.tobytes())
+    return Image.frombytes(like.mode, like.size, np.ascontiguousarray(values).data)
+
+
+def lacks_scans(image: JpegImagePlugin.JpegImageFile, contents: bytes) -> bool:
+    """Whether a progressive file leaves coarse detail open, which each libjpeg guesses its way."""
+    if not image.info.get("progressive"):
+        return False
+    missing = {(layer[0], index) for layer in image.layer for index in range(_GUESSED_COEFFICIENTS)}
+    for _, segment in _segments(contents):
+        if segment.startswith(_SCAN):
+            first, last, precision = segment[-3:]
+            if precision & 0xF == 0:
+                named = segment[5:-3:2]
+                missing = {(c, n) for c, n in missing if not (c in named and first <= n <= last)}
+    return bool(missing)
 
 
 def _without_metadata(contents: bytes) -> bytes:
     """jpeglib fails on many segments and crashes on an empty one, so keep only what is needed."""
-    parts, seen, position = [], set(), 0
-    while (marker := _MARKER.search(contents, position)) and marker[0] != _END:
-        parts.append(contents[position : marker.start()])
-        length = int.from_bytes(contents[marker.end() : marker.end() + 2], "big")
-        position = marker.end() + max(length, 2)
-        segment = contents[marker.start() : position]
+    parts, seen = [], set()
+    for before, segment in _segments(contents):
+        parts.append(before)
         if (colours := _COLOUR_SPACE.match(segment)) and colours.groups() not in seen:
             seen.add(colours.groups())
             parts.append(segment)
         elif not _METADATA.match(segment):
             parts.append(segment)
-    return b"".join([*parts, contents[position : marker.start() if marker else None], _END])
+    return b"".join(parts)
+
+
+def _segments(contents: bytes) -> Iterator[tuple[bytes, bytes]]:
+    """Each segment, after the bytes before it. The last is an end marker, even if there is none."""
+    position = 0
+    while (marker := _MARKER.search(contents, position)) and marker[0] != _END:
+        before = contents[position : marker.start()]
+        length = int.from_bytes(contents[marker.end() : marker.end() + 2], "big")
+        position = marker.end() + max(length, 2)
+        yield before, contents[marker.start() : position]
+    yield contents[position : marker.start() if marker else None], _END

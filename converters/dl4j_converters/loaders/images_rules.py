@@ -14,6 +14,8 @@ _LIBJPEG = {"0.9.1": "9", "beta": "9b", "beta6": "turbo200"}
 @dataclass(frozen=True)
 class PixelRules:
     libjpeg: str | None
+    # A JPEG file that is cut short gets an end marker, so that its rest is grey.
+    ends_cut_jpeg: bool
     # Whether the orientation tag is applied in full.
     turns_jpeg: bool
     turns_png: bool
@@ -38,6 +40,7 @@ def pixel_rules(release: str) -> PixelRules:
     between = partial(is_between, release)
     return PixelRules(
         libjpeg=next((name for last, name in _LIBJPEG.items() if between(last=last)), None),
+        ends_cut_jpeg=between(last="0.5.0"),
         # OpenCV then turned only what it read from a path, and 0.6.0 began to pass it bytes.
         turns_jpeg=not between("0.6.0", "0.9.1"),
         turns_png=between("M2"),

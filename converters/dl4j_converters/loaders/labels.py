@@ -6,12 +6,10 @@ import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from dl4j_converters.containers.entries import loose_file, source_name
-from dl4j_converters.containers.signatures import refuse_placeholder
-from dl4j_converters.containers.text import plain_text
+from dl4j_converters.containers.entries import source_name
 from dl4j_converters.errors import ChoiceError, FileFormatError, ShapeError, first_few, located
 from dl4j_converters.loaders.folders import files_in, java_order
-from dl4j_converters.loaders.labels_text import labels_in
+from dl4j_converters.loaders.labels_text import labels_in_file
 from dl4j_converters.loaders.releases import is_between, release_choice, release_names
 
 LabelSource = str | os.PathLike[str] | Iterable[str]
@@ -41,7 +39,7 @@ def read_labels(
         elif Path(source).is_dir():
             labels = _in_datavecs_order(list(class_folders(source)), release_names(releases))
         else:
-            labels = labels_in(_text_of(source, encoding), counts)
+            labels = labels_in_file(source, counts, encoding)
         if not labels:
             raise FileFormatError("there are no labels")
         if counts and len(labels) not in counts:
@@ -98,10 +96,3 @@ def class_folders(folder: str | os.PathLike[str]) -> dict[str, list[Path]]:
         with located(str(folder)):
             raise FileFormatError("it holds no folder with a file; expected one for each class")
     return {name: found[name] for name in sorted(found, key=java_order)}
-
-
-def _text_of(file: str | os.PathLike[str], encoding: str | None) -> str:
-    entry = loose_file(file)
-    if entry.size:
-        refuse_placeholder(entry.head())
-    return plain_text(entry.read(), "expected one label on each line", encoding)

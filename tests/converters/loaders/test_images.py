@@ -49,7 +49,7 @@ def test_paths_bytes_and_files_in_each_layout(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "contents", [None, b"", b"words", FILES["rgb.png"][:300], FILES["rgb.jpg"][:-60]], ids=range(5)
+    "contents", [None, b"", b"words", FILES["rgb.png"][:300], FILES["rgb.jpg"][:300]], ids=range(5)
 )
 def test_an_unreadable_file_is_named(contents, tmp_path):
     if contents is not None:

@@ -143,12 +143,12 @@ def write_images_that_releases_differ_on(folder: Path) -> None:
 
 
 def record(
-    classpath: list[Path], classes: Path, images: Path
+    classpath: list[Path], classes: Path, images: Path, settings: list[str]
 ) -> tuple[list[str], dict[str, bytes]]:
     """One release's labels, and its .npy files by name."""
     with tempfile.TemporaryDirectory() as name:
         results = Path(name)
-        jvm.run_java("LoadImages", [classes, images, results, *SETTINGS], classpath)
+        jvm.run_java("LoadImages", [classes, images, results, *settings], classpath)
         arrays = {f"{file.name}.npy": as_npy(file.read_bytes()) for file in results.glob("*@*")}
         return (results / "labels").read_text().splitlines(), arrays
 
@@ -176,7 +176,7 @@ def main(scratch: Path) -> None:
     program = jvm.compile_java([PROGRAMS / "LoadImages.java"], jars["0.9.1"])
     labels, later = {}, {}
     for release in reversed(jars):
-        labels[release], arrays = record([program, *jars[release]], classes, images)
+        labels[release], arrays = record([program, *jars[release]], classes, images, SETTINGS)
         folder = "" if release == LATEST else f"{release}/"
         entries |= {folder + name: x for name, x in arrays.items() if x != later.get(name, b"")}
         later = arrays
