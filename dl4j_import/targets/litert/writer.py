@@ -5,7 +5,6 @@ from __future__ import annotations
 import inspect
 import io
 import re
-import tempfile
 import warnings
 from collections.abc import Callable
 from contextlib import redirect_stdout, suppress
@@ -17,6 +16,7 @@ import keras
 import tensorflow as tf
 
 import dl4j_layers
+from dl4j_converters.containers.plain_paths import plain_folder
 from dl4j_converters.errors import ExportError, Remedy
 from dl4j_import.checking.examples import probe
 from dl4j_import.checking.runners import KerasRunner
@@ -74,9 +74,9 @@ def _convert(
             f"its weights take {size / 2**30:.1f} GiB and one file holds 2; export ONNX or a "
             "SavedModel"
         )
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        _save_for_converter(model, folder, calibrates)
-        converter = tf.lite.TFLiteConverter.from_saved_model(folder)
+    with plain_folder(near=path.parent) as folder:
+        _save_for_converter(model, str(folder), calibrates)
+        converter = tf.lite.TFLiteConverter.from_saved_model(str(folder))
         converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS]
         if configure:
             configure(converter)
