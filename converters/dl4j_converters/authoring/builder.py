@@ -10,6 +10,7 @@ from dl4j_converters.authoring.factory import InnerGraph, json_options, node, ta
 from dl4j_converters.authoring.input_types import fit_network
 from dl4j_converters.errors import ModelError
 from dl4j_converters.formats.dl4j.codec import decode_network
+from dl4j_converters.formats.dl4j.legacy.retired_schemes import with_schemes_settled
 from dl4j_converters.formats.dl4j.legacy.spellings import folded_key
 from dl4j_converters.formats.dl4j.writing.encoding import encode, encode_network
 from dl4j_converters.formats.dl4j.writing.training_fields import PLAIN_CONF, upgraded_settings
@@ -327,7 +328,7 @@ class GraphBuilder(InnerGraph):
         """
         if problems := self.validate(**switches):
             raise ModelError(listed([problem.message for problem in problems]))
-        network = upgraded_settings(self._sized_network()[0])
+        network = upgraded_settings(with_schemes_settled(self._sized_network()[0]))
         # Through the file's form, so that the result equals what reading it back would give.
         plain = decode_network(encode_network(network))
         vertices = {

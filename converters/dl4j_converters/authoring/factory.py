@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from typing import Any
 
+from dl4j_converters.authoring import java_enums
 from dl4j_converters.authoring.settings import plain_setting, require_keys
+from dl4j_converters.errors import UnsupportedError
 from dl4j_converters.formats.dl4j.codec import decode_node, java_name
+from dl4j_converters.formats.dl4j.legacy import retired_schemes
 from dl4j_converters.formats.dl4j.legacy.spellings import folded_key
 from dl4j_converters.formats.dl4j.writing.encoding import encode, json_key
 from dl4j_converters.formats.dl4j.writing.training_fields import penalty
@@ -53,6 +56,7 @@ _SHORT_KEYS = {
     "updater": "iupdater",
     "dropout": "idropout",
     "weight_init": "weightInitFn",
+    "weight_init_recurrent": "weightInitFnRecurrent",
 }
 _PENALTIES = {"l1": "l1", "l2": "l2", "weight_decay": "decay"}
 _TRAINING_KEYS = {
@@ -96,7 +100,8 @@ def node(class_name: str, /, **options: Any) -> Any:
         class_name: The name of the class, such as "DenseLayer", "MergeVertex" or "Adam".
         **options: The class's JSON keys in snake case, such as `n_out`. There are also the short
             forms `activation`, `loss`, `updater`, `weight_init`, `dropout` (the chance to keep a
-            value), `l1`, `l2` and `weight_decay`.
+            value), `l1`, `l2` and `weight_decay`. Where Java takes a constant of an enum, give
+            its name, such as `loss="XENT"`.
 
     Returns:
         An object to pass to the builder, or to another `node` as an option.
@@ -161,19 +166,49 @@ def json_options(options: Mapping[str, Any]) -> dict[str, Any]:
         if key in _PENALTIES:
             tree.setdefault("regularization", []).append(penalty(_PENALTIES[key], float(value)))
             continue
-        if isinstance(value, str) and key in ("loss", "weight_init", "updater"):
-            value = node(
-                {"loss": "Loss", "weight_init": "WeightInit"}.get(key, "") + value.replace("_", "")
-            )
+        java_key = _SHORT_KEYS.get(key) or json_key(key)
+        if isinstance(value, str):
+            value = _by_name(folded_key(java_key), value)
         elif key == "dropout" and isinstance(value, int | float):
             # As in DL4J, 0 means none.
             value = node("Dropout", p=value) if value else None
         elif key == "conf" and isinstance(value, InnerGraph):
             value = value._as_inner_graph()
-        elif key == "weight_init" and isinstance(value, Distribution):
+        elif java_key.startswith("weightInitFn") and isinstance(value, Distribution):
             value = node("WeightInitDistribution", distribution=value)
-        tree[_SHORT_KEYS.get(key) or json_key(key)] = _as_given(value)
+        tree[java_key] = _as_given(value)
     return tree
+
+
+def _by_name(key: str, name: str) -> Any:
+    """What a constant of Java's enum for this key stands for, or else a class's short name."""
+    if key in ("lossfn", "losspositionscale", "lossclasspredictions"):
+        if found := java_enums.find_constant(name, java_enums.LOSS_FUNCTION):
+            return node(java_enums.LOSS_FUNCTION[found])
+        return _by_class_name("Loss", name, java_enums.LOSS_FUNCTION, "loss")
+    if key in ("iupdater", "biasupdater"):
+        if found := java_enums.find_constant(name, java_enums.UPDATER):
+            return node(java_enums.UPDATER[found])
+        return _by_class_name("", name, java_enums.UPDATER, "updater")
+    if key in ("weightinitfn", "weightinitfnrecurrent"):
+        if found := java_enums.find_constant(name, java_enums.WEIGHT_INIT):
+            class_name, options = java_enums.WEIGHT_INIT[found]
+            return node(class_name, **options)
+        if found := java_enums.find_constant(name, retired_schemes.BOUNDS):
+            return retired_schemes.placeholder(found)
+        return _by_class_name("WeightInit", name, java_enums.WEIGHT_INIT, "weight initialiser")
+    if key == "gradientnormalization":
+        return java_enums.constant(
+            name, java_enums.GRADIENT_NORMALIZATION, "gradient normalization"
+        )
+    return name
+
+
+def _by_class_name(prefix: str, name: str, constants: Iterable[str], what: str) -> Any:
+    try:
+        return node(prefix + name.replace("_", ""))
+    except UnsupportedError:
+        raise java_enums.no_constant(name, constants, what) from None
 
 
 def with_defaults(operation: Any, defaults: Mapping[str, Any]) -> Any:
@@ -238,5 +273,13 @@ def _as_samediff(layer: Any, tree: dict[str, Any]) -> dict[str, Any]:
         for key, second in (("kernelSize", 1), ("stride", 1), ("padding", 0), ("dilation", 1)):
             tree[key] = [*tree[key], second][:2]
     if isinstance(layer, Heads):
-        tree |= {"updater": tree.get("iupdater"), "weightInit": "XAVIER"}
+        tree |= {"updater": tree.get("iupdater"), "weightInit": _scheme_name(tree)}
     return tree
+
+
+def _scheme_name(tree: Mapping[str, Any]) -> str:
+    """Attention takes only a constant of the enum."""
+    for name in java_enums.WEIGHT_INIT:
+        if name != "DISTRIBUTION" and json_options({"weight_init": name}).items() <= tree.items():
+            return name
+    return "XAVIER"

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from dl4j_converters.authoring.java_enums import SCHEDULE_TYPE, constant
 from dl4j_converters.errors import UnsupportedError
 from dl4j_converters.formats.dl4j.training.fields import EVERY_SECOND_EPOCH
 from dl4j_converters.formats.dl4j.writing.training_fields import UPDATERS
@@ -50,8 +51,11 @@ def plain_setting(class_name: str, tree: Mapping[str, Any]) -> dict[str, Any]:
     for suffix, (package, keys) in _FAMILIES.items():
         if class_name.endswith(suffix):
             require_keys(class_name, tree, keys.split())
-            clock = {"scheduleType": "ITERATION"} if suffix == "Schedule" else {}
-            return {"@class": f"{package}.{class_name}", **clock, **tree}
+            setting = {"@class": f"{package}.{class_name}", **tree}
+            if suffix == "Schedule":
+                clock = tree.get("scheduleType", "ITERATION")
+                setting["scheduleType"] = constant(clock, SCHEDULE_TYPE, "schedule type")
+            return setting
     raise UnsupportedError(f"{class_name!r} is no DL4J class; `dl4j-import classes` lists them")
 
 

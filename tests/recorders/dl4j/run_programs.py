@@ -85,6 +85,7 @@ def write_fixtures(folder: Path) -> None:
 
 def write_built_graphs(folder: Path) -> None:
     run("BuiltGraphs", folder / "builder.json.gz", uses=SPECS)
+    run("EnumConstants", folder / "enum_constants.json")
 
 
 def write_random_graphs(folder: Path, first_seed: int, count: int, trains: bool) -> None:

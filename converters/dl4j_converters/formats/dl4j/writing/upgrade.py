@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from dl4j_converters.errors import ModelError, UnsupportedError, require_settled
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES, release_index
+from dl4j_converters.formats.dl4j.legacy.retired_schemes import with_scheme_settled
 from dl4j_converters.formats.dl4j.legacy.rewiring import rewired, without_layout_changes
 from dl4j_converters.formats.dl4j.model import Dl4jModel
 from dl4j_converters.formats.dl4j.normalizer_choice import normalizer_doubts
@@ -168,7 +169,7 @@ def _as_current(node: Any) -> Any:
         # The table is moved into the order that DL4J restores, so it has no other reading now.
         return WeightInitXavier()
     faults = {"_mask_fault": None} if hasattr(node, "_mask_fault") else {}
-    node = replace(node, **release_fields(node), **faults)
+    node = with_scheme_settled(replace(node, **release_fields(node), **faults))
     if isinstance(node, OdeVertex):
         return replace(node, conf=upgraded_settings(node.conf))
     return upgraded_conf(node) if isinstance(node, LayerConf) else node
