@@ -82,6 +82,8 @@ class Writer:
                 )
             self.finish(draft)
             draft.replace(fresh)
+        if result:
+            result = replace(result, notes=tuple(self.target.notes_on_opening(path)))
         return result
 
     def write_with_notes(self, draft: Path) -> None:

@@ -23,7 +23,7 @@ _LOST_AT, _MOST_LOST = 0.5, 0.05
 class Quantization:
     """What `export` found when it compared a quantized file with the float32 export.
 
-    `str()` of it gives the same in words.
+    `str()` of it gives the sizes and errors in words.
 
     Attributes:
         size: The size of the quantized file, in bytes.
@@ -35,6 +35,7 @@ class Quantization:
         changed_answers: How many of those answers differ.
         calibrated: True if the files were compared on the calibration data, and False if on random
             input.
+        notes: What the file needs of its runtime, in sentences.
     """
 
     size: int
@@ -43,6 +44,7 @@ class Quantization:
     answers: int
     changed_answers: int
     calibrated: bool
+    notes: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         data = "the calibration data" if self.calibrated else "random input"
