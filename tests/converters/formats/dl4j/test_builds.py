@@ -179,6 +179,25 @@ SEVERAL = {
 ENTITIES = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(10))
 # Each is added to a project that spells beta7, and may bring a release of its own.
 UNPLACED = {
+    **{
+        f"not understood, {name}": {"build.gradle.kts": f'val v = {value}\napi("{CORE}:$v")'}
+        for name, value in {
+            "a lambda": f'"{BETA7}".takeIf {{ recent }} ?: "0.9.1"',
+            "a method": f'"{BETA7}".replace("7", "6")',
+            "a method on the next line": f'"{BETA7}"\n  .dropLast(1)',
+            "braces": f'if (recent) {{ "{BETA7}" }} else {{ "0.9.1" }}',
+            "a function": f'pick("{BETA7}", "0.9.1")',
+            "a function and a default": f'pick() ?: "{BETA7}"',
+            "the environment": f'System.getenv("NETS") ?: "{BETA7}"',
+        }.items()
+    },
+    "a method after the artifact": {
+        "build.gradle.kts": f'api("{CORE}:" + "{BETA7}".replace("7", "6"))'
+    },
+    "a method after a named version": {
+        "build.gradle": "api group: 'org.nd4j', name: 'nd4j-api', "
+        f"version: '{BETA7}'.replace('7', '6')"
+    },
     "a snapshot": {"app/pom.xml": pom(dependency("1.0.0-SNAPSHOT"))},
     "a range": {"app/pom.xml": pom(dependency("[0.9.1,)"))},
     "a dynamic version": {"build.gradle": f"api '{CORE}:1.0.0-M1+'"},

@@ -43,6 +43,12 @@ _ASSIGNMENTS = (
     rf"\b(?:set|put|version)\({_Q}([\w.-]+){_Q}\s*,\s*{_EXPRESSION}",
     r'\(def\s+([\w.-]+)\s+("[^"\n]*")',
 )
+# Reads a property, which a file of the build may give.
+_LOOKUP = rf"(?:\b(?:find|get|has|gradle)?[pP]roperty\((?:{_STRING})\)|\[(?:{_STRING})\])"
+# What is left of a choice among strings and variables, with a quote for each string.
+_CHOICE = r"(?:if\s*\([^(){]*\)|[\w.]++(?!\s*\()|'(?!\s*[.(])|[\s?:!=()\]])*+"
+# What makes a value only the start of an expression.
+_GOES_ON = re.compile(r"\s*[.?+]")
 # A string is matched first, so that the slashes of an address in it begin no comment.
 _COMMENTS = rf"({_STRING})|//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)"
 _LISP_COMMENTS = r'((?<!\\)"(?:\\.|[^"\\])*+")|;[^\n]*|#_\s*\[[^\]]*\]|:exclusions\s*\[[^\]]*\]'
@@ -132,17 +138,20 @@ def _in_catalog(catalog: dict[str, Any]) -> Spellings:
 
 
 def _script_dependencies(code: str) -> Iterator[Spelled]:
-    code = re.sub(_NO_DEPENDENCY, "", code)
+    code = whole = re.sub(_NO_DEPENDENCY, "", code)
     for match in re.finditer(_NAMED_PARTS, code):
         parts = dict(zip(match.groups()[::2], match.groups()[1::2], strict=True))
         if re.search(_GROUP, parts.get("group", "")) and "name" in parts:
-            yield Spelled(_as_text(parts["name"]), _as_text(parts.get("version", "''")))
+            version = _as_text(parts.get("version", "''"))
+            is_whole = not _GOES_ON.match(whole, match.end())
+            yield Spelled(_as_text(parts["name"]), version if is_whole else UNKNOWN)
             code = code.replace(match[0], "", 1)
     for pattern in _DEPENDENCIES:
         for match in re.finditer(pattern, code):
             value, text = map(match.groupdict().get, ("value", "text"))
             if value:
-                yield Spelled(match["artifact"], _as_text(value))
+                is_whole = not _GOES_ON.match(code, match.end("value"))
+                yield Spelled(match["artifact"], _as_text(value) if is_whole else UNKNOWN)
             if text or not value:
                 yield Spelled(match["artifact"], text or "")
         code = re.sub(pattern, "", code)
@@ -152,7 +161,7 @@ def _script_dependencies(code: str) -> Iterator[Spelled]:
 
 def _script_variables(code: str) -> Iterator[Spelled]:
     # A condition may go on in the next line.
-    code = re.sub(r"\n(?=[ \t]*[?:])|(?<=[?:])\n", " ", code)
+    code = re.sub(r"\n(?=[ \t]*(?:[?:.+]|else\b))|(?:(?<=[?:+])|(?<=\belse))\n", " ", code)
     for pattern in _ASSIGNMENTS:
         for name, expression in re.findall(pattern, code):
             # A list of libraries often has the name of their version.
@@ -162,12 +171,12 @@ def _script_variables(code: str) -> Iterator[Spelled]:
 
 def _alternatives(expression: str) -> list[str]:
     """Each string that an expression can give, and the variables that it reads."""
-    if "+" in re.sub(_STRING, "", expression):
-        return [UNKNOWN]
     keyed = rf"[(\[](?:{_STRING})[)\]]"
     strings = [_as_text(each) for each in re.findall(_STRING, re.sub(keyed, "", expression))]
     if not strings:
-        return [_as_text(expression.strip())]
+        return [UNKNOWN if "+" in expression else _as_text(expression.strip())]
+    if not re.fullmatch(_CHOICE, re.sub(_STRING, "'", re.sub(_LOOKUP, "key", expression))):
+        return [UNKNOWN]
     # As in findProperty("nets") ?: "0.9.1", a string may be only the default of a variable.
     names = re.findall(keyed, expression) + re.findall(r"[\w.]+", re.sub(_STRING, "", expression))
     return strings + [f"${{{OPTIONAL}{name}}}" for name in names]
