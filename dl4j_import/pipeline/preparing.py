@@ -69,7 +69,10 @@ def prepare(
             if loader.preprocessor == "unstated":
                 choices.append(PREPROCESSOR_CHOICE)
         elif given.normalize is None and is_trained and _can_be_scaled(stored, found):
-            choices += scaling_choice(stored, loader, model.holds_sentence and loader is None)
+            # A normalizer beside the model is asked about already.
+            asked = {each.option for each in choices}
+            scaling = scaling_choice(stored, loader, model.holds_sentence and loader is None)
+            choices += [each for each in scaling if each.option not in asked]
         require_settled(choices)
     return reader, options
 

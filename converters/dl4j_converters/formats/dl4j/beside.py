@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import filecmp
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -75,10 +75,15 @@ def _network_in(entry: Entry) -> Network:
 
 def _roles_in(folder: Path) -> Iterator[tuple[Path, Role | None]]:
     with suppress(OSError):
-        for path in sorted(folder.iterdir()):
-            with suppress(OSError, ModelError):
-                if path.is_file() and not is_litter(path):
-                    yield path, CLUES.role(_beginning(file_entry(path)))
+        yield from roles_of(sorted(folder.iterdir()))
+
+
+def roles_of(paths: Iterable[Path]) -> Iterator[tuple[Path, Role | None]]:
+    """Leaves out what is no file, or cannot be read."""
+    for path in paths:
+        with suppress(OSError, ModelError):
+            if path.is_file() and not is_litter(path):
+                yield path, CLUES.role(_beginning(file_entry(path)))
 
 
 def _beginning(entry: Entry) -> Entry:

@@ -34,6 +34,8 @@ class Dl4jModel(StoredModel):
     refusals: tuple[ModelError, ...] = ()
     # The parameter file that was found beside the configuration.
     weights_beside: Path | None = None
+    # Saved normalizers in its folder that fit it, where it holds none and none is stated.
+    normalizers_beside: tuple[Path, ...] = ()
     written: date | None = None
     # An error stands for an entry that is there but cannot be read.
     normalizer: Scalings | ModelError | None = None

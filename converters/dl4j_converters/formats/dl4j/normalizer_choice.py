@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -22,6 +23,7 @@ from dl4j_converters.normalizers.stated import (
 )
 from dl4j_converters.options import NormalizerChoice
 
+_RAW = "build it in: the model takes raw data"
 _CONSTANT_COLUMNS = Difference(
     "whether a constant column is divided by 1e-5 or by 1", Scaling, "M1.1", lambda each: each
 )
@@ -95,11 +97,17 @@ def normalizer_doubts(normalizer: Scalings, releases: Sequence[int]) -> Iterator
 
 
 def stored_normalizer_choice(checkpoint: Dl4jModel) -> list[Choice]:
-    """DL4J's output() leaves a stored normalizer to the caller, who may or may not apply it."""
+    """DL4J's output() leaves a saved normalizer to the caller, who may or may not apply it."""
     normalizer = checkpoint.normalizer
-    if normalizer is None:
-        return []
     scaled = Candidate(False, "leave it out: the model takes data that you have scaled")
+    if normalizer is None:
+        files = [
+            Candidate(path, _RAW, flag=f"--normalizer {shlex.quote(path)}")
+            for path in map(str, checkpoint.normalizers_beside)
+        ]
+        question = "Is a normalizer that lies beside the model to be part of it?"
+        look_up = "Look for the Java code that restores a normalizer and calls transform."
+        return [Choice("normalize", question, (*files, scaled), look_up)] if files else []
     if isinstance(normalizer, ModelError):
         question = f"How are the inputs scaled? The model's normalizer is not usable: {normalizer}."
         another = Candidate(
@@ -108,7 +116,7 @@ def stored_normalizer_choice(checkpoint: Dl4jModel) -> list[Choice]:
         look_up = "Look for a sound copy, or for the Java code that makes the normalizer."
         return [Choice("normalize", question, (another, scaled), look_up)]
     question = f"Is the file's {normalizer.kind} normalizer to be part of the model?"
-    raw = Candidate(True, "build it in: the model takes raw data")
+    raw = Candidate(True, _RAW)
     look_up = "Java applies it where the program calls restoreNormalizerFromFile and transform."
     return [Choice("normalize", question, (raw, scaled), look_up)]
 

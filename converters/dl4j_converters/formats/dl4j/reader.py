@@ -54,6 +54,7 @@ from dl4j_converters.formats.dl4j.legacy.unknown_keys import (
     with_unreleased_settings,
 )
 from dl4j_converters.formats.dl4j.model import Dl4jModel
+from dl4j_converters.formats.dl4j.neighbours import normalizers_beside, trained_zip_beside
 from dl4j_converters.formats.dl4j.other_kinds import refuse_foreign
 from dl4j_converters.formats.dl4j.vectors import StoredVector
 from dl4j_converters.formats.interface import Parsed, Request
@@ -89,6 +90,9 @@ def read(source: Place | Parsed, request: Request) -> Dl4jModel:
     model = _with_contents(model, container, vector, request)
     if not is_trained:
         return model
+    is_open = options.normalize is None and model.normalizer is None
+    if is_open and request.path:
+        model = replace(model, normalizers_beside=normalizers_beside(request.path, model.network))
     if options.helpers and model.parameters is not None and model.parameters.dtype == "float32":
         model = _with_helpers(model)
     network, choices = with_reading(model.network, options.pretrained_embeddings)
@@ -121,6 +125,13 @@ def _with_parameters_found(
         return replace(model, weights_beside=found)
     if found:
         return _with_findings(model, [found])
+    if path and is_loose and (trained := trained_zip_beside(path)):
+        cause = (
+            f"it has no parameters, but {trained.name} beside it is a trained model of the same "
+            "network. For the trained model, name that file. For an untrained one, copy the "
+            "configuration to a folder of its own"
+        )
+        return _with_findings(model, [ModelError(cause)])
     was_saved = (
         container.is_zipped and not container.is_part
     ) or UPDATER_STATE in container.entries
