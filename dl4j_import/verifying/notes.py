@@ -11,11 +11,9 @@ from dl4j_converters.formats.dl4j.legacy.doubts import network_doubts
 from dl4j_converters.formats.dl4j.legacy.embeddings import pretrained_tables
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES, likeliest_release
 from dl4j_converters.formats.dl4j.normalizer_choice import chosen_normalizer, normalizer_doubts
-from dl4j_converters.network.traversal import holds
-from dl4j_converters.nodes.outputs import OutputLayer
 from dl4j_import.checking.given_arrays import Array
 from dl4j_import.verifying.case import Case
-from dl4j_import.verifying.dl4j import Recording, TrainingBatch
+from dl4j_import.verifying.dl4j import Recording
 
 GIVE_REAL_INPUTS = Remedy("set", "inputs")
 
@@ -62,15 +60,3 @@ def about_reading(case: Case, release: str | None, tables: str | None) -> Iterat
             f"`convert` follows {RELEASES[pair[0]]}, which differs in {doubt}, unless it is given "
             f"--dl4j-version {RELEASES[used]}"
         )
-
-
-def about_batch(case: Case, batch: TrainingBatch) -> Iterator[str]:
-    """The faults of DL4J's training that the batch brings out, and that no file shows."""
-    network = case.checkpoint.network
-    for index, mask in batch.label_masks.items():
-        name = network.outputs[index]
-        if holds(network.vertices[name], OutputLayer) and not np.isin(mask, (0, 1)).all():
-            yield (
-                f"vertex {name!r}: its label mask holds other values than 0 and 1, and DL4J also "
-                "multiplies by it before the activation; that fault is not copied"
-            )

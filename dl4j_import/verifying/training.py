@@ -27,7 +27,6 @@ from dl4j_import.checking.results import Training, Verification, with_notes
 from dl4j_import.checking.runners import full_precision
 from dl4j_import.verifying.case import Case
 from dl4j_import.verifying.dl4j import Dl4jRunner, TrainingBatch, write_model
-from dl4j_import.verifying.notes import about_batch
 from dl4j_import.verifying.randomness import require_repeatable, without_noise
 
 _NAMED = 5
@@ -63,8 +62,6 @@ def with_training(
         notes.append(f"both sides' updaters started afresh: {state}")
     with tempfile.TemporaryDirectory() as folder:
         training = _compare_steps(replace(dl4j, case=quiet), batch, Path(folder), tolerance, notes)
-    if training.first_drift:
-        notes += about_batch(case, batch)
     training = replace(training, without_noise=quiet is not case)
     return with_notes(replace(result, training=training), *notes)
 

@@ -31,6 +31,7 @@ from dl4j_converters.network.parameters import Slot, layout
 from dl4j_converters.normalizers.serializer import Scalings
 from dl4j_layers.drivers import driver
 from dl4j_layers.precision import with_floatx, working_dtype
+from dl4j_layers.training.label_masks import check_masks_of
 from dl4j_layers.training.model import fit_counting_epochs
 
 
@@ -69,7 +70,8 @@ def compiled(
         _add_stock_penalties(model, plan, optimizer)
         counter = EpochCounter(settings.epoch)
         remember(model, replace(origin, epoch_counter=counter))
-        model.fit = partial(fit_counting_epochs, counter, model.fit)
+        model.fit = fit_counting_epochs(counter, model.fit)
+        check_masks_of(model, plan)
     else:
         model = _training_model(model, origin, plan)
     in_own_dtype(
@@ -153,7 +155,7 @@ def _is_stock(model: Any, plan: Mapping[str, Any], parts: list[Any]) -> bool:
         and plan["mini_batch"]
         and plan["repeats"] == 1
         and not (plan["normalizations"] or plan["dropout"] or plan["truncation"] or plan["stops"])
-        and all(output.keys() <= {"softmax_layer"} for output in plan["outputs"])
+        and all(output.keys() <= {"softmax_layer", "masks_logits"} for output in plan["outputs"])
         and all(entry.keys() <= {"layer", "index", "penalties"} for entry in plan["variables"])
         and all(map(has_stock_penalties, plan["variables"]))
         and not driver().has_workers()

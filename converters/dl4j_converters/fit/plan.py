@@ -22,7 +22,12 @@ from dl4j_converters.network.traversal import holds, named_nodes
 from dl4j_converters.network.types import is_sequence
 from dl4j_converters.nodes.activations import ActivationSoftmax
 from dl4j_converters.nodes.dense import EmbeddingSequenceLayer
-from dl4j_converters.nodes.outputs import CenterLossOutputLayer, CnnLossLayer, RnnLossLayer
+from dl4j_converters.nodes.outputs import (
+    CenterLossOutputLayer,
+    CnnLossLayer,
+    OutputLayer,
+    RnnLossLayer,
+)
 from dl4j_converters.nodes.recurrent import SimpleRnn
 
 
@@ -142,6 +147,8 @@ def _output(
     output: dict[str, Any] = {}
     if getattr(model.get_layer(own_name), "activation", None) is keras.activations.softmax:
         output["softmax_layer"] = own_name
+    if isinstance(layer, OutputLayer):
+        output["masks_logits"] = True
     if isinstance(layer, CenterLossOutputLayer):
         fields = Fields(unread_fields(layer))
         output["center_loss"] = {

@@ -26,7 +26,7 @@ _SUMMED = {"l1": "mae", "l2": "mse"}
 # stock classes or are looked at one by one. Any other that is set rules out Keras's own step.
 _PLAIN_KEYS = {
     *("variables", "outputs", "order", "mini_batch", "repeats", "score_per_example"),
-    *("counts_labels", "layer", "index", "penalties", "unscored", "softmax_layer"),
+    *("counts_labels", "layer", "index", "penalties", "unscored", "softmax_layer", "masks_logits"),
 }
 _FEATURES = {
     "normalizations": "gradient normalization or clipping",

@@ -7,6 +7,7 @@ import json
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import wraps
 from typing import Any
 
 import keras
@@ -23,6 +24,7 @@ from dl4j_layers.keras_internals import (
 )
 from dl4j_layers.precision import with_floatx, working_dtype
 from dl4j_layers.training import plans
+from dl4j_layers.training.label_masks import MaskCheck
 from dl4j_layers.training.rows import classes_last
 from dl4j_layers.training.step import Step
 from dl4j_layers.training.updaters import Updaters, check_fits
@@ -34,6 +36,7 @@ class _Private:
 
     plan: Mapping[str, Any] | None
     epoch: Any
+    masks: MaskCheck
     frozen: frozenset[str] = frozenset()
     seeds: Any = field(default_factory=keras.random.SeedGenerator)
     # A copy of the optimizer's count, for a backend whose test step is not given the optimizer.
@@ -56,7 +59,11 @@ class TrainingModel(InferenceModel):
 
     Attributes:
         epochs: DL4J's count of epochs, which each epoch of `fit` raises by one.
+        takes_sample_weights: Set it to true to give a `sample_weight` other than 0 and 1 Keras's
+            meaning. Otherwise training refuses it where DL4J's label mask means something else.
     """
+
+    takes_sample_weights = False
 
     @keeps_the_graph
     def __init__(self, inputs: Any, outputs: Any, name: str | None = None, **kwargs: Any) -> None:
@@ -64,7 +71,9 @@ class TrainingModel(InferenceModel):
         self.centers: list[Any] = []
         allow_unfreezing(self)
         epoch = keras.Variable(0, dtype="int32", trainable=False, name="epoch")
-        self._private = _Private(None, epoch)
+        self._private = _Private(
+            None, epoch, MaskCheck(self, plans.ordinary_plan(len(self.outputs)))
+        )
         if driver().is_stateless:
             self._private.iteration = keras.Variable(0, dtype="int32", trainable=False)
 
@@ -78,6 +87,7 @@ class TrainingModel(InferenceModel):
 
     def follow(self, plan: Mapping[str, Any], epochs: int = 0) -> None:
         self._private.plan = json.loads(json.dumps(plan))
+        self._private.masks = MaskCheck(self, plan)
         self._private.frozen = plans.frozen_layers(self)
         self._private.epoch.assign(epochs)
         for output in plan["outputs"]:
@@ -148,7 +158,10 @@ class TrainingModel(InferenceModel):
                 "normalization: only an unchanged clone of a compiled model keeps them",
                 stacklevel=2,
             )
-        return fit_counting_epochs(self, super().fit, *args, **kwargs)
+        return self._private.masks.call(fit_counting_epochs(self, super().fit), *args, **kwargs)
+
+    def train_on_batch(self, *args: Any, **kwargs: Any) -> Any:
+        return self._private.masks.call(super().train_on_batch, *args, **kwargs)
 
     def _symbolic_build(self, iterator: Any = None, data_batch: Any = None) -> None:
         """Keras's own version knows nothing of DL4J's labels, nor of a batch on several workers."""
@@ -184,18 +197,22 @@ class TrainingModel(InferenceModel):
         return driver().run(self, self._step(self._private.iteration).test, *args, **kwargs)
 
     def _step(self, iteration: Any = None) -> Step:
-        return Step(self, self._private.epoch, self._private.seeds, iteration)
+        return Step(self, self._private.epoch, self._private.seeds, self._private.masks, iteration)
 
 
-def fit_counting_epochs(counter: Any, fit: Any, *args: Any, **kwargs: Any) -> Any:
-    """Call `fit` with one more callback, which raises `counter.epochs`."""
+def fit_counting_epochs(counter: Any, fit: Any) -> Any:
+    """`fit` with one more callback, which raises `counter.epochs`."""
 
     def count(epoch: int, logs: Any = None) -> None:
         counter.epochs += 1
 
-    arguments = inspect.signature(fit).bind(*args, **kwargs).arguments
-    given = arguments.pop("callbacks", None)
-    # First, so that a checkpoint made at the end of an epoch has counted it.
-    callbacks = [keras.callbacks.LambdaCallback(on_epoch_end=count)]
-    callbacks += getattr(given, "callbacks", None) or keras.tree.flatten(given or [])
-    return fit(**arguments, callbacks=callbacks)
+    @wraps(fit)
+    def counting(*args: Any, **kwargs: Any) -> Any:
+        arguments = inspect.signature(fit).bind(*args, **kwargs).arguments
+        given = arguments.pop("callbacks", None)
+        # First, so that a checkpoint made at the end of an epoch has counted it.
+        callbacks = [keras.callbacks.LambdaCallback(on_epoch_end=count)]
+        callbacks += getattr(given, "callbacks", None) or keras.tree.flatten(given or [])
+        return fit(**arguments, callbacks=callbacks)
+
+    return counting

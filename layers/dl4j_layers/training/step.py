@@ -15,6 +15,7 @@ from dl4j_layers._base import Tensor
 from dl4j_layers.drivers import driver
 from dl4j_layers.keras_internals import compiled_parts
 from dl4j_layers.training.forward import Forward, Pass
+from dl4j_layers.training.label_masks import MaskCheck
 from dl4j_layers.training.objective import Objective
 from dl4j_layers.training.rows import classes_last, per_output
 from dl4j_layers.training.schedules import Setting, value_at
@@ -25,14 +26,18 @@ from dl4j_layers.training.update import Update
 class Step:
     """`iteration` is a variable that stands in for the optimizer's count, or None."""
 
-    def __init__(self, model: Any, epoch: Any, seeds: Any, iteration: Any = None) -> None:
+    def __init__(
+        self, model: Any, epoch: Any, seeds: Any, masks: MaskCheck, iteration: Any = None
+    ) -> None:
         self._model, self._plan = model, model.plan
         self._epoch, self._seeds, self._iteration = epoch, seeds, iteration
+        self._masks = masks
         self._objective = Objective(model, self._plan)
         self._dtype = "float64" if model.outputs[0].dtype == "float64" else "float32"
 
     def train(self, data: Any) -> Any:
-        in_segments(self._model, self._plan, *self._unpacked(data), self._once)
+        x, y, weights = self._unpacked(data)
+        in_segments(self._model, self._plan, x, y, self._masks.in_step(weights), self._once)
         return self._model.get_metrics_result()
 
     def test(self, data: Any) -> Any:

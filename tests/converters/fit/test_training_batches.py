@@ -113,13 +113,17 @@ def test_dl4j_multiplies_the_logits_by_a_fractional_mask_and_fit_does_not():
         return pytest.approx(-(mask * y * logs).sum() / len(x), abs=1e-12)
 
     assert trained.array("scores")[0] == score(mask * (x @ kernel + bias))
+    model.takes_sample_weights = True
     assert trained.train(model, range(1))[0] == score(x @ kernel + bias)
 
 
 def test_dl4j_squares_a_fractional_mask_per_output_in_the_gradient_alone(tmp_path):
     trained = Trained.named("batch_fractional_output_mask")
-    assert trained.train(trained.load(), range(1))[0] == pytest.approx(trained.array("scores")[0])
+    with pytest.raises(ValueError, match="takes_sample_weights"):
+        trained.train(trained.load())
     model = trained.load()
+    model.takes_sample_weights = True
+    assert model.test_on_batch(*trained.batch(0)) == pytest.approx(trained.array("scores")[0])
     for x, y, mask in map(trained.batch, range(trained.steps)):
         model.train_on_batch(x, y, mask**2)
     assert_reached(model, trained, tmp_path, 1e-12)

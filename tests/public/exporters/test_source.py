@@ -33,9 +33,6 @@ FEW = ["conv2d_padded_strided", "mask_bidirectional", "graph", "frozen_lstm", "s
 BY_DATA = (
     "batch_fractional_mask",
     "batch_fractional_output_mask",
-    "batch_graves_gaps",
-    "batch_last_step_gaps",
-    "batch_last_step_padded",
     "loss_output_mask",
 )
 

@@ -74,12 +74,10 @@ def test_equal_steps_match_and_dropout_is_named(line, capsys):
     assert "Training without dropout and noise matches" in capsys.readouterr().out
 
 
-def test_a_fractional_label_mask_is_named_as_the_cause_of_a_drift(line):
+def test_a_fractional_label_mask_is_refused(line):
     arrays = {"inputs": np.eye(3), "labels": np.ones((3, 2))}
-    for weight, is_named in ((0.5, True), (0, False)):
-        result = line[0](train=1, label_masks=np.array([[1], [weight], [1]]), **arrays)
-        assert not result.ok
-        assert any("other values than 0 and 1" in note for note in result.notes) == is_named
+    with pytest.raises(dl4j_import.ModelError, match="other values than 0 and 1"):
+        line[0](train=1, label_masks=np.array([[1], [0.5], [1]]), **arrays)
 
 
 def test_the_first_drift_is_named_with_its_step(line):
