@@ -15,7 +15,7 @@ from dl4j_converters.containers.text import plain_text, text_bytes
 from dl4j_converters.errors import FileFormatError
 
 _NUMBER = r"""["']?(?P<number>[0-9]{1,9})(?:\.0)?["']?"""
-_SEPARATOR = r"\s*(?:=>|->|[,;:=|\t]|\s-\s)\s*"
+_SEPARATOR = r"(?>\s*(?:=>|->|\s-\s|[,;:=|\t])\s*)"
 _MORE_CELLS = r"(?(mark)(?:[,;\t].*)?)"
 # Each has the mark that sets the number apart, or else only spaces.
 _NUMBER_FIRST = re.compile(rf"[(\[]?{_NUMBER}(?:(?P<mark>{_SEPARATOR}|[.)\]]\s+)|\s+)(?P<name>.+)")
@@ -141,9 +141,21 @@ def _by_number(
     first, names = ordered[0].number, tuple(each.name for each in ordered)
     if first > 1 or [each.number - first for each in ordered] != list(range(len(found))):
         return None
+    if above:
+        _require_one_column(above[-1], names)
     # "1 star", "2 stars" and "3 stars" would lose what tells them apart.
     needs_numbers = len(set(names)) < len(names) and not all(each.has_mark for each in found)
     return None if needs_numbers else names
+
+
+def _require_one_column(header: str, names: Sequence[str]) -> None:
+    """Without a header that shows a third column, a comma is part of the name."""
+    for separator in ",;\t|":
+        if header.count(separator) > 1 and any(separator in name for name in names):
+            raise FileFormatError(
+                f"its header, {header[:60]!r}, has more columns than a number and a name, and "
+                "any of them can be the label. Keep only those two columns"
+            )
 
 
 def _require_ascending(found: list[_Numbered], lines: list[str]) -> None:

@@ -18,10 +18,11 @@ _FIRST_YEAR, _LAST_YEAR = 1800, 2100
 
 def may_be_header(rows: Sequence[Row], features: Collection[int]) -> bool:
     """A word among the `features` is left out of account, since it is refused as no number."""
-    first, features = rows[0].cells, set(features)
+    first = rows[0].cells
     below = [row.cells for row in rows[1:_SAMPLED_ROWS] if len(row.cells) == len(first)]
     if not below:
         return False
+    features = set(features)
     words = [i for i, cell in enumerate(first) if i not in features and is_name(cell)]
     lone_words = [i for i in words if all(cells[i] != first[i] for cells in below)]
     if any(all(is_numeral(cells[i]) for cells in below) for i in lone_words):
