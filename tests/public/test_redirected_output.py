@@ -23,7 +23,10 @@ def printed(monkeypatch):
 
     def run(labels, form="--csv", name="rows.csv:1"):
         scores = np.arange(len(labels), dtype="f4") - 0.5
-        results = [Prediction(name, {"out": scores}, scores, label) for label in labels]
+        results = [
+            Prediction(input=name, scores=scores, label=label, outputs={"out": scores})
+            for label in labels
+        ]
         pipeline = SimpleNamespace(labels=labels, stream=lambda *_, **__: results)
         monkeypatch.setattr(predict, "TrainedPipeline", lambda *_, **__: pipeline)
         monkeypatch.setattr(predict, "unused_gpu_note", lambda: None)

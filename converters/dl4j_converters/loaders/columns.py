@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -10,6 +9,7 @@ from dataclasses import dataclass
 
 from dl4j_converters.containers.text import UNKNOWN_CHARSET
 from dl4j_converters.errors import Candidate, Choice, ChoiceError, FileFormatError, first_few
+from dl4j_converters.shell import shell_word
 
 
 @dataclass(frozen=True)
@@ -109,5 +109,5 @@ def _candidate(order: ColumnNames) -> Candidate:
         names,
         f"as in {order.file}",
         keyword=f"loader=Table(columns={names!r})",
-        flag=f"--columns {shlex.quote(','.join(cells))}",
+        flag=f"--columns {shell_word(','.join(cells))}",
     )
