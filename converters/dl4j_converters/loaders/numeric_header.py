@@ -13,7 +13,7 @@ _SAMPLED_ROWS = 200
 # With fewer rows and fewer columns, the first row often stands out by chance.
 _MANY_ROWS, _MANY_COLUMNS = 10, 6
 _UNLIKELY = 0.005
-_FIRST_YEAR, _LAST_YEAR = 1800, 2100
+_YEARS = range(1800, 2101)
 
 
 def may_be_header(rows: Sequence[Row], features: Collection[int]) -> bool:
@@ -60,12 +60,8 @@ def _is_even(rows: np.ndarray) -> np.ndarray:
 
 def _are_years(first: np.ndarray, below: np.ndarray) -> bool:
     """Years that follow one another, over numbers that are none."""
-
-    def is_year(values: np.ndarray) -> np.ndarray:
-        return (values % 1 == 0) & (values >= _FIRST_YEAR) & (values <= _LAST_YEAR)
-
     are_close = (np.abs(np.diff(first)) <= 10).all()
-    return bool(is_year(first).all() and are_close and is_year(below).mean() < 0.25)
+    return bool(np.isin(first, _YEARS).all() and are_close and np.isin(below, _YEARS).mean() < 0.25)
 
 
 def _is_lone_series(first: np.ndarray, below: np.ndarray) -> bool:
@@ -91,4 +87,6 @@ def _stands_out(first: np.ndarray, below: np.ndarray) -> bool:
         return True
     is_only_whole = (first % 1 == 0) & ((below % 1 > 0).mean(axis=0) > 0.5)
     is_alone_sorted = _is_sorted(below, first).mean() < 0.5
-    return bool(is_alone_sorted and ((distance > 0) | is_only_whole).mean() > 0.5)
+    # The first row of a series that grows is outside too, but close by.
+    is_outside = distance > (high - low) / 4
+    return bool(is_alone_sorted and (is_outside | is_only_whole).mean() > 0.5)

@@ -87,6 +87,7 @@ def test_a_header_that_looks_like_data_is_asked_about(text, label):
         [[0, 1, 2, 3], [1, 2, 3, 4], [2, 3, 4, 5]],
         [[1990, 1994], [1985, 2001], [1970, 1972]],
         [[0, 1, 2], [1, 1, 0], [0, 2, 2], [2, 1, 2], [0, 0, 1]],
+        [[1, 2, 4], *([5 + i, 3 + i, 6 + i] for i in range(15))],
         [[1, 2, 3, 4], [0.5, 7, 1.5, 2]],
         np.sort(np.random.default_rng(0).normal(size=(30, 8)).astype("f4")).tolist(),
     ],
