@@ -78,7 +78,7 @@ def content_of(file: Path) -> Content:
         if head.startswith(GZIP_MAGIC):
             with gzip.open(file) as unpacked:
                 head = unpacked.read(_HEAD_BYTES)
-    except (OSError, *UNPACKING_ERRORS) as error:
+    except UNPACKING_ERRORS as error:
         return Content(named, f"cannot be read: {getattr(error, 'strerror', None) or error}")
     if image_format in UNKNOWN_TO_DATAVEC:
         obstacle = f"{image_format}, which DataVec does not read. {SAVE_AS_PNG}"

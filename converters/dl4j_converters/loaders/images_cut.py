@@ -11,7 +11,6 @@ from PIL import Image
 from PIL.JpegImagePlugin import JpegImageFile
 
 from dl4j_converters.errors import FileFormatError
-from dl4j_converters.loaders.images_libjpeg import differs_from_pillow
 from dl4j_converters.loaders.images_opening import opened
 from dl4j_converters.loaders.images_rules import PixelRules
 
@@ -49,9 +48,9 @@ def rows_before_the_cut(image: JpegImageFile, contents: bytes, rules: PixelRules
     if not rows:
         cause = "is progressive" if image.info.get("progressive") else "holds no whole row"
         raise FileFormatError(_CUT.format(f"it {cause}, so DataVec gives an error or other pixels"))
-    if not _stops_elsewhere(image, rules):
+    if rules.libjpeg not in ("9", "9b"):
         return rows
-    # Every libjpeg stops after the same row of blocks, unless the cut is near that row's end.
+    # These stop after the same row of blocks as Pillow, unless the cut is near that row's end.
     band = _BLOCK_ROWS * max(down for _, _, down, _ in image.layer)
     fewest, most = (
         min(math.ceil(_rows_in(each) / band) * band, image.height)
@@ -60,12 +59,6 @@ def rows_before_the_cut(image: JpegImageFile, contents: bytes, rules: PixelRules
     if fewest != most:
         raise FileFormatError(_CUT.format("the row at which this release stops cannot be told"))
     return most
-
-
-def _stops_elsewhere(image: JpegImageFile, rules: PixelRules) -> bool:
-    if rules.libjpeg == "turbo200":
-        return differs_from_pillow(image, rules.libjpeg)
-    return rules.libjpeg is not None
 
 
 def _rows_in(contents: bytes) -> int:
