@@ -111,6 +111,9 @@ def _remarks(found: FoundModel, correction: Correction) -> list[str]:
 def _is_current(earlier: MigratedModel, job: Job) -> bool:
     if earlier.fingerprint != job.fingerprint() or earlier.status in ("refused", "undecided"):
         return False
+    if earlier.model_inputs and not earlier.source_shapes:
+        # The first manifests describe the source's inputs, and not the written file's.
+        return False
     # Only a new comparison can clear a mismatch.
     return not (job.dl4j and (earlier.status == "mismatch" or lacks_comparison(earlier)))
 
