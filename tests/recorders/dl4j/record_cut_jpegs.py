@@ -10,6 +10,7 @@ import io
 import tempfile
 from pathlib import Path
 
+import jpeglib
 import numpy as np
 from datavec_jars import classpaths
 from PIL import ExifTags, Image
@@ -21,7 +22,7 @@ from dl4j_import.checking.java import jvm
 WIDTH, HEIGHT = 21, 53
 
 
-def cut_files() -> dict[str, bytes]:
+def cut_files(scratch: Path) -> dict[str, bytes]:
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = 6
     files = {}
@@ -39,11 +40,15 @@ def cut_files() -> dict[str, bytes]:
         files[f"{name}-half.jpg"] = whole[: (start + len(whole)) // 2]
         files[f"{name}-no-end.jpg"] = whole[:-2]
     files["progressive-scans-lost.jpg"] = whole[: whole.rindex(b"\xff\xc4")] + b"\xff\xd9"
+    halved = jpeglib.from_spatial(np.array(image))
+    halved.samp_factor = ((2, 1), (1, 1), (1, 1))
+    halved.write_spatial(str(scratch / "halved.jpg"))
+    files["halved-downwards.jpg"] = (scratch / "halved.jpg").read_bytes()[:-400]
     return files
 
 
 def main(scratch: Path, jars: dict[str, list[Path]]) -> None:
-    images, classes, files = scratch / "images", scratch / "classes", cut_files()
+    images, classes, files = scratch / "images", scratch / "classes", cut_files(scratch)
     for folder in (images, classes / "one"):
         folder.mkdir(parents=True)
         for name, contents in files.items():
