@@ -70,9 +70,7 @@ def redacted(migration: Migration, folder: Path, others: Iterable[Path]) -> Migr
         known |= {name: name for name in names} | paths
         models.append(MigratedModel(**_clean_tree(asdict(model), known)))
     notes = [_clean_text(note, paths) for note in migration.notes]
-    if models and not runs_here:
-        notes.append("the commands of the next steps are to be run in the migrated folder")
-    return replace(migration, models=models, notes=notes)
+    return replace(migration, models=models, notes=notes, folder_in_commands=shown[folder])
 
 
 def _shown(path: Path, base: Path) -> str:

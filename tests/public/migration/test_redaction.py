@@ -64,7 +64,7 @@ def test_the_command_in_the_manifest_can_be_run(repo, monkeypatch, is_far):
     run(repo)
     assert repo.parent.name not in shared(repo / "out")
     manifest = json.loads((repo / "out/manifest.json").read_text())
-    assert any("in the migrated folder" in note for note in manifest["notes"]) == is_far
+    assert (manifest["folder_in_commands"] == ".") == is_far
     (repo / "dl4j-import.toml").write_text('["m.zip"]\nskip = true')
     monkeypatch.chdir(repo if is_far else repo.parent)
     assert follow(MigratedModel(**manifest["models"][0])) == 0
