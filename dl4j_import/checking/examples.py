@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -10,14 +11,22 @@ from typing import Any
 
 import numpy as np
 
+from dl4j_converters import limits
 from dl4j_converters.errors import ModelError, Remedy, ShapeError
 from dl4j_converters.masks import example_mask_shape, random_mask, with_word_size
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.scaling import Scaling
 from dl4j_converters.network.shapes import infer_types
-from dl4j_converters.network.types import Shape
+from dl4j_converters.network.traversal import named_nodes
+from dl4j_converters.network.types import Shape, axis_names
+from dl4j_converters.nodes.recurrent import Recurrent
 from dl4j_import.checking.given_arrays import Array
 from dl4j_import.checking.runners import Batch, KerasRunner
+from dl4j_import.models.keras_sizes import (
+    require_steps,
+    require_tensors_within_limits,
+    require_values,
+)
 from dl4j_import.models.refusals import CannotCheckError
 from dl4j_import.models.signature import Port, Signature, packed
 
@@ -44,6 +53,7 @@ def examples(
     """
     random = np.random.default_rng(seed)
     shapes = shapes or _closed_shapes(signature, batch, _OPEN_SIZE)
+    _require_affordable(signature, shapes)
     return [
         np.array(_draw(port, shape, random, deviations), port.dtype, order="C")
         for port, shape in zip(signature.inputs, shapes, strict=True)
@@ -60,6 +70,7 @@ def probe(
     model, signature = runner.model, runner.signature
     if text := [port.name for port in signature.inputs if port.dtype == "string"]:
         raise CannotCheckError(f"input {text[0]!r} takes strings, and the check makes only numbers")
+    require_small_enough(runner, batch)
     for shapes in _plausible_first(model, _candidate_shapes(model, signature, batch, size)):
         if found := _accepted(runner, shapes, deviations):
             return found
@@ -68,6 +79,12 @@ def probe(
     raise CannotCheckError(
         f"no input was found that the model accepts; give every size {way}", remedy
     )
+
+
+def require_small_enough(runner: KerasRunner, batch: int = BATCH) -> None:
+    """Refuses a model whose fixed sizes already make a check too large."""
+    require_tensors_within_limits(runner.model)
+    _require_affordable(runner.signature, _filled(runner.signature, batch, repeat(1)))
 
 
 def two_probes(runner: KerasRunner) -> tuple[Probe, Probe]:
@@ -94,6 +111,21 @@ def as_raw(normalized: Array, scaling: Scaling | None, axis: int = 1) -> Array:
     moved = np.moveaxis(normalized, axis, -1)
     raw = (moved - scaling.floor) * np.ravel(scaling.spread) + np.ravel(scaling.center)
     return np.asarray(np.moveaxis(raw, -1, axis))
+
+
+def _require_affordable(signature: Signature, shapes: Shapes) -> None:
+    """Refuses examples that would fill the memory, or whose way through the network would."""
+    values = sum(map(math.prod, shapes))
+    limits.require("tensor_values", values, "the examples for a check would have {} values")
+    network, types = signature.network, signature.types
+    if not (network and types):
+        return
+    for name, kind in types.known.items():
+        require_values(name, kind.shape)
+    for name, node in named_nodes(network):
+        given = types.known.get(network.links[name][0]) if isinstance(node, Recurrent) else None
+        if given and "time" in axis_names(given):
+            require_steps(name, given.shape[axis_names(given).index("time")])
 
 
 def _draw(

@@ -17,6 +17,11 @@ from typing import TYPE_CHECKING, Any
 
 from dl4j_converters.errors import FileFormatError, ModelError, UnsupportedError, first_few
 from dl4j_converters.formats.dl4j.entry_names import UNTRAINED
+from dl4j_import.models.keras_sizes import (
+    require_tensors_within_limits,
+    stored_bytes,
+    weights_within,
+)
 from dl4j_import.models.lineage import note_untrained
 from dl4j_import.models.refusals import summary
 
@@ -46,6 +51,7 @@ class _KerasFile:
     compiled: Any
     # Whether `export` marked it so. Keras drops the mark when it saves the model again.
     is_untrained: bool
+    stored_bytes: int
 
 
 def is_keras_file(source: Any) -> bool:
@@ -59,13 +65,16 @@ def is_keras_model(source: Any) -> bool:
 
 def load_uncompiled(path: str | os.PathLike[str]) -> keras.Model:
     """Opens the file without running any code that it holds."""
-    return _loaded(_inspected(Path(path)))
+    model = _loaded(_inspected(Path(path)))
+    require_tensors_within_limits(model)
+    return model
 
 
 def load_compiled(path: str | os.PathLike[str]) -> tuple[keras.Model, str | None]:
     """The model and, if the file's training settings cannot be read, the reason."""
     file = _inspected(Path(path))
     model, reason = _with_training(file)
+    require_tensors_within_limits(model)
     if file.is_untrained:
         note_untrained(model)
     return model, reason
@@ -78,7 +87,8 @@ def _with_training(file: _KerasFile) -> tuple[keras.Model, str | None]:
         reason = "the settings are read only from a .keras file of Keras 3"
         return _loaded(file), reason
     try:
-        return _loaded_by_keras(file, compiled=True), None
+        with weights_within(file.stored_bytes):
+            return _loaded_by_keras(file, compiled=True), None
     except Exception as error:
         failure = f"Keras cannot restore the settings: {summary(error)}"
     named = [
@@ -93,28 +103,29 @@ def _inspected(path: Path) -> _KerasFile:
     import h5py
 
     try:
+        size = stored_bytes(path)
         if h5py.is_hdf5(path):
             with h5py.File(path) as file:
                 facts = {
                     k: v.decode() if isinstance(v, bytes) else v for k, v in file.attrs.items()
                 }
-            return _inspected_hdf5(path, facts)
+            return _inspected_hdf5(path, facts, size)
         with zipfile.ZipFile(path) as archive:
             text, facts = archive.read("config.json"), json.loads(archive.read("metadata.json"))
             is_untrained = UNTRAINED in archive.namelist()
         tree = json.loads(text)
         compiled = tree.pop("compile_config", None)
         version = facts["keras_version"]
-        return _KerasFile(path, False, version, "", text, tree, compiled, is_untrained)
+        return _KerasFile(path, False, version, "", text, tree, compiled, is_untrained, size)
     except KeyError as error:
         raise FileFormatError(f"it is no model that Keras saved: {error.args[0]}") from error
     except PermissionError as error:
         raise FileFormatError(f"cannot open it: {error.strerror}") from error
-    except (OSError, ValueError, zipfile.BadZipFile, zlib.error) as error:
+    except (OSError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
         raise _damaged(error) from error
 
 
-def _inspected_hdf5(path: Path, facts: Mapping[str, Any]) -> _KerasFile:
+def _inspected_hdf5(path: Path, facts: Mapping[str, Any], size: int) -> _KerasFile:
     if "model_config" not in facts:
         raise FileFormatError(
             "it holds at most weights, and no layers. Build the model in Keras, call its "
@@ -123,7 +134,7 @@ def _inspected_hdf5(path: Path, facts: Mapping[str, Any]) -> _KerasFile:
     text, version = facts["model_config"], facts.get("keras_version", "1")
     backend, compiled = facts.get("backend", ""), facts.get("training_config")
     tree, is_untrained = json.loads(text), "untrained" in facts
-    return _KerasFile(path, True, version, backend, text, tree, compiled, is_untrained)
+    return _KerasFile(path, True, version, backend, text, tree, compiled, is_untrained, size)
 
 
 def _damaged(cause: object) -> FileFormatError:
@@ -133,6 +144,11 @@ def _damaged(cause: object) -> FileFormatError:
 
 
 def _loaded(file: _KerasFile) -> keras.Model:
+    with weights_within(file.stored_bytes):
+        return _loaded_or_refused(file)
+
+
+def _loaded_or_refused(file: _KerasFile) -> keras.Model:
     is_old = file.version.startswith(("1", "2"))
     try:
         return _rebuilt(file) if is_old else _loaded_by_keras(file, compiled=False)

@@ -15,6 +15,7 @@ import keras
 import dl4j_layers
 from dl4j_converters.lowering.driver import deep_recursion
 from dl4j_import.checking.runners import FunctionRunner, KerasRunner, Runner
+from dl4j_import.models.keras_sizes import stored_bytes, weights_within
 from dl4j_import.models.refusals import CannotCheckError, summary
 from dl4j_import.models.signature import Signature
 from dl4j_import.targets.notes import SIGNATURE, Notes, add_to_hdf5, add_to_zip, signature_in_zip
@@ -92,7 +93,7 @@ class WeightsWriter(LegacyWriter):
 
 def open_keras(path: Path) -> Runner:
     """Opens a `.keras` or `.h5` file in Keras's safe mode."""
-    with deep_recursion(_DEEPEST):
+    with deep_recursion(_DEEPEST), weights_within(stored_bytes(path)):
         runner = KerasRunner(keras.saving.load_model(path, compile=False, safe_mode=True))
     if h5py.is_hdf5(path):
         with h5py.File(path, "r") as file:

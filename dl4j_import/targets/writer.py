@@ -10,11 +10,12 @@ from typing import Any
 
 from dl4j_converters import progress
 from dl4j_converters.containers.atomic import staged
-from dl4j_converters.errors import ExportError
+from dl4j_converters.errors import ExportError, located
 from dl4j_converters.formats.dl4j.writing.model_zip import UNTRAINED_NOTE
 from dl4j_import.checking import read_back
-from dl4j_import.checking.runners import Runner
-from dl4j_import.models.lineage import is_untrained
+from dl4j_import.checking.examples import require_small_enough
+from dl4j_import.checking.runners import KerasRunner, Runner
+from dl4j_import.models.lineage import is_untrained, lineage_of
 from dl4j_import.models.refusals import refusing
 from dl4j_import.models.signature import Port, Signature, signature_of
 from dl4j_import.pipeline import Pipeline
@@ -66,6 +67,10 @@ class Writer:
                 f"{companion} already exists, and is no part of an earlier export to {path.name}; "
                 "move it away, or choose another name"
             )
+        if options.check and getattr(self.model, "inputs", None):
+            # Before writing, which can itself take long for such sizes.
+            with located(self._source_name()):
+                require_small_enough(KerasRunner(self.model))
         with staged(path, options.overwrite, companion, self.replaceable_files) as fresh:
             # Keras goes by the suffix, which the staged name may have only in part.
             draft = fresh.with_name(f"model{self.target.suffix}")
@@ -85,6 +90,13 @@ class Writer:
         if result:
             result = replace(result, notes=tuple(self.target.notes_on_opening(path)))
         return result
+
+    def _source_name(self) -> str:
+        lineage = lineage_of(self.model)
+        file = lineage.files.get("source") if lineage else None
+        if file is None or isinstance(file, str):
+            return f"model {self.model.name!r}"
+        return file.path.name
 
     def write_with_notes(self, draft: Path) -> None:
         progress.report(f"Writing {self.path.name}")

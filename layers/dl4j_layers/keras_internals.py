@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ STATE_LISTS = {
 }
 # The method with which a recurrent layer draws its dropout masks.
 DRAWS_DROPOUT_MASKS = "_maybe_config_dropout_masks"
+_WATCHING = threading.RLock()
 
 
 def all_layers(layer: Any) -> list[Any]:
@@ -54,6 +56,26 @@ def records_defaults() -> bool:
     layer = keras.layers.Dropout(0.0, name="probe")
     layer(keras.Input((1,), name="probe_input"))
     return "training" in layer._inbound_nodes[0].arguments.kwargs
+
+
+@contextmanager
+def watching_new_weights(watch: Callable[[tuple[int, ...]], None]) -> Iterator[None]:
+    """Gives `watch` the shape of each weight that this thread's layers are about to make."""
+    thread = threading.get_ident()
+    with _WATCHING:
+        original = keras.layers.Layer.add_weight
+
+        @functools.wraps(original)
+        def add_weight(layer: Any, *args: Any, **kwargs: Any) -> Any:
+            if threading.get_ident() == thread:
+                watch(tuple(kwargs.get("shape", args[0] if args else None) or ()))
+            return original(layer, *args, **kwargs)
+
+        keras.layers.Layer.add_weight = add_weight
+        try:
+            yield
+        finally:
+            keras.layers.Layer.add_weight = original
 
 
 def maker_of(tensor: Any) -> Any:

@@ -13,7 +13,7 @@ from typing import Any
 
 from dl4j_converters.errors import UnsupportedError, located
 from dl4j_converters.network.graph import Network
-from dl4j_converters.network.node import Unknown, stored_class
+from dl4j_converters.network.node import WeightInit, stored_class
 from dl4j_converters.network.traversal import rewrite
 from dl4j_converters.nodes.initializers import UniformDistribution, WeightInitDistribution
 from dl4j_converters.nodes.recurrent import Recurrent
@@ -53,7 +53,7 @@ def with_scheme_settled(layer: Any) -> Any:
 
 
 def _retired(scheme: Any) -> str | None:
-    if not isinstance(scheme, Unknown):
+    if not isinstance(scheme, WeightInit):
         return None
     return next((n for n in BOUNDS if placeholder(n)["@class"] == stored_class(scheme)), None)
 
