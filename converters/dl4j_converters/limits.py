@@ -34,7 +34,7 @@ class Limits:
     inflated_bytes: float = 32 << 30
     inflation_ratio: float = 100
     pixels: float = 128_000_000
-    line_length: float = 16 << 20
+    line_length: float = 8 << 20
     tensor_values: float = 1 << 28
     nested_archives: float = 5_000
 
