@@ -29,7 +29,8 @@ SHAPES = ROOT / "samples" / "shapes"
 UNPROMISED = re.compile(
     r"dl4j_import\.Network\.(?!(inputs|outputs|order|vertices)$)"
     r"|dl4j_import\.(TensorType\..*\b(rows|indices)\b)"
-    r"|dl4j_import\.(Migration|MigratedModel)\.(__init__|graph|remedies|fingerprint|marks|spared)"
+    r"|dl4j_import\.(Migration|MigratedModel)\.(__init__|graph|remedies|fingerprint|marks|spared"
+    r"|source_shapes|has_own_classes|folder_in_commands)"
 )
 
 
@@ -136,9 +137,10 @@ def json_keys():
         shutil.copy(model, models)
         (models / "dl4j-import.toml").write_text('["model.zip"]\nweights = "missing"')
         manifest = dl4j_import.migrate(models, Path(folder) / "out").to_dict()
-    del manifest["marks"], manifest["spared"]
+    del manifest["marks"], manifest["spared"], manifest["folder_in_commands"]
     for row in manifest["models"]:
         del row["graph"], row["remedies"], row["fingerprint"], row["corrections"]["weights"]
+        del row["source_shapes"], row["has_own_classes"]
     yield from keys_of(manifest, "dl4j-import migrate: manifest.json")
     # Parts that the sample's report lacks.
     layers = dl4j_import.verify(model, compare_kernels=True).to_dict()["layers"]
