@@ -185,6 +185,8 @@ def _by_name(key: str, name: str) -> Any:
     if key in ("lossfn", "losspositionscale", "lossclasspredictions"):
         if found := java_enums.find_constant(name, java_enums.LOSS_FUNCTION):
             return node(java_enums.LOSS_FUNCTION[found])
+        if folded_key(name) == "rmsexent":
+            raise UnsupportedError(java_enums.RMSE_XENT_REFUSAL)
         return _by_class_name("Loss", name, java_enums.LOSS_FUNCTION, "loss")
     if key in ("iupdater", "biasupdater"):
         if found := java_enums.find_constant(name, java_enums.UPDATER):

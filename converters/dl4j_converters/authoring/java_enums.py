@@ -31,10 +31,15 @@ LOSS_FUNCTION = {
     "MEAN_SQUARED_LOGARITHMIC_ERROR": "LossMSLE",
     "POISSON": "LossPoisson",
     "WASSERSTEIN": "LossWasserstein",
-    # Only older releases have these two. The second scored the root of each squared error.
+    # Only older releases have it.
     "EXPLL": "LossPoisson",
-    "RMSE_XENT": "LossL1",
 }
+# Up to 0.5.0, the weights followed the error's absolute value, and all else the error itself.
+RMSE_XENT_REFUSAL = (
+    "no loss trains as RMSE_XENT did: its gradient was faulty up to DL4J 0.5.0, and later releases "
+    'refuse it. Give loss="L1" to score absolute errors as it did, or loss="MSE" for a usual '
+    "regression"
+)
 UPDATER = {
     "SGD": "Sgd",
     "ADAM": "Adam",

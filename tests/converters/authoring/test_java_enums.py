@@ -73,10 +73,14 @@ def test_attention_keeps_its_scheme_for_java():
     assert built(layer, (6, 5))["weightInit"] == "ZERO"
 
 
-@pytest.mark.parametrize(("name", "kind"), [("RMSE_XENT", "L1"), ("EXPLL", "Poisson")])
-def test_a_loss_of_an_old_release(name, kind):
-    layer = built(node("OutputLayer", n_out=2, activation="identity", loss=name))
-    assert layer["lossFn"]["@class"] == f"org.nd4j.linalg.lossfunctions.impl.Loss{kind}"
+def test_a_loss_that_nothing_trains_like_is_refused_with_its_stand_ins():
+    with pytest.raises(UnsupportedError, match=r'loss="L1".*loss="MSE"'):
+        node("OutputLayer", n_out=2, loss="RMSE_XENT")
+
+
+def test_a_loss_of_an_old_release():
+    layer = built(node("OutputLayer", n_out=2, activation="identity", loss="EXPLL"))
+    assert layer["lossFn"]["@class"] == "org.nd4j.linalg.lossfunctions.impl.LossPoisson"
 
 
 def bounds(scheme):
