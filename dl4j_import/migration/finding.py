@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -10,13 +9,12 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
-from dl4j_converters.containers.entries import loose_file
 from dl4j_converters.errors import Candidate, Choice, FileFormatError, ModelError
 from dl4j_converters.formats.clues import Role
-from dl4j_converters.formats.dl4j.extras import normalizer_in
 from dl4j_converters.formats.dl4j.format import DL4J
 from dl4j_converters.formats.dl4j.legacy.builds import releases_in_build
 from dl4j_converters.formats.dl4j.model import Dl4jModel
+from dl4j_converters.formats.dl4j.neighbours import normalizer_suits
 from dl4j_converters.formats.table import open_model
 from dl4j_converters.network.shapes import infer_types
 from dl4j_converters.network.types import Shape
@@ -122,19 +120,7 @@ def _beside(model: FoundModel, files: Iterable[File]) -> list[File]:
 def _suits(root: Path, file: File, facts: _Facts | None) -> bool:
     if facts is None or facts.has_normalizer:
         return False
-    try:
-        scalings = normalizer_in(loose_file(file.location.source(root))).inputs
-    except ModelError:
-        # Its user should still learn that the model seems to need one.
-        return True
-    for index, scaling in scalings.items():
-        if index >= len(facts.input_shapes):
-            return False
-        if (shape := facts.input_shapes[index]) and shape[0] and scaling.center.ndim:
-            sizes = (1, shape[0], math.prod(size or 1 for size in shape))
-            if scaling.center.size not in sizes:
-                return False
-    return True
+    return normalizer_suits(file.location.source(root), facts.input_shapes)
 
 
 def _with_normalizers(model: FoundModel, files: Sequence[File]) -> FoundModel:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -22,6 +21,7 @@ from dl4j_converters.normalizers.stated import (
     is_fitted_standardizer,
 )
 from dl4j_converters.options import NormalizerChoice
+from dl4j_converters.shell import shell_word
 
 _RAW = "build it in: the model takes raw data"
 _CONSTANT_COLUMNS = Difference(
@@ -102,7 +102,7 @@ def stored_normalizer_choice(checkpoint: Dl4jModel) -> list[Choice]:
     scaled = Candidate(False, "leave it out: the model takes data that you have scaled")
     if normalizer is None:
         files = [
-            Candidate(path, _RAW, flag=f"--normalizer {shlex.quote(path)}")
+            Candidate(path, _RAW, flag=f"--normalizer {shell_word(path)}")
             for path in map(str, checkpoint.normalizers_beside)
         ]
         question = "Is a normalizer that lies beside the model to be part of it?"
