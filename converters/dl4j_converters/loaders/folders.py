@@ -27,6 +27,8 @@ _BY_NAME: dict[str, tuple[Kind, ...]] = {
     r".*\.txt(\.gz)?": ("table", "sentences", "text"),
 }
 _NO_EXTENSION = r"(?!readme|licen[cs]e)[^.]*(\.\d+)*(\.gz)?"
+# An editor's copy would count each example twice.
+_BACKUP = re.compile(r"(~|\.(bak|orig|old))\Z", re.IGNORECASE)
 _NOUNS = {"image": "an image", "table": "a table", "sentences": "plain text", "text": "text"}
 
 
@@ -83,7 +85,9 @@ def content_of(file: Path) -> Content:
     if image_format in UNKNOWN_TO_DATAVEC:
         obstacle = f"{image_format}, which DataVec does not read. {SAVE_AS_PNG}"
         return Content(named if "image" in named else (), obstacle, is_foreign_image=True)
-    if image_format:
+    # A table whose first row is "P1 10 20" begins as a PNM image does.
+    is_row = "table" in named and re.match(rb"P.[ \t]", head)
+    if image_format and not is_row:
         return Content(("image",))
     return Content(named or _kinds_of_text(head, file.name))
 
@@ -107,14 +111,18 @@ def _is_mostly_numbers(text: bytes) -> bool:
     lines = text.strip().splitlines()
     cells = re.findall(rb'[^\s,;|"]+', b" ".join(lines[1:] or lines))
     numbers = sum(bool(re.fullmatch(rb"[-+.]*\d[-+.\deE]*", cell)) for cell in cells)
-    return 2 * numbers >= len(cells) > 0
+    # One number alone is a version or a count.
+    is_lone = len(lines) == len(cells) == 1
+    return not is_lone and 2 * numbers >= len(cells) > 0
 
 
 def files_of_kind(contents: Mapping[Path, Content], kind: Kind) -> list[Path]:
     """Warns of the others by name, or refuses if they are all that there is."""
     files, others = [], defaultdict(list)
     for file, content in contents.items():
-        if kind in content.kinds:
+        if _BACKUP.search(file.name):
+            others["a backup copy"].append(str(file))
+        elif kind in content.kinds:
             files.append(file)
         else:
             others[content.obstacle or f"not {_NOUNS[kind]}"].append(str(file))
