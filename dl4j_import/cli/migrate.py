@@ -7,8 +7,8 @@ from argparse import Namespace
 import dl4j_import
 from dl4j_import.cli.terminal import Session, complain, printable
 from dl4j_import.migration.corrections import FILE_NAME, read_corrections
+from dl4j_import.migration.flag_notes import flag_notes
 from dl4j_import.migration.manifest import outcome, unproved
-from dl4j_import.migration.next_steps import flag_notes
 from dl4j_import.migration.output_folder import REPORT
 from dl4j_import.migration.questions import questionnaire
 

@@ -151,6 +151,8 @@ class Migration:
     @property
     def ok(self) -> bool:
         """True if every model was written, and every comparison that was asked for agrees."""
+        if not self.complete:
+            return False
         if self.dl4j and (unproved(self) or not any(each.comparisons for each in self.models)):
             return False
         return all(model.status in ("converted", "untrained") for model in self.models)
@@ -199,7 +201,8 @@ def outcome(model: MigratedModel) -> str:
 def rests_on_assumption(model: MigratedModel) -> bool:
     """Whether it agrees with a release that its application may not have used."""
     agrees = bool(model.comparisons) and model.status != "mismatch"
-    return agrees and model.release_source == "assumed"
+    # The first manifests say so only in words.
+    return agrees and (model.release_source or model.release_found or "").startswith("assumed")
 
 
 def outcome_counts(migration: Migration) -> Counter[str]:

@@ -15,8 +15,9 @@ from dl4j_converters.errors import remedy_of
 from dl4j_converters.formats.dl4j.format import DL4J
 from dl4j_converters.loaders.normalizer_text import is_normalizer_text, text_in_folder
 from dl4j_converters.shell import shell_word
-from dl4j_import.api.settings import KEY_OF_NAME, NAME_OF_KEY, SETTINGS, as_flags
+from dl4j_import.api.settings import KEY_OF_NAME, NAME_OF_KEY, as_flags
 from dl4j_import.migration.corrections import heading, quoted
+from dl4j_import.migration.flag_notes import flag_notes
 from dl4j_import.migration.job import Settings
 from dl4j_import.migration.manifest import MigratedModel, rests_on_assumption
 from dl4j_import.migration.one_model import lacks_comparison
@@ -38,16 +39,6 @@ _UNSCALED = (
 )
 
 
-def flag_notes(model: MigratedModel, corrections: Path) -> Iterator[str]:
-    """Names the correction that takes the place of each flag that its messages advise."""
-    flags = {row.name: row.flag for row in SETTINGS if row.key and "migrate" not in row.commands}
-    for action, option in dict.fromkeys((row["action"], row["option"]) for row in model.remedies):
-        if option in flags:
-            key = KEY_OF_NAME[option]
-            change = f"remove `{key}` from" if action == "omit" else f"set `{key}` in"
-            yield f"migrate has no {flags[option]}; {change} {corrections}"
-
-
 def next_step(model: MigratedModel, settings: Settings) -> str:
     advise = {
         "converted": _converted,
@@ -56,7 +47,8 @@ def next_step(model: MigratedModel, settings: Settings) -> str:
         "refused": _refused,
         "mismatch": _mismatch,
     }
-    return "\n\n".join(advise[model.status](model, settings))
+    notes = [f"Note that {note}." for note in flag_notes(model, settings.corrections.path)]
+    return "\n\n".join([*advise[model.status](model, settings), *notes])
 
 
 def _converted(model: MigratedModel, settings: Settings) -> Iterator[str]:

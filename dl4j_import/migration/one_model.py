@@ -52,7 +52,7 @@ def migrate_model(
     known |= {"files": _rows(job.files), "fingerprint": job.fingerprint()}
     earlier = folder.earlier.get(known["source"])
     if earlier and _is_current(earlier, job) and folder.still_holds(earlier):
-        return replace(earlier, reused=True, **known)
+        return replace(_without_stale_ports(earlier), reused=True, **known)
     result, hashes = _run(job, folder, partial(_call, worker, listener, job))
     choices = {each.option: each for each in (*result.choices, *job.choices)}
     if "dl4j_version" in choices:
@@ -111,11 +111,23 @@ def _remarks(found: FoundModel, correction: Correction) -> list[str]:
 def _is_current(earlier: MigratedModel, job: Job) -> bool:
     if earlier.fingerprint != job.fingerprint() or earlier.status in ("refused", "undecided"):
         return False
-    if earlier.model_inputs and not earlier.source_shapes:
-        # The first manifests describe the source's inputs, and not the written file's.
+    # Converting again to describe the written file would cost a comparison.
+    if _describes_source(earlier) and not earlier.comparisons:
         return False
     # Only a new comparison can clear a mismatch.
     return not (job.dl4j and (earlier.status == "mismatch" or lacks_comparison(earlier)))
+
+
+def _describes_source(earlier: MigratedModel) -> bool:
+    """The first manifests describe the source's inputs and outputs, not the written file's."""
+    return bool(earlier.model_inputs) and not earlier.source_shapes
+
+
+def _without_stale_ports(earlier: MigratedModel) -> MigratedModel:
+    if _describes_source(earlier) and earlier.corrections.keys() & {"data_format", "masks"}:
+        shapes = [port["shape"] for port in earlier.model_inputs]
+        return replace(earlier, model_inputs=(), model_outputs=(), source_shapes=shapes)
+    return earlier
 
 
 def _call(worker: Worker, listener: progress.Listener, job: Job, function: Any) -> JobResult:

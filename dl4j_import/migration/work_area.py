@@ -11,14 +11,14 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
+from pathlib import Path, PurePath
 
 import filelock
 
 from dl4j_converters.containers.atomic import STAGING_PREFIX, staging_folder
 from dl4j_converters.errors import ExportError
 
-AREA, _LOCK = f"{STAGING_PREFIX}run", ".migrate.lock"
+AREA, _LOCK, _JOURNAL = f"{STAGING_PREFIX}run", ".migrate.lock", "journal"
 
 
 @contextmanager
@@ -35,7 +35,7 @@ def work_area(output: Path) -> Iterator[WorkArea]:
     lock = filelock.FileLock(output / _LOCK, timeout=0)
     with _writing(output):
         output.mkdir(parents=True, exist_ok=True)
-        for each in (output / _LOCK, output / AREA):
+        for each in (output / _LOCK, output / AREA, output / AREA / _JOURNAL):
             if each.is_symlink():
                 raise ExportError(f"{each} is a link, so it is not written to; remove it")
         try:
@@ -57,20 +57,20 @@ def work_area(output: Path) -> Iterator[WorkArea]:
 class WorkArea:
     def __init__(self, output: Path) -> None:
         self._output, self._path = output, (output / AREA).absolute()
-        self._journal = self._path / "journal"
+        self._journal = self._path / _JOURNAL
 
     def recover(self) -> list[tuple[str, str]]:
         """Clears what stopped runs left, and gives the name and hash of each file they moved."""
         with _writing(self._output):
-            for drafts in self._path.glob(f"{STAGING_PREFIX}*"):
-                shutil.rmtree(drafts, ignore_errors=True)
+            self._clear_drafts()
             lines = self._journal.read_bytes().splitlines() if self._journal.is_file() else []
         moves = []
         for line in lines:
             # The file of a line that was cut short never moved.
             with suppress(ValueError):
-                name, value = json.loads(line)
-                moves.append((name, value))
+                match json.loads(line):
+                    case [str(name), str(value)] if _is_output_name(name):
+                        moves.append((name, value))
         return moves
 
     @contextmanager
@@ -112,7 +112,20 @@ class WorkArea:
 
     def remove(self) -> None:
         """For when the manifest knows all that the journal does."""
-        shutil.rmtree(self._path, ignore_errors=True)
+        # The area stays if somebody has put a file of their own in it.
+        with suppress(OSError):
+            self._clear_drafts()
+            self._journal.unlink(missing_ok=True)
+            self._path.rmdir()
+
+    def _clear_drafts(self) -> None:
+        for drafts in self._path.glob(STAGING_PREFIX + "[0-9a-f]" * 8):
+            shutil.rmtree(drafts, ignore_errors=True)
+
+
+def _is_output_name(name: str) -> bool:
+    path = PurePath(name)
+    return bool(path.name) and not path.anchor and "\0" not in name
 
 
 def _append(path: Path, text: str) -> None:
