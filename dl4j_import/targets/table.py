@@ -96,11 +96,20 @@ _ROWS = (
         "npz", (".npz",), "NumPy arrays", "dl4j_files:write_npz", is_dl4j=True, holds_model=False
     ),
 )
+# Only `migrate` knows the way of the data. The suffix keeps the folder apart from a SavedModel's.
+_PROJECT = Target(
+    "project",
+    (".project",),
+    "a Python project",
+    "project.writer:ProjectWriter.export",
+    options=("compile", "way"),
+)
 TARGETS = {target.name: target for target in _ROWS}
 # The formats of `export`, of `write` and of `migrate`.
 EXPORTS = {target.name: target for target in _ROWS if not target.is_dl4j}
 DL4J_TARGETS = {target.name: target for target in _ROWS if target.is_dl4j}
 MIGRATION_TARGETS = {name: target for name, target in EXPORTS.items() if target.holds_model}
+MIGRATION_TARGETS[_PROJECT.name] = _PROJECT
 
 
 def target_named_by(path: Path, among: Mapping[str, Target] = TARGETS) -> Target | None:

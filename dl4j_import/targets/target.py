@@ -13,6 +13,7 @@ from dl4j_converters.errors import ExportError
 
 if TYPE_CHECKING:
     from dl4j_import.checking.runners import Runner
+    from dl4j_import.pipeline.way import DataWay
     from dl4j_import.targets.quantization.result import Quantization
 
 
@@ -28,6 +29,8 @@ class WriteOptions:
     calibration: Any = None
     xla: bool = False
     masks: bool | None = None
+    # For a project, which holds the way of the data too.
+    way: DataWay | None = None
 
 
 @dataclass(frozen=True)
