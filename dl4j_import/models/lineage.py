@@ -15,6 +15,7 @@ from dl4j_converters.formats.dl4j.legacy.releases import RELEASES
 from dl4j_converters.formats.dl4j.model import Dl4jModel, as_dl4j
 from dl4j_converters.formats.stored import StoredModel
 from dl4j_converters.formats.table import files_in_folder
+from dl4j_converters.loaders.columns import ColumnNames
 from dl4j_converters.options import Options
 from dl4j_import.models.hashing import sha256
 
@@ -46,6 +47,10 @@ class Lineage:
     helpers: bool
     # The entries that hold the source's normalizer, whether or not it was built in.
     normalizer_entries: Mapping[str, bytes]
+    # As in `Facts`.
+    takes_raw_data: bool
+    is_shape_stated: bool
+    trained_columns: ColumnNames | None
 
     def hashes(self) -> dict[str, str]:
         found = {role: x if isinstance(x, str) else x.sha256() for role, x in self.files.items()}
@@ -74,7 +79,16 @@ def note_lineage(model: Any, source: Any, stored: StoredModel, options: Options)
         tuple(RELEASES[release] for release in as_dl4j(stored).candidates),
         options.helpers,
         normalizer_entries(as_dl4j(stored)),
+        takes_raw_data=bool(options.normalize) or _is_unscaled(as_dl4j(stored), options),
+        is_shape_stated=options.input_shapes is not None,
+        trained_columns=getattr(options.normalize, "_columns", None),
     )
+
+
+def _is_unscaled(model: Dl4jModel, options: Options) -> bool:
+    """Where the source has a normalizer, False may mean that the caller applies it."""
+    has_one = model.normalizer is not None or model.normalizers_beside or model.has_filters
+    return options.normalize is False and not has_one
 
 
 def normalizer_entries(model: Dl4jModel) -> dict[str, bytes]:

@@ -27,6 +27,8 @@ from dl4j_converters.nodes.ode import batch_wide_inputs
 from dl4j_converters.nodes.operations import Lookup
 
 Role = Literal["data", "mask", "state"]
+# The attribute in which a model that is apart from its source keeps its ports and `Facts`, as JSON.
+FACTS_ATTRIBUTE = "dl4j_facts"
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,8 @@ class Signature:
         def restored(kind: Any, stored: Mapping[str, Any]) -> Any:
             known = {each.name for each in fields(kind) if each.compare} & stored.keys()
             values = {key: stored[key] for key in known}
+            # A model's facts leave these to its tensors.
+            values = {"dtype": "", "shape": (), **values} if kind is Port else values
             return kind(**{k: tuple(v) if isinstance(v, list) else v for k, v in values.items()})
 
         try:
@@ -106,7 +110,10 @@ def signature_of(model: Any) -> Signature:
     if not getattr(model, "inputs", None):
         raise ExportError("only a functional model, whose inputs are known, can be exported")
     origin = origin_of(model)
-    return _recorded(model, origin) if origin else _inferred(model)
+    if origin:
+        return _recorded(model, origin)
+    text = getattr(model, FACTS_ATTRIBUTE, None)
+    return _stated(model, text) if text else _inferred(model)
 
 
 def signature_of_network(
@@ -210,6 +217,23 @@ def _recorded(model: Any, origin: Origin) -> Signature:
 
     served = _served(typed([*inputs, *states], model.inputs), typed(outputs, model.outputs))
     return replace(base, inputs=served[0], outputs=served[1])
+
+
+def _stated(model: Any, text: str) -> Signature:
+    """The sizes are the model's own, since its source may have been edited."""
+
+    def typed(ports: Sequence[Port], tensors: Sequence[Any]) -> tuple[Port, ...]:
+        pairs = list(zip(ports, tensors, strict=False))
+        if len(ports) != len(tensors) or any(len(p.axes) != len(x.shape) for p, x in pairs):
+            raise FileFormatError(
+                f"its inputs and outputs are no longer those that its {FACTS_ATTRIBUTE} describe; "
+                "correct these or remove them"
+            )
+        return tuple(replace(port, dtype=x.dtype, shape=tuple(x.shape)) for port, x in pairs)
+
+    told = Signature.from_json(text)
+    inputs, outputs = typed(told.inputs, model.inputs), typed(told.outputs, model.outputs)
+    return replace(told, inputs=inputs, outputs=outputs)
 
 
 def _inferred(model: Any) -> Signature:
