@@ -181,4 +181,4 @@ def _parsed(text: str) -> Facts:
         stored = frozen(json.loads(text))
         return Facts(**{x.name: stored[x.name] for x in fields(Facts) if x.name in stored})
     except (ValueError, TypeError) as error:
-        raise FileFormatError(f"its stored facts are damaged ({error}); convert it again") from error
+        raise FileFormatError(f"its facts are damaged ({error}); convert it again") from error
