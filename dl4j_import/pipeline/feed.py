@@ -11,6 +11,8 @@ import numpy as np
 from dl4j_converters.errors import ShapeError, UnsupportedError
 from dl4j_converters.network.shapes import infer_types
 from dl4j_converters.network.types import Shape, common_shape, format_shape, is_sequence
+from dl4j_import.models.facts import facts_of, input_type
+from dl4j_import.models.misfits import keras_misfit
 from dl4j_import.models.signature import Port, signature_of
 
 
@@ -20,28 +22,36 @@ class Feed:
 
     def __init__(self, model: Any) -> None:
         self.model, self.signature = model, signature_of(model)
-        network, types = self.signature.network, self.signature.types
-        assert network is not None
-        assert types is not None
-        self._network = network
-        self.input = types.known[network.inputs[0]]
+        self.facts, self._network = facts_of(model), self.signature.network
+        self.input = input_type(self.signature, self.facts)
         self.outputs = {port.name: port for port in self.signature.outputs}
-        self.output_name = network.outputs[0]
+        self.output_name = self.signature.outputs[0].name
         for name, port in self.outputs.items():
             if not port.rows_are_examples:
                 raise UnsupportedError(
                     f"output {name!r} does not have one row for each example, which a pipeline "
                     "needs; call the model from `load` on a loader's `arrays`"
                 )
-        self.misfit = cache(self._misfit)
+        self.misfit, self.output_steps = cache(self._misfit), cache(self._output_steps)
 
     def _misfit(self, shape: Shape) -> str | None:
         """Why the model cannot take an example of this shape. TensorFlow does not always tell."""
         if common_shape(shape, self.input.shape) is None:
             return f"it has shape {format_shape(shape)}, but the model takes {self.input}"
-        if None in self.input.shape and (errors := infer_types(self._network, [shape]).errors):
+        if None not in self.input.shape:
+            return None
+        if self._network is None:
+            return keras_misfit(self.model, self.signature, shape)
+        if errors := infer_types(self._network, [shape]).errors:
             return f"the model cannot take its shape, {format_shape(shape)}: {errors[0]}"
         return None
+
+    def _output_steps(self, shape: Shape) -> int | None:
+        """The length of the first output's sequence, for an example of this shape."""
+        if self._network is None:
+            return self.outputs[self.output_name].shape[self.time_axis(self.output_name) or 1]
+        output = infer_types(self._network, [shape]).known.get(self.output_name)
+        return output.shape[0 if output.channels_last else -1] if output else None
 
     def require_fit(self, shape: Shape) -> None:
         if cause := self.misfit(shape):
@@ -54,12 +64,28 @@ class Feed:
             features = ops.flip(features, -1 if self.input.channels_last else 1)
         inputs = [_in_model_order(features, port, ops)]
         for port in self.signature.inputs_of("mask"):
-            mask = arrays[1]
+            mask = arrays[1] if len(arrays) > 1 else self._whole_mask(features, port)
             if len(port.shape) == len(mask.shape):
                 inputs.append(_in_model_order(mask, port, ops))
             else:
                 inputs.append(ops.max(mask, axis=(1, 3 if mask.shape[3] == 1 else 2)))
         return inputs
+
+    def _whole_mask(self, features: np.ndarray, port: Port) -> np.ndarray:
+        """For a user's function that gives no mask, since it pads nothing."""
+        if is_sequence(self.input):
+            return np.ones((len(features), features.shape[self.step_axis]))
+        sizes = dict(zip(port.source_axes, port.shape, strict=True))
+        return np.ones([sizes[axis] or features.shape[axis] for axis in sorted(sizes)])
+
+    @property
+    def step_axis(self) -> int:
+        """That of time in a batch of sequences, as DL4J has it."""
+        return 1 if self.input.channels_last else -1
+
+    @property
+    def takes_mask(self) -> bool:
+        return bool(self.signature.inputs_of("mask"))
 
     def typed_inputs(self, arrays: Sequence[np.ndarray]) -> Any:
         """`inputs` from NumPy arrays, in the types and the structure that Keras takes."""
@@ -72,7 +98,7 @@ class Feed:
         return axes.index("time") if "time" in axes else None
 
     def answers(self, outputs: Sequence[Any]) -> dict[str, Any]:
-        """By name. A sequence gives its last step, where the whole sentence has been read."""
+        """By name. A sequence gives its last step, where all of it has been read."""
         named = dict(zip(self.outputs, outputs, strict=True))
         for name, array in named.items():
             if is_sequence(self.input) and (axis := self.time_axis(name)):

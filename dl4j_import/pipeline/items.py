@@ -1,4 +1,4 @@
-"""Files, folders, sentences and rows, as one example after another."""
+"""Files, folders, sentences, sequences and rows, as one example after another."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from dl4j_converters.errors import (
     UnsupportedError,
     located,
 )
-from dl4j_converters.loaders import images, table
+from dl4j_converters.loaders import images, sequences, table
 from dl4j_converters.loaders.base import sized_for
 from dl4j_converters.loaders.columns import ColumnNames, ColumnOrder
 from dl4j_converters.loaders.folders import (
@@ -34,12 +34,18 @@ from dl4j_converters.loaders.folders import (
 )
 from dl4j_converters.loaders.images import Images
 from dl4j_converters.loaders.sentences import Sentences
+from dl4j_converters.loaders.sequences import Sequences
+from dl4j_converters.loaders.sequences_files import feature_files
 from dl4j_converters.loaders.table import Table
 from dl4j_converters.network.types import Shape
 from dl4j_import.inspection.report import Port
 from dl4j_import.pipeline.choices import image_size_choice
+from dl4j_import.pipeline.functions import Function, examples_from, files_for_function
 
-AnyLoader = Images | Sentences | Table
+AnyLoader = Images | Sentences | Sequences | Table | Function
+_MAY_READ_SENTENCES = (
+    "If it reads sentences, pass --word-vectors and --max-length (loader=Sentences(...))"
+)
 
 
 @dataclass(frozen=True)
@@ -67,13 +73,18 @@ class Reader:
     def __init__(self, loader: AnyLoader | None, model: ModelInput, encoding: str | None) -> None:
         self._model, self._port, self.encoding = model, model.port, encoding
         self._order = ColumnOrder(model.trained_columns)
+        axes = model.port.axes or ()
+        self._step_axis = axes.index("time") + 1 if "time" in axes else None
         self._inferred: dict[type, AnyLoader] = {}
         self.given: AnyLoader | None = None if loader is None else self._sized(loader)
 
     def _sized(self, loader: Any) -> Any:
-        if isinstance(loader, Table):
+        if callable(loader) and not isinstance(loader, type):
+            return loader
+        if isinstance(loader, Table | Sequences):
             encoding, dtype = loader.encoding or self.encoding, loader.dtype or self._model.dtype
-            loader = table.in_order(replace(loader, encoding=encoding, dtype=dtype), self._order)
+            in_order: Any = table.in_order if isinstance(loader, Table) else sequences.in_order
+            loader = in_order(replace(loader, encoding=encoding, dtype=dtype), self._order)
         if isinstance(loader, Images):
             loader = images.for_releases(loader, self._model.releases)
             if self._port.image_shape:
@@ -91,15 +102,19 @@ class Reader:
 
     @property
     def loader(self) -> AnyLoader | None:
-        """The user's, or `Images` if the model shows that it takes images."""
+        """The user's, or the one that the model shows that it needs."""
         is_image = self._port.image_shape or len(self._port.shape or ()) == 3
         if self.given is None and is_image and not self._model.holds_sentence:
             return self._default(Images)
+        if self.given is None and "time" in (self._port.axes or ()):
+            return self._default(Sequences)
         return self.given
 
     def loader_for(self, item: Any) -> AnyLoader:
         if self.given is not None:
             return self.given
+        if isinstance(self.loader, Sequences):
+            return self.loader
         rank = len(self._port.shape or ())
         kinds = _kinds_of(Path(item)) if is_path(item) and not Path(item).is_dir() else ("image",)
         if rank in (1, 3) and "image" in kinds:
@@ -108,8 +123,8 @@ class Reader:
             return self._default(Table)
         if self.loader is None:
             raise UnsupportedError(
-                "the model takes neither an image nor a row of a table. If it reads sentences, "
-                "pass --word-vectors and --max-length (loader=Sentences(...))"
+                "the model takes neither an image, a sequence nor a row of a table. "
+                f"{_MAY_READ_SENTENCES}. For other data, pass a function as the loader"
             )
         return self.loader
 
@@ -118,15 +133,22 @@ class Reader:
         for each in [inputs] if is_one else inputs:
             if isinstance(self.given, Sentences) and isinstance(each, str):
                 yield Item(each, partial(self.given.arrays, [each]))
-            elif is_path(each) and Path(each).is_dir():
+            elif is_path(each) and os.path.isdir(each):  # noqa: PTH112 (a text may be too long for Path)
                 yield from _or_failure(each, self._in_folder(Path(each)))
             else:
                 yield from _or_failure(each, self._in_file(each))
 
     def _in_folder(self, folder: Path) -> Iterator[Item]:
-        contents = {file: content_of(file) for file in sorted(files_in(folder))}
-        for file in files_of_kind(contents, self._kind_among(contents)):
+        for file in self._files_in(folder):
             yield from _or_failure(file, self._in_file(file))
+
+    def _files_in(self, folder: Path) -> Iterable[Path]:
+        if callable(self.loader):
+            return files_for_function(sorted(files_in(folder)))
+        if isinstance(self.loader, Sequences):
+            return feature_files(folder)
+        contents = {file: content_of(file) for file in sorted(files_in(folder))}
+        return files_of_kind(contents, self._kind_among(contents))
 
     def _kind_among(self, contents: dict[Path, Content]) -> Kind:
         """That of the files to read in a folder."""
@@ -147,8 +169,37 @@ class Reader:
         loader = self.loader_for(file)
         if isinstance(loader, Images):
             yield Item(_name(file), partial(loader.arrays, [file]))
+        elif isinstance(loader, Sequences):
+            yield from self._sequences(loader, file)
+        elif callable(loader):
+            yield from _from_function(loader, file, self._step_axis)
         else:
             yield from _lines(loader, file, self.encoding)
+
+    def _sequences(self, loader: Sequences, file: Any) -> Iterator[Item]:
+        try:
+            for rows, steps in sequences.examples_in(loader, file):
+                yield Item(_name(file) + rows, partial(_sequence, loader, steps))
+        except FileFormatError as error:
+            is_table = is_path(file) and kinds_by_name(Path(file)) == ("table", "text")
+            if self.given is not None or is_table:
+                raise
+            raise FileFormatError(
+                f"{error}. The model takes a sequence. {_MAY_READ_SENTENCES}", error.remedy
+            ) from None
+
+
+def _sequence(loader: Sequences, steps: np.ndarray | ModelError) -> list[np.ndarray]:
+    if isinstance(steps, ModelError):
+        raise steps
+    return sequences.batch_of(loader, [steps])
+
+
+def _from_function(function: Function, source: Any, step_axis: int | None) -> Iterator[Item]:
+    examples = examples_from(function, source, step_axis)
+    for number, arrays in enumerate(examples, 1):
+        name = _name(source) if len(examples) == 1 else f"{_name(source)}:{number}"
+        yield Item(name, arrays.copy)
 
 
 def _told_shape(port: Port) -> Shape | None:

@@ -1,10 +1,9 @@
-"""Labelled raw data as the batches that DL4J's iterators made of it."""
+"""Labelled raw data as the examples that DL4J's iterators made of it."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -22,7 +21,7 @@ from dl4j_converters.errors import (
     located,
     warn,
 )
-from dl4j_converters.loaders import table
+from dl4j_converters.loaders import sequences_data, table
 from dl4j_converters.loaders.folders import (
     Content,
     Kind,
@@ -34,26 +33,23 @@ from dl4j_converters.loaders.folders import (
 from dl4j_converters.loaders.images import Images
 from dl4j_converters.loaders.labels import class_folders
 from dl4j_converters.loaders.sentences import Sentences
+from dl4j_converters.loaders.sequences import Sequences
+from dl4j_converters.loaders.sequences_files import numeric_order
 from dl4j_converters.loaders.table import Table
-from dl4j_converters.network.traversal import holds
-from dl4j_converters.nodes.pooling import GlobalPoolingLayer
-from dl4j_import.models.lineage import is_untrained
+from dl4j_converters.network.types import is_sequence
+from dl4j_import.models.facts import facts_of, lacks_training
+from dl4j_import.pipeline.batches import Batches, Examples, Labelled, scored, with_targets
 from dl4j_import.pipeline.feed import Feed
+from dl4j_import.pipeline.functions import (
+    Function,
+    examples_from,
+    files_for_function,
+    joined,
+    labels_for_each,
+)
 from dl4j_import.pipeline.items import AnyLoader, is_path, text_of
 
-_UNMASKED = (
-    "the model takes no mask, so the padding of a batch's shorter sentences would count, which "
-    "DL4J masks. Pass batch_size=1, or leave masks=False out if you passed it"
-)
-
-
-@dataclass(frozen=True)
-class Examples:
-    # Gives DL4J's arrays for the examples at these positions.
-    read: Callable[[np.ndarray], list[np.ndarray]]
-    targets: np.ndarray
-    # Whether a batch of several would need a mask that the model does not take.
-    lacks_mask: bool = False
+__all__ = ["Batches", "examples", "scored"]
 
 
 def examples(
@@ -66,33 +62,102 @@ def examples(
         )
     if isinstance(loader, Table):
         features, targets = table.examples(loader, data, feed.classes, labels)
-        return Examples(lambda at: [features[at]], targets)
-    pairs = _in_class_folders(loader, Path(data), encoding) if is_path(data) else list(data)
-    if not pairs:
-        raise FileFormatError("there are no examples to train on")
-    items, classes = [item for item, _ in pairs], [label for _, label in pairs]
+        return with_targets(lambda at: [features[at]], targets)
+    if isinstance(loader, Sequences):
+        return _of_sequences(feed, loader, labels, data)
+    items, classes = _items_and_labels(loader, data, encoding)
+    if callable(loader):
+        return _of_function(feed, loader, labels, items, classes)
     targets, lacks_mask = _one_hot(classes, labels, feed.classes, feed.model), False
     if isinstance(loader, Sentences):
         lengths = _known_word_counts(loader, items)
         items, targets = [items[index] for index in lengths], targets[list(lengths)]
         is_padded = len(set(lengths.values())) > 1
-        lacks_mask = is_padded and len(feed.model.inputs) == 1 and _heeds_mask(feed.model, loader)
-    return Examples(lambda at: loader.arrays([items[index] for index in at]), targets, lacks_mask)
+        lacks_mask = is_padded and not feed.takes_mask and _heeds_mask(feed.model, loader)
+    return with_targets(lambda at: loader.arrays([items[i] for i in at]), targets, lacks_mask)
+
+
+def _of_sequences(
+    feed: Feed, loader: Sequences, labels: Sequence[str] | None, data: Any
+) -> Examples:
+    assert feed.classes
+    sources: Any = sequences_data.label_sources(loader, data)
+    if sources is None:
+        files, classes = _items_and_labels(loader, data, None)
+        sources = list(zip(files, _one_hot(classes, labels, feed.classes, feed.model), strict=True))
+    pairs = sequences_data.labelled(loader, sources, sequences_data.Outputs(feed.classes, labels))
+    if not pairs:
+        raise FileFormatError("there are no examples to train on")
+
+    def read(positions: np.ndarray) -> Labelled:
+        arrays, targets = sequences_data.aligned(loader, [pairs[index] for index in positions])
+        return Labelled(arrays, *targets)
+
+    if not feed.takes_mask and any(len(targets) > len(steps) for steps, targets in pairs):
+        raise UnsupportedError(
+            "a sequence has more labels than steps, which needs a mask; load or convert the model "
+            "with masks=True"
+        )
+    is_padded = len({len(steps) for steps, _ in pairs}) > 1
+    return Examples(len(pairs), read, is_padded and not feed.takes_mask)
+
+
+def _of_function(
+    feed: Feed, function: Function, labels: Sequence[str] | None, items: list[Any], given: list[Any]
+) -> Examples:
+    """An input's label is for all of its examples, or is a list with an entry for each."""
+    assert feed.classes
+    step_axis = feed.step_axis if is_sequence(feed.input) else None
+    found, each_label = [], []
+    for item, label in zip(items, given, strict=True):
+        with located(str(item)[:200] if is_path(item) else ""):
+            own = examples_from(function, item, step_axis)
+            each_label += labels_for_each(label, len(own), feed.classes)
+            for arrays in own:
+                feed.require_fit(arrays[0].shape[1:])
+        found += own
+    if not found:
+        raise FileFormatError("there are no examples to train on")
+    if all(isinstance(label, np.ndarray) for label in each_label):
+        targets = np.stack(each_label)
+    else:
+        targets = _one_hot(each_label, labels, feed.classes, feed.model)
+    is_padded = step_axis is not None and len({arrays[0].shape for arrays in found}) > 1
+    lacks_mask = is_padded and not feed.takes_mask
+    return with_targets(lambda at: joined([found[i] for i in at], step_axis), targets, lacks_mask)
+
+
+def _items_and_labels(
+    loader: AnyLoader, data: Any, encoding: str | None
+) -> tuple[list[Any], list[Any]]:
+    pairs = _in_class_folders(loader, Path(data), encoding) if is_path(data) else list(data)
+    if not pairs:
+        raise FileFormatError("there are no examples to train on")
+    if any(is_path(pair) for pair in pairs):
+        raise FileFormatError("expected pairs of an input and its label, but found a path alone")
+    return [item for item, _ in pairs], [label for _, label in pairs]
 
 
 def _in_class_folders(
-    loader: Images | Sentences, folder: Path, encoding: str | None
+    loader: AnyLoader, folder: Path, encoding: str | None
 ) -> list[tuple[Any, str]]:
-    kind: Kind = "image" if isinstance(loader, Images) else "text"
     classes = {file: name for name, files in class_folders(folder).items() for file in files}
+    if callable(loader):
+        return [(file, classes[file]) for file in files_for_function(classes)]
+    kind: Kind = "image" if isinstance(loader, Images) else "text"
+    if isinstance(loader, Sequences):
+        kind, classes = (
+            "table",
+            {file: classes[file] for file in sorted(classes, key=numeric_order)},
+        )
     contents = {file: content_of(file) for file in classes}
     for file in files_in(folder):
         # A text beside the class folders is a list of labels or a note.
-        if file not in classes and kind == "image" and kind in content_of(file).kinds:
+        if file not in classes and kind != "text" and kind in content_of(file).kinds:
             contents[file] = Content(obstacle="not in the folder of a class")
     with located(str(folder)):
         pairs = [(file, classes[file]) for file in files_of_kind(contents, kind)]
-    if kind == "image":
+    if kind != "text":
         return pairs
     # As for FileLabeledSentenceProvider, a whole file is one sentence.
     return [(_whole_text(file, encoding), name) for file, name in pairs]
@@ -118,7 +183,7 @@ def _one_hot(
                 f"{first_few(names)}. Pass all of the model's classes as labels="
             )
         # Only a model that has learnt nothing may be given any order.
-        if not is_untrained(model):
+        if not lacks_training(model):
             raise ChoiceError([_order_choice(names)])
         labels = names
     index = {name: position for position, name in enumerate(labels)}
@@ -171,59 +236,4 @@ def _known_word_counts(loader: Sentences, sentences: Sequence[str]) -> dict[int,
 
 def _heeds_mask(model: Any, loader: Sentences) -> bool:
     """The mask of a sentence that is laid out as an image matters only to global pooling."""
-    from dl4j_converters.lowering.origin import origin_of
-
-    origin = origin_of(model)
-    vertices = origin.network.vertices.values() if origin and origin.network else ()
-    return loader.layout == "sequence" or any(holds(each, GlobalPoolingLayer) for each in vertices)
-
-
-class Batches:
-    """One epoch each time that it is iterated, in a new order if it shuffles."""
-
-    def __init__(
-        self, feed: Feed, data: Examples, size: int, shuffle: bool, seed: int | None
-    ) -> None:
-        if data.lacks_mask and size > 1:
-            raise UnsupportedError(_UNMASKED)
-        self._feed, self._data, self._size = feed, data, size
-        self._random = np.random.default_rng(seed) if shuffle else None
-
-    def __len__(self) -> int:
-        return -(-len(self._data.targets) // self._size)
-
-    def __iter__(self) -> Iterator[tuple[Any, ...]]:
-        count = len(self._data.targets)
-        order = self._random.permutation(count) if self._random else np.arange(count)
-        for start in range(0, count, self._size):
-            yield self._batch(order[start : start + self._size])
-
-    def _batch(self, positions: np.ndarray) -> tuple[Any, ...]:
-        feed, arrays = self._feed, self._data.read(positions)
-        with located("a batch"):
-            feed.require_fit(arrays[0].shape[1:])
-        inputs = feed.typed_inputs(arrays)
-        targets = self._data.targets[positions].astype(feed.model.inputs[0].dtype)
-        axis = feed.time_axis(feed.output_name)
-        if axis is None:
-            return inputs, targets
-        # The label stands at the sentence's last word, and a label mask hides the other steps.
-        mask = arrays[1]
-        last = np.diff(mask, append=0) < 0
-        steps = targets[:, None, :] * last[:, :, None]
-        return inputs, np.moveaxis(steps, 1, axis), last.astype(targets.dtype)
-
-    def as_dataset(self) -> Any:
-        import tensorflow as tf
-
-        model = self._feed.model
-        dtype = model.inputs[0].dtype
-        inputs = tuple(tf.TensorSpec(x.shape, x.dtype) for x in model.inputs)
-        specs = [
-            inputs if len(inputs) > 1 else inputs[0],
-            tf.TensorSpec(model.outputs[0].shape, dtype),
-        ]
-        if self._feed.time_axis(self._feed.output_name):
-            specs.append(tf.TensorSpec((None, None), dtype))
-        dataset = tf.data.Dataset.from_generator(self.__iter__, output_signature=tuple(specs))
-        return dataset.apply(tf.data.experimental.assert_cardinality(len(self))).prefetch(1)
+    return loader.layout == "sequence" or facts_of(model).has_global_pooling
