@@ -37,6 +37,8 @@ class Conversion:
     # For a Keras or BigDL model that becomes a DL4J zip.
     channels_first: bool = False
     restore_as: Any = None
+    # The Keras model, if it has been built from the source already.
+    built: Any = None
 
 
 @dataclass(frozen=True)
@@ -127,9 +129,10 @@ def _model_to_export(conversion: Conversion, keeps_training: bool) -> tuple[Any,
         )
         labels = None
     else:
-        model = load_with(source, options)
+        model = load_with(source, options) if conversion.built is None else conversion.built
         labels = None if labels is None else labels_for(model, labels, encoding)
-    return model, replace(conversion, writing=replace(writing, labels=labels))
+    way = writing.way and replace(writing.way, labels=labels)
+    return model, replace(conversion, writing=replace(writing, labels=labels, way=way))
 
 
 def _require_normalizer_stated(source: Any, options: Options) -> None:

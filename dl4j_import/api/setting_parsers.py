@@ -68,7 +68,7 @@ def _shapes(value: Any) -> Any:
     return _shape(value)
 
 
-def _names(value: Any) -> Any:
+def names(value: Any) -> Any:
     is_list = isinstance(value, list) and all(isinstance(each, str) for each in value)
     return tuple(value) if is_list else None
 
@@ -100,11 +100,6 @@ SHAPES = Parsers(
 )
 MASKED_INPUTS = Parsers(
     {"metavar": "NAME", "action": "append", "default": None, "dest": "masked_input"},
-    _names,
+    names,
     "a list of the inputs' names in quotes",
-)
-LABELS = Parsers(
-    {"metavar": "PATH"},
-    lambda x: path(x) or _names(x),
-    "a path in quotes, or a list of names in quotes",
 )

@@ -4,10 +4,16 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
 from dl4j_converters.loaders.normalizer_text import is_normalizer_text, parse_normalizer
 from dl4j_converters.options import Options
+from dl4j_import.api.data_settings import DATA_SETTINGS
+from dl4j_import.api.data_way import possible_loaders
+from dl4j_import.api.setting_row import RUNNING
 from dl4j_import.api.settings import option_rows
+from dl4j_import.cli.corrections import fill_from_corrections
 from dl4j_import.cli.parser import make_parsers
 from dl4j_import.targets.quantization.calibration import holds_arrays
 from dl4j_import.verifying.request import Request
@@ -19,8 +25,15 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     chosen = commands[arguments.command]
     if arguments.command == "convert" and arguments.weights and len(arguments.models) > 1:
         chosen.error("--weights belongs to one model")
-    if arguments.command in ("convert", "predict"):
-        _check_loader(chosen, arguments)
+    if arguments.command in RUNNING and arguments.corrections:
+        fill_from_corrections(arguments)
+    try:
+        if arguments.command in ("convert", *RUNNING):
+            arguments.stated = _stated_data(arguments)
+        if arguments.command == "evaluate":
+            arguments.data = _labelled_data(arguments.data)
+    except ValueError as error:
+        chosen.error(str(error))
     if is_normalizer_text(getattr(arguments, "normalize", None)):
         try:
             encoding = getattr(arguments, "encoding", None)
@@ -29,7 +42,8 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
             chosen.error(f"argument --normalizer: {error}")
     rows = option_rows(arguments.command)
     given = [(row.name, getattr(arguments, row.argparse_keywords["dest"])) for row in rows]
-    arguments.options = Options(**{name: value for name, value in given if value is not None})
+    arguments.stated_options = {name: value for name, value in given if value is not None}
+    arguments.options = Options(**arguments.stated_options)
     if arguments.command == "verify":
         try:
             arguments.request = _request(arguments)
@@ -38,26 +52,32 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     return arguments
 
 
-def _check_loader(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> None:
-    has_preprocessor = arguments.preprocessor != "unstated"
-    changed = arguments.keep_unknown or has_preprocessor or not arguments.unit_vectors
-    if not arguments.word_vectors and (changed or arguments.max_length is not None):
-        parser.error("the flags for sentences need --word-vectors")
-    if arguments.word_vectors and (arguments.max_length or 0) < 1:
-        parser.error("--word-vectors needs a --max-length of 1 or more: maxSentenceLength in Java")
-    for_images = arguments.crop or arguments.image_shape
-    table = {"label": arguments.label_column, "columns": arguments.columns}
-    table |= {"skip_rows": arguments.skip_rows, "decimal": arguments.decimal}
-    arguments.table = {name: value for name, value in table.items() if value is not None}
-    if arguments.command == "predict" or not holds_arrays(arguments.calibration):
-        if sum(map(bool, (for_images, arguments.word_vectors, arguments.table))) > 1:
-            parser.error("give the flags for images, for sentences or for tables, not a mixture")
-    elif arguments.table:
-        parser.error("the flags for tables need a CSV file as --calibration")
-    elif bool(arguments.word_vectors) != (arguments.raw == "sentences"):
-        parser.error("--raw sentences and --word-vectors need each other")
-    elif for_images and arguments.raw != "images":
-        parser.error(f"{'--crop' if arguments.crop else '--image-shape'} needs --raw images")
+def _stated_data(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The settings of the data by their keys, once they are known to go together."""
+    rows = [row for row in DATA_SETTINGS if arguments.command in row.commands]
+    given = {row.name: getattr(arguments, row.name) for row in rows}
+    stated = {key: value for key, value in given.items() if value is not None}
+    flags = {row.name: row.flag for row in reversed(rows)}
+    if stated.get("preprocessor") is False:
+        flags["preprocessor"] = "--no-preprocessor"
+    kinds = possible_loaders(stated, flags.__getitem__)
+    if arguments.command != "convert":
+        return stated
+    if holds_arrays(arguments.calibration):
+        if "table" in kinds:
+            raise ValueError("the flags for tables need a CSV file as --calibration")
+        if ("sentences" in kinds) != (arguments.raw == "sentences"):
+            raise ValueError("--raw sentences and --word-vectors need each other")
+        if "images" in kinds and arguments.raw != "images":
+            flag = next(row.flag for row in rows if row.loaders and row.name in stated)
+            raise ValueError(f"{flag} needs --raw images")
+    return stated | {"loader": "images"} if arguments.raw == "images" and not kinds else stated
+
+
+def _labelled_data(paths: Sequence[str]) -> Path | tuple[Path, ...]:
+    if len(paths) not in (1, 2):
+        raise ValueError("give DATA: one file or folder, or a folder of features and one of labels")
+    return Path(paths[0]) if len(paths) == 1 else tuple(map(Path, paths))
 
 
 def _request(arguments: argparse.Namespace) -> Request:

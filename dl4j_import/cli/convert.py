@@ -13,8 +13,10 @@ from dl4j_converters.errors import ExportError, ModelError, Remedy, warn, with_f
 from dl4j_converters.loaders.normalizer_text import normalizer_files
 from dl4j_converters.options import Options
 from dl4j_import.api.converting import Conversion, Refused, Written, convert_model, needs_lifting
-from dl4j_import.api.settings import READING, as_flags, option_rows
-from dl4j_import.cli.predict import chosen_loader
+from dl4j_import.api.data_way import data_files
+from dl4j_import.api.setting_row import READING
+from dl4j_import.api.settings import as_flags, option_rows
+from dl4j_import.cli.data import stated_way
 from dl4j_import.cli.protection import protect_sources
 from dl4j_import.cli.terminal import Session, complain, printable
 from dl4j_import.migration.pairing import Pair, paired_files
@@ -81,7 +83,7 @@ def _convert(
     source: str, output: Path, options: Options, arguments: Namespace, session: Session
 ) -> Written:
     """Checks the flags and the output, converts one model, and raises its refusal."""
-    others = (options.weights, arguments.labels, arguments.word_vectors, *arguments.calibration)
+    others = (options.weights, *dict(data_files(arguments.stated)).values(), *arguments.calibration)
     sources = [*arguments.models, *others, *normalizer_files(options.normalize)]
     protect_sources(output, sources)
     target = choose_target(output, arguments.format)
@@ -105,7 +107,7 @@ def _convert(
         options,
         writing,
         raw=bool(arguments.raw),
-        loader=chosen_loader(arguments),
+        loader=stated_way(arguments, source).loader,
         encoding=arguments.encoding,
         channels_first=arguments.channels_first,
         restore_as=arguments.restore_as,

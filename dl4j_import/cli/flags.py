@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from dl4j_converters import limits
-from dl4j_import.api import settings
+from dl4j_import.api import data_settings as data
+from dl4j_import.api import model_settings as model
+from dl4j_import.api.data_parsers import at_least
 from dl4j_import.api.setting_parsers import release
+from dl4j_import.api.setting_row import READING
+from dl4j_import.api.settings import SETTINGS
 from dl4j_import.cli import values
 from dl4j_import.migration.corrections import FILE_NAME
 from dl4j_import.targets.table import MIGRATION_TARGETS, TARGETS
@@ -17,6 +22,7 @@ _MODEL = (
     "a zip that DL4J saved, that zip unpacked into a folder, a JSON or YAML configuration, or a "
     "BigDL file"
 )
+_RUNNABLE = f"{_MODEL}; or a .keras file that convert wrote"
 
 
 class _Section:
@@ -44,14 +50,16 @@ class _Section:
         return _Section(self._group.add_mutually_exclusive_group())
 
 
-def _section(parser: ArgumentParser, heading: str) -> _Section:
+def _section(parser: ArgumentParser, heading: str, purpose: str = "") -> _Section:
     """Start a heading, with the flags that the table of settings has there for this command."""
-    group: Any = parser.add_argument_group(heading)
-    if heading == settings.SCALING:
-        group = group.add_mutually_exclusive_group()
-    for row in settings.SETTINGS:
-        if row.heading == heading and parser.get_default("command") in row.commands:
-            group.add_argument(row.flag, **row.argparse_keywords)
+    group = parser.add_argument_group(heading + purpose)
+    command = parser.get_default("command")
+    rows = [row for row in SETTINGS if row.heading == heading and command in row.commands]
+    for _, same in groupby(rows, lambda row: row.argparse_keywords["dest"]):
+        rivals = list(same)
+        place = group.add_mutually_exclusive_group() if len(rivals) > 1 else group
+        for row in rivals:
+            place.add_argument(row.flag, **row.argparse_keywords)
     return _Section(group)
 
 
@@ -71,11 +79,11 @@ def of_inspect(parser: ArgumentParser) -> None:
 
     add = _section(parser, "The estimate of memory")
     text = "examples in a batch (default: 1)"
-    add.value("--batch-size", "N", text, type=values.at_least(1), default=1)
+    add.value("--batch-size", "N", text, type=at_least(1), default=1)
     text = "the number type to assume (default: the model's own)"
     add.choice("--dtype", ["float16", "float32", "float64"], text)
 
-    _limit(_section(parser, settings.READING))
+    _limit(_section(parser, READING))
     _general(parser)
 
 
@@ -97,12 +105,12 @@ def of_convert(parser: ArgumentParser) -> None:
     add.switch("--force", "replace the output if it exists")
     add.switch_off("--no-check", "do not run the written file to compare it with the model")
 
-    _limit(_section(parser, settings.READING))
-    _section(parser, settings.SCALING)
-    _section(parser, settings.CONVERTED_MODEL)
-    _section(parser, settings.CLASS_NAMES)
+    _limit(_section(parser, READING))
+    _section(parser, model.SCALING)
+    _section(parser, model.CONVERTED_MODEL)
+    _section(parser, data.ANSWERS)
 
-    add = _section(parser, settings.SMALL_FILES)
+    add = _section(parser, model.SMALL_FILES)
     text = "store the weights in fewer bits, which makes the file smaller and less exact"
     add.choice("--quantize", ["float16", "int8"], text)
     text = (
@@ -130,36 +138,59 @@ def of_convert(parser: ArgumentParser) -> None:
     add.choice("--restore-as", ["MultiLayerNetwork", "ComputationGraph"], text)
 
     either = ", for --raw and --calibration"
-    _images(_section(parser, f"Reading images{either}"))
-    _sentences(_section(parser, f"Reading sentences{either}"))
-    _table(_section(parser, "Reading a CSV file, for --calibration"))
-    _encoding(parser)
+    _section(parser, data.IMAGES, either)
+    _section(parser, data.SENTENCES, either)
+    _section(parser, data.TABLES, ", for --calibration")
+    _section(parser, data.ANY_DATA)
     _general(parser)
 
 
 def of_predict(parser: ArgumentParser) -> None:
     add = _section(parser, "What to run")
-    add.value("model", "MODEL", _MODEL)
+    add.value("model", "MODEL", _RUNNABLE)
     text = (
         "an image, a CSV file, a text file with a sentence on each line, or a folder of such "
         "files; - reads standard input"
     )
     add.value("inputs", "INPUT", text, nargs="+")
-    text = "how many inputs to run at a time (default: 32)"
-    add.value("--batch-size", "N", text, type=values.at_least(1), default=32)
+    _running(add)
 
-    add = _section(parser, "What to print")
+    add = _section(parser, "What to print or write")
     form = add.at_most_one()
     form.switch("--json", "print every score as JSON, in place of the table")
     form.switch("--csv", "print every score as CSV, in place of the table")
+    text = "write each image into this folder, with a detector's boxes drawn on it"
+    add.value("--draw", "FOLDER", text, type=Path)
+    add.switch("--force", "replace the images of --draw if they exist")
+    _way_of_data(parser)
 
-    _section(parser, settings.CLASS_NAMES)
-    _section(parser, settings.SCALING)
-    _images(_section(parser, "Reading images"))
-    _sentences(_section(parser, "Reading sentences"))
-    _table(_section(parser, "Reading CSV files"))
-    _encoding(parser)
-    _limit(_section(parser, settings.READING))
+
+def of_evaluate(parser: ArgumentParser) -> None:
+    add = _section(parser, "What to measure")
+    add.value("model", "MODEL", _RUNNABLE)
+    text = (
+        "the labelled data: a folder with a subfolder for each class, a CSV file with "
+        "--label-column, or for sequences a folder of features and then one of labels (default: "
+        "test_data in the corrections)"
+    )
+    add.value("data", "DATA", text, nargs="*", type=values.not_empty)
+    _running(add)
+    _section(parser, "What to print").switch("--json", "print the figures as JSON")
+    _way_of_data(parser)
+
+
+def _running(add: _Section) -> None:
+    text = f"take the settings from MODEL's entry in this {FILE_NAME}; a flag wins over its key"
+    add.value("--corrections", "FILE", text, type=Path)
+    text = "how many inputs to run at a time (default: 32)"
+    add.value("--batch-size", "N", text, type=at_least(1), default=32)
+
+
+def _way_of_data(parser: ArgumentParser) -> None:
+    loaders = (data.ANY_DATA, data.IMAGES, data.SENTENCES, data.TABLES, data.SEQUENCES)
+    for heading in (data.ANSWERS, model.SCALING, *loaders, model.CONVERTED_MODEL):
+        _section(parser, heading)
+    _limit(_section(parser, READING))
     _general(parser)
 
 
@@ -197,26 +228,26 @@ def of_verify(parser: ArgumentParser) -> None:
     add.repeated("--mask", "FILE", text)
     add.switch("--masks", "draw random masks for the inputs")
     text = "the seed for whatever is drawn at random (default: 0)"
-    add.value("--seed", "N", text, type=values.at_least(0), default=0)
+    add.value("--seed", "N", text, type=at_least(0), default=0)
 
     add = _section(parser, "The comparison")
     text = (
         "the largest difference that passes, as a share of the largest expected value (default: "
         "1e-5 for a float32 model)"
     )
-    add.value("--tolerance", "X", text, type=values.at_least(0, float))
+    add.value("--tolerance", "X", text, type=at_least(0, float))
     add.switch("--json", "print the result as JSON")
 
     add = _section(parser, "Training, with --dl4j or --classpath")
     text = "also train for this many steps, in Keras and in DL4J, and compare the parameters"
-    add.value("--train", "STEPS", text, type=values.at_least(0), default=0)
+    add.value("--train", "STEPS", text, type=at_least(0), default=0)
     text = "a file with the labels to train on; repeat it for each output (default: random labels)"
     add.repeated("--label", "FILE", text)
     text = "a file with a mask, which is 0 where a label does not count; one for each output"
     add.repeated("--label-mask", "FILE", text)
 
-    _section(parser, settings.SCALING)
-    _limit(_section(parser, settings.READING))
+    _section(parser, model.SCALING)
+    _limit(_section(parser, READING))
     _general(parser)
 
 
@@ -252,57 +283,8 @@ def _limit(add: _Section) -> None:
     add.repeated("--limit", "NAME=N", text, type=values.limit)
 
 
-def _images(add: _Section) -> None:
-    text = "the channels, height and width to read images at, for a model with a flat input"
-    add.value("--image-shape", "1,28,28", text, type=values.image_shape)
-    add.switch("--crop", "first crop each image as NativeImageLoader's centerCropIfNeeded does")
-
-
-def _sentences(add: _Section) -> None:
-    text = "the word vectors that the model was trained with; the inputs are then sentences"
-    add.value("--word-vectors", "FILE", text)
-    text = "cut a sentence off after this many words, as maxSentenceLength does in Java (required)"
-    add.value("--max-length", "N", text, type=int)
-    add.switch_off("--no-unit-vectors", "do not scale each word's vector to length 1")
-    words = add.at_most_one()
-    text = (
-        "delete digits and punctuation and lower the case, as Java's CommonPreprocessor does; you "
-        "must give this or --no-preprocessor"
-    )
-    words.choice("--preprocessor", ["common"], text, default="unstated")
-    text = "leave the words as they are, as Java does by default"
-    options = {"dest": "preprocessor", "const": None, "default": "unstated"}
-    words.switch("--no-preprocessor", text, "store_const", **options)
-    add.switch("--keep-unknown", "give an unknown word a vector, in place of dropping it")
-
-
-def _table(add: _Section) -> None:
-    text = (
-        "the column of labels, which the model must not get: its name, its index from 0 (-1 is "
-        "the last), or a range FIRST:LAST"
-    )
-    add.value("--label-column", "COLUMN", text, type=values.columns)
-    text = (
-        "the columns that the model takes, in its order, by name or by index from 0 (default: "
-        "those of the training data in --normalizer, or else all but the labels)"
-    )
-    add.value("--columns", "A,B,C", text, type=values.column_list)
-    text = "the number of rows above the data (default: any title and header that are found)"
-    add.value("--skip-rows", "N", text, type=values.at_least(0))
-    text = "the decimal mark, '.' or ',', if the cells leave it in doubt"
-    add.value("--decimal", "MARK", text, choices=[".", ","])
-
-
-def _encoding(parser: ArgumentParser) -> None:
-    text = (
-        "the charset, such as cp1252 or gbk, of those files of labels, sentences, word vectors or "
-        "CSV rows that are not Unicode"
-    )
-    _section(parser, "Reading text").value("--encoding", "CHARSET", text, type=values.encoding)
-
-
 def _general(parser: ArgumentParser, strict: bool = True) -> _Section:
-    add = _section(parser, settings.GENERAL)
+    add = _section(parser, model.GENERAL)
     add.switch("-h --help", "show this help", "help")
     if strict:
         add.switch("--strict", "treat every warning as an error")

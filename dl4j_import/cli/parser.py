@@ -73,6 +73,18 @@ _COMMANDS = {
             ),
         },
     ),
+    "evaluate": _Command(
+        "measure a model's accuracy or error on labelled data",
+        "MODEL [DATA]",
+        "Runs a model on labelled data, and prints the figures of DL4J's Evaluation or "
+        "RegressionEvaluation. It reads the data as predict does, and takes the same flags.",
+        flags.of_evaluate,
+        {
+            "model.zip pictures --normalizer image --labels classes.txt": (
+                "Print the accuracy and the confusion matrix for a folder of class folders."
+            ),
+        },
+    ),
     "verify": _Command(
         "check that the converted model gives the same numbers as DL4J",
         "MODEL",

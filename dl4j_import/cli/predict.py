@@ -8,18 +8,15 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-import dl4j_import
 from dl4j_converters import progress
 from dl4j_converters.errors import ModelError, with_flags
+from dl4j_import.cli.data import pipeline_from
 from dl4j_import.cli.tables import print_table
 from dl4j_import.cli.terminal import Session, complain, printable
 from dl4j_import.models.devices import unused_gpu_note
-from dl4j_import.pipeline import TrainedPipeline
-from dl4j_import.pipeline.items import are_images
 from dl4j_import.pipeline.labels import class_scores
 from dl4j_import.pipeline.predicting import Prediction
 
@@ -29,37 +26,8 @@ _FORMULA_START = re.compile(r"""(?:^|(?<=[;\n]))(?=(?:[^\S\n]|")*+[-=+@])""")
 _SIGNED_NUMBER = re.compile(r"[-+][0-9]+(\.[0-9]+)?")
 
 
-def chosen_loader(arguments: Namespace) -> Any:
-    if arguments.word_vectors:
-        return dl4j_import.Sentences(
-            dl4j_import.WordVectors(arguments.word_vectors, encoding=arguments.encoding),
-            max_length=arguments.max_length,
-            preprocessor=arguments.preprocessor,
-            unit_vectors=arguments.unit_vectors,
-            unknown="vector" if arguments.keep_unknown else "remove",
-        )
-    if arguments.table:
-        return dl4j_import.Table(**arguments.table)
-    if arguments.crop or arguments.image_shape or getattr(arguments, "raw", None) == "images":
-        channels, height, width = arguments.image_shape or (None, None, None)
-        return dl4j_import.Images(height, width, channels, crop=arguments.crop)
-    return None
-
-
 def predict(arguments: Namespace, session: Session) -> int:
-    loader = chosen_loader(arguments)
-    if loader is None and are_images(map(Path, arguments.inputs)):
-        # So that the size of a flat model's images is asked for along with everything else.
-        loader = dl4j_import.Images()
-    # The pipeline chooses the masks by its loader.
-    options = {**vars(arguments.options), "masks": None}
-    pipeline = TrainedPipeline(
-        arguments.model,
-        loader=loader,
-        labels=arguments.labels,
-        encoding=arguments.encoding,
-        **options,
-    )
+    pipeline = pipeline_from(arguments, map(Path, arguments.inputs))
     session.check_warnings()
     if note := unused_gpu_note():
         complain("note", note)

@@ -9,7 +9,7 @@ from pathlib import Path
 from dl4j_import.api.settings import SETTINGS
 from dl4j_import.migration.manifest import MigratedModel
 
-_ROWS = {row.flag: row for row in SETTINGS if "migrate" not in row.commands}
+_ROWS = {row.flag: row for row in SETTINGS if row.flag and "migrate" not in row.commands}
 _ROWS["--no-normalize"] = _ROWS["--normalize"]
 _COMMAND_OF_FLAG = {
     **{flag: row.commands[0] for flag, row in _ROWS.items()},

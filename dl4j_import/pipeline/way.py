@@ -19,7 +19,8 @@ class UserFunction:
 class DataWay:
     """The scaling is not here, since it is built into the model."""
 
-    # An `Images`, `Table`, `Sequences` or `Sentences`, or the user's function itself.
+    # An `Images`, `Table`, `Sequences` or `Sentences`, or the user's function itself. A writer gets
+    # None unless the whole way is stated, as it may be for an untrained model too.
     loader: Any = None
     # Where that function is defined, if the loader is one.
     function: UserFunction | None = None
@@ -28,6 +29,10 @@ class DataWay:
     encoding: str | None = None
     threshold: float | None = None
     overlap: float | None = None
+    # The file of a `Sentences` loader's vectors.
+    word_vectors: Path | None = None
+    # The folder that the stated paths started at. They are joined to it here.
+    root: Path | None = None
     # A file or a folder, or a pair of folders with the features and the labels.
     training_data: Path | tuple[Path, Path] | None = None
     test_data: Path | tuple[Path, Path] | None = None

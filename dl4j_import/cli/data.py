@@ -1,0 +1,36 @@
+"""The way of the data that the flags state, and the pipeline for it."""
+
+from __future__ import annotations
+
+import warnings
+from argparse import Namespace
+from collections.abc import Iterable
+from pathlib import Path
+
+from dl4j_converters.loaders.images import Images
+from dl4j_import.api.data_way import way_of
+from dl4j_import.models.keras_sources import is_keras_file
+from dl4j_import.models.loading import describe_with
+from dl4j_import.pipeline import TrainedPipeline
+from dl4j_import.pipeline.items import are_images
+from dl4j_import.pipeline.way import DataWay
+
+
+def stated_way(arguments: Namespace, model: str) -> DataWay:
+    def takes_sequences() -> bool:
+        if is_keras_file(model):
+            return False
+        # The pipeline reads the model again, and warns then.
+        with warnings.catch_warnings(action="ignore"):
+            ports = describe_with(model, arguments.options).inputs
+        return any("time" in (port.axes or ()) for port in ports)
+
+    return way_of(arguments.stated, Path(), takes_sequences)
+
+
+def pipeline_from(arguments: Namespace, inputs: Iterable[Path]) -> TrainedPipeline:
+    keywords = stated_way(arguments, arguments.model).pipeline_keywords
+    if "loader" not in keywords and are_images(inputs):
+        # So that the size of a flat model's images is asked for along with everything else.
+        keywords["loader"] = Images()
+    return TrainedPipeline(arguments.model, **keywords, **arguments.stated_options)
