@@ -7,28 +7,32 @@ from typing import Any
 
 import numpy as np
 
-from dl4j_converters.errors import ShapeError
+from dl4j_converters.errors import ShapeError, first_few
 from dl4j_converters.loaders.labels import LabelSource, read_labels
-from dl4j_converters.network.traversal import holds
-from dl4j_converters.nodes.activations import ActivationSigmoid
-from dl4j_import.models.lineage import is_untrained, lineage_of
+from dl4j_import.models.facts import facts_of, lacks_training
+from dl4j_import.models.signature import signature_of
+from dl4j_import.pipeline.boxes import BOX_NUMBERS
 
 
 def labels_for(
     model: Any, source: LabelSource, encoding: str | None = None, of_sentences: bool = False
 ) -> tuple[str, ...]:
-    from dl4j_converters.lowering.origin import origin_of
-
-    origin, lineage = origin_of(model), lineage_of(model)
+    facts = facts_of(model)
     # DL4J's providers of sentences sort their labels, and an untrained model has no order yet.
-    follows_datavec = not of_sentences and not is_untrained(model)
-    releases = lineage.candidate_releases if lineage and follows_datavec else ()
-    if not (origin and origin.network):
-        return read_labels(source, model.outputs[0].shape[-1], encoding, releases)
-    name = origin.network.outputs[0]
-    count, vertex = origin.types[name].channels, origin.network.vertices.get(name)
+    releases = () if of_sentences or lacks_training(model) else facts.releases
+    port = signature_of(model).outputs[0]
+    axis = next((port.axes.index(x) for x in ("features", "channels") if x in port.axes), -1)
+    count = port.shape[axis]
+    if count and facts.anchors:
+        labels, classes = read_labels(source, None, encoding, releases), count // facts.anchors - BOX_NUMBERS
+        if len(labels) != classes:
+            raise ShapeError(
+                f"there are {len(labels)} labels ({first_few(labels)}), but the detector tells "
+                f"{classes} classes apart; give one label for each, with no header"
+            )
+        return labels
     labels = read_labels(source, count, encoding, releases)
-    if (count, len(labels)) == (1, 2) and not (vertex and holds(vertex, ActivationSigmoid)):
+    if (count, len(labels)) == (1, 2) and facts.activation != "sigmoid":
         raise ShapeError(
             "the model gives one number, which is no sigmoid's, so it does not choose between two "
             "labels; leave them out"
@@ -42,7 +46,39 @@ def class_scores(scores: Any, labels: Sequence[str], ops: Any) -> Any:
     return ops.concatenate([1 - scores, scores], axis=-1) if is_binary else scores
 
 
-def best_label(scores: np.ndarray, labels: Sequence[str] | None) -> str | None:
+def best_class(scores: np.ndarray, threshold: float | None = None) -> np.ndarray:
+    """The index of the chosen class, for scores along the last axis, as DL4J's Evaluation has it."""
+    if threshold is None and scores.shape[-1] > 1:
+        return np.asarray(scores.argmax(axis=-1))
+    if scores.shape[-1] > 2:
+        raise ValueError(f"a threshold chooses between two classes, not {scores.shape[-1]}")
+    # DL4J rounds the threshold to the scores' type, as NumPy does with a plain float.
+    return np.asarray(scores[..., -1:] > (0.5 if threshold is None else float(threshold)), int)[..., 0]
+
+
+def best_label(
+    scores: np.ndarray, labels: Sequence[str] | None, threshold: float | None = None
+) -> str | None:
+    """Name the class that one example's scores choose.
+
+    Args:
+        scores: One score for each label, or a single one for the second of two labels.
+        labels: The class names in order.
+        threshold: With two labels, the second is chosen if its score is above this. By default the
+            highest score wins, and a single score must be above 0.5.
+
+    Returns:
+        The label. It is None if there are fewer than two labels, if `scores` is not one row, or if
+        a score is NaN.
+
+    Raises:
+        ValueError: There is a threshold, and there are more than two scores.
+
+    Examples:
+        >>> import numpy as np
+        >>> dl4j_import.best_label(np.array([0.53, 0.47]), ["stays", "leaves"], threshold=0.45)
+        'leaves'
+    """
     if not labels or len(labels) == 1 or scores.ndim != 1 or np.isnan(scores).any():
         return None
-    return labels[int(class_scores(scores, labels, np).argmax())]
+    return labels[int(best_class(scores, threshold))]

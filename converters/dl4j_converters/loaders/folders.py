@@ -15,6 +15,7 @@ from typing import Literal
 from dl4j_converters.containers.inflating import GZIP_MAGIC, UNPACKING_ERRORS
 from dl4j_converters.errors import FileFormatError, first_few, warn
 from dl4j_converters.loaders.images_formats import SAVE_AS_PNG, UNKNOWN_TO_DATAVEC, format_of
+from dl4j_converters.loaders.images_mnist import IMAGES_MAGIC, LABELS_MAGIC
 
 # "text" is any text, and "sentences" is text that is not named as another kind of document.
 Kind = Literal["image", "table", "sentences", "text"]
@@ -38,6 +39,7 @@ class Content:
     # Why no loader takes it, where that is more than being of another kind.
     obstacle: str = ""
     is_foreign_image: bool = False
+    is_idx: bool = False
 
 
 def files_in(folder: Path) -> Iterator[Path]:
@@ -82,6 +84,10 @@ def content_of(file: Path) -> Content:
                 head = unpacked.read(_HEAD_BYTES)
     except UNPACKING_ERRORS as error:
         return Content(named, f"cannot be read: {getattr(error, 'strerror', None) or error}")
+    if head.startswith(IMAGES_MAGIC):
+        return Content(("image",), is_idx=True)
+    if head.startswith(LABELS_MAGIC):
+        return Content(obstacle="an idx file of labels", is_idx=True)
     if image_format in UNKNOWN_TO_DATAVEC:
         obstacle = f"{image_format}, which DataVec does not read. {SAVE_AS_PNG}"
         return Content(named if "image" in named else (), obstacle, is_foreign_image=True)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from numbers import Integral
 from pathlib import Path
 from typing import IO, Literal, get_args
@@ -23,7 +23,9 @@ from dl4j_converters.errors import (
     located,
 )
 from dl4j_converters.loaders.base import sized_for
+from dl4j_converters.loaders.images_buffered import buffered
 from dl4j_converters.loaders.images_decoding import decoded
+from dl4j_converters.loaders.images_mnist import idx_images, is_idx
 from dl4j_converters.loaders.images_pixels import cropped, resized, with_channels
 from dl4j_converters.loaders.images_rules import PixelRules, pixel_rules
 from dl4j_converters.loaders.releases import release_choice, release_names
@@ -31,6 +33,9 @@ from dl4j_converters.network.types import Shape, format_shape
 
 ImageFile = str | os.PathLike[str] | bytes | IO[bytes]
 Layout = Literal["channels_first", "channels_last", "flat"]
+Overload = Literal["file", "buffered_image"]
+# Left, top, width and height.
+Region = tuple[int, int, int, int]
 _CHANNELS = (1, 3, 4)
 
 
@@ -54,6 +59,11 @@ class Images:
         dl4j_version: The release whose DataVec read the images, such as "0.9.1". A tuple gives
             several that it may have been. A `Pipeline` takes this from its model, and a loader on
             its own reads as the last release, 1.0.0-M2.1, does.
+        overload: What the Java program passed to `asMatrix` or `asRowVector`: "file" for a file or
+            a stream, or "buffered_image" for the `BufferedImage` from `ImageIO.read`.
+        scale_mnist: Whether the pixels of MNIST's idx files are divided by 255, as
+            `MnistDataSetIterator` does. By default they are, except in a `Pipeline` whose
+            normalizer takes pixels up to 255.
 
     Raises:
         ValueError: A setting is out of range.
@@ -73,6 +83,8 @@ class Images:
     crop: bool = False
     layout: Layout = "channels_first"
     dl4j_version: str | tuple[str, ...] | None = None
+    overload: Overload = "file"
+    scale_mnist: bool | None = None
 
     def __post_init__(self) -> None:
         sides = (self.height, self.width)
@@ -82,6 +94,8 @@ class Images:
             raise ValueError(f"channels must be 1, 3 or 4, not {self.channels!r}")
         if self.layout not in get_args(Layout):
             raise ValueError(f"layout must be one of {get_args(Layout)}, not {self.layout!r}")
+        if self.overload not in get_args(Overload):
+            raise ValueError(f"overload must be one of {get_args(Overload)}, not {self.overload!r}")
         release_names(self.dl4j_version)
 
     def arrays(self, files: Iterable[ImageFile] | ImageFile) -> list[np.ndarray]:
@@ -89,11 +103,11 @@ class Images:
 
         Args:
             files: One image or several, each as a path, as the bytes of an encoded image, or as an
-                open binary file.
+                open binary file. One of MNIST's idx files gives all of its images.
 
         Returns:
             A list with one float32 array. It is not scaled, so values run to 255, or to 65535 for a
-            16-bit file.
+            16-bit file. Only MNIST's run to 1.
 
         Raises:
             FileFormatError: A file cannot be read, or would not give the pixels that DataVec gives,
@@ -105,28 +119,63 @@ class Images:
         images: list[np.ndarray] = []
         for index, file in enumerate([files] if is_one else files):  # type: ignore[arg-type]
             with located(_name(file, index)):
-                images.append(self._pixels(_contents(file)))
+                images += [each.pixels for each in pictures(self, file)]
                 if images[-1].shape != images[0].shape:
                     raise ShapeError(
                         f"its height, width and channels are {images[-1].shape}, but the first "
                         f"image's are {images[0].shape}. Give Images all three"
                     )
-        sizes = (self.height or 0, self.width or 0, self.channels or 0)
-        batch = np.stack(images) if images else np.zeros((0, *sizes))
-        if self.layout != "channels_last":
-            batch = batch.transpose(0, 3, 1, 2)
-        if self.layout == "flat":
-            batch = batch.reshape(len(batch), math.prod(batch.shape[1:]))
-        return [np.ascontiguousarray(batch, np.float32)]
+        return batch_of(self, images)
 
-    def _pixels(self, contents: bytes) -> np.ndarray:
+    def region(self, file: ImageFile) -> Region:
+        """Tell which part of an image the model sees, for placing a detector's boxes.
+
+        Args:
+            file: One image, as for `arrays`.
+
+        Returns:
+            The left, top, width and height in the image's pixels. Without `crop`, that is all of it.
+
+        Raises:
+            FileFormatError: As for `arrays`.
+        """
+        with located(_name(file, 0)):
+            return next(pictures(self, file)).region()
+
+
+@dataclass(frozen=True)
+class Picture:
+    """One image of a file, which is decoded when it is first needed."""
+
+    loader: Images
+    name: str
+    # A file's bytes, or the pixels of one of an idx file's images.
+    source: bytes | np.ndarray
+    # What tells it from the file's other images.
+    suffix: str = ""
+
+    def arrays(self) -> list[np.ndarray]:
+        with located(self.name + self.suffix):
+            return batch_of(self.loader, [self.pixels])
+
+    def region(self) -> Region:
+        return self._agreed[1]
+
+    @property
+    def pixels(self) -> np.ndarray:
+        if isinstance(self.source, bytes) or self.loader.scale_mnist is False:
+            return self._agreed[0]
+        return self._agreed[0] / np.float32(255)
+
+    @cached_property
+    def _agreed(self) -> tuple[np.ndarray, Region]:
         """The pixels on which all of the loader's releases agree."""
-        rules = {release: pixel_rules(release) for release in release_names(self.dl4j_version)}
+        rules = {name: pixel_rules(name) for name in release_names(self.loader.dl4j_version)}
         read: dict[PixelRules, np.ndarray] = {}
         refusals = []
         for each in dict.fromkeys(rules.values()):
             try:
-                read[each] = self._pixels_by(each, contents)
+                read[each], region = self._read_by(each)
             except FileFormatError as error:
                 refusals.append(error)
         if not read:
@@ -135,17 +184,41 @@ class Images:
         if refusals or not all(np.array_equal(first, other) for other in others):
             by_release = {release: read.get(each) for release, each in rules.items()}
             raise ChoiceError([release_choice("this image's pixels", _likenesses(by_release))])
-        return first
+        return first, region
 
-    def _pixels_by(self, rules: PixelRules, contents: bytes) -> np.ndarray:
-        if self.height and self.width:
-            wanted = f"it is to be stretched to {self.height:,} x {self.width:,}, or {{}} pixels"
-            limits.require("pixels", int(self.height) * int(self.width), wanted)
-        image = decoded(contents, rules)
-        image = cropped(image) if self.crop else image
-        channels = self.channels or image.shape[2]
+    def _read_by(self, rules: PixelRules) -> tuple[np.ndarray, Region]:
+        loader, whole = self.loader, self.source
+        if loader.height and loader.width:
+            wanted = f"it is to be stretched to {loader.height:,} x {loader.width:,}, or {{}} pixels"
+            limits.require("pixels", int(loader.height) * int(loader.width), wanted)
+        if isinstance(whole, bytes):
+            whole = decoded(whole, rules) if loader.overload == "file" else buffered(whole)
+        image = cropped(whole) if loader.crop else whole
+        height, width, own_channels = image.shape
+        channels = loader.channels or own_channels
         convert = partial(with_channels, channels=channels, grey_weights=rules.grey_weights)
-        return resized(image, self.height or len(image), self.width or image.shape[1], convert)
+        pixels = resized(image, loader.height or height, loader.width or width, convert)
+        return pixels, (whole.shape[1] - width, whole.shape[0] - height, width, height)
+
+
+def pictures(loader: Images, file: ImageFile) -> Iterator[Picture]:
+    """One for most files. An idx file's are numbered from 1, as a table's rows are."""
+    contents, name = contents_of(file), _name(file, 0)
+    if not is_idx(contents):
+        yield Picture(loader, name, contents)
+        return
+    for number, pixels in enumerate(idx_images(contents, name), start=1):
+        yield Picture(loader, name, pixels, f":{number}")
+
+
+def batch_of(loader: Images, images: Sequence[np.ndarray]) -> list[np.ndarray]:
+    sizes = (loader.height or 0, loader.width or 0, loader.channels or 0)
+    batch = np.stack(images) if images else np.zeros((0, *sizes))
+    if loader.layout != "channels_last":
+        batch = batch.transpose(0, 3, 1, 2)
+    if loader.layout == "flat":
+        batch = batch.reshape(len(batch), math.prod(batch.shape[1:]))
+    return [np.ascontiguousarray(batch, np.float32)]
 
 
 def for_releases(loader: Images, releases: tuple[str, ...]) -> Images:
@@ -174,7 +247,7 @@ def _name(file: object, index: int) -> str:
     return os.fspath(name) if isinstance(name, str | os.PathLike) else f"image {index}"
 
 
-def _contents(file: object) -> bytes:
+def contents_of(file: object) -> bytes:
     try:
         if isinstance(file, str | os.PathLike):
             return Path(file).read_bytes()

@@ -46,7 +46,7 @@ def decoded(contents: bytes, rules: PixelRules) -> np.ndarray:
         raise FileFormatError(f"the image cannot be decoded: {error}") from error
 
 
-def _storage(image: ImageFile.ImageFile) -> str:
+def storage_of(image: ImageFile.ImageFile) -> str:
     """Pillow's name for how the file stores a pixel, which it forgets on loading."""
     settings = image.tile[0].args if image.tile else ""
     return str(settings[0] if isinstance(settings, tuple) else settings)
@@ -54,7 +54,7 @@ def _storage(image: ImageFile.ImageFile) -> str:
 
 def _inexact_kind(image: ImageFile.ImageFile, contents: bytes, rules: PixelRules) -> str | None:
     """What keeps this image from being read as DataVec reads it, if anything does."""
-    storage = _storage(image)
+    storage = storage_of(image)
     if image.format == "TIFF":
         return _inexact_tiff(image, rules)
     if image.format == "WEBP":
@@ -83,7 +83,7 @@ def _inexact_gif(image: ImageFile.ImageFile, rules: PixelRules) -> str | None:
 
 
 def _inexact_tiff(image: ImageFile.ImageFile, rules: PixelRules) -> str | None:
-    storage, tags, orientation = _storage(image), image.getexif(), tiff_orientation(image)
+    storage, tags, orientation = storage_of(image), image.getexif(), tiff_orientation(image)
     is_known = re.fullmatch(r"1(;I?R?)?|L|L;I|LA|P|RGBX?|I;16[BN]?", storage) or (
         storage == "RGBA" and tags.get(ExifTags.Base.ExtraSamples) in (2, (2,))
     )
@@ -105,7 +105,7 @@ def _inexact_tiff(image: ImageFile.ImageFile, rules: PixelRules) -> str | None:
 
 
 def _unturned(image: ImageFile.ImageFile, contents: bytes, rules: PixelRules) -> np.ndarray:
-    if image.format == "PNG" and _storage(image) in ("RGB;16B", "RGBA;16B"):
+    if image.format == "PNG" and storage_of(image) in ("RGB;16B", "RGBA;16B"):
         return _deep_colour(image, contents)
     if isinstance(image, JpegImagePlugin.JpegImageFile):
         return _jpeg(image, contents, rules)

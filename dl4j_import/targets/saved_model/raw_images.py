@@ -11,7 +11,7 @@ import tensorflow as tf
 from PIL import Image
 
 from dl4j_converters import limits
-from dl4j_converters.errors import ChoiceError, ShapeError
+from dl4j_converters.errors import ChoiceError, ExportError, ShapeError
 from dl4j_converters.loaders.images import Images
 from dl4j_converters.loaders.images_pixels import UNIT_WEIGHT
 from dl4j_converters.loaders.images_rules import PixelRules, pixel_rules
@@ -42,6 +42,12 @@ def pixels(loader: Images, strings: Any) -> Any:
     """The float32 batch for a vector of encoded files. A file that would differ fails the call."""
     if loader.channels is None:
         raise ShapeError("the model does not tell its channels; give them to Images")
+    if loader.overload != "file":
+        raise ExportError(
+            "the raw signature reads an image as DataVec reads a file, and not as a BufferedImage. "
+            "The two agree on 8-bit RGB and grey PNG files without an EXIF rotation; if you send "
+            "only those, leave --image-overload (overload=) out"
+        )
     spec = tf.TensorSpec((loader.height, loader.width, loader.channels), tf.float32)
     grey_weights = _grey_weights(loader) if loader.channels == 1 else ()
     batch = tf.map_fn(partial(_image, loader, grey_weights), strings, fn_output_signature=spec)

@@ -4,6 +4,7 @@ import java.lang.reflect.Constructor;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.util.Arrays;
+import javax.imageio.ImageIO;
 import org.datavec.api.io.labels.ParentPathLabelGenerator;
 import org.datavec.api.split.FileSplit;
 import org.datavec.image.loader.NativeImageLoader;
@@ -13,7 +14,7 @@ import org.nd4j.linalg.api.ndarray.INDArray;
 /**
  * Takes a folder of class folders, a folder of images, a folder for the results, and settings as
  * HEIGHT_WIDTH_CHANNELS_CROP. A result is the rank and the shape as ints, and then floats. It stays
- * empty if DataVec throws.
+ * empty if DataVec throws. A fifth number in a setting asks for the BufferedImage overload.
  *
  * <p>Sizes are ints in some releases and longs in others, so reflection lets one build serve all.
  */
@@ -29,8 +30,8 @@ public class LoadImages {
                 target.createNewFile();
                 NativeImageLoader loader = make(NativeImageLoader.class, "boolean", n[0], n[1], n[2], n[3] == 1);
                 try {
-                    Files.write(target.toPath(), bytes(loader.asMatrix(image)));
-                } catch (Exception | AssertionError error) {
+                    Files.write(target.toPath(), bytes(n.length > 4 ? loader.asMatrix(ImageIO.read(image)) : loader.asMatrix(image)));
+                } catch (Exception | AssertionError | NoSuchMethodError error) {
                     System.out.println(target.getName() + ": " + error);
                 }
             }
