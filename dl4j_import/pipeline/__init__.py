@@ -14,6 +14,7 @@ from dl4j_converters.options import Options
 from dl4j_import.models.lineage import is_untrained
 from dl4j_import.models.loading import load_with
 from dl4j_import.pipeline import training
+from dl4j_import.pipeline.deciding import Decider
 from dl4j_import.pipeline.feed import Feed
 from dl4j_import.pipeline.items import AnyLoader
 from dl4j_import.pipeline.labels import labels_for
@@ -148,7 +149,8 @@ class Pipeline:
     def _predictions(
         self, items: Any, batch_size: int, on_error: OnError | None
     ) -> Iterator[Prediction]:
-        return predictions(self._feed, self.labels, self._reader.items(items), batch_size, on_error)
+        found = self._reader.items(items)
+        return predictions(self._feed, Decider(self.labels), found, batch_size, on_error)
 
     def batches(
         self, data: Any, *, batch_size: int = 32, shuffle: bool = True, seed: int | None = None

@@ -24,7 +24,10 @@ def labels_for(
     axis = next((port.axes.index(x) for x in ("features", "channels") if x in port.axes), -1)
     count = port.shape[axis]
     if count and facts.anchors:
-        labels, classes = read_labels(source, None, encoding, releases), count // facts.anchors - BOX_NUMBERS
+        labels, classes = (
+            read_labels(source, None, encoding, releases),
+            count // facts.anchors - BOX_NUMBERS,
+        )
         if len(labels) != classes:
             raise ShapeError(
                 f"there are {len(labels)} labels ({first_few(labels)}), but the detector tells "
@@ -47,13 +50,15 @@ def class_scores(scores: Any, labels: Sequence[str], ops: Any) -> Any:
 
 
 def best_class(scores: np.ndarray, threshold: float | None = None) -> np.ndarray:
-    """The index of the chosen class, for scores along the last axis, as DL4J's Evaluation has it."""
+    """The class that DL4J's Evaluation chooses, for scores along the last axis."""
     if threshold is None and scores.shape[-1] > 1:
         return np.asarray(scores.argmax(axis=-1))
     if scores.shape[-1] > 2:
         raise ValueError(f"a threshold chooses between two classes, not {scores.shape[-1]}")
     # DL4J rounds the threshold to the scores' type, as NumPy does with a plain float.
-    return np.asarray(scores[..., -1:] > (0.5 if threshold is None else float(threshold)), int)[..., 0]
+    return np.asarray(scores[..., -1:] > (0.5 if threshold is None else float(threshold)), int)[
+        ..., 0
+    ]
 
 
 def best_label(

@@ -134,7 +134,7 @@ class Images:
             file: One image, as for `arrays`.
 
         Returns:
-            The left, top, width and height in the image's pixels. Without `crop`, that is all of it.
+            The left, top, width and height in pixels. Without `crop`, that is the whole image.
 
         Raises:
             FileFormatError: As for `arrays`.
@@ -189,7 +189,9 @@ class Picture:
     def _read_by(self, rules: PixelRules) -> tuple[np.ndarray, Region]:
         loader, whole = self.loader, self.source
         if loader.height and loader.width:
-            wanted = f"it is to be stretched to {loader.height:,} x {loader.width:,}, or {{}} pixels"
+            wanted = (
+                f"it is to be stretched to {loader.height:,} x {loader.width:,}, or {{}} pixels"
+            )
             limits.require("pixels", int(loader.height) * int(loader.width), wanted)
         if isinstance(whole, bytes):
             whole = decoded(whole, rules) if loader.overload == "file" else buffered(whole)

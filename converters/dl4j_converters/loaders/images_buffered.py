@@ -18,7 +18,7 @@ _MOST_PACKED_COLOURS = 16
 
 
 def buffered(contents: bytes) -> np.ndarray:
-    """[height, width, channels]. A palette's indices stand for its colours, and nothing is turned."""
+    """[height, width, channels]. A palette gives its indices, and nothing is turned."""
     try:
         with opened(contents) as image:
             if kind := _inexact_kind(image, contents):
@@ -43,7 +43,9 @@ def _pixels(image: ImageFile.ImageFile, contents: bytes) -> np.ndarray:
         # Java holds such a pixel in an int, whose unused byte comes first.
         *_, offset, settings = image.tile[0]
         assert isinstance(settings, tuple)
-        stored = Image.frombytes("RGBA", image.size, contents[offset:], "raw", "RGBA", *settings[1:])
+        stored = Image.frombytes(
+            "RGBA", image.size, contents[offset:], "raw", "RGBA", *settings[1:]
+        )
         return np.asarray(stored)[..., ::-1]
     if image.mode == "I;16":
         return np.asarray(image, np.uint16)[..., None]

@@ -48,7 +48,7 @@ def _array(contents: bytes, magic: bytes, noun: str) -> np.ndarray:
         raise FileFormatError(f"the idx file holds no {noun}")
     if len(contents) - start != math.prod(shape):
         raise FileFormatError(
-            f"the idx file is damaged: its {shape[0]:,} {noun} take {math.prod(shape):,} bytes, but "
+            f"it is damaged: its {shape[0]:,} {noun} take {math.prod(shape):,} bytes, but "
             f"it has {len(contents) - start:,}"
         )
     return np.frombuffer(contents, np.uint8, offset=start).reshape(shape)
