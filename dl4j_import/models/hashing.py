@@ -7,14 +7,19 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+# Merely running a generated project makes these.
+_CACHES = {"__pycache__", ".pytest_cache", ".ruff_cache"}
+
 
 def sha256(source: Path | bytes | bytearray | memoryview | Iterable[bytes]) -> str:
     """Hashes a file, a folder, or bytes that come whole or in pieces.
 
     A folder's hash is that of the lines that `sha256sum` gives for its files, sorted by path.
+    Python's caches do not count.
     """
     if isinstance(source, Path) and source.is_dir():
-        names = sorted(f.relative_to(source).as_posix() for f in source.rglob("*") if f.is_file())
+        files = (f.relative_to(source) for f in source.rglob("*") if f.is_file())
+        names = sorted(f.as_posix() for f in files if _CACHES.isdisjoint(f.parent.parts))
         return sha256(os.fsencode(f"{sha256(source / name)}  {name}\n") for name in names)
     if isinstance(source, Path):
         with source.open("rb") as file:

@@ -25,7 +25,7 @@ _MOST_NUMBERS_IN_A_CALL = 8
 class GraphWriter:
     def __init__(self, namespace: Namespace, changes: Mapping[int, Mapping[str, Any]]) -> None:
         """`changes` has further arguments for a layer, by its id."""
-        self._namespace, self._changes = namespace, changes
+        self.namespace, self._changes = namespace, changes
         self._arguments: dict[int, dict[str, Any]] = {}
         self._uses = Counter[int]()
         # By id: the variable that holds a tensor, a shared layer or an inner model.
@@ -47,12 +47,12 @@ class GraphWriter:
         if isinstance(value, list | tuple):
             items = [self.expression(each, kind) for each in value]
             if len(items) > _MOST_NUMBERS_IN_A_CALL and all(isinstance(x, float) for x in items):
-                return self._namespace.table(kind, items)
+                return self.namespace.table(kind, items)
             return items if isinstance(value, list) else tuple(items)
         if id(value) in self._variables:
             return self._variables[id(value)]
         if inspect.isfunction(value):
-            return self._namespace.of(value)
+            return self.namespace.of(value)
         if isinstance(value, keras.Model) or self._uses[id(value)] > 1:
             return self._declared(value)
         return self._constructor(value) if hasattr(value, "get_config") else value
@@ -74,17 +74,17 @@ class GraphWriter:
 
     def _declared(self, layer: Any) -> ast.Name:
         if isinstance(layer, keras.Model):
-            variable = self._namespace.fresh("InnerModel")
+            variable = self.namespace.fresh("InnerModel")
             lines, made = self._graph(layer, is_inner=True)
         else:
-            variable = self._namespace.fresh(f"Shared{type(layer).__name__}")
+            variable = self.namespace.fresh(f"Shared{type(layer).__name__}")
             lines, made = [], self._constructor(layer)
         self._declarations += [*lines, statement(f"{variable.id} = ", made), ""]
         self._variables[id(layer)] = variable
         return variable
 
     def _constructor(self, thing: Any) -> ast.Call:
-        function = self._namespace.of(type(thing))
+        function = self.namespace.of(type(thing))
         arguments = self._arguments.get(id(thing)) or arguments_of(thing)
         if isinstance(thing, keras.layers.Layer) and "data_format" not in arguments:
             self.relies_on_channels_last |= "data_format" in thing.get_config()
@@ -114,20 +114,20 @@ class GraphWriter:
                 elif y is node.outputs[0] and readers[id(y)] == {index + 1}:
                     name = ast.Name("x")
                 else:
-                    name = self._namespace.fresh(type(node.operation).__name__)
+                    name = self.namespace.fresh(type(node.operation).__name__)
                 self._variables[id(y)] = name
             targets = ", ".join(self._variables[id(y)].id for y in node.outputs)
             lines.append(statement(f"{targets} = ", result))
         ports = self.expression([graph.input, graph.output])
         is_special = isinstance(model, InferenceModel) and class_for(model) is InferenceModel
-        cls = self._namespace.of(InferenceModel) if is_special else ast.Name("keras.Model")
+        cls = self.namespace.of(InferenceModel) if is_special else ast.Name("keras.Model")
         return lines, call(cls, ports, {"name": model.name})
 
     def _port(self, kind: str, count: int, is_inner: bool) -> ast.Name:
         """Makes the variable for one of a model's `count` inputs or outputs."""
         if count == 1 and not is_inner:
             return ast.Name(f"{kind.lower()}s")
-        return self._namespace.fresh(f"Inner{kind}" if is_inner else kind)
+        return self.namespace.fresh(f"Inner{kind}" if is_inner else kind)
 
     def _call(self, node: Any) -> ast.Call:
         operation = node.operation

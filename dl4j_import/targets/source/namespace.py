@@ -68,9 +68,9 @@ class Namespace:
         self._own_modules.add(module)
         return ast.Name(f"{module}.{name}")
 
-    def imports(self, standard: Sequence[str]) -> list[str]:
+    def imports(self, standard: Sequence[str], packages: Sequence[str] = ()) -> list[str]:
         """The import lines. Those after Keras's stand apart, as projects sort them differently."""
-        lines = [*standard, "", "import keras"]
+        lines = [*standard, "", *sorted(["import keras", *packages])]
         if "layers" in self._used:
             lines.append("from keras import layers")
         modules = [*({"dl4j_layers"} & self._used), *sorted(self._own_modules)]

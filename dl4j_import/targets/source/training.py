@@ -51,6 +51,8 @@ class Training:
     state: list[Any] = field(default_factory=list)
     # What Keras's own step lacks. Only words of this file, since they become comments.
     obstacles: list[str] = field(default_factory=list)
+    # Whether the source makes a `TrainingModel`, in place of stock classes.
+    follows_plan: bool = False
 
     @property
     def why_uncompiled(self) -> str:

@@ -86,6 +86,12 @@ class TrainingModel(InferenceModel):
         return [*super().variables, own.epoch, own.iteration, own.seeds.state]
 
     def follow(self, plan: Mapping[str, Any], epochs: int = 0) -> None:
+        """Take on the training settings of a model with the same layers, before compiling.
+
+        Args:
+            plan: That model's `plan`, which is plain data.
+            epochs: DL4J's count of epochs so far.
+        """
         self._private.plan = json.loads(json.dumps(plan))
         self._private.masks = MaskCheck(self, plan)
         self._private.frozen = plans.frozen_layers(self)

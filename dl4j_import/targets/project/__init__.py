@@ -1,0 +1,1 @@
+"""A model as a Python project that predicts and trains without its DL4J file."""
