@@ -23,6 +23,9 @@ from dl4j_converters.nodes.pooling import GlobalPoolingLayer
 from dl4j_import.models.lineage import is_untrained, lineage_of
 from dl4j_import.models.signature import FACTS_ATTRIBUTE, Port, Signature, signature_of
 
+# The attribute for the labels that were exported with a model that has no facts.
+FOREIGN_LABELS = "_dl4j_labels"
+
 
 @dataclass(frozen=True)
 class Facts:
@@ -65,7 +68,7 @@ def facts_of(model: Any) -> Facts:
 
 def stated_facts(model: Any, labels: tuple[str, ...] | None = None) -> dict[str, Any] | None:
     """What a file or generated source keeps, as plain data. None where nothing is known."""
-    if not (origin_of(model) or hasattr(model, FACTS_ATTRIBUTE)):
+    if not (origin_of(model) or getattr(model, FACTS_ATTRIBUTE, None)):
         return None
     facts = facts_of(model)
     checksum = weights_checksum(model) if lacks_training(model) else None
@@ -153,6 +156,7 @@ def inferred_facts(model: Any, signature: Signature) -> Facts:
         has_global_pooling=any("Global" in type(each).__name__ for each in layers),
         activation=activation if activation in ("sigmoid", "softmax") else None,
         anchors=len(detectors[0].priors) if detectors else 0,
+        labels=tuple(getattr(model, FOREIGN_LABELS, ())) or None,
     )
 
 

@@ -11,12 +11,14 @@ from dl4j_converters.formats.interface import Source
 from dl4j_converters.loaders.labels import LabelSource
 from dl4j_converters.loaders.sentences import Sentences
 from dl4j_converters.options import Options
-from dl4j_import.models.lineage import is_untrained
+from dl4j_import.models.facts import facts_of, lacks_training
+from dl4j_import.models.keras_sources import is_keras_file, is_keras_model
 from dl4j_import.models.loading import load_with
 from dl4j_import.pipeline import training
 from dl4j_import.pipeline.deciding import Decider
 from dl4j_import.pipeline.feed import Feed
 from dl4j_import.pipeline.items import AnyLoader
+from dl4j_import.pipeline.kept import prepare_kept
 from dl4j_import.pipeline.labels import labels_for
 from dl4j_import.pipeline.predicting import OnError, Prediction, predictions
 from dl4j_import.pipeline.preparing import UNTRAINED, prepare
@@ -32,12 +34,15 @@ class Pipeline:
     It joins a loader, the normalizer, a model with one input, and the labels.
 
     Args:
-        source: The model, as for `load`.
-        loader: An `Images`, `Sentences` or `Table`. Sizes and layouts that it leaves out are taken
-            from the model. Without a loader, image files are read as images and other files as
-            tables.
+        source: The model, as for `load`, or a `.keras` file or a Keras model. What one of these
+            has not kept of its source is asked for, and a Keras model is given the answers.
+        loader: An `Images`, `Sentences`, `Sequences` or `Table`. Sizes and layouts that it leaves
+            out are taken from the model, and so is the loader if none is given. It may also be a
+            function that takes one input, which is a `Path` for a file. That returns the input's
+            examples as one array in DL4J's order of axes, or a list of that array and its mask.
         labels: The class names in the order of the scores. Give a list, a text file with one name
-            on each line, or a folder that has a folder for each class.
+            on each line, or a folder that has a folder for each class. By default they are those
+            that a Keras file stores.
         encoding: The charset, such as "cp1252", of those files of labels, sentences or rows that
             are not Unicode.
         **load_options: The options of `load`, except `carry_state`. Two defaults differ: the file's
@@ -66,7 +71,7 @@ class Pipeline:
 
     def __init__(
         self,
-        source: Source,
+        source: Source | keras.Model,
         *,
         loader: AnyLoader | None = None,
         labels: LabelSource | None = None,
@@ -77,12 +82,18 @@ class Pipeline:
         # These are read twice, which an open file allows only once.
         source = _rereadable(source)
         given = {name: _rereadable(value) for name, value in load_options.items()}
-        defaults: dict[str, Any] = {"compile": True, "masks": None}
-        self._reader, options = prepare(
-            source, loader, encoding, Options(**defaults | given), self._needs_parameters
-        )
-        self._feed = Feed(load_with(source, options))
-        self._labels = None
+        if is_keras_model(source) or is_keras_file(source):
+            self._reader, model = prepare_kept(
+                source, loader, encoding, given, self._needs_parameters
+            )
+        else:
+            defaults: dict[str, Any] = {"compile": not self._needs_parameters, "masks": None}
+            self._reader, options = prepare(
+                source, loader, encoding, Options(**defaults | given), self._needs_parameters
+            )
+            model = load_with(source, options)
+        self._feed = Feed(model)
+        self._labels = facts_of(model).labels
         if labels is not None:
             self._labels = labels_for(self.model, labels, encoding, isinstance(loader, Sentences))
 
@@ -142,7 +153,7 @@ class Pipeline:
             ValueError: `batch_size` is less than 1.
         """
         _require_positive(batch_size)
-        if is_untrained(self.model):
+        if lacks_training(self.model):
             raise ModelError(f"the model cannot predict: {UNTRAINED}. Or train it with `fit`")
         return self._predictions(items, batch_size, on_error)
 

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
+
+from dl4j_converters.loaders.sequences import Sequences
 
 from dl4j_converters.errors import Candidate, Choice, first_few
 from dl4j_converters.formats.stored import StoredModel
@@ -44,9 +47,7 @@ _SAVED = Candidate(
 )
 
 
-def scaling_choice(
-    stored: StoredModel, loader: Images | Table | None, may_be_sentence: bool
-) -> Iterator[Choice]:
+def scaling_choice(stored: StoredModel, loader: object, may_be_sentence: bool) -> Iterator[Choice]:
     """The question for a trained model whose scaling is not stated, if its file does not tell."""
     has_own = getattr(stored, "normalizer", None) is not None
     if stored.has_filters:
@@ -58,20 +59,27 @@ def scaling_choice(
             candidates.append(Candidate(True, f"{scaled}, and the zip's normalizer follows"))
         yield Choice("normalize", question, tuple(candidates), look_up)
     elif not has_own:
-        candidates = [Candidate(False, "the data went in as it is, or you have scaled it already")]
-        if not isinstance(loader, Table):
-            may_be_colour = isinstance(loader, Images) and loader.channels in (3, None)
-            candidates += _FOR_IMAGES if may_be_colour else _FOR_IMAGES[:1]
-        if not isinstance(loader, Images):
-            candidates += _FOR_TABLES
-        look_up = "Look for setPreProcessor or transform in the Java program."
-        if may_be_sentence:
-            look_up += (
-                " If the model reads sentences, pass --word-vectors and --max-length instead "
-                "(loader=Sentences(...))."
-            )
-        question = "The file holds no normalizer. How was the data scaled?"
-        yield Choice("normalize", question, (*candidates, _SAVED), look_up)
+        yield unknown_scaling_choice(loader, "The file holds no normalizer.", may_be_sentence)
+
+
+def unknown_scaling_choice(loader: object, lack: str, may_be_sentence: bool = False) -> Choice:
+    candidates = [Candidate(False, "the data went in as it is, or you have scaled it already")]
+    if not isinstance(loader, Table | Sequences):
+        may_be_colour = isinstance(loader, Images) and loader.channels in (3, None)
+        candidates += _FOR_IMAGES if may_be_colour else _FOR_IMAGES[:1]
+    if isinstance(loader, Sequences) and loader.window is None:
+        candidates += [
+            replace(x, flag=f"--normalizer {x.value}:TRAINING_FOLDER") for x in _FOR_TABLES
+        ]
+    elif not isinstance(loader, Images):
+        candidates += _FOR_TABLES
+    look_up = "Look for setPreProcessor or transform in the Java program."
+    if may_be_sentence:
+        look_up += (
+            " If the model reads sentences, pass --word-vectors and --max-length instead "
+            "(loader=Sentences(...))."
+        )
+    return Choice("normalize", f"{lack} How was the data scaled?", (*candidates, _SAVED), look_up)
 
 
 def image_size_choice(port: Port) -> Choice:

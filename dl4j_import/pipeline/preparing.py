@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import replace
 
 from dl4j_converters.building import build, open_choices
 from dl4j_converters.errors import (
+    Choice,
     ChoiceError,
     ModelError,
     Remedy,
@@ -19,8 +21,10 @@ from dl4j_converters.formats.stored import StoredModel
 from dl4j_converters.formats.table import describe_model
 from dl4j_converters.loaders.images import Images
 from dl4j_converters.loaders.sentences import PREPROCESSOR_CHOICE, Sentences
+from dl4j_converters.loaders.table import Table
 from dl4j_converters.masks import masked_inputs, with_word_size
 from dl4j_converters.network.graph import Network
+from dl4j_converters.network.types import TensorType
 from dl4j_converters.options import Options
 from dl4j_import.inspection.report import make_report
 from dl4j_import.pipeline.choices import scaling_choice
@@ -47,10 +51,7 @@ def prepare(
         if needs_parameters and not is_trained:
             raise ModelError(UNTRAINED, Remedy("set", "weights"))
         model = _model_input(stored, found, loader, given)
-        reads_sentences = isinstance(loader, Sentences) and model.holds_sentence
-        if given.masks and not reads_sentences:
-            raise UnsupportedError("a pipeline has masks only for sentences; leave them out")
-        options = replace(given, masks=reads_sentences) if given.masks is None else given
+        options = replace(given, masks=_takes_mask(model, loader, given, needs_parameters))
         # One that cannot be read counts too, so that it is refused and not left out.
         if given.normalize is None and getattr(stored, "normalizer", None) is not None:
             options = replace(options, normalize=True)
@@ -58,23 +59,50 @@ def prepare(
             # This raises `load`'s refusal, which no answer about the data would mend.
             build(stored, options)
         choices = open_choices(stored, options)
-        try:
-            reader = Reader(loader, model, encoding)
-            loader = reader.loader
-        except ChoiceError as error:
-            choices += error.choices
-            # Only the size of images is asked for here.
-            loader = loader or Images()
-        if isinstance(loader, Sentences):
-            if loader.preprocessor == "unstated":
-                choices.append(PREPROCESSOR_CHOICE)
-        elif given.normalize is None and is_trained and _can_be_scaled(stored, found):
+        may_be_sentence = model.holds_sentence and loader is None
+        reader, loader = reader_and_choices(loader, model, encoding, choices)
+        kind = found.types.known.get(stored.network.inputs[0])
+        if given.normalize is None and is_trained and can_be_scaled(kind, loader):
             # A normalizer beside the model is asked about already.
             asked = {each.option for each in choices}
-            scaling = scaling_choice(stored, loader, model.holds_sentence and loader is None)
+            scaling = scaling_choice(stored, loader, may_be_sentence)
             choices += [each for each in scaling if each.option not in asked]
         require_settled(choices)
+    assert reader is not None
     return reader, options
+
+
+def reader_and_choices(
+    loader: AnyLoader | None, model: ModelInput, encoding: str | None, choices: list[Choice]
+) -> tuple[Reader | None, AnyLoader | None]:
+    """Adds what is open about the loader to `choices`. There is a reader unless a size is open."""
+    try:
+        reader = Reader(loader, model, encoding)
+        loader = reader.loader
+    except ChoiceError as error:
+        choices += error.choices
+        # Only the size of images is asked for here.
+        return None, loader or Images()
+    if isinstance(loader, Sentences) and loader.preprocessor == "unstated":
+        choices.append(PREPROCESSOR_CHOICE)
+    return reader, loader
+
+
+def _takes_mask(
+    model: ModelInput, loader: AnyLoader | None, given: Options, only_predicts: bool
+) -> bool | Collection[str]:
+    is_sequence = "time" in (model.port.axes or ())
+    may_pad = model.holds_sentence and not isinstance(loader, Images | Table)
+    if given.masks and not may_pad:
+        raise UnsupportedError(
+            "a pipeline has masks only for sentences and sequences; leave them out"
+        )
+    if given.masks is not None:
+        return given.masks
+    if isinstance(loader, Sentences):
+        return may_pad
+    # Windows are equally long, and only equal lengths are predicted together.
+    return may_pad and is_sequence and not (only_predicts or getattr(loader, "window", None))
 
 
 def _model_input(
@@ -112,7 +140,7 @@ def _may_hold_sentence(network: Network, found: Description) -> bool:
     return is_known and bool(masked_inputs(network, found.types, True))
 
 
-def _can_be_scaled(stored: StoredModel, found: Description) -> bool:
-    """Whether the input is a row or an image, and holds no indices."""
-    kind = found.types.known.get(stored.network.inputs[0])
-    return kind is None or (len(kind.shape) in (1, 3) and not kind.indices)
+def can_be_scaled(kind: TensorType | None, loader: AnyLoader | None) -> bool:
+    """Whether the input is a row, a sequence or an image, and holds no indices or word vectors."""
+    is_numbers = kind is None or (len(kind.shape) <= 3 and not kind.indices)
+    return is_numbers and not isinstance(loader, Sentences)

@@ -15,10 +15,18 @@ import keras
 import dl4j_layers
 from dl4j_converters.lowering.driver import deep_recursion
 from dl4j_import.checking.runners import FunctionRunner, KerasRunner, Runner
+from dl4j_import.models.facts import stated_facts
 from dl4j_import.models.keras_sizes import stored_bytes, weights_within
 from dl4j_import.models.refusals import CannotCheckError, summary
 from dl4j_import.models.signature import Signature
-from dl4j_import.targets.notes import SIGNATURE, Notes, add_to_hdf5, add_to_zip, signature_in_zip
+from dl4j_import.targets.notes import (
+    FACTS,
+    SIGNATURE,
+    Notes,
+    add_to_hdf5,
+    add_to_zip,
+    signature_in_zip,
+)
 from dl4j_import.targets.writer import Writer
 from dl4j_layers.indices import checks_in, with_checks_as_layers
 from dl4j_layers.inference import class_for
@@ -45,6 +53,10 @@ class KerasWriter(Writer):
     def write(self, draft: Path) -> None:
         with deep_recursion(len(self.model.layers)):
             self.model.save(draft)
+
+    def notes(self) -> dict[str, str]:
+        facts = stated_facts(self.model, tuple(self.labels))
+        return super().notes() | ({FACTS: json.dumps(facts)} if facts else {})
 
     def add_notes(self, draft: Path, notes: Notes) -> None:
         add_to_zip(draft, notes)

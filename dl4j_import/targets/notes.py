@@ -9,9 +9,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-LABELS, UNTRAINED, SIGNATURE = "labels", "untrained", "signature"
+LABELS, UNTRAINED, SIGNATURE, FACTS = "labels", "untrained", "signature", "facts"
 SIGNATURE_FILE = "signature.json"
-# Text by key. The labels and the signature are in JSON.
+# Text by key. The labels, the signature and the facts are in JSON.
 Notes = Mapping[str, str]
 
 
@@ -20,7 +20,7 @@ def as_files(notes: Notes) -> dict[str, bytes]:
     files = {}
     for key, text in notes.items():
         lines = json.loads(text) if key == LABELS else [text]
-        name = SIGNATURE_FILE if key == SIGNATURE else f"{key}.txt"
+        name = f"{key}.json" if key in (SIGNATURE, FACTS) else f"{key}.txt"
         files[name] = "".join(f"{line}\n" for line in lines).encode()
     return files
 

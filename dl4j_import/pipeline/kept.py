@@ -1,0 +1,243 @@
+"""Makes a pipeline of a Keras model or file, and asks for what that has not kept of its source."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+from dl4j_converters.errors import (
+    Candidate,
+    Choice,
+    ModelError,
+    Remedy,
+    ShapeError,
+    UnsupportedError,
+    located,
+    require_settled,
+)
+from dl4j_converters.loaders.columns import ColumnNames
+from dl4j_converters.loaders.releases import release_choice, release_names
+from dl4j_converters.loaders.sentences import Sentences
+from dl4j_converters.network.types import Shape, TensorType, axis_names, common_shape, format_shape
+from dl4j_converters.options import Options
+from dl4j_import.inspection.report import Port as ReportPort
+from dl4j_import.models.facts import (
+    Facts,
+    attach,
+    facts_of,
+    input_type,
+    lacks_training,
+    weights_checksum,
+)
+from dl4j_import.models.keras_sources import is_keras_model
+from dl4j_import.models.signature import FACTS_ATTRIBUTE, Port, Signature, signature_of
+from dl4j_import.models.stored_keras import open_stored, scalings_by_release, with_normalizer
+from dl4j_import.pipeline.choices import unknown_scaling_choice
+from dl4j_import.pipeline.items import AnyLoader, ModelInput, Reader
+from dl4j_import.pipeline.preparing import UNTRAINED, can_be_scaled, reader_and_choices
+
+# The others say how a model is built, which has been done.
+_APPLICABLE = (
+    *("input_shapes", "dl4j_version", "build_releases", "data_format", "masks", "normalize"),
+    *("compile", "swap_red_blue"),
+)
+_LOOK_UP = "The model lacks what dl4j-import notes in a file. See how it was converted or trained."
+_AXES = Choice(
+    "data_format",
+    "On which axis does the model have its channels or features?",
+    (
+        Candidate("source", "the first after the batch, as is usual in DL4J"),
+        Candidate("channels_last", "the last, as is usual in Keras"),
+    ),
+    _LOOK_UP,
+)
+_COLOURS = Choice(
+    "swap_red_blue",
+    "In which order does the model take its colours?",
+    (Candidate(False, "BGR, as DL4J loads images"), Candidate(True, "RGB, as Keras loads them")),
+    _LOOK_UP,
+)
+# What a model told before any pipeline added the user's answers to it.
+_OWN_FACTS = "_dl4j_own_facts"
+
+
+def prepare_kept(
+    source: Any,
+    loader: AnyLoader | None,
+    encoding: str | None,
+    stated: Mapping[str, Any],
+    needs_parameters: bool,
+) -> tuple[Reader, Any]:
+    """The reader of a pipeline's data, and its model. `stated` holds the options of `load`."""
+    options = Options(**stated)
+    with located(f"model {source.name!r}" if is_keras_model(source) else str(source)):
+        _require_applicable(options)
+        compile = stated.get("compile", not needs_parameters)
+        model = source if is_keras_model(source) else open_stored(Path(source), compile)
+        signature, facts = _told(model)
+        is_trained = not lacks_training(model)
+        if needs_parameters and not is_trained:
+            raise ModelError(UNTRAINED, Remedy("set", "weights"))
+        choices = list(_layout_choices(signature, loader, stated))
+        if _AXES in choices:
+            require_settled(choices)
+        signature = _with_layout(signature, stated)
+        facts = _with_options(facts, signature, options)
+        kind = input_type(signature, facts)
+        wanted = _model_input(signature, facts, kind, loader, options)
+        reader, loader = reader_and_choices(loader, wanted, encoding, choices)
+        is_open = options.normalize is None and not facts.takes_raw_data
+        if is_open and is_trained and can_be_scaled(kind, loader):
+            choices.append(unknown_scaling_choice(loader, "The model has no normalizer in it."))
+        require_settled(choices)
+        assert reader is not None
+        if options.normalize not in (None, True, False):
+            model, signature, facts = _scaled(model, signature, facts, options.normalize)
+        attach(model, signature, facts)
+    return reader, model
+
+
+def _require_applicable(options: Options) -> None:
+    for field in fields(options):
+        if field.name not in _APPLICABLE and getattr(options, field.name) != field.default:
+            raise UnsupportedError(
+                f"{field.name} applies only where a model is converted; leave it out, or give the "
+                "model's source",
+                Remedy("omit", field.name),
+            )
+
+
+def _told(model: Any) -> tuple[Signature, Facts]:
+    if not getattr(model, "inputs", None):
+        raise UnsupportedError("a pipeline needs a model that was built on a keras.Input")
+    own = vars(model).setdefault(_OWN_FACTS, getattr(model, FACTS_ATTRIBUTE, ""))
+    setattr(model, FACTS_ATTRIBUTE, own)
+    signature = signature_of(model)
+    if (count := len(signature.inputs_of("data"))) != 1:
+        raise UnsupportedError(
+            f"a pipeline feeds one input, but the model has {count}; call the model on each "
+            "loader's `arrays`"
+        )
+    if signature.inputs_of("state"):
+        raise UnsupportedError(
+            "a pipeline carries no state; convert the model without --carry-state (carry_state=)"
+        )
+    return signature, facts_of(model)
+
+
+def _layout_choices(
+    signature: Signature, loader: AnyLoader | None, stated: Mapping[str, Any]
+) -> Iterator[Choice]:
+    first = signature.inputs[0]
+    if first.axes:
+        return
+    has_layout = any(len(port.shape) > 2 for port in (first, *signature.outputs))
+    if has_layout and "data_format" not in stated:
+        yield _AXES
+    may_be_colour = len(first.shape) == 4 and 3 in (first.shape[1], first.shape[3])
+    if may_be_colour and not callable(loader) and "swap_red_blue" not in stated:
+        yield _COLOURS
+
+
+def _with_layout(signature: Signature, stated: Mapping[str, Any]) -> Signature:
+    first = signature.inputs[0]
+    is_last, swaps = stated.get("data_format") == "channels_last", bool(stated.get("swap_red_blue"))
+    if first.axes:
+        known = {"data_format": (is_last, signature.channels_last)}
+        known["swap_red_blue"] = (swaps, first.swaps_red_blue)
+        for option, (given, own) in known.items():
+            if option in stated and given != bool(own):
+                raise UnsupportedError(
+                    f"it was converted with another {option}, and the pipeline follows that; "
+                    "leave the option out",
+                    Remedy("omit", option),
+                )
+        return signature
+
+    def laid_out(port: Port) -> Port:
+        rank = len(port.shape) - 1
+        is_steps = port.role == "mask" or (port.index_limit and port.shape[1:] != (1,))
+        names = axis_names(TensorType(port.shape[1:], indices="sequence" if is_steps else None))
+        order = (*range(1, rank), 0) if is_last and rank else tuple(range(rank))
+        axes, source_axes = ("batch", *(names[i] for i in order)), (0, *(i + 1 for i in order))
+        return replace(port, axes=axes, source_axes=source_axes)
+
+    if swaps and len(first.shape) != 4:
+        raise ShapeError(
+            "red and blue can be swapped only in an image", Remedy("omit", "swap_red_blue")
+        )
+    inputs = [replace(laid_out(first), swaps_red_blue=swaps), *map(laid_out, signature.inputs[1:])]
+    return Signature(tuple(inputs), tuple(map(laid_out, signature.outputs)), is_last)
+
+
+def _with_options(facts: Facts, signature: Signature, options: Options) -> Facts:
+    port, normalize = signature.inputs[0], options.normalize
+    if port.is_normalized_inside and normalize not in (None, True):
+        raise UnsupportedError(
+            "its normalizer is built in; leave out --normalizer or --no-normalize (normalize=)",
+            Remedy("omit", "normalize"),
+        )
+    if normalize is True and not port.is_normalized_inside:
+        raise ModelError(
+            "it holds no normalizer; name a separate one with --normalizer (normalize=)",
+            Remedy("set", "normalize"),
+        )
+    if facts.indices and port.axes[1:] == ("time",):
+        facts = replace(facts, indices="sequence")
+    if options.dl4j_version:
+        facts = replace(facts, releases=release_names(options.dl4j_version))
+    if names := getattr(normalize, "_columns", None):
+        file, is_guessed = Path(names.file).name, names.is_charset_guessed
+        facts = replace(
+            facts, columns=names.names, columns_file=file, is_charset_guessed=is_guessed
+        )
+    return replace(facts, takes_raw_data=facts.takes_raw_data or normalize is not None)
+
+
+def _model_input(
+    signature: Signature, facts: Facts, kind: TensorType, loader: Any, options: Options
+) -> ModelInput:
+    port, reads_sentences = signature.inputs[0], isinstance(loader, Sentences)
+    shape = (facts.sentence_shape if reads_sentences else None) or kind.shape
+    if options.input_shapes is not None:
+        shape = _narrowed(shape, options.input_shapes)
+    told = ReportPort(
+        port.name, port.served_name, shape, axis_names(kind), facts.image_shape, facts.fitting_sizes
+    )
+    columns = ColumnNames(facts.columns or (), facts.columns_file, facts.is_charset_guessed)
+    return ModelInput(
+        told,
+        holds_sentence=reads_sentences or facts.sentence_shape is not None,
+        is_shape_stated=facts.is_shape_stated or options.input_shapes is not None,
+        dtype="float64" if port.dtype == "float64" else "float32",
+        releases=facts.releases,
+        trained_columns=columns if facts.columns else None,
+    )
+
+
+def _narrowed(shape: Shape, stated: Any) -> Shape:
+    shapes = list(stated.values() if isinstance(stated, Mapping) else stated)
+    sizes = tuple(shapes[0] if len(shapes) == 1 and isinstance(shapes[0], list | tuple) else shapes)
+    if (common := common_shape(shape, sizes)) is None:
+        raise ShapeError(
+            f"it takes {format_shape(shape)} in DL4J's order of axes, not {format_shape(sizes)}",
+            Remedy("omit", "input_shapes"),
+        )
+    return common
+
+
+def _scaled(
+    model: Any, signature: Signature, facts: Facts, normalizer: Any
+) -> tuple[Any, Signature, Facts]:
+    first, *others = signature.inputs
+    scalings, differ = scalings_by_release(normalizer, facts.releases, first.dtype == "float64")
+    if differ:
+        meanings = dict.fromkeys(facts.releases, "")
+        require_settled([release_choice("how they apply this normalizer", meanings)])
+    inputs = (replace(first, is_normalized_inside=True), *others)
+    scaled = with_normalizer(model, signature, scalings)
+    if lacks_training(model):
+        facts = replace(facts, untrained_weights=weights_checksum(scaled))
+    return scaled, replace(signature, inputs=inputs), facts
