@@ -22,6 +22,7 @@ from dl4j_converters.errors import (
 from dl4j_converters.formats.stored import Checkpoint
 from dl4j_converters.limits import limits
 from dl4j_converters.loaders.images import Images
+from dl4j_converters.loaders.sequences import Sequences
 from dl4j_converters.loaders.table import Table
 from dl4j_converters.network.graph import Network
 from dl4j_converters.network.node import (
@@ -79,6 +80,7 @@ __all__ = [
     "Quantization",
     "Report",
     "Sentences",
+    "Sequences",
     "ShapeError",
     "Stepper",
     "Table",

@@ -12,8 +12,8 @@ from run_programs import LATEST, PROGRAMS, ROOT
 
 from dl4j_import.checking.java import jvm
 
-# These stand on both sides of each change.
-RELEASES = ("0.6.0", "0.7.2", "0.8.0", "0.9.0", "0.9.1", "1.0.0-alpha", "1.0.0-beta")
+# These stand on both sides of each change. 0.9.0 depends on a snapshot that is gone.
+RELEASES = ("0.6.0", "0.7.2", "0.8.0", "0.9.1", "1.0.0-alpha", "1.0.0-beta")
 RELEASES += ("1.0.0-beta7", LATEST)
 RANDOM = np.random.default_rng(28)
 
