@@ -49,6 +49,8 @@ from dl4j_import.migration.manifest import MigratedModel, Migration
 from dl4j_import.migration.running import migrate
 from dl4j_import.models.stepping import Stepper
 from dl4j_import.pipeline import Pipeline
+from dl4j_import.pipeline.boxes import Box, find_boxes
+from dl4j_import.pipeline.labels import best_label
 from dl4j_import.pipeline.predicting import Prediction
 from dl4j_import.pipeline.sentences import Sentences, WordVectors
 from dl4j_import.targets.quantization.result import Quantization
@@ -56,6 +58,7 @@ from dl4j_import.version import __version__ as __version__
 
 __all__ = [
     "Activation",
+    "Box",
     "Checkpoint",
     "ChoiceError",
     "ExportError",
@@ -89,8 +92,10 @@ __all__ = [
     "Verification",
     "Vertex",
     "WordVectors",
+    "best_label",
     "describe",
     "export",
+    "find_boxes",
     "limits",
     "load",
     "migrate",

@@ -15,7 +15,7 @@ from dl4j_import.models.facts import facts_of, lacks_training
 from dl4j_import.models.keras_sources import is_keras_file, is_keras_model
 from dl4j_import.models.loading import load_with
 from dl4j_import.pipeline import training
-from dl4j_import.pipeline.deciding import Decider
+from dl4j_import.pipeline.deciding import decider_for
 from dl4j_import.pipeline.feed import Feed
 from dl4j_import.pipeline.items import AnyLoader
 from dl4j_import.pipeline.kept import prepare_kept
@@ -45,16 +45,21 @@ class Pipeline:
             that a Keras file stores.
         encoding: The charset, such as "cp1252", of those files of labels, sentences or rows that
             are not Unicode.
+        threshold: With two classes, the second is chosen if its score is above this. For a YOLO
+            detector, it is the lowest confidence of a box.
+        overlap: For a detector, the most intersection over union that two boxes of one class may
+            have. With 0, no box is removed.
         **load_options: The options of `load`, except `carry_state`. Two defaults differ: the file's
-            normalizer is built in, and a model that reads sentences takes a mask. `data_format` and
-            `swap_red_blue` change the arrays that `model` takes, but not the scores.
+            normalizer is built in, and a model that reads sentences or sequences takes a mask.
+            `data_format` and `swap_red_blue` change the arrays that `model` takes, but not the
+            scores. For a Keras model that does not tell them, they say what it takes.
 
     Raises:
         ChoiceError: The scaling of the data, the size of the images, the preprocessor of the
             sentences or one of `load`'s choices is open.
         ModelError: The model is refused or has several inputs, or the loader or the labels do not
             fit it.
-        ValueError: `encoding` is not a charset.
+        ValueError: `encoding` is not a charset, or `threshold` or `overlap` is not from 0 to 1.
 
     Examples:
         >>> pipeline = dl4j_import.Pipeline(
@@ -76,6 +81,8 @@ class Pipeline:
         loader: AnyLoader | None = None,
         labels: LabelSource | None = None,
         encoding: str | None = None,
+        threshold: float | None = None,
+        overlap: float | None = None,
         **load_options: Any,
     ) -> None:
         check_encoding(encoding)
@@ -96,6 +103,7 @@ class Pipeline:
         self._labels = facts_of(model).labels
         if labels is not None:
             self._labels = labels_for(self.model, labels, encoding, isinstance(loader, Sentences))
+        self._decider = decider_for(self._feed, self._labels, threshold, overlap)
 
     @property
     def model(self) -> keras.Model:
@@ -161,7 +169,7 @@ class Pipeline:
         self, items: Any, batch_size: int, on_error: OnError | None
     ) -> Iterator[Prediction]:
         found = self._reader.items(items)
-        return predictions(self._feed, Decider(self.labels), found, batch_size, on_error)
+        return predictions(self._feed, self._decider, found, batch_size, on_error)
 
     def batches(
         self, data: Any, *, batch_size: int = 32, shuffle: bool = True, seed: int | None = None

@@ -91,6 +91,7 @@ def test_a_rebuilt_model_is_told_its_facts_as_text():
     np.testing.assert_allclose(found, np.load(TABLE / "scores.npy"), atol=1e-5)
 
 
+@pytest.mark.filterwarnings("ignore:there are no parameters")
 def test_an_untrained_file_predicts_only_once_its_weights_change(tmp_path):
     builder = dl4j_import.GraphBuilder().add_inputs("x")
     network = (
