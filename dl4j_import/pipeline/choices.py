@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from dl4j_converters.loaders.sequences import Sequences
-
 from dl4j_converters.errors import Candidate, Choice, first_few
 from dl4j_converters.formats.stored import StoredModel
 from dl4j_converters.loaders.images import Images
+from dl4j_converters.loaders.sequences import Sequences
 from dl4j_converters.loaders.table import Table
 from dl4j_converters.shell import shell_word
 from dl4j_import.inspection.report import Port
