@@ -32,6 +32,9 @@ class Row:
     cells: list[str]
     length: int
 
+    def cell(self, index: int) -> str:
+        return self.cells[index] if index < len(self.cells) else ""
+
 
 @dataclass(frozen=True)
 class Sheet:
@@ -46,11 +49,11 @@ def read_sheet(
     file: FileSource, skip_rows: int | None, decimal: str | None, encoding: str | None
 ) -> Sheet:
     """With `skip_rows` None, the title and the header are told from the data by their words."""
-    text, is_guess = _text(file, encoding)
+    text, is_guess = table_text(file, encoding)
     separator = _separator(text, skip_rows or 0)
-    rows = list(_rows(text, separator))
+    rows = list(rows_of(text, separator))
     if separator == "," and '"' not in text and _is_one_column(rows, decimal):
-        rows = list(_rows(text, separator := ";"))
+        rows = list(rows_of(text, separator := ";"))
     if skip_rows is None:
         header, rows = _without_heading(rows)
     else:
@@ -75,7 +78,7 @@ def commonest(values: Iterable[int]) -> int:
     return max(counts, key=lambda value: (counts[value], value), default=0)
 
 
-def _text(file: FileSource, encoding: str | None) -> tuple[str, bool]:
+def table_text(file: FileSource, encoding: str | None) -> tuple[str, bool]:
     """The text, and whether its charset is a guess. Numbers read alike in any."""
     data = text_bytes(file)
     if data and not data.isspace():
@@ -87,15 +90,17 @@ def _text(file: FileSource, encoding: str | None) -> tuple[str, bool]:
     return text, charset.is_guess
 
 
-def _rows(text: str, separator: str) -> Iterator[Row]:
+def rows_of(text: str, separator: str, keeps_spaces: bool = False) -> Iterator[Row]:
     lines = io.StringIO(text, newline="")
     number = 0
     try:
         # Unless it is strict, a quote that is never closed swallows the rows below it.
-        records = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+        records = csv.reader(
+            lines, delimiter=separator, skipinitialspace=not keeps_spaces, strict=True
+        )
         for number, record in enumerate(records, 1):
-            cells = [cell.strip() for cell in record]
-            while cells and not cells[-1]:
+            cells = [cell if keeps_spaces else cell.strip() for cell in record]
+            while cells and not cells[-1].strip():
                 cells.pop()
             if cells:
                 yield Row(number, cells, len(record))
@@ -113,7 +118,7 @@ def _separator(text: str, skip_rows: int) -> str:
     for separator in _SEPARATORS:
         splits = []
         with suppress(FileFormatError):
-            rows = (row for row in _rows(text, separator) if row.number > skip_rows)
+            rows = (row for row in rows_of(text, separator) if row.number > skip_rows)
             for row in islice(rows, _SAMPLED_ROWS):
                 if _numerals(row) or not is_name(row.cells[0]):
                     splits.append(len(row.cells) > 1)
@@ -145,12 +150,12 @@ def _without_heading(rows: list[Row]) -> tuple[list[str] | None, list[Row]]:
     for index, row in enumerate(rows[:top]):
         names = sum(map(is_name, row.cells))
         if len(row.cells) >= width and not _numerals(row) and 2 * names >= len(row.cells):
-            is_topmost = all(_is_title(above, width) for above in rows[:index])
+            is_topmost = all(is_title(above, width) for above in rows[:index])
             if is_topmost and not _may_be_data(row, words):
                 return row.cells, rows[index + 1 :]
             break
     for index, row in enumerate(rows):
-        if _numerals(row) or not _is_title(row, width) or _may_be_data(row, words):
+        if _numerals(row) or not is_title(row, width) or _may_be_data(row, words):
             return None, rows[index:]
     return None, []
 
@@ -173,7 +178,7 @@ def _may_be_data(row: Row, words: dict[int, set[str]]) -> bool:
     return is_known or (bool(names) and names.keys() <= words.keys())
 
 
-def _is_title(row: Row, width: int) -> bool:
+def is_title(row: Row, width: int) -> bool:
     filled = [cell for cell in row.cells if cell]
     return len(filled) < width and not is_numeral(filled[0]) and any(map(_has_word, filled))
 

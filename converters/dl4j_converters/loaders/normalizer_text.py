@@ -11,11 +11,14 @@ import numpy as np
 
 from dl4j_converters.errors import FileFormatError
 from dl4j_converters.loaders.columns import ColumnNames
+from dl4j_converters.loaders.sequences import Sequences
+from dl4j_converters.loaders.sequences_data import fitted_rows
 from dl4j_converters.loaders.table import Table, training_arrays
 from dl4j_converters.normalizers.stated import Normalizer
 
 _NUMBERS = {"low": float, "high": float, "bits": int}
-_OF_A_TABLE = ("label", "columns", "skip_rows", "decimal", "encoding", "fit_labels")
+_OF_A_TABLE = ("label", "columns", "skip_rows", "decimal", "encoding", "process", "fit_labels")
+_OF_WINDOWS = ("window", "horizon", "stride")
 _EXAMPLES = {"skip_rows": "1", "decimal": "comma"}
 _SETTINGS = {
     "image": ("low", "high", "bits"),
@@ -34,9 +37,9 @@ def is_normalizer_text(choice: object, folder: Path = Path()) -> bool:
 
 def parse_normalizer(text: str, encoding: str | None = None, folder: Path = Path()) -> Normalizer:
     """Make the normalizer. A bad file raises ModelError, and wrong text another ValueError."""
-    files, settings = files_and_settings(text)
-    files = [str(folder / file) for file in files]
-    return replace(_stated(_kind(text), files, settings, encoding), _files=tuple(files))
+    files, settings = _in_folder(text, folder)
+    read = (*files, *([settings["process"]] if "process" in settings else []))
+    return replace(_stated(_kind(text), files, settings, encoding), _files=read)
 
 
 def files_and_settings(text: str) -> tuple[list[str], dict[str, str]]:
@@ -50,10 +53,17 @@ def files_and_settings(text: str) -> tuple[list[str], dict[str, str]]:
     return files, settings
 
 
+def _in_folder(text: str, folder: Path) -> tuple[list[str], dict[str, str]]:
+    files, settings = files_and_settings(text)
+    if "process" in settings:
+        settings["process"] = str(folder / Path(settings["process"]).expanduser())
+    return [str(folder / file) for file in files], settings
+
+
 def text_in_folder(text: str, folder: Path) -> str:
     """Put `folder` before the paths in the text."""
-    files, settings = files_and_settings(text)
-    parts = [*(str(folder / file) for file in files), *map("=".join, settings.items())]
+    files, settings = _in_folder(text, folder)
+    parts = [*files, *map("=".join, settings.items())]
     return f"{_kind(text)}:{','.join(parts)}" if parts else _kind(text)
 
 
@@ -71,7 +81,10 @@ def _stated(
 ) -> Normalizer:
     is_fixed = kind in ("image", "vgg16")
     is_table = not is_fixed and len(files) == 1 and not files[0].lower().endswith(".npy")
-    known = (*_SETTINGS[kind], *(_OF_A_TABLE if is_table else ()))
+    known: tuple[str, ...] = _SETTINGS[kind]
+    if is_table:
+        own = (*_OF_WINDOWS, "align") if _has_sequences(files[0], settings) else ("rows", "window")
+        known += (*_OF_A_TABLE, *own)
     if unknown := [*(name for name in settings if name not in known), *(files if is_fixed else ())]:
         takes = ", ".join(f"{name}=" for name in known) or "no setting"
         raise ValueError(f"{kind} takes {takes} here, not {unknown[0]!r}")
@@ -94,6 +107,10 @@ def _stated(
     return replace(rounded, _columns=names, _in_float64=fit(*arrays, **numbers))
 
 
+def _has_sequences(file: str, settings: dict[str, str]) -> bool:
+    return "window" in settings or Path(file).is_dir()
+
+
 def _array(file: str) -> np.ndarray:
     try:
         with Path(file).open("rb") as stream:
@@ -108,20 +125,28 @@ def _table(
     """The features and any labels to fit on, and the features' names."""
     ends: Any = _columns(settings.get("label", ""), ":")
     fits_labels = {"false": False, "true": True}.get(settings.get("fit_labels", "false").lower())
-    if fits_labels is None or (fits_labels and len(ends) != 2):
+    has_sequences = _has_sequences(file, settings)
+    if fits_labels is None or (fits_labels and len(ends) != 2 and not has_sequences):
         raise ValueError("fit_labels is true or false, and true needs label=FIRST:LAST")
     word = settings.get("decimal", "")
     decimal: Any = {"": None, "point": ".", "comma": ","}.get(word, word)
-    table = Table(
-        ends[0] if len(ends) == 1 else ends or None,
-        columns=_columns(settings.get("columns", ""), "+") or None,
-        skip_rows=int(settings["skip_rows"]) if "skip_rows" in settings else None,
-        decimal=decimal,
-        encoding=settings.get("encoding", encoding),
-        dtype="float64",
-    )
+    shared: dict[str, Any] = {
+        "label": ends[0] if len(ends) == 1 else ends or None,
+        "columns": _columns(settings.get("columns", ""), "+") or None,
+        "skip_rows": int(settings["skip_rows"]) if "skip_rows" in settings else None,
+        "decimal": decimal,
+        "process": settings.get("process"),
+        "encoding": settings.get("encoding", encoding),
+        "dtype": "float64",
+    }
     try:
-        features, labels, names = training_arrays(table, file, fits_labels)
+        if has_sequences:
+            shared |= {name: int(settings[name]) for name in _OF_WINDOWS if name in settings}
+            shared["align"] = settings.get("align", "end")
+            features, labels, names = fitted_rows(Sequences(**shared), file, fits_labels)
+        else:
+            chosen = _rows(settings["rows"]) if "rows" in settings else None
+            features, labels, names = training_arrays(Table(**shared), file, fits_labels, chosen)
     except FileFormatError as error:
         # A table's advice names flags, and those are for the inputs.
         if error.remedy and (setting := error.remedy.option) in _EXAMPLES:
@@ -136,3 +161,10 @@ def _table(
 def _columns(text: str, separator: str) -> tuple[int | str, ...]:
     parts = text.split(separator) if text else []
     return tuple(int(part) if re.fullmatch(r"-?\d+", part) else part for part in parts)
+
+
+def _rows(text: str) -> range:
+    found = re.fullmatch(r"(?:([1-9][0-9]*):)?([0-9]+)", text)
+    if not (found and (chosen := range(int(found[1] or 1) - 1, int(found[2])))):
+        raise ValueError(f"rows is a count such as 32, or FIRST:LAST counted from 1, not {text!r}")
+    return chosen

@@ -30,11 +30,11 @@ def is_numeral(cell: str) -> bool:
 def plain_value(cell: str) -> float:
     """The value of a numeral with either decimal mark and no groups. Anything else is NaN."""
     is_plain = any(pattern.fullmatch(cell) for pattern in _PLAIN.values())
-    return _float(cell) if is_plain else float("nan")
+    return float(_with_point(cell)) if is_plain else float("nan")
 
 
-def _float(cell: str) -> float:
-    return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+def _with_point(cell: str) -> str:
+    return cell.replace(",", ".").replace("\N{MINUS SIGN}", "-")
 
 
 def _fits(cell: str, mark: str) -> bool:
@@ -49,6 +49,10 @@ class Notation:
     has_groups: bool
 
     def value(self, cell: str) -> float:
+        return float(self.plain(cell))
+
+    def plain(self, cell: str) -> str:
+        """The number with a decimal point and no groups."""
         mark = self.mark or "."
         if _PLAIN[mark].fullmatch(cell) and (self.mark or not _is_ambiguous(cell)):
             digits = cell
@@ -62,7 +66,7 @@ class Notation:
             raise FileFormatError(f"{cell!r} is no number in a table with decimal {_WORDS[mark]}s")
         else:
             raise FileFormatError(f"{cell[:40]!r} is no number" if cell else "the cell is empty")
-        return _float(digits)
+        return _with_point(digits)
 
 
 def notation_of(rows: Sequence[Sequence[str]], separator: str, stated: str | None) -> Notation:

@@ -147,7 +147,7 @@ def test_the_columns_must_fit_the_model():
 @pytest.mark.parametrize("read", [Table().arrays, dl4j_import.describe])
 def test_a_transform_process_is_recognised(name, read):
     kind = "Schema" if name == "schema.json" else "TransformProcess"
-    with pytest.raises(UnsupportedError, match=f"DataVec {kind}, which is not supported"):
+    with pytest.raises(UnsupportedError, match=f"DataVec {kind}, which is neither.*--process"):
         read(FOLDER / name)
 
 

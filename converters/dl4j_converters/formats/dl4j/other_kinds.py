@@ -86,8 +86,8 @@ def refuse_transform_process(keys: Iterable[str]) -> None:
     if "actionlist" in found or (found & {"@class", "schema"} and "columns" in found):
         kind = "TransformProcess" if "actionlist" in found else "Schema"
         raise UnsupportedError(
-            f"it is a DataVec {kind}, which is not supported; run the TransformProcess in Java "
-            "and save its result as CSV, which Table and `predict` read"
+            f"it is a DataVec {kind}, which is neither a model nor its data; pass a "
+            "TransformProcess as --process, or as Table(process=)"
         )
 
 

@@ -1,0 +1,1 @@
+"""Runs a TransformProcess that DataVec saved, one row at a time."""

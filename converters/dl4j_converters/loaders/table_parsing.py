@@ -1,0 +1,206 @@
+"""What each column of a table is for, and the numbers in its cells."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from dl4j_converters.containers.entries import FileSource, source_name
+from dl4j_converters.containers.text import UNKNOWN_CHARSET
+from dl4j_converters.errors import FileFormatError, Remedy, ShapeError, first_few
+from dl4j_converters.loaders.cells import Row, commonest, read_sheet
+from dl4j_converters.loaders.columns import ColumnNames, name_key
+from dl4j_converters.loaders.numerals import is_numeral, notation_of
+from dl4j_converters.loaders.numeric_header import may_be_header
+from dl4j_converters.loaders.process.sheets import ProcessedRow, processed_sheet
+
+if TYPE_CHECKING:
+    from dl4j_converters.loaders.table import Column, Table
+
+
+class ParsedTable:
+    """A file's rows, and what each of their columns is for."""
+
+    def __init__(self, table: Table, file: FileSource, needs_features: bool = True) -> None:
+        self._file, self._dtype = source_name(file) or "a table", table.dtype or "float32"
+        self._largest = float(np.finfo(self._dtype).max)
+        self._may_lack_header = table.skip_rows is None and table._plan is None
+        read = partial(processed_sheet, table._plan) if table._plan else read_sheet
+        sheet = read(file, table.skip_rows, table.decimal, table.encoding)
+        if self._may_lack_header and not sheet.header and _names_stand_on_top(table, sheet.rows):
+            header, below = sheet.rows[0].cells, sheet.rows[1:]
+            sheet = replace(sheet, header=header, rows=below, width=len(header))
+        self.sheet = sheet
+        self.labels = self._label_columns(table.label)
+        self._columns = self._feature_columns(table) if needs_features else list(self.labels)
+        self._length = commonest(row.length for row in sheet.rows)
+        cells = [row.cells for row in sheet.rows]
+        self._notation = notation_of(cells, sheet.separator, "." if table._plan else table.decimal)
+        self._require_count(table._features if needs_features else None)
+        for row in sheet.rows:
+            if isinstance(row, ProcessedRow):
+                row.require_sound_file(self._columns)
+        if self._may_lack_header and not sheet.header and may_be_header(sheet.rows, self._columns):
+            number = sheet.rows[0].number
+            raise FileFormatError(
+                f"row {number} is unlike the rows below it, and can be a header or data. Pass "
+                f"--skip-rows {number} if it is a header, or {number - 1} if not (skip_rows=)",
+                Remedy("set", "skip_rows"),
+            )
+        if needs_features and table._order and table.columns is None and (names := self.names()):
+            table._order.require_as_before(names)
+
+    def _feature_columns(self, table: Table) -> list[int]:
+        if table.columns is None:
+            columns = [index for index in range(self.sheet.width) if index not in self.labels]
+        else:
+            columns = [self._index(column) for column in table.columns]
+        if both := [index for index in columns if index in self.labels]:
+            raise FileFormatError(f"column {both[0]} is given as a label and as a feature")
+        if table._order and (names := self.names(columns)):
+            if table.columns is None:
+                return [columns[position] for position in table._order.positions(names)]
+            table._order.require_as_trained(names)
+        return columns
+
+    def _require_count(self, wanted: int | None) -> None:
+        if not (count := len(self._columns)):
+            raise FileFormatError("it has no column besides the labels")
+        if wanted is not None and count != wanted:
+            besides = " besides the labels" if self.labels else ""
+            advice = (
+                "; name a label column with --label-column (label=), or the features with "
+                "--columns (columns=)"
+            )
+            raise ShapeError(
+                f"it has {count} columns{besides}, but the model takes {wanted} features"
+                + (advice if count > wanted else "")
+            )
+
+    def names(self, columns: Sequence[int] | None = None) -> ColumnNames | None:
+        """The names of `columns`, or of the features. None if there is no header."""
+        if not (header := self.sheet.header):
+            return None
+        names = tuple(header[index] for index in (self._columns if columns is None else columns))
+        return ColumnNames(names, self._file, self.sheet.is_charset_guessed)
+
+    def require_rows(self) -> None:
+        if not self.sheet.rows:
+            raise FileFormatError("the process filters out every row")
+
+    def all_features(self) -> np.ndarray:
+        if not self.sheet.rows:
+            return np.empty((0, len(self._columns)), self._dtype)
+        return np.stack([self.features(row) for row in self.sheet.rows])
+
+    def features(self, row: Row) -> np.ndarray:
+        return self.numbers(self.whole(row), self._columns)
+
+    def whole(self, row: Row) -> Row:
+        width, filled = self.sheet.width, len(row.cells)
+        # A cell that is left out would move a label in among the features.
+        if filled > width or (filled < width and row.length < max(width, self._length)):
+            cause = f"row {row.number} has {filled} cells, but the table has {width} columns"
+            raise self._as_possible_title(FileFormatError(cause), row)
+        return row
+
+    def numbers(self, row: Row, columns: Sequence[int]) -> np.ndarray:
+        values = []
+        for index in columns:
+            cell = row.cell(index)
+            try:
+                values.append(self._notation.value(cell))
+            except FileFormatError as error:
+                placed = FileFormatError(f"{self._place(row, index)}: {error}", error.remedy)
+                if is_numeral(cell):
+                    raise placed from None
+                raise self._as_possible_title(placed, row) from None
+            if abs(values[-1]) > self._largest:
+                cause = f"{cell[:40]!r} is too large for {self._dtype}"
+                raise FileFormatError(f"{self._place(row, index)}: {cause}")
+        return np.array(values, self._dtype)
+
+    def class_of(self, row: Row, count: int, names: Sequence[str]) -> int:
+        cell = row.cell(self.labels[0])
+        if is_numeral(cell):
+            # As in DL4J, a number is the class's index, even where the names are numbers too.
+            if (value := float(self.numbers(row, self.labels)[0])) in range(count):
+                return int(value)
+        elif cell in names:
+            return names.index(cell)
+        self._require_charset(cell)
+        raise FileFormatError(
+            f"{self._place(row, self.labels[0])}: {cell[:40]!r} is no class; expected 0 to "
+            f"{count - 1} or a label's name. For a regression, give label=(first, last)"
+        )
+
+    def _require_charset(self, unmatched: str) -> None:
+        """Text that matches nothing may only have been decoded wrongly."""
+        if self.sheet.is_charset_guessed and not unmatched.isascii():
+            raise FileFormatError(UNKNOWN_CHARSET)
+
+    def _place(self, row: Row, index: int) -> str:
+        name = self.sheet.header[index] if self.sheet.header else ""
+        return f"row {row.number}, column {index} ({repr(name[:40]) if name else 'counted from 0'})"
+
+    def _as_possible_title(self, error: FileFormatError, row: Row) -> FileFormatError:
+        """Adds the advice to skip the row, if that may be no data."""
+        if not (self._may_lack_header and row is self.sheet.rows[0]):
+            return error
+        if self.sheet.header and 2 * sum(map(is_numeral, row.cells)) > self.sheet.width:
+            return error
+        advice = "if this row is a title or a header, pass over it with --skip-rows (skip_rows=)"
+        return FileFormatError(f"{error}; {advice}", error.remedy or Remedy("set", "skip_rows"))
+
+    def _label_columns(self, label: Column | tuple[Column, Column] | None) -> range:
+        if label is None:
+            return range(0)
+        first, last = map(self._index, label if isinstance(label, tuple) else (label, label))
+        if first > last:
+            raise FileFormatError(f"of the label columns {label!r}, the first comes after the last")
+        return range(first, last + 1)
+
+    @cached_property
+    def _columns_by_key(self) -> dict[str, list[int]]:
+        found = defaultdict[str, list[int]](list)
+        for index, name in enumerate(self.sheet.header or ()):
+            found[name_key(name)].append(index)
+        return found
+
+    def _index(self, column: Column) -> int:
+        header, width = self.sheet.header, self.sheet.width
+        if isinstance(column, int):
+            if not -width <= column < width:
+                raise FileFormatError(
+                    f"the column {column} is not among its columns, 0 to {width - 1}"
+                )
+            return column % width
+        if header is None:
+            raise FileFormatError(f"it has no header, so give the column {column!r} by its index")
+        alike = self._columns_by_key.get(name_key(column), [])
+        found = [index for index in alike if header[index] == column] or alike
+        if not found:
+            self._require_charset(column)
+        if len(found) != 1:
+            raise FileFormatError(
+                f"{len(found) or 'no'} columns are named {column!r}; "
+                f"the header has {first_few([repr(name[:40]) for name in header])}"
+            )
+        return found[0]
+
+
+def _names_stand_on_top(table: Table, rows: Sequence[Row]) -> bool:
+    """Whether the first row has the names that are asked for, whatever else it holds."""
+    ends = table.label if isinstance(table.label, tuple) else (table.label,)
+    asked = {name_key(each) for each in (*ends, *(table.columns or ())) if isinstance(each, str)}
+    if not asked and table._order and table._order.trained:
+        asked = set(table._order.trained.keys)
+    if not asked or len(rows) < 2:
+        return False
+    top, second = (set(map(name_key, row.cells)) for row in rows[:2])
+    return asked <= top and not asked <= second
