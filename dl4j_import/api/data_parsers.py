@@ -40,15 +40,15 @@ def columns(text: str) -> Any:
     return ends if len(ends) > 1 else ends[0]
 
 
-def column_list(text: str) -> list[int | str]:
+def column_list(text: str) -> tuple[int | str, ...]:
     """A name in double quotes may hold a comma, or be a number."""
     cell = r'\s*(?:"((?:[^"]|"")*)"|([^,"]+?))\s*'
     if not re.fullmatch(f"{cell}(,{cell})*", text):
         raise ArgumentTypeError(f"expected columns such as width,age or 3,0, not {text!r}")
-    return [
+    return tuple(
         int(bare) if re.fullmatch(r"-?[0-9]+", bare) else bare or quoted.replace('""', '"')
         for quoted, bare in re.findall(f"{cell}(?:,|$)", text)
-    ]
+    )
 
 
 def image_shape(text: str) -> Shape:

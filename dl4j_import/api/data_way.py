@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import pkgutil
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from dl4j_converters.errors import ModelError
 from dl4j_converters.loaders.images import Images
+from dl4j_converters.loaders.sequences import Sequences
 from dl4j_converters.loaders.table import Table
 from dl4j_import.api.data_parsers import function_in_file
 from dl4j_import.api.data_settings import DATA_SETTINGS
@@ -106,5 +106,5 @@ def _loader(kind: str, values: Stated) -> Any:
             own["preprocessor"] = None
         return Sentences(vectors, unknown=unknown, **own)
     if kind == "sequences":
-        return pkgutil.resolve_name("dl4j_converters.loaders.sequences:Sequences")(**own)
+        return Sequences(**own)
     return Table(**own)

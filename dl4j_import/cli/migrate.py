@@ -44,6 +44,9 @@ def migrate(arguments: Namespace, session: Session) -> int:
     stated = read_corrections(arguments.folder, arguments.corrections)
     if questions := "\n\n".join(questionnaire(migration.models, stated)):
         print(printable(f"\n{questions}\n"))
+    if migration.models:
+        ready = sum(model.ready for model in migration.models)
+        print(f"Ready for raw data: {ready} of {len(migration.models)}.")
     print(migration.summary)
     for model in unproved(migration):
         print(printable(f"NOT COMPARED: {model.source}: {model.not_compared}"))

@@ -81,7 +81,7 @@ _COMMANDS = {
         flags.of_evaluate,
         {
             "model.zip pictures --normalizer image --labels classes.txt": (
-                "Print the accuracy and the confusion matrix for a folder of class folders."
+                "Print the accuracy and the confusion matrix for these class folders."
             ),
         },
     ),

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cache
+from itertools import groupby
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -35,7 +36,7 @@ from dl4j_converters.network.node import stored_class
 from dl4j_converters.network.registry import is_built_in
 from dl4j_converters.network.traversal import named_nodes
 from dl4j_converters.options import Options
-from dl4j_import.api.converting import Conversion, Written, convert_model
+from dl4j_import.api.converting import Conversion, Refused, Written, convert_model
 from dl4j_import.api.plugins import run_plugins
 from dl4j_import.api.settings import options_of
 from dl4j_import.checking.results import Verification
@@ -43,10 +44,12 @@ from dl4j_import.inspection.drawing import boxes_of
 from dl4j_import.inspection.report import Report, make_report
 from dl4j_import.migration.job import EDIT_CORRECTIONS, Job
 from dl4j_import.migration.naming import UNTRAINED
+from dl4j_import.migration.readiness import Readiness, readiness
 from dl4j_import.models.lineage import is_untrained_source
 from dl4j_import.models.signature import Port
-from dl4j_import.targets.table import TARGETS, choose_target
-from dl4j_import.targets.target import WriteOptions
+from dl4j_import.pipeline.way import DataWay
+from dl4j_import.targets.table import MIGRATION_TARGETS, choose_target
+from dl4j_import.targets.target import Target, WriteOptions
 from dl4j_import.verifying.checks import run_checks
 from dl4j_import.verifying.notes import GIVE_REAL_INPUTS
 from dl4j_import.verifying.request import Request
@@ -71,6 +74,9 @@ class JobResult:
     candidate_releases: tuple[str, ...] = ()
     choices: list[Choice] = field(default_factory=list)
     is_untrained: bool = False
+    # What keeps it from being ready, and the questions among that.
+    not_ready: str | None = None
+    data_choices: tuple[Choice, ...] = ()
     # For each format, the output and any file that goes with it. These are paths below the output
     # folder, of files that are still among the drafts.
     outputs: list[list[str]] = field(default_factory=list)
@@ -110,11 +116,18 @@ def _convert(job: Job, drafts: Path, result: JobResult) -> None:
         return
     progress.report("Building the model")
     name = PurePosixPath(job.name + UNTRAINED if result.is_untrained else job.name)
-    targets = [TARGETS[kind] for kind in job.formats]
+    targets = [MIGRATION_TARGETS[kind] for kind in job.formats]
     outputs = {drafts / f"{name.name}{target.suffix}": target for target in targets}
-    labels = _source(job, "labels") or job.correction.get("labels")
-    writing = WriteOptions(dtype=job.correction.get("dtype"), labels=labels)
-    for outcome in convert_model(Conversion(source, options, writing), outputs):
+    if report.unsupported or report.problems:
+        # Its own refusal says more than one about its data would.
+        found = Readiness(DataWay())
+    else:
+        trains = any("way" in target.options for target in targets)
+        found = readiness(
+            job, source, replace(options, compile=trains), report, result.is_untrained
+        )
+    result.not_ready, result.data_choices = found.way.not_ready, found.choices
+    for outcome in _outcomes(job, source, options, found, outputs):
         if isinstance(outcome, Written):
             result.outputs.append([str(name.with_name(path.name)) for path in outcome.paths])
             if signature := outcome.signature:
@@ -131,6 +144,23 @@ def _convert(job: Job, drafts: Path, result: JobResult) -> None:
             result.errors.append(_without_places(message, job, drafts))
 
 
+def _outcomes(
+    job: Job, source: Any, options: Options, found: Readiness, outputs: dict[Path, Target]
+) -> Iterator[Written | Refused]:
+    """A project holds the pipeline's model, which may differ from the others', and can train."""
+    labels = _source(job, "labels") or job.correction.get("labels")
+    writing = WriteOptions(dtype=job.correction.get("dtype"), labels=labels)
+    plain = Conversion(source, options, writing, encoding=found.way.encoding)
+    project = replace(
+        plain,
+        options=replace(options, compile=True),
+        writing=replace(writing, way=found.way, labels=found.way.labels),
+        built=found.model,
+    )
+    for takes_way, group in groupby(outputs.items(), lambda pair: "way" in pair[1].options):
+        yield from convert_model(project if takes_way else plain, dict(group))
+
+
 def compare(
     job: Job,
     drafts: Path,
@@ -141,7 +171,7 @@ def compare(
     """Compares one of the drafts with this release of the real DL4J."""
     result, draft = JobResult(), draft_of(drafts, output)
     with _working(job, drafts, result.obstacles, []):
-        can_be_run = bool(choose_target(draft, None).opener)
+        can_be_run = bool(choose_target(draft, None, MIGRATION_TARGETS).opener)
         options = _options(job)
         options = replace(options, dl4j_version=None, normalize=options.normalize or False)
         request = Request(_source(job, "model"), options, dl4j=release, masks=bool(options.masks))
@@ -213,7 +243,7 @@ def _options(job: Job) -> Options:
     normalizer = _source(job, "normalizer") or job.correction.get("normalizer")
     if is_normalizer_text(normalizer, job.root):
         try:
-            normalizer = parse_normalizer(str(normalizer), folder=job.root)
+            normalizer = parse_normalizer(str(normalizer), job.correction.get("encoding"), job.root)
         except ValueError as error:
             cause = f"the normalizer in its corrections: {error}"
             raise FileFormatError(cause, EDIT_CORRECTIONS) from None

@@ -13,7 +13,9 @@ from typing import Any
 from dl4j_converters.errors import FileFormatError, located
 from dl4j_converters.loaders.normalizer_text import files_and_settings
 from dl4j_import.api import setting_parsers
+from dl4j_import.api.data_way import possible_loaders
 from dl4j_import.api.settings import NAME_OF_KEY, SETTINGS
+from dl4j_import.migration.toml_text import heading, quoted
 
 FILE_NAME = "dl4j-import.toml"
 _KEYS = (*NAME_OF_KEY, "skip")
@@ -85,14 +87,6 @@ def named_files(corrections: Corrections) -> set[str]:
     return {Path(path).as_posix() for path in paths}
 
 
-def heading(source: str) -> str:
-    return f"[{quoted(source)}]"
-
-
-def quoted(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)
-
-
 def _hint(word: str, known: Collection[str]) -> str:
     close = difflib.get_close_matches(word, list(known), 1)
     return f" (did you mean {quoted(close[0])}?)" if close else ""
@@ -113,6 +107,10 @@ def _correction(table: Any) -> Correction:
             values[key] = _parsed(key, value)
     if values.get("skip") is False:
         del values["skip"]
+    try:
+        possible_loaders(values)
+    except ValueError as error:
+        raise FileFormatError(str(error)) from None
     return dict(sorted(values.items()))
 
 

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from dl4j_converters import limits
 from dl4j_converters.errors import Choice, FileFormatError, ModelError, Remedy
 from dl4j_converters.formats.dl4j.format import DL4J
 from dl4j_converters.loaders.normalizer_text import files_and_settings, is_normalizer_text
+from dl4j_import.api.data_way import data_files
 from dl4j_import.migration.corrections import Correction, Corrections
 from dl4j_import.migration.found import INSIDE, File, FoundModel, Location
 from dl4j_import.models.hashing import sha256
@@ -70,22 +73,28 @@ def make_job(found: FoundModel, correction: Correction, name: str, settings: Set
     root, files = settings.folder.resolve(), found_files(found)
     if correction.get("weights") is False:
         files.pop("weights", None)
-    named = {role: correction.get(role) for role in ("weights", "normalizer", "labels", "plugin")}
+    named: dict[str, Any] = {
+        role: correction.get(role) for role in ("weights", "normalizer", "plugin")
+    }
     if is_normalizer_text(named["normalizer"], root):
-        data = files_and_settings(str(named.pop("normalizer")))[0]
+        data, stated = files_and_settings(str(named.pop("normalizer")))
+        named["normalizer process"] = stated.get("process")
         named |= {f"normalizer data {number}": path for number, path in enumerate(data, 1)}
+    named |= data_files(correction)
     for role, path in named.items():
         if isinstance(path, str):
             files[role] = _named_file(role, path, root, settings.corrections)
     plugins = [path.resolve() for path in settings.plugins]
-    if named["plugin"] and (plugin := (root / named["plugin"]).resolve()) not in plugins:
-        if not settings.corrections.is_trusted:
-            raise ModelError(
-                f"{settings.corrections.path} names the plugin {named['plugin']}, but you did "
-                "not point to that file: a plugin is code, and was not run",
-                Remedy("set", "corrections"),
-            )
-        plugins.append(plugin)
+    for role in ("plugin", "loader"):
+        if named.get(role) and (code := (root / named[role]).resolve()) not in plugins:
+            if not settings.corrections.is_trusted:
+                raise ModelError(
+                    f"{settings.corrections.path} names the {role} {named[role]}, but you did "
+                    f"not point to that file: a {role} is code, and was not run",
+                    Remedy("set", "corrections"),
+                )
+            if role == "plugin":
+                plugins.append(code)
     return Job(
         root=root,
         files=files,
@@ -115,10 +124,16 @@ def _open_choices(
     return tuple(each for each in found.choices if is_open[each.option])
 
 
+def _lies_in(path: Path, root: Path) -> bool:
+    """A folder lies there only if no link in it leads out."""
+    links = (each for each in path.rglob("*") if each.is_symlink())
+    return all(each.resolve().is_relative_to(root) for each in chain([path], links))
+
+
 def _named_file(role: str, path: str, root: Path, corrections: Corrections) -> File:
     outer, *entries = path.split(INSIDE) if role in ("weights", "normalizer") else [path]
     location, named = Location(outer, tuple(entries)), f"{corrections.path} names {path} as {role}"
-    if not (corrections.is_trusted or (root / outer).resolve().is_relative_to(root)):
+    if not (corrections.is_trusted or _lies_in(root / outer, root)):
         raise FileFormatError(
             f"{named}, which is outside the folder; only a file passed as --corrections may do so",
             EDIT_CORRECTIONS,

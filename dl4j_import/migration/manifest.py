@@ -37,6 +37,8 @@ class MigratedModel:
             random ones, "undecided" if it waits for an answer to its `choices`, "refused" if it
             could not be written in every format, and "mismatch" if a written file gave other
             results than DL4J.
+        ready: Whether it is "converted" and the whole way from raw data to its answers is stated:
+            the loader, the scaling and, for a detector, the thresholds.
         outputs: The paths that were written.
         output_hashes: The SHA-256 of each output, by its path.
         next_step: What to do next about this model, in words.
@@ -70,6 +72,7 @@ class MigratedModel:
     source: str
     source_format: str = ""
     status: Status
+    ready: bool = False
     outputs: Sequence[str] = ()
     output_hashes: Mapping[str, str] = field(default_factory=dict)
     next_step: str = ""
@@ -97,6 +100,9 @@ class MigratedModel:
     has_own_classes: bool = field(default=False, repr=False)
     # The `Remedy` of each message that has one, since a later run reads the messages as plain text.
     remedies: Sequence[Row] = field(default=(), repr=False)
+    # Why it is not ready, as a clause, and the questions about its data, in the form of `choices`.
+    not_ready: str | None = field(default=None, repr=False)
+    data_choices: Sequence[Row] = field(default=(), repr=False)
     # Of all that the result depends on.
     fingerprint: str = ""
     reused: bool = False

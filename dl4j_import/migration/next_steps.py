@@ -15,14 +15,18 @@ from dl4j_converters.errors import remedy_of
 from dl4j_converters.formats.dl4j.format import DL4J
 from dl4j_converters.loaders.normalizer_text import is_normalizer_text, text_in_folder
 from dl4j_converters.shell import shell_word
+from dl4j_import.api.data_settings import DATA_KEYS
+from dl4j_import.api.data_way import data_files
 from dl4j_import.api.settings import KEY_OF_NAME, NAME_OF_KEY, as_flags
-from dl4j_import.migration.corrections import heading, quoted
+from dl4j_import.migration.data_steps import data_lines, why_not_ready
 from dl4j_import.migration.flag_notes import flag_notes
+from dl4j_import.migration.found import INSIDE
 from dl4j_import.migration.job import Settings
 from dl4j_import.migration.manifest import MigratedModel, rests_on_assumption
 from dl4j_import.migration.one_model import lacks_comparison
 from dl4j_import.migration.questions import HOW_TO_ANSWER, question_lines, stated_heading
-from dl4j_import.targets.table import TARGETS
+from dl4j_import.migration.toml_text import heading, quoted, toml_line
+from dl4j_import.targets.table import MIGRATION_TARGETS
 
 # By key, the lines for the corrections in which the user has something to fill in or confirm.
 _TEMPLATES = {
@@ -32,11 +36,6 @@ _TEMPLATES = {
     "plugin": 'plugin = "PATH"  # a Python file that registers the classes',
     "helpers": "# helpers = false  # remove the # if it ran on a GPU or on ARM",
 }
-_SMALLEST_FLAT_IMAGE = 8 * 8
-_UNSCALED = (
-    "No normalizer is built in. Look up whether the old program scaled its data before the model "
-    "got it, and remove the # before the answer."
-)
 
 
 def next_step(model: MigratedModel, settings: Settings) -> str:
@@ -74,22 +73,37 @@ def _converted(model: MigratedModel, settings: Settings) -> Iterator[str]:
             "It agrees with a release that was assumed, which is no proof. State the release that "
             "your application used."
         )
-    elif "normalizer" in model.corrections:
+    elif model.ready:
         yield "Read its warnings, then use it." if model.warnings else "None: it is ready to use."
     if needs_dl4j and model.release_source == "assumed":
         yield "Its release is assumed. State the one that your application used, to get a proof."
     if model.release_source == "assumed" and (needs_dl4j or model.comparisons):
         lines.append(_TEMPLATES["release"])
         needs_dl4j = not model.has_own_classes
-    if "normalizer" not in model.corrections:
-        yield _UNSCALED
-        lines += _scalings(model)
+    if not model.ready:
+        yield from why_not_ready(model)
+        lines += data_lines(model)
     # A correction has the model converted anew, and then its comparison is gone.
     compares = needs_dl4j or bool(model.comparisons)
     if lines:
         yield from _correct(model, settings, lines, dl4j=compares)
     elif needs_dl4j:
         yield _again(settings, dl4j=True)
+    if model.ready:
+        yield from _how_to_run(model, settings)
+
+
+def _how_to_run(model: MigratedModel, settings: Settings) -> Iterator[str]:
+    if "project" in settings.formats:
+        project = next(path for path in model.outputs if path.endswith(".project"))
+        yield f"To run it on your data, and see {project}/README.md for the rest:"
+        yield f"    python {shell_word(_path(settings.output / project / 'predict.py'))} INPUT"
+    elif not any(INSIDE in row["path"] for row in model.files):
+        yield "To run it on your data, use this. `--format project` writes a program that you keep."
+        words = [_path(settings.folder / model.source), "INPUT"]
+        yield _command(
+            settings, "predict", *words, "--corrections", _path(settings.corrections.path)
+        )
 
 
 def _with_recorded_arrays(model: MigratedModel, settings: Settings, opening: str) -> Iterator[str]:
@@ -107,31 +121,13 @@ def _with_recorded_arrays(model: MigratedModel, settings: Settings, opening: str
 
 def _exported(model: MigratedModel, settings: Settings) -> list[str]:
     """Names the first output that `verify` can run, if there is one."""
-    kind = TARGETS[settings.formats[0]]
+    kind = MIGRATION_TARGETS[settings.formats[0]]
     return ["--exported", _path(settings.output / model.outputs[0])] if kind.opener else []
-
-
-def _scalings(model: MigratedModel) -> list[str]:
-    """Offers the normalizers that suit what the model takes."""
-    axes = {axis for port in model.model_inputs for axis in port["axes"] or ()}
-    sizes = [size or 0 for port in model.model_inputs for size in port["shape"] or ()]
-    offers = {}
-    if "height" in axes or ("time" not in axes and max(sizes, default=0) >= _SMALLEST_FLAT_IMAGE):
-        offers["image"] = "ImagePreProcessingScaler"
-    if "height" in axes:
-        offers["vgg16"] = "VGG16ImagePreProcessor"
-    else:
-        data = "TRAINING.npy" if "time" in axes else "TRAINING.csv,label=COLUMN"
-        offers[f"standardize:{data}"] = "NormalizerStandardize"
-        offers[f"min-max:{data}"] = "NormalizerMinMaxScaler"
-    offers["PATH"] = "one that was saved as a file"
-    lines = [f"# normalizer = {quoted(text)}  # {meaning}" for text, meaning in offers.items()]
-    return [*lines, "# normalizer = false  # none, or you go on scaling the data yourself"]
 
 
 def _undecided(model: MigratedModel, settings: Settings) -> Iterator[str]:
     yield f"Its files leave open what it computes, so nothing was written. {HOW_TO_ANSWER}"
-    yield from _correct(model, settings, list(question_lines(model)))
+    yield from _correct(model, settings, list(question_lines(model.choices)))
 
 
 def _untrained(model: MigratedModel, settings: Settings) -> Iterator[str]:
@@ -158,7 +154,10 @@ def _refused(model: MigratedModel, settings: Settings) -> Iterator[str]:
     to_set = {remedy.option: remedy.value for remedy in remedies if remedy.action == "set"}
     to_omit = {KEY_OF_NAME.get(remedy.option) for remedy in remedies if remedy.action == "omit"}
     if "corrections" in to_set:
-        yield f"Read {stated['plugin']}, and any other plugin in the corrections. To run them:"
+        code = " and ".join(
+            filter(None, [stated.get("plugin"), dict(data_files(stated)).get("loader")])
+        )
+        yield f"Read {code}, and any other plugin in the corrections. To run them:"
         yield _again(settings, trusting=True)
     elif keys := [f"`{key}`" for key in stated if key in to_omit]:
         yield f"Remove {' and '.join(keys)} from its entry in {settings.corrections.path}, and run:"
@@ -187,14 +186,14 @@ def _refused(model: MigratedModel, settings: Settings) -> Iterator[str]:
             yield f"Add the classes that its error names to {stated['plugin']}."
         elif "plugin" in lines:
             yield 'Write a plugin for its unknown modules: see "Your own modules" in docs/bigdl.md.'
-        every = [*lines.values(), *question_lines(model)]
+        every = [*lines.values(), *question_lines(model.choices)]
         if every:
             yield from _correct(model, settings, every, trusting="plugin" in lines)
         else:
             yield _again(settings)
     elif "format" in to_set:
         yield "migrate keeps only files that it has checked. To write this one unchecked:"
-        target = TARGETS[to_set["format"]]
+        target = MIGRATION_TARGETS[to_set["format"]]
         name = re.sub(r"\W+", "_", model.source) + target.suffix
         rounding = as_flags("dtype", stated.get("dtype")) if "dtype" in target.options else []
         yield from _single("convert", model, settings, *rounding, "--no-check", "-o", name)
@@ -230,7 +229,7 @@ def _corrections_for(model: MigratedModel, to_set: Mapping[str, Any]) -> dict[st
     """Gives, by key, a line for each option to set that no open choice asks about."""
     asked = {choice["key"] for choice in model.choices}
     lines = {
-        key: _TEMPLATES.get(key) or f"{key} = {json.dumps(to_set[name])}"
+        key: _TEMPLATES.get(key) or _line_for(key, to_set[name])
         for name, key in KEY_OF_NAME.items()
         if name in to_set and key not in asked
     }
@@ -245,6 +244,12 @@ def _corrections_for(model: MigratedModel, to_set: Mapping[str, Any]) -> dict[st
             f"# input_shape = {value}"
         )
     return lines
+
+
+def _line_for(key: str, value: Any) -> str:
+    if value is None:
+        return f"# {key} = VALUE  # fill it in as the error says, and remove the #"
+    return toml_line(key, value)
 
 
 def _weights(model: MigratedModel) -> str:
@@ -298,7 +303,8 @@ def _again(settings: Settings, *more: str, dl4j: bool = False, trusting: bool = 
 def _single(verb: str, model: MigratedModel, settings: Settings, *more: str) -> Iterator[str]:
     """Spells a command for this model alone, with its files and corrections as flags."""
     paths = {row["role"]: _path(settings.folder / row["path"]) for row in model.files}
-    stated = {**model.corrections, "weights": None, "labels": None, "dtype": None, **paths}
+    stated = {**model.corrections, "weights": None, "dtype": None, **paths}
+    stated |= {**dict.fromkeys(DATA_KEYS), "labels": paths.get("labels")}
     if is_normalizer_text(text := model.corrections.get("normalizer", ""), settings.folder):
         stated["normalizer"] = text_in_folder(text, settings.folder)
     is_read_as_release = model.source_format == DL4J.name and verb != "inspect"

@@ -11,6 +11,8 @@ from typing import Any
 from dl4j_converters import progress
 from dl4j_converters.errors import Advice, ExportError, ModelError, remedy_of
 from dl4j_converters.formats.dl4j.format import DL4J
+from dl4j_import.api.data_settings import DATA_KEYS
+from dl4j_import.api.data_way import data_files
 from dl4j_import.migration import converting
 from dl4j_import.migration.converting import FREE_MEMORY, JobResult
 from dl4j_import.migration.corrections import Correction
@@ -60,6 +62,9 @@ def migrate_model(
     remedies = dict.fromkeys(map(remedy_of, (*result.warnings, *result.errors)))
     model = MigratedModel(
         status=_status(result),
+        ready=_status(result) == "converted" and result.not_ready is None,
+        not_ready=result.not_ready,
+        data_choices=list(map(choice_row, result.data_choices)),
         outputs=list(hashes),
         output_hashes=hashes,
         errors=result.errors,
@@ -80,8 +85,9 @@ def _with_standing_mismatch(model: MigratedModel, earlier: MigratedModel) -> Mig
 
     def origin(each: MigratedModel) -> str:
         # A file is told by its hash, since the manifest does not keep every path as it is.
-        hashes = {row["role"]: row["sha256"] for row in each.files}
-        stated = {k: v for k, v in each.corrections.items() if k not in {*hashes, "labels"}}
+        data = {*DATA_KEYS, *dict(data_files(each.corrections))}
+        hashes = {row["role"]: row["sha256"] for row in each.files if row["role"] not in data}
+        stated = {k: v for k, v in each.corrections.items() if k not in {*hashes, *data}}
         return json.dumps([hashes, stated, each.release], sort_keys=True)
 
     is_unproved = model.status == "converted" and model.not_compared
@@ -91,6 +97,7 @@ def _with_standing_mismatch(model: MigratedModel, earlier: MigratedModel) -> Mig
     return replace(
         model,
         status="mismatch",
+        ready=False,
         comparisons=[*model.comparisons, *failed],
         warnings=[*model.warnings, "it differed from DL4J in an earlier run; compare it again"],
     )

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import math
 import textwrap
 from collections.abc import Sequence
-from functools import partial
 from importlib.resources import files
 
 from dl4j_converters.network.types import format_shape
@@ -21,6 +19,7 @@ from dl4j_import.migration.manifest import (
     rests_on_assumption,
     unproved,
 )
+from dl4j_import.migration.toml_text import toml_line
 
 MARK = f'<meta name="generator" content="{GENERATOR}">'
 # What needs attention comes first in the list of models.
@@ -52,7 +51,7 @@ def render(migration: Migration) -> str:
         "outcome": outcome,
         "rests_on_assumption": rests_on_assumption,
         "dedent": textwrap.dedent,
-        "json": partial(json.dumps, ensure_ascii=False),
+        "toml_line": toml_line,
         "shape": lambda shape: "" if shape is None else format_shape(shape),
         "error": lambda error: f"{error:.1e}" if error not in (None, math.inf) else "unbounded",
     }
@@ -62,6 +61,7 @@ def render(migration: Migration) -> str:
         run=migration,
         models=sorted(migration.models, key=lambda model: _ORDER.index(outcome(model))),
         counts=outcome_counts(migration),
+        ready=sum(model.ready for model in migration.models),
         unproved=unproved(migration),
         meanings=OUTCOMES,
         signs=_SIGNS,

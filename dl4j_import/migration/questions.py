@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import json
 import textwrap
 from collections.abc import Iterable, Iterator
 
 from dl4j_converters.errors import Choice
 from dl4j_import.api.settings import KEY_OF_NAME
-from dl4j_import.migration.corrections import Corrections, heading
+from dl4j_import.migration.corrections import Corrections
 from dl4j_import.migration.manifest import MigratedModel, Row
+from dl4j_import.migration.toml_text import heading, one_line, toml_line
 
 HOW_TO_ANSWER = "For each question, remove the # before one answer."
 
@@ -24,16 +24,15 @@ def choice_row(choice: Choice) -> Row:
     }
 
 
-def question_lines(model: MigratedModel) -> Iterator[str]:
+def question_lines(choices: Iterable[Row]) -> Iterator[str]:
     """Every answer is a comment, so that pasting the lines settles nothing unread."""
-    for choice in model.choices:
-        question = _comment(f"{choice['question']} {choice['look_up']}")
+    for choice in choices:
+        question = one_line(f"{choice['question']} {choice['look_up']}")
         yield from textwrap.wrap(
             question, 96, initial_indent="# ", subsequent_indent="# ", break_on_hyphens=False
         )
         for each in choice["candidates"]:
-            value = json.dumps(each["value"], ensure_ascii=False)
-            yield f"# {choice['key']} = {value}  # {_comment(each['meaning'])}"
+            yield f"# {toml_line(choice['key'], each['value'], each['meaning'])}"
 
 
 def stated_heading(model: MigratedModel, corrections: Corrections) -> str | None:
@@ -46,7 +45,7 @@ def questionnaire(models: Iterable[MigratedModel], corrections: Corrections) -> 
     """The questions of all models, as paragraphs that say where each is to be pasted."""
     entries = []
     for model in (each for each in models if each.choices):
-        lines = "\n".join(question_lines(model))
+        lines = "\n".join(question_lines(model.choices))
         if stated := stated_heading(model, corrections):
             yield f"In {corrections.path}, put this right under {stated}. {HOW_TO_ANSWER}"
             yield lines
@@ -55,8 +54,3 @@ def questionnaire(models: Iterable[MigratedModel], corrections: Corrections) -> 
     if entries:
         yield f"Put this at the end of {corrections.path}. {HOW_TO_ANSWER}"
         yield from entries
-
-
-def _comment(text: str) -> str:
-    """A line break in a name would end the comment."""
-    return "".join(letter if letter.isprintable() else " " for letter in text)

@@ -47,7 +47,8 @@ def migrate(
         folder: The folder to search, such as the root of a repository.
         output: The folder that gets the converted models, `manifest.json` and `report.html`. It may
             lie inside `folder`.
-        formats: One or several of "saved_model", "keras", "onnx", "tflite", "h5" and "py".
+        formats: One or several of "saved_model", "keras", "onnx", "tflite", "h5", "py" and
+            "project".
         dl4j: Compares each written file with the real DL4J of the model's release. This needs a JDK
             and Maven.
         corrections: A TOML file that states what the models' files leave open, such as an input's

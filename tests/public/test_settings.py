@@ -9,6 +9,7 @@ import pytest
 import dl4j_import
 from dl4j_converters.options import Options
 from dl4j_import.api import settings
+from dl4j_import.api.setting_row import READING
 from dl4j_import.cli.arguments import parse_arguments
 from dl4j_import.migration.corrections import read_corrections
 from helpers import ROOT
@@ -61,11 +62,12 @@ def test_load_takes_every_option_and_describe_every_reading_option():
     internal = {"build_releases", "expose_activations"}
     loading = set(inspect.signature(dl4j_import.load).parameters) - {"source"}
     assert loading == {each.name for each in fields(Options)} - internal
-    reading = {row.name for row in settings.SETTINGS if row.heading == settings.READING}
+    reading = {row.name for row in settings.SETTINGS if row.heading == READING}
     assert set(inspect.signature(dl4j_import.describe).parameters) - {"source"} == reading
 
 
 def test_the_page_lists_every_correction():
     page = (ROOT / "docs" / "migrating.md").read_text(encoding="utf-8")
-    table = page.partition("| Key | Value |\n")[2].partition("\n\n")[0]
-    assert set(re.findall(r"^\| `(\w+)`", table, re.M)) == {*settings.NAME_OF_KEY, "skip"}
+    tables = page.partition("## Corrections")[2].partition("### Plugins")[0]
+    cells = " ".join(re.findall(r"^\| (`.+?) \|", tables, re.M))
+    assert set(re.findall(r"\w+", cells)) == {*settings.NAME_OF_KEY, "skip"}

@@ -1,0 +1,64 @@
+"""Tells whether a model is ready: whether the whole way from raw data to its answers is stated."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from dl4j_converters.errors import Choice, ChoiceError, FileFormatError, ModelError, remedy_of
+from dl4j_converters.loaders.sentences import Sentences
+from dl4j_converters.options import Options
+from dl4j_import.api.data_way import way_of
+from dl4j_import.inspection.report import Report
+from dl4j_import.migration.job import EDIT_CORRECTIONS, Job
+from dl4j_import.pipeline import Pipeline
+from dl4j_import.pipeline.deciding import detector_choices
+from dl4j_import.pipeline.way import DataWay
+
+_DETECTOR = "Yolo2OutputLayer"
+
+
+@dataclass(frozen=True)
+class Readiness:
+    way: DataWay
+    # What is open besides the loader and the scaling.
+    choices: tuple[Choice, ...] = ()
+    # The pipeline's, if the whole way is stated.
+    model: Any = None
+
+
+def readiness(
+    job: Job, source: Any, options: Options, report: Report, is_untrained: bool
+) -> Readiness:
+    """Builds the pipeline that the corrections state, and refuses a setting that does not fit."""
+    takes_sequences = any("time" in (port.axes or ()) for port in report.inputs)
+    pipeline, choices = None, []
+    try:
+        way = way_of(job.correction, job.root, lambda: takes_sequences)
+        if way.loader is not None:
+            # The pipeline chooses the masks by its loader.
+            keywords = {**vars(options), "masks": None}
+            try:
+                pipeline = Pipeline(source, **way.pipeline_keywords, **keywords)
+            except ChoiceError as error:
+                choices += [each for each in error.choices if each.option != "normalize"]
+    except (ModelError, ValueError) as error:
+        cause = f"the way of its data, as the corrections state it: {error}"
+        raise FileFormatError(cause, remedy_of(error) or EDIT_CORRECTIONS) from None
+    if any(layer.type == _DETECTOR for layer in report.layers):
+        choices += detector_choices(way.threshold, way.overlap)
+    by_option = {each.option: each for each in choices}
+    missing = ["the loader"] if way.loader is None else []
+    if "normalizer" not in job.correction and not isinstance(way.loader, Sentences):
+        missing.append("the scaling")
+    missing += [f"the {option.replace('_', ' ')}" for option in by_option]
+    if missing or pipeline is None:
+        reason = f"its corrections do not state {' or '.join(missing or ['the scaling'])}"
+        return Readiness(replace(way, loader=None, not_ready=reason), tuple(by_option.values()))
+    settled = replace(
+        way,
+        loader=way.loader if way.function else pipeline.loader,
+        labels=pipeline.labels,
+        not_ready="it has no trained parameters" if is_untrained else None,
+    )
+    return Readiness(settled, model=pipeline.model)
