@@ -15,7 +15,7 @@ from dl4j_import.models.facts import facts_of, lacks_training
 from dl4j_import.models.keras_sources import is_keras_file, is_keras_model
 from dl4j_import.models.loading import load_with
 from dl4j_import.pipeline import training
-from dl4j_import.pipeline.deciding import decider_for
+from dl4j_import.pipeline.deciding import Decider, decider_for
 from dl4j_import.pipeline.feed import Feed
 from dl4j_import.pipeline.items import AnyLoader
 from dl4j_import.pipeline.kept import prepare_kept
@@ -104,6 +104,7 @@ class Pipeline:
         if labels is not None:
             self._labels = labels_for(self.model, labels, encoding, isinstance(loader, Sentences))
         self._decider = decider_for(self._feed, self._labels, threshold, overlap)
+        self._reader.attend(self.model)
 
     @property
     def model(self) -> keras.Model:
@@ -230,7 +231,11 @@ class TrainedPipeline(Pipeline):
 
 def expected_answers(pipeline: Pipeline, items: Any) -> list[Prediction]:
     """What `predict` gives, even untrained, for comparing an export with its pipeline."""
-    return list(pipeline._predictions(items, 32, None))
+    return list(predictions(pipeline._feed, Decider(), pipeline._reader.items(items), 32, None))
+
+
+def decider_of(pipeline: Pipeline) -> Decider:
+    return pipeline._decider
 
 
 def feed_of(pipeline: Pipeline) -> Feed:

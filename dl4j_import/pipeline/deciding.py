@@ -76,8 +76,8 @@ def decider_for(
     if anchors := facts_of(feed.model).anchors:
         channels_last = feed.outputs[feed.output_name].axes[-1] == "channels"
         decider = Decider(labels, threshold, overlap, anchors, channels_last)
-        # With none of the three, the user may want only the scores.
-        if (labels, threshold, overlap) != (None, None, None):
+        # With neither, the user may want only the scores, or an export.
+        if (threshold, overlap) != (None, None):
             require_settled(decider.open_choices)
         return decider
     if overlap is not None:

@@ -41,6 +41,7 @@ from dl4j_converters.network.types import Shape
 from dl4j_import.inspection.report import Port
 from dl4j_import.pipeline.choices import image_size_choice
 from dl4j_import.pipeline.functions import Function, examples_from, files_for_function
+from dl4j_import.pipeline.mnist import scaled_once
 
 AnyLoader = Images | Sentences | Sequences | Table | Function
 _MAY_READ_SENTENCES = (
@@ -53,6 +54,8 @@ class Item:
     name: str
     # Gives DL4J's arrays for a batch of this one example, or raises a ModelError.
     read: Callable[[], list[np.ndarray]]
+    # The part of an image that those arrays show.
+    region: Callable[[], images.Region] | None = None
 
 
 @dataclass(frozen=True)
@@ -76,7 +79,14 @@ class Reader:
         axes = model.port.axes or ()
         self._step_axis = axes.index("time") + 1 if "time" in axes else None
         self._inferred: dict[type, AnyLoader] = {}
+        self._built: Any = None
         self.given: AnyLoader | None = None if loader is None else self._sized(loader)
+
+    def attend(self, model: Any) -> None:
+        """Takes from the Keras model what only its layers tell."""
+        self._built, self._inferred = model, {}
+        if isinstance(self.given, Images):
+            self.given = scaled_once(self.given, model)
 
     def _sized(self, loader: Any) -> Any:
         if callable(loader) and not isinstance(loader, type):
@@ -87,6 +97,7 @@ class Reader:
             loader = in_order(replace(loader, encoding=encoding, dtype=dtype), self._order)
         if isinstance(loader, Images):
             loader = images.for_releases(loader, self._model.releases)
+            loader = loader if self._built is None else scaled_once(loader, self._built)
             if self._port.image_shape:
                 loader = sized_for(loader, self._port.image_shape, ("channels", "height", "width"))
         loader = sized_for(loader, _told_shape(self._port), self._port.axes)
@@ -168,7 +179,8 @@ class Reader:
     def _in_file(self, file: Any) -> Iterator[Item]:
         loader = self.loader_for(file)
         if isinstance(loader, Images):
-            yield Item(_name(file), partial(loader.arrays, [file]))
+            for each in images.pictures(loader, file):
+                yield Item(_name(file) + each.suffix, each.arrays, each.region)
         elif isinstance(loader, Sequences):
             yield from self._sequences(loader, file)
         elif callable(loader):

@@ -76,6 +76,9 @@ def predictions(
     batch_size: int,
     on_error: OnError | None,
 ) -> Iterator[Prediction]:
+    if decider.labels:
+        # A detector's labels serve only its boxes.
+        require_settled(decider.open_choices)
     while chunk := list(islice(items, batch_size)):
         # Padding would change a sentence's scores even under a mask, so only equal shapes meet.
         by_shape: dict[Any, dict[int, list[np.ndarray]]] = defaultdict(dict)

@@ -48,6 +48,7 @@ from dl4j_import.pipeline.functions import (
     labels_for_each,
 )
 from dl4j_import.pipeline.items import AnyLoader, is_path, text_of
+from dl4j_import.pipeline.mnist import mnist_examples
 
 __all__ = ["Batches", "examples", "scored"]
 
@@ -65,6 +66,9 @@ def examples(
         return with_targets(lambda at: [features[at]], targets)
     if isinstance(loader, Sequences):
         return _of_sequences(feed, loader, labels, data)
+    if isinstance(loader, Images) and (mnist := mnist_examples(loader, data)):
+        read, digits = mnist
+        return with_targets(read, _one_hot(digits, None, feed.classes, feed.model))
     items, classes = _items_and_labels(loader, data, encoding)
     if callable(loader):
         return _of_function(feed, loader, labels, items, classes)

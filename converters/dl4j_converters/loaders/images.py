@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import IO, Literal, get_args
 
 import numpy as np
+from PIL import Image
 
 from dl4j_converters import limits
 from dl4j_converters.errors import (
@@ -26,6 +27,7 @@ from dl4j_converters.loaders.base import sized_for
 from dl4j_converters.loaders.images_buffered import buffered
 from dl4j_converters.loaders.images_decoding import decoded
 from dl4j_converters.loaders.images_mnist import idx_images, is_idx
+from dl4j_converters.loaders.images_opening import opened
 from dl4j_converters.loaders.images_pixels import cropped, resized, with_channels
 from dl4j_converters.loaders.images_rules import PixelRules, pixel_rules
 from dl4j_converters.loaders.releases import release_choice, release_names
@@ -160,6 +162,17 @@ class Picture:
 
     def region(self) -> Region:
         return self._agreed[1]
+
+    def original(self) -> Image.Image:
+        """In its true colours, and turned as the loader turns it."""
+        assert isinstance(self.source, bytes)
+        if self.loader.overload == "buffered_image":
+            image = opened(self.source)
+            if image.mode != "I;16":
+                return image.convert("RGBA").convert("RGB")
+        whole = replace(self.loader, height=None, width=None, channels=3, crop=False)
+        pixels = replace(self, loader=whole).pixels[..., ::-1]
+        return Image.fromarray((pixels >> 8 * (pixels.itemsize - 1)).astype(np.uint8))
 
     @property
     def pixels(self) -> np.ndarray:

@@ -19,7 +19,7 @@ from dl4j_import.checking.read_back import mismatch
 from dl4j_import.checking.runners import RecordedRunner
 from dl4j_import.models.refusals import refusing
 from dl4j_import.models.signature import signature_of
-from dl4j_import.pipeline import Pipeline, expected_answers, feed_of
+from dl4j_import.pipeline import Pipeline, decider_of, expected_answers, feed_of
 from dl4j_import.pipeline.labels import best_label, class_scores
 from dl4j_import.targets.saved_model import raw_images, raw_sentences
 from dl4j_import.targets.tracing.inference import Inference
@@ -35,6 +35,7 @@ class RawSignature:
         self._labels = (
             pipeline.labels if self._feed.classes and len(pipeline.labels or ()) > 1 else None
         )
+        self._threshold = decider_of(pipeline).threshold
         if self._labels and "labels" in self._names:
             raise ExportError("the model has an output named 'labels'; leave the labels out")
         # What the SavedModel must keep beside the model's layers.
@@ -79,7 +80,10 @@ class RawSignature:
             named = dict(zip(self._names, outputs, strict=True))
             if self._labels:
                 scores = class_scores(outputs[0], self._labels, keras.ops)
-                best = tf.gather(self._labels, tf.argmax(scores, axis=1))
+                if self._threshold is None:
+                    best = tf.gather(self._labels, tf.argmax(scores, axis=1))
+                else:
+                    best = tf.where(scores[:, 1] > self._threshold, *self._labels[::-1])
                 named["labels"] = tf.where(tf.reduce_any(tf.math.is_nan(outputs[0]), 1), "", best)
             return named
 
@@ -101,7 +105,7 @@ class RawSignature:
                 if not row.ok:
                     raise ExportError(mismatch(row))
             if self._labels:
-                best = [best_label(y, self._labels) or "" for y in ours[0]]
+                best = [best_label(y, self._labels, self._threshold) or "" for y in ours[0]]
                 if [label.decode() for label in actual["labels"].numpy()] != best:
                     raise ExportError("its labels are not those of the best scores")
 
