@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import colorsys
 import io
-import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import astuple
@@ -18,8 +17,7 @@ from dl4j_converters.loaders.images import Images, pictures
 from dl4j_import.pipeline.boxes import Box
 from dl4j_import.pipeline.predicting import OnError, Prediction
 
-# A smaller image is enlarged, so that its captions can be read.
-_SHORTEST_LONG_SIDE = 600
+# Steps of this size around the hues keep any number of classes apart.
 _GOLDEN_RATIO = 0.618
 
 
@@ -54,16 +52,15 @@ class Drawer:
 
     def _with_boxes(self, file: Path, boxes: Sequence[Box]) -> Image.Image:
         image = next(pictures(self._loader, file)).original()
-        zoom = math.ceil(_SHORTEST_LONG_SIDE / max(image.size))
-        image = image.resize((zoom * image.width, zoom * image.height), Image.Resampling.NEAREST)
-        pen, font = ImageDraw.Draw(image), ImageFont.load_default(max(image.size) // 45)
+        stroke = 1 + max(image.size) // 400
+        pen, font = ImageDraw.Draw(image), ImageFont.load_default(4 + 6 * stroke)
         finite = [box for box in boxes if np.isfinite(astuple(box)[1:]).all()]
         for box in sorted(finite, key=lambda box: box.confidence):
             hue = self._classes.setdefault(box.label, len(self._classes)) * _GOLDEN_RATIO % 1
             colour = tuple(round(255 * part) for part in colorsys.hsv_to_rgb(hue, 0.6, 1))
-            corners = zoom * np.reshape([box.x1, box.y1, box.x2, box.y2], (2, 2))
+            corners = np.reshape([box.x1, box.y1, box.x2, box.y2], (2, 2))
             edges = corners.clip(0, np.subtract(image.size, 1)).ravel().tolist()
-            pen.rectangle(edges, outline=colour, width=max(image.size) // 300)
+            pen.rectangle(edges, outline=colour, width=stroke)
             caption = f" {box.label} {box.confidence:.2f} "
             pen.rectangle(pen.textbbox(edges[:2], caption, font), fill=colour)
             pen.text(edges[:2], caption, "black", font)
