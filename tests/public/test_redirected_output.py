@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 from dl4j_import.cli import commands, main, predict
+from dl4j_import.pipeline.deciding import Decider
 from dl4j_import.pipeline.predicting import Prediction
 
 ARGUMENTS = ["predict", "model.zip", "rows.csv"]
@@ -27,8 +28,8 @@ def printed(monkeypatch):
             Prediction(input=name, scores=scores, label=label, outputs={"out": scores})
             for label in labels
         ]
-        pipeline = SimpleNamespace(labels=labels, stream=lambda *_, **__: results)
-        monkeypatch.setattr(predict, "TrainedPipeline", lambda *_, **__: pipeline)
+        pipeline = SimpleNamespace(_decider=Decider(labels), stream=lambda *_, **__: results)
+        monkeypatch.setattr(predict, "pipeline_from", lambda *_, **__: pipeline)
         monkeypatch.setattr(predict, "unused_gpu_note", lambda: None)
         monkeypatch.setattr(sys, "stdout", file := io.TextIOWrapper(io.BytesIO(), "cp1252"))
         assert main([*ARGUMENTS, form]) == 0
