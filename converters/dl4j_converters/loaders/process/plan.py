@@ -82,6 +82,7 @@ class Plan:
         return [known[name] for name in names]
 
     def put(self, old: Column, *new: Column) -> None:
+        self.charge(len(self.columns) // 1000)
         index = next(index for index, column in enumerate(self.columns) if column is old)
         self.columns[index : index + 1] = new
 

@@ -250,8 +250,10 @@ def _faults(result: list[Value] | Failure | None) -> float:
 
 def _final(column: Column, value: Value) -> Value:
     """A column of numbers that no step touched still holds text."""
+    if not (isinstance(value, str) and (column.kind in NUMBERS or is_numeral(value.strip()))):
+        return value
     try:
-        return to_double(value) if column.kind in NUMBERS and isinstance(value, str) else value
+        return to_double(value)
     except ValueError as error:
         return Failure(f"column {column.name[:40]!r}: {error}")
 
