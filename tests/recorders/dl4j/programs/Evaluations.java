@@ -33,7 +33,8 @@ public class Evaluations {
         } catch (NoSuchMethodException absent) {
             return null;
         }
-        if (!isRegression) return cls.getConstructor().newInstance();
+        // In 0.9.1, an Evaluation that is not told the number of classes gives only 0 and NaN.
+        if (!isRegression) return cls.getConstructor(int.class).newInstance(Math.max(2, columns));
         List<String> names = new ArrayList<>();
         for (int column = 0; column < columns; column++) names.add("c" + column);
         return cls.getConstructor(List.class).newInstance(names);
