@@ -50,6 +50,7 @@ from dl4j_import.migration.running import migrate
 from dl4j_import.models.stepping import Stepper
 from dl4j_import.pipeline import Pipeline
 from dl4j_import.pipeline.boxes import Box, find_boxes
+from dl4j_import.pipeline.evaluation import Evaluation, RegressionEvaluation
 from dl4j_import.pipeline.labels import best_label
 from dl4j_import.pipeline.predicting import Prediction
 from dl4j_import.pipeline.sentences import Sentences, WordVectors
@@ -61,6 +62,7 @@ __all__ = [
     "Box",
     "Checkpoint",
     "ChoiceError",
+    "Evaluation",
     "ExportError",
     "FileFormatError",
     "GraphBuilder",
@@ -81,6 +83,7 @@ __all__ = [
     "Preprocessor",
     "Problem",
     "Quantization",
+    "RegressionEvaluation",
     "Report",
     "Sentences",
     "Sequences",

@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from dl4j_import.cli import tables
 from dl4j_import.cli.convert import convert
+from dl4j_import.cli.evaluate import evaluate
 from dl4j_import.cli.migrate import migrate
 from dl4j_import.cli.predict import predict
 from dl4j_import.cli.protection import protect_sources
@@ -65,6 +66,7 @@ COMMANDS: dict[str, Callable[[Namespace, Session], int]] = {
     "inspect": inspect,
     "convert": convert,
     "predict": predict,
+    "evaluate": evaluate,
     "verify": verify,
     "migrate": migrate,
     "classes": classes,

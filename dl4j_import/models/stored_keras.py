@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import json
 import zipfile
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from dl4j_converters.containers.entries import loose_file, source_name
-from dl4j_converters.errors import Remedy, ShapeError, UnsupportedError, located, warn
+from dl4j_converters.errors import ModelError, Remedy, ShapeError, UnsupportedError, located, warn
 from dl4j_converters.formats.dl4j import extras
 from dl4j_converters.formats.dl4j.legacy.releases import release_index
 from dl4j_converters.formats.dl4j.normalizer_choice import as_release, normalizer_doubts
@@ -17,6 +18,7 @@ from dl4j_converters.network.scaling import Scaling
 from dl4j_converters.normalizers.serializer import Scalings
 from dl4j_converters.normalizers.stated import Normalizer, as_scalings, is_fitted_standardizer
 from dl4j_import.models.facts import FOREIGN_LABELS, attach, inferred_facts, weights_checksum
+from dl4j_import.models.keras_sizes import stored_bytes
 from dl4j_import.models.keras_sources import load_compiled, load_uncompiled
 from dl4j_import.models.lineage import is_untrained, note_untrained
 from dl4j_import.models.signature import FACTS_ATTRIBUTE, Port, Signature, packed
@@ -42,6 +44,14 @@ def open_stored(path: Path, compile: bool) -> Any:
     if "labels" in notes and not hasattr(model, FACTS_ATTRIBUTE):
         setattr(model, FOREIGN_LABELS, notes["labels"])
     return model
+
+
+def takes_sequences(path: Path) -> bool:
+    """Whether a file notes so. This needs no Keras, and leaves a bad file to `open_stored`."""
+    with suppress(ModelError, OSError, KeyError, zipfile.BadZipFile):
+        stored_bytes(path)
+        return "time" in Signature.from_json(_notes_in(path)["signature"]).inputs[0].axes
+    return False
 
 
 def _notes_in(path: Path) -> dict[str, Any]:

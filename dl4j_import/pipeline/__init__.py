@@ -6,16 +6,19 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from dl4j_converters.containers.text import check_encoding
-from dl4j_converters.errors import ModelError, located
+from dl4j_converters.errors import ModelError, Remedy, UnsupportedError, located
 from dl4j_converters.formats.interface import Source
 from dl4j_converters.loaders.labels import LabelSource
 from dl4j_converters.loaders.sentences import Sentences
+from dl4j_converters.loaders.table import Table
 from dl4j_converters.options import Options
 from dl4j_import.models.facts import facts_of, lacks_training
 from dl4j_import.models.keras_sources import is_keras_file, is_keras_model
 from dl4j_import.models.loading import load_with
 from dl4j_import.pipeline import training
+from dl4j_import.pipeline.batches import Examples
 from dl4j_import.pipeline.deciding import Decider, decider_for
+from dl4j_import.pipeline.evaluation import Evaluation, RegressionEvaluation, evaluated
 from dl4j_import.pipeline.feed import Feed
 from dl4j_import.pipeline.items import AnyLoader
 from dl4j_import.pipeline.kept import prepare_kept
@@ -162,9 +165,47 @@ class Pipeline:
             ValueError: `batch_size` is less than 1.
         """
         _require_positive(batch_size)
+        self._require_trained()
+        return self._predictions(items, batch_size, on_error)
+
+    def evaluate(self, data: Any, *, batch_size: int = 32) -> Evaluation | RegressionEvaluation:
+        """Measure the model on labelled data, as its DL4J release does.
+
+        Args:
+            data: The examples and their labels, as for `batches`.
+            batch_size: How many are run at a time.
+
+        Returns:
+            An `Evaluation` if the labels are classes, and otherwise a `RegressionEvaluation`, in
+            the data's own units. Of sequences, only the labelled steps count.
+
+        Raises:
+            ChoiceError: The order of the classes is open, or the releases that fit the model give
+                different figures.
+            ModelError: The data cannot be read or does not fit the model, or the model is
+                untrained, is a detector or has several outputs.
+            ValueError: `batch_size` is less than 1.
+        """
+        _require_positive(batch_size)
+        self._require_trained()
+        feed, loader = self._feed, self._reader.loader_for(data)
+        if len(feed.outputs) > 1 or feed.classes is None:
+            raise UnsupportedError(
+                "only a model with one output, which is a row of scores, can be evaluated; compare "
+                "what `predict` gives"
+            )
+        if isinstance(loader, Table) and loader.label is None:
+            raise ModelError(
+                "the table's labels are needed; name their column with --label-column "
+                "(loader=Table(label=...))",
+                Remedy("set", "label_column"),
+            )
+        batches = training.scored(feed, self._examples(data), batch_size)
+        return evaluated(batches, feed.facts, self.labels, self._decider.threshold)
+
+    def _require_trained(self) -> None:
         if lacks_training(self.model):
             raise ModelError(f"the model cannot predict: {UNTRAINED}. Or train it with `fit`")
-        return self._predictions(items, batch_size, on_error)
 
     def _predictions(
         self, items: Any, batch_size: int, on_error: OnError | None
@@ -218,9 +259,11 @@ class Pipeline:
 
     def _batches(self, data: Any, size: int, shuffle: bool, seed: int | None) -> training.Batches:
         _require_positive(size)
+        return training.Batches(self._feed, self._examples(data), size, shuffle, seed)
+
+    def _examples(self, data: Any) -> Examples:
         loader, encoding = self._reader.loader_for(data), self._reader.encoding
-        found = training.examples(self._feed, loader, self.labels, data, encoding)
-        return training.Batches(self._feed, found, size, shuffle, seed)
+        return training.examples(self._feed, loader, self.labels, data, encoding)
 
 
 class TrainedPipeline(Pipeline):

@@ -170,7 +170,7 @@ def _classifies(tally: Tally, width: int, facts: Facts, threshold: float | None)
 def _release_choice(by_release: dict[str, ClassFigures]) -> Choice:
     return Choice(
         "dl4j_version",
-        "Which DL4J release ran this model? Those that fit it give different figures for this data.",
+        "Which DL4J release ran this model? Those that fit it give different figures here.",
         tuple(Candidate(name, figures_text(each)) for name, each in by_release.items()),
         "Look at the version of DL4J in the application's build, or in its jars' names.",
     )

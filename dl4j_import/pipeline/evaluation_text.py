@@ -85,6 +85,8 @@ def _table(rows: Sequence[Sequence[str]], texts: int = 1) -> str:
     """The first `texts` columns are set to the left, and the numbers to the right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join(
-        "  ".join(c.ljust(widths[i]) if i < texts else c.rjust(widths[i]) for i, c in enumerate(row))
+        "  ".join(
+            c.ljust(widths[i]) if i < texts else c.rjust(widths[i]) for i, c in enumerate(row)
+        )
         for row in rows
     )
