@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from dl4j_import.api.data_way import possible_loaders
 from dl4j_import.migration.manifest import MigratedModel
-from dl4j_import.migration.questions import question_lines
-from dl4j_import.migration.toml_text import toml_line
+from dl4j_import.migration.questions import offer_line, question_lines
 
 _SMALLEST_FLAT_IMAGE = 8 * 8
+_SHORTEST_WORD_VECTOR = 20
 # A key, a value for it, and when that is right.
 _Offer = tuple[str, Any, str]
 _FUNCTION = ("loader", "FILE.py:FUNCTION", "your own code; then pass --corrections")
@@ -48,7 +48,7 @@ def data_lines(model: MigratedModel) -> list[str]:
         groups["The scaling:"] = _scalings(model)
     lines = []
     for title, offers in groups.items():
-        lines += [f"# {title}", *(f"# {toml_line(*offer)}" for offer in offers)]
+        lines += [f"# {title}", *(offer_line(*offer) for offer in offers)]
     return [*lines, *question_lines(model.data_choices)]
 
 
@@ -81,7 +81,7 @@ def _loaders(model: MigratedModel) -> dict[str, list[_Offer]]:
     elif "time" in axes:
         groups["If it read sequences:"] = [
             ("loader", "sequences", "CSVSequenceRecordReader: a file for each sequence"),
-            ("window", "ROWS", "only for windows over one table: their length, as a number"),
+            ("window", "ROWS", "only for windows over one table: their length"),
         ]
     else:
         groups["If it read a table:"] = [
@@ -90,20 +90,25 @@ def _loaders(model: MigratedModel) -> dict[str, list[_Offer]]:
             ("process", "PROCESS.json", "a TransformProcess, saved with toJson()"),
         ]
     if _may_be_flat_image(model):
-        side = math.isqrt(size := max(shape[:1] or [0]) or 0)
+        size = next(iter(shape), None) or 0
+        side = math.isqrt(size)
         sizes = [1, side, side] if size and side * side == size else ["CHANNELS", "HEIGHT", "WIDTH"]
         groups["If it read images:"] = [*images, ("image_shape", sizes, "channels, height, width")]
     vectors = _nearby(model, "word_vectors")
-    # A network for sentences takes one channel, and a length that may vary.
-    if "time" in axes or (
-        "height" in axes and shape[:1] in ([1], (1,)) and (vectors or None in shape)
-    ):
+    if _may_take_sentences(axes, shape, has_vectors=bool(vectors)):
         groups["If it read sentences:"] = [
             ("word_vectors", next(iter(vectors), "PATH"), "the vectors that it was trained with"),
-            ("max_length", "WORDS", "maxSentenceLength, as a number"),
+            ("max_length", "WORDS", "maxSentenceLength"),
             ("preprocessor", "common", "CommonPreprocessor; false if there was none"),
         ]
     return groups
+
+
+def _may_take_sentences(axes: set[str], shape: Sequence[int | None], has_vectors: bool) -> bool:
+    if "time" in axes:
+        return has_vectors or any((size or 0) >= _SHORTEST_WORD_VECTOR for size in shape)
+    # As an image, a sentence has one channel, and a length that may vary.
+    return "height" in axes and list(shape[:1]) == [1] and (has_vectors or None in shape)
 
 
 def _labels(model: MigratedModel) -> list[_Offer]:
@@ -119,9 +124,9 @@ def _scalings(model: MigratedModel) -> list[_Offer]:
     if "height" in axes:
         offers["vgg16"] = "VGG16ImagePreProcessor"
     else:
-        data = "TRAINING.npy" if "time" in axes else "TRAINING.csv,label=COLUMN"
+        data = "FOLDER_OF_FEATURES" if "time" in axes else "TRAINING.csv,label=COLUMN"
         offers[f"standardize:{data}"] = "NormalizerStandardize"
         offers[f"min-max:{data}"] = "NormalizerMinMaxScaler"
     offers["PATH"] = "one that was saved as a file"
-    offers[False] = "none, or you go on scaling the data yourself"
+    offers[False] = "none, or your own code scales the data"
     return [("normalizer", value, meaning) for value, meaning in offers.items()]

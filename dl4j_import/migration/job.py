@@ -133,12 +133,13 @@ def _lies_in(path: Path, root: Path) -> bool:
 def _named_file(role: str, path: str, root: Path, corrections: Corrections) -> File:
     outer, *entries = path.split(INSIDE) if role in ("weights", "normalizer") else [path]
     location, named = Location(outer, tuple(entries)), f"{corrections.path} names {path} as {role}"
-    if not (corrections.is_trusted or _lies_in(root / outer, root)):
-        raise FileFormatError(
-            f"{named}, which is outside the folder; only a file passed as --corrections may do so",
-            EDIT_CORRECTIONS,
-        )
     try:
+        if not (corrections.is_trusted or _lies_in(root / outer, root)):
+            raise FileFormatError(
+                f"{named}, which is outside the folder, or has a link that leads there; only a "
+                "file passed as --corrections may do so",
+                EDIT_CORRECTIONS,
+            )
         return File(location, sha256(location.source(root)))
     except OSError as error:
         raise FileFormatError(

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 import textwrap
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from dl4j_converters.errors import Choice
 from dl4j_import.api.settings import KEY_OF_NAME
@@ -12,6 +14,7 @@ from dl4j_import.migration.manifest import MigratedModel, Row
 from dl4j_import.migration.toml_text import heading, one_line, toml_line
 
 HOW_TO_ANSWER = "For each question, remove the # before one answer."
+_NUMERIC = {"input_shape", "image_shape", "max_length", "window", "threshold", "overlap"}
 
 
 def choice_row(choice: Choice) -> Row:
@@ -32,7 +35,13 @@ def question_lines(choices: Iterable[Row]) -> Iterator[str]:
             question, 96, initial_indent="# ", subsequent_indent="# ", break_on_hyphens=False
         )
         for each in choice["candidates"]:
-            yield f"# {toml_line(choice['key'], each['value'], each['meaning'])}"
+            yield offer_line(choice["key"], each["value"], each["meaning"])
+
+
+def offer_line(key: str, value: Any, meaning: str) -> str:
+    """A word in capitals that stands for a number gets no quotes, since the number takes none."""
+    line = f"# {toml_line(key, value, meaning)}"
+    return re.sub(r'"([A-Z]+)"', r"\1", line) if key in _NUMERIC else line
 
 
 def stated_heading(model: MigratedModel, corrections: Corrections) -> str | None:

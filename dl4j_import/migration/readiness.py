@@ -53,7 +53,9 @@ def readiness(
         missing.append("the scaling")
     missing += [f"the {option.replace('_', ' ')}" for option in by_option]
     if missing or pipeline is None:
-        reason = f"its corrections do not state {' or '.join(missing or ['the scaling'])}"
+        *others, last = missing or ["the scaling"]
+        named = f"{', '.join(others)} or {last}" if others else last
+        reason = f"its corrections do not state {named}"
         return Readiness(replace(way, loader=None, not_ready=reason), tuple(by_option.values()))
     settled = replace(
         way,

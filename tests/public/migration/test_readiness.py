@@ -87,7 +87,7 @@ def test_untrusted_corrections_name_no_data_outside(repo, line):
 )
 def test_the_offered_lines_make_a_model_ready(repo, sample, answers):
     shutil.copytree(ROOT / "samples" / sample, repo, dirs_exist_ok=True)
-    text = typed(run(repo).models[0])[0].replace('"WORDS"', "12")
+    text = typed(run(repo).models[0])[0].replace("WORDS", "12")
     assert 'loader = "table"' not in text
     for answer in answers:
         text = re.sub(f"^# (?={re.escape(answer)})", "", text, flags=re.M)
