@@ -31,6 +31,7 @@ def possible_loaders(stated: Stated, spell: Callable[[str], str] = str) -> tuple
     Raises a ValueError, in which `spell` names the settings, if they do not go together.
     """
     owners = {key: kinds for key, kinds in _LOADERS_OF_KEY.items() if key in stated}
+    possible: tuple[str, ...]
     if "loader" in stated:
         possible, first = (stated["loader"],), f"{spell('loader')} {stated['loader']}"
     elif owners:
@@ -80,7 +81,12 @@ def way_of(stated: Stated, folder: Path, takes_sequences: Callable[[], bool]) ->
         loader = _defined(function)
     elif kinds:
         is_sequence = len(kinds) > 1 and takes_sequences()
-        loader = _loader("sequences" if is_sequence else kinds[0], values)
+        try:
+            loader = _loader("sequences" if is_sequence else kinds[0], values)
+        except ModelError:
+            raise
+        except ValueError as error:
+            raise ModelError(f"the loader's settings do not go together: {error}") from None
     plain = ("labels", "encoding", "threshold", "overlap", "word_vectors")
     training = ("training_data", "test_data", "batch_size", "epochs")
     others = {key: values.get(key) for key in (*plain, *training)}

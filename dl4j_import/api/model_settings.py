@@ -16,7 +16,7 @@ GENERAL = "General"
 
 _CONVERTING: dict[str, Any] = {"heading": CONVERTED_MODEL, "commands": ("convert",)}
 # A .keras file from elsewhere does not tell these.
-_LAYOUT = _CONVERTING | {"commands": ("convert", *RUNNING)}
+_LAYOUT: dict[str, Any] = _CONVERTING | {"commands": ("convert", *RUNNING)}
 
 MODEL_SETTINGS = (
     Setting(

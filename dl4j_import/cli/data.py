@@ -9,6 +9,7 @@ from pathlib import Path
 
 from dl4j_converters.loaders.images import Images
 from dl4j_import.api.data_way import way_of
+from dl4j_import.models import stored_keras
 from dl4j_import.models.keras_sources import is_keras_file
 from dl4j_import.models.loading import describe_with
 from dl4j_import.pipeline import TrainedPipeline
@@ -19,7 +20,7 @@ from dl4j_import.pipeline.way import DataWay
 def stated_way(arguments: Namespace, model: str) -> DataWay:
     def takes_sequences() -> bool:
         if is_keras_file(model):
-            return False
+            return stored_keras.takes_sequences(Path(model))
         # The pipeline reads the model again, and warns then.
         with warnings.catch_warnings(action="ignore"):
             ports = describe_with(model, arguments.options).inputs

@@ -132,3 +132,8 @@ def test_a_command_takes_the_models_entry_and_a_flag_wins():
     assert (arguments.data, arguments.options.normalize) == (repo / "test.csv", False)
     with pytest.raises(ModelError, match="has no entry"):
         parse_arguments(["evaluate", "other/models/m.zip", *words])
+
+
+def test_what_a_loader_refuses_is_a_model_error():
+    with pytest.raises(ModelError, match="align"):
+        way_of({"window": 3, "align": "start"}, Path(), lambda: True)
