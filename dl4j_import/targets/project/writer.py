@@ -25,7 +25,17 @@ from dl4j_import.targets.source import running_source_of
 from dl4j_import.targets.writer import Writer
 
 _MODULES = ("network", "predict", "own_loader")
-_IGNORED = "__pycache__/\n.*_cache/\n.venv/\n*.partial\n"
+_IGNORED = """\
+__pycache__/
+.*_cache/
+.venv/
+*.partial
+# The project needs these, even where an outer .gitignore leaves their kind out.
+!/wheels/
+!/wheels/*.whl
+!/*.h5
+!/cases/*.npz
+"""
 
 
 class ProjectWriter(Writer):
