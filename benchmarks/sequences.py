@@ -27,7 +27,9 @@ COLUMNS, UNITS, OUTPUTS, STEPS = 3, 16, 4, 20
 def write_model(file: Path) -> None:
     builder = GraphBuilder(updater=node("Sgd", learning_rate=0.1)).add_inputs("x")
     builder.append_layer("memory", node("LSTM", n_in=COLUMNS, n_out=UNITS, activation="tanh"))
-    builder.append_layer("out", node("RnnOutputLayer", n_in=UNITS, n_out=OUTPUTS, activation="softmax"))
+    builder.append_layer(
+        "out", node("RnnOutputLayer", n_in=UNITS, n_out=OUTPUTS, activation="softmax")
+    )
     count = 4 * UNITS * (COLUMNS + UNITS + 1) + (UNITS + 1) * OUTPUTS
     flat = np.random.default_rng(0).normal(0, 0.3, count).astype("float32")
     dl4j_import.write(Checkpoint(builder.set_outputs("out").build(), flat), file)
@@ -54,7 +56,9 @@ def measure(root: Path, kind: str, count: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=int, default=2000, help="files; windows are 5 times as many")
+    parser.add_argument(
+        "--count", type=int, default=2000, help="files; windows are 5 times as many"
+    )
     parser.add_argument("--measure", nargs=3, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.measure:

@@ -74,6 +74,11 @@ def labels_for_each(label: Any, count: int, outputs: int) -> list[Any]:
     """For each of an input's `count` examples, a class or an array of `outputs` targets."""
     values = np.asarray(label)
     are_targets = values.dtype.kind == "f" or (values.dtype.kind in "biu" and outputs == 1)
+    if are_targets and values.shape == (count,) == (outputs,) and count > 1:
+        raise ShapeError(
+            f"its {count} labels can be each example's class or one row of targets. Give classes "
+            "as integers, or a row of targets for each example"
+        )
     if values.ndim == 2 or (are_targets and (values.ndim or outputs == 1)):
         if values.size in (outputs, count * outputs) and values.shape[1:] in ((), (outputs,)):
             rows = values.astype(np.float64).reshape(-1, outputs)

@@ -108,8 +108,9 @@ class Sequences:
             ShapeError: The files differ in their number of columns, or the model takes another.
         """
         found = []
+        loader = self if self._table._order else in_order(self, ColumnOrder())
         for file in feature_files(files):
-            for _, steps in examples_in(self, file):
+            for _, steps in examples_in(loader, file):
                 if isinstance(steps, ModelError):
                     raise steps
                 found.append(steps)

@@ -3,7 +3,13 @@
 import numpy as np
 import pytest
 
-from dl4j_converters.errors import FileFormatError, ModelError, ModelWarning, ShapeError
+from dl4j_converters.errors import (
+    ChoiceError,
+    FileFormatError,
+    ModelError,
+    ModelWarning,
+    ShapeError,
+)
 from dl4j_converters.loaders import sequences_data
 from dl4j_converters.loaders.base import sized_for
 from dl4j_converters.loaders.sequences import Sequences, examples_in
@@ -80,7 +86,11 @@ def test_files_are_paired_by_name_or_number(tmp_path, features, labels):
 
 @pytest.mark.parametrize(
     ("labels", "named"),
-    [(["0.csv"], r"1\.csv"), (["0.csv", "2.csv"], r"2\.csv"), (["0.csv", "1.csv", "1.txt"], r"1\.")],
+    [
+        (["0.csv"], r"1\.csv"),
+        (["0.csv", "2.csv"], r"2\.csv"),
+        (["0.csv", "1.csv", "1.txt"], r"1\."),
+    ],
 )
 def test_files_are_never_paired_by_position(tmp_path, labels, named):
     files = ["features/0.csv", "features/1.csv", *(f"labels/{name}" for name in labels)]
@@ -153,8 +163,19 @@ def test_a_short_table_is_refused():
 
 @pytest.mark.parametrize(
     "settings",
-    [{"window": 0}, {"window": 2.0}, {"stride": 2}, {"align": "middle"}, {"window": 2, "horizon": -1}],
+    [
+        {"window": 0},
+        {"window": 2.0},
+        {"stride": 2},
+        {"align": "middle"},
+        {"window": 2, "horizon": -1},
+    ],
 )
 def test_wrong_settings_are_refused(settings):
     with pytest.raises(ValueError, match=list(settings)[-1]):
         Sequences(**settings)
+
+
+def test_files_with_their_columns_in_two_orders_are_asked_about():
+    with pytest.raises(ChoiceError, match="another order"):
+        Sequences().arrays([b"x,y\n1,2\n", b"y,x\n2,1\n"])

@@ -29,9 +29,18 @@ def write_files(root: Path) -> None:
     (root / "series.csv").write_text("\n".join(["day,warmth,sold", *lines, ""]))
 
 
+def write_sample(root: Path, sample: Path) -> None:
+    for name in ("features", "labels"):
+        shutil.copytree(root / "files" / name, sample / "data" / name, dirs_exist_ok=True)
+    shutil.copy(root / "series.csv", sample)
+    shutil.copy(root / "recorded" / "end" / "model.zip", sample)
+    shutil.copy(root / "recorded" / "windows_end" / "model.zip", sample / "forecast.zip")
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         write_files(Path(scratch))
         iterators = "org.deeplearning4j:deeplearning4j-datavec-iterators"
         run("SequenceRecords", scratch, artifacts=[iterators])
         shutil.make_archive(str(ROOT / "tests" / "data" / "sequences"), "zip", scratch)
+        write_sample(Path(scratch), ROOT / "samples" / "sequences")
