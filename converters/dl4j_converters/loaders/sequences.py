@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -68,8 +68,9 @@ class Sequences:
     window: int | None = None
     horizon: int = 1
     stride: int = 1
-    # Reads the features of each step.
+    # These read the features of each step, and its label columns.
     _table: Table = field(init=False, repr=False, compare=False)
+    _label_table: Table = field(init=False, repr=False, compare=False)
     # The axes of one example in a pipeline's model.
     _axes: tuple[str, ...] = field(
         default=("features", "time"), init=False, repr=False, compare=False
@@ -86,9 +87,12 @@ class Sequences:
             raise ValueError("horizon and stride are for windows; state window too")
         if self.window and self.align == "start":
             raise ValueError("for windows, align must be 'end' or 'equal'")
-        steps = table_of(self, self.label)
-        object.__setattr__(self, "columns", steps.columns)
-        object.__setattr__(self, "_table", table_of(self, None) if is_forecast(self) else steps)
+        shared = ("skip_rows", "decimal", "encoding", "dtype", "process")
+        labels = Table(self.label, **{name: getattr(self, name) for name in shared})
+        steps = replace(
+            labels, label=None if is_forecast(self) else self.label, columns=self.columns
+        )
+        vars(self).update(columns=steps.columns, _table=steps, _label_table=labels)
 
     def arrays(self, files: Any) -> list[np.ndarray]:
         """Read sequences into one batch.
@@ -120,15 +124,13 @@ class Sequences:
         return batch_of(self, found)
 
 
-def table_of(
-    loader: Sequences, label: Column | tuple[Column, Column] | None, with_columns: bool = True
-) -> Table:
-    names = ["skip_rows", "decimal", "encoding", "dtype", "process"]
-    if with_columns:
-        names.append("columns")
-    return Table(
-        label, **{name: value for name in names if (value := getattr(loader, name)) is not None}
-    )
+def steps_of(loader: Sequences, file: FileSource) -> np.ndarray:
+    """The features of all rows, as `[steps, columns]`."""
+    (steps,) = loader._table.arrays(file)
+    if not len(steps):
+        with located(source_name(file)):
+            raise FileFormatError("the process filters out all of its rows")
+    return steps
 
 
 def is_forecast(loader: Sequences) -> bool:
@@ -167,7 +169,7 @@ def examples_in(
     A bad row gives its error once, in place of the windows that hold it.
     """
     if loader.window is None:
-        yield "", loader._table.arrays(file)[0]
+        yield "", steps_of(loader, file)
         return
     recent = deque[tuple[int, np.ndarray]](maxlen=loader.window)
     count = 0

@@ -23,7 +23,7 @@ from dl4j_converters.loaders.sequences import (
     in_order,
     is_forecast,
     require_same_width,
-    table_of,
+    steps_of,
 )
 from dl4j_converters.loaders.sequences_files import feature_files, labelled_folders, paired
 from dl4j_converters.loaders.table import Table
@@ -80,7 +80,7 @@ def labelled(
     """
     found: list[Pair] = []
     for file, label in sources:
-        (steps,) = loader._table.arrays(file)
+        steps = steps_of(loader, file)
         require_same_width(file, steps, found[0][0] if found else steps)
         if isinstance(label, np.ndarray):
             with located(source_name(file)):
@@ -111,7 +111,7 @@ def _own_targets(
     has_classes = outputs and (outputs.count > 1 or len(outputs.names or ()) == 2)
     if outputs and has_classes and may_be_class and not is_forecast(loader):
         return table.examples(loader._table, file, outputs.count, outputs.names)[1]
-    numbers = table.label_numbers(table_of(loader, loader.label, with_columns=False), file)
+    numbers = table.label_numbers(loader._label_table, file)
     with located(source_name(file)):
         return _as_targets(numbers, outputs, may_be_class)
 
