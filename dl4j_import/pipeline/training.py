@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -37,6 +37,7 @@ from dl4j_converters.loaders.sequences import Sequences
 from dl4j_converters.loaders.sequences_files import numeric_order
 from dl4j_converters.loaders.table import Table
 from dl4j_converters.network.types import is_sequence
+from dl4j_converters.shell import shell_word
 from dl4j_import.models.facts import facts_of, lacks_training
 from dl4j_import.pipeline.batches import Batches, Examples, Labelled, scored, with_targets
 from dl4j_import.pipeline.feed import Feed
@@ -50,22 +51,19 @@ from dl4j_import.pipeline.functions import (
 from dl4j_import.pipeline.items import AnyLoader, is_path, text_of
 from dl4j_import.pipeline.mnist import mnist_examples
 
-__all__ = ["Batches", "examples", "scored"]
+__all__ = ["Batches", "examples", "pieces", "scored"]
 
 
 def examples(
     feed: Feed, loader: AnyLoader, labels: Sequence[str] | None, data: Any, encoding: str | None
 ) -> Examples:
-    if len(feed.outputs) > 1 or feed.classes is None:
-        raise UnsupportedError(
-            "a pipeline makes batches only for a model with one output, which is a row of scores; "
-            "pass a loader's `arrays` and your own labels to `fit`"
-        )
+    _require_row_of_scores(feed)
+    assert feed.classes
     if isinstance(loader, Table):
         features, targets = table.examples(loader, data, feed.classes, labels)
         return with_targets(lambda at: [features[at]], targets)
     if isinstance(loader, Sequences):
-        return _of_sequences(feed, loader, labels, data)
+        return _of_sequences(feed, loader, labels, _sequence_sources(feed, loader, labels, data))
     if isinstance(loader, Images) and (mnist := mnist_examples(loader, data)):
         read, digits = mnist
         return with_targets(read, _one_hot(digits, None, feed.classes, feed.model))
@@ -81,17 +79,59 @@ def examples(
     return with_targets(lambda at: loader.arrays([items[i] for i in at]), targets, lacks_mask)
 
 
-def _of_sequences(
+def pieces(
+    feed: Feed,
+    loader: AnyLoader,
+    labels: Sequence[str] | None,
+    data: Any,
+    encoding: str | None,
+    size: int,
+) -> Iterator[Examples]:
+    """The examples of `size` files at a time, for a single pass that holds no others."""
+    _require_row_of_scores(feed)
+    if isinstance(loader, Sequences):
+        sources = _sequence_sources(feed, loader, labels, data)
+        for start in range(0, len(sources), size):
+            yield _of_sequences(feed, loader, labels, sources[start : start + size])
+    elif callable(loader):
+        items, given = _items_and_labels(loader, data, encoding)
+        if labels is None and all(isinstance(each, str) for each in given):
+            # A piece may lack some of the classes, so their order is settled for all at once.
+            _one_hot(given, labels, feed.classes or 0, feed.model)
+            labels = sorted(set(given), key=java_order)
+        for start in range(0, len(items), size):
+            piece = slice(start, start + size)
+            yield _of_function(feed, loader, labels, items[piece], given[piece])
+    else:
+        yield examples(feed, loader, labels, data, encoding)
+
+
+def _require_row_of_scores(feed: Feed) -> None:
+    if len(feed.outputs) > 1 or feed.classes is None:
+        raise UnsupportedError(
+            "a pipeline makes batches only for a model with one output, which is a row of scores; "
+            "pass a loader's `arrays` and your own labels to `fit`"
+        )
+
+
+def _sequence_sources(
     feed: Feed, loader: Sequences, labels: Sequence[str] | None, data: Any
-) -> Examples:
+) -> list[tuple[Any, Any]]:
     assert feed.classes
     sources: Any = sequences_data.label_sources(loader, data)
     if sources is None:
         files, classes = _items_and_labels(loader, data, None)
         sources = list(zip(files, _one_hot(classes, labels, feed.classes, feed.model), strict=True))
+    if not sources:
+        raise FileFormatError("there are no labelled examples")
+    return list(sources)
+
+
+def _of_sequences(
+    feed: Feed, loader: Sequences, labels: Sequence[str] | None, sources: list[tuple[Any, Any]]
+) -> Examples:
+    assert feed.classes
     pairs = sequences_data.labelled(loader, sources, sequences_data.Outputs(feed.classes, labels))
-    if not pairs:
-        raise FileFormatError("there are no examples to train on")
 
     def read(positions: np.ndarray) -> Labelled:
         arrays, targets = sequences_data.aligned(loader, [pairs[index] for index in positions])
@@ -120,8 +160,6 @@ def _of_function(
             for arrays in own:
                 feed.require_fit(arrays[0].shape[1:])
         found += own
-    if not found:
-        raise FileFormatError("there are no examples to train on")
     if all(isinstance(label, np.ndarray) for label in each_label):
         targets = np.stack(each_label)
     else:
@@ -136,7 +174,7 @@ def _items_and_labels(
 ) -> tuple[list[Any], list[Any]]:
     pairs = _in_class_folders(loader, Path(data), encoding) if is_path(data) else list(data)
     if not pairs:
-        raise FileFormatError("there are no examples to train on")
+        raise FileFormatError("there are no labelled examples")
     if any(is_path(pair) for pair in pairs):
         raise FileFormatError("expected pairs of an input and its label, but found a path alone")
     return [item for item, _ in pairs], [label for _, label in pairs]
@@ -208,12 +246,15 @@ def _one_hot(
 
 def _order_choice(names: list[str]) -> Choice:
     listed = json.dumps(names, ensure_ascii=False)
+    flag = f"--labels {shell_word(','.join(names))}"
     return Choice(
         "labels",
-        "The model does not record which score stands for which class. Tell the Pipeline.",
+        "The model does not record which score stands for which class.",
         (
             Candidate("FOLDER", "Java took them from this folder's names", "labels=FOLDER"),
-            Candidate(names, "a list, once you have put it in Java's order", f"labels={listed}"),
+            Candidate(
+                names, "a list, once you have put it in Java's order", f"labels={listed}", flag
+            ),
         ),
         "Look for ParentPathLabelGenerator or a list of names in the Java program.",
     )

@@ -109,7 +109,8 @@ def test_class_folders_and_a_function_give_datavecs_batch(root, tmp_path):
 )
 def test_a_stated_scaler_is_the_one_that_java_fitted(root, case, text):
     scaler = parse_normalizer(text, folder=root)
-    model = dl4j_import.load(zip_of(root, case), normalize=scaler)
+    with pytest.warns(dl4j_import.ModelWarning, match="a normalizer of its own"):
+        model = dl4j_import.load(zip_of(root, case), normalize=scaler)
     outputs, mask = model(recorded(root, case, "features_0")), recorded(root, case, "mask_0")
     kept = 1 if mask is None else mask[:, None]
     assert_close(outputs * kept, recorded(root, case, "before") * kept)

@@ -87,11 +87,9 @@ class Sequences:
             raise ValueError("horizon and stride are for windows; state window too")
         if self.window and self.align == "start":
             raise ValueError("for windows, align must be 'end' or 'equal'")
-        shared = ("skip_rows", "decimal", "encoding", "dtype", "process")
+        shared = ("columns", "skip_rows", "decimal", "encoding", "dtype", "process")
         labels = Table(self.label, **{name: getattr(self, name) for name in shared})
-        steps = replace(
-            labels, label=None if is_forecast(self) else self.label, columns=self.columns
-        )
+        steps = replace(labels, label=None) if is_forecast(self) else labels
         vars(self).update(columns=steps.columns, _table=steps, _label_table=labels)
 
     def arrays(self, files: Any) -> list[np.ndarray]:
