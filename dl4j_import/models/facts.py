@@ -39,6 +39,8 @@ class Facts:
     columns: tuple[str, ...] | None = None
     columns_file: str = ""
     is_charset_guessed: bool = False
+    # False for a foreign model that a function has fed, of which nobody has stated this.
+    is_colour_order_known: bool = True
     # As in `TensorType`.
     indices: str | None = None
     # Whether the user has said that the sizes which are still open do vary.

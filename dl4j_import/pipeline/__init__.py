@@ -103,7 +103,8 @@ class Pipeline:
             )
             model = load_with(source, options)
         self._feed = Feed(model)
-        self._labels = facts_of(model).labels
+        self._labels = None
+        labels = facts_of(model).labels if labels is None else labels
         if labels is not None:
             self._labels = labels_for(self.model, labels, encoding, isinstance(loader, Sentences))
         self._decider = decider_for(self._feed, self._labels, threshold, overlap)

@@ -80,7 +80,8 @@ def prepare_kept(
         is_trained = not lacks_training(model)
         if needs_parameters and not is_trained:
             raise ModelError(UNTRAINED, Remedy("set", "weights"))
-        choices = list(_layout_choices(signature, loader, stated))
+        signature, facts = _with_colours(signature, facts, stated)
+        choices = list(_layout_choices(signature, facts, loader, stated))
         if _AXES in choices:
             require_settled(choices)
         signature = _with_layout(signature, stated)
@@ -128,32 +129,44 @@ def _told(model: Any) -> tuple[Signature, Facts]:
 
 
 def _layout_choices(
-    signature: Signature, loader: AnyLoader | None, stated: Mapping[str, Any]
+    signature: Signature, facts: Facts, loader: AnyLoader | None, stated: Mapping[str, Any]
 ) -> Iterator[Choice]:
     first = signature.inputs[0]
-    if first.axes:
-        return
     has_layout = any(len(port.shape) > 2 for port in (first, *signature.outputs))
-    if has_layout and "data_format" not in stated:
+    if has_layout and not first.axes and "data_format" not in stated:
         yield _AXES
-    may_be_colour = len(first.shape) == 4 and 3 in (first.shape[1], first.shape[3])
-    if may_be_colour and not callable(loader) and "swap_red_blue" not in stated:
+    # A function gives the colours as the model takes them.
+    if not (facts.is_colour_order_known or callable(loader)):
         yield _COLOURS
 
 
+def _with_colours(
+    signature: Signature, facts: Facts, stated: Mapping[str, Any]
+) -> tuple[Signature, Facts]:
+    first, *others = signature.inputs
+    may_be_colour = len(first.shape) == 4 and 3 in (first.shape[1], first.shape[3])
+    is_known = facts.is_colour_order_known and bool(first.axes or not may_be_colour)
+    if "swap_red_blue" not in stated:
+        return signature, replace(facts, is_colour_order_known=is_known)
+    swaps = bool(stated["swap_red_blue"])
+    if is_known and swaps != first.swaps_red_blue:
+        raise _settled("swap_red_blue")
+    inputs = (replace(first, swaps_red_blue=swaps), *others)
+    return replace(signature, inputs=inputs), replace(facts, is_colour_order_known=True)
+
+
+def _settled(option: str) -> UnsupportedError:
+    return UnsupportedError(
+        f"this {option} contradicts the model, and the pipeline follows that; leave the option out",
+        Remedy("omit", option),
+    )
+
+
 def _with_layout(signature: Signature, stated: Mapping[str, Any]) -> Signature:
-    first = signature.inputs[0]
-    is_last, swaps = stated.get("data_format") == "channels_last", bool(stated.get("swap_red_blue"))
-    if first.axes:
-        known = {"data_format": (is_last, signature.channels_last)}
-        known["swap_red_blue"] = (swaps, first.swaps_red_blue)
-        for option, (given, own) in known.items():
-            if option in stated and given != bool(own):
-                raise UnsupportedError(
-                    f"it was converted with another {option}, and the pipeline follows that; "
-                    "leave the option out",
-                    Remedy("omit", option),
-                )
+    is_last = stated.get("data_format") == "channels_last"
+    if signature.inputs[0].axes:
+        if "data_format" in stated and is_last != bool(signature.channels_last):
+            raise _settled("data_format")
         return signature
 
     def laid_out(port: Port) -> Port:
@@ -164,12 +177,8 @@ def _with_layout(signature: Signature, stated: Mapping[str, Any]) -> Signature:
         axes, source_axes = ("batch", *(names[i] for i in order)), (0, *(i + 1 for i in order))
         return replace(port, axes=axes, source_axes=source_axes)
 
-    if swaps and len(first.shape) != 4:
-        raise ShapeError(
-            "red and blue can be swapped only in an image", Remedy("omit", "swap_red_blue")
-        )
-    inputs = [replace(laid_out(first), swaps_red_blue=swaps), *map(laid_out, signature.inputs[1:])]
-    return Signature(tuple(inputs), tuple(map(laid_out, signature.outputs)), is_last)
+    inputs, outputs = (tuple(map(laid_out, x)) for x in (signature.inputs, signature.outputs))
+    return Signature(inputs, outputs, is_last)
 
 
 def _with_options(facts: Facts, signature: Signature, options: Options) -> Facts:

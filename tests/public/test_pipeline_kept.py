@@ -122,3 +122,11 @@ def test_an_option_for_converting_is_refused():
     model = keras.Sequential([keras.Input((4,)), keras.layers.Dense(2)])
     with pytest.raises(ModelError, match="dtype_policy applies only where"):
         Pipeline(model, dtype_policy="float64")
+
+
+def test_a_function_does_not_settle_a_foreign_models_colours():
+    model = keras.Sequential([keras.Input((4, 5, 3)), keras.layers.Flatten()])
+    Pipeline(model, loader=np.load, data_format="channels_last", normalize=False)
+    stored = keras.Model(model.inputs[0], model.outputs[0])
+    stored.dl4j_facts = json.dumps(stated_facts(model))
+    assert asked(stored) == ["swap_red_blue"]
