@@ -85,6 +85,7 @@ def test_files_as_people_save_them(text, steps):
 
 
 def test_what_datavec_would_stop_at_is_tidied():
+    assert features(DATA.replace(",30,", ",30.0,")) == CLEAN
     assert features(DATA.replace("basic", "Basic ").replace("1250.5", '"1,250.5"')) == CLEAN
 
 

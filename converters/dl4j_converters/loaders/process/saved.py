@@ -72,7 +72,7 @@ class Saved:
 
     def choice(self, key: str, table: Mapping[str, T]) -> T:
         if (name := self.text(key)) not in table:
-            raise unsupported(f"the {key} {name[:40]!r}")
+            raise unsupported(f"the {key} {name[:40]!r}, which is none of {', '.join(table)},")
         return table[name]
 
     def constant(self, key: str) -> Value:

@@ -227,7 +227,10 @@ class _Reader:
             if self._is_charset_guessed and not cell.isascii() and cell not in states:
                 cells.append(Failure(UNKNOWN_CHARSET, is_of_file=True))
             elif column.kind in NUMBERS and (is_tidied or self._notation.mark != "."):
-                cells.append(_with_point(column, cell, self._notation))
+                number = _with_point(column, cell, self._notation)
+                if is_tidied and isinstance(number, str) and column.kind in ("Integer", "Long"):
+                    number = re.sub(r"\.0+$", "", number)
+                cells.append(number)
             elif is_tidied and cell not in column.states:
                 cells.append(states.get(name_key(cell), cell))
             else:
