@@ -107,7 +107,7 @@ class Table:
             ShapeError: This is a pipeline's loader, and the model takes another number of features.
         """
         with located(source_name(file)):
-            return [ParsedTable(self, file).all_features()]
+            return [ParsedTable(self, file, needs_labels=False).all_features()]
 
 
 @sized_for.register
@@ -129,7 +129,7 @@ def in_order(table: Table, order: ColumnOrder) -> Table:
 def rows(table: Table, file: FileSource) -> Iterator[tuple[int, np.ndarray | FileFormatError]]:
     """Each row's number, and its features or why it has none. A fault of the whole file raises."""
     with located(source_name(file)):
-        parsed = ParsedTable(table, file)
+        parsed = ParsedTable(table, file, needs_labels=False)
     for row in parsed.sheet.rows:
         features: np.ndarray | FileFormatError
         try:

@@ -26,7 +26,14 @@ if TYPE_CHECKING:
 class ParsedTable:
     """A file's rows, and what each of their columns is for."""
 
-    def __init__(self, table: Table, file: FileSource, needs_features: bool = True) -> None:
+    def __init__(
+        self,
+        table: Table,
+        file: FileSource,
+        *,
+        needs_features: bool = True,
+        needs_labels: bool = True,
+    ) -> None:
         self._file, self._dtype = source_name(file) or "a table", table.dtype or "float32"
         self._largest = float(np.finfo(self._dtype).max)
         self._may_lack_header = table.skip_rows is None and table._plan is None
@@ -36,7 +43,8 @@ class ParsedTable:
             header, below = sheet.rows[0].cells, sheet.rows[1:]
             sheet = replace(sheet, header=header, rows=below, width=len(header))
         self.sheet = sheet
-        self.labels = self._label_columns(table.label)
+        is_unlabelled = not needs_labels and self._is_unlabelled(table)
+        self.labels = self._label_columns(None if is_unlabelled else table.label)
         self._columns = self._feature_columns(table) if needs_features else list(self.labels)
         self._length = commonest(row.length for row in sheet.rows)
         cells = [row.cells for row in sheet.rows]
@@ -54,6 +62,24 @@ class ParsedTable:
             )
         if needs_features and table._order and table.columns is None and (names := self.names()):
             table._order.require_as_before(names)
+
+    def _is_unlabelled(self, table: Table) -> bool:
+        """Does the file show that it has only features? A count alone could hide a lost one."""
+        if table.label is None or table._features is None or table._plan:
+            return False
+        if table.columns is None and self.sheet.width != table._features:
+            return False
+        ends = table.label if isinstance(table.label, tuple) else (table.label,)
+        if all(isinstance(end, int) and end >= self.sheet.width for end in ends):
+            return True
+        names = self._columns_by_key.keys()
+        # Without the label, the index of a column after it would mean another one.
+        if not names or any(isinstance(column, int) for column in table.columns or ()):
+            return False
+        if all(isinstance(end, str) and name_key(end) not in names for end in ends):
+            return not (self.sheet.is_charset_guessed and not str(ends).isascii())
+        trained = table._order.trained.keys if table._order and table._order.trained else ()
+        return names == {name_key(str(name)) for name in table.columns or trained}
 
     def _feature_columns(self, table: Table) -> list[int]:
         if table.columns is None:

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from dl4j_converters.loaders.base import sized_for
 from dl4j_converters.loaders.normalizer_text import normalizer_files, parse_normalizer
 from dl4j_converters.loaders.table import examples, rows
 from dl4j_import import FileFormatError, ModelError, ModelWarning, Table, UnsupportedError
@@ -190,6 +191,20 @@ def test_a_scaler_is_fitted_on_the_stated_rows_and_columns(chosen, kept, tmp_pat
 
 def test_one_column_without_commas_is_not_in_doubt():
     assert Table().arrays(b"sold\n1\n2\n")[0].tolist() == [[1], [2]]
+
+
+@pytest.mark.parametrize("label", [2, (2, 3), "kind"])
+def test_a_pipelines_file_may_lack_its_labels(label):
+    loader = sized_for(Table(label), (2,), ("features",))
+    assert loader.arrays(b"a,b\n1.5,2\n")[0].tolist() == [[1.5, 2]]
+    with pytest.raises(FileFormatError):
+        examples(loader, b"a,b\n1.5,2\n", 2)
+
+
+@pytest.mark.parametrize("label", [0, -1, "kind"])
+def test_a_label_never_stands_in_for_a_lost_feature(label):
+    with pytest.raises(ModelError, match="takes 2 features"):
+        sized_for(Table(label), (2,), ("features",)).arrays(b"a,kind\n1.5,2\n")
 
 
 def test_rows_that_are_not_there_are_refused():

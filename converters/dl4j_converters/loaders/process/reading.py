@@ -29,7 +29,7 @@ def read_process(file: FileSource, encoding: str | None = None) -> Plan:
         tree = _tree(file, encoding)
         try:
             return _plan(tree)
-        except ValueError as error:
+        except (ValueError, OverflowError) as error:
             raise FileFormatError(f"its schema is damaged: {error}") from None
 
 
@@ -61,7 +61,7 @@ def _plan(tree: dict[str, Any]) -> Plan:
             plan.charge(1 + len(plan.columns) // 100)
             try:
                 _add(plan, role, saved)
-            except ValueError as error:
+            except (ValueError, OverflowError) as error:
                 raise FileFormatError(f"{saved.kind} is damaged: {error}") from None
     if not (plan.schema and plan.columns):
         raise FileFormatError("it has no columns")
