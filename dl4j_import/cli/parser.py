@@ -80,7 +80,7 @@ _COMMANDS = {
         "RegressionEvaluation. It reads the data as predict does, and takes the same flags.",
         flags.of_evaluate,
         {
-            "model.zip pictures --normalizer image --labels classes.txt": (
+            "model.zip pictures --normalizer image --labels pictures": (
                 "Print the accuracy and the confusion matrix for these class folders."
             ),
         },

@@ -264,6 +264,7 @@ def _facts(report: Report) -> dict[str, Any]:
         "model_inputs": rows(report.inputs),
         "model_outputs": rows(report.outputs),
         "source_shapes": [port.shape for port in report.inputs],
+        "takes_images": any(port.image_shape for port in report.inputs),
         "graph": list(map(asdict, boxes_of(report, _LARGEST_PICTURE))),
     }
 

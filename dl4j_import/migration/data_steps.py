@@ -57,6 +57,8 @@ def _lacks_scaling(model: MigratedModel) -> bool:
 
 
 def _axes(model: MigratedModel) -> set[str]:
+    if model.takes_images:
+        return {"channels", "height", "width"}
     return {axis for port in model.model_inputs for axis in port["axes"] or ()}
 
 

@@ -96,6 +96,8 @@ class MigratedModel:
     graph: Sequence[Row] = field(default=(), repr=False)
     # Of its inputs, in the form that the correction `input_shape` takes.
     source_shapes: Sequence[Sequence[int | None] | None] = field(default=(), repr=False)
+    # Whether its file shows that it takes images, as it can for a flat input too.
+    takes_images: bool = field(default=False, repr=False)
     # Whether DL4J needs the application's own jar to run it.
     has_own_classes: bool = field(default=False, repr=False)
     # The `Remedy` of each message that has one, since a later run reads the messages as plain text.

@@ -58,6 +58,7 @@ def test_a_setting_that_does_not_fit_is_an_error(repo, lines):
     assert re.match("Mend its entry|Remove `overlap`", model.next_step)
 
 
+@pytest.mark.long
 def test_a_function_runs_only_from_trusted_corrections_and_counts_as_a_file(repo):
     saved(repo / "m.zip", 0)
     code = "open('ran', 'w').close()\ndef rows(file): ...\n"
