@@ -49,21 +49,34 @@ def test_a_threshold_chooses_as_evaluation_does():
         assert best_label(np.float32(scores), "ab", threshold) == "ab"[expected]
 
 
+def first_branch(source, target):
+    """The recorded graph has a second input and output, which a pipeline cannot feed."""
+    with zipfile.ZipFile(source) as file:
+        graph = json.loads(file.read("configuration.json"))
+    kept = graph["networkOutputs"][0]
+    graph |= {key: graph[key][:1] for key in ("networkInputs", "networkOutputs")}
+    graph |= {key: {kept: graph[key][kept]} for key in ("vertices", "vertexInputs")}
+    target.write_text(json.dumps(graph))
+    return target
+
+
 @pytest.mark.parametrize("name", ["yolo", "yolo_nhwc"])
-def test_a_pipeline_asks_for_thresholds_only_where_boxes_are_wanted(name):
+def test_a_pipeline_asks_for_thresholds_only_where_boxes_are_wanted(name, tmp_path):
     recorded = Recorded.named(name)
-    (features,), (scores,) = recorded.inputs, recorded.outputs
+    model = first_branch(recorded.path, tmp_path / "model.json")
+    features, scores = recorded.inputs[0], recorded.outputs[0]
     options = {"loader": lambda _: features[:1], "normalize": False, "dl4j_version": "1.0.0-M2.1"}
-    (result,) = Pipeline(recorded.path, **options).predict([0])
+    options["input_shapes"] = features.shape[1:]
+    (result,) = Pipeline(model, **options).predict([0])
     np.testing.assert_allclose(result.scores, scores[0], rtol=1e-5)
     assert "boxes" not in result.to_dict()
     with pytest.raises(ChoiceError, match=r"threshold=NUMBER"):
         _ = result.boxes
     with pytest.raises(ChoiceError, match=r"overlap=0"):
-        Pipeline(recorded.path, threshold=0.5, **options)
+        Pipeline(model, threshold=0.5, **options)
     with pytest.raises(ShapeError, match="tells 3 classes apart"):
-        Pipeline(recorded.path, labels=LABELS[:2], **options)
-    (result,) = Pipeline(recorded.path, threshold=0, overlap=0, **options).predict([0])
+        Pipeline(model, labels=LABELS[:2], **options)
+    (result,) = Pipeline(model, threshold=0, overlap=0, **options).predict([0])
     first = scores[0, 0, 0] if name == "yolo_nhwc" else scores[0, :, 0, 0]
     assert len(result.boxes) == 12
     assert result.boxes[0].x2 == pytest.approx(first[0] + first[2] / 2, rel=1e-5)
@@ -137,3 +150,30 @@ def test_the_region_is_what_the_crop_leaves():
     Image.new("L", (6, 11)).save(file, "PNG")
     assert dl4j_import.Images(3, 3, crop=True).region(file.getvalue()) == (0, 2, 6, 9)
     assert dl4j_import.Images(3, 3).region(file.getvalue()) == (0, 0, 6, 11)
+
+
+@pytest.mark.long
+def test_a_raw_signature_refuses_the_other_overload(tmp_path):
+    loader = dl4j_import.Images(overload="buffered_image")
+    pipeline = Pipeline(SHAPES, loader=loader, normalize=False)
+    with pytest.raises(dl4j_import.ExportError, match="not as a BufferedImage"):
+        dl4j_import.export(pipeline, tmp_path / "served", format="saved_model")
+
+
+@pytest.mark.long
+def test_a_raw_signature_keeps_the_threshold(tmp_path):
+    import keras
+    import tensorflow as tf
+
+    image = keras.Input((4, 6, 3))
+    dense = keras.layers.Dense(1, "sigmoid", kernel_initializer="zeros")
+    model = keras.Model(image, dense(keras.layers.Flatten()(image)))
+    dense.bias.assign([np.log(0.47 / 0.53)])
+    stated = {"normalize": False, "data_format": "channels_last", "swap_red_blue": False}
+    pipeline = Pipeline(model, labels=["no", "yes"], threshold=0.45, **stated)
+    dl4j_import.export(pipeline, tmp_path / "served", format="saved_model")
+    file = io.BytesIO()
+    Image.new("L", (6, 4)).save(file, "PNG")
+    served = tf.saved_model.load(str(tmp_path / "served"))
+    assert served.signatures["raw"](tf.constant([file.getvalue()]))["labels"][0] == b"yes"
+    assert pipeline.predict(file.getvalue())[0].label == "yes"

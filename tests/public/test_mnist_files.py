@@ -50,7 +50,7 @@ def test_pixels_are_scaled_once(images, normalize):
 
 
 def test_training_finds_the_labels(images):
-    pipeline = Pipeline(SHAPES / "model.zip", normalize=False, labels=["2", "0", "x"])
+    pipeline = Pipeline(SHAPES / "model.zip", normalize=False, labels=["2", "0", "x", "y"])
     labels = images.with_name("t10k-labels-idx1-ubyte")
     for data in (images, images.parent, (images, labels)):
         features, targets = next(iter(pipeline.batches(data, batch_size=4, shuffle=False)))
@@ -69,10 +69,10 @@ def test_training_finds_the_labels(images):
     [
         ("cut", IMAGES[:-1], "damaged"),
         ("labels", LABELS, "holds labels"),
-        ("text.gz", gzip.compress(b"1,2"), "holds something else"),
+        ("header", IMAGES[:9], "holds something else"),
         ("emnist-digits-test-images-idx3-ubyte", IMAGES, "swaps the rows and columns"),
     ],
-    ids=["cut", "labels", "text", "emnist"],
+    ids=["cut", "labels", "header", "emnist"],
 )
 def test_other_files_are_refused(tmp_path, name, contents, cause):
     (tmp_path / name).write_bytes(contents)

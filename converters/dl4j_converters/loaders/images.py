@@ -24,6 +24,7 @@ from dl4j_converters.errors import (
     located,
 )
 from dl4j_converters.loaders.base import sized_for
+from dl4j_converters.loaders.folders import content_of
 from dl4j_converters.loaders.images_buffered import buffered
 from dl4j_converters.loaders.images_decoding import decoded
 from dl4j_converters.loaders.images_mnist import idx_images, is_idx
@@ -151,8 +152,8 @@ class Picture:
 
     loader: Images
     name: str
-    # A file's bytes, or the pixels of one of an idx file's images.
-    source: bytes | np.ndarray
+    # A file, or the pixels of one of an idx file's images.
+    source: Path | bytes | np.ndarray
     # What tells it from the file's other images.
     suffix: str = ""
 
@@ -165,9 +166,8 @@ class Picture:
 
     def original(self) -> Image.Image:
         """In its true colours, and turned as the loader turns it."""
-        assert isinstance(self.source, bytes)
         if self.loader.overload == "buffered_image":
-            image = opened(self.source)
+            image = opened(contents_of(self.source))
             if image.mode != "I;16":
                 return image.convert("RGBA").convert("RGB")
         whole = replace(self.loader, height=None, width=None, channels=3, crop=False)
@@ -176,7 +176,7 @@ class Picture:
 
     @property
     def pixels(self) -> np.ndarray:
-        if isinstance(self.source, bytes) or self.loader.scale_mnist is False:
+        if not isinstance(self.source, np.ndarray) or self.loader.scale_mnist is False:
             return self._agreed[0]
         return self._agreed[0] / np.float32(255)
 
@@ -206,8 +206,11 @@ class Picture:
                 f"it is to be stretched to {loader.height:,} x {loader.width:,}, or {{}} pixels"
             )
             limits.require("pixels", int(loader.height) * int(loader.width), wanted)
-        if isinstance(whole, bytes):
-            whole = decoded(whole, rules) if loader.overload == "file" else buffered(whole)
+        if not isinstance(whole, np.ndarray):
+            contents = contents_of(whole)
+            whole = (
+                decoded(contents, rules) if loader.overload == "file" else buffered(contents, rules)
+            )
         image = cropped(whole) if loader.crop else whole
         height, width, own_channels = image.shape
         channels = loader.channels or own_channels
@@ -218,7 +221,16 @@ class Picture:
 
 def pictures(loader: Images, file: ImageFile) -> Iterator[Picture]:
     """One for most files. An idx file's are numbered from 1, as a table's rows are."""
-    contents, name = contents_of(file), _name(file, 0)
+    name = _name(file, 0)
+    if (
+        isinstance(file, str | os.PathLike)
+        and os.path.isfile(file)
+        and not content_of(Path(file)).is_idx
+    ):
+        # It is read later, so that a batch does not hold all of its files at once.
+        yield Picture(loader, name, Path(file))
+        return
+    contents = contents_of(file)
     if not is_idx(contents):
         yield Picture(loader, name, contents)
         return

@@ -31,6 +31,8 @@ class PixelRules:
     shuffles_interlaced_gif: bool
     # Otherwise a grey PNG file with alpha gives three channels.
     grey_alpha_is_grey: bool
+    # Whether the memory that a BufferedImage is copied into begins as zeros.
+    clears_frames: bool
     # For blue, green and red. They sum to a power of two.
     grey_weights: tuple[int, int, int]
 
@@ -54,5 +56,6 @@ def pixel_rules(release: str) -> PixelRules:
         reads_gif=between(last="beta4"),
         shuffles_interlaced_gif=between(last="0.9.1"),
         grey_alpha_is_grey=between(last="0.8.0"),
+        clears_frames=between(last="beta3"),
         grey_weights=(3735, 19235, 9798) if between("beta4") else (1868, 9617, 4899),
     )

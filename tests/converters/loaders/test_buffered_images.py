@@ -15,10 +15,10 @@ DATA = Path(__file__).resolve().parents[2] / "data"
 RELEASES = ["1.0.0-M2.1", "1.0.0-M1.1", "1.0.0-beta7", "1.0.0-beta4", "1.0.0-beta3", "0.9.1"]
 STEADY_BUT_REFUSED = {
     *("cmyk.jpg", "halved-downwards.jpg", "la.png", "la16.png"),
-    *("transparent-l.png", "transparent-rgb.png"),
-    # Memory that was never set can happen to be the same in each run.
-    *("colours16.gif", "grey-palette.gif", "transparent-palette.gif"),
+    *("transparent-l.png", "transparent-rgb.png", "masks.bmp"),
 }
+# Memory that was never set can happen to be the same in each run.
+PACKED_GIFS = {"colours16.gif", "grey-palette.gif", "transparent-palette.gif"}
 
 
 @pytest.fixture(scope="module")
@@ -36,9 +36,10 @@ def test_pixels_are_those_of_datavec(entries, release):
         own = (name for name in entries if name.startswith(f"{each}/"))
         arrays |= {name.split("/")[1]: entries[name] for name in own}
     assert len(arrays) > 150
+    refused = STEADY_BUT_REFUSED | (set() if release in RELEASES[-2:] else PACKED_GIFS)
     for key, data in arrays.items():
         name, settings = key.removesuffix(".npy").split("@")
-        if name not in STEADY_BUT_REFUSED:
+        if name not in refused:
             *sizes, crop, _ = (int(n) or None for n in settings.split("_"))
             loader = Images(
                 *sizes, crop=bool(crop), dl4j_version=release, overload="buffered_image"
@@ -50,7 +51,7 @@ def test_pixels_are_those_of_datavec(entries, release):
 def test_what_java_does_not_settle_is_refused(entries):
     unsteady = entries["unsteady.txt"].decode().split()
     assert "1.png" in unsteady
-    for name in [*unsteady, *STEADY_BUT_REFUSED, "rgb.tif"]:
+    for name in [*unsteady, *PACKED_GIFS, *STEADY_BUT_REFUSED, "rgb.tif"]:
         with pytest.raises(FileFormatError, match=r"BufferedImage.*Save it as"):
             Images(overload="buffered_image").arrays(entries[name])
 

@@ -2,7 +2,7 @@
 
 tests/data/buffered_images.zip is laid out as images.zip is. It holds only the images that
 images.zip lacks, and the arrays of both. unsteady.txt names the images whose arrays differ
-between runs, because they hold memory that was never set. Those arrays are not kept.
+between runs from 1.0.0-beta4 on, because they hold memory that was never set. Those are not kept.
 """
 
 from __future__ import annotations
@@ -67,7 +67,8 @@ def main(scratch: Path, jars: dict[str, list[Path]]) -> None:
     entries["unsteady.txt"] = "\n".join(sorted(unsteady)).encode()
     later = {}
     for release, every in recorded.items():
-        arrays = {name: x for name, x in every.items() if name.split("@")[0] not in unsteady}
+        dropped = () if release in RELEASES[-2:] else unsteady
+        arrays = {name: x for name, x in every.items() if name.split("@")[0] not in dropped}
         folder = "" if release == LATEST else f"{release}/"
         entries |= {folder + name: x for name, x in arrays.items() if x != later.get(name, b"")}
         later = arrays
