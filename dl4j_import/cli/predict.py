@@ -114,7 +114,7 @@ def _print_boxes_as_csv(results: Iterable[Prediction]) -> None:
     names = [each.name for each in fields(Box)]
     print(",".join(["input", *names]))
     for each in results:
-        for label, *numbers in [astuple(box) for box in each.boxes or ()] or [[""] * len(names)]:
+        for label, *numbers in [astuple(box) for box in each.boxes or ()] or [("",) * len(names)]:
             print(",".join([_as_text(each.input), _as_label(label), *map(str, numbers)]))
 
 

@@ -97,7 +97,7 @@ def find_boxes(
     pixels = corners * np.divide(region[2:], grid.shape[:2]) + region[:2]
     return [
         Box(
-            labels[classes[index]] if labels else str(classes[index]),
+            labels[int(classes[index])] if labels else str(classes[index]),
             float(confidences[index]),
             *map(float, pixels[index].flat),
         )

@@ -56,7 +56,7 @@ def first_branch(source, target):
     kept = graph["networkOutputs"][0]
     graph |= {key: graph[key][:1] for key in ("networkInputs", "networkOutputs")}
     graph |= {key: {kept: graph[key][kept]} for key in ("vertices", "vertexInputs")}
-    target.write_text(json.dumps(graph))
+    target.write_text(json.dumps({k: v for k, v in graph.items() if "topological" not in k}))
     return target
 
 

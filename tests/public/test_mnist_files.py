@@ -49,6 +49,13 @@ def test_pixels_are_scaled_once(images, normalize):
     np.testing.assert_allclose([each.scores for each in results], SCORES, atol=5e-3)
 
 
+@pytest.mark.parametrize("largest", [1, 255])
+def test_a_standardizer_gets_the_range_that_it_was_fitted_on(images, largest):
+    features = np.float32(PIXELS / 255 * largest)
+    pipeline = Pipeline(SHAPES / "model.zip", normalize=Normalizer.standardize(features))
+    np.testing.assert_allclose(pipeline.loader.arrays(images)[0], features, rtol=1e-6)
+
+
 def test_training_finds_the_labels(images):
     pipeline = Pipeline(SHAPES / "model.zip", normalize=False, labels=["2", "0", "x", "y"])
     labels = images.with_name("t10k-labels-idx1-ubyte")

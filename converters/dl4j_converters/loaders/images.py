@@ -9,7 +9,7 @@ from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property, partial
 from numbers import Integral
 from pathlib import Path
-from typing import IO, Literal, get_args
+from typing import IO, Any, Literal, get_args
 
 import numpy as np
 from PIL import Image
@@ -120,7 +120,8 @@ class Images:
         """
         is_one = isinstance(files, str | bytes | os.PathLike) or hasattr(files, "read")
         images: list[np.ndarray] = []
-        for index, file in enumerate([files] if is_one else files):  # type: ignore[arg-type]
+        listed: Any = [files] if is_one else files
+        for index, file in enumerate(listed):
             with located(_name(file, index)):
                 images += [each.pixels for each in pictures(self, file)]
                 if images[-1].shape != images[0].shape:
@@ -178,7 +179,7 @@ class Picture:
     def pixels(self) -> np.ndarray:
         if not isinstance(self.source, np.ndarray) or self.loader.scale_mnist is False:
             return self._agreed[0]
-        return self._agreed[0] / np.float32(255)
+        return np.asarray(self._agreed[0] / np.float32(255))
 
     @cached_property
     def _agreed(self) -> tuple[np.ndarray, Region]:
@@ -222,13 +223,10 @@ class Picture:
 def pictures(loader: Images, file: ImageFile) -> Iterator[Picture]:
     """One for most files. An idx file's are numbered from 1, as a table's rows are."""
     name = _name(file, 0)
-    if (
-        isinstance(file, str | os.PathLike)
-        and os.path.isfile(file)
-        and not content_of(Path(file)).is_idx
-    ):
+    path = Path(file) if isinstance(file, str | os.PathLike) else None
+    if path and not (content := content_of(path)).is_idx and not content.obstacle:
         # It is read later, so that a batch does not hold all of its files at once.
-        yield Picture(loader, name, Path(file))
+        yield Picture(loader, name, path)
         return
     contents = contents_of(file)
     if not is_idx(contents):

@@ -43,14 +43,14 @@ def _pixels(image: ImageFile.ImageFile, contents: bytes) -> np.ndarray:
         # Pillow keeps only the high byte, or in the other byte order the low one.
         with opened(contents) as low:
             low.tile = [tile._replace(args=f"{low.mode};16L") for tile in low.tile]
-            return np.asarray(image, np.uint16) << 8 | np.asarray(low)
+            return np.asarray(np.asarray(image, np.uint16) << 8 | np.asarray(low))
     if storage == "BGRX":
         # Java holds such a pixel in an int, whose unused byte comes first.
         return _bmp_bytes(image, contents, 4 * image.width).reshape(image.height, -1, 4)[..., ::-1]
     if image.mode == "I;16":
         return np.asarray(image, np.uint16)[..., None]
     # Blue, green and red, with any alpha before them.
-    return np.atleast_3d(image)[..., ::-1]
+    return np.atleast_3d(np.asarray(image))[..., ::-1]
 
 
 def _inexact_kind(image: ImageFile.ImageFile, contents: bytes) -> str | None:
