@@ -201,7 +201,8 @@ class Pipeline:
                 "(loader=Table(label=...))",
                 Remedy("set", "label_column"),
             )
-        batches = training.scored(feed, self._examples(data), batch_size)
+        pieces = training.pieces(feed, loader, self.labels, data, self._reader.encoding, batch_size)
+        batches = (batch for piece in pieces for batch in training.scored(feed, piece, batch_size))
         return evaluated(batches, feed.facts, self.labels, self._decider.threshold)
 
     def _require_trained(self) -> None:

@@ -74,6 +74,18 @@ def test_a_model_without_a_mask_is_scored_but_not_trained_on_padding(root):
 
 
 @pytest.mark.long
+def test_an_evaluation_counts_each_labelled_step_once(root):
+    pipeline = Pipeline(zip_of(root, "class_column"), loader=Sequences(1))
+    files = [root / "inline" / f"{number}.csv" for number in range(5)]
+    outputs, labels, mask = (
+        recorded(root, "class_column", name) for name in ("before", "labels_0", "label_mask_0")
+    )
+    expected = np.zeros((4, 4))
+    np.add.at(expected, (labels.argmax(1)[mask > 0], outputs.argmax(1)[mask > 0]), 1)
+    np.testing.assert_array_equal(pipeline.evaluate(files, batch_size=2).confusion, expected)
+
+
+@pytest.mark.long
 def test_class_folders_and_a_function_give_datavecs_batch(root, tmp_path):
     files = [root / "files" / "features" / f"{number}.csv" for number in range(5)]
     classes = [int((root / "files" / "labels" / file.name).read_text()) for file in files]
