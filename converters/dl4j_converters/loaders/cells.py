@@ -130,7 +130,7 @@ def _separator(text: str, skip_rows: int) -> str:
 
 def _is_one_column(rows: list[Row], decimal: str | None) -> bool:
     """Are the commas decimal marks? A heading of one cell over pairs such as 1,5 leaves doubt."""
-    if not any(len(row.cells) > 1 for row in rows):
+    if not any(len(row.cells) > 1 for row in rows if _numerals(row)):
         return False
     if not all(is_numeral(",".join(row.cells)) for row in rows if _numerals(row)):
         return False
