@@ -29,7 +29,9 @@ def entries():
         return found | {name: archive.read(name) for name in archive.namelist()}
 
 
-@pytest.mark.parametrize("release", RELEASES)
+@pytest.mark.parametrize(
+    "release", [RELEASES[0], *(pytest.param(x, marks=pytest.mark.long) for x in RELEASES[1:])]
+)
 def test_pixels_are_those_of_datavec(entries, release):
     arrays = {name: data for name, data in entries.items() if "@" in name and "/" not in name}
     for each in RELEASES[1 : RELEASES.index(release) + 1]:
