@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from base64 import b64decode
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from dl4j_converters.errors import FileFormatError, UnsupportedError
@@ -11,7 +11,7 @@ from dl4j_converters.loaders.process.values import NUMBERS, Value, to_double, to
 
 T = TypeVar("T")
 WAY_OUT = "Do this step in a function of your own, which can be the loader, or save Java's rows"
-_WRITABLES = {
+_WRITABLES: dict[str, Callable[[Value], Value]] = {
     "Text": to_text,
     "IntWritable": NUMBERS["Integer"],
     "ByteWritable": NUMBERS["Integer"],
