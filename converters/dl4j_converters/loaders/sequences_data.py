@@ -141,7 +141,7 @@ def _as_targets(numbers: np.ndarray, outputs: Outputs | None, may_be_class: bool
         raise ShapeError(
             f"it has {numbers.shape[1]} label columns, but the model gives {outputs.count}"
         )
-    targets = numbers == np.arange(outputs.count)
+    targets: np.ndarray = numbers == np.arange(outputs.count)
     if (wrong := numbers[~targets.any(axis=1)]).size:
         raise FileFormatError(f"{wrong[0, 0]:g} is no class; expected 0 to {outputs.count - 1}")
     return targets.astype(numbers.dtype)
