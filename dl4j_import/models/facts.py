@@ -64,8 +64,13 @@ def facts_of(model: Any) -> Facts:
     """Those that the model was given, or else its source's, or else what its layers show."""
     if text := getattr(model, FACTS_ATTRIBUTE, None):
         return _parsed(text)
-    origin = origin_of(model)
-    return _recorded(model, origin) if origin else inferred_facts(model, signature_of(model))
+    if not (origin := origin_of(model)):
+        return inferred_facts(model, signature_of(model))
+    # The search for the sizes that fit is slow in a large network.
+    if not hasattr(model, "_dl4j_recorded_facts"):
+        model._dl4j_recorded_facts = _recorded(model, origin)
+    facts: Facts = model._dl4j_recorded_facts
+    return facts
 
 
 def stated_facts(model: Any, labels: tuple[str, ...] | None = None) -> dict[str, Any] | None:

@@ -123,6 +123,7 @@ def _affine(scaling: Scaling, port: Port, undo: bool) -> Any:
         )
     if center.ndim and port.swaps_red_blue:
         center, spread = center[::-1], spread[::-1]
-    forward = (center.tolist(), (1 / spread).tolist(), scaling.floor)
-    constants = (scaling.floor, spread.tolist(), center.tolist()) if undo else forward
-    return dl4j_layers.Affine(*constants, axis, dtype=port.dtype)
+    floor, dtype = scaling.floor, port.dtype
+    if undo:
+        return dl4j_layers.Affine(floor, spread.tolist(), center.tolist(), axis, dtype=dtype)
+    return dl4j_layers.Affine(center.tolist(), (1 / spread).tolist(), floor, axis, dtype=dtype)

@@ -42,7 +42,7 @@ def _classes(counts: Counts, names: Sequence[str]) -> str:
         title = f"The {_MOST_CLASSES} of {len(names):,} classes with the lowest recall:\n"
     rows = [
         [names[i], f"{each.occurring[i]:,}", _share(each.precision[i]), _share(each.recall[i])]
-        for i in shown
+        for i in shown.tolist()
     ]
     return title + _table([["Class", "Examples", "Precision", "Recall"], *rows])
 
