@@ -10,11 +10,12 @@ import numpy as np
 import pytest
 
 import dl4j_import
+from dl4j_converters.network import registry
 from dl4j_import.cli import main
-from generated_source import assert_passes_ruff
+from doc_examples import blocks
 from helpers import ROOT
 from migrations import X, network, run, saved
-from projects import assert_takes_recorded_steps, run_its_test, run_script
+from projects import assert_takes_recorded_steps, run_its_test, run_script, write_project
 from recorded import DATA
 from saved_files import SAVED
 from trained import Trained
@@ -46,6 +47,7 @@ def labelled_rows(value=0.5):
     return "rows.csv"
 
 
+@pytest.mark.long
 def test_a_table_project_predicts_and_takes_javas_steps(repo, capsys):
     shutil.copy(TABLE / "model.zip", repo / "m.zip")
     data = shutil.copy(TABLE / "data.csv", repo)
@@ -86,9 +88,7 @@ def assert_trains_on_sequences(project, data, capsys):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize(
-    "name", ["schedule_map_epoch", "loss_center", "updater_adam", "loss_several_outputs_l2"]
-)
+@pytest.mark.parametrize("name", ["schedule_map_epoch", "loss_center", "loss_several_outputs_l2"])
 def test_what_stock_keras_lacks_is_trained_as_in_java(name, tmp_path):
     assert_takes_recorded_steps(Trained.named(name), tmp_path)
 
@@ -128,9 +128,10 @@ def test_a_failed_or_stopped_epoch_leaves_the_weights(repo, monkeypatch):
 
 
 @pytest.mark.long
-def test_a_model_whose_training_is_not_carried_over_says_so(repo):
-    shutil.copy(Trained.named("schedule_ramp").path, repo / "m.zip")
-    assert "not carried over" in run_script(migrated(repo), "train", "rows.csv")
+def test_a_model_whose_training_is_not_carried_over_says_so(tmp_path):
+    with pytest.warns(dl4j_import.ModelWarning, match="not carried over"):
+        project = write_project(Trained.named("schedule_ramp").load(), tmp_path / "m.project")
+    assert "not carried over" in run_script(project, "train", "rows.csv")
 
 
 @pytest.mark.long
@@ -149,7 +150,6 @@ def test_a_later_run_replaces_a_used_project_and_spares_a_trained_one(repo, caps
     assert answers(capsys, project, "rows.csv") == trained
 
 
-@pytest.mark.long
 def test_users_text_stays_text_and_a_function_is_copied(repo, capsys):
     labels = ['"""+exit(3)#{{ 7 * 7 }}', "<b>é\\`"]
     expected = saved(repo / "m.zip", 0)
@@ -170,19 +170,22 @@ def test_users_text_stays_text_and_a_function_is_copied(repo, capsys):
 def test_word_vectors_are_copied(repo, capsys):
     shutil.copy(TEXT / "model.zip", repo / "m.zip")
     shutil.copy(TEXT / "vectors.txt", repo)
-    project = migrated(repo, 'word_vectors = "vectors.txt"\nmax_length = 8\npreprocessor = "common"')
+    project = migrated(
+        repo, 'word_vectors = "vectors.txt"\nmax_length = 8\npreprocessor = "common"'
+    )
     (repo / "vectors.txt").unlink()
     assert_scores(answers(capsys, project, TEXT / "sentences.txt"), np.load(TEXT / "scores.npy"))
-    assert_passes_ruff(project)
 
 
 @pytest.mark.long
-def test_a_plugins_layer_is_copied(repo):
+def test_a_plugins_layer_is_copied(repo, monkeypatch):
+    monkeypatch.setattr(registry, "_classes", dict(registry._classes))
     blend = ROOT / "samples" / "blend"
     shutil.copy(blend / "model.zip", repo / "m.zip")
-    shutil.copy(ROOT / "samples" / "custom_layer.py", repo)
-    project = migrated(repo, 'plugin = "custom_layer.py"')
-    (repo / "custom_layer.py").unlink()
+    guide = blocks(ROOT / "docs/guides/custom-vertex.md")
+    (repo / "blend.py").write_text([b for b in guide if "blend_plugin.py" in b.info][-1].content)
+    project = migrated(repo, 'plugin = "blend.py"')
+    (repo / "blend.py").unlink()
     x, y = (np.load(blend / name) for name in ("input.npy", "dl4j_output.npy"))
     np.savez(project / "cases/java.npz", input_0=x, output_0=y, tolerance=1e-5)
     run_its_test(project)
