@@ -24,6 +24,10 @@ nav:
       - converting.md
       - migrating.md
       - raw-data.md
+      - tables.md
+      - sequences.md
+      - evaluating.md
+      - projects.md
       - training.md
       - exporting.md
       - back-to-java.md
