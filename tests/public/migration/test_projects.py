@@ -19,6 +19,7 @@ from projects import assert_takes_recorded_steps, run_its_test, run_script, writ
 from recorded import DATA
 from saved_files import SAVED
 from trained import Trained
+from worked_examples import sampler
 
 TABLE, TEXT = ROOT / "samples" / "table", ROOT / "samples" / "text"
 ROWS = 'loader = "table"\nlabel_column = 3\nnormalizer = false\n'
@@ -81,16 +82,25 @@ def test_a_sequence_project_takes_javas_steps(repo, tmp_path, capsys):
 
 def assert_trains_on_sequences(project, data, capsys):
     files = [data / f"files/features/{n}.csv" for n in range(5)]
-    before, after = (np.load(data / f"recorded/end/{name}.npy") for name in ("before", "after"))
-    assert_scores(answers(capsys, project, *files), before[:, :, -1])
+    before, after, is_last = (
+        np.load(data / f"recorded/end/{name}.npy") for name in ("before", "after", "label_mask_0")
+    )
+    assert_scores(answers(capsys, project, *files), before.swapaxes(1, 2)[is_last == 1])
     assert run_script(project, "train", data / "files", "--batch-size", 5) is None
-    assert_scores(answers(capsys, project, *files), after[:, :, -1])
+    assert_scores(answers(capsys, project, *files), after.swapaxes(1, 2)[is_last == 1])
 
 
 @pytest.mark.long
 @pytest.mark.parametrize("name", ["schedule_map_epoch", "loss_center", "loss_several_outputs_l2"])
 def test_what_stock_keras_lacks_is_trained_as_in_java(name, tmp_path):
     assert_takes_recorded_steps(Trained.named(name), tmp_path)
+
+
+@pytest.mark.long
+def test_a_model_that_samples_passes_its_own_test(tmp_path):
+    with pytest.warns(dl4j_import.ModelWarning, match="is random"):
+        project = write_project(sampler(), tmp_path / "m.project")
+    run_its_test(project)
 
 
 def test_an_unknown_way_fails_and_says_why(repo):
