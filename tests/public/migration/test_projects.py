@@ -98,9 +98,19 @@ def test_what_stock_keras_lacks_is_trained_as_in_java(name, tmp_path):
 
 @pytest.mark.long
 def test_a_model_that_samples_passes_its_own_test(tmp_path):
-    with pytest.warns(dl4j_import.ModelWarning, match="is random"):
+    with pytest.warns(dl4j_import.ModelWarning, match="draws random numbers"):
         project = write_project(sampler(), tmp_path / "m.project")
     run_its_test(project)
+
+
+@pytest.mark.long
+def test_images_are_flattened_for_a_flat_input(repo, capsys):
+    shapes = ROOT / "samples" / "shapes"
+    shutil.copy(shapes / "model.zip", repo / "m.zip")
+    shutil.copy(shapes / "classes.txt", repo)
+    project = migrated(repo, 'loader = "images"\nnormalizer = "image"\nlabels = "classes.txt"')
+    rows = answers(capsys, project, shapes / "pictures/cross")
+    assert [row["label"] for row in rows] == ["cross"] * 3
 
 
 def test_an_unknown_way_fails_and_says_why(repo):
