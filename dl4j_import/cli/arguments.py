@@ -36,8 +36,8 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
         chosen.error(str(error))
     if is_normalizer_text(getattr(arguments, "normalize", None)):
         try:
-            encoding = getattr(arguments, "encoding", None)
-            arguments.normalize = parse_normalizer(arguments.normalize, encoding)
+            encoding, process = (getattr(arguments, key, None) for key in ("encoding", "process"))
+            arguments.normalize = parse_normalizer(arguments.normalize, encoding, process=process)
         except ValueError as error:
             chosen.error(f"argument --normalizer: {error}")
     rows = option_rows(arguments.command)

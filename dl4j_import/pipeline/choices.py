@@ -70,9 +70,16 @@ def unknown_scaling_choice(loader: object, lack: str, may_be_sentence: bool = Fa
         candidates += [
             replace(x, flag=f"--normalizer {x.value}:TRAINING_FOLDER") for x in _FOR_TABLES
         ]
+    elif isinstance(loader, Sequences):
+        settings = f"label=COLUMN,columns=NAME+NAME,window={loader.window},horizon={loader.horizon}"
+        candidates += [
+            replace(x, flag=f"--normalizer {x.value}:TRAINING.csv,{settings}") for x in _FOR_TABLES
+        ]
     elif not isinstance(loader, Images):
         candidates += _FOR_TABLES
     look_up = "Look for setPreProcessor or transform in the Java program."
+    if isinstance(loader, Sequences):
+        look_up += " If it calls fitLabel(true), add ,fit_labels=true to get the data's own units."
     if may_be_sentence:
         look_up += (
             " If the model reads sentences, pass --word-vectors and --max-length instead "

@@ -118,7 +118,8 @@ def _sequence_sources(
     feed: Feed, loader: Sequences, labels: Sequence[str] | None, data: Any
 ) -> list[tuple[Any, Any]]:
     assert feed.classes
-    sources: Any = sequences_data.label_sources(loader, data)
+    classifies = feed.facts.activation in ("softmax", "sigmoid")
+    sources: Any = sequences_data.label_sources(loader, data, classifies)
     if sources is None:
         files, classes = _items_and_labels(loader, data, None)
         sources = list(zip(files, _one_hot(classes, labels, feed.classes, feed.model), strict=True))

@@ -17,7 +17,10 @@ from dl4j_converters.loaders.table import Table, training_arrays
 from dl4j_converters.normalizers.stated import Normalizer
 
 _NUMBERS = {"low": float, "high": float, "bits": int}
-_OF_A_TABLE = ("label", "columns", "skip_rows", "decimal", "encoding", "process", "fit_labels")
+_OF_A_TABLE = (
+    *("label", "columns", "skip_rows", "decimal", "encoding", "process", "processed"),
+    "fit_labels",
+)
 _OF_WINDOWS = ("window", "horizon", "stride")
 _EXAMPLES = {"skip_rows": "1", "decimal": "comma"}
 _SETTINGS = {
@@ -35,11 +38,33 @@ def is_normalizer_text(choice: object, folder: Path = Path()) -> bool:
     )
 
 
-def parse_normalizer(text: str, encoding: str | None = None, folder: Path = Path()) -> Normalizer:
-    """Make the normalizer. A bad file raises ModelError, and wrong text another ValueError."""
+def parse_normalizer(
+    text: str, encoding: str | None = None, folder: Path = Path(), process: object = None
+) -> Normalizer:
+    """Make the normalizer. A bad file raises ModelError, and wrong text another ValueError.
+
+    `encoding` and `process` are those of the model's inputs.
+    """
     files, settings = _in_folder(text, folder)
+    if process and _is_fitted_on_table(_kind(text), files):
+        _require_stage(files[0], settings, process)
     read = (*files, *([settings["process"]] if "process" in settings else []))
     return replace(_stated(_kind(text), files, settings, encoding), _files=read)
+
+
+def _is_fitted_on_table(kind: str, files: list[str]) -> bool:
+    is_fitted = kind in ("standardize", "min-max")
+    return is_fitted and len(files) == 1 and not files[0].lower().endswith(".npy")
+
+
+def _require_stage(file: str, settings: dict[str, str], process: object) -> None:
+    """Rows before and after a process can look alike, and give other statistics."""
+    if "process" not in settings and settings.get("processed", "").lower() != "true":
+        raise ValueError(
+            f"the inputs go through a process, so say whether {file} must too. After its name, "
+            f"add ,process={process} if it holds raw rows, or ,processed=true if it holds the "
+            "process's result"
+        )
 
 
 def files_and_settings(text: str) -> tuple[list[str], dict[str, str]]:
@@ -80,7 +105,7 @@ def _stated(
     kind: str, files: list[str], settings: dict[str, str], encoding: str | None
 ) -> Normalizer:
     is_fixed = kind in ("image", "vgg16")
-    is_table = not is_fixed and len(files) == 1 and not files[0].lower().endswith(".npy")
+    is_table = _is_fitted_on_table(kind, files)
     known: tuple[str, ...] = _SETTINGS[kind]
     if is_table:
         own = (*_OF_WINDOWS, "align") if _has_sequences(files[0], settings) else ("rows", "window")

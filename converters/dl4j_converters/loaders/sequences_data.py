@@ -44,14 +44,25 @@ class Outputs:
     names: Sequence[str] | None = None
 
 
-def label_sources(loader: Sequences, data: Any) -> list[tuple[Any, Path | None]] | None:
-    """Each file with its label file, or with None if it holds its labels. None if neither."""
+def label_sources(
+    loader: Sequences, data: Any, classifies: bool = False
+) -> list[tuple[Any, Path | None]] | None:
+    """Each file with its label file, or with None if it holds its labels. None if neither.
+
+    For a model that `classifies`, subfolders are classes, and not parts of a series to forecast.
+    """
     folders = labelled_folders(Path(data)) if _is_path(data) else None
     is_pair = isinstance(data, tuple | list) and len(data) == 2 and all(map(_is_path, data))
     has_own_labels = loader.label is not None or is_forecast(loader)
     # Two files that hold their own labels are two sequences.
     if is_pair and not has_own_labels:
         folders = Path(data[0]), Path(data[1])
+    elif is_pair and loader.label is None and all(Path(each).is_dir() for each in data):
+        raise FileFormatError(
+            f"{data[1]} can hold labels, or more series to forecast. If they are labels, give one "
+            "folder that holds features/ and labels/, or pass --horizon 0 (horizon=) for labels "
+            "that are not ahead. If not, name the columns to forecast with --label-column (label=)"
+        )
     if folders and loader.label is not None:
         raise FileFormatError(
             f"the labels are in {folders[1]}, but a label column is named too; leave "
@@ -59,9 +70,12 @@ def label_sources(loader: Sequences, data: Any) -> list[tuple[Any, Path | None]]
         )
     if folders:
         return list(paired(*folders))
+    has_subfolders = _is_path(data) and any(each.is_dir() for each in Path(data).glob("[!.]*"))
+    if classifies and has_subfolders and loader.label is None:
+        return None
     if has_own_labels:
         return [(file, None) for file in feature_files(data)]
-    if _is_path(data) and not any(each.is_dir() for each in Path(data).glob("[!.]*")):
+    if _is_path(data) and not has_subfolders:
         with located(str(data)):
             raise FileFormatError(_NO_LABELS if Path(data).exists() else "there is no such folder")
     return None
