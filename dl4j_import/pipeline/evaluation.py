@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -168,9 +169,14 @@ def _classifies(tally: Tally, width: int, facts: Facts, threshold: float | None)
 
 
 def _release_choice(by_release: dict[str, ClassFigures]) -> Choice:
+    candidates = []
+    for text, alike in groupby(by_release, lambda name: figures_text(by_release[name])):
+        first, *later = alike
+        meaning = f"or an earlier one back to {first}: {text}" if later else text
+        candidates.append(Candidate(later[-1] if later else first, meaning))
     return Choice(
         "dl4j_version",
         "Which DL4J release ran this model? Those that fit it give different figures here.",
-        tuple(Candidate(name, figures_text(each)) for name, each in by_release.items()),
+        tuple(candidates),
         "Look at the version of DL4J in the application's build, or in its jars' names.",
     )

@@ -83,3 +83,10 @@ def test_a_classifiers_windows_have_the_class_of_their_folder():
         np.savetxt(f"data/{name}/0.csv", np.random.default_rng(rows).normal(size=(rows, 3)))
     pipeline = Pipeline(SAMPLES / "model.zip", loader=Sequences(window=3), labels=list("dcba"))
     assert pipeline.evaluate("data").confusion.sum(axis=1).tolist() == [3, 4, 2, 1]
+
+
+def test_a_row_of_totals_is_no_step():
+    loader = Sequences(columns=["fee", "sold"], window=2)
+    with pytest.raises(FileFormatError, match="row 7 holds totals"):
+        loader.arrays(f"{SERIES}Total:,19,180\n".encode())
+    assert loader.arrays(b"id,fee,sold\nsum,1,2\nmean,3,4\nsum,5,6\n")[0].shape == (2, 2, 2)

@@ -22,6 +22,8 @@ from dl4j_converters.loaders.process.sheets import ProcessedRow, processed_sheet
 if TYPE_CHECKING:
     from dl4j_converters.loaders.table import Column, Table
 
+_TOTALS = {"total", "totals", "grand total", "sum"}
+
 
 class ParsedTable:
     """A file's rows, and what each of their columns is for."""
@@ -46,6 +48,7 @@ class ParsedTable:
         is_unlabelled = not needs_labels and self._is_unlabelled(table)
         self.labels = self._label_columns(None if is_unlabelled else table.label)
         self._columns = self._feature_columns(table) if needs_features else list(self.labels)
+        self._totals = self._row_of_totals()
         self._length = commonest(row.length for row in sheet.rows)
         cells = [row.cells for row in sheet.rows]
         self._notation = notation_of(cells, sheet.separator, "." if table._plan else table.decimal)
@@ -94,6 +97,15 @@ class ParsedTable:
             table._order.require_as_trained(names)
         return columns
 
+    def _row_of_totals(self) -> Row | None:
+        """A spreadsheet's last row would pass for data if its caption is in an unused column."""
+        rows, used = self.sheet.rows, {*self._columns, *self.labels}
+        for index, cell in enumerate(rows[-1].cells if len(rows) > 2 else ()):
+            is_caption = index not in used and name_key(cell).rstrip(":") in _TOTALS
+            if is_caption and sum(row.cell(index) == cell for row in rows) == 1:
+                return rows[-1]
+        return None
+
     def _require_count(self, wanted: int | None) -> None:
         if not (count := len(self._columns)):
             raise FileFormatError("it has no column besides the labels")
@@ -128,6 +140,8 @@ class ParsedTable:
         return self.numbers(self.whole(row), self._columns)
 
     def whole(self, row: Row) -> Row:
+        if row is self._totals:
+            raise FileFormatError(f"row {row.number} holds totals, which are no data; delete it")
         width, filled = self.sheet.width, len(row.cells)
         # A cell that is left out would move a label in among the features.
         if filled > width or (filled < width and row.length < max(width, self._length)):
