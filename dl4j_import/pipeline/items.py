@@ -99,6 +99,9 @@ class Reader:
             loader = images.for_releases(loader, self._model.releases)
             loader = loader if self._built is None else scaled_once(loader, self._built)
             if self._port.image_shape:
+                # It is flattened below, once it has the image's sizes.
+                if loader.layout == "flat":
+                    loader = replace(loader, layout="channels_first")
                 loader = sized_for(loader, self._port.image_shape, ("channels", "height", "width"))
         loader = sized_for(loader, _told_shape(self._port), self._port.axes)
         is_open = isinstance(loader, Images) and loader.height is None

@@ -74,9 +74,6 @@ def _loader(way: DataWay, copies: _Copies) -> ast.expr:
     for name, parameter in inspect.signature(cls).parameters.items():
         if (value := getattr(way.loader, name)) != parameter.default:
             keywords[name] = value
-    if keywords.get("layout") == "flat":
-        # The pipeline flattens the images again for the same model.
-        del keywords["layout"]
     if isinstance(way.loader, Sentences):
         vectors = copies.add("word_vectors", way.word_vectors)
         encoding = {"encoding": way.encoding} if way.encoding else {}

@@ -113,6 +113,25 @@ def test_images_are_flattened_for_a_flat_input(repo, capsys):
     assert [row["label"] for row in rows] == ["cross"] * 3
 
 
+@pytest.mark.long
+def test_an_edited_decide_is_printed_whatever_it_returns(repo, capsys):
+    expected = saved(repo / "m.zip", 0)
+    project = migrated(repo, ROWS + 'labels = ["a", "b"]')
+    script, best = project / "predict.py", int(expected.argmax())
+    original, rows = script.read_text(), labelled_rows()
+    for answer, columns in {
+        "prediction.to_dict()": ["ab"[best]],
+        "prediction.to_dict() | {'action': 'review'}": ["ab"[best], "review"],
+        "'unsure'": ["unsure"],
+        "{'best': prediction.scores.argmax()}": [str(best)],
+    }.items():
+        script.write_text(original.replace("prediction.to_dict()", answer))
+        capsys.readouterr()
+        assert run_script(project, "predict", rows) is None
+        assert capsys.readouterr().out.splitlines()[0].split("\t")[1:] == columns
+    assert answers(capsys, project, rows)[0] == {"best": best}
+
+
 def test_an_unknown_way_fails_and_says_why(repo):
     saved(repo / "m.zip", 0)
     project = migrated(repo)
