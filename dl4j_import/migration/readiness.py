@@ -7,6 +7,7 @@ from typing import Any
 
 from dl4j_converters.errors import Choice, ChoiceError, FileFormatError, ModelError, remedy_of
 from dl4j_converters.loaders.sentences import Sentences
+from dl4j_converters.loaders.stated_width import require_stated_width
 from dl4j_converters.options import Options
 from dl4j_import.api.data_way import way_of
 from dl4j_import.inspection.report import Report
@@ -40,6 +41,7 @@ def readiness(
             keywords = {**vars(options), "masks": None}
             try:
                 pipeline = Pipeline(source, **way.pipeline_keywords, **keywords)
+                require_stated_width(pipeline.loader)
             except ChoiceError as error:
                 choices += [each for each in error.choices if each.option != "normalize"]
     except (ModelError, ValueError) as error:

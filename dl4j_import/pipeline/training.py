@@ -60,6 +60,8 @@ def examples(
     _require_row_of_scores(feed)
     assert feed.classes
     if isinstance(loader, Table):
+        if isinstance(data, list | tuple):
+            raise UnsupportedError("a table's labelled data is one file; join the files into one")
         features, targets = table.examples(loader, data, feed.classes, labels)
         return with_targets(lambda at: [features[at]], targets)
     if isinstance(loader, Sequences):

@@ -167,6 +167,18 @@ def test_a_failed_or_stopped_epoch_leaves_the_weights(repo, monkeypatch):
 
 
 @pytest.mark.long
+def test_data_that_cannot_be_paired_up_trains_nothing(repo):
+    saved(repo / "m.zip", 0)
+    project, rows = migrated(repo, ROWS), labelled_rows()
+    np.savez("unequal.npz", input_0=X, label_0=np.eye(2))
+    np.savez("misnamed.npz", input_0=X, label_0=[[0.0, 1.0]], masks=[[0.0]])
+    assert "unequal numbers" in run_script(project, "train", "unequal.npz", "--batch-size", 1)
+    assert "name the arrays" in run_script(project, "train", "misnamed.npz")
+    assert "one file" in run_script(project, "train", rows, rows)
+    assert not (project / "trained.h5").exists()
+
+
+@pytest.mark.long
 def test_a_model_whose_training_is_not_carried_over_says_so(tmp_path):
     with pytest.warns(dl4j_import.ModelWarning, match="not carried over"):
         project = write_project(Trained.named("schedule_ramp").load(), tmp_path / "m.project")

@@ -50,7 +50,9 @@ def test_an_untrained_model_is_not_ready(repo):
     assert [(m.status, m.ready) for m in run(repo).models] == [("untrained", False)]
 
 
-@pytest.mark.parametrize("lines", ["image_shape = [1, 5, 7]", 'loader = "table"\noverlap = 0.4'])
+@pytest.mark.parametrize(
+    "lines", ["columns = [0, 2]", "image_shape = [1, 5, 7]", 'loader = "table"\noverlap = 0.4']
+)
 def test_a_setting_that_does_not_fit_is_an_error(repo, lines):
     saved(repo / "m.zip", 0)
     model = stated(repo, f"normalizer = false\n{lines}")
