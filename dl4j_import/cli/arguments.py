@@ -36,8 +36,8 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
         chosen.error(str(error))
     if is_normalizer_text(getattr(arguments, "normalize", None)):
         try:
-            encoding, process = (getattr(arguments, key, None) for key in ("encoding", "process"))
-            arguments.normalize = parse_normalizer(arguments.normalize, encoding, process=process)
+            inputs = {key: vars(arguments).get(key) for key in ("encoding", "process", "columns")}
+            arguments.normalize = parse_normalizer(arguments.normalize, **inputs)
         except ValueError as error:
             chosen.error(f"argument --normalizer: {error}")
     rows = option_rows(arguments.command)

@@ -243,8 +243,8 @@ def _options(job: Job) -> Options:
     normalizer = _source(job, "normalizer") or job.correction.get("normalizer")
     if is_normalizer_text(normalizer, job.root):
         try:
-            encoding, process = map(job.correction.get, ("encoding", "process"))
-            normalizer = parse_normalizer(str(normalizer), encoding, job.root, process)
+            encoding, process, columns = map(job.correction.get, ("encoding", "process", "columns"))
+            normalizer = parse_normalizer(str(normalizer), encoding, job.root, process, columns)
         except ValueError as error:
             cause = f"the normalizer in its corrections: {error}"
             raise FileFormatError(cause, EDIT_CORRECTIONS) from None

@@ -7,7 +7,7 @@ import chardet
 
 from dl4j_converters import limits
 from dl4j_converters.containers import inflating
-from dl4j_converters.containers.entries import FileSource, stored_file
+from dl4j_converters.containers.entries import Entry, FileSource, stored_file
 from dl4j_converters.errors import FileFormatError
 
 # Any ASCII text could be taken for these two.
@@ -30,11 +30,15 @@ class Charset:
 
 def text_bytes(source: FileSource) -> bytes:
     """The content of a file of lines, unpacked if it is a gzip."""
-    entry = stored_file(source)
+    return b"".join(line_pieces(stored_file(source)))
+
+
+def line_pieces(entry: Entry) -> Iterator[bytes]:
+    """`text_bytes` in pieces of whole lines."""
     is_gzip = entry.head().startswith(inflating.GZIP_MAGIC)
     with entry.guarded(), entry.open() as file:
         pieces = inflating.gunzipped(file) if is_gzip else inflating.pieces_of(file)
-        return b"".join(whole_lines(pieces))
+        yield from whole_lines(pieces)
 
 
 def whole_lines(pieces: Iterable[bytes]) -> Iterator[bytes]:

@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-import csv
-import io
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, takewhile
 
 from dl4j_converters.containers.entries import FileSource
-from dl4j_converters.containers.signatures import HEAD_BYTES, refuse_placeholder
-from dl4j_converters.containers.text import charset_of, text_bytes, typed_text
 from dl4j_converters.errors import FileFormatError, Remedy
-from dl4j_converters.formats.dl4j.other_kinds import refuse_transform_process
 from dl4j_converters.loaders.numerals import is_numeral
+from dl4j_converters.loaders.rows import Row, all_rows, rows_of
+from dl4j_converters.loaders.table_text import Text, table_text
 
 # A comma or a space can also stand inside a number, so they are tried last.
 _SEPARATORS = "\t;|, "
@@ -25,21 +22,9 @@ _MISSING = re.compile(r"n/?a|nan|null|none|nil|inf(inity)?|true|false", re.IGNOR
 
 
 @dataclass(frozen=True)
-class Row:
-    # From 1, as a spreadsheet shows it.
-    number: int
-    # Without the empty cells at the end, which `length` still counts.
-    cells: list[str]
-    length: int
-
-    def cell(self, index: int) -> str:
-        return self.cells[index] if index < len(self.cells) else ""
-
-
-@dataclass(frozen=True)
 class Sheet:
     header: list[str] | None
-    rows: list[Row]
+    rows: Sequence[Row]
     width: int
     separator: str
     is_charset_guessed: bool
@@ -51,13 +36,17 @@ def read_sheet(
     """With `skip_rows` None, the title and the header are told from the data by their words."""
     text, is_guess = table_text(file, encoding)
     separator = _separator(text, skip_rows or 0)
-    rows = list(rows_of(text, separator))
-    if separator == "," and '"' not in text and _is_one_column(rows, decimal):
-        rows = list(rows_of(text, separator := ";"))
+    rows = all_rows(text, separator)
+    if (
+        separator == ","
+        and all('"' not in piece for piece in text)
+        and _is_one_column(rows, decimal)
+    ):
+        rows = all_rows(text, separator := ";")
     if skip_rows is None:
         header, rows = _without_heading(rows)
     else:
-        skipped = [row for row in rows if row.number <= skip_rows]
+        skipped = list(takewhile(lambda row: row.number <= skip_rows, rows))
         rows = rows[len(skipped) :]
         fits = skipped and len(skipped[-1].cells) >= _usual_width(rows)
         header = skipped[-1].cells if fits else None
@@ -78,42 +67,7 @@ def commonest(values: Iterable[int]) -> int:
     return max(counts, key=lambda value: (counts[value], value), default=0)
 
 
-def table_text(file: FileSource, encoding: str | None) -> tuple[str, bool]:
-    """The text, and whether its charset is a guess. Numbers read alike in any."""
-    data = text_bytes(file)
-    if data and not data.isspace():
-        refuse_placeholder(data[:HEAD_BYTES])
-    charset = charset_of(data, encoding)
-    text = typed_text(data, charset, "save a spreadsheet as CSV first")
-    if re.match(r"\s*(\{|---)", text):
-        refuse_transform_process(re.findall(r"(@?\b\w+)\"?\s*:", text))
-    return text, charset.is_guess
-
-
-def rows_of(text: str, separator: str, keeps_spaces: bool = False) -> Iterator[Row]:
-    lines = io.StringIO(text, newline="")
-    number = 0
-    try:
-        # Unless it is strict, a quote that is never closed swallows the rows below it.
-        records = csv.reader(
-            lines, delimiter=separator, skipinitialspace=not keeps_spaces, strict=True
-        )
-        for number, record in enumerate(records, 1):
-            cells = [cell if keeps_spaces else cell.strip() for cell in record]
-            while cells and not cells[-1].strip():
-                cells.pop()
-            if cells:
-                yield Row(number, cells, len(record))
-    except csv.Error as error:
-        if "field limit" in str(error):
-            raise FileFormatError(
-                f"row {number + 1} has a cell of more than {csv.field_size_limit():,} characters, "
-                "which is the limit; shorten it, or close the quote that it opens"
-            ) from None
-        raise FileFormatError(f"row {number + 1} is not CSV ({error}); check its quotes") from None
-
-
-def _separator(text: str, skip_rows: int) -> str:
+def _separator(text: Text, skip_rows: int) -> str:
     """The first one that splits most of the rows with numbers."""
     for separator in _SEPARATORS:
         splits = []
@@ -125,10 +79,13 @@ def _separator(text: str, skip_rows: int) -> str:
         if splits and 2 * sum(splits) >= len(splits):
             return separator
     # One column, whose empty neighbours may have left their separators.
-    return ";" if re.search(r";\s*$", text) else ","
+    last = ""
+    for piece in text:
+        last = piece.rstrip()[-1:] or last
+    return ";" if last == ";" else ","
 
 
-def _is_one_column(rows: list[Row], decimal: str | None) -> bool:
+def _is_one_column(rows: Sequence[Row], decimal: str | None) -> bool:
     """Are the commas decimal marks? A heading of one cell over pairs such as 1,5 leaves doubt."""
     if not any(len(row.cells) > 1 for row in rows if _numerals(row)):
         return False
@@ -144,11 +101,11 @@ def _is_one_column(rows: list[Row], decimal: str | None) -> bool:
     return decimal == ","
 
 
-def _without_heading(rows: list[Row]) -> tuple[list[str] | None, list[Row]]:
+def _without_heading(rows: Sequence[Row]) -> tuple[list[str] | None, Sequence[Row]]:
     """Whatever may be a damaged row of data stays among the rows, and is refused there."""
     width = _usual_width(rows)
     top = next((i for i, row in enumerate(rows) if 2 * _numerals(row) > width), len(rows))
-    words = _columns_of_words([row for row in rows if _numerals(row)])
+    words = _columns_of_words(list(islice(filter(_has_numeral, rows), _SAMPLED_ROWS)))
     for index, row in enumerate(rows[:top]):
         names = sum(map(is_name, row.cells))
         if len(row.cells) >= width and not _numerals(row) and 2 * names >= len(row.cells):
@@ -162,15 +119,14 @@ def _without_heading(rows: list[Row]) -> tuple[list[str] | None, list[Row]]:
     return None, []
 
 
-def _columns_of_words(rows: list[Row]) -> dict[int, set[str]]:
+def _columns_of_words(rows: Sequence[Row]) -> dict[int, set[str]]:
     """The words in each column that has mostly words, such as the names of classes."""
     found = defaultdict[int, list[str]](list)
-    for row in rows[:_SAMPLED_ROWS]:
+    for row in rows:
         for index, cell in enumerate(row.cells):
             if is_name(cell):
                 found[index].append(cell)
-    count = min(len(rows), _SAMPLED_ROWS)
-    return {index: set(cells) for index, cells in found.items() if 2 * len(cells) > count}
+    return {index: set(cells) for index, cells in found.items() if 2 * len(cells) > len(rows)}
 
 
 def _may_be_data(row: Row, words: dict[int, set[str]]) -> bool:
@@ -185,8 +141,12 @@ def is_title(row: Row, width: int) -> bool:
     return len(filled) < width and not is_numeral(filled[0]) and any(map(_has_word, filled))
 
 
-def _usual_width(rows: list[Row]) -> int:
-    return commonest(len(row.cells) for row in rows if _numerals(row))
+def _usual_width(rows: Sequence[Row]) -> int:
+    return commonest(len(row.cells) for row in rows if _has_numeral(row))
+
+
+def _has_numeral(row: Row) -> bool:
+    return any(map(is_numeral, row.cells))
 
 
 def _numerals(row: Row) -> int:

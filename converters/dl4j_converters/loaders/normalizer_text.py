@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -39,17 +40,24 @@ def is_normalizer_text(choice: object, folder: Path = Path()) -> bool:
 
 
 def parse_normalizer(
-    text: str, encoding: str | None = None, folder: Path = Path(), process: object = None
+    text: str,
+    encoding: str | None = None,
+    folder: Path = Path(),
+    process: object = None,
+    columns: Sequence[int | str] | None = None,
 ) -> Normalizer:
     """Make the normalizer. A bad file raises ModelError, and wrong text another ValueError.
 
-    `encoding` and `process` are those of the model's inputs.
+    `encoding`, `process` and `columns` are those of the model's inputs.
     """
     files, settings = _in_folder(text, folder)
     if process and _is_fitted_on_table(_kind(text), files):
         _require_stage(files[0], settings, process)
     read = (*files, *([settings["process"]] if "process" in settings else []))
-    return replace(_stated(_kind(text), files, settings, encoding), _files=read)
+    normalizer = _stated(_kind(text), files, settings, encoding)
+    if columns and _is_fitted_on_table(_kind(text), files) and not settings.get("columns"):
+        _require_matching_names(files[0], normalizer._columns, columns)
+    return replace(normalizer, _files=read)
 
 
 def _is_fitted_on_table(kind: str, files: list[str]) -> bool:
@@ -65,6 +73,19 @@ def _require_stage(file: str, settings: dict[str, str], process: object) -> None
             f"add ,process={process} if it holds raw rows, or ,processed=true if it holds the "
             "process's result"
         )
+
+
+def _require_matching_names(
+    file: str, fitted: ColumnNames | None, columns: Sequence[int | str]
+) -> None:
+    """Only names on both sides let `ColumnOrder` hold the inputs to the statistics' order."""
+    if fitted and all(isinstance(column, str) for column in columns):
+        return
+    raise ValueError(
+        f"the inputs' columns are chosen, so say which columns of {file} they are. After its "
+        f"name, add ,columns={'+'.join(map(str, columns))} if it is laid out like the inputs, or "
+        "else list its own columns so, in the model's order"
+    )
 
 
 def files_and_settings(text: str) -> tuple[list[str], dict[str, str]]:

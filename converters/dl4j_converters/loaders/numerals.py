@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
 from dl4j_converters.errors import FileFormatError, Remedy
 
+# Gives the cells of each row, anew for each pass.
+_Cells = Callable[[], Iterable[Sequence[str]]]
 _OTHER = {".": ",", ",": "."}
 _WORDS = {".": "point", ",": "comma"}
 _PLAIN = {
@@ -20,6 +22,8 @@ _GROUPED = {
     mark: re.compile(rf"[-+−]?[1-9]\d{{0,2}}([{other}'’\s]\d{{3}})+([{mark}]\d*)?")  # noqa: RUF001
     for mark, other in _OTHER.items()
 }
+# Most cells are such, and need none of the slower questions.
+_SURE_POINT = re.compile(r"-?\d+\.(\d\d?|\d{4,})")
 _ADVICE = "state the decimal mark with --decimal (decimal=)"
 
 
@@ -69,13 +73,16 @@ class Notation:
         return _with_point(digits)
 
 
-def notation_of(rows: Sequence[Sequence[str]], separator: str, stated: str | None) -> Notation:
+def notation_of(rows: _Cells, separator: str, stated: str | None) -> Notation:
     """Goes by the cells that can be read in one way only."""
     if stated:
         return Notation(stated, has_groups=True)
     votes, grouped = Counter[str](), set()
-    for cell in chain.from_iterable(rows):
+    for cell in chain.from_iterable(rows()):
         if cell.isdigit():
+            continue
+        if _SURE_POINT.fullmatch(cell):
+            votes["."] += 1
             continue
         marks = [mark for mark in _OTHER if _fits(cell, mark)]
         if len(marks) == 1:
@@ -90,17 +97,17 @@ def notation_of(rows: Sequence[Sequence[str]], separator: str, stated: str | Non
     return Notation("." if has_points else None, has_groups=False)
 
 
-def _seems_grouped(rows: Sequence[Sequence[str]]) -> bool:
+def _seems_grouped(rows: _Cells) -> bool:
     """Whoever writes 12.900 for a fraction writes 950.000 in the same column, not 950."""
     padded = {
         index
-        for row in rows
+        for row in rows()
         for index, cell in enumerate(row)
         if cell.endswith("0") and _is_ambiguous(cell)
     }
     return any(
         index in padded and re.fullmatch(r"-?[1-9]\d{0,2}", cell)
-        for row in rows
+        for row in rows()
         for index, cell in enumerate(row)
     )
 

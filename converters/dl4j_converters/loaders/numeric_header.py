@@ -6,8 +6,9 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from dl4j_converters.loaders.cells import Row, is_name
+from dl4j_converters.loaders.cells import is_name
 from dl4j_converters.loaders.numerals import is_numeral, plain_value
+from dl4j_converters.loaders.rows import Row
 
 _SAMPLED_ROWS = 200
 # With fewer rows and fewer columns, the first row often stands out by chance.

@@ -128,12 +128,12 @@ def in_order(table: Table, order: ColumnOrder) -> Table:
 
 def rows(table: Table, file: FileSource) -> Iterator[tuple[int, np.ndarray | FileFormatError]]:
     """Each row's number, and its features or why it has none. A fault of the whole file raises."""
-    with located(source_name(file)):
+    with located(name := source_name(file)):
         parsed = ParsedTable(table, file, needs_labels=False)
     for row in parsed.sheet.rows:
         features: np.ndarray | FileFormatError
         try:
-            with located(source_name(file)):
+            with located(name):
                 features = parsed.features(row)
         except FileFormatError as error:
             features = error
@@ -179,8 +179,8 @@ def training_arrays(
                 )
             parsed.sheet = replace(parsed.sheet, rows=parsed.sheet.rows[chosen.start : chosen.stop])
         features = parsed.all_features()
-        labels = parsed.labels if with_labels else ()
-        targets = np.stack([parsed.numbers(row, labels) for row in parsed.sheet.rows])
+        has_labels = with_labels and parsed.labels
+        targets = parsed.all_labels(parsed.sheet.rows) if has_labels else features[:, :0]
         return features, targets, parsed.names()
 
 
@@ -189,6 +189,4 @@ def label_numbers(table: Table, file: FileSource) -> np.ndarray:
     with located(source_name(file)):
         parsed = ParsedTable(table, file, needs_features=False)
         parsed.require_rows()
-        return np.stack(
-            [parsed.numbers(parsed.whole(row), parsed.labels) for row in parsed.sheet.rows]
-        )
+        return parsed.all_labels(map(parsed.whole, parsed.sheet.rows))

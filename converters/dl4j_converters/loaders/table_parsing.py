@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
@@ -13,11 +13,12 @@ import numpy as np
 from dl4j_converters.containers.entries import FileSource, source_name
 from dl4j_converters.containers.text import UNKNOWN_CHARSET
 from dl4j_converters.errors import FileFormatError, Remedy, ShapeError, first_few
-from dl4j_converters.loaders.cells import Row, commonest, read_sheet
+from dl4j_converters.loaders.cells import commonest, read_sheet
 from dl4j_converters.loaders.columns import ColumnNames, name_key
 from dl4j_converters.loaders.numerals import is_numeral, notation_of
 from dl4j_converters.loaders.numeric_header import may_be_header
 from dl4j_converters.loaders.process.sheets import ProcessedRow, processed_sheet
+from dl4j_converters.loaders.rows import Row
 
 if TYPE_CHECKING:
     from dl4j_converters.loaders.table import Column, Table
@@ -45,15 +46,19 @@ class ParsedTable:
             header, below = sheet.rows[0].cells, sheet.rows[1:]
             sheet = replace(sheet, header=header, rows=below, width=len(header))
         self.sheet = sheet
+        self._first_number = sheet.rows[0].number if sheet.rows else None
         is_unlabelled = not needs_labels and self._is_unlabelled(table)
         self.labels = self._label_columns(None if is_unlabelled else table.label)
         self._columns = self._feature_columns(table) if needs_features else list(self.labels)
         self._totals = self._row_of_totals()
         self._length = commonest(row.length for row in sheet.rows)
-        cells = [row.cells for row in sheet.rows]
-        self._notation = notation_of(cells, sheet.separator, "." if table._plan else table.decimal)
+        self._notation = notation_of(
+            lambda: (row.cells for row in sheet.rows),
+            sheet.separator,
+            "." if table._plan else table.decimal,
+        )
         self._require_count(table._features if needs_features else None)
-        for row in sheet.rows:
+        for row in sheet.rows if table._plan else ():
             if isinstance(row, ProcessedRow):
                 row.require_sound_file(self._columns)
         if self._may_lack_header and not sheet.header and may_be_header(sheet.rows, self._columns):
@@ -132,15 +137,18 @@ class ParsedTable:
             raise FileFormatError("the process filters out every row")
 
     def all_features(self) -> np.ndarray:
-        if not self.sheet.rows:
-            return np.empty((0, len(self._columns)), self._dtype)
-        return np.stack([self.features(row) for row in self.sheet.rows])
+        rows, row_type = self.sheet.rows, np.dtype((self._dtype, (len(self._columns),)))
+        return np.fromiter(map(self.features, rows), row_type, len(rows))
+
+    def all_labels(self, rows: Iterable[Row]) -> np.ndarray:
+        row_type = np.dtype((self._dtype, (len(self.labels),)))
+        return np.fromiter((self.numbers(row, self.labels) for row in rows), row_type)
 
     def features(self, row: Row) -> np.ndarray:
         return self.numbers(self.whole(row), self._columns)
 
     def whole(self, row: Row) -> Row:
-        if row is self._totals:
+        if self._totals and row.number == self._totals.number:
             raise FileFormatError(f"row {row.number} holds totals, which are no data; delete it")
         width, filled = self.sheet.width, len(row.cells)
         # A cell that is left out would move a label in among the features.
@@ -190,7 +198,7 @@ class ParsedTable:
 
     def _as_possible_title(self, error: FileFormatError, row: Row) -> FileFormatError:
         """Adds the advice to skip the row, if that may be no data."""
-        if not (self._may_lack_header and row is self.sheet.rows[0]):
+        if not (self._may_lack_header and row.number == self._first_number):
             return error
         if self.sheet.header and 2 * sum(map(is_numeral, row.cells)) > self.sheet.width:
             return error

@@ -16,11 +16,13 @@ from dl4j_converters import limits
 from dl4j_converters.containers.entries import FileSource, source_name
 from dl4j_converters.containers.text import UNKNOWN_CHARSET
 from dl4j_converters.errors import FileFormatError, Remedy, first_few, warn
-from dl4j_converters.loaders.cells import Row, Sheet, is_name, is_title, rows_of, table_text
+from dl4j_converters.loaders.cells import Sheet, is_name, is_title
 from dl4j_converters.loaders.columns import name_key
 from dl4j_converters.loaders.numerals import Notation, is_numeral, notation_of
 from dl4j_converters.loaders.process.plan import Column, Failure, Plan
 from dl4j_converters.loaders.process.values import NUMBERS, Value, to_double, to_text
+from dl4j_converters.loaders.rows import Row, rows_of
+from dl4j_converters.loaders.table_text import Text, table_text
 
 _SAMPLED_ROWS = 50
 # No number and no class's name is longer, and what is cut is not held for every row.
@@ -82,7 +84,7 @@ def _names_columns(schema: Sequence[Column], row: Row) -> bool:
     return count >= min(2, len(schema)) and 2 * count > min(len(schema), len(row.cells))
 
 
-def _fit(schema: Sequence[Column], text: str, separator: str, skip_rows: int) -> tuple[bool, int]:
+def _fit(schema: Sequence[Column], text: Text, separator: str, skip_rows: int) -> tuple[bool, int]:
     """How well a separator gives the schema's names, or else its number of columns."""
     rows: list[Row] = []
     with suppress(FileFormatError):
@@ -128,7 +130,7 @@ def _is_other_header(schema: Sequence[Column], row: Row) -> bool:
     return any(column.kind in NUMBERS for column in schema) or len(schema) > 2
 
 
-def _as_written(plan: Plan, text: str, separator: str, rows: list[Row]) -> dict[int, list[str]]:
+def _as_written(plan: Plan, text: Text, separator: str, rows: list[Row]) -> dict[int, list[str]]:
     """The cells with their spaces, as DataVec sees them, unless spaces only lay the file out."""
     written = {}
     with suppress(FileFormatError):
@@ -163,7 +165,7 @@ class _Reader:
         pairs = list(zip(plan.schema, self._sources, strict=True))
         numeric = [at for column, at in pairs if column.kind in NUMBERS and isinstance(at, int)]
         cells = [[row.cell(at) for at in numeric] for row in rows]
-        self._notation = notation_of(cells, separator, decimal)
+        self._notation = notation_of(lambda: cells, separator, decimal)
         self._states = [{state: state for state in column.states} for column in plan.schema]
         for states in self._states:
             keys = Counter(map(name_key, states))
