@@ -44,7 +44,8 @@ def write_data(folder: Path, kind: str, count: int) -> None:
 
 
 def measure(root: Path, kind: str, count: str) -> None:
-    loader = Sequences(window=STEPS if kind == "windows" else None)
+    # Among so many files, a first row looks like a header of numbers by chance.
+    loader = Sequences(skip_rows=0, window=STEPS if kind == "windows" else None)
     pipeline = Pipeline(root / "model.zip", loader=loader, normalize=False)
     pipeline.predict(root / f"{kind}-100")
     start = time.process_time()
