@@ -7,9 +7,10 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from itertools import chain
 from pathlib import Path
 
-from dl4j_converters.errors import Candidate, Choice, FileFormatError, ModelError
+from dl4j_converters.errors import Advice, Candidate, Choice, FileFormatError, ModelError, remedy_of
 from dl4j_converters.formats.clues import Role
 from dl4j_converters.formats.dl4j.format import DL4J
 from dl4j_converters.formats.dl4j.legacy.builds import releases_in_build
@@ -21,7 +22,10 @@ from dl4j_converters.network.types import Shape
 from dl4j_converters.options import Options
 from dl4j_import.migration.found import File, Findings, FoundModel, Location
 from dl4j_import.migration.pairing import listed, paired
+from dl4j_import.migration.recorded import recorded_in
 from dl4j_import.migration.scanning import Scan
+from dl4j_import.models.hashing import sha256
+from dl4j_import.recording.stored import FILE_NAME
 
 _BUILD_FOLDERS = {"target", "build", "out", "bin"}
 _MOST_LISTED = 20
@@ -62,9 +66,36 @@ def find_models(
         FoundModel(file.location, file.sha256, DL4J.name, refusal=refusal)
         for file, refusal in scan.oversized.items()
     )
+    recorded = {prefix: _recorded_models(root, prefix) for prefix in scan.recordings}
+    results += chain(*recorded.values())
     results.sort(key=lambda model: model.location)
     warnings = (*sorted(scan.warnings), *_left_over(scan, results, stated))
-    return Findings(tuple(results), tuple(each.file for each in scan.seen), warnings)
+    files = [each.file for each in scan.seen]
+    files += [File(each.location, each.sha256) for each in chain(*recorded.values())]
+    damaged = [prefix for prefix, found in recorded.items() if any(m.refusal for m in found)]
+    return Findings(tuple(results), tuple(files), warnings, tuple(damaged))
+
+
+def _recorded_models(root: Path, prefix: str) -> list[FoundModel]:
+    """Equal networks stay apart, since each has its own calls and its own way of the data."""
+    try:
+        models = [
+            FoundModel(
+                Location(prefix + each.network.model),
+                sha256(each.folder / each.network.model),
+                DL4J.name,
+                warnings=each.network.notes,
+                recorded=each,
+            )
+            for each in recorded_in(root / prefix)
+        ]
+        if len({model.location for model in models}) < len(models):
+            raise FileFormatError("it lists one network twice; record the program again")
+    except (ModelError, OSError) as error:
+        cause = error.strerror if isinstance(error, OSError) else error
+        refusal = Advice(f"the recording cannot be used: {cause}", remedy_of(error))
+        return [FoundModel(Location(prefix + FILE_NAME), "", DL4J.name, refusal=refusal)]
+    return models
 
 
 def _without_copies(models: Iterable[FoundModel]) -> list[FoundModel]:

@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 from dl4j_converters.containers import zips
 from dl4j_converters.containers.entries import Entry, loose_file, spooled, without_gzip
 from dl4j_converters.errors import Choice, FileFormatError, located
+from dl4j_import.migration.recorded import Recorded
 
 INSIDE = "!/"
 
@@ -84,6 +85,8 @@ class FoundModel:
     warnings: tuple[str, ...] = ()
     # Why the search gave up on it. It stands for the models that it may hold.
     refusal: str | None = None
+    # What its program did with it, if it comes from a recording.
+    recorded: Recorded | None = None
 
 
 @dataclass(frozen=True)
@@ -93,3 +96,5 @@ class Findings:
     files: tuple[File, ...]
     # A sentence for each file that could not be searched, and for weights that have no model.
     warnings: tuple[str, ...] = ()
+    # The folders of the recordings that were refused, each with a slash at its end, or "".
+    damaged_recordings: tuple[str, ...] = ()

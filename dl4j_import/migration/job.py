@@ -15,6 +15,7 @@ from dl4j_converters.loaders.normalizer_text import files_and_settings, is_norma
 from dl4j_import.api.data_way import data_files
 from dl4j_import.migration.corrections import Correction, Corrections
 from dl4j_import.migration.found import INSIDE, File, FoundModel, Location
+from dl4j_import.migration.recorded import Recorded
 from dl4j_import.models.hashing import sha256
 from dl4j_import.version import __version__
 
@@ -52,6 +53,7 @@ class Job:
     dl4j: bool
     # What the search said about the model, which its entry repeats.
     remarks: tuple[object, ...]
+    recorded: Recorded | None = None
 
     def fingerprint(self) -> str:
         """`dl4j` is left out: a comparison that was made stays true."""
@@ -59,7 +61,8 @@ class Job:
         plugins = [sha256(Path(path)) for path in self.plugins]
         facts = (__version__, hashes, plugins, self.correction, self.build_releases, self.name)
         more = (sorted(self.formats), self.choices, self.remarks)
-        return sha256(ascii((*facts, *more)).encode())
+        recording = [self.recorded.digest()] if self.recorded else []
+        return sha256(ascii((*facts, *more, *recording)).encode())
 
 
 def found_files(found: FoundModel) -> dict[str, File]:
@@ -109,6 +112,7 @@ def make_job(found: FoundModel, correction: Correction, name: str, settings: Set
         is_dl4j_model=found.format == DL4J.name,
         dl4j=settings.dl4j,
         remarks=found.warnings,
+        recorded=found.recorded,
     )
 
 

@@ -20,6 +20,7 @@ from dl4j_converters.formats.clues import Marks, Role
 from dl4j_converters.formats.interface import Format
 from dl4j_converters.formats.table import FORMATS
 from dl4j_import.migration.found import File, Location
+from dl4j_import.migration.recorded import is_recording
 from dl4j_import.migration.work_area import AREA
 from dl4j_import.models.hashing import sha256
 
@@ -93,6 +94,8 @@ class Scan:
     warnings: list[str] = field(default_factory=list)
     # The files whose search was stopped at a limit, each with the refusal.
     oversized: dict[File, Advice] = field(default_factory=dict)
+    # The folders that `record` wrote, as the start of a path. They are not searched.
+    recordings: list[str] = field(default_factory=list)
     _cost: _Cost = field(default_factory=lambda: _Cost(0))
 
     def folder(self, root: Path, skip: Collection[Path] = ()) -> None:
@@ -100,6 +103,9 @@ class Scan:
         skipped, waiting = set(map(str, skip)), [(str(root), "")]
         while waiting:
             folder, prefix = waiting.pop()
+            if is_recording(Path(folder)):
+                self.recordings.append(prefix)
+                continue
             for each in self._listing(folder, prefix):
                 path = prefix + each.name
                 if each.is_symlink() and not self._follows(Path(each.path), path, root):
