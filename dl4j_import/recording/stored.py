@@ -48,6 +48,8 @@ class Fed:
     label_masks: tuple[File | None, ...] = ()
     # For each input, the origin of each of its examples. Empty where that is not known.
     origins: tuple[tuple[Origin, ...], ...] = ()
+    # Where origins are not known: the copies of the raw files that the program read just before.
+    candidates: tuple[File, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,6 +86,8 @@ class RecordedNetwork:
     helpers: bool | None = None
     calls: tuple[Call, ...] = ()
     steps: tuple[Step, ...] = ()
+    # Whether the program had its normalizer scale the results back, as `revertLabels` does.
+    reverts_labels: bool = False
     # What the user should know about it. They go into the report, so they hold no data.
     notes: tuple[str, ...] = ()
 

@@ -121,6 +121,7 @@ def build_model(blueprint: Blueprint, options: Options) -> tuple[keras.Model, li
         blueprint.masked_inputs,
         dict(_loss_masks(network, values, model)),
         input_scalings=blueprint.normalizer.inputs if blueprint.normalizer else {},
+        output_scalings=blueprint.normalizer.outputs if blueprint.normalizer else {},
         swapped_inputs=swapped,
     )
     remember(model, origin)

@@ -45,6 +45,8 @@ class Origin:
     epoch_counter: EpochCounter | None = None
     # By the index of an input, how the built-in normalizer scales it.
     input_scalings: Mapping[int, Scaling] = field(default_factory=dict)
+    # By the index of an output, the scaling of labels that the built-in normalizer undoes.
+    output_scalings: Mapping[int, Scaling] = field(default_factory=dict)
     # The inputs in which the model swaps red and blue.
     swapped_inputs: tuple[str, ...] = ()
 
