@@ -1,13 +1,15 @@
-"""Assertions for your own tests: which kernels does a model's traced graph use?
+"""Assertions for your own tests: does a loader give Java's arrays, and which kernels are used?
 
-They work on any functional Keras model, also after saving and loading, and need Keras's
-TensorFlow backend.
+Those about kernels work on any functional Keras model, also after saving and loading, and need
+Keras's TensorFlow backend.
 """
 
 from __future__ import annotations
 
+import os
 from collections import Counter
 from collections.abc import Collection
+from pathlib import Path
 from typing import Any
 
 import keras
@@ -15,10 +17,12 @@ import keras
 import dl4j_layers
 from dl4j_converters.lowering.driver import deep_recursion
 from dl4j_converters.network.naming import ROLE_SEPARATOR
+from dl4j_import.pipeline import Pipeline, compared_with_java
+from dl4j_import.pipeline.evidence import read_evidence
 from dl4j_layers.keras_internals import all_layers
 from dl4j_layers.reference import kernel_kind
 
-__all__ = ["assert_fast_kernels_absent", "assert_fast_kernels_present"]
+__all__ = ["assert_fast_kernels_absent", "assert_fast_kernels_present", "assert_recorded_arrays"]
 
 _OPERATIONS = {
     "convolution": "Conv Conv2D Conv3D Conv2DBackpropInput Conv3DBackpropInputV2 "
@@ -29,6 +33,22 @@ _OPERATIONS = {
     "LSTM": "BlockLSTM BlockLSTMV2 CudnnRNN CudnnRNNV2 CudnnRNNV3",
 }
 _KINDS = {name: kind for kind, names in _OPERATIONS.items() for name in names.split()}
+
+
+def assert_recorded_arrays(pipeline: Pipeline, folder: str | os.PathLike[str]) -> None:
+    """Fail unless a pipeline turns recorded raw files into the arrays that Java's network got.
+
+    Args:
+        pipeline: The pipeline of a project that was migrated from a recording.
+        folder: That project's folder `cases/raw`.
+
+    Raises:
+        AssertionError: An example differs. The message names the file, the example, the index and
+            both values.
+    """
+    __tracebackhide__ = True
+    if difference := compared_with_java(pipeline, read_evidence(Path(folder))).difference:
+        raise AssertionError(difference.details)
 
 
 def assert_fast_kernels_absent(model: keras.Model) -> None:

@@ -19,10 +19,12 @@ from dl4j_import.pipeline import training
 from dl4j_import.pipeline.batches import Examples
 from dl4j_import.pipeline.deciding import Decider, decider_for
 from dl4j_import.pipeline.evaluation import Evaluation, RegressionEvaluation, evaluated
+from dl4j_import.pipeline.evidence import Evidence
 from dl4j_import.pipeline.feed import Feed
 from dl4j_import.pipeline.items import AnyLoader
 from dl4j_import.pipeline.kept import prepare_kept
 from dl4j_import.pipeline.labels import labels_for
+from dl4j_import.pipeline.matching import Outcome, compared
 from dl4j_import.pipeline.predicting import OnError, Prediction, predictions
 from dl4j_import.pipeline.preparing import UNTRAINED, prepare
 
@@ -285,6 +287,10 @@ def decider_of(pipeline: Pipeline) -> Decider:
 
 def feed_of(pipeline: Pipeline) -> Feed:
     return pipeline._feed
+
+
+def compared_with_java(pipeline: Pipeline, evidence: Evidence) -> Outcome:
+    return compared(pipeline._reader.items, evidence)
 
 
 def model_inputs(pipeline: Pipeline, items: Any) -> Iterator[list[Any]]:

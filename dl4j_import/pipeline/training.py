@@ -175,6 +175,12 @@ def _of_function(
 def _items_and_labels(
     loader: AnyLoader, data: Any, encoding: str | None
 ) -> tuple[list[Any], list[Any]]:
+    if callable(loader) and is_path(data) and Path(data).is_file():
+        raise FileFormatError(
+            f"{data} is one file, but a function as the loader gives no labels. Give a folder that "
+            "has a folder for each class, or pairs of an input and its labels. A project's "
+            "train.py also takes an .npz file of arrays"
+        )
     pairs = _in_class_folders(loader, Path(data), encoding) if is_path(data) else list(data)
     if not pairs:
         raise FileFormatError("there are no labelled examples")

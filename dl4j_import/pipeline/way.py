@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from dl4j_import.pipeline.evidence import RecordedData
+
 
 @dataclass(frozen=True)
 class UserFunction:
@@ -38,6 +40,8 @@ class DataWay:
     test_data: Path | tuple[Path, Path] | None = None
     batch_size: int | None = None
     epochs: int | None = None
+    # What the Java program was recorded to do, which becomes a project's test data.
+    recorded: RecordedData | None = None
     # Why raw data cannot be taken to answers, as a clause. None if the model is ready.
     not_ready: str | None = "the way from raw data to the model's input is not stated"
 

@@ -13,9 +13,9 @@ from dl4j_import.checking.examples import two_probes
 from dl4j_import.checking.runners import Batch, KerasRunner
 
 
-def case_file(inputs: Batch, outputs: Batch, tolerance: float) -> bytes:
+def case_file(inputs: Batch, outputs: Batch, tolerance: float, **others: np.ndarray) -> bytes:
     """The arrays are the Keras model's own, in its order of inputs and of axes."""
-    arrays = {"tolerance": np.array(tolerance)}
+    arrays = {"tolerance": np.array(tolerance), **others}
     for kind, batch in (("input", inputs), ("output", outputs)):
         for index, array in enumerate(batch):
             # NumPy's files have no bfloat16.

@@ -39,7 +39,8 @@ def script_files(model: keras.Model, way: DataWay, labels: list[str]) -> dict[st
     """Gives the scripts, the README and copies of the user's files, by name."""
     copies, is_known = _Copies(), way.loader is not None
     settings = {k: v for k, v in way.pipeline_keywords.items() if k not in ("loader", "labels")}
-    if is_known and not facts_of(model).takes_raw_data:
+    # With a recording, the project's test shows whether a `prepare` that is written later scales.
+    if (is_known or way.recorded) and not facts_of(model).takes_raw_data:
         settings["normalize"] = False
     values = {
         "loader": _loader(way, copies) if is_known else None,
@@ -55,6 +56,9 @@ def script_files(model: keras.Model, way: DataWay, labels: list[str]) -> dict[st
         "epochs": way.epochs or _EPOCHS,
         # DataVec reads these in order. Class folders, in order, would give one class at a time.
         "shuffle": not isinstance(way.loader, Table | Sequences),
+        "is_recorded": way.recorded is not None,
+        "has_raw_files": bool(way.recorded and way.recorded.evidence.examples),
+        "is_stepped": bool(way.recorded and way.recorded.is_stepped),
         "is_untrained": is_untrained(model),
         "is_compiled": model.compiled,
         "counts_epochs": isinstance(model, dl4j_layers.TrainingModel),

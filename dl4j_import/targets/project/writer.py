@@ -18,6 +18,7 @@ from dl4j_import.models.refusals import CannotCheckError
 from dl4j_import.pipeline.way import DataWay
 from dl4j_import.targets.notes import Notes
 from dl4j_import.targets.project.cases import converted_case
+from dl4j_import.targets.project.java_cases import recorded_files
 from dl4j_import.targets.project.network import network_files
 from dl4j_import.targets.project.scripts import script_files
 from dl4j_import.targets.project.wheel import requirement_files
@@ -35,6 +36,8 @@ __pycache__/
 !/wheels/*.whl
 !/*.h5
 !/cases/*.npz
+!/cases/raw/
+!/cases/raw/**
 """
 
 
@@ -52,6 +55,8 @@ class ProjectWriter(Writer):
         except CannotCheckError:
             # The check warns of the same cause, and the project's test asks for a case.
             files["cases/.gitkeep"] = ""
+        if self.way.recorded:
+            files |= recorded_files(self.model, self.way.recorded)
         _write_all(draft, files)
         with running_source_of(self.model), importing_from(draft):
             network = importlib.import_module("network")
