@@ -4,22 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 
+from dl4j_import.migration.recorded import Recorded
 from dl4j_import.pipeline.evidence import Example, JavaCall, unpadded
-from dl4j_import.recording.stored import Call, Fed, File, RecordedNetwork, read_array
+from dl4j_import.recording.stored import Call, Fed, File
 
 _STEPPING = "rnnTimeStep"
 
 
 @dataclass(frozen=True)
-class Journal:
-    """One network of a recording, with the place of time in a batch of its input."""
+class Journal(Recorded):
+    """A recorded network, with the place of time in a batch of its input."""
 
-    folder: Path
-    network: RecordedNetwork
     time_axis: int | None
 
     @property
@@ -40,16 +38,18 @@ class Journal:
         return _files_of([*self.network.calls, *self.network.steps])
 
     @property
+    def knows_origins(self) -> bool:
+        fed: Sequence[Fed] = self.answering or self.network.steps
+        return any(any(call.origins) for call in fed)
+
+    @property
     def starts_with_state(self) -> bool:
         """Whether its first step began with a state that no recorded step had made."""
         first = next((call for call in self.answering if call.method == _STEPPING), None)
         return first is not None and _has_state(self, first)
 
     def arrays(self, names: Iterable[File | None]) -> list[np.ndarray | None]:
-        return [read_array(self.folder, name) if name else None for name in names]
-
-    def array(self, name: File) -> np.ndarray:
-        return read_array(self.folder, name)
+        return [self.array(name) if name else None for name in names]
 
 
 def examples_of(journal: Journal) -> list[Example]:

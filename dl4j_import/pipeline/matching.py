@@ -54,10 +54,12 @@ class _Loaded:
 
 
 def compared(items: Callable[[Path], Iterable[Item]], evidence: Evidence) -> Outcome:
-    """Stops at the first example that the loader makes of none of its files."""
+    """Stops at the first example that the loader makes of none of the files."""
     load, whole = cache(partial(_load, items, evidence)), 0
     for example, allowed in zip(evidence.examples, _allowances(evidence), strict=True):
-        rivals = (x for name in example.files for x in _likely(load(name), example, allowed))
+        # A program that reads ahead has used another file than the last one that it opened.
+        names = dict.fromkeys([*example.files, *evidence.files])
+        rivals = (x for name in names for x in _likely(load(name), example, allowed))
         for ours in rivals:
             aligned = _aligned(ours, example, evidence.step_axis)
             if aligned is not None and not _differs(aligned, example.features, allowed).any():
@@ -101,7 +103,7 @@ def _finite(array: np.ndarray) -> np.ndarray:
 
 
 def _allowances(evidence: Evidence) -> Iterator[np.ndarray]:
-    """How far rounding can move each value. A large column must not hide a change in a small one."""
+    """How far rounding can move each value. A large column must not hide a small one's change."""
     peaks: dict[tuple[int, ...], np.ndarray] = {}
     for row in (each.features for each in evidence.examples if each.features.ndim == 1):
         peaks[row.shape] = np.maximum(peaks.get(row.shape, 0), np.abs(_finite(row)))

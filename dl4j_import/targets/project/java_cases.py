@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import keras
 import numpy as np
@@ -30,7 +31,7 @@ def recorded_files(model: keras.Model, recorded: RecordedData) -> dict[str, byte
         if len(files) == _MOST_CALLS:
             break
     if recorded.evidence.examples:
-        raw = stored_files(recorded.evidence)
+        raw = stored_files(replace(recorded.evidence, scaling=signature.inputs[0].scaling))
         files |= {f"cases/raw/{name}": contents for name, contents in raw.items()}
     return files
 
@@ -75,7 +76,7 @@ def _inputs(call: JavaCall, signature: Signature) -> list[np.ndarray] | None:
     for port in signature.inputs_of("mask"):
         masked = next(each for each in data if each.name == port.masked_input)
         sizes = dict(zip(masked.axes, inputs[masked.name].shape, strict=True))
-        shape = [size or sizes.get(axis, 1) for axis, size in zip(port.axes, port.shape, strict=True)]
+        shape = [n or sizes.get(axis, 1) for axis, n in zip(port.axes, port.shape, strict=True)]
         mask = masks.pop(masked.name, None)
         if mask is not None and mask.size != np.prod(shape):
             return None
@@ -102,5 +103,6 @@ def _in_order(array: np.ndarray, port: Port) -> np.ndarray | None:
 def _unscaled(batch: np.ndarray, scaling: Scaling | None) -> np.ndarray:
     if scaling is None:
         return batch
-    center, spread = (x.reshape(-1, *[1] * (batch.ndim - 2)) for x in (scaling.center, scaling.spread))
+    shape = (-1, *[1] * (batch.ndim - 2))
+    center, spread = scaling.center.reshape(shape), scaling.spread.reshape(shape)
     return np.asarray((batch.astype(np.float64) - scaling.floor) * spread + center)
