@@ -26,6 +26,7 @@ class Readiness:
     choices: tuple[Choice, ...] = ()
     # The pipeline's, if the whole way is stated.
     model: Any = None
+    pipeline: Pipeline | None = None
 
 
 def readiness(
@@ -65,4 +66,4 @@ def readiness(
         labels=pipeline.labels,
         not_ready="it has no trained parameters" if is_untrained else None,
     )
-    return Readiness(settled, model=pipeline.model)
+    return Readiness(settled, model=pipeline.model, pipeline=pipeline)
