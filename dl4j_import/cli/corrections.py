@@ -11,8 +11,8 @@ from dl4j_converters.errors import FileFormatError
 from dl4j_converters.loaders.normalizer_text import is_normalizer_text, text_in_folder
 from dl4j_import.api.data_way import data_files
 from dl4j_import.api.settings import SETTINGS
+from dl4j_import.api.toml_text import heading
 from dl4j_import.migration.corrections import Correction, read_corrections
-from dl4j_import.migration.toml_text import heading
 
 
 def fill_from_corrections(arguments: Namespace) -> None:

@@ -15,7 +15,7 @@ from dl4j_converters.loaders.normalizer_text import files_and_settings
 from dl4j_import.api import setting_parsers
 from dl4j_import.api.data_way import possible_loaders
 from dl4j_import.api.settings import NAME_OF_KEY, SETTINGS
-from dl4j_import.migration.toml_text import heading, quoted
+from dl4j_import.api.toml_text import heading, quoted
 
 FILE_NAME = "dl4j-import.toml"
 _KEYS = (*NAME_OF_KEY, "skip")

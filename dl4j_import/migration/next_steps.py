@@ -18,6 +18,7 @@ from dl4j_converters.shell import shell_word
 from dl4j_import.api.data_settings import DATA_KEYS
 from dl4j_import.api.data_way import data_files
 from dl4j_import.api.settings import KEY_OF_NAME, NAME_OF_KEY, as_flags
+from dl4j_import.api.toml_text import heading, quoted, toml_line
 from dl4j_import.migration.data_steps import data_lines, why_not_ready
 from dl4j_import.migration.flag_notes import flag_notes
 from dl4j_import.migration.found import INSIDE
@@ -25,7 +26,6 @@ from dl4j_import.migration.job import Settings
 from dl4j_import.migration.manifest import MigratedModel, rests_on_assumption
 from dl4j_import.migration.one_model import lacks_comparison
 from dl4j_import.migration.questions import HOW_TO_ANSWER, question_lines, stated_heading
-from dl4j_import.migration.toml_text import heading, quoted, toml_line
 from dl4j_import.targets.table import MIGRATION_TARGETS
 
 # By key, the lines for the corrections in which the user has something to fill in or confirm.

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from importlib.resources import files
 
 from dl4j_converters.network.types import format_shape
+from dl4j_import.api.toml_text import toml_line
 from dl4j_import.inspection.drawing import Box, svg
 from dl4j_import.migration.manifest import (
     GENERATOR,
@@ -19,7 +20,6 @@ from dl4j_import.migration.manifest import (
     rests_on_assumption,
     unproved,
 )
-from dl4j_import.migration.toml_text import toml_line
 
 MARK = f'<meta name="generator" content="{GENERATOR}">'
 # What needs attention comes first in the list of models.

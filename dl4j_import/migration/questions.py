@@ -9,9 +9,9 @@ from typing import Any
 
 from dl4j_converters.errors import Choice
 from dl4j_import.api.settings import KEY_OF_NAME
+from dl4j_import.api.toml_text import heading, one_line, toml_line
 from dl4j_import.migration.corrections import Corrections
 from dl4j_import.migration.manifest import MigratedModel, Row
-from dl4j_import.migration.toml_text import heading, one_line, toml_line
 
 HOW_TO_ANSWER = "For each question, remove the # before one answer."
 _NUMERIC = {"input_shape", "image_shape", "max_length", "window", "threshold", "overlap"}

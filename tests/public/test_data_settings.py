@@ -9,9 +9,9 @@ import pytest
 from dl4j_converters.loaders.sequences import Sequences
 from dl4j_import import Images, ModelError, Table
 from dl4j_import.api.data_way import way_of
+from dl4j_import.api.toml_text import as_toml
 from dl4j_import.cli.arguments import parse_arguments
 from dl4j_import.migration.corrections import read_corrections
-from dl4j_import.migration.toml_text import as_toml
 
 
 @pytest.fixture(autouse=True)
