@@ -7,7 +7,7 @@ import math
 import os
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
@@ -44,7 +44,10 @@ from dl4j_import.inspection.drawing import boxes_of
 from dl4j_import.inspection.report import Report, make_report
 from dl4j_import.migration.job import EDIT_CORRECTIONS, Job
 from dl4j_import.migration.naming import UNTRAINED
+from dl4j_import.migration.proving import prove
 from dl4j_import.migration.readiness import Readiness, readiness
+from dl4j_import.migration.recorded import Link
+from dl4j_import.migration.settling import settled
 from dl4j_import.models.lineage import is_untrained_source
 from dl4j_import.models.signature import Port
 from dl4j_import.pipeline.way import DataWay
@@ -85,6 +88,9 @@ class JobResult:
     comparisons: list[dict[str, Any]] = field(default_factory=list)
     # What kept DL4J from running.
     obstacles: list[str] = field(default_factory=list)
+    # What a recording adds to the corrections, and what it proves.
+    settled: dict[str, Any] = field(default_factory=dict)
+    links: dict[str, Link] = field(default_factory=dict)
 
 
 def draft_of(drafts: Path, output: str) -> Path:
@@ -95,7 +101,9 @@ def convert(job: Job, drafts: Path) -> JobResult:
     result = JobResult()
     with _working(job, drafts, result.errors, result.warnings):
         try:
-            _convert(job, drafts, result)
+            if job.recorded:
+                result.settled = settled(job.recorded, job.correction, _options(job))
+            _convert(job.settled_by(result.settled), drafts, result)
         except ChoiceError as error:
             result.choices += error.choices
     return result
@@ -126,6 +134,9 @@ def _convert(job: Job, drafts: Path, result: JobResult) -> None:
         found = readiness(
             job, source, replace(options, compile=trains), report, result.is_untrained
         )
+    if job.recorded:
+        raw = Link("not recorded", "no raw file was recorded")
+        result.links["raw_to_array"] = Link(raw.state, raw.reason)
     result.not_ready, result.data_choices = found.way.not_ready, found.choices
     for outcome in _outcomes(job, source, options, found, outputs):
         if isinstance(outcome, Written):
@@ -159,6 +170,15 @@ def _outcomes(
     )
     for takes_way, group in groupby(outputs.items(), lambda pair: "way" in pair[1].options):
         yield from convert_model(project if takes_way else plain, dict(group))
+
+
+def compare_with_recording(job: Job, drafts: Path, outputs: Sequence[str]) -> JobResult:
+    assert job.recorded
+    result, files = JobResult(), {name: draft_of(drafts, name) for name in outputs}
+    with _working(job, drafts, result.errors, []):
+        proof = prove(job.recorded, files, _options(job))
+        result.comparisons, result.links = proof.comparisons, proof.links
+    return result
 
 
 def compare(

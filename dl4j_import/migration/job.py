@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -54,6 +54,9 @@ class Job:
     # What the search said about the model, which its entry repeats.
     remarks: tuple[object, ...]
     recorded: Recorded | None = None
+
+    def settled_by(self, values: Correction) -> Job:
+        return replace(self, correction=self.correction | values)
 
     def fingerprint(self) -> str:
         """`dl4j` is left out: a comparison that was made stays true."""
@@ -128,7 +131,7 @@ def _open_choices(
     return tuple(each for each in found.choices if is_open[each.option])
 
 
-def _lies_in(path: Path, root: Path) -> bool:
+def lies_in(path: Path, root: Path) -> bool:
     """A folder lies there only if no link in it leads out."""
     links = (each for each in path.rglob("*") if each.is_symlink())
     return all(each.resolve().is_relative_to(root) for each in chain([path], links))
@@ -138,7 +141,7 @@ def _named_file(role: str, path: str, root: Path, corrections: Corrections) -> F
     outer, *entries = path.split(INSIDE) if role in ("weights", "normalizer") else [path]
     location, named = Location(outer, tuple(entries)), f"{corrections.path} names {path} as {role}"
     try:
-        if not (corrections.is_trusted or _lies_in(root / outer, root)):
+        if not (corrections.is_trusted or lies_in(root / outer, root)):
             raise FileFormatError(
                 f"{named}, which is outside the folder, or has a link that leads there; only a "
                 "file passed as --corrections may do so",

@@ -54,8 +54,9 @@ class MigratedModel:
         corrections: What the corrections file states about this model.
         release: The release that the model was read as, or None.
         release_found: How that release was chosen, in words, or None.
-        release_source: The same in one word, as in a `Report`. A comparison with a release that is
-            "assumed" does not prove that the model computes what your application did.
+        release_source: The same in one word, as in a `Report`, or "recorded". A comparison with a
+            release that is "assumed" does not prove that the model computes what your application
+            did.
         kind: The kind of network, as in a `Report`, or None if the model could not be read.
         dtype: The type of its numbers, such as "float32", or None.
         parameter_count: The number of its parameters, or None.
@@ -66,6 +67,9 @@ class MigratedModel:
             `reference`, `ok`, `largest_error`, `tolerance`, `first_difference`, `notes`,
             `versions` and `date`.
         not_compared: Why it was not compared with DL4J, or None if it was.
+        links: What a recording proves, under the keys `raw_to_array`, `array_to_output` and
+            `training`. Each is a dict of a `reason` and a `state`, which is "proven", "failed",
+            "not provable" or "not recorded".
         reused: Whether an earlier run's outputs were still current, and were kept.
     """
 
@@ -93,6 +97,8 @@ class MigratedModel:
     model_outputs: Sequence[Row] = ()
     comparisons: Sequence[Row] = ()
     not_compared: str | None = None
+    links: Mapping[str, Row] = field(default_factory=dict)
+    is_recorded: bool = field(default=False, repr=False)
     graph: Sequence[Row] = field(default=(), repr=False)
     # Of its inputs, in the form that the correction `input_shape` takes.
     source_shapes: Sequence[Sequence[int | None] | None] = field(default=(), repr=False)
@@ -209,6 +215,8 @@ def outcome(model: MigratedModel) -> str:
 def rests_on_assumption(model: MigratedModel) -> bool:
     """Whether it agrees with a release that its application may not have used."""
     agrees = bool(model.comparisons) and model.status != "mismatch"
+    if model.links.get("array_to_output", {}).get("state") == "proven":
+        return False
     # The first manifests say so only in words.
     return agrees and (model.release_source or model.release_found or "").startswith("assumed")
 

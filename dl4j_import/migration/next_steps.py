@@ -36,6 +36,10 @@ _TEMPLATES = {
     "plugin": 'plugin = "PATH"  # a Python file that registers the classes',
     "helpers": "# helpers = false  # remove the # if it ran on a GPU or on ARM",
 }
+_RECORD = (
+    "If the old program still runs, `dl4j-import record -o FOLDER -- java -jar APP.jar` records "
+    "it. Migrate that folder to prove the model, and the way of its data, against the program."
+)
 
 
 def next_step(model: MigratedModel, settings: Settings) -> str:
@@ -46,7 +50,11 @@ def next_step(model: MigratedModel, settings: Settings) -> str:
         "refused": _refused,
         "mismatch": _mismatch,
     }
+    if model.is_recorded:
+        advise |= {"converted": _recorded, "mismatch": _recorded_mismatch}
     notes = [f"Note that {note}." for note in flag_notes(model, settings.corrections.path)]
+    if model.status == "converted" and model.source_format == DL4J.name and not model.is_recorded:
+        notes.insert(0, _RECORD)
     return "\n\n".join([*advise[model.status](model, settings), *notes])
 
 
@@ -91,6 +99,31 @@ def _converted(model: MigratedModel, settings: Settings) -> Iterator[str]:
         yield _again(settings, dl4j=True)
     if model.ready:
         yield from _how_to_run(model, settings)
+
+
+def _recorded(model: MigratedModel, settings: Settings) -> Iterator[str]:
+    if model.not_compared:
+        yield "Record a run in which the program asks this network for answers, to get a proof."
+    if model.ready:
+        yield "Read its warnings, then use it." if model.warnings else "It is ready to use."
+        yield from _how_to_run(model, settings)
+        return
+    yield from why_not_ready(model)
+    if lines := data_lines(model):
+        yield from _correct(model, settings, lines)
+
+
+def _recorded_mismatch(model: MigratedModel, settings: Settings) -> Iterator[str]:
+    if model.links["array_to_output"]["state"] == "proven" and not settings.dl4j:
+        yield (
+            "Its answers agree with the recording, but it does not train as your program did. "
+            "Look for a listener or other code that changes the network between two steps."
+        )
+    else:
+        yield "Do not use it. Check any correction that you have added against the recording."
+    yield "This compares it with the real DL4J, and names the first place that differs:"
+    steps = ["--train", "3"] if model.links["training"]["state"] == "failed" else []
+    yield from _single("verify", model, settings, "--dl4j", model.release or "", *steps)
 
 
 def _how_to_run(model: MigratedModel, settings: Settings) -> Iterator[str]:

@@ -22,6 +22,7 @@ from dl4j_import.migration.manifest import MigratedModel, Status
 from dl4j_import.migration.output_folder import OutputFolder
 from dl4j_import.migration.pairing import NAME_WEIGHTS
 from dl4j_import.migration.questions import choice_row
+from dl4j_import.migration.recorded import LINKS, Link
 from dl4j_import.migration.worker import Worker, WorkerDiedError
 
 _NO_OUTPUT = "nothing was written"
@@ -43,6 +44,8 @@ def migrate_model(
         "copies": list(map(str, found.copies)),
         "nearby": _nearby(found),
         "corrections": dict(correction),
+        "links": _links(found, {}),
+        "is_recorded": found.recorded is not None,
     }
     try:
         job = make_job(found, correction, name, settings)
@@ -54,8 +57,13 @@ def migrate_model(
     known |= {"files": _rows(job.files), "fingerprint": job.fingerprint()}
     earlier = folder.earlier.get(known["source"])
     if earlier and _is_current(earlier, job) and folder.still_holds(earlier):
+        if job.recorded:
+            known |= {"links": earlier.links, "corrections": {**earlier.corrections, **correction}}
         return replace(_without_stale_ports(earlier), reused=True, **known)
     result, hashes = _run(job, folder, partial(_call, worker, listener, job))
+    known |= {"links": _links(found, result.links), "corrections": correction | result.settled}
+    if result.facts.get("release") and _is_release_recorded(job, result):
+        result.facts["release_source"] = "recorded"
     choices = {each.option: each for each in (*result.choices, *job.choices)}
     if "dl4j_version" in choices:
         result.facts |= {"release": None, "release_source": None}
@@ -78,6 +86,18 @@ def migrate_model(
         **known,
     )
     return _with_standing_mismatch(model, earlier) if earlier else model
+
+
+def _links(found: FoundModel, proven: Mapping[str, Link]) -> dict[str, dict[str, str]]:
+    other = Link("not recorded", "the model is not from a recording")
+    if found.recorded:
+        other = Link("not provable", "the model was not written and compared")
+    return {name: asdict(proven.get(name, other)) for name in LINKS}
+
+
+def _is_release_recorded(job: Job, result: JobResult) -> bool:
+    seen = job.recorded.network.release if job.recorded else None
+    return "release" in result.settled or result.facts["release"] == seen
 
 
 def _with_standing_mismatch(model: MigratedModel, earlier: MigratedModel) -> MigratedModel:
@@ -121,6 +141,8 @@ def _is_current(earlier: MigratedModel, job: Job) -> bool:
     # Converting again to describe the written file would cost a comparison.
     if _describes_source(earlier) and not earlier.comparisons:
         return False
+    if job.dl4j and job.recorded:
+        return False
     # Only a new comparison can clear a mismatch.
     return not (job.dl4j and (earlier.status == "mismatch" or lacks_comparison(earlier)))
 
@@ -156,6 +178,13 @@ def _run(
     hashes, ready = {}, []
     with folder.drafts() as drafts:
         result = call(partial(converting.convert, job, drafts))
+        job = job.settled_by(result.settled)
+        if job.recorded and result.outputs:
+            names = [files[0] for files in result.outputs]
+            proof = call(partial(converting.compare_with_recording, job, drafts, names))
+            result.comparisons += proof.comparisons
+            result.links |= proof.links
+            result.errors += proof.errors
         for files in result.outputs:
             try:
                 for name in files:
@@ -194,6 +223,11 @@ def _not_compared(job: Job, result: JobResult, hashes: Mapping[str, str]) -> str
         return "it is not a DL4J model"
     if result.is_untrained:
         return "it has no trained parameters"
+    if job.recorded and not job.dl4j:
+        link = result.links.get(
+            "array_to_output", Link("not provable", "the comparison ended with an error")
+        )
+        return None if link.state in ("proven", "failed") else link.reason
     if not job.dl4j:
         return "that was not asked for"
     return "\n".join(dict.fromkeys(result.obstacles)) or None
@@ -205,6 +239,8 @@ def _release_found(job: Job, result: JobResult) -> str | None:
     match result.facts["release_source"]:
         case "stated":
             return "stated in the corrections"
+        case "recorded":
+            return "told by the recording"
         case "build":
             return f"named in {job.build_releases[release]}, and the model's file allows it"
         case "file":

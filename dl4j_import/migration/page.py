@@ -20,6 +20,8 @@ from dl4j_import.migration.manifest import (
     rests_on_assumption,
     unproved,
 )
+from dl4j_import.migration.recorded import LINKS
+from dl4j_import.migration.toml_text import toml_line
 
 MARK = f'<meta name="generator" content="{GENERATOR}">'
 # What needs attention comes first in the list of models.
@@ -65,4 +67,5 @@ def render(migration: Migration) -> str:
         unproved=unproved(migration),
         meanings=OUTCOMES,
         signs=_SIGNS,
+        links=LINKS,
     )

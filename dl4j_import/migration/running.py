@@ -12,7 +12,7 @@ from pathlib import Path
 from dl4j_converters import progress
 from dl4j_converters.errors import ExportError, FileFormatError
 from dl4j_import.checking.java.jvm import require_jdk
-from dl4j_import.migration.corrections import by_model, named_files, read_corrections
+from dl4j_import.migration.corrections import named_files, read_corrections
 from dl4j_import.migration.finding import find_models
 from dl4j_import.migration.job import Settings
 from dl4j_import.migration.manifest import MigratedModel, Migration
@@ -20,6 +20,7 @@ from dl4j_import.migration.naming import output_names
 from dl4j_import.migration.next_steps import next_step
 from dl4j_import.migration.one_model import migrate_model
 from dl4j_import.migration.output_folder import OutputFolder
+from dl4j_import.migration.recorded_corrections import corrected
 from dl4j_import.migration.redaction import redacted
 from dl4j_import.migration.work_area import work_area
 from dl4j_import.migration.worker import Worker
@@ -44,7 +45,8 @@ def migrate(
     credential, while the messages in the result are whole.
 
     Args:
-        folder: The folder to search, such as the root of a repository.
+        folder: The folder to search, such as the root of a repository. The networks of each
+            recording in it are compared with the recorded calls, which needs no Java.
         output: The folder that gets the converted models, `manifest.json` and `report.html`. It may
             lie inside `folder`.
         formats: One or several of "saved_model", "keras", "onnx", "tflite", "h5", "py" and
@@ -104,9 +106,8 @@ def run_migration(
     """Finds the models, has the worker convert each, and writes the manifest and the report."""
     root = settings.folder
     findings = find_models(root, skip=[settings.output], stated=named_files(settings.corrections))
-    found = {str(model.location): model for model in findings.models}
-    copies = {source: list(map(str, model.copies)) for source, model in found.items()}
-    stated, names = by_model(settings.corrections, copies), output_names(list(found))
+    found, stated = corrected(findings, settings.corrections, root)
+    names = output_names(list(found))
     skipped = [source for source, correction in stated.items() if correction.get("skip")]
     notes = list(findings.warnings)
     if settings.output.resolve().is_relative_to(root.resolve()):

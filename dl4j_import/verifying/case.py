@@ -31,6 +31,8 @@ class Case:
     # By the position of their input.
     masks: dict[int, Array]
     options: Options = Options(normalize=False)  # noqa: RUF009  (it is frozen)
+    # For a model that carries state. Without them, it starts at zero.
+    states: Sequence[Array] = ()
 
     @property
     def arrays(self) -> list[Array]:

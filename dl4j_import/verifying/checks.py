@@ -6,8 +6,6 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from dl4j_converters.building import open_choices
 from dl4j_converters.containers.entries import loose_file
 from dl4j_converters.errors import UnsupportedError, located, require_settled
@@ -26,7 +24,13 @@ from dl4j_import.models.keras_sources import is_keras_file, is_keras_model
 from dl4j_import.verifying import notes
 from dl4j_import.verifying.case import Case, make_case, with_inputs
 from dl4j_import.verifying.dl4j import Dl4jRunner, Recording
-from dl4j_import.verifying.exported import Export, check_export, fixed_shapes, open_export
+from dl4j_import.verifying.exported import (
+    Export,
+    check_export,
+    fixed_shapes,
+    in_colours_of,
+    open_export,
+)
 from dl4j_import.verifying.helpers import with_helpers
 from dl4j_import.verifying.labels import training_batch
 from dl4j_import.verifying.overwritten_inputs import overwritten, without_overwritten
@@ -103,7 +107,7 @@ def _prepare(request: Request, stored: StoredModel, options: Options) -> tuple[C
 
 def _check_in_dl4j(request: Request, dl4j: Dl4jRunner, export: Export | None) -> Verification:
     case, tolerance = dl4j.case, request.tolerance
-    fed = _in_colours_of(export, case) if export else case
+    fed = in_colours_of(export, case) if export else case
     result = check_recording(fed, dl4j.recording, tolerance, export)
     if export is None and tolerance is None and dl4j.can_run_in_double:
         result = retry_in_double(result, lambda: _check_in_double(dl4j))
@@ -114,16 +118,6 @@ def _check_in_dl4j(request: Request, dl4j: Dl4jRunner, export: Export | None) ->
         batch = training_batch(case, request, dl4j.recording.outputs)
         result = with_training(result, dl4j, batch, tolerance)
     return result
-
-
-def _in_colours_of(export: Export, case: Case) -> Case:
-    """Swaps red and blue in the images that the export records it will swap back."""
-    types, names = case.types, case.checkpoint.network.inputs
-    data = [
-        np.flip(x, -1 if types[name].channels_last else 1).copy() if port.swaps_red_blue else x
-        for x, name, port in zip(case.data, names, export.data, strict=True)
-    ]
-    return replace(case, data=data)
 
 
 def _check_in_double(dl4j: Dl4jRunner) -> Verification:

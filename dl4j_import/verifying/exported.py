@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -46,6 +46,13 @@ def open_export(path: Path, network: Network) -> Export:
         progress.report(f"Opening {path.name}")
         with refusing("it does not open"):
             runner = target.open(path)
+    return export_of(path, runner, network, "quantize" in target.options)
+
+
+def export_of(
+    path: Path, runner: Runner, network: Network, may_be_quantized: bool = False
+) -> Export:
+    with located(str(path)):
         signature, names = runner.signature, signature_names(network.inputs)
         # In a file that stores no signature, a data input's name may look like a mask's.
         data = [p for p in signature.inputs if p.role == "data" or p.served_name in names]
@@ -59,7 +66,7 @@ def open_export(path: Path, network: Network) -> Export:
     by_input = {port.masked_input: port for port in signature.inputs if port not in data}
     masks = {index: by_input[port.name] for index, port in enumerate(data) if port.name in by_input}
     states = [port for port in signature.inputs_of("state") if port not in data]
-    return Export(path, runner, data, masks, states, "quantize" in target.options)
+    return Export(path, runner, data, masks, states, may_be_quantized)
 
 
 def fixed_shapes(export: Export, network: Network) -> list[Shape] | None:
@@ -90,12 +97,8 @@ def check_export(
     """Compares the export's outputs on the case's arrays with the `expected` ones."""
     progress.report(f"Running {export.path.name}")
     with located(str(export.path)):
-        results = {is_last: _run(export, case, is_last) for is_last in _layouts(export, case)}
-    # The shapes alone choose. To keep the layout with the better numbers would pass a wrong file.
-    shapes = [y.shape for y in expected]
-    fitting = [is_last for is_last, ys in results.items() if [y.shape for y in ys] == shapes]
-    is_last = min(fitting or results)
-    outputs, names = results[is_last], case.checkpoint.network.outputs
+        outputs, layouts = run_export(export, case, [y.shape for y in expected])
+    is_last, names = layouts[0], case.checkpoint.network.outputs
     dtypes = [y.dtype.name for y in (*outputs, *expected, np.asarray(case.checkpoint.parameters))]
     limit = tolerance_for("export", *dtypes) if tolerance is None else tolerance
     rows = tuple(compare_arrays(*row, limit) for row in zip(names, outputs, expected, strict=True))
@@ -111,8 +114,27 @@ def check_export(
             "the export's states started at zero; the states that it returns were not compared"
         ]
     if not all(row.ok for row in rows):
-        notes += _about_mismatch(export, case, tolerance, is_layout_open=len(fitting) > 1)
+        notes += _about_mismatch(export, case, tolerance, is_layout_open=len(layouts) > 1)
     return Verification("", limit, rows, (), tuple(notes))
+
+
+def run_export(export: Export, case: Case, shapes: Sequence[Shape]) -> tuple[Batch, list[bool]]:
+    """Gives the outputs in DL4J's axis order, and the layouts that fit. The first one was used."""
+    results = {is_last: _run(export, case, is_last) for is_last in _layouts(export, case)}
+    # The shapes alone choose. To keep the layout with the better numbers would pass a wrong file.
+    fitting = [is_last for is_last, ys in results.items() if [y.shape for y in ys] == shapes]
+    layouts = sorted(fitting) or [min(results)]
+    return results[layouts[0]], layouts
+
+
+def in_colours_of(export: Export, case: Case) -> Case:
+    """Swaps red and blue in the images that the export records it will swap back."""
+    types, names = case.types, case.checkpoint.network.inputs
+    data = [
+        np.flip(x, -1 if types[name].channels_last else 1).copy() if port.swaps_red_blue else x
+        for x, name, port in zip(case.data, names, export.data, strict=True)
+    ]
+    return replace(case, data=data)
 
 
 def _positions(names: Sequence[str], served: Sequence[str], is_ordered: bool) -> list[int] | None:
@@ -182,7 +204,7 @@ def _feed(export: Export, case: Case, is_last: bool) -> dict[Port, Array]:
         feed[export.masks[index]] = moved
     for port in export.states:
         feed[port] = np.zeros([len(case.data[0]), *(size or 1 for size in port.shape[1:])])
-    return feed
+    return feed | dict(zip(export.states, case.states, strict=False))
 
 
 def _run(export: Export, case: Case, is_last: bool) -> Batch:

@@ -99,7 +99,7 @@ def _compare_steps(
     if dl4j.can_run_in_double and tolerance is None and not all(row.ok for row in rows):
         wide, exact = case.in_double(), steps(in_double=True)
         in_double = _distances(wide, _our_steps(wide, batch), exact)
-        noisy = _is_rounding(found, _distances(case, theirs, exact), in_double, limit)
+        noisy = is_rounding(found, _distances(case, theirs, exact), in_double, limit)
         again = in_double.rows(tolerance_for("training", "float64"))
         rows = tuple(
             b if is_noisy else a for a, b, is_noisy in zip(rows, again, noisy, strict=True)
@@ -128,12 +128,12 @@ def _compare_steps(
         return Training(batch.steps, limit, rows)
     if dl4j.can_run_in_double and (helped.errors(limit) > limit).any():
         own = _distances(case, theirs, steps(in_double=True))
-        noisy = noisy | _is_rounding(helped, own, own, limit)
+        noisy = noisy | is_rounding(helped, own, own, limit)
     pairs = zip(helped.rows(limit), noisy, strict=True)
     return Training(batch.steps, limit, rows, tuple(row for row, skip in pairs if not skip))
 
 
-def _is_rounding(
+def is_rounding(
     found: drift.Distances, own: drift.Distances, in_double: drift.Distances, limit: float
 ) -> Any:
     """For each slot, whether it is off by no more than DL4J is from itself in double."""
@@ -154,6 +154,10 @@ def _names(found: drift.Distances, chosen: Sequence[bool]) -> str:
 
 
 def _our_steps(case: Case, batch: TrainingBatch) -> Iterator[Any]:
+    return our_steps(case, [(case.arrays, batch)] * batch.steps)
+
+
+def our_steps(case: Case, batches: Sequence[tuple[list[Array], TrainingBatch]]) -> Iterator[Any]:
     """Trains in Keras, and gives the flat vector after each step, as `save` would write it."""
     with full_precision():
         from dl4j_converters.fit.write_back import progress_of
@@ -165,14 +169,14 @@ def _our_steps(case: Case, batch: TrainingBatch) -> Iterator[Any]:
                 "training cannot be compared, since the converted model is not compiled: it has "
                 "nothing to train, or `load` warns with the cause"
             )
-        weights = [batch.label_masks.get(index) for index in range(len(batch.labels))]
-        parts: list[list[Any]] = [
-            case.arrays,
-            list(batch.labels),
-            *([weights] if batch.label_masks else []),
-        ]
-        for step in range(batch.steps):
-            progress.report("Training in Keras", step, batch.steps)
+        for step, (arrays, batch) in enumerate(batches):
+            progress.report("Training in Keras", step, len(batches))
+            weights = [batch.label_masks.get(index) for index in range(len(batch.labels))]
+            parts: list[list[Any]] = [
+                arrays,
+                list(batch.labels),
+                *([weights] if batch.label_masks else []),
+            ]
             try:
                 model.train_on_batch(*map(one_or_list, parts))
             except Exception as error:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import runpy
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 import keras
@@ -41,11 +41,15 @@ def notes(model: keras.Model) -> list[str]:
     return [f"the source is not compiled: {training.why_uncompiled}"] if training.obstacles else []
 
 
+def running_source_of(model: keras.Model) -> AbstractContextManager[None]:
+    return running_source(len(model.layers))
+
+
 @contextmanager
-def running_source_of(model: keras.Model) -> Iterator[None]:
+def running_source(layer_count: int) -> Iterator[None]:
     registered = dict(keras.saving.get_custom_objects())
     try:
-        with deep_recursion(len(model.layers)):
+        with deep_recursion(layer_count):
             yield
     finally:
         # A copied class has registered itself in its original's place.
