@@ -42,6 +42,7 @@ from dl4j_import.api.settings import options_of
 from dl4j_import.checking.results import Verification
 from dl4j_import.inspection.drawing import boxes_of
 from dl4j_import.inspection.report import Report, make_report
+from dl4j_import.migration import raw_link
 from dl4j_import.migration.job import EDIT_CORRECTIONS, Job
 from dl4j_import.migration.naming import UNTRAINED
 from dl4j_import.migration.proving import prove
@@ -134,9 +135,8 @@ def _convert(job: Job, drafts: Path, result: JobResult) -> None:
         found = readiness(
             job, source, replace(options, compile=trains), report, result.is_untrained
         )
-    if job.recorded:
-        raw = Link("not recorded", "no raw file was recorded")
-        result.links["raw_to_array"] = Link(raw.state, raw.reason)
+        if job.recorded:
+            found, result.links["raw_to_array"] = raw_link.checked(job.recorded, found, report)
     result.not_ready, result.data_choices = found.way.not_ready, found.choices
     for outcome in _outcomes(job, source, options, found, outputs):
         if isinstance(outcome, Written):

@@ -108,8 +108,16 @@ def _recorded(model: MigratedModel, settings: Settings) -> Iterator[str]:
         yield "Read its warnings, then use it." if model.warnings else "It is ready to use."
         yield from _how_to_run(model, settings)
         return
-    yield from why_not_ready(model)
+    if len(model.source_shapes) > 1:
+        yield from why_not_ready(model)
+        return
+    yield (
+        f"It is not ready for raw data: {model.not_ready}. Write `prepare` in predict.py of the "
+        "project that `--format project` gives, and run pytest there. That test holds your code "
+        "to the recorded arrays."
+    )
     if lines := data_lines(model):
+        yield "Or state how the program read its data: remove the # before each line that holds."
         yield from _correct(model, settings, lines)
 
 

@@ -80,7 +80,10 @@ def _notes(replay: Replay, name: str) -> Iterator[str]:
     if all(call.method == "predict" for call in replay.calls):
         yield "predict gives only classes, so the scores were not compared"
     if name == CONVERTED and any(any(call.state.values()) for call in replay.calls):
-        yield "the written files take no state, so rnnTimeStep's went to a model that carries it"
+        yield (
+            "the written files take whole sequences, so rnnTimeStep's calls ran on a model that "
+            "carries state; `convert --carry-state` writes that one"
+        )
     if any(call.model != replay.recorded.network.model for call in replay.calls):
         yield "a call from before the last step of training ran with the parameters of its time"
     yield from (f"a call was left out: {each}" for each in dict.fromkeys(replay.obstacles))

@@ -17,7 +17,7 @@ from dl4j_converters.network.graph import Network
 from dl4j_converters.network.shapes import Types, infer_types
 from dl4j_converters.network.traversal import holds
 from dl4j_converters.network.types import Shape, TensorType
-from dl4j_converters.nodes import LSTM, Recurrent
+from dl4j_converters.nodes.recurrent import LSTM, Recurrent
 from dl4j_converters.options import Options
 from dl4j_import.checking.given_arrays import Array
 from dl4j_import.migration.recorded import Recorded
