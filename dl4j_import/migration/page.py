@@ -21,7 +21,6 @@ from dl4j_import.migration.manifest import (
     unproved,
 )
 from dl4j_import.migration.recorded import LINKS
-from dl4j_import.migration.toml_text import toml_line
 
 MARK = f'<meta name="generator" content="{GENERATOR}">'
 # What needs attention comes first in the list of models.
