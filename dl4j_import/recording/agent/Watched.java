@@ -1,0 +1,210 @@
+package dl4jimport.agent;
+
+import java.lang.ref.WeakReference;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
+
+/**
+ * Decides what is kept of one network, and when it is saved.
+ *
+ * <p>Nobody knows which epoch is the last, and saving each would be slow. So the calls of a state
+ * that is not saved wait in memory. They are written if that state is saved, at the latest when the
+ * JVM ends, and forgotten if training goes on.
+ *
+ * <p>No thread ever waits here: one that finds another at work records nothing.
+ */
+final class Watched {
+    private static final int SAMPLES = 512;
+    private static final String TOO_LARGE = "a call or step was left out, since its arrays were too large to copy";
+
+    final int id;
+    final WeakReference<Object> network;
+    /** How many steps are under way. Truncated backpropagation has steps inside a step. */
+    final AtomicInteger training = new AtomicInteger();
+    volatile boolean evaluating;
+    volatile boolean closed;
+
+    private final boolean small;
+    private final States states;
+    private final AtomicBoolean busy = new AtomicBoolean();
+    private final AtomicLong version = new AtomicLong();
+    private final List<Capture> waiting = new ArrayList<>();
+    private final int[] calls = new int[CallKind.values().length];
+    private volatile long savedVersion = -1;
+    private volatile long callsVersion;
+    /** Keeps a small network alive until its latest state is saved. */
+    private volatile Object unsaved;
+    private int promptStates;
+    private int steps;
+
+    Watched(int id, Object network, long parameters) {
+        this.id = id;
+        this.network = new WeakReference<>(network);
+        small = parameters <= Limits.SMALL_PARAMETERS;
+        states = new States(id);
+    }
+
+    boolean isSaved() {
+        return savedVersion == version.get() || states.impossible || closed;
+    }
+
+    boolean wants(CallKind kind) {
+        return !states.impossible && (callsVersion != version.get() || calls[kind.ordinal()] < kind.quota);
+    }
+
+    /** Whether the kinds of call that the program makes still have room. */
+    boolean wantsMore() {
+        if (states.impossible || closed || network.get() == null) {
+            return false;
+        }
+        if (training.get() > 0 || callsVersion != version.get()) {
+            return true;
+        }
+        return wants(CallKind.OUTPUT) && wants(CallKind.TIME_STEP);
+    }
+
+    boolean wantsStep() {
+        return !states.impossible && steps < (small ? Limits.STEPS : 1);
+    }
+
+    void changed(Object net) throws Exception {
+        boolean wasSaved = version.getAndIncrement() == savedVersion;
+        unsaved = small && !states.impossible ? net : null;
+        if (wasSaved) {
+            Journal.write("changed", "network", id);
+        }
+    }
+
+    /** The program uses or saves this state, so it is worth having. */
+    void used(Object net) throws Exception {
+        if (!isSaved() && training.get() == 0 && (promptStates < Limits.PROMPT_STATES || States.isTurn())) {
+            alone(() -> {
+                promptStates++;
+                return save(net);
+            });
+        }
+    }
+
+    /** Saves unless that is done. The program may also have written into the parameters directly. */
+    void saveNow(Object net) throws Exception {
+        alone(() -> {
+            noticeDirectChange(net);
+            return !isSaved() && save(net);
+        });
+    }
+
+    /** Gives what is to be done with the call's results, or null. */
+    Networks.Ending beginCall(Object net, CallKind kind, Object inputs, Object masks, Object labelMasks)
+            throws Exception {
+        Capture call = alone(() -> {
+            noticeDirectChange(net);
+            forgetOlderCalls();
+            calls[kind.ordinal()]++;
+            long room = Limits.VALUES - waiting.stream().mapToLong(each -> each.size).sum();
+            return new Capture(inputs, masks, labelMasks, room);
+        });
+        if (call == null) {
+            return null;
+        }
+        long before = version.get();
+        call.put("method", kind.method);
+        call.putState(kind == CallKind.TIME_STEP ? Dl4j.recurrentState(net) : Json.object());
+        call.parameters = States.fingerprint(net, SAMPLES);
+        return (results, failed) -> {
+            if (!failed) {
+                call.putArrays("results", results);
+                alone(() -> version.get() == before && keep(call));
+                used(net);
+            }
+        };
+    }
+
+    Networks.Ending beginStep(Object net, Object inputs, Object labels, Object masks, Object labelMasks)
+            throws Exception {
+        Capture step = alone(() -> {
+            steps++;
+            Capture capture = new Capture(inputs, masks, labelMasks, Limits.VALUES);
+            capture.putArrays("labels", labels);
+            // Even with the same parameters, the learning rate or the epoch may be another.
+            return isWhole(capture) && save(net) ? capture : null;
+        });
+        if (step == null) {
+            return null;
+        }
+        String model = states.pin();
+        return (nothing, failed) -> {
+            if (!failed) {
+                step.put("parameters", Tensor.writeFlat(Dl4j.parameters(net), "parameters"));
+                step.put("score", Reflect.field(net, "score"));
+                step.write("step", id, model);
+            }
+        };
+    }
+
+    private boolean keep(Capture call) throws Exception {
+        if (!isWhole(call)) {
+            return false;
+        }
+        if (savedVersion == version.get()) {
+            states.addCall(call);
+        } else {
+            waiting.add(call);
+        }
+        return true;
+    }
+
+    private boolean isWhole(Capture capture) throws Exception {
+        if (!capture.isWhole()) {
+            Journal.note(id, TOO_LARGE);
+        }
+        return capture.isWhole();
+    }
+
+    private boolean save(Object net) throws Exception {
+        long before = version.get();
+        forgetOlderCalls();
+        if (!states.save(net, () -> version.get() == before)) {
+            return false;
+        }
+        savedVersion = before;
+        unsaved = null;
+        long sample = States.fingerprint(net, SAMPLES);
+        for (Capture call : waiting) {
+            if (call.parameters == sample) {
+                states.addCall(call);
+            }
+        }
+        waiting.clear();
+        return true;
+    }
+
+    private void noticeDirectChange(Object net) throws Exception {
+        if (savedVersion == version.get() && States.fingerprint(net, Long.MAX_VALUE) != states.fingerprint) {
+            changed(net);
+        }
+    }
+
+    private void forgetOlderCalls() {
+        if (callsVersion != version.get()) {
+            callsVersion = version.get();
+            waiting.clear();
+            Arrays.fill(calls, 0);
+        }
+    }
+
+    private <T> T alone(Callable<T> work) throws Exception {
+        if (closed || !busy.compareAndSet(false, true)) {
+            return null;
+        }
+        try {
+            return work.call();
+        } finally {
+            busy.set(false);
+        }
+    }
+}
