@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import replace
 
 from dl4j_converters.lowering.origin import origin_of
@@ -37,10 +38,7 @@ def checked(recorded: Recorded, found: Readiness, report: Report) -> tuple[Readi
     elif found.pipeline is None:
         link = Link("not provable", f"{way.not_ready}")
     else:
-        scaling = signature_of(found.model).inputs[0].scaling
-        outcome = compared_with_java(found.pipeline, replace(evidence, scaling=scaling))
-        link = _verdict(outcome, journal, len(examples))
-        first = anywhere.index(outcome.difference.example) if outcome.difference else None
+        link, first = _compared(found, evidence, journal)
         if first is not None and not examples[first].files and journal.knows_origins:
             link = Link("failed", "the network also got arrays that no recorded raw file explains")
     # The one that differs comes first, so that the bound on a project's data never drops it.
@@ -57,6 +55,23 @@ def checked(recorded: Recorded, found: Readiness, report: Report) -> tuple[Readi
     if reason and way.loader is not None:
         way = replace(way, loader=None, not_ready=reason)
     return replace(found, way=way), link
+
+
+def _compared(found: Readiness, evidence: Evidence, journal: Journal) -> tuple[Link, int | None]:
+    """Also gives the number of the first example that differs."""
+    assert found.pipeline is not None
+    evidence = replace(evidence, scaling=signature_of(found.model).inputs[0].scaling)
+    try:
+        # What a loader says may quote the data, which must not reach the report.
+        with warnings.catch_warnings(action="ignore"):
+            outcome = compared_with_java(found.pipeline, evidence)
+    except MemoryError:
+        raise
+    except Exception as error:
+        cause = f"its loader raised {type(error).__name__} on a recorded raw file"
+        return Link("failed", f"{cause}; {_WRITE_PREPARE}"), None
+    first = evidence.examples.index(outcome.difference.example) if outcome.difference else None
+    return _verdict(outcome, journal, len(evidence.examples)), first
 
 
 def _verdict(outcome: Outcome, journal: Journal, count: int) -> Link:

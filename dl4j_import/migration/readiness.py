@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -45,6 +46,13 @@ def readiness(
                 require_stated_width(pipeline.loader)
             except ChoiceError as error:
                 choices += [each for each in error.choices if each.option != "normalize"]
+            except ModelError as error:
+                if not job.recorded:
+                    raise
+                # A program may cut or reshape what its loader gave, and its network is still good.
+                cause = str(error).replace(f"{job.root}{os.sep}", "")
+                reason = f"the way of its data does not fit the network ({cause})"
+                return Readiness(replace(way, loader=None, not_ready=reason))
     except (ModelError, ValueError) as error:
         cause = f"the way of its data, as the corrections state it: {error}"
         raise FileFormatError(cause, remedy_of(error) or EDIT_CORRECTIONS) from None

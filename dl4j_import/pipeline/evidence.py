@@ -81,7 +81,8 @@ def unpadded(features: np.ndarray, mask: np.ndarray | None, step_axis: int | Non
 def stored_files(evidence: Evidence) -> dict[str, bytes]:
     """The files that `read_evidence` reads, with as many of the examples as a project can bear."""
     names: dict[str, str] = {}
-    files, rows, arrays, size = {}, [], {}, 0
+    rows: list[dict[str, object]] = []
+    files, arrays, size = {}, {}, 0
     for example in evidence.examples:
         new = [name for name in example.files if name not in names]
         cost = example.features.nbytes + sum(evidence.files[name].stat().st_size for name in new)

@@ -156,7 +156,7 @@ def _difference(
     if not rivals:
         error = next((file.error for file in files if file.error), "it gives no example")
         return Difference(example, "the loader cannot read a file", f"{files[0].name}: {error}")
-    if len(files) == 1 and example.row in range(len(rivals)):
+    if len(files) == 1 and example.row is not None and 0 <= example.row < len(rivals):
         rivals = [rivals[example.row]]
     # Of several, it was most likely made from the one that a hint explains, or else the nearest.
     scored: list[tuple[bool, float, _Loaded, int, np.ndarray, Hint | None]] = []

@@ -201,3 +201,10 @@ def test_a_function_is_not_trained_on_one_file(table):
     pipeline = Pipeline(table.pipeline.model, loader=lambda path: ROWS)
     with pytest.raises(dl4j_import.ModelError, match="gives no labels"):
         pipeline.batches(table.folder / "rows.csv")
+
+
+def test_what_a_loader_raises_stays_out_of_the_report(table):
+    program = Program(table.folder, table.source, lambda path: int(path.read_text()))
+    _, link = program.checked(of_rows(table, ROWS))
+    assert link.state == "failed"
+    assert link.reason.startswith("its loader raised ValueError on a recorded raw file;")
