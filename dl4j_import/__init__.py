@@ -54,6 +54,7 @@ from dl4j_import.pipeline.evaluation import Evaluation, RegressionEvaluation
 from dl4j_import.pipeline.labels import best_label
 from dl4j_import.pipeline.predicting import Prediction
 from dl4j_import.pipeline.sentences import Sentences, WordVectors
+from dl4j_import.recording.recorder import RecordedRun, record
 from dl4j_import.targets.quantization.result import Quantization
 from dl4j_import.version import __version__ as __version__
 
@@ -83,6 +84,7 @@ __all__ = [
     "Preprocessor",
     "Problem",
     "Quantization",
+    "RecordedRun",
     "RegressionEvaluation",
     "Report",
     "Sentences",
@@ -104,6 +106,7 @@ __all__ = [
     "migrate",
     "node",
     "read",
+    "record",
     "register",
     "save",
     "validate",

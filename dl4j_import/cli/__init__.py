@@ -14,12 +14,16 @@ from dl4j_converters.limits import limits
 from dl4j_import.api.plugins import run_plugins
 from dl4j_import.cli import commands, terminal
 from dl4j_import.cli.arguments import parse_arguments
+from dl4j_import.cli.record import record
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Returns 0 when done and 1 for a refusal or a mismatch; wrong usage exits with 2."""
     try:
         arguments = parse_arguments(argv)
+        if arguments.command == "record":
+            # A session would hide the program's stderr, and change its environment.
+            return record(arguments)
         changes = dict(getattr(arguments, "limit", ()))
         with terminal.session(arguments.strict) as session, limits(**changes):
             run_plugins(arguments.plugin)

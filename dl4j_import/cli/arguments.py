@@ -22,6 +22,8 @@ from dl4j_import.verifying.request import Request
 def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     parser, commands = make_parsers()
     arguments = parser.parse_args(argv)
+    if arguments.command == "record":
+        return arguments
     chosen = commands[arguments.command]
     if arguments.command == "convert" and arguments.weights and len(arguments.models) > 1:
         chosen.error("--weights belongs to one model")

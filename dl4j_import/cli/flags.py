@@ -270,6 +270,15 @@ def of_migrate(parser: ArgumentParser) -> None:
     parser.set_defaults(strict=False)
 
 
+def of_record(parser: ArgumentParser) -> None:
+    add = _section(parser, "What to run and write")
+    text = "the command that starts your program, with its arguments; put -- before it"
+    add.value("program", "COMMAND", text, nargs="+")
+    text = "a new or empty folder for the recording"
+    add.value("-o --output", "FOLDER", text, type=Path, required=True)
+    _general(parser, strict=False)
+
+
 def of_classes(parser: ArgumentParser) -> None:
     _section(parser, "What to print").switch("--json", "print the list as JSON")
     _general(parser)

@@ -112,6 +112,18 @@ _COMMANDS = {
             ),
         },
     ),
+    "record": _Command(
+        "run a Java program, and record what its networks compute",
+        "-o FOLDER -- COMMAND ...",
+        "Runs your program unchanged, and saves each DL4J network that it uses, with the first "
+        "inputs and results and the way of the data. migrate then proves the converted models "
+        "against that recording, which holds real data. It needs a JDK and Maven.",
+        flags.of_record,
+        {
+            "-o recording -- java -jar app.jar": "Record a program.",
+            "-o recording -- mvn test": "Record the networks that a project's tests use.",
+        },
+    ),
     "classes": _Command(
         "list the DL4J and BigDL classes that are supported",
         "",
@@ -139,7 +151,9 @@ def make_parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
         add_help=False,
         allow_abbrev=False,
     )
-    commands = parser.add_subparsers(title="Commands", dest="command", required=True)
+    commands = parser.add_subparsers(
+        title="Commands", dest="command", metavar="COMMAND", required=True
+    )
     add = parser.add_argument_group("General").add_argument
     add("-h", "--help", action="help", help="show this help")
     add("--version", action="version", version=dl4j_import.__version__, help="show the version")
@@ -148,10 +162,12 @@ def make_parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
             f"  # {purpose}\n  dl4j-import {name} {line}"
             for line, purpose in command.examples.items()
         ]
+        # What follows -- belongs to another program, so no flag of ours can stand there.
+        others = "" if " -- " in command.usage else "[--help] [other flags]"
         own = commands.add_parser(
             name,
             help=command.summary,
-            usage=" ".join(filter(None, ["%(prog)s", command.usage, "[--help] [other flags]"])),
+            usage=" ".join(filter(None, ["%(prog)s", command.usage, others])),
             description=textwrap.fill(command.description, 78),
             epilog=("Examples:\n" if len(examples) > 1 else "Example:\n") + "\n\n".join(examples),
             formatter_class=_Formatter,

@@ -141,9 +141,13 @@ def require_jdk() -> None:
     _tool("javac")
 
 
-def _tool(name: str) -> str:
+def find_tool(name: str) -> str | None:
     home = os.environ.get("JAVA_HOME")
-    found = (home and shutil.which(name, path=Path(home) / "bin")) or shutil.which(name)
+    return (home and shutil.which(name, path=Path(home) / "bin")) or shutil.which(name)
+
+
+def _tool(name: str) -> str:
+    found = find_tool(name)
     if not found:
         raise JavaError(
             f"running DL4J needs a JDK, and `{name}` is neither under JAVA_HOME nor on PATH. "

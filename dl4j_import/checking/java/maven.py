@@ -1,4 +1,4 @@
-"""Fetching the jars of a DL4J release with Maven."""
+"""Fetching the jars of a DL4J release, or of another library, with Maven."""
 
 from __future__ import annotations
 
@@ -9,7 +9,8 @@ import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from dl4j_converters.containers.atomic import staging_folder
@@ -26,6 +27,8 @@ _GOAL = "org.apache.maven.plugins:maven-dependency-plugin:2.8:build-classpath"
 _NO_DEPENDENCIES = (
     "<exclusions><exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion></exclusions>"
 )
+# Words the error, from Maven's complaint, or from None if Maven is missing.
+_Failure = Callable[[str | None], JavaError]
 
 
 def cache_dir() -> Path:
@@ -49,9 +52,26 @@ def resolve_classpath(release: str, extra_artifacts: Sequence[str] = ()) -> list
                 "program, and compare with those (verify with --input and --expected)."
             )
         raise JavaError(f"{release!r} is not a DL4J release. Name one like 1.0.0-M2.1 or 0.9.1.")
-    pom = _pom(release, extra_artifacts)
+    return _fetch(release, _pom(release, extra_artifacts), partial(_release_error, release))
+
+
+def resolve_library(coordinates: str) -> list[Path]:
+    """The jars of `group:artifact:version` and its dependencies."""
+    name = coordinates.split(":")[1]
+
+    def error(cause: str | None) -> JavaError:
+        if cause is None:
+            return JavaError(
+                f"Maven is needed to fetch {name}, and `mvn` is not on PATH. Install Maven."
+            )
+        return JavaError(f"Maven could not fetch {name}: {cause[:600]}\nCheck your connection.")
+
+    return _fetch(name, _project([_dependency(coordinates, "")]), error)
+
+
+def _fetch(name: str, pom: str, failure: _Failure) -> list[Path]:
     digest = hashlib.sha256(pom.encode()).hexdigest()[:16]
-    listing = cache_dir() / "classpaths" / f"{release}-{digest}.txt"
+    listing = cache_dir() / "classpaths" / f"{name}-{digest}.txt"
     if listing.is_file():
         jars = _read_listing(listing)
         if all(jar.is_file() for jar in jars):
@@ -60,7 +80,7 @@ def resolve_classpath(release: str, extra_artifacts: Sequence[str] = ()) -> list
         listing.parent.mkdir(parents=True, exist_ok=True)
         # On Windows, Maven is a batch file, which cannot run in a folder on a network share.
         with plain_folder(near=listing.parent) as folder:
-            fetched = _run_maven(release, pom, folder).read_bytes()
+            fetched = _run_maven(pom, folder, failure).read_bytes()
         with staging_folder(listing.parent) as folder:
             (folder / listing.name).write_bytes(fetched)
             (folder / listing.name).replace(listing)
@@ -92,14 +112,11 @@ def _read_listing(listing: Path) -> list[Path]:
     return [Path(jar) for jar in listing.read_text("utf-8", "replace").strip().split(os.pathsep)]
 
 
-def _run_maven(release: str, pom: str, folder: Path) -> Path:
+def _run_maven(pom: str, folder: Path, failure: _Failure) -> Path:
     # A shell script named mvn lies beside mvn.cmd, and Python 3.12.0 finds that one first.
     maven = shutil.which("mvn.cmd" if sys.platform == "win32" else "mvn")
     if maven is None:
-        raise JavaError(
-            f"Maven is needed to fetch DL4J {release}, and `mvn` is not on PATH. "
-            "Install Maven, or give your own jars with --classpath."
-        )
+        raise failure(None)
     (folder / "pom.xml").write_text(pom, encoding="utf-8")
     done = subprocess.run(
         [maven, "--batch-mode", "--quiet", _GOAL, "-Dmdep.outputFile=classpath.txt"],
@@ -114,18 +131,27 @@ def _run_maven(release: str, pom: str, folder: Path) -> Path:
         output = re.sub(r"\x1b\[\d*m", "", done.stdout + done.stderr)
         lines = without_notices(output).strip().splitlines()
         cause = next((line for line in lines if "[ERROR]" in line), " ".join(lines[:3]))
-        if _lacks_build(release, cause):
-            raise JavaError(
-                f"DL4J {release} has no build for this platform, {_classifier()}. Run verify on "
-                "x86-64, for example in a linux/amd64 container, or on Apple silicon with an "
-                "x86-64 Python and JDK under Rosetta. Or record arrays where your application "
-                "runs, and compare with those (--input and --expected)."
-            )
-        raise JavaError(
-            f"Maven could not fetch DL4J {release} for {_classifier()}: {cause[:600]}\n"
-            "Check the release's name and your connection, or give your own jars with --classpath."
-        )
+        raise failure(cause)
     return folder / "classpath.txt"
+
+
+def _release_error(release: str, cause: str | None) -> JavaError:
+    if cause is None:
+        return JavaError(
+            f"Maven is needed to fetch DL4J {release}, and `mvn` is not on PATH. "
+            "Install Maven, or give your own jars with --classpath."
+        )
+    if _lacks_build(release, cause):
+        return JavaError(
+            f"DL4J {release} has no build for this platform, {_classifier()}. Run verify on "
+            "x86-64, for example in a linux/amd64 container, or on Apple silicon with an "
+            "x86-64 Python and JDK under Rosetta. Or record arrays where your application "
+            "runs, and compare with those (--input and --expected)."
+        )
+    return JavaError(
+        f"Maven could not fetch DL4J {release} for {_classifier()}: {cause[:600]}\n"
+        "Check the release's name and your connection, or give your own jars with --classpath."
+    )
 
 
 def _lacks_build(release: str, cause: str) -> bool:
@@ -153,6 +179,10 @@ def _pom(release: str, extra_artifacts: Sequence[str]) -> str:
     if version >= (0, 7, 2) and keras_import not in extra_artifacts:
         # Imported models name its preprocessors. Its dependencies bring HDF5 for every platform.
         dependencies.append(_dependency(keras_import, release, _NO_DEPENDENCIES))
+    return _project(dependencies)
+
+
+def _project(dependencies: Sequence[str]) -> str:
     return (
         "<project><modelVersion>4.0.0</modelVersion><groupId>local</groupId>"
         "<artifactId>dl4j-import-recorder</artifactId><version>1</version>"

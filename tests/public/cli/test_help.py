@@ -66,7 +66,7 @@ def test_an_example_parses(line):
     [
         pytest.param(line, marks=[pytest.mark.long] * ("migrate" in line or ".onnx" in line))
         for line in EXAMPLES
-        if "--dl4j" not in line
+        if "--dl4j" not in line and not line.startswith("record ")
     ],
 )
 def test_an_example_runs(line, tmp_path, monkeypatch):

@@ -1,0 +1,1 @@
+"""Recording a running Java program: the agent, and the folder that `migrate` reads."""
