@@ -107,7 +107,7 @@ def test_a_step_that_is_only_rounding_is_told_from_a_fault():
     # The second parameter's steps differ in DL4J itself between float and double.
     found = apart([0.01, 0.01, 0.012], [0.01, -0.01, 0.01])
     own, in_double = apart([0.01, -0.01, 0.01], [0.01, 0, 0.01]), apart(*[[0.01, 0, 0.01]] * 2)
-    assert training._is_rounding(found, own, in_double, 1e-3).tolist() == [False, True, False]
+    assert training.is_rounding(found, own, in_double, 1e-3).tolist() == [False, True, False]
 
 
 def test_noise_is_turned_off_but_a_vertex_may_have_its_name():
