@@ -44,7 +44,7 @@ public final class Agent {
         Guard.run(() -> {
             // The same agent can be named twice, in the command and in the environment.
             if (Journal.start(new File(folder))) {
-                NetworkAdvice.install(builder()).installOn(instrumentation);
+                DataAdvice.install(NetworkAdvice.install(builder())).installOn(instrumentation);
                 Exit.register();
             }
         });

@@ -27,7 +27,7 @@ final class Capture {
         putArrays("masks", masks);
         putArrays("label_masks", labelMasks);
         if (isWhole()) {
-            fields.put("data", null);
+            fields.put("data", DataWay.of(several(inputs)));
         }
     }
 
