@@ -1,7 +1,6 @@
 """A real Java program gives each of its networks another way of the data."""
 
 import os
-import subprocess
 import tomllib
 from pathlib import Path
 
