@@ -6,7 +6,7 @@ import json
 import re
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -139,6 +139,9 @@ def _how_to_run(model: MigratedModel, settings: Settings) -> Iterator[str]:
         project = next(path for path in model.outputs if path.endswith(".project"))
         yield f"To run it on your data, and see {project}/README.md for the rest:"
         yield f"    python {shell_word(_path(settings.output / project / 'predict.py'))} INPUT"
+    elif model.is_recorded:
+        yield "To get a program that runs it on your data:"
+        yield _again(replace(settings, formats=[*settings.formats, "project"]))
     elif not any(INSIDE in row["path"] for row in model.files):
         yield "To run it on your data, use this. `--format project` writes a program that you keep."
         words = [_path(settings.folder / model.source), "INPUT"]

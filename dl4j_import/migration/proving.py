@@ -80,10 +80,7 @@ def _notes(replay: Replay, name: str) -> Iterator[str]:
     if all(call.method == "predict" for call in replay.calls):
         yield "predict gives only classes, so the scores were not compared"
     if name == CONVERTED and any(any(call.state.values()) for call in replay.calls):
-        yield (
-            "the written files take whole sequences, so rnnTimeStep's calls ran on a model that "
-            "carries state; `convert --carry-state` writes that one"
-        )
+        yield "the written files take no state, so this model was converted to carry it"
     if any(call.model != replay.recorded.network.model for call in replay.calls):
         yield "a call from before the last step of training ran with the parameters of its time"
     yield from (f"a call was left out: {each}" for each in dict.fromkeys(replay.obstacles))
@@ -93,12 +90,14 @@ def _prove_steps(recorded: Recorded, options: Options, rows: list[dict[str, Any]
     if not (steps := recorded.network.steps):
         return Link("not recorded", "the program did not call fit")
     try:
-        training = compare_steps(recorded, options)
+        training, unseen = compare_steps(recorded, options)
     except ModelError as error:
         return Link("not provable", str(error))
     counted, drift = _count(range(training.steps), "recorded step"), training.first_drift
     largest, name = max(row.error for row in training.parameters), drift.name if drift else None
     notes = ["this error is relative to how far each parameter has moved"]
+    if unseen:
+        notes.append(f"rounding decides the steps of {first_few(unseen, 5)}, so those show nothing")
     reference = f"{counted} of {_title(recorded)}"
     rows.append(_row(TRAINING, reference, name, largest, training.tolerance, notes))
     if drift:

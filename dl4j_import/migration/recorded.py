@@ -72,6 +72,6 @@ def is_recording(folder: Path) -> bool:
 
 def recorded_in(folder: Path) -> list[Recorded]:
     networks = stored.read(folder).networks
-    zips = sum(1 + len({each.model for each in (*n.calls, *n.steps)}) for n in networks)
+    zips = sum(1 + len({c.model for c in n.calls} | {s.model for s in n.steps}) for n in networks)
     limits.require("nested_archives", zips, "it names {} saved networks")
     return [Recorded(folder, network) for network in networks]

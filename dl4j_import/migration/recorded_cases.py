@@ -38,7 +38,7 @@ def require_sound(recorded: Recorded, network: Network) -> None:
         is_whole = len(fed.inputs) == inputs and len(results) == outputs
         if not is_whole or len(fed.masks) > inputs or len(fed.label_masks) > outputs:
             raise FileFormatError(_DAMAGED.format("a call's arrays are not those of its network"))
-        for name in files_of(replace(fed, model=None, origins=())):
+        for name in files_of(replace(fed, model=None, origins=(), candidates=())):
             array = recorded.array(name)
             # A flat vector of parameters has its own limit.
             is_flat = isinstance(fed, Step) and name == fed.parameters

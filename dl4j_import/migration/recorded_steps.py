@@ -22,16 +22,17 @@ from dl4j_import.verifying.randomness import without_noise
 from dl4j_import.verifying.training import is_rounding, our_steps, require_trainable
 
 
-def compare_steps(recorded: Recorded, options: Options) -> Training:
-    """Raises a `ModelError`, with the reason, for steps that can show nothing."""
-    runs = [_compare_run(recorded, run, options) for run in _runs(recorded.network.steps)]
-    if not runs:
+def compare_steps(recorded: Recorded, options: Options) -> tuple[Training, list[str]]:
+    """Also names the parameters that were left out. Raises a `ModelError` if all would be."""
+    results = [_compare_run(recorded, run, options) for run in _runs(recorded.network.steps)]
+    if not (runs := [run for run, _ in results]):
         raise UnsupportedError("the parameters before the steps were not kept")
     rows, done = [], 0
     for run in runs:
         rows += [replace(row, step=row.step + done) for row in run.parameters]
         done += run.steps
-    return Training(done, max(run.tolerance for run in runs), tuple(rows))
+    unseen = list(dict.fromkeys(name for _, names in results for name in names))
+    return Training(done, max(run.tolerance for run in runs), tuple(rows)), unseen
 
 
 def _runs(steps: Sequence[Step]) -> Iterator[Sequence[Step]]:
@@ -40,7 +41,9 @@ def _runs(steps: Sequence[Step]) -> Iterator[Sequence[Step]]:
         yield steps[start:end]
 
 
-def _compare_run(recorded: Recorded, steps: Sequence[Step], options: Options) -> Training:
+def _compare_run(
+    recorded: Recorded, steps: Sequence[Step], options: Options
+) -> tuple[Training, list[str]]:
     assert steps[0].model
     model = read_state(recorded, steps[0].model, options, with_state=True)
     if without_noise(model.tree) != model.tree:
@@ -71,7 +74,7 @@ def _compare_run(recorded: Recorded, steps: Sequence[Step], options: Options) ->
     found = drift.distances(slots, start, ours, theirs)
     if found.is_still.all() and not np.isinf(found.difference).any():
         raise ModelError("no parameter moved by more than rounding, on either side")
-    rows = found.rows(limit)
+    rows, unseen = found.rows(limit), []
     if not all(row.ok for row in rows) and start.dtype != np.float64:
         # DL4J cannot be run again in double, so our own two runs tell what rounding decides.
         exact = list(our_steps(cases[0].in_double(), batches))
@@ -79,7 +82,8 @@ def _compare_run(recorded: Recorded, steps: Sequence[Step], options: Options) ->
             own, wide = (drift.distances(slots, start, each, exact) for each in (ours, exact))
             # A parameter that stands still in double may move only if it does in our float too.
             noisy = is_rounding(found, own, wide, limit) & ~own.is_still
-            rows = tuple(row for row, skip in zip(rows, noisy, strict=True) if not skip)
+            unseen = [row.name for row, skip in zip(rows, noisy, strict=True) if skip]
+            rows = tuple(row for row in rows if row.name not in unseen)
     if not rows:
         raise ModelError("rounding decides the steps of every parameter")
-    return Training(len(steps), limit, rows)
+    return Training(len(steps), limit, rows), unseen

@@ -66,7 +66,7 @@ def _needed_shapes(recorded: Recorded, network: Network) -> list[Shape] | None:
         shape if len(shape) != 2 else (None, shape[1]) if kind.channels_last else (shape[0], None)
         for shape, kind in zip(shapes, (known[name] for name in network.inputs), strict=True)
     ]
-    tried: list[Any] = [any_length, shapes, seen[0]]
+    tried: list[list[Shape]] = [any_length, shapes, seen[0]]
     return next(each for each in tried if not infer_types(network, each).errors)
 
 

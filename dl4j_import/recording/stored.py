@@ -126,7 +126,7 @@ def read_array(folder: Path, name: File) -> NDArray[Any]:
     with located(name):
         try:
             # A map costs nothing, and fails if the header claims more than the file holds.
-            mapped = np.lib.format.open_memmap(path, mode="r")  # type: ignore[no-untyped-call]
+            mapped = np.lib.format.open_memmap(path, mode="r")
         except Exception:
             raise FileFormatError("it is not a whole .npy file; record the program again") from None
         if mapped.dtype.kind not in "biuf":
@@ -137,8 +137,9 @@ def read_array(folder: Path, name: File) -> NDArray[Any]:
 
 def files_of(value: Any, kind: Any = None) -> Iterator[File]:
     """Every file that a recording, or a part of one, names."""
+    holder: type = type(value)
     if is_dataclass(value):
-        for name, hint in _hints(type(value)).items():
+        for name, hint in _hints(holder).items():
             yield from files_of(getattr(value, name), hint)
     elif isinstance(value, tuple):
         for item in value:
