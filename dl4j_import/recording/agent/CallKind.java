@@ -5,7 +5,8 @@ enum CallKind {
     OUTPUT("output", 8),
     EVALUATION("output", 2),
     PREDICT("predict", 8),
-    TIME_STEP("rnnTimeStep", 16);
+    // Enough for a whole sequence, from an empty state to its end.
+    TIME_STEP("rnnTimeStep", 256);
 
     final String method;
     /** For each state of a network. */

@@ -15,11 +15,12 @@ final class States {
 
     private final int id;
     private final List<String> callFiles = new ArrayList<>();
+    private long fingerprint;
+    private long sample;
     private boolean latestStays;
     private boolean anyCalls;
     /** The zip of the latest state, or null. */
-    String latest;
-    long fingerprint;
+    private String latest;
     /** Whether DL4J cannot save this network, or there is no room for it. */
     volatile boolean impossible;
 
@@ -32,7 +33,16 @@ final class States {
         return System.nanoTime() - nextTurn >= 0;
     }
 
-    static long fingerprint(Object network, long samples) throws ReflectiveOperationException {
+    /** A fingerprint that costs the same for a network of any size. */
+    static long sample(Object network) throws ReflectiveOperationException {
+        return fingerprint(network, 512);
+    }
+
+    boolean isLatest(Object network, boolean thorough) throws ReflectiveOperationException {
+        return thorough ? fingerprint(network, Long.MAX_VALUE) == fingerprint : sample(network) == sample;
+    }
+
+    private static long fingerprint(Object network, long samples) throws ReflectiveOperationException {
         Values parameters = Dl4j.parameters(network);
         return parameters == null ? 0 : parameters.fingerprint(samples);
     }
@@ -63,6 +73,7 @@ final class States {
         dropLatest();
         latest = name;
         fingerprint = saved;
+        sample = sample(network);
         long end = System.nanoTime();
         nextTurn = end + (end - start) * Limits.PAUSE_FACTOR;
         return true;

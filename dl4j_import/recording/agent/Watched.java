@@ -19,7 +19,6 @@ import java.util.concurrent.atomic.AtomicLong;
  * <p>No thread ever waits here: one that finds another at work records nothing.
  */
 final class Watched {
-    private static final int SAMPLES = 512;
     private static final String TOO_LARGE = "a call or step was left out, since its arrays were too large to copy";
 
     final int id;
@@ -93,7 +92,7 @@ final class Watched {
     /** Saves unless that is done. The program may also have written into the parameters directly. */
     void saveNow(Object net) throws Exception {
         alone(() -> {
-            noticeDirectChange(net);
+            noticeDirectChange(net, true);
             return !isSaved() && save(net);
         });
     }
@@ -102,7 +101,7 @@ final class Watched {
     Networks.Ending beginCall(Object net, CallKind kind, Object inputs, Object masks, Object labelMasks)
             throws Exception {
         Capture call = alone(() -> {
-            noticeDirectChange(net);
+            noticeDirectChange(net, calls[kind.ordinal()] < CallKind.OUTPUT.quota);
             forgetOlderCalls();
             calls[kind.ordinal()]++;
             long room = Limits.VALUES - waiting.stream().mapToLong(each -> each.size).sum();
@@ -114,7 +113,7 @@ final class Watched {
         long before = version.get();
         call.put("method", kind.method);
         call.putState(kind == CallKind.TIME_STEP ? Dl4j.recurrentState(net) : Json.object());
-        call.parameters = States.fingerprint(net, SAMPLES);
+        call.parameters = States.sample(net);
         return (results, failed) -> {
             if (!failed) {
                 call.putArrays("results", results);
@@ -173,7 +172,7 @@ final class Watched {
         }
         savedVersion = before;
         unsaved = null;
-        long sample = States.fingerprint(net, SAMPLES);
+        long sample = States.sample(net);
         for (Capture call : waiting) {
             if (call.parameters == sample) {
                 states.addCall(call);
@@ -183,8 +182,8 @@ final class Watched {
         return true;
     }
 
-    private void noticeDirectChange(Object net) throws Exception {
-        if (savedVersion == version.get() && States.fingerprint(net, Long.MAX_VALUE) != states.fingerprint) {
+    private void noticeDirectChange(Object net, boolean thorough) throws Exception {
+        if (savedVersion == version.get() && !states.isLatest(net, thorough)) {
             changed(net);
         }
     }
