@@ -4,6 +4,7 @@ import java.util.List;
 import org.deeplearning4j.datasets.iterator.ExistingDataSetIterator;
 import org.deeplearning4j.nn.conf.BackpropType;
 import org.deeplearning4j.nn.conf.NeuralNetConfiguration;
+import org.deeplearning4j.nn.conf.inputs.InputType;
 import org.deeplearning4j.nn.conf.layers.DenseLayer;
 import org.deeplearning4j.nn.conf.layers.LSTM;
 import org.deeplearning4j.nn.conf.layers.OutputLayer;
@@ -84,11 +85,12 @@ public class Undisturbed {
 
     static void graph() {
         ComputationGraph graph = new ComputationGraph(settings().graphBuilder().addInputs("in")
-                .addLayer("memory", lstm(), "in").addLayer("out", rnnOutput(), "memory").setOutputs("out").build());
+                .addLayer("memory", lstm(), "in").addLayer("out", rnnOutput(), "memory").setOutputs("out")
+                .setInputTypes(InputType.recurrent(3)).build());
         graph.init();
         INDArray x = Nd4j.rand(new int[] {2, 3, 4});
         graph.setLayerMaskArrays(new INDArray[] {mask()}, null);
-        print("graph", graph.outputSingle(x));
+        print("graph", graph.output(x)[0]);
         graph.clearLayerMaskArrays();
         graph.rnnTimeStep(x);
         graph.rnnTimeStep(x);
@@ -119,7 +121,7 @@ public class Undisturbed {
     }
 
     static NeuralNetConfiguration.Builder settings() {
-        return new NeuralNetConfiguration.Builder().seed(3).updater(new Adam(0.01));
+        return new NeuralNetConfiguration.Builder().seed(3).updater(new Adam(0.01, 0.9, 0.999, 1e-8));
     }
 
     static MultiLayerNetwork dense() {
