@@ -7,6 +7,7 @@ import java.lang.instrument.Instrumentation;
 import net.bytebuddy.ByteBuddy;
 import net.bytebuddy.agent.builder.AgentBuilder;
 import net.bytebuddy.description.type.TypeDescription;
+import net.bytebuddy.dynamic.Nexus;
 import net.bytebuddy.dynamic.scaffold.MethodGraph;
 import net.bytebuddy.matcher.ElementMatcher;
 import net.bytebuddy.utility.JavaModule;
@@ -52,7 +53,11 @@ public final class Agent {
 
     private static AgentBuilder builder() {
         ElementMatcher<TypeDescription> watched = type -> isWatched(type.getName());
-        return new AgentBuilder.Default(new ByteBuddy().with(MethodGraph.Compiler.ForDeclaredMethods.INSTANCE))
+        // Injecting classes is not needed, and takes sun.misc.Unsafe, about which Java 24 prints a warning.
+        System.setProperty(Nexus.PROPERTY, "true");
+        AgentBuilder plain = new AgentBuilder.Default(new ByteBuddy().with(MethodGraph.Compiler.ForDeclaredMethods.INSTANCE));
+        System.clearProperty(Nexus.PROPERTY);
+        return plain.with(AgentBuilder.InjectionStrategy.Disabled.INSTANCE)
                 .disableClassFormatChanges()
                 .with(AgentBuilder.RedefinitionStrategy.RETRANSFORMATION)
                 .with(AgentBuilder.TypeStrategy.Default.DECORATE)

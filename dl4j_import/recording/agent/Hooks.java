@@ -21,7 +21,13 @@ public final class Hooks {
         switch (method) {
             case "outputOfLayerDetached":
             case "outputOfLayersDetached":
-                return pass(target, arguments);
+                Ending pass = pass(target, arguments);
+                return (result, failed) -> {
+                    Masks.spend(target);
+                    if (pass != null) {
+                        pass.end(result, failed);
+                    }
+                };
             case "silentOutput":
                 int input = arguments[0] instanceof Boolean ? 1 : 0;
                 return (Boolean) arguments[1 - input] ? use(target) : call(target, CallKind.OUTPUT, arguments[input], null);
@@ -39,6 +45,9 @@ public final class Hooks {
                 return step(target, arguments);
             case "setLayerMaskArrays":
                 Masks.set(target, arguments[0], arguments[1]);
+                return null;
+            case "clearLayerMaskArrays":
+                Masks.clear(target);
                 return null;
             case "pretrainLayer":
                 Networks.watch(target);

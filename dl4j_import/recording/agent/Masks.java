@@ -10,6 +10,7 @@ final class Masks {
     private final WeakReference<Object> network;
     final Object features;
     final Object labels;
+    private boolean spent;
 
     Masks(Object network, Object features, Object labels) {
         this.network = new WeakReference<>(network);
@@ -23,15 +24,32 @@ final class Masks {
         }
     }
 
+    static void clear(Object network) {
+        if (lastOf(network) != null) {
+            LAST_SET.remove();
+        }
+    }
+
+    /** From 1.0.0-beta on, masks outlast a pass only where a layer keeps them. */
+    static void spend(Object network) {
+        Masks last = lastOf(network);
+        if (last != null) {
+            last.spent = true;
+        }
+    }
+
     /** Null if the network holds masks that were set on another thread, or layer by layer. */
     static Masks of(Object network) throws ReflectiveOperationException {
         if (Dl4j.isGraph(network)) {
             return new Masks(
                     network, Reflect.field(network, "inputMaskArrays"), Reflect.field(network, "labelMaskArrays"));
         }
-        if (!Dl4j.holdsMask(network)) {
-            return new Masks(network, null, null);
-        }
+        Masks last = lastOf(network);
+        boolean applies = last != null && !last.spent || Dl4j.holdsMask(network);
+        return applies ? last : new Masks(network, null, null);
+    }
+
+    private static Masks lastOf(Object network) {
         Masks last = LAST_SET.get();
         return last != null && last.network.get() == network ? last : null;
     }

@@ -52,7 +52,7 @@ public final class NetworkAdvice {
                 .or(namedOneOf("setParam", "setParams", "setParamTable"))
                 .or(namedOneOf("feedForward", "feedForwardToLayer", "activateSelectedLayers", "scoreExamples"));
         if (type.getName().equals(Dl4j.SEQUENTIAL)) {
-            methods = methods.or(named("setLayerMaskArrays"));
+            methods = methods.or(namedOneOf("setLayerMaskArrays", "clearLayerMaskArrays"));
         }
         return methods.and(not(isBridge()));
     }
