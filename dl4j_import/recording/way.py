@@ -17,13 +17,14 @@ from dl4j_import.recording.way_settings import (
     Keep,
     Settings,
     Stated,
+    folder_labels,
     loader_settings,
     normalizer_setting,
 )
 
 Event = Mapping[str, Any]
 # These say where the labels are, which data to predict does not show.
-_OF_LABELS = ("labels", "label_column", "align")
+_OF_LABELS = ("label_column", "align")
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,7 @@ def way_of(
 ) -> Way:
     """One network's way, from its own calls and steps and from all `events` of its JVM."""
     events = list(events)
+    shapes = {tuple(shape[1:]) for shape in result_shapes if len(shape) > 1}
     of_calls, of_steps = _only_inputs(calls), _only_inputs(steps)
     seen = of_calls + of_steps
     # The way to the answers counts, and a call on made-up numbers, to warm up, has none.
@@ -87,11 +89,17 @@ def way_of(
         chosen = max(known, key=_rank)
         settings = _merged(chosen, seen, keep)
         reverts = _reverts(chosen, events)
+    # A folder to test on may lack a class, so training is asked first.
+    found = (
+        folder_labels(each.get("source") or {}, {s[0] for s in shapes})
+        for each in of_steps + of_calls
+    )
+    settings |= next(filter(None, found), {})
     for data in of_steps[:1]:
         source = data.get("source") or {}
         if (size := source.get("batchSize", source.get("miniBatchSize", 0))) > 0:
             settings["batch_size"] = Stated(size, source.get("at"))
-    return Way(settings | _thresholds(events, result_shapes), reverts)
+    return Way(settings | _thresholds(events, shapes), reverts)
 
 
 def _only_inputs(fed: Sequence[Event]) -> list[Event]:
@@ -154,9 +162,8 @@ def _reverts(data: Event, events: list[Event]) -> bool | None:
     return any(each["event"] == "reverted" and each["normalizer"] in scaling for each in events)
 
 
-def _thresholds(events: list[Event], result_shapes: Iterable[Sequence[int]]) -> Settings:
+def _thresholds(events: list[Event], shapes: set[tuple[int, ...]]) -> Settings:
     """What YOLO's boxes were chosen by, if the program always chose them alike."""
-    shapes = {tuple(shape[1:]) for shape in result_shapes}
     own = [e for e in events if e["event"] == "boxes" and tuple(e["shape"][1:]) in shapes]
     # Boxes may be found first, and thinned out by a call of their own.
     thinned = [each for each in own if each["is_nms"]]

@@ -64,20 +64,35 @@ def normalizer_setting(source: Described, normalizers: list[Described], keep: Ke
     return {}
 
 
+def folder_labels(source: Described, widths: set[int]) -> Settings:
+    """The class names that a reader of images found, if they are those of the network's outputs."""
+    reader = source.get("recordReader") or {}
+    names = reader.get("labels") if _is(reader, "BaseImageRecordReader") else None
+    if not names:
+        return {}
+    if _is(reader, "ObjectDetectionRecordReader"):
+        # Each anchor has a box, a confidence and the classes.
+        fits = all(width % (5 + len(names)) == 0 for width in widths)
+    else:
+        fits = not source.get("regression") and {*widths, source["numPossibleLabels"]} == {
+            len(names)
+        }
+    return _at(reader, labels=names) if fits else {}
+
+
 def _of_reader(reader: Described | None, keep: Keep) -> Settings:
     if reader is None:
         return {}
-    if _is(reader, "TransformProcessRecordReader"):
+    if _is(reader, "CollectionRecordReader") and not reader.get("transformProcess"):
+        return _of_reader(reader.get("recordReader"), keep)
+    if _is(reader, "TransformProcessRecordReader") or _is(reader, "CollectionRecordReader"):
         settings = _of_reader(reader.get("recordReader"), keep)
         process = reader.get("transformProcess") or {}
         if not settings or "process" in settings or not process.get("saved"):
             return {}
         return settings | _at(process, process=keep(process["saved"]))
     if _is(reader, "BaseImageRecordReader"):
-        settings = _images(reader.get("imageLoader") or {}, reader)
-        if settings and reader.get("labels"):
-            settings |= _at(reader, labels=reader["labels"])
-        return settings
+        return _images(reader.get("imageLoader") or {}, reader)
     for name, loader in (("CSVSequenceRecordReader", "sequences"), ("CSVRecordReader", "table")):
         if _is(reader, name):
             return _at(reader, loader=loader, skip_rows=reader.get("skipNumLines", 0))

@@ -44,6 +44,10 @@ final class DataFields {
         }
     };
 
+    /** A program may read a table and run a process on it, and give an iterator only the resulting rows. */
+    static volatile Object lastTable;
+    private static volatile Object lastProcess;
+
     private DataFields() {}
 
     private static final class Type {
@@ -100,7 +104,16 @@ final class DataFields {
         }
     }
 
+    static boolean holdsRows(Object reader) {
+        return classesOf(reader).contains("CollectionRecordReader");
+    }
+
     static void made(Object self) {
+        if (classesOf(self).contains("CSVRecordReader")) {
+            lastTable = self;
+        } else if (classesOf(self).contains("TransformProcess")) {
+            lastProcess = self;
+        }
         if (MADE.get(self) == null && (PLACES_LEFT.get() > 0 || Networks.wantsData())) {
             PLACES_LEFT.decrementAndGet();
             MADE.put(self, place());
@@ -155,6 +168,10 @@ final class DataFields {
         if (classesOf(value).contains("TransformProcess")) {
             described.put("saved", json(value));
             return described;
+        }
+        if (holdsRows(value)) {
+            described.put("recordReader", part(lastTable, depth + 1));
+            described.put("transformProcess", part(lastProcess, depth + 1));
         }
         for (String name : TYPES.get(value.getClass()).fields.keySet()) {
             Object field = get(value, name);

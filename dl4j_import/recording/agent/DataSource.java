@@ -82,7 +82,9 @@ final class DataSource {
         List<DataFile> ofFirst = null;
         for (int input = 0; input < arrays.length; input++) {
             Object reader = readerOf(passage.self, input);
-            List<DataFile> own = openedBy(passage, reader);
+            List<DataFile> opened = openedBy(passage, reader);
+            // Before its first batch, an iterator reads one example to learn the sizes.
+            List<DataFile> own = opened.size() == count + 1 ? opened.subList(1, count + 1) : opened;
             List<DataFile> shared = own.isEmpty() ? sharedFiles(passage.self, reader, last) : own;
             boolean hasRows = own.isEmpty() && shared.size() == 1 && DataFields.classesOf(reader).contains("CSVRecordReader");
             if (spent < VALUES_OF_ONE_SOURCE) {
@@ -111,7 +113,7 @@ final class DataSource {
         while (DataFields.get(reader, "recordReader") != null) {
             reader = DataFields.get(reader, "recordReader");
         }
-        return reader;
+        return DataFields.holdsRows(reader) ? DataFields.lastTable : reader;
     }
 
     /** Images and sequences have a file each, which is opened while the batch is made. */

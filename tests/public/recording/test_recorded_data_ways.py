@@ -26,6 +26,7 @@ def write_data(folder):
     features = random.normal([5, -20, 300], [1, 4, 50], (9, 3))
     table("classes.csv", np.c_[features, np.arange(9) % 2], "Title\na,b,c,kind")
     table("new.csv", random.normal([5, -20], 2, (3, 2)), "Title\na,b")
+    (folder / "password.txt").write_text("open sesame 42")
     for number, length in enumerate((4, 2, 5)):
         table(f"features/{number}.csv", random.normal(size=(length, 3)))
         table(f"labels/{number}.csv", [number % 2])
@@ -58,6 +59,7 @@ def test_each_network_has_its_own_settings(recorded):
     ways = list(tomllib.loads(text).values())
     for way in ways[:2]:
         assert (recorded / "recording" / way.pop("normalizer")).is_file()
+    assert "Divide" in (recorded / "recording" / ways[6].pop("process")).read_text()
     images = {"loader": "images"}
     assert ways == [
         {"loader": "table", "skip_rows": 2, "label_column": 3},
@@ -69,6 +71,7 @@ def test_each_network_has_its_own_settings(recorded):
         | {"image_shape": [3, 4, 6], "image_overload": "buffered_image", "normalizer": "vgg16"},
         images | {"image_shape": [1, 3, 4], "crop": True, "normalizer": False},
         {"loader": "sequences", "skip_rows": 0, "align": "end", "normalizer": False},
+        {"loader": "table", "skip_rows": 2, "normalizer": False},
         {},
     ]
     lines = enumerate(SOURCE.read_text().splitlines(), 1)
@@ -88,7 +91,7 @@ def test_each_example_has_its_raw_file(recorded):
     def origins(fed):
         return [(originals[(folder / at.file).read_bytes()], at.row) for at in fed.origins[0]]
 
-    shuffled, regression, folders, buffered, stream, sequences, own = networks
+    shuffled, regression, folders, buffered, stream, sequences, processed, own = networks
     features = np.loadtxt(recorded / "classes.csv", delimiter=",", skiprows=2)[:, :3]
     scaled = (features - features.mean(0)) / features.std(0)
     rows = [row for _, row in origins(shuffled.calls[0])]
@@ -101,5 +104,6 @@ def test_each_example_has_its_raw_file(recorded):
     assert origins(buffered.calls[0]) == [("images/oak/0.png", None), ("images/ash/1.png", None)]
     assert origins(stream.calls[0]) == [("images/oak/1.png", None)]
     assert origins(sequences.calls[0]) == [(f"features/{n}.csv", None) for n in range(3)]
+    assert origins(processed.calls[0]) == [("new.csv", 0), ("new.csv", 1)]
     (candidate,) = own.calls[0].candidates
     assert (own.calls[0].origins, originals[(folder / candidate).read_bytes()]) == ((), "new.csv")

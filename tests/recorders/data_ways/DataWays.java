@@ -3,13 +3,20 @@ import java.io.FileInputStream;
 import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Paths;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Random;
 import javax.imageio.ImageIO;
 import org.datavec.api.io.labels.ParentPathLabelGenerator;
+import org.datavec.api.records.reader.impl.collection.CollectionRecordReader;
 import org.datavec.api.records.reader.impl.csv.CSVRecordReader;
 import org.datavec.api.records.reader.impl.csv.CSVSequenceRecordReader;
 import org.datavec.api.split.FileSplit;
 import org.datavec.api.split.NumberedFileInputSplit;
+import org.datavec.api.transform.MathOp;
+import org.datavec.api.transform.TransformProcess;
+import org.datavec.api.transform.schema.Schema;
+import org.datavec.api.writable.Writable;
 import org.datavec.image.loader.NativeImageLoader;
 import org.datavec.image.recordreader.ImageRecordReader;
 import org.deeplearning4j.datasets.datavec.RecordReaderDataSetIterator;
@@ -37,6 +44,7 @@ public class DataWays {
         bufferedImages();
         streamOfImage();
         sequences();
+        processedRows();
         ownNumbers();
     }
 
@@ -104,7 +112,19 @@ public class DataWays {
                 .output(batch.getFeatures(), false, batch.getFeaturesMaskArray(), batch.getLabelsMaskArray()));
     }
 
+    static void processedRows() throws Exception {
+        Schema schema = new Schema.Builder().addColumnsDouble("a", "b").build();
+        TransformProcess process = new TransformProcess.Builder(schema).doubleMathOp("b", MathOp.Divide, 8).build();
+        List<List<Writable>> rows = new ArrayList<>();
+        for (CSVRecordReader reader = table("new.csv", 2); reader.hasNext(); ) {
+            rows.add(process.execute(reader.next()));
+        }
+        DataSetIterator batches = new RecordReaderDataSetIterator(new CollectionRecordReader(rows), 2);
+        print(classifier(InputType.feedForward(2), 6).output(batches.next().getFeatures()));
+    }
+
     static void ownNumbers() throws Exception {
+        Files.readAllLines(Paths.get("password.txt"));
         String[] cells = Files.readAllLines(Paths.get("new.csv")).get(2).split(",");
         float[][] numbers = {{Float.parseFloat(cells[1]) * 3, Float.parseFloat(cells[0])}};
         print(classifier(InputType.feedForward(2), 5).output(Nd4j.create(numbers)));
