@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -16,6 +16,7 @@ from dl4j_converters.loaders.normalizer_text import (
 from dl4j_import.api.data_parsers import function_in_file
 from dl4j_import.api.data_settings import DATA_SETTINGS
 from dl4j_import.api.data_way import data_files, possible_loaders
+from dl4j_import.api.toml_text import heading
 from dl4j_import.migration.corrections import Correction, Corrections, by_model, read_corrections
 from dl4j_import.migration.found import Findings, FoundModel
 from dl4j_import.migration.job import lies_in
@@ -40,14 +41,24 @@ def corrected(
     for source, model in found.items():
         if model.recorded:
             try:
-                stated[source] = _merged(model.recorded, stated.get(source, {}), root.resolve())
+                stated[source] = _merged(
+                    model.recorded, stated.get(source, {}), root.resolve(), found
+                )
             except ModelError as error:
                 found[source] = replace(model, refusal=Advice(str(error), error.remedy))
     return found, stated
 
 
-def _merged(recorded: Recorded, users: Correction, root: Path) -> Correction:
+def _merged(
+    recorded: Recorded, users: Correction, root: Path, sources: Collection[str]
+) -> Correction:
     corrections = read_corrections(recorded.folder, None)
+    for name in corrections.by_source:
+        if (recorded.folder.relative_to(root) / name).as_posix() not in sources:
+            raise FileFormatError(
+                f"{corrections.path} has the heading {heading(name)}, which names no network of "
+                "the recording; correct it, or remove it"
+            )
     own = corrections.by_source.get(recorded.network.model, {})
     own = {key: value for key, value in own.items() if _stands(key, value, users)}
     # To trust the user's file is not to trust this one.

@@ -160,6 +160,7 @@ def repeated(folder):
         (changed_call(inputs=[]), "not those of its network"),
         (changed_call(line="12"), "wrong type"),
         (stated('labels = "../other.txt"'), "outside the recording"),
+        (stated('["nett.zip"]'), "names no network"),
         (stated('loader = "own.py:read"'), "was not run"),
         pytest.param(repeated, "tensor_values", marks=pytest.mark.long),
     ],

@@ -43,7 +43,7 @@ def test_each_link_is_proven_where_it_can_be(repo):
     assert list(map(outcome, models)) == ["proven"] * 3
     assert list(map(states, models)) == [
         ["proven", "proven", "proven"],
-        ["not recorded", "proven", "not recorded"],
+        ["not provable", "proven", "not recorded"],
         ["proven", "proven", "not provable"],
     ]
     assert [model.ready for model in models] == [True, False, True]
