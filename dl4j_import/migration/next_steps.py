@@ -4,28 +4,24 @@ from __future__ import annotations
 
 import json
 import re
-import textwrap
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, replace
-from pathlib import Path
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
-from dl4j_converters import limits
 from dl4j_converters.errors import remedy_of
 from dl4j_converters.formats.dl4j.format import DL4J
-from dl4j_converters.loaders.normalizer_text import is_normalizer_text, text_in_folder
 from dl4j_converters.shell import shell_word
-from dl4j_import.api.data_settings import DATA_KEYS
 from dl4j_import.api.data_way import data_files
-from dl4j_import.api.settings import KEY_OF_NAME, NAME_OF_KEY, as_flags
-from dl4j_import.api.toml_text import heading, quoted, toml_line
+from dl4j_import.api.settings import KEY_OF_NAME, as_flags
+from dl4j_import.api.toml_text import quoted, toml_line
 from dl4j_import.migration.data_steps import data_lines, why_not_ready
 from dl4j_import.migration.flag_notes import flag_notes
 from dl4j_import.migration.found import INSIDE
 from dl4j_import.migration.job import Settings
 from dl4j_import.migration.manifest import MigratedModel, rests_on_assumption
 from dl4j_import.migration.one_model import lacks_comparison
-from dl4j_import.migration.questions import HOW_TO_ANSWER, question_lines, stated_heading
+from dl4j_import.migration.questions import HOW_TO_ANSWER, question_lines
+from dl4j_import.migration.step_commands import again, command, correct, paste, path_word, single
 from dl4j_import.targets.table import MIGRATION_TARGETS
 
 # By key, the lines for the corrections in which the user has something to fill in or confirm.
@@ -73,7 +69,7 @@ def _converted(model: MigratedModel, settings: Settings) -> Iterator[str]:
             "jar or folder that holds the classes:"
         )
         flags = ["--dl4j", model.release or "", "--classpath", "APP.jar"]
-        yield from _single("verify", model, settings, *flags, *_exported(model, settings))
+        yield from single("verify", model, settings, *flags, *_exported(model, settings))
     elif model.not_compared:
         yield from _with_recorded_arrays(model, settings, "Compare it")
     elif rests_on_assumption(model):
@@ -94,9 +90,9 @@ def _converted(model: MigratedModel, settings: Settings) -> Iterator[str]:
     # A correction has the model converted anew, and then its comparison is gone.
     compares = needs_dl4j or bool(model.comparisons)
     if lines:
-        yield from _correct(model, settings, lines, dl4j=compares)
+        yield from correct(model, settings, lines, dl4j=compares)
     elif needs_dl4j:
-        yield _again(settings, dl4j=True)
+        yield again(settings, dl4j=True)
     if model.ready:
         yield from _how_to_run(model, settings)
 
@@ -118,7 +114,7 @@ def _recorded(model: MigratedModel, settings: Settings) -> Iterator[str]:
     )
     if lines := data_lines(model):
         yield "Or state how the program read its data: remove the # before each line that holds."
-        yield from _correct(model, settings, lines)
+        yield from correct(model, settings, lines)
 
 
 def _recorded_mismatch(model: MigratedModel, settings: Settings) -> Iterator[str]:
@@ -131,22 +127,22 @@ def _recorded_mismatch(model: MigratedModel, settings: Settings) -> Iterator[str
         yield "Do not use it. Check any correction that you have added against the recording."
     yield "This compares it with the real DL4J, and names the first place that differs:"
     steps = ["--train", "3"] if model.links["training"]["state"] == "failed" else []
-    yield from _single("verify", model, settings, "--dl4j", model.release or "", *steps)
+    yield from single("verify", model, settings, "--dl4j", model.release or "", *steps)
 
 
 def _how_to_run(model: MigratedModel, settings: Settings) -> Iterator[str]:
     if "project" in settings.formats:
         project = next(path for path in model.outputs if path.endswith(".project"))
         yield f"To run it on your data, and see {project}/README.md for the rest:"
-        yield f"    python {shell_word(_path(settings.output / project / 'predict.py'))} INPUT"
+        yield f"    python {shell_word(path_word(settings.output / project / 'predict.py'))} INPUT"
     elif model.is_recorded:
         yield "To get a program that runs it on your data:"
-        yield _again(replace(settings, formats=[*settings.formats, "project"]))
+        yield again(replace(settings, formats=[*settings.formats, "project"]))
     elif not any(INSIDE in row["path"] for row in model.files):
         yield "To run it on your data, use this. `--format project` writes a program that you keep."
-        words = [_path(settings.folder / model.source), "INPUT"]
-        yield _command(
-            settings, "predict", *words, "--corrections", _path(settings.corrections.path)
+        words = [path_word(settings.folder / model.source), "INPUT"]
+        yield command(
+            settings, "predict", *words, "--corrections", path_word(settings.corrections.path)
         )
 
 
@@ -160,23 +156,23 @@ def _with_recorded_arrays(model: MigratedModel, settings: Settings, opening: str
         flags += ["--input", f"INPUT{number}.npy"]
     for number in range(1, len(model.model_outputs) + 1):
         flags += ["--expected", f"OUTPUT{number}.npy"]
-    yield from _single("verify", model, settings, *flags, *_exported(model, settings))
+    yield from single("verify", model, settings, *flags, *_exported(model, settings))
 
 
 def _exported(model: MigratedModel, settings: Settings) -> list[str]:
     """Names the first output that `verify` can run, if there is one."""
     kind = MIGRATION_TARGETS[settings.formats[0]]
-    return ["--exported", _path(settings.output / model.outputs[0])] if kind.opener else []
+    return ["--exported", path_word(settings.output / model.outputs[0])] if kind.opener else []
 
 
 def _undecided(model: MigratedModel, settings: Settings) -> Iterator[str]:
     yield f"Its files leave open what it computes, so nothing was written. {HOW_TO_ANSWER}"
-    yield from _correct(model, settings, list(question_lines(model.choices)))
+    yield from correct(model, settings, list(question_lines(model.choices)))
 
 
 def _untrained(model: MigratedModel, settings: Settings) -> Iterator[str]:
     yield "Its weights are random. Train it, or name its parameter file if it has one."
-    yield from _correct(model, settings, [_weights(model)])
+    yield from correct(model, settings, [_weights(model)])
 
 
 def _mismatch(model: MigratedModel, settings: Settings) -> Iterator[str]:
@@ -184,12 +180,12 @@ def _mismatch(model: MigratedModel, settings: Settings) -> Iterator[str]:
     flags = ["--dl4j", model.release or ""]
     if model.corrections.get("masks"):
         flags.append("--masks")
-    yield from _single("verify", model, settings, *flags)
+    yield from single("verify", model, settings, *flags)
     yield (
         "If it finds none, the fault is in the written file, so try another format. If another "
         "release trained the model, state that in the corrections. To compare it again:"
     )
-    yield _again(settings, dl4j=True)
+    yield again(settings, dl4j=True)
 
 
 def _refused(model: MigratedModel, settings: Settings) -> Iterator[str]:
@@ -202,29 +198,29 @@ def _refused(model: MigratedModel, settings: Settings) -> Iterator[str]:
             filter(None, [stated.get("plugin"), dict(data_files(stated)).get("loader")])
         )
         yield f"Read {code}, and any other plugin in the corrections. To run them:"
-        yield _again(settings, trusting=True)
+        yield again(settings, trusting=True)
     elif keys := [f"`{key}`" for key in stated if key in to_omit]:
         yield f"Remove {' and '.join(keys)} from its entry in {settings.corrections.path}, and run:"
-        yield _again(settings)
+        yield again(settings)
     elif "edit" in actions:
         yield f"Mend its entry in {settings.corrections.path}, and run:"
-        yield _again(settings)
+        yield again(settings)
     elif "move_away" in actions:
         yield "Move what is in the way out of the output folder, and run:"
-        yield _again(settings)
+        yield again(settings)
     elif "free_memory" in actions:
         yield "Run this again with more free memory; the other models are not redone:"
-        yield _again(settings)
+        yield again(settings)
     elif "limits" in to_set:
         yield "If the file is sound, lift the limit:"
-        yield _again(settings, "--limit", f"{to_set['limits']}=inf")
+        yield again(settings, "--limit", f"{to_set['limits']}=inf")
     elif lines := _corrections_for(model, to_set):
         if "plugin" in lines and model.source_format == DL4J.name and "plugin" not in stated:
             name = re.sub(r"\W+", "_", model.source) + "_plugin.py"
             lines["plugin"] = f"plugin = {quoted(name)}"
             yield "Write a plugin for its unknown classes. This starts one, for you to fill in:"
-            plugin = _path(settings.folder / name)
-            yield from _single("inspect", model, settings, "--skeleton", plugin)
+            plugin = path_word(settings.folder / name)
+            yield from single("inspect", model, settings, "--skeleton", plugin)
         elif "plugin" in lines and "plugin" in stated:
             del lines["plugin"]
             yield f"Add the classes that its error names to {stated['plugin']}."
@@ -232,15 +228,15 @@ def _refused(model: MigratedModel, settings: Settings) -> Iterator[str]:
             yield 'Write a plugin for its unknown modules: see "Your own modules" in docs/bigdl.md.'
         every = [*lines.values(), *question_lines(model.choices)]
         if every:
-            yield from _correct(model, settings, every, trusting="plugin" in lines)
+            yield from correct(model, settings, every, trusting="plugin" in lines)
         else:
-            yield _again(settings)
+            yield again(settings)
     elif "format" in to_set:
         yield "migrate keeps only files that it has checked. To write this one unchecked:"
         target = MIGRATION_TARGETS[to_set["format"]]
         name = re.sub(r"\W+", "_", model.source) + target.suffix
         rounding = as_flags("dtype", stated.get("dtype")) if "dtype" in target.options else []
-        yield from _single("convert", model, settings, *rounding, "--no-check", "-o", name)
+        yield from single("convert", model, settings, *rounding, "--no-check", "-o", name)
     else:
         yield from _without_remedy(model, settings, is_our_fault="report" in actions)
 
@@ -249,7 +245,7 @@ def _without_remedy(model: MigratedModel, settings: Settings, is_our_fault: bool
     """What the user has written is the likeliest cause, and the one that they can mend."""
     stated = model.corrections
     plugins = [stated["plugin"]] if "plugin" in stated else []
-    plugins += map(_path, settings.plugins) if model.has_own_classes or not model.kind else []
+    plugins += map(path_word, settings.plugins) if model.has_own_classes or not model.kind else []
     keys = [f"`{key}`" for key in stated if key != "plugin"]
     if model.outputs:
         yield "Use the formats that were written, or remove the cause given for the others."
@@ -265,8 +261,8 @@ def _without_remedy(model: MigratedModel, settings: Settings, is_our_fault: bool
             "error, since a value that does not fit the model can cause it."
         )
     yield "Then run:"
-    yield _again(settings)
-    yield from _paste(model, settings, ["skip = true"], "To leave the model out instead, put")
+    yield again(settings)
+    yield from paste(model, settings, ["skip = true"], "To leave the model out instead, put")
 
 
 def _corrections_for(model: MigratedModel, to_set: Mapping[str, Any]) -> dict[str, str]:
@@ -303,74 +299,3 @@ def _weights(model: MigratedModel) -> str:
     if not offers:
         return _TEMPLATES["weights"]
     return "\n".join(["# Remove the # before the right one.", *offers])
-
-
-def _correct(
-    model: MigratedModel,
-    settings: Settings,
-    lines: Sequence[str],
-    trusting: bool = False,
-    dl4j: bool = False,
-) -> Iterator[str]:
-    yield from _paste(model, settings, lines)
-    yield "Then run this, which also runs every plugin named there:" if trusting else "Then run:"
-    yield _again(settings, trusting=trusting, dl4j=dl4j)
-
-
-def _paste(
-    model: MigratedModel, settings: Settings, lines: Sequence[str], opening: str = "Put"
-) -> Iterator[str]:
-    """TOML refuses a heading or a key that comes twice, so the lines repeat neither."""
-    path, text = settings.corrections.path, "\n".join(lines)
-    if stated := stated_heading(model, settings.corrections):
-        offered = re.findall(r"^(?:# )?(\w+) = ", text, re.MULTILINE)
-        old = " and ".join(f"`{key}`" for key in model.corrections if key in offered)
-        place = f", in place of its {old}" if old else ""
-        yield f"{opening} this in {path}, right under {stated}{place}:"
-    else:
-        yield f"{opening} this at the end of {path}:"
-        text = f"{heading(model.source)}\n{text}"
-    yield textwrap.indent(text, "    ")
-
-
-def _again(settings: Settings, *more: str, dl4j: bool = False, trusting: bool = False) -> str:
-    words = ["migrate", _path(settings.folder), "-o", _path(settings.output)]
-    if list(settings.formats) != ["saved_model"]:
-        words += [word for kind in settings.formats for word in ("--format", kind)]
-    if trusting or settings.corrections.is_trusted:
-        words += ["--corrections", _path(settings.corrections.path)]
-    if dl4j or settings.dl4j:
-        words.append("--dl4j")
-    return _command(settings, *words, *more)
-
-
-def _single(verb: str, model: MigratedModel, settings: Settings, *more: str) -> Iterator[str]:
-    """Spells a command for this model alone, with its files and corrections as flags."""
-    paths = {row["role"]: _path(settings.folder / row["path"]) for row in model.files}
-    stated = {**model.corrections, "weights": None, "dtype": None, **paths}
-    stated |= {**dict.fromkeys(DATA_KEYS), "labels": paths.get("labels")}
-    if is_normalizer_text(text := model.corrections.get("normalizer", ""), settings.folder):
-        stated["normalizer"] = text_in_folder(text, settings.folder)
-    is_read_as_release = model.source_format == DL4J.name and verb != "inspect"
-    is_read_as_release &= "--dl4j" not in more
-    stated["release"] = model.release if is_read_as_release else None
-    words = [
-        word for key, name in NAME_OF_KEY.items() for word in as_flags(name, stated.get(key), verb)
-    ]
-    yield _command(settings, verb, paths["model"], *words, *more)
-    for row in model.files:
-        if "!/" in row["path"]:
-            yield f"First unzip {row['path']}, and put its new path in the command."
-
-
-def _command(settings: Settings, *words: str) -> str:
-    every = ["dl4j-import", *words]
-    every += [word for path in settings.plugins for word in ("--plugin", _path(path))]
-    for name, value in asdict(limits.current()).items():
-        if value != getattr(limits.Limits, name):
-            every += ["--limit", f"{name}={value}"]
-    return "    " + " ".join(map(shell_word, every))
-
-
-def _path(path: Path) -> str:
-    return f"./{path}" if str(path).startswith("-") else str(path)
