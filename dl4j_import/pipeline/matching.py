@@ -181,5 +181,7 @@ def _difference(
         f"the network got {java[index]:.7g}. {wrong.sum()} of its {wrong.size} values differ."
     )
     if hint is None:
+        ranges = (f"from {x.min():.4g} to {x.max():.4g}" for x in (ours, java))
+        details += " Yours go {}, and Java's {}.".format(*ranges)
         return Difference(example, "an example has other values", details)
     return Difference(example, hint.kind, f"{details} {hint.advice}")
