@@ -120,7 +120,9 @@ final class DataFile {
             return null;
         }
         Copy copy = new Copy();
-        File target = Journal.newFile("raw", suffix.matches("[a-z0-9]{1,8}") ? "." + suffix : "");
+        // The name lets a user find the original, and must be valid on every system.
+        String name = file.getName().replaceAll("[^A-Za-z0-9._-]|\\.$", "_");
+        File target = Journal.newFile("raw", "-" + name.substring(Math.max(0, name.length() - 60)));
         // Unlike a channel, this stream is not closed by an interrupt of the program's thread.
         try (InputStream in = new FileInputStream(file); OutputStream out = new FileOutputStream(target)) {
             byte[] bytes = new byte[isCut ? LARGEST_TABLE : 1 << 16];
