@@ -183,6 +183,9 @@ final class DataWay {
 
     /** ImageIO has made `image`, which a loader may get much later. */
     static void decoded(Object from, Object image) {
+        if (from instanceof File) {
+            opened(from);
+        }
         List<DataFile> files = TRAIL.get().files;
         if (image != null && !files.isEmpty() && (from instanceof File || from instanceof InputStream || from instanceof URL)) {
             IMAGES.put(image, files.get(files.size() - 1));
