@@ -99,7 +99,8 @@ def _converted(model: MigratedModel, settings: Settings) -> Iterator[str]:
 
 def _recorded(model: MigratedModel, settings: Settings) -> Iterator[str]:
     if model.not_compared:
-        yield "Record a run in which the program asks this network for answers, to get a proof."
+        yield "For a proof, record a run in which the program calls `output` on real data, or run:"
+        yield again(settings, dl4j=True)
     if model.ready:
         yield "Read its warnings, then use it." if model.warnings else "It is ready to use."
         yield from _how_to_run(model, settings)

@@ -54,7 +54,11 @@ def _prove_calls(
         with full_precision():
             replays[name] = replay_file(recorded, _opened(draft, model.network), model, options)
     calls = comparable(recorded)
-    left = [call for call in calls if not all(call in each.calls for each in replays.values())]
+    left = [
+        call
+        for call in calls
+        if any(each.is_scaled_back or call not in each.calls for each in replays.values())
+    ]
     replays[CONVERTED] = rest = replay_converted(recorded, left, options)
     made = {name: replay for name, replay in replays.items() if replay.calls}
     if not made:
@@ -67,6 +71,8 @@ def _prove_calls(
         rows.append(_row(name, reference, differing, error, replay.tolerance, notes))
     if failed := [name for name, replay in made.items() if not replay.agrees]:
         return Link("failed", f"the recorded results are not those of {first_few(failed)}")
+    if gap := _gap(recorded, replays, model.network):
+        return Link("not provable", f"it agrees with the recorded calls, but {gap}")
     done = [call for call in calls if any(call in each.calls for each in made.values())]
     reason = f"it agrees in {_count(done, 'recorded call')}{_places(done)}"
     if others := len(recorded.network.calls) - len(done):
@@ -74,6 +80,26 @@ def _prove_calls(
     if len(made.keys() - {CONVERTED}) < len(drafts):
         reason += ". Those were run on the converted model, and the written files were held to that"
     return Link("proven", reason)
+
+
+def _gap(recorded: Recorded, replays: Mapping[str, Replay], network: Network) -> str | None:
+    """Why a wrong file could have agreed too."""
+    last = recorded.network.model
+    for name, replay in replays.items():
+        if name != CONVERTED and replay.obstacles and not replay.calls:
+            return f"only as converted anew: {name} took none of them ({replay.obstacles[0]})"
+    calls = [call for each in replays.values() for call in each.calls if call.model == last]
+    if not calls:
+        return "none of them ran with the last parameters, which are the ones that were written"
+    if not (scored := [call for call in calls if call.method != "predict"]):
+        return "predict gives only classes, so the scores were not compared"
+    if not any(recorded.array(name).any() for call in scored for name in call.inputs):
+        return "their inputs are all zeros, which hides the weights"
+    unscaled = (each for each in replays.values() if not each.is_scaled_back)
+    telling = {name for each in unscaled for name in each.telling_outputs(last)}
+    if flat := [name for name in network.outputs if name not in telling]:
+        return f"the results of {first_few(flat)} are all masked or saturated at 0, 1 or -1"
+    return None
 
 
 def _notes(replay: Replay, name: str) -> Iterator[str]:

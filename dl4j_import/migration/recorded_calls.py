@@ -38,6 +38,8 @@ class Replay:
     dtypes: set[str] = field(default_factory=set)
     # Why the other calls were left out.
     obstacles: list[str] = field(default_factory=list)
+    # Whether the results were compared in the labels' units, where a large mean hides an error.
+    is_scaled_back: bool = False
 
     @property
     def tolerance(self) -> float:
@@ -58,6 +60,16 @@ class Replay:
     @property
     def agrees(self) -> bool:
         return bool(self.calls) and all(row.ok for row in self.rows)
+
+    def telling_outputs(self, model: File) -> set[str]:
+        """Those for which a call with these parameters would have shown a wrong computation."""
+        return {
+            name
+            for name, pairs in self.pairs.items()
+            for call, (_, theirs) in zip(self.calls, pairs, strict=True)
+            if call.model == model and call.method != "predict"
+            if not _is_saturated(theirs, self.tolerance)
+        }
 
     def add(self, call: Call, export: Export, case: Case, scalings: Mapping[int, Scaling]) -> None:
         """`scalings` are those that the export undoes in its outputs."""
@@ -93,9 +105,9 @@ def comparable(recorded: Recorded) -> list[Call]:
 
 def replay_file(recorded: Recorded, export: Export, model: Dl4jModel, options: Options) -> Replay:
     """Takes the calls that ran with the file's parameters, and began with no state."""
-    replay = Replay(recorded)
     normalizer, _ = chosen_normalizer(model, options.normalize)
     inputs, outputs = (normalizer.inputs, normalizer.outputs) if normalizer else ({}, {})
+    replay = Replay(recorded, is_scaled_back=bool(outputs))
     for call in comparable(recorded):
         if call.model != recorded.network.model or any(call.state.values()):
             continue
@@ -132,6 +144,12 @@ def replay_converted(recorded: Recorded, calls: Iterable[Call], options: Options
         except (ShapeError, UnsupportedError) as error:
             replay.obstacles.append(str(error))
     return replay
+
+
+def _is_saturated(results: Array, tolerance: float) -> bool:
+    """Many networks give the same 0, 1 and -1, where their activations flatten out."""
+    sizes = np.abs(results[np.isfinite(results)].astype(float))
+    return bool((np.minimum(sizes, abs(sizes - 1)) <= tolerance * sizes.max(initial=0)).all())
 
 
 def _by_classes(scores: Array, classes: Array) -> tuple[Array, Array]:

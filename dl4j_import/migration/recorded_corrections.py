@@ -18,7 +18,7 @@ from dl4j_import.api.data_settings import DATA_SETTINGS
 from dl4j_import.api.data_way import data_files, possible_loaders
 from dl4j_import.api.toml_text import heading
 from dl4j_import.migration.corrections import Correction, Corrections, by_model, read_corrections
-from dl4j_import.migration.found import Findings, FoundModel
+from dl4j_import.migration.found import INSIDE, Findings, FoundModel
 from dl4j_import.migration.job import lies_in
 from dl4j_import.migration.recorded import Recorded
 
@@ -88,7 +88,9 @@ def _paths(correction: Mapping[str, Any]) -> list[str]:
         files, settings = files_and_settings(normalizer)
         paths += [*files, settings.get("process")]
     paths += [path for _, path in data_files(correction)]
-    return [path for path in paths if isinstance(path, str)]
+    named = [path for path in paths if isinstance(path, str)]
+    # Of an archive's entry, it is the archive that gets opened.
+    return [*named, *(path.split(INSIDE)[0] for path in named)]
 
 
 def _from_root(correction: Correction, folder: Path, root: Path) -> Correction:

@@ -74,8 +74,31 @@ def test_predict_is_held_to_its_classes(repo):
     recording(repo / "a", "dense_float", method="predict", change=lambda y: y.argmax(1))
     recording(repo / "b", "dense_float", method="predict", change=lambda y: abs(y).argmin(1))
     right, wrong = run(repo).models
-    assert (outcome(right), outcome(wrong)) == ("proven", "mismatch")
-    assert "only classes" in right.comparisons[0]["notes"][0]
+    assert (outcome(right), outcome(wrong)) == ("converted", "mismatch")
+    assert "only classes" in right.not_compared
+
+
+@pytest.mark.long
+def test_calls_that_a_wrong_file_would_pass_prove_nothing(repo):
+    real = recording(repo / "a", "dense_float", model="earlier.zip")
+    shutil.copy(real.path, repo / "a/earlier.zip")
+    recording(repo / "b", "dense_float", change=np.zeros_like, label_masks=("none.npy",))
+    keep(repo / "b", "none", np.zeros((len(real.inputs[0]), 1)))
+    recording(repo / "c", "image_mask_sentence", "masks = false")
+    words = ["last parameters", "masked or saturated", "took none"]
+    for model, reason in zip(run(repo).models, words, strict=True):
+        assert (outcome(model), states(model)[1]) == ("converted", "not provable")
+        assert reason in model.not_compared
+
+
+@pytest.mark.long
+def test_a_label_mask_hides_only_its_own_examples(repo):
+    for name, factor in (("a", 1), ("b", 1.01)):
+        real = recording(repo / name, "dense_float", label_masks=("some.npy",))
+        mask = np.arange(len(real.inputs[0]))[:, None] > 0
+        keep(repo / name, "some", mask.astype("float32"))
+        keep(repo / name, "y0", real.outputs[0] * mask * factor)
+    assert list(map(outcome, run(repo).models)) == ["proven", "mismatch"]
 
 
 def test_a_call_in_training_mode_proves_nothing(repo):
@@ -160,6 +183,7 @@ def repeated(folder):
         (changed_call(inputs=[]), "not those of its network"),
         (changed_call(line="12"), "wrong type"),
         (stated('labels = "../other.txt"'), "outside the recording"),
+        (stated('weights = "../other.txt!/../a/net.zip"'), "outside the recording"),
         (stated('["nett.zip"]'), "names no network"),
         (stated('loader = "own.py:read"'), "was not run"),
         pytest.param(repeated, "tensor_values", marks=pytest.mark.long),
