@@ -38,7 +38,9 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
         chosen.error(str(error))
     if is_normalizer_text(getattr(arguments, "normalize", None)):
         try:
-            inputs = {key: vars(arguments).get(key) for key in ("encoding", "process", "columns")}
+            inputs: dict[str, Any] = {
+                key: vars(arguments).get(key) for key in ("encoding", "process", "columns")
+            }
             arguments.normalize = parse_normalizer(arguments.normalize, **inputs)
         except ValueError as error:
             chosen.error(f"argument --normalizer: {error}")

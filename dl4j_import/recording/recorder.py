@@ -52,7 +52,7 @@ def record(
     """
     if isinstance(command, str | os.PathLike) or not command:
         raise ValueError("command must be a list of words, such as ['java', '-jar', 'app.jar']")
-    name, *arguments = map(os.fspath, command)
+    name, *arguments = [os.fspath(word) for word in command]
     folder = Path(output)
     _require_free(folder)
     program, jar = Program([find_program(name), *arguments]), agent_jar()
