@@ -23,6 +23,7 @@ nav:
       - layers.md
       - converting.md
       - migrating.md
+      - recording.md
       - raw-data.md
       - tables.md
       - sequences.md

@@ -25,3 +25,4 @@ def test_installs_and_converts_outside_the_checkout(way, tmp_path):
     run(programs / "dl4j-import", "convert", SHAPES / "model.zip", "-o", "served", cwd=tmp_path)
     assert (tmp_path / "served" / "saved_model.pb").is_file()
     assert list(tmp_path.glob("env/**/dl4j_import/checking/java/Recorder.java"))
+    assert list(tmp_path.glob("env/**/dl4j_import/recording/agent/Agent.java"))

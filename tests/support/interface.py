@@ -30,7 +30,8 @@ UNPROMISED = re.compile(
     r"dl4j_import\.Network\.(?!(inputs|outputs|order|vertices)$)"
     r"|dl4j_import\.(TensorType\..*\b(rows|indices)\b)"
     r"|dl4j_import\.(Migration|MigratedModel)\.(__init__|graph|remedies|fingerprint|marks|spared"
-    r"|source_shapes|has_own_classes|folder_in_commands|not_ready|data_choices|takes_images)"
+    r"|source_shapes|has_own_classes|folder_in_commands|not_ready|data_choices|takes_images"
+    r"|is_recorded)"
 )
 
 
@@ -141,7 +142,7 @@ def json_keys():
     for row in manifest["models"]:
         del row["graph"], row["remedies"], row["fingerprint"], row["corrections"]["weights"]
         del row["source_shapes"], row["has_own_classes"]
-        del row["not_ready"], row["data_choices"], row["takes_images"]
+        del row["not_ready"], row["data_choices"], row["takes_images"], row["is_recorded"]
     yield from keys_of(manifest, "dl4j-import migrate: manifest.json")
     # Parts that the sample's report lacks.
     layers = dl4j_import.verify(model, compare_kernels=True).to_dict()["layers"]
