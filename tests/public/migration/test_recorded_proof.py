@@ -9,6 +9,7 @@ import pytest
 
 from dl4j_import.migration.manifest import outcome
 from dl4j_import.recording import stored
+from helper_recorded import BETA7, cases
 from migrations import by_source, run, saved
 from recorded import FIXTURES, Recorded
 
@@ -206,3 +207,32 @@ def test_another_model_points_to_record(repo):
     model = by_source(run(repo))["m.zip"]
     assert "dl4j-import record" in model.next_step
     assert states(model) == ["not recorded"] * 3
+
+
+@pytest.mark.long
+def test_the_labels_mean_hides_no_error(repo):
+    for name, factor in (("a", 1), ("b", 1.01)):
+        real = recording(repo / name, "dense_float", change=lambda y, f=factor: y * f)
+        first, count = real.inputs[0].shape[1], real.outputs[0].shape[1]
+        rows = np.random.default_rng(0).normal(size=(9, first + count))
+        rows[:, first:] += 5000
+        np.savetxt(repo / name / "t.csv", rows, delimiter=",")
+        text = f"standardize:t.csv,label={first}:{first + count - 1},fit_labels=true"
+        stated(f'normalizer = "{text}"')(repo / name)
+    right, wrong = run(repo).models
+    assert (outcome(right), outcome(wrong)) == ("proven", "mismatch"), right.errors
+    assert [row["ok"] for row in wrong.comparisons] == [True, False]
+
+
+@pytest.mark.long
+def test_the_arrays_tell_whether_helpers_ran(repo):
+    model, arrays = cases(BETA7)["conv1d_norm"]
+    for name, key in (("a", "output"), ("b", "output_with_helpers")):
+        recording(repo / name, "dense_float")
+        (repo / name / "net.zip").write_bytes(model)
+        keep(repo / name, "x0", arrays["input"])
+        keep(repo / name, "y0", arrays[key])
+        edit(repo / name, release=BETA7, helpers=None)
+    models = run(repo).models
+    assert [each.corrections["helpers"] for each in models] == [False, True]
+    assert list(map(outcome, models)) == ["proven", "proven"]
