@@ -16,6 +16,8 @@ from dl4j_import.recording.building import agent_jar
 
 _WORK = ("output", "fit", "fit and output in turn")
 _ALLOWED = 0.05
+# Turns that take the program past the calls that the agent copies at any cost.
+_WARM_UP = 90
 
 
 def _start(*options: str) -> subprocess.Popen[str]:
@@ -39,7 +41,7 @@ def _seconds(program: subprocess.Popen[str], work: str) -> float:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--turns", type=int, default=200, help="after as many to warm up")
+    parser.add_argument("--turns", type=int, default=80, help="of 50 calls each")
     turns = parser.parse_args().turns
     costs = []
     with (
@@ -48,8 +50,8 @@ def main() -> int:
         _start(f"-javaagent:{agent_jar()}={folder}") as watched,
     ):
         for work in _WORK:
-            pairs = [(_seconds(alone, work), _seconds(watched, work)) for _ in range(2 * turns)]
-            without, with_agent = map(sum, zip(*pairs[turns:], strict=True))
+            pairs = [(_seconds(alone, work), _seconds(watched, work)) for _ in range(_WARM_UP + turns)]
+            without, with_agent = map(sum, zip(*pairs[_WARM_UP:], strict=True))
             costs.append(with_agent / without - 1)
             print(f"{work}: {without:.2f} s alone, {with_agent:.2f} s recorded, {costs[-1]:+.1%}")
         (journal,) = Path(folder).glob("*/events.jsonl")

@@ -44,7 +44,14 @@ final class Exit {
             long end = System.nanoTime() + STEP_MILLIS * 1_000_000;
             while (isWaitingFor(watched) && !watched.isSaved() && !Guard.stopped() && System.nanoTime() - end < 0) {
                 Thread.sleep(10);
+                // Another thread's call may have been at work before.
+                if (watched.training.get() == 0 && !watched.isSaved()) {
+                    watched.saveNow(network);
+                }
             }
+        }
+        for (Watched watched : Networks.ALL) {
+            watched.end();
         }
     }
 }

@@ -86,7 +86,7 @@ public final class Hooks {
         }
         CallKind kind = asked == CallKind.OUTPUT && watched.evaluating ? CallKind.EVALUATION : asked;
         Masks masks = null;
-        if (watched.wants(kind) && inputs != null) {
+        if (watched.admits(kind) && inputs != null) {
             masks = given == null ? Masks.of(network) : given;
         }
         return masks == null ? use(network) : watched.beginCall(network, kind, inputs, masks.features, masks.labels);

@@ -11,7 +11,9 @@ final class Limits {
     static final long SMALL_PARAMETERS = 4L << 20;
     /** States of a network that are saved as soon as they are used. Later ones wait their turn. */
     static final int PROMPT_STATES = 4;
-    /** After saving a state, the program runs this many times as long before the next turn. */
+    /** Calls of a network that are copied at any cost. Later ones wait their turn. */
+    static final int PROMPT_CALLS = 4096;
+    /** After saving a state or copying a call, the program runs this many times as long before the next turn. */
     static final int PAUSE_FACTOR = 100;
     static final long EXIT_MILLIS = 20_000;
 

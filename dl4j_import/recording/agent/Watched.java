@@ -20,6 +20,8 @@ import java.util.concurrent.atomic.AtomicLong;
  */
 final class Watched {
     private static final String TOO_LARGE = "a call or step was left out, since its arrays were too large to copy";
+    private static final String PASSED_OVER = "no call of its last state was kept, since training and use took turns"
+            + " thousands of times. Record a shorter run, or one that only uses the trained network";
 
     final int id;
     final WeakReference<Object> network;
@@ -30,6 +32,7 @@ final class Watched {
 
     private final boolean small;
     private final States states;
+    private final Pace pace = new Pace();
     private final AtomicBoolean busy = new AtomicBoolean();
     private final AtomicLong version = new AtomicLong();
     private final List<Capture> waiting = new ArrayList<>();
@@ -52,7 +55,18 @@ final class Watched {
         return savedVersion == version.get() || states.impossible || closed;
     }
 
-    boolean wants(CallKind kind) {
+    boolean admits(CallKind kind) {
+        return pace.admits(kind, version.get()) && wants(kind);
+    }
+
+    /** The program is done with the network. */
+    void end() throws Exception {
+        if (pace.passedOver(version.get())) {
+            Journal.note(id, PASSED_OVER);
+        }
+    }
+
+    private boolean wants(CallKind kind) {
         return !states.impossible && (callsVersion != version.get() || calls[kind.ordinal()] < kind.quota);
     }
 
@@ -100,6 +114,7 @@ final class Watched {
     /** Gives what is to be done with the call's results, or null. */
     Networks.Ending beginCall(Object net, CallKind kind, Object inputs, Object masks, Object labelMasks)
             throws Exception {
+        long start = System.nanoTime();
         Capture call = alone(() -> {
             noticeDirectChange(net, calls[kind.ordinal()] < CallKind.OUTPUT.quota);
             forgetOlderCalls();
@@ -114,9 +129,12 @@ final class Watched {
         call.put("method", kind.method);
         call.putState(kind == CallKind.TIME_STEP ? Dl4j.recurrentState(net) : Json.object());
         call.parameters = States.sample(net);
+        long spent = System.nanoTime() - start;
         return (results, failed) -> {
             if (!failed) {
+                long resumed = System.nanoTime();
                 call.putArrays("results", results);
+                pace.copied(spent + System.nanoTime() - resumed);
                 alone(() -> version.get() == before && keep(call));
                 used(net);
             }

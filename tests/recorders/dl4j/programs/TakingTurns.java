@@ -1,0 +1,29 @@
+import java.util.Arrays;
+import org.deeplearning4j.nn.conf.NeuralNetConfiguration;
+import org.deeplearning4j.nn.conf.layers.OutputLayer;
+import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
+import org.nd4j.linalg.activations.Activation;
+import org.nd4j.linalg.api.ndarray.INDArray;
+import org.nd4j.linalg.factory.Nd4j;
+
+/** Changes and uses a network in turn, and has a ByteBuddy of its own. */
+public class TakingTurns {
+    public static void main(String[] arguments) throws Exception {
+        Class<?> buddy = Class.forName("net.bytebuddy.ByteBuddy");
+        buddy.getConstructor().newInstance();
+        System.out.println(buddy.getProtectionDomain().getCodeSource().getLocation());
+        MultiLayerNetwork network = new MultiLayerNetwork(new NeuralNetConfiguration.Builder().seed(1).list()
+                .layer(0, new OutputLayer.Builder().nIn(5).nOut(3).activation(Activation.SOFTMAX).build())
+                .build());
+        network.init();
+        INDArray usual = Nd4j.rand(3, 5);
+        INDArray[] parameters = {Nd4j.rand(1, 18), Nd4j.rand(1, 18)};
+        for (int i = 0; i < 4300; i++) {
+            network.setParams(parameters[i % 2]);
+            network.output(usual);
+        }
+        network.fit(usual, Nd4j.eye(3));
+        network.output(usual);
+        System.out.println(Arrays.toString(network.output(Nd4j.rand(1, 5)).toDoubleVector()));
+    }
+}
