@@ -50,7 +50,9 @@ def main() -> int:
         _start(f"-javaagent:{agent_jar()}={folder}") as watched,
     ):
         for work in _WORK:
-            pairs = [(_seconds(alone, work), _seconds(watched, work)) for _ in range(_WARM_UP + turns)]
+            pairs = [
+                (_seconds(alone, work), _seconds(watched, work)) for _ in range(_WARM_UP + turns)
+            ]
             without, with_agent = map(sum, zip(*pairs[_WARM_UP:], strict=True))
             costs.append(with_agent / without - 1)
             print(f"{work}: {without:.2f} s alone, {with_agent:.2f} s recorded, {costs[-1]:+.1%}")

@@ -57,7 +57,7 @@ public final class Hooks {
             case "setParamTable":
                 return change(target);
             case "writeModel":
-                return Networks.find(arguments[0]) == null ? null : use(arguments[0]);
+                return written(arguments[0]);
             case "close":
                 return close(target);
             default:
@@ -145,6 +145,15 @@ public final class Hooks {
         return watched == null || watched.isSaved() ? null : (result, failed) -> {
             if (!failed) {
                 watched.used(network);
+            }
+        };
+    }
+
+    private static Ending written(Object network) {
+        Watched watched = Networks.find(network);
+        return watched == null ? null : (result, failed) -> {
+            if (!failed) {
+                watched.written(network);
             }
         };
     }

@@ -42,6 +42,7 @@ final class Watched {
     /** Keeps a small network alive until its latest state is saved. */
     private volatile Object unsaved;
     private int promptStates;
+    private int promptWrites;
     private int steps;
 
     Watched(int id, Object network, long parameters) {
@@ -93,13 +94,21 @@ final class Watched {
         }
     }
 
-    /** The program uses or saves this state, so it is worth having. */
+    /** The program uses this state, so it is worth having. */
     void used(Object net) throws Exception {
         if (!isSaved() && training.get() == 0 && (promptStates < Limits.PROMPT_STATES || States.isTurn())) {
             alone(() -> {
                 promptStates++;
                 return save(net);
             });
+        }
+    }
+
+    /** The program saved this state. It is likely the last, and may be collected before the JVM ends. */
+    void written(Object net) throws Exception {
+        if (training.get() == 0 && (promptWrites < Limits.PROMPT_STATES || States.isTurn())) {
+            promptWrites++;
+            saveNow(net);
         }
     }
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import dl4j_import
 from dl4j_import.checking.java.jvm import compile_java, resolve_classpath, run_java
 from dl4j_import.checking.java.maven import resolve_library
 from dl4j_import.recording import building
@@ -38,7 +39,9 @@ def test_the_last_call_is_kept_beside_an_older_byte_buddy_and_a_renamed_dl4j(tmp
     lines = run_java("TakingTurns", [], classpath, options=options).stdout.splitlines()
     assert any(line.endswith("byte-buddy-1.10.22.jar") for line in lines)
     journals = read_journals(tmp_path)
-    (trace,) = journals.traces
+    trace, dropped = journals.traces
+    # The program wrote into these parameters directly, saved them, and let the network go.
+    assert set(dl4j_import.read(journals.files[dropped.state["model"]]).parameters.flat) == {0.25}
     assert journals.notes == trace.notes == []
     assert (trace.release, trace.is_outdated) == ("1.0.0-M2.1", False)
     last = trace.calls[-1]

@@ -1,7 +1,9 @@
+import java.io.ByteArrayOutputStream;
 import java.util.Arrays;
 import org.deeplearning4j.nn.conf.NeuralNetConfiguration;
 import org.deeplearning4j.nn.conf.layers.OutputLayer;
 import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
+import org.deeplearning4j.util.ModelSerializer;
 import org.nd4j.linalg.activations.Activation;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.factory.Nd4j;
@@ -25,5 +27,11 @@ public class TakingTurns {
         network.fit(usual, Nd4j.eye(3));
         network.output(usual);
         System.out.println(Arrays.toString(network.output(Nd4j.rand(1, 5)).toDoubleVector()));
+        MultiLayerNetwork dropped = network.clone();
+        dropped.output(usual);
+        dropped.params().assign(0.25);
+        ModelSerializer.writeModel(dropped, new ByteArrayOutputStream(), false);
+        dropped = null;
+        System.gc();
     }
 }
