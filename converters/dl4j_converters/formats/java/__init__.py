@@ -1,0 +1,1 @@
+"""Java source, which is read and never run."""
