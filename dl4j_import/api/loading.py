@@ -9,7 +9,7 @@ from dl4j_converters.containers.entries import FileSource
 from dl4j_converters.formats.interface import Source
 from dl4j_converters.formats.stored import Checkpoint
 from dl4j_converters.network.shapes import InputShapes
-from dl4j_converters.options import EmbeddingTable, NormalizerChoice, Options
+from dl4j_converters.options import EmbeddingTable, JavaValues, NormalizerChoice, Options
 from dl4j_import.inspection.report import Report
 from dl4j_import.models.loading import describe_with, load_with, read_with
 
@@ -24,6 +24,8 @@ def read(
     dl4j_version: str | None = None,
     pretrained_embeddings: EmbeddingTable | None = None,
     helpers: bool = True,
+    values: JavaValues | None = None,
+    line: int | None = None,
 ) -> Checkpoint:
     """Read a DL4J model's network and parameters, without Keras.
 
@@ -33,6 +35,8 @@ def read(
         dl4j_version: The DL4J release that wrote the file, as for `load`.
         pretrained_embeddings: How to read a table of pretrained vectors, as for `load`.
         helpers: False if the application ran without DL4J's MKL-DNN helpers, as for `load`.
+        values: What a `.java` file leaves open, as for `load`.
+        line: Which network of a `.java` file is meant, as for `load`.
 
     Returns:
         A `Checkpoint`, which `write` takes.
@@ -53,6 +57,8 @@ def read(
         dl4j_version=dl4j_version,
         pretrained_embeddings=pretrained_embeddings,
         helpers=helpers,
+        values=values,
+        line=line,
     )
     return read_with(source, options)
 
@@ -65,6 +71,8 @@ def describe(
     dl4j_version: str | None = None,
     pretrained_embeddings: EmbeddingTable | None = None,
     helpers: bool = True,
+    values: JavaValues | None = None,
+    line: int | None = None,
 ) -> Report:
     """Report a model's layers, shapes and warnings, without Keras.
 
@@ -78,11 +86,14 @@ def describe(
         dl4j_version: The DL4J release that wrote the file, as for `load`.
         pretrained_embeddings: How to read a table of pretrained vectors, as for `load`.
         helpers: False if the application ran without DL4J's MKL-DNN helpers, as for `load`.
+        values: What a `.java` file leaves open, as for `load`.
+        line: Which network of a `.java` file is meant, as for `load`.
 
     Returns:
         A `Report`, which holds what `dl4j-import inspect` prints.
 
     Raises:
+        ChoiceError: A `.java` file needs `values` or `line`.
         ModelError: The file cannot be read as a model.
 
     Examples:
@@ -99,6 +110,8 @@ def describe(
         dl4j_version=dl4j_version,
         pretrained_embeddings=pretrained_embeddings,
         helpers=helpers,
+        values=values,
+        line=line,
     )
     return describe_with(source, options)
 
@@ -119,6 +132,8 @@ def load(
     pretrained_embeddings: EmbeddingTable | None = None,
     helpers: bool = True,
     dtype_policy: str | keras.DTypePolicy | None = None,
+    values: JavaValues | None = None,
+    line: int | None = None,
 ) -> keras.Model:
     """Build a Keras model that computes what DL4J's `output()` or BigDL's `forward` does.
 
@@ -129,7 +144,8 @@ def load(
     Args:
         source: The saved model, as a path to a file or an unzipped folder, as bytes or as an open
             binary file. Its content tells what it is, whatever its name. A configuration that is
-            parsed into a dict, or a `Network`, also works.
+            parsed into a dict, or a `Network`, also works. So does the path of a `.java` file
+            that builds a network, which is untrained unless you give `weights`.
         weights: The parameter file of a model that is kept as two files.
         input_shapes: The shapes of the inputs, in the source's axis order and without the batch
             axis. Give one tuple, a list of them in the order of the inputs, or a dict by name. A
@@ -163,6 +179,10 @@ def load(
             these get a warning.
         dtype_policy: "float32", "float64", "mixed_bfloat16" or "mixed_float16", by name or as a
             Keras policy. None keeps the file's type, whatever Keras's global policy is.
+        values: For a `.java` file, the values that its source does not tell, by the names of
+            their Java variables, as in `{"numInputs": 7}`. A name that nothing uses is an error.
+        line: For a `.java` file that builds several networks, any line of the statement that
+            makes this one's `NeuralNetConfiguration.Builder`.
 
     Returns:
         A functional `keras.Model`. It takes one tensor, or a list in the file's order if it has
@@ -197,5 +217,7 @@ def load(
         dtype_policy=dtype_policy,
         pretrained_embeddings=pretrained_embeddings,
         helpers=helpers,
+        values=values,
+        line=line,
     )
     return load_with(source, options)

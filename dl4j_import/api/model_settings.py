@@ -45,6 +45,22 @@ MODEL_SETTINGS = (
         "for",
     ),
     Setting(
+        "values",
+        "--value",
+        "values",
+        parsers.JAVA_VALUES,
+        "if MODEL is a .java file, the value of a variable that the source does not tell; repeat "
+        "it for several",
+    ),
+    Setting(
+        "line",
+        "--line",
+        "line",
+        parsers.LINE,
+        "if MODEL is a .java file with several networks, a line of the statement that makes this "
+        "one's NeuralNetConfiguration.Builder",
+    ),
+    Setting(
         "pretrained_embeddings",
         "--pretrained-embeddings",
         "pretrained_embeddings",

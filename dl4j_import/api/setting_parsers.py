@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import json
 import re
 from argparse import Action, ArgumentError, ArgumentTypeError, BooleanOptionalAction
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from dl4j_converters.errors import ModelError
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES, release_index
 from dl4j_converters.network.types import Shape
+from dl4j_converters.options import are_java_values, is_line
 
 
 class Parsers(NamedTuple):
@@ -46,6 +49,32 @@ class _AddShape(Action):
         if isinstance(shapes, list) != (name is None) or name in shapes:
             raise ArgumentError(None, f"name every {flag} once, or none of them")
         setattr(arguments, self.dest, [*shapes, shape] if name is None else shapes | {name: shape})
+
+
+def named_value(text: str) -> tuple[str, Any]:
+    name, _, spelled = map(str.strip, text.partition("="))
+    if not (name and spelled):
+        raise ArgumentTypeError(f"expected a name and a value, such as numInputs=7, not {text!r}")
+    for parse in (int, float, json.loads):
+        with suppress(ValueError):
+            if are_java_values({name: (value := parse(spelled))}):
+                return name, value
+    return name, spelled
+
+
+class _AddValue(Action):
+    def __call__(self, parser: Any, arguments: Any, pair: Any, flag: Any = None) -> None:
+        name, value = pair
+        values = getattr(arguments, self.dest) or {}
+        if name in values:
+            raise ArgumentError(self, f"{name} is given twice")
+        setattr(arguments, self.dest, values | {name: value})
+
+
+def line_number(text: str) -> int:
+    if not (text.isdecimal() and is_line(int(text))):
+        raise ArgumentTypeError(f"expected a line's number, from 1, not {text!r}")
+    return int(text)
 
 
 def path(value: Any) -> Any:
@@ -97,6 +126,14 @@ SHAPES = Parsers(
     {"metavar": "[NAME=]3,224,224", "type": named_shape, "action": _AddShape},
     _shapes,
     'sizes such as [3, 224, 224] or [8, "?"], or { name = [sizes] }',
+)
+JAVA_VALUES = Parsers(
+    {"metavar": "NAME=N", "type": named_value, "action": _AddValue},
+    lambda x: x if are_java_values(x) else None,
+    'values by name, such as { numInputs = 7, "Config.rate" = 0.1 }',
+)
+LINE = Parsers(
+    {"metavar": "N", "type": line_number}, lambda x: x if is_line(x) else None, "a line's number"
 )
 MASKED_INPUTS = Parsers(
     {"metavar": "NAME", "action": "append", "default": None, "dest": "masked_input"},

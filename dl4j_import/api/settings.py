@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any
@@ -50,6 +51,8 @@ def as_flags(name: str, value: Any, command: str | None = None) -> list[str]:
         )
     if rows[-1].parsers is parsers.SHAPES:
         value = _shape_texts(value)
+    if rows[-1].parsers is parsers.JAVA_VALUES:
+        value = [f"{name}={json.dumps(each)}" for name, each in value.items()]
     values = value if isinstance(value, list | tuple) else [value]
     return [word for each in values for word in (rows[-1].flag, str(each))]
 

@@ -25,8 +25,10 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     if arguments.command == "record":
         return arguments
     chosen = commands[arguments.command]
-    if arguments.command == "convert" and arguments.weights and len(arguments.models) > 1:
-        chosen.error("--weights belongs to one model")
+    if arguments.command == "convert" and len(arguments.models) > 1:
+        for name, flag in (("weights", "--weights"), ("values", "--value"), ("line", "--line")):
+            if getattr(arguments, name):
+                chosen.error(f"{flag} belongs to one model")
     if arguments.command in RUNNING and arguments.corrections:
         fill_from_corrections(arguments)
     try:

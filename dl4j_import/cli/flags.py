@@ -19,8 +19,8 @@ from dl4j_import.migration.corrections import FILE_NAME
 from dl4j_import.targets.table import MIGRATION_TARGETS, TARGETS
 
 _MODEL = (
-    "a zip that DL4J saved, that zip unpacked into a folder, a JSON or YAML configuration, or a "
-    "BigDL file"
+    "a zip that DL4J saved, that zip unpacked into a folder, a JSON or YAML configuration, a "
+    ".java file that builds a network, or a BigDL file"
 )
 _RUNNABLE = f"{_MODEL}; or a .keras file that convert wrote"
 

@@ -73,7 +73,8 @@ def find_models(
     files = [each.file for each in scan.seen]
     files += [File(each.location, each.sha256) for each in chain(*recorded.values())]
     damaged = [prefix for prefix, found in recorded.items() if any(m.refusal for m in found)]
-    return Findings(tuple(results), tuple(files), warnings, tuple(damaged))
+    java = tuple(root / path for path in sorted(scan.sources) if path.endswith(".java"))
+    return Findings(tuple(results), tuple(files), warnings, tuple(damaged), java)
 
 
 def _recorded_models(root: Path, prefix: str) -> list[FoundModel]:

@@ -98,3 +98,5 @@ class Findings:
     warnings: tuple[str, ...] = ()
     # The folders of the recordings that were refused, each with a slash at its end, or "".
     damaged_recordings: tuple[str, ...] = ()
+    # With their whole paths.
+    java_files: tuple[Path, ...] = ()

@@ -111,6 +111,8 @@ class MigratedModel:
     # Why it is not ready, as a clause, and the questions about its data, in the form of `choices`.
     not_ready: str | None = field(default=None, repr=False)
     data_choices: Sequence[Row] = field(default=(), repr=False)
+    # The settings that the Java source suggests. None of them is in effect.
+    proposals: Sequence[Row] = field(default=(), repr=False)
     # Of all that the result depends on.
     fingerprint: str = ""
     reused: bool = False

@@ -16,9 +16,10 @@ from dl4j_import.migration.manifest import MigratedModel, Migration, parse_manif
 from dl4j_import.migration.work_area import WorkArea
 from dl4j_import.models.hashing import sha256
 
-MANIFEST, REPORT = "manifest.json", "report.html"
+MANIFEST, REPORT, PROPOSED = "manifest.json", "report.html", "proposed.toml"
 _MOVE_AWAY = Remedy("move_away", "output")
 _SEAL = re.compile(r"<!-- SHA-256 of the rest: (\w+) -->\n")
+_TOML_SEAL = "# SHA-256 of the rest: {}\n"
 
 
 def _text_hash(text: str) -> str:
@@ -119,6 +120,19 @@ class OutputFolder:
 
     def write_manifest(self, migration: Migration) -> None:
         self._area.write(MANIFEST, json.dumps(migration.to_dict(), indent=2) + "\n")
+
+    def write_proposals(self, text: str) -> bool:
+        """False if a file of that name is in the way, as one is that the user has edited."""
+        path = self.path / PROPOSED
+        if path.is_symlink() or path.is_dir():
+            return False
+        if path.exists():
+            seal, _, rest = path.read_text("utf-8", "replace").partition("\n")
+            if f"{seal}\n" != _TOML_SEAL.format(_text_hash(rest)):
+                return False
+        text = re.sub(r"\r\n?", "\n", text)
+        self._area.write(PROPOSED, _TOML_SEAL.format(_text_hash(text)) + text)
+        return True
 
     def finish(self, migration: Migration) -> None:
         """Writes the manifest for the last time, and the report."""

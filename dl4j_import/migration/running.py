@@ -19,7 +19,7 @@ from dl4j_import.migration.manifest import MigratedModel, Migration
 from dl4j_import.migration.naming import output_names
 from dl4j_import.migration.next_steps import next_step
 from dl4j_import.migration.one_model import migrate_model
-from dl4j_import.migration.output_folder import OutputFolder
+from dl4j_import.migration.output_folder import PROPOSED, OutputFolder
 from dl4j_import.migration.recorded_corrections import corrected
 from dl4j_import.migration.redaction import redacted
 from dl4j_import.migration.work_area import work_area
@@ -47,8 +47,8 @@ def migrate(
     Args:
         folder: The folder to search, such as the root of a repository. The networks of each
             recording in it are compared with the recorded calls, which needs no Java.
-        output: The folder that gets the converted models, `manifest.json` and `report.html`. It may
-            lie inside `folder`.
+        output: The folder that gets the converted models, `manifest.json`, `report.html` and
+            `proposed.toml`. It may lie inside `folder`.
         formats: One or several of "saved_model", "keras", "onnx", "tflite", "h5", "py" and
             "project".
         dl4j: Compares each written file with the real DL4J of the model's release. This needs a JDK
@@ -136,11 +136,22 @@ def run_migration(
                         target.write_manifest(_shareable(result(complete=False), settings))
                     if on_model:
                         on_model(model, index + 1, len(sources))
+            notes += _write_proposals("", settings, target)
             is_complete = True
         finally:
             migration = result(is_complete)
             target.finish(_shareable(migration, settings))
     return migration
+
+
+def _write_proposals(text: str, settings: Settings, target: OutputFolder) -> list[str]:
+    """Gives a note if the file had to stay as it was."""
+    # New proposals in the file that is in use would take effect unread in the next run.
+    if settings.corrections.path.resolve() == (settings.output / PROPOSED).resolve():
+        return []
+    if target.write_proposals(text):
+        return []
+    return [f"{PROPOSED} is not as migrate wrote it, so it was kept; move it away to get a new one"]
 
 
 def _check(settings: Settings) -> None:

@@ -42,6 +42,7 @@ _MODEL_NAME = re.compile(
 )
 _MODEL_SUFFIXES = (".zip", ".dl4j", ".bigdl")
 _ARCHIVE_SUFFIXES = (".zip", ".bin", ".jar", ".war", ".apk", ".aar", ".aab", ".gz")
+_SOURCE_SUFFIXES = (".java", ".scala", ".kt", ".kts", ".groovy")
 _LABEL_SUFFIXES = (".txt", ".csv", ".tsv", ".json", ".names", ".labels")
 _LABEL_NAME = re.compile(
     r"labels|label(\.|.?(map|list|names))|classes|class.?(names|index)|synset|categories|\.names$"
@@ -96,6 +97,8 @@ class Scan:
     oversized: dict[File, Advice] = field(default_factory=dict)
     # The folders that `record` wrote, as the start of a path. They are not searched.
     recordings: list[str] = field(default_factory=list)
+    # The paths of the program's source files, in any language of the JVM.
+    sources: list[str] = field(default_factory=list)
     _cost: _Cost = field(default_factory=lambda: _Cost(0))
 
     def folder(self, root: Path, skip: Collection[Path] = ()) -> None:
@@ -112,6 +115,8 @@ class Scan:
                     continue
                 if each.is_file():
                     self.file(each.path, path)
+                    if path.endswith(_SOURCE_SUFFIXES):
+                        self.sources.append(path)
                 elif each.is_dir() and each.name not in _SKIPPED_FOLDERS:
                     # A junction of Windows is no symbolic link, and may lead anywhere too.
                     is_here = os.path.realpath(each.path) == each.path

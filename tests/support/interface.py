@@ -31,7 +31,7 @@ UNPROMISED = re.compile(
     r"|dl4j_import\.(TensorType\..*\b(rows|indices)\b)"
     r"|dl4j_import\.(Migration|MigratedModel)\.(__init__|graph|remedies|fingerprint|marks|spared"
     r"|source_shapes|has_own_classes|folder_in_commands|not_ready|data_choices|takes_images"
-    r"|is_recorded)"
+    r"|is_recorded|proposals)"
 )
 
 
