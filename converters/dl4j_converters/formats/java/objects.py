@@ -1,0 +1,247 @@
+"""The JSON of a layer, updater or other DL4J object, from the calls that made it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+
+from dl4j_converters.errors import UnsupportedError
+from dl4j_converters.formats.dl4j.legacy.releases import RELEASES
+from dl4j_converters.formats.java import catalog
+from dl4j_converters.formats.java.catalog import JavaClass, Tree, fields_of
+from dl4j_converters.formats.java.overloads import Argument, choose, effect_for
+from dl4j_converters.formats.java.questions import ask
+from dl4j_converters.formats.java.values import (
+    Call,
+    Constant,
+    Instance,
+    Place,
+    Unknown,
+    as_unknown,
+    refusal,
+)
+
+_ARRAY_FACTORIES = ("Nd4j.create", "Nd4j.createFromArray")
+# A layer lists its constraints in this order, whatever the order of the calls.
+_CONSTRAINTS = ("AllParameters", "Weights", "Bias", "Beta", "Gamma", "PointWise", "Recurrent")
+# The penalty that a call replaces, and the one that it also removes unless it is given 0.
+_PENALTIES = {
+    "l1": ("L1Regularization", ""),
+    "l2": ("L2Regularization", "WeightDecay"),
+    "weightDecay": ("WeightDecay", "L2Regularization"),
+}
+# Neither changes a number, so their arguments are not asked for.
+_LABELS = ("name", "seed")
+
+
+def to_json(value: Any, release: int, place: Place | None = None) -> Any:
+    """What the release's mapper writes for a value. A layer has inherited nothing yet."""
+    reader = _Reader(release)
+    tree = reader.argument(value, place).json
+    reader.require_known()
+    return tree
+
+
+def builder_fields(calls: Iterable[Call], release: int) -> Tree:
+    """The fields of a `NeuralNetConfiguration.Builder` after these calls of its setters."""
+    reader = _Reader(release)
+    tree = reader.after(reader.classes["NeuralNetConfiguration.Builder"], calls)
+    reader.require_known()
+    return tree
+
+
+def made(class_name: str, release: int, **fields: Any) -> Tree:
+    """The JSON of a class with its defaults, but for these keys."""
+    tree = deepcopy(catalog.classes(release)[class_name].defaults or {})
+    fields_of(tree).update(fields)
+    return tree
+
+
+class _Reader:
+    """Goes on past unknown values, so that all can be asked for at once."""
+
+    def __init__(self, release: int) -> None:
+        self.release, self.classes = release, catalog.classes(release)
+        self.unknowns: list[Unknown] = []
+
+    def require_known(self) -> None:
+        if self.unknowns:
+            raise ask(self.unknowns)
+
+    def argument(self, value: Any, place: Place | None) -> Argument:
+        if value is None or isinstance(value, int | float | str):
+            return Argument.of_literal(value)
+        if isinstance(value, list):
+            items = [self.argument(item, place) for item in value]
+            return Argument([item.json for item in items], items=items)
+        if isinstance(value, dict):
+            pairs = (self.argument(list(pair), place).json for pair in value.items())
+            return Argument({str(key): item for key, item in pairs}, ("Map",))
+        if isinstance(value, Constant):
+            return self._constant(value, place)
+        if isinstance(value, Instance):
+            return self._instance(value)
+        if isinstance(value, Unknown):
+            self.unknowns.append(value)
+            return Argument(None)
+        raise refusal(value.place, f"{value.kind} is the project's own, and cannot be converted")
+
+    def _lacks(self, place: Place | None, what: str) -> UnsupportedError:
+        cause = (
+            f"{what} is not known in DL4J {RELEASES[self.release]}. If the program uses another "
+            "release, state it with dl4j_version (--dl4j-version)"
+        )
+        return refusal(place, cause) if place else UnsupportedError(cause)
+
+    def _constant(self, constant: Constant, place: Place | None, method: str = "") -> Argument:
+        key = f"{constant.name}.{method}" if method else constant.name
+        owner = constant.owner.rpartition(".")[2]
+        owners = [
+            each
+            for name, each in self.classes.items()
+            if each.constants.get(key) is not None and owner in ("", name.rpartition(".")[2])
+        ]
+        if not owners or any(each.constants[key] != owners[0].constants[key] for each in owners):
+            raise self._lacks(place, f"{constant.owner}.{key}".lstrip("."))
+        value = deepcopy(owners[0].constants[key])
+        if isinstance(value, dict):
+            return self._object(value)
+        if isinstance(value, str):
+            return Argument(value, tuple(each.name for each in owners))
+        return Argument.of_literal(value)
+
+    def _object(self, tree: Tree) -> Argument:
+        found = self.classes.get(catalog.class_of(tree, self.release))
+        return Argument(tree, tuple(found.kinds) if found else ())
+
+    def _instance(self, value: Instance) -> Argument:
+        origin, source = value.origin, value.built_from() or value
+        if origin and isinstance(origin.target, Constant):
+            _require_unchanged(value)
+            return self._constant(origin.target, value.place, origin.name)
+        if value.kind.endswith((".valueOf", ".fromString")) and len(value.arguments) == 1:
+            owner, _, method = value.kind.rpartition(".")
+            if isinstance(name := value.arguments[0], str):
+                name = name.upper() if method == "fromString" else name
+                return self._constant(Constant(owner, name), value.place)
+        if value.kind in _ARRAY_FACTORIES:
+            return self._array(value)
+        java_class = self._class(source)
+        if not java_class:
+            if source.is_builder or not origin or origin.name == "new":
+                raise self._lacks(source.place, source.kind)
+            return self.argument(as_unknown(value), value.place)
+        if value.is_builder:
+            raise refusal(value.place, f"this {value.kind} is used without build()")
+        _require_unchanged(value)
+        _require_followed(source)
+        calls = source.calls if source.is_builder else []
+        tree = self.after(java_class, [Call("new", source.arguments, source.place), *calls])
+        fields = fields_of(tree)
+        if fields.get("headSize") == -1 and not self.unknowns:
+            fields["nHeads" if "nHeads" in fields else "nheads"] = heads = (
+                fields.get("nHeads") or fields.get("nheads") or 1
+            )
+            fields["headSize"] = (fields.get("nOut") or fields.get("nout") or 0) // heads
+        built = self.classes.get(java_class.name.rpartition(".")[0]) if source.is_builder else None
+        return Argument(tree, tuple((built or java_class).kinds))
+
+    def _class(self, value: Instance) -> JavaClass | None:
+        if value.package and not value.package.startswith(("org.deeplearning4j", "org.nd4j")):
+            return None
+        names = [value.kind]
+        outer = value.kind.rpartition(".")[0]
+        if value.is_builder and outer in self.classes:
+            # Convolution2D, for one, inherits its builder.
+            kinds = [outer, *self.classes[outer].kinds]
+            names += [f"{outer}.{outer}Builder", *(f"{kind}.Builder" for kind in kinds)]
+        found = (self.classes[name] for name in names if name in self.classes)
+        return next((each for each in found if each.defaults is not None), None)
+
+    def _array(self, value: Instance) -> Argument:
+        _require_followed(value)
+        if value.calls:
+            raise refusal(value.calls[0].place, "an array that is changed cannot be followed")
+        before = len(self.unknowns)
+        given = self.argument(value.arguments, value.place).json
+        if len(self.unknowns) > before:
+            return Argument(None)
+        if value.kind == "Nd4j.createFromArray" and not any(isinstance(x, list) for x in given):
+            given = [given]
+        try:
+            (numbers,) = given
+            array = np.array(numbers)
+            if not array.ndim or array.dtype.kind != "f":
+                raise ValueError
+        except ValueError:
+            raise refusal(value.place, "only an array of listed decimals can be read") from None
+        array = np.atleast_2d(array)
+        tree = {"dataType": "DOUBLE", "shape": list(array.shape), "data": array.ravel().tolist()}
+        return Argument(tree, ("INDArray",))
+
+    def after(self, java_class: JavaClass, calls: Iterable[Call]) -> Tree:
+        tree = deepcopy(java_class.defaults or {})
+        fields, constraints = fields_of(tree), {}
+        for call in calls:
+            changes = self._changes(java_class, call)
+            for key, value in changes.items():
+                if key == "constraints" and call.name.startswith("constrain"):
+                    constraints[call.name.removeprefix("constrain")] = value or []
+                    lists = (constraints.get(name, []) for name in _CONSTRAINTS)
+                    value = [each for some in lists for each in some] or None
+                elif key.startswith("regularization") and call.name.startswith(tuple(_PENALTIES)):
+                    replaced, rival = _PENALTIES[call.name.removesuffix("Bias")]
+                    gone = (replaced, rival) if value else (replaced,)
+                    kept = (p for p in fields[key] if catalog.class_of(p, self.release) not in gone)
+                    value = [*kept, *value]
+                fields[key] = value
+        return tree
+
+    def _changes(self, java_class: JavaClass, call: Call) -> Tree:
+        if call.name == "build" or call.name.startswith("get"):
+            return {}
+        what = f"new {java_class.name}" if call.name == "new" else f"{java_class.name}.{call.name}"
+        overloads = java_class.overloads(call.name)
+        if not overloads:
+            raise self._lacks(call.place, what)
+        before = len(self.unknowns)
+        arguments = [self.argument(each, call.place) for each in call.arguments]
+        if call.doubt:
+            self.unknowns.append(call.doubt)
+        if len(self.unknowns) > before:
+            if call.name in _LABELS:
+                del self.unknowns[before:]
+            return {}
+        chosen = choose(overloads, arguments, self.classes)
+        if not chosen:
+            raise self._lacks(call.place, f"{what} with these arguments")
+        signature, values = chosen
+        changes = effect_for(overloads[signature], values)
+        if changes is None:
+            raise refusal(
+                call.place,
+                f"{what} cannot be converted with these arguments, "
+                f"or DL4J {RELEASES[self.release]} itself refuses them",
+            )
+        return changes
+
+
+def _require_followed(value: Instance) -> None:
+    if value.escaped:
+        raise refusal(
+            value.escaped,
+            f"the object made in {value.place} is handed to code that cannot be followed",
+        )
+
+
+def _require_unchanged(value: Instance) -> None:
+    _require_followed(value)
+    for call in value.calls:
+        if not call.name.startswith(("get", "is", "toString", "toJson")):
+            raise refusal(
+                call.place,
+                f"{call.name} may change an object after it is made; set that where it is made",
+            )
