@@ -98,10 +98,20 @@ def effect_of(signature, rows, defaults):
     return [usual, cases]
 
 
+def drop_repeated_keys(wrapper):
+    """These come from getters that ask the wrapped layer, and nothing reads them."""
+    trees = [tree for _, rows in wrapper["calls"] for *_, tree in rows]
+    for tree in filter(None, [wrapper["defaults"], *trees]):
+        for key in ("nin", "nout", "rnndataFormat"):
+            catalog.fields_of(tree).pop(key, None)
+
+
 def classes_of(trials):
     classes, enums = {}, {}
     for each in trials:
         defaults = catalog.fields_of(each["defaults"] or {})
+        if each["name"] == "Bidirectional":
+            drop_repeated_keys(each)
         calls = {}
         for signature, rows in each["calls"]:
             if signature.startswith("new(") and each["defaults"] is None:
@@ -111,15 +121,12 @@ def classes_of(trials):
                 kind = catalog.parameter_types(signature)[index]
                 if isinstance(given[index], str) and kind != "String":
                     enums.setdefault(kind, {})[given[index]] = given[index]
-        classes[each["name"]] = each | {"calls": calls}
+        kept = {key: each[key] for key in ("name", "kinds", "defaults", "methods", "constants")}
+        classes[each["name"]] = kept | {"calls": calls}
     for name, constants in enums.items():
         blank = {"name": name, "kinds": [name], "defaults": None, "methods": [], "calls": {}}
         classes.setdefault(name, blank | {"constants": constants})
-    return {
-        name: each
-        for name, each in classes.items()
-        if each["defaults"] is not None or each["constants"] or each["methods"]
-    }
+    return classes
 
 
 def write(trials_by_release):

@@ -106,6 +106,8 @@ class _Reader:
         ]
         if not owners or any(each.constants[key] != owners[0].constants[key] for each in owners):
             raise self._lacks(place, f"{constant.owner}.{key}".lstrip("."))
+        # There are several enums named PoolingType, with an overload for each.
+        owners.sort(key=lambda each: each.name != constant.owner)
         value = deepcopy(owners[0].constants[key])
         if isinstance(value, dict):
             return self._object(value)
@@ -140,12 +142,6 @@ class _Reader:
         _require_followed(source)
         calls = source.calls if source.is_builder else []
         tree = self.after(java_class, [Call("new", source.arguments, source.place), *calls])
-        fields = fields_of(tree)
-        if fields.get("headSize") == -1 and not self.unknowns:
-            fields["nHeads" if "nHeads" in fields else "nheads"] = heads = (
-                fields.get("nHeads") or fields.get("nheads") or 1
-            )
-            fields["headSize"] = (fields.get("nOut") or fields.get("nout") or 0) // heads
         built = self.classes.get(java_class.name.rpartition(".")[0]) if source.is_builder else None
         return Argument(tree, tuple((built or java_class).kinds))
 
@@ -198,6 +194,7 @@ class _Reader:
                     kept = (p for p in fields[key] if catalog.class_of(p, self.release) not in gone)
                     value = [*kept, *value]
                 fields[key] = value
+        _derive_sizes(java_class.name, fields)
         return tree
 
     def _changes(self, java_class: JavaClass, call: Call) -> Tree:
@@ -227,6 +224,14 @@ class _Reader:
                 f"or DL4J {RELEASES[self.release]} itself refuses them",
             )
         return changes
+
+
+def _derive_sizes(class_name: str, fields: Tree) -> None:
+    """The sizes that a layer works out from several calls. The recorder gives -1 for no head size."""
+    if class_name == "DepthwiseConvolution2D.Builder":
+        fields["nout"] = fields["nin"] * fields["depthMultiplier"]
+    if fields.get("headSize") in (-1, 0):
+        fields["headSize"] = fields["nout"] // (fields["nheads"] or 1)
 
 
 def _require_followed(value: Instance) -> None:

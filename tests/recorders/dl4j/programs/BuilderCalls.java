@@ -78,20 +78,41 @@ public class BuilderCalls {
         }
         if (isPart(type)) return json(value);
         // These check in build() that their settings fit together, which markers do not.
-        if (name(type).matches(".*(Attention|Yolo2).*")) {
-            Constructor<?> direct = type.getEnclosingClass().getDeclaredConstructor(type);
-            direct.setAccessible(true);
-            return json(direct.newInstance(value));
-        }
+        if (name(type).matches(".*(AttentionLayer|Yolo2|LocallyConnected|Subsampling3D).*")) return unchecked(value);
         return json(type.getMethod("build").invoke(value));
+    }
+
+    static String unchecked(Object builder) throws Exception {
+        for (Constructor<?> direct : builder.getClass().getEnclosingClass().getDeclaredConstructors()) {
+            if (direct.getParameterCount() != 1 || !direct.getParameterTypes()[0].isInstance(builder)) continue;
+            direct.setAccessible(true);
+            return json(direct.newInstance(builder));
+        }
+        throw new NoSuchMethodException();
+    }
+
+    /** A builder may lack a setting at first, such as the size of a kernel. */
+    static String initialState(Object made) throws Exception {
+        try {
+            return state(made);
+        } catch (InvocationTargetException incomplete) {
+            return unchecked(made);
+        }
     }
 
     static Object make(Constructor<?> constructor, Object[] arguments) throws Exception {
         constructor.setAccessible(true);
         Object made = constructor.newInstance(arguments);
-        // Otherwise the size of a head is worked out from other settings.
-        if (name(made.getClass()).matches(".*Attention.*Builder")) {
-            made.getClass().getMethod("headSize", int.class).invoke(made, -1);
+        Class<?> type = made.getClass();
+        // Otherwise the seed is the time, and the size of a head comes from other settings.
+        if (type == NeuralNetConfiguration.Builder.class) type.getMethod("seed", long.class).invoke(made, 0L);
+        if (name(type).endsWith("AttentionLayer.Builder")) type.getMethod("headSize", int.class).invoke(made, -1);
+        // These cannot be written at all without a setting.
+        for (Method method : type.getMethods()) {
+            String call = name(type) + "." + method.getName();
+            if (call.matches("(MaskZeroLayer|FrozenLayer|LossMixtureDensity).Builder.(setUnderlying|layer|gaussians|labelWidth)")) {
+                method.invoke(made, BuilderCallsMarkers.all(method, 3, 0));
+            }
         }
         return made;
     }
@@ -104,6 +125,8 @@ public class BuilderCalls {
         Method[] methods = type.getMethods();
         Arrays.sort(methods, Comparator.comparing(Method::toString));
         String defaults = "null";
+        List<Method> setters = new ArrayList<>();
+        StringJoiner chains = new StringJoiner(",");
         if ((builds || isPart(type)) && !Modifier.isAbstract(type.getModifiers())) {
             Constructor<?>[] all = builds ? type.getDeclaredConstructors() : type.getConstructors();
             Arrays.sort(all, Comparator.<Constructor<?>>comparingInt(Constructor::getParameterCount)
@@ -111,7 +134,7 @@ public class BuilderCalls {
 
             for (Constructor<?> each : all) {
                 if (each.isSynthetic()) continue;
-                calls.add(trials("new", each, given -> state(make(each, given))));
+                calls.add(trials("new", each, given -> initialState(make(each, given))));
                 for (int length = 1; length <= 6 && defaults.equals("null"); length++) {
                     Object[] markers = BuilderCallsMarkers.all(each, 2, length);
                     defaults = attempt(given -> state(make(each, given)), markers);
@@ -121,6 +144,7 @@ public class BuilderCalls {
                         if (!kinds(type).contains(name(method.getReturnType()))) continue;
                         if (method.getReturnType() == Object.class || method.getName().equals("clone")) continue;
                         method.setAccessible(true);
+                        setters.add(method);
                         calls.add(trials(method.getName(), method, given -> {
                             Object builder = make(each, markers);
                             method.invoke(builder, given);
@@ -128,6 +152,10 @@ public class BuilderCalls {
                         }));
                     }
                 }
+            }
+            Random random = new Random(1);
+            for (int i = 0; i < 60 && !setters.isEmpty(); i++) {
+                chains.add(attempt(given -> chain(all[random.nextInt(all.length)], setters, random), null));
             }
         }
         Set<String> names = new TreeSet<>();
@@ -150,7 +178,7 @@ public class BuilderCalls {
         }
         return "{\"name\":" + json(name(type)) + ",\"kinds\":" + json(kinds(type)) + ",\"defaults\":"
                 + defaults + ",\"methods\":" + json(names) + ",\"constants\":{" + constants
-                + "},\"calls\":[" + calls + "]}";
+                + "},\"calls\":[" + calls + "],\"chains\":[" + chains + "]}";
     }
 
     static boolean hasTwin(Method bridge, Method[] methods) {
@@ -170,8 +198,7 @@ public class BuilderCalls {
     /** Two trials with different markers, and then one for each special value of each argument. */
     static String trials(String name, Executable call, Trial trial) throws Exception {
         Class<?>[] types = call.getParameterTypes();
-        StringJoiner signature = new StringJoiner(",", name + "(", ")"), rows = new StringJoiner(",");
-        for (Class<?> type : types) signature.add(name(type));
+        StringJoiner rows = new StringJoiner(",");
         int length = 2;
         for (int each : new int[] {2, 1, 3, 4, 6}) {
             if (attempt(trial, BuilderCallsMarkers.all(call, 0, each)).equals("null")) continue;
@@ -193,8 +220,34 @@ public class BuilderCalls {
                 }
             }
         }
-        String text = call.isVarArgs() ? signature.toString().replace("[])", "...)") : signature.toString();
-        return "[" + json(text) + ",[" + rows + "]]";
+        return "[" + signature(name, call) + ",[" + rows + "]]";
+    }
+
+    static String signature(String name, Executable call) throws Exception {
+        StringJoiner text = new StringJoiner(",", name + "(", ")");
+        for (Class<?> type : call.getParameterTypes()) text.add(name(type));
+        return json(call.isVarArgs() ? text.toString().replace("[])", "...)") : text.toString());
+    }
+
+    /** Random calls in a row and their result, which shows whether calls bear on each other. */
+    static String chain(Constructor<?> constructor, List<Method> setters, Random random) throws Exception {
+        Object[] arguments = BuilderCallsMarkers.random(constructor, random);
+        StringJoiner calls = new StringJoiner(",");
+        calls.add("[" + signature("new", constructor) + "," + json(arguments) + "]");
+        Object builder = make(constructor, arguments);
+        for (int i = 0; i < 16; i++) {
+            Method method = setters.get(random.nextInt(setters.size()));
+            arguments = BuilderCallsMarkers.random(method, random);
+            String call = "[" + signature(method.getName(), method) + "," + json(arguments) + "]";
+            if (call.contains("null]]") || call.contains("array")) continue;
+            try {
+                method.invoke(builder, arguments);
+                calls.add(call);
+            } catch (InvocationTargetException refused) {
+                continue;
+            }
+        }
+        return "[[" + calls + "]," + state(builder) + "]";
     }
 
     static String row(int index, Trial trial, Object[] arguments) {

@@ -18,6 +18,19 @@ class BuilderCallsMarkers {
         return markers;
     }
 
+    static Object[] random(Executable call, Random random) {
+        boolean is3d = call.getDeclaringClass().getName().contains("3D");
+        Object[] arguments = all(call, random.nextInt(3), is3d ? 3 : 2);
+        for (int index = 0; index < arguments.length; index++) {
+            Class<?> type = call.getParameterTypes()[index];
+            List<Object> special = special(type, call.getName());
+            if (special.isEmpty() || !(type.isEnum() || type == boolean.class || random.nextInt(6) == 0)) continue;
+            Object chosen = special.get(random.nextInt(special.size()));
+            if (chosen != null) arguments[index] = chosen;
+        }
+        return arguments;
+    }
+
     static Object marker(Class<?> type, int n, int length) throws ReflectiveOperationException {
         if (type.isEnum()) {
             return Arrays.stream(type.getEnumConstants())
@@ -37,7 +50,10 @@ class BuilderCallsMarkers {
             case "boolean": case "Boolean": return true;
             case "char": return 'c';
             case "String": return "text" + n;
-            case "Map": return new HashMap<>(Collections.singletonMap(n, x));
+            case "Map":
+                Map<Integer, Double> schedule = new HashMap<>(Collections.singletonMap(0, x));
+                schedule.put(n, x / 2);
+                return schedule;
             case "INDArray": return Nd4j.create(new double[][] {{x, x}});
             case "IActivation": return make("ActivationLReLU", x);
             case "ILossFunction": return make(n < 400 ? "LossHinge" : "LossPoisson");
