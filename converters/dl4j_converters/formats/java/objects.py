@@ -48,7 +48,7 @@ def to_json(value: Any, release: int, place: Place | None = None) -> Any:
 def builder_fields(calls: Iterable[Call], release: int) -> Tree:
     """The fields of a `NeuralNetConfiguration.Builder` after these calls of its setters."""
     reader = _Reader(release)
-    tree = reader.after(reader.classes["NeuralNetConfiguration.Builder"], calls)
+    tree = reader.after(reader.classes["NeuralNetConfiguration.Builder"], list(calls))
     reader.require_known()
     return tree
 
@@ -178,11 +178,13 @@ class _Reader:
         tree = {"dataType": "DOUBLE", "shape": list(array.shape), "data": array.ravel().tolist()}
         return Argument(tree, ("INDArray",))
 
-    def after(self, java_class: JavaClass, calls: Iterable[Call]) -> Tree:
+    def after(self, java_class: JavaClass, calls: list[Call]) -> Tree:
         tree = deepcopy(java_class.defaults or {})
         fields, constraints = fields_of(tree), {}
         for call in calls:
             changes = self._changes(java_class, call)
+            if call.name.startswith("constrain") and "constraints" in fields:
+                changes = {"constraints": None} | changes
             for key, value in changes.items():
                 if key == "constraints" and call.name.startswith("constrain"):
                     constraints[call.name.removeprefix("constrain")] = value or []
@@ -193,7 +195,11 @@ class _Reader:
                     gone = (replaced, rival) if value else (replaced,)
                     kept = (p for p in fields[key] if catalog.class_of(p, self.release) not in gone)
                     value = [*kept, *value]
+                elif call.name == "addDistribution":
+                    value = fields[key] + value
                 fields[key] = value
+        if constraints:
+            _constrain_only_present_bias(java_class, fields, calls)
         _derive_sizes(java_class.name, fields)
         return tree
 
@@ -226,8 +232,22 @@ class _Reader:
         return changes
 
 
+def _constrain_only_present_bias(java_class: JavaClass, fields: Tree, calls: list[Call]) -> None:
+    """Constraints were recorded with the class's default for `hasBias`."""
+    if fields.get("hasBias") == fields_of(java_class.defaults or {}).get("hasBias"):
+        return
+    if fields["hasBias"]:
+        for call in calls:
+            if call.name in ("constrainBias", "constrainAllParameters"):
+                raise refusal(call.place, f"{call.name} cannot be converted with hasBias(true)")
+        return
+    for each in fields["constraints"] or []:
+        each["params"] = [name for name in each["params"] if name != "b"]
+    fields["constraints"] = [each for each in fields["constraints"] or [] if each["params"]] or None
+
+
 def _derive_sizes(class_name: str, fields: Tree) -> None:
-    """The sizes that a layer works out from several calls. The recorder gives -1 for no head size."""
+    """The sizes that come from several calls. A head size of -1 is the recorder's "not set"."""
     if class_name == "DepthwiseConvolution2D.Builder":
         fields["nout"] = fields["nin"] * fields["depthMultiplier"]
     if fields.get("headSize") in (-1, 0):
