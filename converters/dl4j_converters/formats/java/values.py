@@ -85,10 +85,14 @@ class Call:
     target: Any = field(default=None, repr=False)
     # The unknown condition that decides whether, or how often, the target gets this call.
     doubt: Unknown | None = None
-    # Whether it is under any unknown condition, even one that the target was made under.
-    is_conditional: bool = False
+    # Every unknown condition in force: a distinct object for each branch or loop entered.
+    conditions: tuple[Any, ...] = field(default=(), repr=False)
     # Grows in program order.
     order: int = 0
+
+    @property
+    def is_conditional(self) -> bool:
+        return bool(self.conditions)
 
 
 @dataclass(eq=False)
@@ -114,10 +118,12 @@ class Instance:
     declared: str = ""
     # What to ask for if a number was wanted: the expression that made it.
     variable: Variable | None = field(default=None, repr=False)
+    # When it was made, on the clock of `Call.order`.
+    born: int = field(default=0, repr=False)
 
     @property
     def is_builder(self) -> bool:
-        return self.kind.endswith("Builder") or self.kind.endswith(".builder")
+        return self.kind.endswith(("Builder", ".builder")) and self.kind != "StringBuilder"
 
     def built_from(self) -> Instance | None:
         """For the result of `build()`, its builder with only the calls that came before."""
@@ -138,6 +144,8 @@ class Run:
     calls: list[Call]
     # Why the run ended early, if it did.
     refusal: UnsupportedError | None = None
+    # If not, a framework is taken to call the entry point.
+    is_main: bool = True
 
 
 def as_unknown(value: Unknown | Instance) -> Unknown:
