@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from inspect import currentframe
@@ -113,16 +113,12 @@ class Choice:
     def keyword(self, candidate: Candidate) -> str:
         value = candidate.value
         spelled = json.dumps(value) if isinstance(value, str) else repr(value)
-        if self.option == "values" and isinstance(value, Mapping):
-            spelled = f"{{{', '.join(f'{json.dumps(k)}: {v}' for k, v in value.items())}}}"
         return candidate.keyword or f"{self.option}={spelled}"
 
     def flag(self, candidate: Candidate) -> str:
         name, value = self.option.replace("_", "-"), candidate.value
         if candidate.flag:
             return candidate.flag
-        if self.option == "values" and isinstance(value, Mapping):
-            return " ".join(f"--value {shell_word(f'{k}={v}')}" for k, v in value.items())
         if value is None or isinstance(value, bool):
             return f"--{name}" if value else f"--no-{name}"
         return f"--{name} {shell_word(str(value))}"

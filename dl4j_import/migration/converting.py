@@ -269,7 +269,9 @@ def _options(job: Job) -> Options:
             cause = f"the normalizer in its corrections: {error}"
             raise FileFormatError(cause, EDIT_CORRECTIONS) from None
     opened = {"weights": _source(job, "weights"), "normalize": normalizer}
-    return options_of(job.correction, build_releases=job.build_releases, **opened)
+    return options_of(
+        job.correction, build_releases=job.build_releases, source_boundary=job.root, **opened
+    )
 
 
 def _facts(report: Report) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -20,7 +20,9 @@ from dl4j_converters.formats.table import open_model
 from dl4j_converters.network.shapes import infer_types
 from dl4j_converters.network.types import Shape
 from dl4j_converters.options import Options
+from dl4j_import.migration.corrections import Correction
 from dl4j_import.migration.found import File, Findings, FoundModel, Location
+from dl4j_import.migration.java_networks import networks_in_source
 from dl4j_import.migration.pairing import listed, paired
 from dl4j_import.migration.recorded import recorded_in
 from dl4j_import.migration.scanning import Scan
@@ -38,11 +40,15 @@ class _Facts:
 
 
 def find_models(
-    folder: Path, skip: Collection[Path] = (), stated: Collection[str] = ()
+    folder: Path,
+    skip: Collection[Path] = (),
+    stated: Collection[str] = (),
+    headings: Mapping[str, Correction] | None = None,
 ) -> Findings:
     """Only reads, and outside `folder` only build files. The folders in `skip` are left out.
 
-    `stated` names the files that the user has paired with a model.
+    `stated` names the files that the user has paired with a model. `headings` has the corrections,
+    which may ask for a network in Java source.
     """
     if not (root := folder.resolve()).is_dir():
         raise FileFormatError(f"{folder} is not a folder")
@@ -68,10 +74,13 @@ def find_models(
     )
     recorded = {prefix: _recorded_models(root, prefix) for prefix in scan.recordings}
     results += chain(*recorded.values())
+    coded, about_code = networks_in_source(root, sorted(scan.sources), results, headings or {})
+    results += coded
     results.sort(key=lambda model: model.location)
-    warnings = (*sorted(scan.warnings), *_left_over(scan, results, stated))
+    warnings = (*sorted(scan.warnings), *_left_over(scan, results, stated), *about_code)
     files = [each.file for each in scan.seen]
     files += [File(each.location, each.sha256) for each in chain(*recorded.values())]
+    files += [File(Location(each.location.path), each.sha256) for each in coded]
     damaged = [prefix for prefix, found in recorded.items() if any(m.refusal for m in found)]
     java = tuple(root / path for path in sorted(scan.sources) if path.endswith(".java"))
     return Findings(tuple(results), tuple(files), warnings, tuple(damaged), java)

@@ -20,8 +20,12 @@ class Location:
 
     path: str
     entries: tuple[str, ...] = ()
+    # It tells apart the networks of one Java file.
+    line: int = 0
 
     def __str__(self) -> str:
+        if self.line:
+            return f"{self.path}:{self.line}"
         return INSIDE.join((self.path, *self.entries))
 
     @property
@@ -85,6 +89,8 @@ class FoundModel:
     warnings: tuple[str, ...] = ()
     # Why the search gave up on it. It stands for the models that it may hold.
     refusal: str | None = None
+    # For Java source, the hash of all the source files of its project.
+    project_sha256: str = ""
     # What its program did with it, if it comes from a recording.
     recorded: Recorded | None = None
 

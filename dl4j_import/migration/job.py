@@ -54,6 +54,7 @@ class Job:
     # What the search said about the model, which its entry repeats.
     remarks: tuple[object, ...]
     recorded: Recorded | None = None
+    project_sha256: str = ""
 
     def settled_by(self, values: Correction) -> Job:
         return replace(self, correction=self.correction | values)
@@ -65,11 +66,12 @@ class Job:
         facts = (__version__, hashes, plugins, self.correction, self.build_releases, self.name)
         more = (sorted(self.formats), self.choices, self.remarks)
         recording = [self.recorded.digest()] if self.recorded else []
-        return sha256(ascii((*facts, *more, *recording)).encode())
+        project = [self.project_sha256] if self.project_sha256 else []
+        return sha256(ascii((*facts, *more, *recording, *project)).encode())
 
 
 def found_files(found: FoundModel) -> dict[str, File]:
-    files = {"model": File(found.location, found.sha256), "weights": found.weights}
+    files = {"model": File(replace(found.location, line=0), found.sha256), "weights": found.weights}
     return {role: file for role, file in files.items() if file}
 
 
@@ -77,6 +79,12 @@ def make_job(found: FoundModel, correction: Correction, name: str, settings: Set
     if found.refusal:
         raise FileFormatError(found.refusal)
     root, files = settings.folder.resolve(), found_files(found)
+    if found.location.line:
+        if correction.get("line", found.location.line) != found.location.line:
+            raise FileFormatError(
+                "its heading names a line, and `line` another", Remedy("omit", "line")
+            )
+        correction = correction | {"line": found.location.line}
     if correction.get("weights") is False:
         files.pop("weights", None)
     named: dict[str, Any] = {
@@ -116,6 +124,7 @@ def make_job(found: FoundModel, correction: Correction, name: str, settings: Set
         dl4j=settings.dl4j,
         remarks=found.warnings,
         recorded=found.recorded,
+        project_sha256=found.project_sha256,
     )
 
 

@@ -32,7 +32,8 @@ class MigratedModel:
 
     Attributes:
         source: The model's path. `!/` leads into an archive, as in `app.apk!/assets/m.zip`.
-        source_format: "DL4J" or "BigDL".
+            One of several networks in a Java file has its line, as in `Nets.java:25`.
+        source_format: "DL4J", "BigDL", or "Java" for builder code.
         status: "converted" if it was written with its trained parameters, "untrained" if with
             random ones, "undecided" if it waits for an answer to its `choices`, "refused" if it
             could not be written in every format, and "mismatch" if a written file gave other

@@ -14,12 +14,14 @@ from dl4j_converters.shell import shell_word
 from dl4j_import.api.data_way import data_files
 from dl4j_import.api.settings import KEY_OF_NAME, as_flags
 from dl4j_import.api.toml_text import quoted, toml_line
+from dl4j_import.migration.corrections import Corrections
 from dl4j_import.migration.data_steps import data_lines, why_not_ready
 from dl4j_import.migration.flag_notes import flag_notes
 from dl4j_import.migration.found import INSIDE
 from dl4j_import.migration.job import Settings
 from dl4j_import.migration.manifest import MigratedModel, rests_on_assumption
 from dl4j_import.migration.one_model import lacks_comparison
+from dl4j_import.migration.output_folder import PROPOSED
 from dl4j_import.migration.questions import HOW_TO_ANSWER, question_lines
 from dl4j_import.migration.step_commands import again, command, correct, paste, path_word, single
 from dl4j_import.targets.table import MIGRATION_TARGETS
@@ -51,7 +53,15 @@ def next_step(model: MigratedModel, settings: Settings) -> str:
     notes = [f"Note that {note}." for note in flag_notes(model, settings.corrections.path)]
     if model.status == "converted" and model.source_format == DL4J.name and not model.is_recorded:
         notes.insert(0, _RECORD)
+    if not model.ready and any(row.get("key") for row in model.proposals):
+        notes.insert(0, "\n\n".join(_proposed(settings)))
     return "\n\n".join([*advise[model.status](model, settings), *notes])
+
+
+def _proposed(settings: Settings) -> Iterator[str]:
+    path = settings.output / PROPOSED
+    yield f"The Java source suggests settings for it. Read {path}, and if they are right, run:"
+    yield again(replace(settings, corrections=Corrections(path, is_trusted=True)))
 
 
 def _converted(model: MigratedModel, settings: Settings) -> Iterator[str]:

@@ -21,7 +21,7 @@ from dl4j_import.migration.job import Job, Settings, found_files, make_job
 from dl4j_import.migration.manifest import MigratedModel, Status
 from dl4j_import.migration.output_folder import OutputFolder
 from dl4j_import.migration.pairing import NAME_WEIGHTS
-from dl4j_import.migration.questions import choice_row
+from dl4j_import.migration.questions import choice_row, with_values_together
 from dl4j_import.migration.recorded import LINKS, Link
 from dl4j_import.migration.worker import Worker, WorkerDiedError
 
@@ -64,7 +64,8 @@ def migrate_model(
     known |= {"links": _links(found, result.links), "corrections": correction | result.settled}
     if result.facts.get("release") and _is_release_recorded(job, result):
         result.facts["release_source"] = "recorded"
-    choices = {each.option: each for each in (*result.choices, *job.choices)}
+    asked = with_values_together([*result.choices, *job.choices], correction.get("values", {}))
+    choices = {each.option: each for each in asked}
     if "dl4j_version" in choices:
         result.facts |= {"release": None, "release_source": None}
     remedies = dict.fromkeys(map(remedy_of, (*result.warnings, *result.errors)))
@@ -219,6 +220,8 @@ def _status(result: JobResult) -> Status:
 def _not_compared(job: Job, result: JobResult, hashes: Mapping[str, str]) -> str | None:
     if not hashes:
         return _NO_OUTPUT
+    if job.project_sha256:
+        return "it is Java source, and DL4J compares only saved files"
     if not job.is_dl4j_model:
         return "it is not a DL4J model"
     if result.is_untrained:

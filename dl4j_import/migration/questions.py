@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from dl4j_converters.errors import Choice
+from dl4j_converters.errors import Candidate, Choice
 from dl4j_import.api.settings import KEY_OF_NAME
 from dl4j_import.api.toml_text import heading, one_line, toml_line
 from dl4j_import.migration.corrections import Corrections
@@ -27,6 +27,20 @@ def choice_row(choice: Choice) -> Row:
     }
 
 
+def with_values_together(choices: Sequence[Choice], stated: Mapping[str, Any]) -> list[Choice]:
+    """TOML takes the key `values` once, so one line has all of them, and those that are stated."""
+    if not (asked := [each for each in choices if each.option == "values"]):
+        return list(choices)
+    values = dict(stated)
+    for each in asked:
+        values |= dict.fromkeys(each.candidates[0].value, "N")
+    question = " ".join(each.question for each in asked)
+    look_up = " ".join(dict.fromkeys(each.look_up for each in asked))
+    answer = Candidate(values, "put each value in place of its N")
+    others = [each for each in choices if each.option != "values"]
+    return [Choice("values", question, (answer,), look_up), *others]
+
+
 def question_lines(choices: Iterable[Row]) -> Iterator[str]:
     """Every answer is a comment, so that pasting the lines settles nothing unread."""
     for choice in choices:
@@ -41,6 +55,8 @@ def question_lines(choices: Iterable[Row]) -> Iterator[str]:
 def offer_line(key: str, value: Any, meaning: str) -> str:
     """A word in capitals that stands for a number gets no quotes, since the number takes none."""
     line = f"# {toml_line(key, value, meaning)}"
+    if key == "values":
+        return line.replace(' = "N"', " = N")
     return re.sub(r'"([A-Z]+)"', r"\1", line) if key in _NUMERIC else line
 
 

@@ -105,8 +105,9 @@ def run_migration(
 ) -> Migration:
     """Finds the models, has the worker convert each, and writes the manifest and the report."""
     root = settings.folder
-    findings = find_models(root, skip=[settings.output], stated=named_files(settings.corrections))
-    found, stated = corrected(findings, settings.corrections, root)
+    corrections = settings.corrections
+    findings = find_models(root, [settings.output], named_files(corrections), corrections.by_source)
+    found, stated = corrected(findings, corrections, root)
     names = output_names(list(found))
     skipped = [source for source, correction in stated.items() if correction.get("skip")]
     notes = list(findings.warnings)

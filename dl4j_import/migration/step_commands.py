@@ -10,6 +10,7 @@ from pathlib import Path
 
 from dl4j_converters import limits
 from dl4j_converters.formats.dl4j.format import DL4J
+from dl4j_converters.formats.java.format import JAVA
 from dl4j_converters.loaders.normalizer_text import is_normalizer_text, text_in_folder
 from dl4j_converters.shell import shell_word
 from dl4j_import.api.data_settings import DATA_KEYS
@@ -69,6 +70,10 @@ def single(verb: str, model: MigratedModel, settings: Settings, *more: str) -> I
     is_read_as_release = model.source_format == DL4J.name and verb != "inspect"
     is_read_as_release &= "--dl4j" not in more
     stated["release"] = model.release if is_read_as_release else None
+    if model.source_format == JAVA.name:
+        stated["release"] = model.release
+        if model.source != (file := model.files[0]["path"]):
+            stated["line"] = model.source.removeprefix(f"{file}:")
     words = [
         word for key, name in NAME_OF_KEY.items() for word in as_flags(name, stated.get(key), verb)
     ]

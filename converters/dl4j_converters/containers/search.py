@@ -19,6 +19,7 @@ from dl4j_converters.containers.entries import (
     Entry,
     FileSource,
     file_entry,
+    source_name,
     spooled,
     stored_file,
     without_gzip,
@@ -87,13 +88,16 @@ class Place:
     file: Entry | None = None
     # The file's size as it is stored, and as a gzip unpacks, if it is one.
     sizes: tuple[int, int] = (0, 0)
+    # Of its name, in lower case. Only a program's source is told by that.
+    suffix: str = ""
 
     @classmethod
     def of(cls, source: FileSource) -> Place:
         if isinstance(source, str | os.PathLike) and os.path.isdir(source):  # noqa: PTH112
             return cls(Path(source))
         whole = without_gzip(stored := stored_file(source))
-        return cls(None, whole, (stored.size, 0 if whole is stored else whole.size))
+        sizes = stored.size, 0 if whole is stored else whole.size
+        return cls(None, whole, sizes, Path(source_name(source)).suffix.lower())
 
     @cached_property
     def head(self) -> bytes:

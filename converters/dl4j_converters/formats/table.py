@@ -11,21 +11,22 @@ from typing import Any
 
 from dl4j_converters.containers.entries import source_name
 from dl4j_converters.containers.search import Container, NoModelError, Place
-from dl4j_converters.errors import FileFormatError, UnsupportedError, located
+from dl4j_converters.errors import FileFormatError, Remedy, UnsupportedError, located
 from dl4j_converters.formats.bigdl.format import BIGDL
 from dl4j_converters.formats.clues import Role
 from dl4j_converters.formats.description import Description
 from dl4j_converters.formats.dl4j import reader as dl4j
 from dl4j_converters.formats.dl4j.format import DL4J
-from dl4j_converters.formats.dl4j.model import Dl4jModel
+from dl4j_converters.formats.dl4j.model import Dl4jModel, as_dl4j
 from dl4j_converters.formats.dl4j.trees import too_deep
 from dl4j_converters.formats.interface import Format, Parsed, Request, Source
+from dl4j_converters.formats.java.format import JAVA
 from dl4j_converters.formats.stored import StoredModel
 from dl4j_converters.network.graph import Network
 from dl4j_converters.options import Options
 
 # The first that recognises a source reads it. DL4J's takes whatever is left.
-FORMATS: tuple[Format[Any], ...] = (BIGDL, DL4J)
+FORMATS: tuple[Format[Any], ...] = (BIGDL, JAVA, DL4J)
 _FILES_LOOKED_AT = 20
 
 
@@ -35,7 +36,7 @@ def open_model(source: Source, options: Options) -> Iterator[StoredModel]:
     with ExitStack() as stack:
         with _reading(source) as (kind, place):
             request = _request(source, options, stack, options.compile, streams=True)
-            model = kind.read(place, request)
+            model = _read_as(kind, place, request)
         yield model
 
 
@@ -55,27 +56,34 @@ def files_in_folder(folder: Path) -> list[Path]:
 
 
 def is_dl4j(source: Source) -> bool:
-    """Whether no other format claims it."""
+    """Whether it is one of DL4J's files, or Java source for DL4J."""
     with _reading(source) as (kind, _):
-        return kind is DL4J
+        return kind in (DL4J, JAVA)
 
 
 def read_dl4j(source: Source, *, with_state: bool = False, **options: Any) -> Dl4jModel:
     """For what works only with DL4J's own files. `options` are fields of `Options`."""
-    with ExitStack() as stack, _reading(source, only_dl4j=True) as (_, place):
-        return dl4j.read(place, _request(source, Options(**options), stack, with_state))
+    with ExitStack() as stack, _reading(source, only_dl4j=True) as (kind, place):
+        request = _request(source, Options(**options), stack, with_state)
+        return as_dl4j(_read_as(kind, place, request))
 
 
 def read_network(source: Source) -> Network:
     """Only a DL4J configuration, whatever is wrong with its graph."""
-    with ExitStack() as stack, _reading(source, only_dl4j=True) as (_, place):
+    with ExitStack() as stack, _reading(source, only_dl4j=True) as (kind, place):
+        if kind is JAVA:
+            return JAVA.read(place, _request(source, Options(), stack)).network
         return dl4j.read_network(place, stack)
 
 
 @contextmanager
 def dl4j_files(source: Source) -> Iterator[Container]:
     with ExitStack() as stack:
-        with _reading(source, only_dl4j=True) as (_, place):
+        with _reading(source, only_dl4j=True) as (kind, place):
+            if kind is JAVA:
+                raise UnsupportedError(
+                    "it is Java source, and this needs a saved model. Convert it to a .zip first"
+                )
             container = dl4j.files_of(place, stack)
         yield container
 
@@ -93,7 +101,16 @@ def _request(
 
 def _read(source: Source, options: Options) -> tuple[Format[Any], StoredModel]:
     with ExitStack() as stack, _reading(source) as (kind, place):
-        return kind, kind.read(place, _request(source, options, stack))
+        return kind, _read_as(kind, place, _request(source, options, stack))
+
+
+def _read_as(kind: Format[Any], place: Any, request: Request) -> StoredModel:
+    for name, flag in (("values", "--value"), ("line", "--line")):
+        if kind is not JAVA and getattr(request.options, name) is not None:
+            cause = f"{flag} ({name}=) applies only to a .java file; leave it out"
+            raise UnsupportedError(cause, Remedy("omit", name))
+    model: StoredModel = kind.read(place, request)
+    return model
 
 
 @contextmanager
@@ -106,7 +123,7 @@ def _reading(source: Source, only_dl4j: bool = False) -> Iterator[tuple[Format[A
         kind = _format_of(place) if isinstance(place, Place) else DL4J
         if isinstance(place, Place):
             kind.refuse_others(place)
-        if only_dl4j and kind is not DL4J:
+        if only_dl4j and kind not in (DL4J, JAVA):
             raise UnsupportedError(
                 f"it is a {kind.name} model, and this works only with DL4J's own files. A "
                 f"{kind.name} model can be inspected (describe), converted for Keras or serving "

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from dl4j_converters.network.node import Node
+from dl4j_converters.network.node import Node, Unknown
 
 if TYPE_CHECKING:
     from dl4j_converters.network.graph import Network
@@ -75,3 +75,17 @@ def rewrite(node: NodeT, change: Callable[[Any], Any]) -> NodeT:
             changed[slot.name] = replace(value, vertices=vertices)
     result: NodeT = change(replace(node, **changed) if changed else node)
     return result
+
+
+def computation(network: Network) -> list[Any]:
+    """The graph, without its names and the keys that only training reads."""
+
+    def bare(node: Any) -> Any:
+        return node if isinstance(node, Unknown) else replace(node, _extra={})
+
+    places = {name: index for index, name in enumerate((*network.inputs, *network.order))}
+    vertices = [
+        (rewrite(network.vertices[name], bare), [places[each] for each in network.links[name]])
+        for name in network.order
+    ]
+    return [vertices, [places[name] for name in network.outputs]]

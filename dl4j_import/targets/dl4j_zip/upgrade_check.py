@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -12,11 +11,9 @@ from dl4j_converters.building import build
 from dl4j_converters.formats.dl4j.model import Dl4jModel
 from dl4j_converters.formats.dl4j.writing.changed_results import WAYS_OUT
 from dl4j_converters.formats.table import read_dl4j
-from dl4j_converters.network.graph import Network
-from dl4j_converters.network.node import Unknown
 from dl4j_converters.network.shapes import infer_types
 from dl4j_converters.network.support import is_supported
-from dl4j_converters.network.traversal import rewrite
+from dl4j_converters.network.traversal import computation
 from dl4j_converters.options import Options
 from dl4j_import.checking.runners import KerasRunner
 
@@ -27,7 +24,7 @@ def compare_upgraded(source: Dl4jModel, path: Path) -> None:
     if source.parameters is None or written.parameters is None:
         return
     is_same = np.array_equal(source.parameters, written.parameters, equal_nan=True)
-    if is_same and _computation(source.network) == _computation(written.network):
+    if is_same and computation(source.network) == computation(written.network):
         return
     # Without every class and the input's shape, neither model can be run.
     if not is_supported(source.network) or (types := infer_types(source.network)).errors:
@@ -38,17 +35,3 @@ def compare_upgraded(source: Dl4jModel, path: Path) -> None:
     from dl4j_import.checking import read_back
 
     read_back.check(model, lambda: KerasRunner(twin), "an upgraded zip", False, WAYS_OUT)
-
-
-def _computation(network: Network) -> list[Any]:
-    """The graph, without its names and the keys that only training reads."""
-
-    def bare(node: Any) -> Any:
-        return node if isinstance(node, Unknown) else replace(node, _extra={})
-
-    places = {name: index for index, name in enumerate((*network.inputs, *network.order))}
-    vertices = [
-        (rewrite(network.vertices[name], bare), [places[each] for each in network.links[name]])
-        for name in network.order
-    ]
-    return [vertices, [places[name] for name in network.outputs]]

@@ -43,7 +43,11 @@ def test_an_open_release_is_asked_for(repo, build):
     migration = run(repo)
     (model,) = migration.models
     assert (migration.ok, model.status, model.release) == (False, "undecided", None)
-    assert {path.name for path in (repo / "out").iterdir()} == {"manifest.json", "report.html"}
+    assert {path.name for path in (repo / "out").iterdir()} == {
+        "manifest.json",
+        "proposed.toml",
+        "report.html",
+    }
     assert 'class="badge undecided"' in (repo / "out/report.html").read_text(encoding="utf-8")
 
 

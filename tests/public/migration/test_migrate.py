@@ -172,7 +172,7 @@ def test_a_model_that_kills_its_process_costs_only_itself(repo):
     assert (first.status, second.status) == ("refused", "converted")
     assert "SIGKILL" in first.errors[0] and "more free memory" in first.next_step
     left = {path.name for path in (repo / "out").iterdir()}
-    assert left == {"b.keras", "manifest.json", "report.html"}
+    assert left == {"b.keras", "manifest.json", "proposed.toml", "report.html"}
 
 
 @pytest.mark.long

@@ -71,7 +71,14 @@ def assert_next_run_finishes(repo, folder):
     migration = run(repo, folder)
     assert migration and migration.complete and not migration.leftovers and not migration.spared
     names = {path.name for path in folder.iterdir()}
-    assert names == {"m", "m.keras", "manifest.json", "report.html", ".partial-notes"}
+    assert names == {
+        "m",
+        "m.keras",
+        "manifest.json",
+        "proposed.toml",
+        "report.html",
+        ".partial-notes",
+    }
     files, digest = contents(folder), migration.models[0].files[0]["sha256"]
     for name in ("m/saved_model.pb", "m/variables", "m.keras"):
         assert files[name].startswith(digest)
@@ -209,4 +216,4 @@ def test_a_killed_run_takes_its_worker_along_and_frees_the_folder(repo):
         first.communicate(timeout=30)
     assert run(repo)
     names = {path.name for path in (repo.parent / "out").iterdir()}
-    assert names == {"m", "m.keras", "manifest.json", "report.html"}
+    assert names == {"m", "m.keras", "manifest.json", "proposed.toml", "report.html"}

@@ -36,7 +36,7 @@ _MOST_ENTRIES = 2000
 
 def build_files(folder: Path) -> dict[Path, str]:
     """The text of each file, the nearest project's first. Raises if one cannot be read."""
-    projects = [each for each in _upwards(folder) if _is_project(each)]
+    projects = [each for each in upwards(folder) if is_project(each)]
     texts: dict[Path, str] = {}
     # Both lists grow while they are read.
     for project in projects:
@@ -50,15 +50,15 @@ def build_files(folder: Path) -> dict[Path, str]:
             for path in _named_paths(texts[file], {file.parent, project}):
                 if path.suffix in _NAMED_SUFFIXES or path.name.endswith("pom.xml"):
                     files.append(path)
-                elif path not in projects and _is_project(path):
+                elif path not in projects and is_project(path):
                     projects.append(path)
         # sbt names a module by a variable, and Gradle's settings may list them in a loop.
         inner = sorted(islice(project.iterdir(), _MOST_ENTRIES))
-        projects += [p for p in inner if p not in projects and not p.is_symlink() if _is_project(p)]
+        projects += [p for p in inner if p not in projects and not p.is_symlink() if is_project(p)]
     return texts
 
 
-def _upwards(folder: Path) -> Iterator[Path]:
+def upwards(folder: Path) -> Iterator[Path]:
     for each in (folder, *folder.parents):
         yield each
         # A submodule's .git is a file, and the build may go on above it.
@@ -66,7 +66,7 @@ def _upwards(folder: Path) -> Iterator[Path]:
             return
 
 
-def _is_project(folder: Path) -> bool:
+def is_project(folder: Path) -> bool:
     """A stray build file does not make one project of a home folder or of the temporary one."""
     if not any(os.path.isfile(folder / name) for name in _PROJECT_FILES):
         return False
