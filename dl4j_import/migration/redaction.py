@@ -49,6 +49,9 @@ _PRIVATE = re.compile(
         )
     )
 )
+_LITERAL = r'"(?:\\.|[^"\\])*"?'
+_SECRET_NAME = re.compile(r"(?i)passw|pwd|secret|token(?!iz|Pre)|api.?key|credential|auth")
+_KEY = re.compile(r"(?=[\w+=-]*\d)[\w+=-]{24,}")
 
 
 def redacted(migration: Migration, folder: Path, others: Iterable[Path]) -> Migration:
@@ -71,6 +74,17 @@ def redacted(migration: Migration, folder: Path, others: Iterable[Path]) -> Migr
         models.append(MigratedModel(**_clean_tree(asdict(model), known)))
     notes = [_clean_text(note, paths) for note in migration.notes]
     return replace(migration, models=models, notes=notes, folder_in_commands=shown[folder])
+
+
+def without_secrets(line: str) -> str:
+    """A line of source code. Only its texts and comments can hold what is private."""
+    if _SECRET_NAME.search(line):
+        line = re.sub(_LITERAL, f'"{_HIDDEN}"', line)
+    return re.sub(
+        rf"{_LITERAL}|(//.*|/\*.*?(?:\*/|$))",
+        lambda match: "" if match[1] else _clean_text(_KEY.sub(_HIDDEN, match[0]), {}),
+        line,
+    ).strip()
 
 
 def _shown(path: Path, base: Path) -> str:

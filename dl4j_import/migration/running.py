@@ -20,6 +20,7 @@ from dl4j_import.migration.naming import output_names
 from dl4j_import.migration.next_steps import next_step
 from dl4j_import.migration.one_model import migrate_model
 from dl4j_import.migration.output_folder import PROPOSED, OutputFolder
+from dl4j_import.migration.proposing import Proposer, proposed_text
 from dl4j_import.migration.recorded_corrections import corrected
 from dl4j_import.migration.redaction import redacted
 from dl4j_import.migration.work_area import work_area
@@ -115,6 +116,9 @@ def run_migration(
         inside = settings.output.resolve().relative_to(root.resolve()).as_posix()
         notes.append(f"{inside} is the output folder, so it was not searched for models")
     sources = [source for source in found if source not in skipped]
+    copies = {source: list(map(str, model.copies)) for source, model in found.items()}
+    proposer = Proposer(root, findings.java_files, copies)
+    notes += proposer.notes
     with work_area(settings.output) as area:
         target = OutputFolder(settings.output, root, findings.files, area)
         # Until its turn comes, a model keeps its earlier entry, so that a stopped run loses none.
@@ -132,12 +136,15 @@ def run_migration(
                     model = migrate_model(
                         found[source], correction, names[source], settings, target, worker, listener
                     )
+                    model = replace(model, proposals=proposer.rows(model, correction))
                     entries[source] = model = replace(model, next_step=next_step(model, settings))
                     if not model.reused:
                         target.write_manifest(_shareable(result(complete=False), settings))
                     if on_model:
                         on_model(model, index + 1, len(sources))
-            notes += _write_proposals("", settings, target)
+            models = [model for model in entries.values() if model]
+            text = proposed_text(models, settings.corrections, root)
+            notes += _write_proposals(text, settings, target)
             is_complete = True
         finally:
             migration = result(is_complete)

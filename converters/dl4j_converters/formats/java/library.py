@@ -129,7 +129,7 @@ class Library(Paths):
         is_known = isinstance(target, Items) and not target.spoiled
         if is_known and type(index) is int and 0 <= index < len(target):
             return target[index]
-        if isinstance(target, Items):
+        if isinstance(target, Items) or (isinstance(target, Unknown) and type(index) is not int):
             self.record(target, "[]", [index], place)
             # Whatever is done to the result may be done to any of the elements.
             _lose_builders(target, place)

@@ -1,0 +1,330 @@
+"""Follows the arrays of one run from their loaders to the networks, and the answers from there."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from dl4j_converters.formats.java.proposals_data import Data, Scaler, Stated, built, made, whole
+from dl4j_converters.formats.java.proposals_paths import is_file, named
+from dl4j_converters.formats.java.proposals_uses import (
+    Answer,
+    Names,
+    Network,
+    Use,
+    alternatives,
+    builder_of,
+    class_names,
+    instances_in,
+    is_made_up,
+    is_searched,
+    is_serializer,
+    keeps_layout,
+    split_files,
+)
+from dl4j_converters.formats.java.values import Call, Instance, Place, Run
+
+_NETWORKS = ("MultiLayerNetwork", "ComputationGraph")
+_RESTORING = {
+    *(f"{name}.load" for name in _NETWORKS),
+    *(f"ModelSerializer.restore{name}" for name in _NETWORKS),
+    "ModelGuesser.loadModelGuess",
+}
+_ANSWERING = {"output", "outputSingle", "predict", "rnnTimeStep", "feedForward"}
+# These only look at their target and their arguments.
+_LOOKING = {
+    *("hasNext", "reset", "close", "shape", "size", "rank", "rows", "columns", "length"),
+    *("numExamples", "numInputs", "numOutcomes", "inputColumns", "totalOutcomes", "batch"),
+    *("numLabels", "getLabels", "getLabelNames", "getLabelsMaskArray", "getFeaturesMaskArray"),
+    *("getDouble", "getFloat", "getInt", "toDoubleVector", "toFloatVector", "toDoubleMatrix"),
+    *("toString", "shapeInfoToString", "println", "print", "printf", "format", "info", "debug"),
+    *("getWidth", "getHeight", "getCurrentFile", "setListeners", "setCollectMetaData"),
+    *("getExampleMetaData", "setLabelNames", "minNumber", "maxNumber", "meanNumber"),
+}
+_VIEWS = {"getFeatures", "getFeatureMatrix", "getTrain", "getTest"}
+_ARITHMETIC = {name + end for name in ("add", "sub", "mul", "div", "rsub") for end in ("", "i")}
+_CLEANING = (".replace", ".toLowerCase", ".toUpperCase", ".substring")
+_BEST = {"argMax", "iamax", "getPredictedClass", "IAMax", "IMax", "ArgMax"}
+_REORDERING = {"sort", "reverse", "shuffle", "add", "remove", "set", "[]="}
+
+
+@dataclass(eq=False)
+class _Split:
+    data: Data
+    parts: dict[str, Data] = field(default_factory=dict)
+
+
+def networks_of(run: Run) -> list[Network]:
+    """The networks that a run makes or restores, each with its uses."""
+    tracer = _Tracer()
+    for call in run.calls:
+        tracer.follow(call)
+    for network in tracer.networks:
+        network.is_lost |= run.refusal is not None
+    return tracer.networks
+
+
+class _Tracer:
+    def __init__(self) -> None:
+        self.networks: list[Network] = []
+        self._things: dict[Instance, Any] = {}
+        self._passed_on: set[Instance] = set()
+        # The last answer whose numbers the program took out.
+        self._read: Use | None = None
+
+    def follow(self, call: Call) -> None:
+        target = self._thing(call.target)
+        if isinstance(target, Network):
+            result = self._on_network(target, call)
+        elif isinstance(target, Scaler):
+            result = self._on_scaler(target, call)
+        elif isinstance(target, Data):
+            result = self._on_data(target, call)
+        else:
+            result = self._on_other(call)
+        if not isinstance(target, Network):
+            self._passed_on.update(instances_in(call.arguments))
+        if result is None or not isinstance(call.result, Instance):
+            return
+        self._things[call.result] = result
+        if isinstance(result, Data) and result is not target and call.target != "DataSet":
+            result.conditions = call.conditions
+        if escaped := call.result.escaped:
+            self._spoil(result, escaped)
+
+    def _thing(self, value: Any) -> Any:
+        """What the value stands for, if that is certain."""
+        found = [each and self._things.get(each) for each in alternatives(value)]
+        return found[0] if found and all(each == found[0] for each in found) else None
+
+    def _within(self, value: Any) -> list[Any]:
+        return [self._things[each] for each in instances_in(value) if each in self._things]
+
+    def _data(self, value: Any, place: Place) -> Data:
+        if isinstance(thing := self._thing(value), Data):
+            return thing
+        calls = value.calls[:1] if isinstance(value, Instance) else []
+        return Data(own_code=(getattr(value, "place", place), *(each.place for each in calls)))
+
+    @staticmethod
+    def _spoil(thing: Any, place: Place) -> None:
+        if isinstance(thing, Data):
+            thing.own_code = (*thing.own_code[:4], place)
+        elif isinstance(thing, Scaler):
+            thing.changed = place
+        elif isinstance(thing, Network):
+            thing.is_lost = True
+        elif isinstance(thing, Names):
+            thing.is_ordered = False
+
+    def _unknown(self, call: Call) -> Data | None:
+        """Any call that is not known may change what it gets, and may return a view of it."""
+        if call.name in _LOOKING:
+            return None
+        things = self._within([call.target, *call.arguments])
+        for each in things:
+            if isinstance(each, Data | Scaler):
+                self._spoil(each, call.place)
+        return next((replace(each) for each in things if isinstance(each, Data)), None)
+
+    def _on_network(self, network: Network, call: Call) -> Any:
+        if call.name == "save":
+            network.saved_to.append(named(call.arguments[0], call.place, True))
+        network.clears_state |= call.name == "rnnClearPreviousState"
+        if call.name == "clone":
+            return network
+        if call.name not in (*_ANSWERING, "fit", "doEvaluation") and "evaluate" not in call.name:
+            return None
+        given = [each for each in call.arguments if not isinstance(each, bool)]
+        if not given or (is_made_up(given[0]) and given[0] not in self._passed_on):
+            return None
+        data = self._data(given[0], call.place).as_now()
+        # What was done under a condition is certain only for a use under the same one.
+        if (
+            not set(map(id, data.conditions)) <= set(map(id, call.conditions))
+            and data.scaled_unsurely
+        ):
+            data = data.changed_at(data.scaled_unsurely)
+        if call.name in _ANSWERING and any(self._within(each) for each in given[1:]):
+            data = data.changed_at(call.place)
+        use = Use(call.name, call.place, data, call.conditions, bool(network.restored_from))
+        if call.name == "fit" and not call.conditions and len(given) == 2 and whole(given[1]):
+            use.settings.append(("epochs", Stated(whole(given[1]), call.place)))
+        network.uses.append(use)
+        return Answer(use, call.name == "predict") if call.name in _ANSWERING else None
+
+    def _on_scaler(self, scaler: Scaler, call: Call) -> Any:
+        first = call.arguments[0] if call.arguments else None
+        thing = self._thing(first)
+        if call.name in ("transform", "preProcess") and isinstance(thing, Data):
+            self._change(thing, call)
+            thing.scalers += (replace(scaler),)
+        elif call.name == "revertLabels" and isinstance(thing, Answer):
+            thing.use.reverted = call.place
+            if call.conditions != thing.use.conditions:
+                thing.use.data = thing.use.data.changed_at(call.place)
+        elif call.name == "fit":
+            if scaler.kind not in ("image", "vgg16"):
+                scaler.fitted_on, scaler.files = self._data(first, call.place).as_now(), []
+                scaler.fitted_at = call.place
+                scaler.changed = call.place if call.doubt else scaler.changed
+        elif call.name == "fitLabel" and isinstance(first, bool) and not call.doubt:
+            scaler.fits_labels = first
+        elif call.name.startswith(("transform", "preProcess", "revert")):
+            for each in self._within(call.arguments):
+                self._spoil(each, call.place)
+                if isinstance(each, Answer):
+                    each.use.data = each.use.data.changed_at(call.place)
+        elif not call.name.startswith(("get", "is", "save", "toString")):
+            scaler.changed = call.place
+        return None
+
+    @staticmethod
+    def _change(data: Data, call: Call) -> None:
+        if not set(map(id, call.conditions)) <= set(map(id, data.conditions)):
+            data.conditions, data.scaled_unsurely = data.conditions + call.conditions, call.place
+
+    def _on_data(self, data: Data, call: Call) -> Any:
+        name, given, at = call.name, call.arguments, call.place
+        if name == "initialize" and given:
+            data.files = () if call.doubt else split_files(given[-1])
+            return self._unknown(call) if len(given) > 1 else None
+        if name == "setPreProcessor" and isinstance(scaler := self._thing(given[0]), Scaler):
+            self._change(data, call)
+            data.preprocessor = scaler
+            return None
+        if name in ("asMatrix", "asRowVector") and len(given) == 1:
+            if isinstance(image := self._thing(given[0]), Data):
+                own_code = data.own_code + image.own_code
+                return replace(data, settings=data.settings | image.settings, own_code=own_code)
+            return replace(data) if is_file(given[0]) else data.changed_at(at)
+        if name == "loadSingleSentence":
+            # The program may have cleaned the text itself.
+            is_made = isinstance(given[0], Instance) and given[0].kind.startswith(_CLEANING)
+            return data.changed_at(at) if is_made else data.as_now()
+        if name == "next" and data.is_iterator:
+            is_first = not (data.has_started or call.doubt or given)
+            batch, data.has_started = data.as_now(), True
+            batch.rows = data.value("batch_size") if is_first else None
+            batch.is_part = True
+            return batch
+        if name == "reset":
+            data.has_started = data.has_started and bool(call.doubt)
+        if name == "getLabels" and data.has_folder_labels and data.files and not data.is_part:
+            return Names(data.files[0], True)
+        if name == "shuffle":
+            return None
+        if name in _VIEWS or (name == "reshape" and keeps_layout(data, given)):
+            return data
+        if name == "splitTestAndTrain" or (name == "getRow" and data.value("loader") == "table"):
+            # Its parts are scaled one by one, so each is a copy.
+            return _Split(replace(data, files=(), rows=None)) if name != "getRow" else data
+        is_float = name == "castTo" and getattr(given[0], "name", "") in ("FLOAT", "DOUBLE")
+        if name in ("dup", "copy") or is_float:
+            return replace(data)
+        return self._unknown(call)
+
+    def _on_other(self, call: Call) -> Any:
+        given, at = call.arguments, call.place
+        owner = call.target if isinstance(call.target, str) else ""
+        kind = owner if call.name == "new" else f"{owner}.{call.name}"
+        first = self._thing(given[0]) if given else None
+        if isinstance(split := self._thing(call.target), _Split) and call.name in _VIEWS:
+            return split.parts.setdefault(call.name, replace(split.data))
+        if given and (kind in _RESTORING or kind in _NETWORKS):
+            network = Network(at)
+            if kind in _RESTORING:
+                network.restored_from = named(given[0], at, True)
+            else:
+                network.builder = builder_of(given[0])
+            self.networks.append(network)
+            return network
+        if kind == "ModelSerializer.writeModel" and isinstance(first, Network):
+            first.saved_to.append(named(given[1], at, True))
+            if isinstance(scaler := self._thing(given[-1]), Scaler):
+                scaler.files.append(first.saved_to[-1])
+            return None
+        if kind == "ModelSerializer.addNormalizerToModel" or is_serializer(call, "write"):
+            file, value = given if owner else given[::-1]
+            if isinstance(scaler := self._thing(value), Scaler):
+                scaler.files.append(named(file, at, True))
+            return None
+        if kind.startswith("ModelSerializer.restoreNormalizer") or is_serializer(call, "restore"):
+            return Scaler("", at, files=[named(given[0], at, True)])
+        if kind == "ImageIO.read":
+            return Data().stating(at, image_overload="buffered_image")
+        if kind in ("DataSet", "AsyncDataSetIterator") and isinstance(first, Data):
+            return first
+        if call.name == "new" and (thing := made(kind, call, self._data)):
+            return thing
+        if isinstance(call.target, Instance) and "Iterator.Builder" in call.target.kind:
+            return self._on_builder(call)
+        if kind.endswith("Iterator.Builder"):
+            return None
+        changed = self._unknown(call)
+        return self._on_names(kind, call) or self._on_answer(call) or changed
+
+    def _on_builder(self, call: Call) -> Data | None:
+        builder = call.result.built_from() if isinstance(call.result, Instance) else None
+        if not builder or not (data := built(builder, self._data)):
+            return None
+        for each in builder.calls:
+            if each.name == "preProcessor":
+                scaler = self._thing(each.arguments[0])
+                is_known = isinstance(scaler, Scaler)
+                data = (
+                    replace(data, preprocessor=scaler) if is_known else data.changed_at(each.place)
+                )
+        return data
+
+    def _on_names(self, kind: str, call: Call) -> Names | None:
+        first = call.arguments[0] if call.arguments else None
+        if kind in ("Files.readAllLines", "FileUtils.readLines"):
+            return Names(named(first, call.place), True)
+        if kind == ".list" and first is None and is_file(call.target):
+            return Names(named(call.target, call.place), False)
+        names = self._thing(call.target) or self._thing(first)
+        if not isinstance(names, Names):
+            return None
+        if call.name in _REORDERING:
+            is_sorted = call.name == "sort" and len(call.arguments) == 1 and not call.doubt
+            # The folders of classes are sorted, and the lines of a file are not.
+            names.is_ordered = is_sorted and isinstance(call.target, str)
+            names.is_sorted = True
+        return names if call.name in ("asList", "toArray") or kind == "ArrayList" else None
+
+    def _on_answer(self, call: Call) -> Answer | None:
+        given, at = call.arguments, call.place
+        target = self._thing(call.target)
+        if call.name in ("[]", "get") and given and not isinstance(target, Answer):
+            if (
+                self._read
+                and is_searched(given[0])
+                and (names := class_names(target or call.target))
+            ):
+                self._read.settings.append(("labels", Stated(names, at)))
+            for answer in self._within(given[0]):
+                if isinstance(answer, Answer):
+                    is_class = answer.is_class and self._thing(given[0]) == answer
+                    names = class_names(target or call.target) if is_class else None
+                    if names is not False:
+                        answer.use.settings.append(("labels", Stated(names, at)))
+            return None
+        within = (each for each in self._within([call.target, *given]) if isinstance(each, Answer))
+        if not (answer := next(within, None)):
+            return None
+        if call.name.endswith(("Double", "Float", "Vector", "Matrix")):
+            self._read = answer.use
+        answer.use.is_evaluated |= call.name.startswith("eval")
+        if call.name in ("getPredictedObjects", "nms"):
+            keys = {"nms": ["overlap"]}.get(call.name, ["threshold", "overlap"][: len(given) // 2])
+            for key, value in zip(keys, given[-len(keys) :], strict=True):
+                is_known = (
+                    isinstance(value, int | float) and call.conditions == answer.use.conditions
+                )
+                number = float(f"{value:.7g}") if is_known else None
+                answer.use.settings.append((key, Stated(number, at)))
+        elif call.name in _ARITHMETIC and isinstance(target, Answer):
+            answer.use.computed = at
+            return Answer(answer.use)
+        return Answer(answer.use, answer.is_class or bool({call.name, str(call.target)} & _BEST))
