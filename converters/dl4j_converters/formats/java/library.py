@@ -17,6 +17,7 @@ _NEW_BUILDERS = {"list": "ListBuilder", "graphBuilder": "GraphBuilder"}
 _READS = re.compile(
     r"get.*|contains.*|indexOf|size|isEmpty|stream|to[A-Z].*|forEach|equals|keySet|clone|values|entrySet"
 )
+_PRINTS = re.compile(r"print.*|info|debug")
 _FILLS = re.compile(r"read.*|fill|next.*|get|.*[cC]opy|toArray|shuffle|sort|reverse|swap|\w+All")
 
 
@@ -90,13 +91,15 @@ class Library(Paths):
         else:
             call.result = Instance(kind, copies, place, origin=call, born=self.birth())
         for each in within(arguments):
-            if isinstance(each, Items | Table) and (builder or name == "new"):
+            if isinstance(each, Instance):
+                each.uses.append(call)
+            elif isinstance(each, Items | Table) and (builder or name == "new"):
                 each.holders += (builder or call.result,)
             elif (
                 isinstance(each, Items | Table) and each is not arguments and _FILLS.fullmatch(name)
             ):
                 self.spoil(each, Unknown((), place, (call.result,)))
-        if not builder and not re.fullmatch("print.*|info|debug", name):
+        if not (builder or kind == "ConvolutionLayerSetup" or _PRINTS.fullmatch(name)):
             _lose_builders(arguments, place)
         return call.result
 

@@ -108,6 +108,8 @@ class Instance:
     arguments: list[Any]
     place: Place
     calls: list[Call] = field(default_factory=list, repr=False)
+    # The library calls that got it as an argument.
+    uses: list[Call] = field(default_factory=list, repr=False)
     # The call that made it.
     origin: Call | None = field(default=None, repr=False)
     # Where code that cannot be followed may have changed it.
@@ -118,6 +120,8 @@ class Instance:
     declared: str = ""
     # What to ask for if a number was wanted: the expression that made it.
     variable: Variable | None = field(default=None, repr=False)
+    # For a network's builder, the lines of its own file whose statements lead to it.
+    call_lines: tuple[int, ...] = ()
     # When it was made, on the clock of `Call.order`.
     born: int = field(default=0, repr=False)
 
