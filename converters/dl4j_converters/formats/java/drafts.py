@@ -58,7 +58,7 @@ class Draft:
         self._settings: dict[int, Json] = {}
 
     def take(self, call: Call) -> None:
-        is_own = call.name not in (*INPUT_TYPES, "new", "addPreProcessors")
+        is_own = call.name not in (*INPUT_TYPES, "new")
         if is_own and not has_method(self.java_class, call.name, self.release):
             raise self.unknown(call)
         if call.name in _TOP_LEVEL and len(call.arguments) == 1:

@@ -40,7 +40,7 @@ class GraphDraft(Draft):
                 self.last = self.inputs[-1:]
             case "setOutputs", [*names]:
                 self.outputs = self.plain(names)
-            case "setInputTypes" | "addPreProcessors", [*types]:
+            case "setInputTypes", [*types]:
                 self.types += [input_type(each, call.place, self.release) for each in types if each]
             case "inputPreProcessor", [name, before]:
                 self.preprocessors[self.plain([name])[0]] = self.json(before)
@@ -50,6 +50,8 @@ class GraphDraft(Draft):
                 self._add(name, Part(self.layer(layer, call.place), call, before), rest)
             case "addVertex" | "appendVertex", [name, vertex, *rest]:
                 self._add(name, Part(self.json(vertex), call, is_layer=False), rest)
+            case "removeVertex", [name, *with_links] if len(with_links) < 2:
+                self._remove(*self.plain([name, *with_links]))
             case _:
                 raise self.unknown(call)
 
@@ -63,6 +65,15 @@ class GraphDraft(Draft):
         if len(part.inputs) > 1 and self._takes_one(part):
             merge = Part(made("MergeVertex", self.release), part.call, None, part.inputs, False)
             self.parts[f"{name}-merge"], part.inputs = merge, [f"{name}-merge"]
+
+    def _remove(self, name: str, with_links: bool = True) -> None:
+        self.parts.pop(name, None)
+        self.inputs = [each for each in self.inputs if each != name]
+        if with_links:
+            self.preprocessors.pop(name, None)
+            self.outputs = [each for each in self.outputs if each != name]
+            for part in self.parts.values():
+                part.inputs = [each for each in part.inputs if each != name]
 
     def _takes_one(self, part: Part) -> bool:
         if part.is_layer or self.release < release_index("0.9.0"):

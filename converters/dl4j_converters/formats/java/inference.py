@@ -29,8 +29,9 @@ _WANTS = {
         SpaceToBatchLayer LocallyConnected2D Yolo2OutputLayer""",
     "vector": "FeedForwardLayer",
 }
-_KEEP_TYPE = """ActivationLayer DropoutLayer PReLULayer BatchNormalization LossLayer RnnLossLayer
-    CnnLossLayer Cnn3DLossLayer MaskLayer Yolo2OutputLayer"""
+_UNSIZED = """ActivationLayer DropoutLayer PReLULayer RnnLossLayer CnnLossLayer Cnn3DLossLayer
+    MaskLayer Yolo2OutputLayer"""
+_KEEP_TYPE = f"{_UNSIZED} BatchNormalization LossLayer"
 _IMAGE_LAYOUTS = ("cnn2dDataFormat", "cnn2DFormat", "dataFormat", "format")
 
 
@@ -164,7 +165,7 @@ class Inference:
         for inner in wrapped(layer):
             self._set_sizes(inner, given)
         is_normalization = self.is_any(layer, "BatchNormalization")
-        if wrapped(layer) or (self.is_any(layer, _KEEP_TYPE) and not is_normalization):
+        if wrapped(layer) or self.is_any(layer, _UNSIZED):
             if given.axes == 2 and "format" in body:
                 body["format"] = given.layout
             return

@@ -6,6 +6,7 @@ from typing import Any
 
 from dl4j_converters.errors import located
 from dl4j_converters.formats.dl4j.legacy.releases import release_index
+from dl4j_converters.formats.java.catalog import is_a
 from dl4j_converters.formats.java.drafts import INPUT_TYPES, PENALTIES, Draft, Part
 from dl4j_converters.formats.java.inference import Inference, InputType, flat_image
 from dl4j_converters.formats.java.inheritance import (
@@ -83,7 +84,10 @@ class ListDraft(Draft):
         shared = {key: last[key] for key in PENALTIES if key in last}
         settings = [self.settings(part.call.order) | shared for part in parts]
         for index, part in enumerate(parts):
-            if Body(part.tree)["layerName"] is None:
+            body = Body(part.tree)
+            if is_a(part.tree, "LastTimeStep", self.release):
+                body.fill("layerName", Body(body["underlying"])["layerName"])
+            if body["layerName"] is None:
                 set_name(part.tree, f"layer{index}")
             inherit(part.tree, settings[index], self.release)
         inference = Inference(self.release, self.overrides)

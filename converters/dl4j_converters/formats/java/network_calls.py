@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from dl4j_converters.formats.java.inference import InputType, flat_image, sequence, vector
@@ -32,6 +32,14 @@ _CHANGES_A_CONFIGURATION = re.compile(r"(set|add|put|remove|clear|replace|reset)
 # Its other setters are for weights, data and listeners.
 _CHANGES_A_NETWORK = re.compile(r"set(LearningRate|Layers?|LayerWiseConfigurations|Conf)")
 _GIVES_A_CONFIGURATION = re.compile(r"conf|get\w*Conf(ig|igurations?)?")
+_AS_BUILDER_CALLS = {
+    "addPreProcessors": "setInputTypes",
+    "setBackprop": "backprop",
+    "setPretrain": "pretrain",
+    "setBackpropType": "backpropType",
+    "setTbpttFwdLength": "tBPTTForwardLength",
+    "setTbpttBackLength": "tBPTTBackwardLength",
+}
 _WAY_OUT = "Convert a model or JSON that the program has saved"
 
 
@@ -120,14 +128,14 @@ def _effective(builder: Instance) -> list[Call]:
 
 
 def _later_calls(built: Instance) -> list[Call]:
-    """Of all that may change a built configuration, only a graph's input types are followed."""
+    """Those changes to a built configuration that its builder could have made as well."""
     _refuse_escape(built)
-    followed = [call for call in built.calls if call.name == "addPreProcessors"]
+    followed = [call for call in built.calls if call.name in _AS_BUILDER_CALLS]
     _refuse_changes(built, but=followed)
     for use in built.uses:
         if use.target in ("MultiLayerNetwork", "ComputationGraph"):
             _refuse_changes(use.result, is_network=True)
-    return followed
+    return [replace(call, name=_AS_BUILDER_CALLS[call.name]) for call in followed]
 
 
 def _refuse_changes(value: Any, is_network: bool = False, but: Sequence[Call] = ()) -> None:

@@ -72,7 +72,9 @@ def test_only_later_releases_override_a_stated_size(builder_of, release, size):
 )
 def test_images_are_sized_and_flattened(builder_of, sizing):
     convolution = "new ConvolutionLayer.Builder(3, 5).nOut(4).build()"
-    builder = builder_of(f"var list = {START}.list({convolution}, {OUTPUT}); {sizing} list.build();")
+    builder = builder_of(
+        f"var list = {START}.list({convolution}, {OUTPUT}); {sizing} list.build();"
+    )
     assert [each["nin"] for each in layers(builder, "0.8.0")] == [2, 7 * 8 * 4]
     assert configuration(builder, "0.8.0")["inputPreProcessors"] == {
         "0": {"feedForwardToCnn": {"inputHeight": 9, "inputWidth": 12, "numChannels": 2}},
@@ -107,7 +109,7 @@ def test_all_unknown_values_are_asked_for_at_once_but_not_the_seed(builder_of):
     [
         ("list.backprop(true).build();", "backprop"),
         ("Other.tune(list); list.build();", "handed"),
-        ("list.build().setTbpttFwdLength(3);", "setTbpttFwdLength"),
+        ("list.build().setIterationCount(3);", "setIterationCount"),
         ("list.build().getConf(0).getLayer().setIDropout(null);", "setIDropout"),
         ("new MultiLayerNetwork(list.build()).setLearningRate(0.5);", "setLearningRate"),
         ("new TransferLearning.Builder(new MultiLayerNetwork(list.build()));", "transfer"),
@@ -117,6 +119,12 @@ def test_all_unknown_values_are_asked_for_at_once_but_not_the_seed(builder_of):
 def test_what_is_not_followed_is_refused_with_its_line(builder_of, code, cause):
     with pytest.raises(UnsupportedError, match=f"line 4: .*{cause}"):
         configuration(builder_of(f"var list = {START}{TWO_LAYERS};\n{code}"), "M2.1")
+
+
+def test_a_setter_of_the_built_configuration_counts_like_the_builder_s(builder_of):
+    builder = builder_of(f"{START}{TWO_LAYERS}.tBPTTLength(6).build().setTbpttFwdLength(4);")
+    tree = configuration(builder, "beta7")
+    assert (tree["tbpttFwdLength"], tree["tbpttBackLength"]) == (4, 6)
 
 
 def test_using_the_built_network_changes_nothing(builder_of):
