@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from dl4j_converters.errors import Advice, ModelError
+from dl4j_converters.errors import Advice, ModelError, Remedy
 from dl4j_converters.formats.dl4j.format import DL4J
 from dl4j_converters.formats.dl4j.legacy.builds import releases_in_build
 from dl4j_converters.formats.java.entries import builders
@@ -97,6 +97,10 @@ def _coded(
         meant = [each.place.line for each in builders(project, file, line=stated)] if stated else []
     except ModelError as error:
         return [Coded(Location(path), [], in_build, Advice(str(error), error.remedy))]
+    except Exception as error:
+        # As in the worker, one file's fault must not cost the other models.
+        cause = f"an unexpected error: {type(error).__name__}: {str(error)[:1000]}"
+        return [Coded(Location(path), [], in_build, Advice(cause, Remedy("report")))]
 
     def name(line: int) -> Location:
         """It has a line only where it needs one, and where no heading has `line` instead."""

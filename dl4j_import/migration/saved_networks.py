@@ -101,7 +101,8 @@ def _network_in(root: Path, model: FoundModel) -> Network | None:
 
 
 def _built(coded: Coded) -> Network | None:
-    with suppress(ModelError):
+    # The worker meets the same fault, whatever it is, and reports it.
+    with suppress(Exception):
         for builder in coded.builders:
             release, tree = max(configurations(builder, list(coded.build_releases)).items())
             return as_read(tree, release).network

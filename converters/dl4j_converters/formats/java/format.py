@@ -76,7 +76,9 @@ def read(place: Place, request: Request) -> Dl4jModel:
     )
     if options.dl4j_version is not None:
         return model
-    return replace(model, release_source="build" if len(named) == 1 else "assumed")
+    if len(releases) > 1:
+        return replace(model, release_source="assumed")
+    return replace(model, release_source="build" if named else "file")
 
 
 def configurations(builder: Instance, named: Sequence[str]) -> Trees:
