@@ -12,6 +12,7 @@ from typing import Any
 from dl4j_converters.errors import ModelError
 from dl4j_converters.formats.java.format import as_read, configurations
 from dl4j_converters.formats.java.project import Project
+from dl4j_converters.formats.java.proposals import saved_files
 from dl4j_converters.formats.java.values import Instance, parts
 from dl4j_converters.formats.table import read_network
 from dl4j_converters.network.graph import Network
@@ -78,7 +79,10 @@ def holders(
 
 
 def _saved_paths(project: Project, coded: Sequence[Coded]) -> dict[Coded, list[str]]:
-    saves: list[Any] = []
+    saves = []
+    # The other evidence remains, and the proposals report the fault.
+    with suppress(ModelError):
+        saves = saved_files(project)
     places = {each: {builder.place for builder in each.builders} for each in coded}
     return {each: [path for at, path in saves if path and at in places[each]] for each in coded}
 

@@ -103,13 +103,19 @@ def as_read(tree: dict[str, Any], release: int) -> Dl4jModel:
 
 def _chosen_network(file: Path, named: Sequence[str], options: Options) -> tuple[Instance, Trees]:
     tree, used = tree_of(file, options.source_boundary), set[str]()
-    found = builders(Project(tree.root, tree.files()), file, options.values, options.line, used)
+    project = Project(tree.root, tree.files())
+    found = builders(project, file, options.values, options.line, used)
     if not found:
         where = "in it" if options.line is None else f"at line {options.line}"
         raise FileFormatError(
             f"no NeuralNetConfiguration.Builder is made {where}. For a network from the model "
             "zoo, transfer learning or a library, use its saved file, or `dl4j-import record`",
             None if options.line is None else Remedy("omit", "line"),
+        )
+    if switching := project.containing(b"setDefaultCNN2DFormat("):
+        raise UnsupportedError(
+            f"{switching[0].name} calls setDefaultCNN2DFormat, which may change any network of the "
+            "program. Remove that call, and pass the format to InputType.convolutional"
         )
     if len(places := dict.fromkeys(each.place for each in found)) > 1:
         candidates = tuple(Candidate(place.line, place.text[:100]) for place in places)
