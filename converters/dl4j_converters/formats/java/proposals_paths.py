@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -91,8 +92,14 @@ def is_file(value: Any, depth: int = 8) -> bool:
         kinds = {*_JOINING, *_OF_ARGUMENT, *_OF_TARGET, ".listFiles", "FileUtils.listFiles"}
         if value.kind in kinds or value.declared in ("File", "String", "InputStream"):
             return True
-        is_element = value.kind in (".[]", ".get", ".next")
+        if value.kind in ("Arrays.asList", "Arrays.stream", "Stream.of", "ArrayList"):
+            return bool(value.arguments) and is_file(value.arguments, depth - 1)
+        is_element = value.kind in (".get", ".next", ".iterator", ".stream", ".sorted", ".filter")
         return bool(is_element and value.origin and is_file(value.origin.target, depth - 1))
+    for each in value.variables if isinstance(value, Unknown) and not value.is_choice else ():
+        # The variable of a loop over files.
+        if re.search(rf"\bFile\s+{re.escape(each.name)}\s*:", each.place.text):
+            return True
     if depth and isinstance(value, Unknown) and value.sources:
         sources = value.sources if value.is_choice else value.sources[:1]
         return all(is_file(each, depth - 1) for each in sources if each is not None)

@@ -66,7 +66,7 @@ def alternatives(value: Any) -> Iterator[Instance | None]:
             waiting += each
         elif isinstance(each, Unknown) and (each.is_choice or _is_held(each)):
             waiting += each.sources
-        elif isinstance(each, Unknown) and _is_first_output(each):
+        elif isinstance(each, Unknown) and _is_element_of_result(each):
             waiting.append(each.sources[0])
         else:
             yield each if isinstance(each, Instance) else None
@@ -77,8 +77,15 @@ def _is_held(value: Unknown) -> bool:
     return [type(each) for each in value.sources] == [Instance]
 
 
-def _is_first_output(value: Unknown) -> bool:
-    return value.sources[1:] == (0,) and getattr(value.sources[0], "kind", "") == ".output"
+def _is_element_of_result(value: Unknown) -> bool:
+    """A graph's first output, or one of the classes that were predicted."""
+    if len(value.sources) != 2:
+        return False
+    array, index = value.sources
+    if isinstance(array, Unknown) and _is_held(array):
+        array = array.sources[0]
+    kind = array.kind if isinstance(array, Instance) else ""
+    return kind in (".predict", ".toIntVector") or (kind == ".output" and whole(index) == 0)
 
 
 def is_searched(index: Any) -> bool:
