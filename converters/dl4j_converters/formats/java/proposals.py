@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from dl4j_converters.formats.java.entries import runs
 from dl4j_converters.formats.java.project import Project
 from dl4j_converters.formats.java.proposals_data import Data, Scaler, Stated
-from dl4j_converters.formats.java.proposals_paths import Named
+from dl4j_converters.formats.java.proposals_paths import ANY, Named
 from dl4j_converters.formats.java.proposals_tracing import networks_of
 from dl4j_converters.formats.java.proposals_uses import Names, Network, Use
 from dl4j_converters.formats.java.values import Place
@@ -51,6 +51,16 @@ class _OpenError(Exception):
 def networks_in(project: Project) -> list[Network]:
     """Each network that some entry point of the project makes or restores."""
     return [network for run in runs(project, _WORDS) for network in networks_of(run)]
+
+
+def saved_files(project: Project) -> list[tuple[Place, str | None]]:
+    """The place of each builder whose network is saved, and the path if the source tells it."""
+    return [
+        (network.builder.place, None if ANY in file.name else file.text.rpartition(ANY)[2])
+        for network in networks_in(project)
+        for file in network.saved_to
+        if network.builder
+    ]
 
 
 def proposals(networks: Sequence[Network], model: Model) -> list[Proposal]:
