@@ -102,6 +102,12 @@ def cast(value: Any, kind: str) -> Any:
     return _wrapped(int(number), kind)
 
 
+def default_of(kind: str) -> Any:
+    if kind not in PRIMITIVES:
+        return None
+    return False if kind == "boolean" else cast(0, kind)
+
+
 def promoted(*values: Any) -> str:
     kinds = [kind_of(each) for each in values]
     return next((kind for kind in ("double", "float", "long") if kind in kinds), "int")

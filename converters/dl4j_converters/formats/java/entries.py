@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -121,19 +122,23 @@ def _made_at(
     source = method.owner.source
     disputed: set[tuple[Method, int]] = set()
     numbered: set[str] = set()
+    is_forced = False
 
     def is_wanted(builder: Instance, context: Context) -> bool:
         if builder.place != source.place(site) or builder.kind not in (_BUILDER, "Builder"):
             return False
         builder.kind = _BUILDER
-        inside = [node for node, scope in context.statements if scope.owner.source is source]
-        return not line or any(_spans(each, line) for each in (site, *inside))
+        return not line or any(_spans(each, line) for each in (site, *statements(context)))
+
+    def statements(context: Context) -> list[Node]:
+        return [node for node, scope in context.statements if scope.owner.source is source]
 
     def made_from(entries: list[Method], stated: Mapping[str, Any]) -> _Made:
         made = []
         for entry in entries:
             evaluator = Evaluator(project, stated)
             evaluator.disputed, evaluator.numbered = disputed, numbered
+            evaluator.skips_certain_stops = is_forced
             _enter(evaluator, entry)
             made += [(*pair, evaluator) for pair in evaluator.contexts.items() if is_wanted(*pair)]
         return made
@@ -148,14 +153,23 @@ def _made_at(
     if not made and entries != [method]:
         # The callers cannot be followed to it, so its parameters are unknown.
         made = made_from(entries := [method], {})
+    if not made:
+        is_forced = True
+        made = made_from(entries, {})
+    lines = {source.place(n).line for _, context, _ in made for n in statements(context)[:1]}
     if len(_distinct(made)) > 1:
         disputed |= _disputes(made, source)
-        made = made_from(entries, {})
-    for builder, _, _ in made:
-        numbered |= _ambiguous_names(builder)
-    if values or numbered:
+    if values or disputed:
         made = made_from(entries, values)
-    return _distinct(made)
+    # One stated value must not settle two things that only share a name.
+    shared = [name for name in values if any(each.serials[name] > 1 for *_, each in made)]
+    without = [made_from(entries, {k: v for k, v in values.items() if k != n}) for n in shared]
+    for builder, _, _ in itertools.chain(made, *without):
+        numbered |= _ambiguous_names(builder)
+    made = _distinct(made_from(entries, values) if numbered else made)
+    for builder, _, _ in made:
+        builder.call_lines = tuple(sorted(lines))
+    return made
 
 
 def _disputes(made: _Made, source: Source) -> set[tuple[Method, int]]:
@@ -195,6 +209,10 @@ def _ambiguous_names(builder: Instance) -> set[str]:
         if isinstance(part, Unknown):
             for variable in part.variables:
                 serials[variable.name].add(variable.serial)
-        elif isinstance(part, Instance) and part.variable and part.kind != ".build":
+        elif isinstance(part, Instance) and part.variable and _may_be_number(part):
             serials[part.variable.name].add(part.variable.serial)
     return {name for name, found in serials.items() if len(found) > 1}
+
+
+def _may_be_number(value: Instance) -> bool:
+    return value.kind != ".build" and not value.kind.startswith("InputType.")

@@ -9,7 +9,7 @@ from typing import Any
 from tree_sitter import Node
 
 from dl4j_converters.formats.java import arithmetic
-from dl4j_converters.formats.java.arithmetic import cast, is_number
+from dl4j_converters.formats.java.arithmetic import cast, default_of, is_number
 from dl4j_converters.formats.java.declarations import (
     Type,
     child,
@@ -20,7 +20,7 @@ from dl4j_converters.formats.java.declarations import (
 )
 from dl4j_converters.formats.java.invocations import Closure, Invocations, LibraryName
 from dl4j_converters.formats.java.library import within
-from dl4j_converters.formats.java.members import Own, Scope, default_of
+from dl4j_converters.formats.java.members import Own, Scope
 from dl4j_converters.formats.java.paths import Cell, Items, computed
 from dl4j_converters.formats.java.project import library_name
 from dl4j_converters.formats.java.values import Char, Constant, Instance, Place, Unknown, refusal
@@ -149,16 +149,25 @@ class Evaluator(Invocations):
             return self.project.find_type(name, target) or NotImplemented
         if isinstance(target, Items) and name == "length":
             return len(target)
-        return self.asked(node, scope, computed(scope.place(node), target))
+        value = self.asked(node, scope, computed(scope.place(node), target))
+        return self.read_again(target, name, value) if name == "length" else value
 
     def _field(self, target: Any, name: str, node: Node, scope: Scope) -> Cell | None:
         if isinstance(target, Type):
             return self.field_cell(target, None, name)
         if not isinstance(target, Own):
             return None
-        # A subclass's field of the same name does not override this class's.
-        is_inside = child(node, "object").type == "this"
-        return self.field_cell(scope.owner if is_inside else target.owner, target, name)
+        if sum(each.name == name for each in target.cells) < 2:
+            return self.field_cell(target.owner, target, name)
+        # One field hides another, so the type that the source gives the object decides.
+        written = text(child(node, "object"))
+        kind = cell.kind if (cell := self.lookup(written, scope)) else ""
+        if written == "super":
+            kind = scope.owner.parent_names[0]
+        owner = scope.owner if written == "this" else kind and self.type_named(kind, scope)
+        if not owner:
+            raise refusal(scope.place(node), f"it is unclear which field `{text(node)}` means")
+        return self.field_cell(owner, target, name)
 
     def _operate(self, sign: str, left: Any, right: Any, place: Place) -> Any:
         if sign in ("==", "!="):
@@ -193,7 +202,8 @@ class Evaluator(Invocations):
         if not isinstance(test, bool) or not is_number(value):
             return value
         # The side that is not taken still decides the type: `true ? 1 : 2.0` is 1.0.
-        if any(each.type in _EFFECTS for each in descendants(sides[test])):
+        effects = (each for each in descendants(sides[test]) if each.type in _EFFECTS)
+        if not all(text(each).startswith("Math.") for each in effects):
             return value
         kind = arithmetic.promoted(value, self.evaluate(sides[test], scope))
         return value if kind == "int" else cast(value, kind)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
@@ -28,6 +30,7 @@ from dl4j_converters.formats.java.project import Project, library_name
 from dl4j_converters.formats.java.statements import Statements
 from dl4j_converters.formats.java.values import Instance, Place, Unknown
 
+_SIZES = re.compile(r"size|length|inputColumns|totalOutcomes|(?:num|getNum)[A-Z]\w*|get\w*Size")
 _COMPOSING = {"andThen", "compose", "and", "or", "negate"}
 
 
@@ -58,10 +61,11 @@ class Invocations(Statements):
     def __init__(self, project: Project, values: Mapping[str, Any]) -> None:
         super().__init__(project, values)
         self.contexts: dict[Instance, Context] = {}
+        self._readings: dict[int, tuple[Any, dict[str, Any]]] = {}
         self._called_back: set[Own | Closure] = set()
 
-    def meaning(self, node: Node, scope: Scope, kind: str = "") -> Any:
-        raise NotImplementedError
+    @abstractmethod
+    def meaning(self, node: Node, scope: Scope, kind: str = "") -> Any: ...
 
     def type_named(self, name: str, scope: Scope) -> Type | None:
         local = self.lookup(f"class {name}", scope)
@@ -80,6 +84,19 @@ class Invocations(Statements):
             return self.ask(variable, "", value.sources)
         value.variable = variable
         return self.ask(variable) if variable.name in self.values else value
+
+    def read_again(self, target: Any, name: str, value: Any) -> Any:
+        """Two readings of a size with no other call between them are asked for only once."""
+        _, readings = self._readings.setdefault(id(target), (target, {}))
+        if not _SIZES.fullmatch(name):
+            if not name.startswith(("get", "contains")):
+                readings.clear()
+            return value
+        first = readings.setdefault(name, value)
+        if isinstance(first, Instance) and isinstance(value, Instance):
+            value.variable = first.variable
+            return value
+        return first
 
     def new(self, node: Node, scope: Scope) -> Any:
         name, place = type_name(child(node, "type")), scope.place(node)
@@ -109,13 +126,15 @@ class Invocations(Statements):
         for link in reversed(links):
             self.step(link, scope)
             name, place = text(child(link, "name")), scope.place(child(link, "name"))
-            arguments, before = self.arguments(link, scope), len(self.calls)
+            arguments, before, target = self.arguments(link, scope), len(self.calls), value
             if link is links[-1] and (not start or start.type == "super"):
                 value = self._unqualified(name, arguments, scope, place, is_super=bool(start))
             else:
                 value = self.call(value, name, arguments, scope, place)
             if len(self.calls) > before and self.calls[before].result is value:
                 value = self.asked(link, scope, value)
+                if isinstance(target, Instance | Unknown | Items | Table):
+                    value = self.read_again(target, name + "(...)" * bool(arguments), value)
                 if isinstance(value, Instance) and value.kind.endswith(".builder"):
                     self.contexts.setdefault(value, Context(self.active, list(self.stack)))
         return value
@@ -203,7 +222,7 @@ class Invocations(Statements):
         package = ""
         if isinstance(target, LibraryName):
             package, target = library_name(target.written, scope.owner.source)
-            result = self.static_builtin(target, name, arguments)
+            result = self.static_builtin(target, name, arguments, place)
             is_missing = not package and not scope.owner.source.stars and "System" not in target
         else:
             result = self.builtin(target, name, arguments, place)

@@ -6,8 +6,15 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from dl4j_converters.formats.java.arithmetic import UNBOXED, as_text, cast, kind_of, math_call
-from dl4j_converters.formats.java.paths import Items, PathEndedError, Paths, Table, computed, same
+from dl4j_converters.formats.java.arithmetic import (
+    UNBOXED,
+    as_text,
+    cast,
+    default_of,
+    kind_of,
+    math_call,
+)
+from dl4j_converters.formats.java.paths import Items, Paths, Table, computed, same
 from dl4j_converters.formats.java.values import Call, Char, Constant, Instance, Place, Unknown
 
 LONGEST_LIST = 20_000
@@ -154,24 +161,43 @@ class Library(Paths):
         made.born = self.birth()
         return made
 
-    def new_builtin(self, kind: str, arguments: list[Any]) -> Any:
+    def new_builtin(self, kind: str, arguments: list[Any], place: Place) -> Any:
         match arguments:
             case [] | [int()] if kind in _LISTS:
                 return self.items(())
+            case [] if kind == "LinkedHashSet":
+                return self.items((), "set")
             case [] | [int()] if kind in _MAPS:
                 return self.table()
             case [Items(spoiled=None) as content] if kind in _LISTS:
                 return self.items(content)
             case [Table(spoiled=None) as pairs] if kind in _MAPS:
                 return self.table(pairs)
-        return self.static_builtin(kind, "valueOf", arguments)
+        return self.static_builtin(kind, "valueOf", arguments, place)
 
-    def static_builtin(self, owner: str, name: str, arguments: list[Any]) -> Any:
+    def static_builtin(self, owner: str, name: str, arguments: list[Any], place: Place) -> Any:
         if owner in ("Math", "StrictMath", "FastMath"):
             return math_call(name, arguments)
         match f"{owner}.{name}", arguments:
             case "System.exit", _:
-                raise PathEndedError
+                return self.stop()
+            case "System.arraycopy", [
+                Items(spoiled=None) as old,
+                int(i),
+                Items() as new,
+                int(j),
+                int(n),
+            ]:
+                for index, each in enumerate(old[i : i + n], j):
+                    self.set_element(new, index, each, place)
+                return None
+            case "Arrays.fill", [Items() as array, value] if kind_of(value):
+                for index in range(len(array)):
+                    self.set_element(array, index, value, place)
+                return None
+            case "Arrays.copyOf", [Items(spoiled=None) as array, int(size)] if size < LONGEST_LIST:
+                rest = [default_of(array.kind)] * (size - len(array))
+                return self.items(array[:size] + rest, array.kind)
             case "Arrays.asList" | "List.of" | "ImmutableList.of" | "Lists.newArrayList", _:
                 if len(arguments) == 1 and not is_key(arguments[0]):
                     return arguments[0] if isinstance(arguments[0], Items) else NotImplemented
@@ -210,6 +236,11 @@ class Library(Paths):
                 return as_text(target)
             case int() | float(), _, [] if name.endswith("Value"):
                 return cast(target, name.removesuffix("Value"))
+            case Instance(kind=".build", calls=[]), "getLayerName", []:
+                builder = target.built_from()
+                named = [call for call in builder.calls if call.name == "name"] if builder else []
+                if named and not named[-1].doubt and not target.escaped:
+                    return named[-1].arguments[0]
             case str(), "equalsIgnoreCase", [str(other)]:
                 return target.lower() == other.lower()
             case str(), "length", []:
@@ -248,7 +279,13 @@ class Library(Paths):
             case _, "isEmpty", []:
                 return not target
             case Items(), "toArray" | "clone", _:
-                return self.items(target, target.kind)
+                return self.items(target, target.kind if name == "clone" else "")
+            case Items(kind="set"), "add", [value] if is_key(value):
+                is_new = not any(same(value, each) for each in target)
+                target += [value] * is_new
+                return is_new
+            case Items(kind="set"), _, _ if not is_read:
+                pass
             case Items(), "add", [value]:
                 target.append(value)
                 return True

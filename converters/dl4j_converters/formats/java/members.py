@@ -12,7 +12,7 @@ from typing import Any
 from tree_sitter import Node
 
 from dl4j_converters.formats.java import callers
-from dl4j_converters.formats.java.arithmetic import PRIMITIVES, UNBOXED, cast, kind_of
+from dl4j_converters.formats.java.arithmetic import PRIMITIVES, UNBOXED, cast, default_of, kind_of
 from dl4j_converters.formats.java.declarations import (
     Field,
     Method,
@@ -69,12 +69,6 @@ class Own:
     base: Any = field(default=None, repr=False)
     # Its name, for an enum's constant.
     constant: str = ""
-
-
-def default_of(kind: str) -> Any:
-    if kind not in PRIMITIVES:
-        return None
-    return False if kind == "boolean" else cast(0, kind)
 
 
 class Members(Library, ABC):
@@ -222,7 +216,7 @@ class Members(Library, ABC):
 
     def new_library(self, name: str, context: Type, arguments: list[Any], place: Place) -> Any:
         package, kind = library_name(name, context.source)
-        made = self.new_builtin(kind, arguments)
+        made = self.new_builtin(kind, arguments, place)
         if made is NotImplemented:
             made = self.record(kind, "new", arguments, place)
             made.package = package
@@ -350,6 +344,10 @@ class Members(Library, ABC):
             return target.constant
         if target.constant and name == "equals" and isinstance(arguments[0], Own):
             return target is arguments[0]
+        if target.constant and name == "ordinal":
+            return list(target.owner.fields).index(target.constant)
+        if target.base and not is_annotated(modifiers(target.owner.node)):
+            return NotImplemented
         bare = re.sub("^(?:get|is|set)([A-Z])", lambda match: match[1].lower(), name)
         cell = self.field_cell(target.owner, target, bare)
         if not cell or len(arguments) > 1:

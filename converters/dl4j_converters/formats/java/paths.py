@@ -102,12 +102,14 @@ class Paths:
         self.used: set[str] = set()
         # The names that stand for several values, and are asked for as "name#1" and "name#2".
         self.numbered: set[str] = set()
-        self._serials: Counter[str] = Counter()
+        self.serials: Counter[str] = Counter()
         self.clock = 0
         self.joins: list[Join] = []
         self._trail: list[tuple[Cell, Any]] = []
         # Whether what is made now exists before the run begins, as static fields do.
         self.is_setting_up = False
+        # For a program that throws until a placeholder, such as a path, has been filled in.
+        self.skips_certain_stops = False
 
     def tick(self) -> int:
         self.clock += 1
@@ -132,8 +134,8 @@ class Paths:
         return made
 
     def variable(self, name: str, place: Place, is_expression: bool = False) -> Variable:
-        self._serials[name] += 1
-        serial = self._serials[name]
+        self.serials[name] += 1
+        serial = self.serials[name]
         shown = f"{name}#{serial}" if name in self.numbered else name
         return Variable(shown, place, is_expression, serial)
 
@@ -201,6 +203,11 @@ class Paths:
         """The unknown conditions in force, of those that came after a time."""
         return [join.doubt for join in self.joins if join.doubt and join.doubt.since > born]
 
+    def stop(self) -> None:
+        """A `throw`, or an exit from the program."""
+        if self.doubts() or not self.skips_certain_stops:
+            raise PathEndedError
+
     def jump(self, name: str, value: Any = None) -> None:
         for join in reversed(self.joins):
             if name in join.jumps:
@@ -214,6 +221,17 @@ class Paths:
         # Whatever runs from now until the join does so only if this path was not taken.
         if doubts := self.doubts(join.since):
             join.doubt = Doubt(doubts[-1].condition, self.tick())
+
+    @contextmanager
+    def after_jumps(self, since: int) -> Iterator[None]:
+        """For a `finally`, whose changes the paths that have jumped since a time do not know."""
+        mark = len(self._trail)
+        yield
+        for join in self.joins:
+            for _, changed, time in join.arrivals:
+                if time > since:
+                    for cell, _ in self._trail[mark:]:
+                        changed[cell] = self.ask(self.variable(cell.name, cell.place), cell.kind)
 
     def until(self, jumps: tuple[str, ...], body: Callable[[], Any]) -> Any:
         """Runs the body, and merges its end with the paths that leave it by one of the jumps."""

@@ -25,13 +25,15 @@ from dl4j_converters.formats.java.paths import Cell, Items, PathEndedError, comp
 from dl4j_converters.formats.java.values import Constant, Instance, Unknown, refusal
 
 MOST_STEPS = 200_000
-# A loop that builds nothing, such as one over epochs or pixels, is followed for this many steps.
+# A loop that builds nothing, such as one over epochs or pixels, is followed for this many steps,
+# and for far fewer once several have been.
 _IDLE_STEPS = 2_000
 _LOOPS = ("for_statement", "enhanced_for_statement", "while_statement", "do_statement")
 
 
 class Statements(Members):
     steps = 0
+    _useful_steps = 0
     # The statements in progress that hold no others.
     active: tuple[tuple[Node, Scope], ...] = ()
 
@@ -93,7 +95,7 @@ class Statements(Members):
             case "break_statement" | "continue_statement":
                 self.jump(" ".join([node.type.partition("_")[0], *map(text, parts)]))
             case "throw_statement":
-                raise PathEndedError
+                self.stop()
             case "try_statement" | "try_with_resources_statement":
                 self._try(node, scope.inner())
             case "synchronized_statement":
@@ -160,13 +162,14 @@ class Statements(Members):
             # After an unknown `break`, it is unknown how many turns follow.
             if test is True and (doubts := self.doubts(began)):
                 test = doubts[-1].condition
-            if test is True and self.steps - last_useful > _IDLE_STEPS:
+            patience = _IDLE_STEPS if self.steps - self._useful_steps < 5 * _IDLE_STEPS else 100
+            if test is True and self.steps - last_useful > patience:
                 test = Unknown((), place)
             if test is not True:
                 break
             turn(index)
             if any(self._is_older_builder(began, built)):
-                last_useful = self.steps
+                last_useful = self._useful_steps = self.steps
             built = self.last_built
         if isinstance(test, Unknown):
             self.repeat(test, node, scope, partial(turn, Unknown((), place)))
@@ -201,11 +204,11 @@ class Statements(Members):
         resources = children(node.child_by_field_name("resources"))
         catches = [partial(self._catch, n, scope) for n in parts if n.type == "catch_clause"]
         ending = [children(each)[0] for each in parts if each.type == "finally_clause"]
-        thrown, arrivals = Unknown((), scope.place(node)), self._arrivals()
+        thrown, began = Unknown((), scope.place(node)), self.tick()
         try:
             self.execute_all([*resources, child(node, "body")], scope)
         except PathEndedError:
-            if arrivals == self._arrivals():
+            if not any(time > began for join in self.joins for *_, time in join.arrivals):
                 self.fork(thrown, catches)
                 return
             self._aside(thrown, catches)
@@ -213,10 +216,8 @@ class Statements(Members):
         else:
             self._aside(thrown, catches)
         finally:
-            self.execute_all(ending, scope)
-
-    def _arrivals(self) -> list[int]:
-        return [len(join.arrivals) for join in self.joins]
+            with self.after_jumps(began):
+                self.execute_all(ending, scope)
 
     def _aside(self, thrown: Unknown, catches: list[partial[None]]) -> None:
         # With no joins in sight, a jump out of a `catch` leads nowhere.
