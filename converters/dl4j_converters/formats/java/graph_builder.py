@@ -44,6 +44,8 @@ class GraphDraft(Draft):
                 self.types += [input_type(each, call.place, self.release) for each in types if each]
             case "inputPreProcessor", [name, before]:
                 self.preprocessors[self.plain([name])[0]] = self.json(before)
+            case "setInputPreProcessors", [dict(all_before)]:
+                self.preprocessors = self.json(all_before)
             case "addLayer" | "layer" | "appendLayer", [name, layer, *rest]:
                 has_step = bool(rest) and (rest[0] is None or _is_made(rest[0]))
                 before = self.json(rest.pop(0)) if has_step else None

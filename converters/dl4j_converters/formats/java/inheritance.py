@@ -109,13 +109,12 @@ def _same_diff_settings(body: Body, settings: Mapping[str, Any], release: int) -
 
 
 def _old_updater(body: Body, settings: Mapping[str, Any], release: int) -> None:
-    has_object = release >= release_index("0.9.0")
-    if has_object:
+    if release >= release_index("0.9.0"):
         body.fill("biasLearningRate", settings["biasLearningRate"])
     body.fill("biasLearningRate", body["learningRate"])
     body.fill("updater", settings["updater"])
     kind, updater = body["updater"].lower(), Body(body["iUpdater"] or {})
-    if has_object:
+    if body["iUpdater"]:
         kind = class_of(body["iUpdater"], release).lower()
         body["updater"] = {"noop": "NONE", "nadam": None}.get(kind, kind.upper())
         # The layer's rate, 0.1 by default, wins even over one that the updater was made with.

@@ -4,6 +4,7 @@ import pytest
 
 from dl4j_converters.errors import ChoiceError, UnsupportedError
 from dl4j_converters.formats.dl4j.codec import decode_network
+from dl4j_converters.formats.dl4j.legacy.releases import RELEASES
 from dl4j_converters.formats.java.catalog import fields_of
 from dl4j_converters.formats.java.entries import builders
 from dl4j_converters.formats.java.networks import configuration, with_input_types
@@ -133,3 +134,16 @@ def test_using_the_built_network_changes_nothing(builder_of):
         var net = new MultiLayerNetwork(conf);
         net.init(); net.setListeners(new ScoreIterationListener(1)); net.fit(Data.all());""")
     assert [each["nin"] for each in layers(builder, "M2.1")] == [5, 7]
+
+
+def test_a_graph_takes_its_preprocessors_as_a_map(builder_of):
+    builder = builder_of(f"""var graph = {START}.graphBuilder().addInputs("a");
+        graph.setInputPreProcessors(Map.of("out", new CnnToFeedForwardPreProcessor(5, 1, 1)));
+        graph.addLayer("out", {DENSE}, "a").setOutputs("out").build();""")
+    assert configuration(builder, "M2.1")["vertices"]["out"]["preProcessor"]["inputHeight"] == 5
+
+
+@pytest.mark.parametrize("release", RELEASES[RELEASES.index("0.6.0") :])
+def test_every_release_sizes_a_network_with_no_settings(builder_of, release):
+    found = layers(builder_of(f"{START}{TWO_LAYERS}.build();"), release)
+    assert [each["nin"] for each in found] == [5, 7]
