@@ -34,6 +34,8 @@ class Options:
     line: int | None = None
     # A folder outside which no Java source is read. None leaves that to the project's build.
     source_boundary: Path | None = None
+    # A hash of the project's source. Reads with the same one share what has been parsed.
+    source_sha256: str = ""
     pretrained_embeddings: EmbeddingTable | None = None
     helpers: bool = True
     data_format: DataFormat = "source"

@@ -270,7 +270,11 @@ def _options(job: Job) -> Options:
             raise FileFormatError(cause, EDIT_CORRECTIONS) from None
     opened = {"weights": _source(job, "weights"), "normalize": normalizer}
     return options_of(
-        job.correction, build_releases=job.build_releases, source_boundary=job.root, **opened
+        job.correction,
+        build_releases=job.build_releases,
+        source_boundary=job.root,
+        source_sha256=job.project_sha256,
+        **opened,
     )
 
 

@@ -90,6 +90,7 @@ def test_a_saved_file_takes_neither(repo, option):
         describe(repo / "m.zip", **option)
 
 
+@pytest.mark.long
 def test_weights_count_only_when_they_are_named(repo):
     expected, file = saved(repo / "m.zip", 1), project(repo, method())
     weights = zipfile.ZipFile(repo / "m.zip").extract("coefficients.bin", repo)
@@ -120,6 +121,7 @@ def test_reading_source_imports_no_keras(repo):
     subprocess.run([sys.executable, "-c", code, project(repo, method())], check=True)
 
 
+@pytest.mark.long
 def test_an_undecided_network_has_lines_to_paste(repo):
     with_open_sizes(repo)
     (repo / "dl4j-import.toml").write_text('["Net.java"]\nvalues = { width = 7 }')
@@ -133,6 +135,7 @@ def test_an_undecided_network_has_lines_to_paste(repo):
     assert (model.status, model.parameter_count, model.reused) == ("untrained", 24, True)
 
 
+@pytest.mark.long
 def test_each_network_has_an_entry_and_other_files_count(repo):
     project(repo, method(), method("other", outputs="Sizes.N"))
     for size, count in ((4, 16), (5, 20)):

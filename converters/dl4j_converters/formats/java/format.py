@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +33,7 @@ from dl4j_converters.formats.interface import Format, Request
 from dl4j_converters.formats.java.entries import builders
 from dl4j_converters.formats.java.networks import configuration, with_input_types
 from dl4j_converters.formats.java.project import Project
-from dl4j_converters.formats.java.project_files import tree_of
+from dl4j_converters.formats.java.project_files import SourceTree, tree_of
 from dl4j_converters.formats.java.values import Instance, refusal
 from dl4j_converters.network.shapes import infer_types
 from dl4j_converters.network.support import is_supported
@@ -101,9 +102,15 @@ def as_read(tree: dict[str, Any], release: int) -> Dl4jModel:
         return reader.read(tree, Request("", Options(dl4j_version=RELEASES[release]), stack))
 
 
+@lru_cache(maxsize=1)
+def _shared_project(tree: SourceTree, digest: str) -> Project:
+    return Project(tree.root, tree.files())
+
+
 def _chosen_network(file: Path, named: Sequence[str], options: Options) -> tuple[Instance, Trees]:
     tree, used = tree_of(file, options.source_boundary), set[str]()
-    project = Project(tree.root, tree.files())
+    digest = options.source_sha256
+    project = _shared_project(tree, digest) if digest else Project(tree.root, tree.files())
     found = builders(project, file, options.values, options.line, used)
     if not found:
         where = "in it" if options.line is None else f"at line {options.line}"
