@@ -104,6 +104,8 @@ def test_the_way_of_an_image(tmp_path, body, expected):
         "Transforms.abs(x, false);",
         "Elsewhere.prepare(x);",
         f"if (args.length > 1) {SCALE}",
+        f"if (args.length > 1) {SCALE} x = x.dup();",
+        "if (args.length > 1) net = new MultiLayerNetwork(c); x.divi(2);",
         "if (args.length > 1) x = x.add(1);",
         "INDArray[] all = {x}; all[args.length].negi();",
         "x = Nd4j.zeros(1, 3, 5, 7); Nd4j.copy(other, x);",
@@ -183,6 +185,26 @@ def test_a_scaler_is_fitted_on_the_same_rows(tmp_path, fit, expected):
     )
     assert found.pop("normalizer", None) == expected
     assert found == {"loader": "table", "skip_rows": 1, "label_column": 2}
+
+
+def test_a_detector_whose_boxes_are_thinned_out_apart(tmp_path):
+    body = (
+        "var boxes = net.getOutputLayer(0).getPredictedObjects(net.outputSingle(x), 0.3f); "
+        "YoloUtils.nms(boxes, 0.45); for (var box : boxes) print(NAMES[box.getPredictedClass()]);"
+    )
+    found = proposed(tmp_path, f"{RESTORE} {IMAGE} {SCALE} {body}")
+    assert found == SCALED | {"threshold": 0.3, "overlap": 0.45, "labels": NAMES}
+
+
+@pytest.mark.parametrize(("ending", "expected"), [("", True), ("s.revertLabels(y);", None)])
+def test_a_saved_normalizer_must_give_the_programs_units(tmp_path, ending, expected):
+    shutil.copy(ROOT / "samples/sequences/model.zip", tmp_path / "m.zip")
+    body = (
+        'var both = ModelSerializer.restoreMultiLayerNetworkAndNormalizer("m.zip", true); '
+        'var s = both.getSecond(); INDArray x = rows("a.csv", 1).next().getFeatures(); '
+        f"s.transform(x); INDArray y = both.getFirst().output(x); {ending}"
+    )
+    assert proposed(tmp_path, body).get("normalizer") == expected
 
 
 def test_sentences(tmp_path):

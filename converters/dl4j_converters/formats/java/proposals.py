@@ -65,7 +65,7 @@ def saved_files(project: Project) -> list[tuple[Place, str | None]]:
 
 def proposals(networks: Sequence[Network], model: Model) -> list[Proposal]:
     """`networks` are all those that stand for the model."""
-    uses = [use for network in networks for use in network.uses]
+    uses = list(dict.fromkeys(use for network in networks for use in network.uses))
     # Training may have a way of its own, such as augmentation. The way to the answers counts.
     deciding = [use for use in uses if use.method != "fit"] or uses
     try:
@@ -92,7 +92,8 @@ def proposals(networks: Sequence[Network], model: Model) -> list[Proposal]:
 
 def _require_followed(networks: Sequence[Network], deciding: Sequence[Use]) -> None:
     for network in networks:
-        if network.is_lost and network.restored_from:
+        is_unused = not network.uses and all(use.method == "fit" for use in deciding)
+        if network.restored_from and (network.is_lost or is_unused):
             raise _OpenError("the code that uses the model cannot be followed", network.place)
         steps = [use.place for use in network.uses if use.method == "rnnTimeStep"]
         if steps and not network.clears_state:
@@ -267,10 +268,12 @@ def _fitted(scaler: Scaler, reverts: bool | None, root: Path) -> list[str] | Non
 
 def _labels(uses: Sequence[Use], alike: Sequence[Use], model: Model) -> list[Proposal]:
     stated = [each for use in uses for key, each in use.settings if key == "labels"]
+    unknown = [each for each in stated if each.value is None]
+    stated = [each for each in stated if each.value is not None]
     if not stated:
         folders = [u.data for u in alike if u.method == "fit" and u.data.has_folder_labels]
         stated = [Stated(Names(d.files[0], True), d.files[0].place) for d in folders if d.files]
-    if not stated:
+    if not (stated := stated or unknown):
         return []
     spelled = [Stated(_listed(each.value, model.root), each.place) for each in stated]
     if len({str(each.value) for each in spelled}) > 1:

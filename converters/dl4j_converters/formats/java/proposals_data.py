@@ -53,8 +53,8 @@ class Data:
     own_code: tuple[Place, ...] = ()
     # The unknown conditions that it was made under.
     conditions: tuple[Any, ...] = ()
-    # Where it was scaled under a further one.
-    scaled_unsurely: Place | None = None
+    # The further ones that it was scaled under, each with that place.
+    scaled_under: tuple[tuple[Any, Place], ...] = ()
     is_iterator: bool = False
     has_started: bool = False
     # Whether it is one batch, and for an iterator's first batch its size.

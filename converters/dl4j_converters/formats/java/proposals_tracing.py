@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from dl4j_converters.formats.java.proposals_data import Data, Scaler, Stated, built, made, whole
 from dl4j_converters.formats.java.proposals_paths import is_file, named
@@ -41,17 +41,18 @@ _LOOKING = {
     *("getWidth", "getHeight", "getCurrentFile", "setListeners", "setCollectMetaData"),
     *("getExampleMetaData", "setLabelNames", "minNumber", "maxNumber", "meanNumber"),
 }
-_VIEWS = {"getFeatures", "getFeatureMatrix", "getTrain", "getTest"}
+_VIEWS = {"getFeatures", "getFeatureMatrix"}
+_SIDES = dict.fromkeys(("getTrain", "getFirst", "getLeft", "getKey"), 0)
+_SIDES |= dict.fromkeys(("getTest", "getSecond", "getRight", "getValue"), 1)
 _ARITHMETIC = {name + end for name in ("add", "sub", "mul", "div", "rsub") for end in ("", "i")}
 _CLEANING = (".replace", ".toLowerCase", ".toUpperCase", ".substring")
 _BEST = {"argMax", "iamax", "getPredictedClass", "IAMax", "IMax", "ArgMax"}
 _REORDERING = {"sort", "reverse", "shuffle", "add", "remove", "set", "[]="}
 
 
-@dataclass(eq=False)
-class _Split:
-    data: Data
-    parts: dict[str, Data] = field(default_factory=dict)
+class _Pair(NamedTuple):
+    first: Any
+    second: Any
 
 
 def networks_of(run: Run) -> list[Network]:
@@ -74,15 +75,17 @@ class _Tracer:
 
     def follow(self, call: Call) -> None:
         target = self._thing(call.target)
-        if isinstance(target, Network):
-            result = self._on_network(target, call)
+        # A program may restore its network if it was saved, and else train one.
+        networks = [each for each in self._within(call.target) if isinstance(each, Network)]
+        if networks and not isinstance(call.target, list):
+            result = self._on_network(networks, call)
         elif isinstance(target, Scaler):
             result = self._on_scaler(target, call)
         elif isinstance(target, Data):
             result = self._on_data(target, call)
         else:
             result = self._on_other(call)
-        if not isinstance(target, Network):
+        if not networks:
             self._passed_on.update(instances_in(call.arguments))
         if result is None or not isinstance(call.result, Instance):
             return
@@ -127,12 +130,13 @@ class _Tracer:
                 self._spoil(each, call.place)
         return next((replace(each) for each in things if isinstance(each, Data)), None)
 
-    def _on_network(self, network: Network, call: Call) -> Any:
-        if call.name == "save":
-            network.saved_to.append(named(call.arguments[0], call.place, True))
-        network.clears_state |= call.name == "rnnClearPreviousState"
+    def _on_network(self, networks: list[Network], call: Call) -> Any:
+        for network in networks:
+            if call.name == "save" and call.arguments:
+                network.saved_to.append(named(call.arguments[0], call.place, True))
+            network.clears_state |= call.name == "rnnClearPreviousState"
         if call.name == "clone":
-            return network
+            return networks[0]
         if call.name not in (*_ANSWERING, "fit", "doEvaluation") and "evaluate" not in call.name:
             return None
         given = [each for each in call.arguments if not isinstance(each, bool)]
@@ -140,17 +144,17 @@ class _Tracer:
             return None
         data = self._data(given[0], call.place).as_now()
         # What was done under a condition is certain only for a use under the same one.
-        if (
-            not set(map(id, data.conditions)) <= set(map(id, call.conditions))
-            and data.scaled_unsurely
-        ):
-            data = data.changed_at(data.scaled_unsurely)
+        for condition, place in data.scaled_under:
+            if condition not in call.conditions:
+                data = data.changed_at(place)
         if call.name in _ANSWERING and any(self._within(each) for each in given[1:]):
             data = data.changed_at(call.place)
-        use = Use(call.name, call.place, data, call.conditions, bool(network.restored_from))
+        is_restored = any(each.restored_from for each in networks)
+        use = Use(call.name, call.place, data, call.conditions, is_restored)
         if call.name == "fit" and not call.conditions and len(given) == 2 and whole(given[1]):
             use.settings.append(("epochs", Stated(whole(given[1]), call.place)))
-        network.uses.append(use)
+        for network in networks:
+            network.uses.append(use)
         return Answer(use, call.name == "predict") if call.name in _ANSWERING else None
 
     def _on_scaler(self, scaler: Scaler, call: Call) -> Any:
@@ -181,8 +185,8 @@ class _Tracer:
 
     @staticmethod
     def _change(data: Data, call: Call) -> None:
-        if not set(map(id, call.conditions)) <= set(map(id, data.conditions)):
-            data.conditions, data.scaled_unsurely = data.conditions + call.conditions, call.place
+        further = (each for each in call.conditions if each not in data.conditions)
+        data.scaled_under += tuple((each, call.place) for each in further)
 
     def _on_data(self, data: Data, call: Call) -> Any:
         name, given, at = call.name, call.arguments, call.place
@@ -216,9 +220,10 @@ class _Tracer:
             return None
         if name in _VIEWS or (name == "reshape" and keeps_layout(data, given)):
             return data
-        if name == "splitTestAndTrain" or (name == "getRow" and data.value("loader") == "table"):
-            # Its parts are scaled one by one, so each is a copy.
-            return _Split(replace(data, files=(), rows=None)) if name != "getRow" else data
+        if name == "getRow" and data.value("loader") == "table":
+            return data
+        if name == "splitTestAndTrain":
+            return _Pair(*(replace(data, files=(), rows=None) for _ in range(2)))
         is_float = name == "castTo" and getattr(given[0], "name", "") in ("FLOAT", "DOUBLE")
         if name in ("dup", "copy") or is_float:
             return replace(data)
@@ -229,8 +234,14 @@ class _Tracer:
         owner = call.target if isinstance(call.target, str) else ""
         kind = owner if call.name == "new" else f"{owner}.{call.name}"
         first = self._thing(given[0]) if given else None
-        if isinstance(split := self._thing(call.target), _Split) and call.name in _VIEWS:
-            return split.parts.setdefault(call.name, replace(split.data))
+        if isinstance(pair := self._thing(call.target), _Pair) and call.name in _SIDES:
+            return pair[_SIDES[call.name]]
+        if kind.removesuffix("AndNormalizer") in _RESTORING and kind not in _RESTORING:
+            file = named(given[0], at, True)
+            self.networks.append(Network(at, file))
+            return _Pair(self.networks[-1], Scaler("", at, files=[file]))
+        if kind.startswith("ParallelInference"):
+            self._spoil(first, at)
         if given and (kind in _RESTORING or kind in _NETWORKS):
             network = Network(at)
             if kind in _RESTORING:
@@ -239,15 +250,16 @@ class _Tracer:
                 network.builder = builder_of(given[0])
             self.networks.append(network)
             return network
-        if kind == "ModelSerializer.writeModel" and isinstance(first, Network):
-            first.saved_to.append(named(given[1], at, True))
-            if isinstance(scaler := self._thing(given[-1]), Scaler):
-                scaler.files.append(first.saved_to[-1])
+        if kind == "ModelSerializer.writeModel" and len(given) > 1:
+            file = named(given[1], at, True)
+            for each in self._within([given[0], given[-1]]):
+                if isinstance(each, Network | Scaler):
+                    (each.files if isinstance(each, Scaler) else each.saved_to).append(file)
             return None
         if kind == "ModelSerializer.addNormalizerToModel" or is_serializer(call, "write"):
-            file, value = given if owner else given[::-1]
+            path, value = given[:2] if owner else given[::-1]
             if isinstance(scaler := self._thing(value), Scaler):
-                scaler.files.append(named(file, at, True))
+                scaler.files.append(named(path, at, True))
             return None
         if kind.startswith("ModelSerializer.restoreNormalizer") or is_serializer(call, "restore"):
             return Scaler("", at, files=[named(given[0], at, True)])
@@ -318,10 +330,13 @@ class _Tracer:
         answer.use.is_evaluated |= call.name.startswith("eval")
         if call.name in ("getPredictedObjects", "nms"):
             keys = {"nms": ["overlap"]}.get(call.name, ["threshold", "overlap"][: len(given) // 2])
+            # An overlap of 0 leaves the thinning to this call.
+            none = [each for each in answer.use.settings if each[0] == "overlap"]
+            if call.name == "nms" and [each.value for _, each in none] == [0]:
+                answer.use.settings.remove(none[0])
             for key, value in zip(keys, given[-len(keys) :], strict=True):
-                is_known = (
-                    isinstance(value, int | float) and call.conditions == answer.use.conditions
-                )
+                is_sure = call.name != "nms" or call.conditions == answer.use.conditions
+                is_known = isinstance(value, int | float) and is_sure
                 number = float(f"{value:.7g}") if is_known else None
                 answer.use.settings.append((key, Stated(number, at)))
         elif call.name in _ARITHMETIC and isinstance(target, Answer):

@@ -149,6 +149,8 @@ def is_made_up(value: Any) -> bool:
 
 def keeps_layout(data: Data, given: list[Any]) -> bool:
     sizes = given[0] if len(given) == 1 and isinstance(given[0], list) else given
+    if data.value("loader") == "table":
+        return len(sizes) == 2 and sizes[0] == 1 and data.value("batch_size") == 1
     shape = data.value("image_shape")
     return bool(shape) and sizes in ([1, *shape], [1, shape[0] * shape[1] * shape[2]], [1, -1])
 
