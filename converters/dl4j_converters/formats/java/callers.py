@@ -32,7 +32,9 @@ def roots(project: Project, methods: Iterable[Method]) -> list[Method]:
     seen, found = list(dict.fromkeys(methods)), []
     known = set(seen)
     for method in seen:
-        above = [] if method.is_main else [m for m in _callers(project, method) if m is not method]
+        if method not in project.callers:
+            project.callers[method] = [] if method.is_main else list(_callers(project, method))
+        above = [each for each in project.callers[method] if each is not method]
         if not above:
             found.append(method)
         seen += [each for each in dict.fromkeys(above) if each not in known]
@@ -95,12 +97,15 @@ def _may_mean(project: Project, use: Node, context: Type, owner: Type) -> bool:
 
 def changers(project: Project, field: Field) -> list[Method]:
     """The methods that change a field or its elements, but for those that set it up."""
+    if field in project.changers:
+        return project.changers[field]
     name, owner = re.escape(field.name.encode()), field.owner
     sources = [owner.source] if "private" in field.modifiers else project.users(owner, field.name)
-    found = []
+    found = project.changers[field] = []
     for source in sources:
-        steps = rb"(?<=\+\+|--)(?:\w+\.)?" + name + rb"\b"
-        for node in source.mentions(name + _CHANGE + b"|" + steps):
+        # `++name` is a pattern of its own, since one that begins with a fixed word is far faster.
+        steps = [sign + rb"(?:\w+\.)?" + name + rb"\b" for sign in (rb"\+\+", b"--")]
+        for node in (n for each in (name + _CHANGE, *steps) for n in source.mentions(each)):
             use, method = node.parent, source.method_at(node)
             if not use or not method or use.type == "variable_declarator":
                 continue

@@ -115,7 +115,7 @@ class Source:
     def mentions(self, pattern: bytes) -> Iterator[Node]:
         """The identifiers at which the pattern matches: no comments, and no strings."""
         for match in re.finditer(pattern, self.data):
-            start = match.start() + match[0].startswith(b".")
+            start = match.end() - len(match[0].lstrip(b".+-"))
             node = self.root.descendant_for_byte_range(start, start + 1)
             if node and node.type.endswith("identifier"):
                 yield node

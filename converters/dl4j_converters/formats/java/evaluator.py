@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
+import sys
 from functools import partial
 from typing import Any
 
 from tree_sitter import Node
 
 from dl4j_converters.formats.java import arithmetic
-from dl4j_converters.formats.java.arithmetic import cast, default_of, is_number
+from dl4j_converters.formats.java.arithmetic import cast, default_of, is_number, kind_of
 from dl4j_converters.formats.java.declarations import (
     Type,
     child,
@@ -60,7 +61,7 @@ class Evaluator(Invocations):
             case word if word.endswith(("integer_literal", "floating_point_literal")):
                 return arithmetic.number_literal(text(node), "integer" in word)
             case "string_literal" if not text(node).startswith('"""'):
-                return arithmetic.unescaped(text(node)[1:-1])
+                return sys.intern(arithmetic.unescaped(text(node)[1:-1]))
             case "character_literal":
                 letter = arithmetic.unescaped(text(node)[1:-1])
                 return Char(letter) if len(letter) == 1 else NotImplemented
@@ -172,6 +173,9 @@ class Evaluator(Invocations):
     def _operate(self, sign: str, left: Any, right: Any, place: Place) -> Any:
         if sign in ("==", "!="):
             result = self.equal(left, right)
+            # Equal strings are the same object only if both are literals.
+            if result is True and kind_of(left) == "String" and left is not right:
+                result = NotImplemented
             result = result if result is NotImplemented else result == (sign == "==")
         else:
             result = arithmetic.binary(sign, left, right)
@@ -183,7 +187,11 @@ class Evaluator(Invocations):
             left, right = (self.evaluate(child(node, side), scope) for side in ("left", "right"))
             result = self._operate(sign, left, right, place)
             # No number that is stated for an object tells whether that object is null.
-            if isinstance(result, Unknown) and sign in ("==", "!=") and None in (left, right):
+            if (
+                isinstance(result, Unknown)
+                and sign in ("==", "!=")
+                and (None in (left, right) or not result.variables)
+            ):
                 return self.asked(node, scope, result)
             return result
         left, decisive = self.test(child(node, "left"), scope), sign == "||"

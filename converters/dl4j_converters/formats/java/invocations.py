@@ -31,6 +31,8 @@ from dl4j_converters.formats.java.statements import Statements
 from dl4j_converters.formats.java.values import Instance, Place, Unknown
 
 _SIZES = re.compile(r"size|length|inputColumns|totalOutcomes|(?:num|getNum)[A-Z]\w*|get\w*Size")
+# Such methods are not overridden.
+_FIXED = {"private", "static"}
 _COMPOSING = {"andThen", "compose", "and", "or", "negate"}
 
 
@@ -146,7 +148,7 @@ class Invocations(Statements):
             owners = self.project.lineage(each.owner)[1:2] if is_super else [each.owner]
             if not (owners and (methods := self.methods(owners[0], name))):
                 continue
-            if each.this and not is_super and not any("private" in m.modifiers for m in methods):
+            if each.this and not is_super and not any(m.modifiers & _FIXED for m in methods):
                 methods = self.methods(each.this.owner, name)
             return self._own(methods, each.this, name, arguments, place)
         owners_imported = [] if is_super else self.static_owners(name, scope)
@@ -187,6 +189,15 @@ class Invocations(Statements):
             return self.unfollowed(target.name, name, arguments, place)
         if isinstance(target, Own):
             if methods := self.methods(target.owner, name):
+                family = self.project.lineage(target.owner)
+                fixed = {
+                    m.owner
+                    for t in family
+                    for m in t.methods
+                    if m.name == name and m.modifiers & _FIXED
+                }
+                if len(fixed) > 1:
+                    return self.unfollowed(target, name, arguments, place)
                 return self._own(methods, target, name, arguments, place)
             if (result := self.generated(target, name, arguments)) is not NotImplemented:
                 return result

@@ -173,7 +173,9 @@ class Library(Paths):
                 return self.items(content)
             case [Table(spoiled=None) as pairs] if kind in _MAPS:
                 return self.table(pairs)
-        return self.static_builtin(kind, "valueOf", arguments, place)
+            case [_] if kind in UNBOXED:
+                return self.static_builtin(kind, "valueOf", arguments, place)
+        return NotImplemented
 
     def static_builtin(self, owner: str, name: str, arguments: list[Any], place: Place) -> Any:
         if owner in ("Math", "StrictMath", "FastMath"):

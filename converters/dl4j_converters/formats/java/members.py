@@ -31,6 +31,7 @@ from dl4j_converters.formats.java.values import Constant, Instance, Place, Unkno
 
 MOST_DEPTH = 40
 _WIDENING = ["char", "int", "long", "float", "double"]
+_IMPLICIT = {"toString", "equals", "hashCode", "compareTo", "compare", "close"}
 # Lombok writes code for these that sets the fields.
 _SETTING = {"@Data", "@Setter", "@Builder", "@AllArgsConstructor", "@ConfigurationProperties"}
 
@@ -154,7 +155,7 @@ class Members(Library, ABC):
             if self.is_from_main:
                 above = callers.roots(self.project, changers)
                 is_open = any(callers.is_entry_point(m) and not m.is_main for m in above)
-                is_open |= any(method.node.has_error for method in changers)
+                is_open |= any(m.node.has_error or m.name in _IMPLICIT for m in changers)
             else:
                 has_setter = (modifiers(each.owner.node) | each.modifiers) & _SETTING
                 is_open = bool(changers or (has_setter and "static" not in each.modifiers))
@@ -245,7 +246,10 @@ class Members(Library, ABC):
             cost = sum(map(self._distance, arguments, kinds))
             costs[method] = cost + 100 * method.has_varargs
         best, second, *_ = sorted(fitting, key=costs.__getitem__)
-        return best if costs[best] < costs[second] else None
+        # Java goes by a variable's type, which may be Object whatever it holds.
+        takes_any = any(k == "Object" for m in fitting if costs[m] < 1000 for _, k in m.parameters)
+        is_clear = costs[second] >= 1000 or not takes_any
+        return best if costs[best] < costs[second] and is_clear else None
 
     def _distance(self, value: Any, kind: str) -> int:
         if kind.endswith("..."):
@@ -266,7 +270,7 @@ class Members(Library, ABC):
                 return 0 if kind == (value.declared or value.kind).rpartition(".")[2] else 5
             if not value.declared and value.origin and value.origin.name not in ("new", "build"):
                 return 5
-        if isinstance(value, Own) and kind == value.kind:
+        if isinstance(value, Own) and kind in (t.name for t in self.project.lineage(value.owner)):
             return 0
         if isinstance(value, Constant) and kind == value.owner.rpartition(".")[2]:
             return 0

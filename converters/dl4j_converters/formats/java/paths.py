@@ -222,6 +222,13 @@ class Paths:
         if doubts := self.doubts(join.since):
             join.doubt = Doubt(doubts[-1].condition, self.tick())
 
+    def changes(self, body: Callable[[], Any]) -> list[Cell]:
+        """Runs the body, and gives the variables that it changed."""
+        mark = len(self._trail)
+        body()
+        before = dict(reversed(self._trail[mark:]))
+        return [cell for cell, value in before.items() if not same(value, cell.value)]
+
     @contextmanager
     def after_jumps(self, since: int) -> Iterator[None]:
         """For a `finally`, whose changes the paths that have jumped since a time do not know."""

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from dl4j_converters.containers.text import decoded
 from dl4j_converters.errors import FileFormatError
-from dl4j_converters.formats.java.declarations import Source, Type
+from dl4j_converters.formats.java.declarations import Field, Method, Source, Type
 
 _LARGEST_FILE = 8 << 20
 _ONLY_WORDS = bytes(c if c > 127 or chr(c).isalnum() or c in b"_$" else 32 for c in range(256))
@@ -40,6 +40,9 @@ class Project:
         self._sources: dict[Path, Source] = {}
         self._containing: dict[bytes, list[Path]] = {}
         self._types: dict[tuple[str, Type], Type | None] = {}
+        # Searches that every run would otherwise repeat.
+        self.callers: dict[Method, list[Method]] = {}
+        self.changers: dict[Field, list[Method]] = {}
         self._lineages: dict[Type, list[Type]] = {}
 
     @cached_property
@@ -87,6 +90,8 @@ class Project:
             except UnicodeDecodeError:
                 text = decoded(data)
             text = text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+            # Java reads an escaped line break as a real one, even in a comment.
+            text = re.sub(r"\\(?<!\\\\)u+000[aAdD]", "\n", text)
             self._sources[path] = Source(path, text.encode())
         return self._sources[path]
 

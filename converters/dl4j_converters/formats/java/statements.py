@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from functools import partial
 from itertools import count
 from typing import Any
 
 from tree_sitter import Node
 
-from dl4j_converters.formats.java.arithmetic import binary, is_number
+from dl4j_converters.formats.java.arithmetic import binary, is_number, kind_of
 from dl4j_converters.formats.java.declarations import (
     TYPE_DECLARATIONS,
     Type,
@@ -199,14 +198,18 @@ class Statements(Members):
         self.fork(test, [any_turn, lambda: None])
 
     def _try(self, node: Node, scope: Scope) -> None:
-        """Takes it that nothing is thrown, but for what a `catch` assigns or builds."""
+        """Follows the body as if nothing were thrown, then forgets what a `catch` makes unsure."""
         parts = children(node)
         resources = children(node.child_by_field_name("resources"))
         catches = [partial(self._catch, n, scope) for n in parts if n.type == "catch_clause"]
         ending = [children(each)[0] for each in parts if each.type == "finally_clause"]
-        thrown, began = Unknown((), scope.place(node)), self.tick()
+        if any(n.type == "return_statement" for each in ending for n in descendants(each)):
+            raise refusal(scope.place(ending[0]), "a `return` in `finally` cannot be followed")
+        thrown, began, calls = Unknown((), scope.place(node)), self.tick(), len(self.calls)
         try:
-            self.execute_all([*resources, child(node, "body")], scope)
+            changed = self.changes(
+                partial(self.execute_all, [*resources, child(node, "body")], scope)
+            )
         except PathEndedError:
             if not any(time > began for join in self.joins for *_, time in join.arrivals):
                 self.fork(thrown, catches)
@@ -214,26 +217,31 @@ class Statements(Members):
             self._aside(thrown, catches)
             raise
         else:
-            self._aside(thrown, catches)
+            may_throw = len(self.calls) > calls
+            if self._aside(thrown, catches) and may_throw:
+                for cell in changed:
+                    if cell.born < began and kind_of(cell.value):
+                        self.forget(cell)
         finally:
             with self.after_jumps(began):
                 self.execute_all(ending, scope)
 
-    def _aside(self, thrown: Unknown, catches: list[partial[None]]) -> None:
-        # With no joins in sight, a jump out of a `catch` leads nowhere.
+    def _aside(self, thrown: Unknown, catches: list[partial[bool]]) -> bool:
+        """Runs the catches, whose jumps lead nowhere. Tells whether one reaches its end."""
         joins = [(join, join.jumps) for join in self.joins]
         for join, _ in joins:
             join.jumps = ()
-        with suppress(PathEndedError):
-            self.fork(thrown, [lambda: None, *catches])
+        goes_on = self.fork(thrown, [lambda: False, *catches]) is not False
         for join, jumps in joins:
             join.jumps = jumps
+        return goes_on
 
-    def _catch(self, node: Node, scope: Scope) -> None:
+    def _catch(self, node: Node, scope: Scope) -> bool:
         inner, place = scope.inner(), scope.place(node)
         name = text(child(children(node)[0], "name"))
         inner.cells[name] = self.cell(name, "", Unknown((), place), place)
         self.execute(child(node, "body"), inner)
+        return True
 
     def switch(self, node: Node, scope: Scope) -> Any:
         value, scope = self.evaluate(child(node, "condition"), scope), scope.inner()
