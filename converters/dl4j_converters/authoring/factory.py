@@ -183,26 +183,24 @@ def json_options(options: Mapping[str, Any]) -> dict[str, Any]:
 def _by_name(key: str, name: str) -> Any:
     """What a constant of Java's enum for this key stands for, or else a class's short name."""
     if key in ("lossfn", "losspositionscale", "lossclasspredictions"):
-        if found := java_enums.find_constant(name, java_enums.LOSS_FUNCTION):
-            return node(java_enums.LOSS_FUNCTION[found])
+        if found := java_enums.find_constant(name, java_enums.losses()):
+            return node(java_enums.losses()[found])
         if folded_key(name) == "rmsexent":
             raise UnsupportedError(java_enums.RMSE_XENT_REFUSAL)
-        return _by_class_name("Loss", name, java_enums.LOSS_FUNCTION, "loss")
+        return _by_class_name("Loss", name, java_enums.losses(), "loss")
     if key in ("iupdater", "biasupdater"):
-        if found := java_enums.find_constant(name, java_enums.UPDATER):
-            return node(java_enums.UPDATER[found])
-        return _by_class_name("", name, java_enums.UPDATER, "updater")
+        if found := java_enums.find_constant(name, java_enums.updaters()):
+            return node(java_enums.updaters()[found])
+        return _by_class_name("", name, java_enums.updaters(), "updater")
     if key in ("weightinitfn", "weightinitfnrecurrent"):
-        if found := java_enums.find_constant(name, java_enums.WEIGHT_INIT):
-            class_name, options = java_enums.WEIGHT_INIT[found]
+        if found := java_enums.find_constant(name, java_enums.weight_inits()):
+            class_name, options = java_enums.weight_inits()[found]
             return node(class_name, **options)
         if found := java_enums.find_constant(name, retired_schemes.BOUNDS):
             return retired_schemes.placeholder(found)
-        return _by_class_name("WeightInit", name, java_enums.WEIGHT_INIT, "weight initialiser")
+        return _by_class_name("WeightInit", name, java_enums.weight_inits(), "weight initialiser")
     if key == "gradientnormalization":
-        return java_enums.constant(
-            name, java_enums.GRADIENT_NORMALIZATION, "gradient normalization"
-        )
+        return java_enums.constant(name, "GradientNormalization", "gradient normalization")
     return name
 
 
@@ -281,7 +279,7 @@ def _as_samediff(layer: Any, tree: dict[str, Any]) -> dict[str, Any]:
 
 def _scheme_name(tree: Mapping[str, Any]) -> str:
     """Attention takes only a constant of the enum."""
-    for name in java_enums.WEIGHT_INIT:
+    for name in java_enums.weight_inits():
         if name != "DISTRIBUTION" and json_options({"weight_init": name}).items() <= tree.items():
             return name
     return "XAVIER"

@@ -5,22 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from dl4j_converters.authoring.java_enums import SCHEDULE_TYPE, constant
+from dl4j_converters.authoring.java_enums import constant, newest
 from dl4j_converters.errors import UnsupportedError
 from dl4j_converters.formats.dl4j.training.fields import EVERY_SECOND_EPOCH
 from dl4j_converters.formats.dl4j.writing.training_fields import UPDATERS
+from dl4j_converters.network.registry import simple_name
 
-_ADAM = {"learningRate": 1e-3, "beta1": 0.9, "beta2": 0.999, "epsilon": 1e-8}
-_UPDATER_DEFAULTS: dict[str, dict[str, float]] = {
-    **dict.fromkeys(("adam", "amsgrad", "adamax", "nadam"), _ADAM),
-    "adabelief": _ADAM | {"epsilon": 1e-14},
-    "sgd": {"learningRate": 1e-3},
-    "nesterovs": {"learningRate": 0.1, "momentum": 0.9},
-    "adagrad": {"learningRate": 0.1, "epsilon": 1e-6},
-    "adadelta": {"rho": 0.95, "epsilon": 1e-6},
-    "rmsprop": {"learningRate": 0.1, "rmsDecay": 0.95, "epsilon": 1e-8},
-    "noop": {},
-}
 _SCHEDULED = ("learningRate", "momentum")
 # By the end of a class's name: its package, and the keys of any such class.
 _FAMILIES = {
@@ -37,14 +27,15 @@ _FAMILIES = {
 
 
 def plain_setting(class_name: str, tree: Mapping[str, Any]) -> dict[str, Any]:
-    if (defaults := _UPDATER_DEFAULTS.get(class_name.lower())) is not None:
+    if updater := UPDATERS.get(class_name.lower()):
+        defaults = newest(simple_name(updater)).defaults or {}
         schedules = [f"{key}Schedule" for key in _SCHEDULED if key in defaults]
         given = {
             f"{k}Schedule" if isinstance(v, Mapping) and k in _SCHEDULED else k: v
             for k, v in tree.items()
         }
         require_keys(class_name, given, [*defaults, *schedules])
-        return {"@class": UPDATERS[class_name.lower()], **defaults, **given}
+        return defaults | given
     if class_name == "EverySecondEpoch":
         require_keys(class_name, tree, ["schedule"])
         return {"@class": EVERY_SECOND_EPOCH, **tree}
@@ -54,7 +45,7 @@ def plain_setting(class_name: str, tree: Mapping[str, Any]) -> dict[str, Any]:
             setting = {"@class": f"{package}.{class_name}", **tree}
             if suffix == "Schedule":
                 clock = tree.get("scheduleType", "ITERATION")
-                setting["scheduleType"] = constant(clock, SCHEDULE_TYPE, "schedule type")
+                setting["scheduleType"] = constant(clock, "ScheduleType", "schedule type")
             return setting
     raise UnsupportedError(f"{class_name!r} is no DL4J class; `dl4j-import classes` lists them")
 

@@ -1,22 +1,30 @@
 """Record what each constructor and builder method does, in every release from 0.6.0 on.
 
 Needs a JDK and Maven. Writes formats/java/releases.json.gz, which catalog.py describes.
+It then prints each random chain of calls whose result that file does not explain.
 """
 
 import gzip
 import json
+import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
+from dl4j_converters.errors import UnsupportedError
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES
 from dl4j_converters.formats.java import catalog
+from dl4j_converters.formats.java.combining import combined
+from dl4j_converters.formats.java.overloads import effect_for
+from dl4j_converters.formats.java.values import Call, Place
 from dl4j_import.checking.java import jvm
 
 SOURCES = sorted((Path(__file__).parent / "programs").glob("BuilderCalls*.java"))
 
 
 def run_trials(release):
-    jars = jvm.resolve_classpath(release)
+    # 0.9.0 depends on a snapshot that is gone. 0.9.1, ten days later, only mended faults.
+    jars = jvm.resolve_classpath("0.9.1" if release == "0.9.0" else release)
     own = [jar for jar in jars if jar.name.startswith(("deeplearning4j-nn", "nd4j-api"))]
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder, "trials")
@@ -98,20 +106,23 @@ def effect_of(signature, rows, defaults):
     return [usual, cases]
 
 
-def drop_repeated_keys(wrapper):
-    """These come from getters that ask the wrapped layer, and nothing reads them."""
-    trees = [tree for _, rows in wrapper["calls"] for *_, tree in rows]
-    for tree in filter(None, [wrapper["defaults"], *trees]):
-        for key in ("nin", "nout", "rnndataFormat"):
-            catalog.fields_of(tree).pop(key, None)
+def drop_derived_keys(java_class):
+    """These come from getters that work them out from other keys, and nothing reads them."""
+    trees = [tree for _, rows in java_class["calls"] for *_, tree in rows]
+    trees += [tree for _, tree in filter(None, java_class["chains"])]
+    for fields in map(catalog.fields_of, filter(None, [java_class["defaults"], *trees])):
+        if "layerParams" in fields:
+            fields["layerParams"] = None
+        if java_class["name"] == "Bidirectional":
+            for key in ("nin", "nout", "rnndataFormat"):
+                fields.pop(key, None)
 
 
 def classes_of(trials):
     classes, enums = {}, {}
     for each in trials:
         defaults = catalog.fields_of(each["defaults"] or {})
-        if each["name"] == "Bidirectional":
-            drop_repeated_keys(each)
+        drop_derived_keys(each)
         calls = {}
         for signature, rows in each["calls"]:
             if signature.startswith("new(") and each["defaults"] is None:
@@ -144,5 +155,32 @@ def write(trials_by_release):
     catalog.FILE.write_bytes(gzip.compress(text.encode(), mtime=0))
 
 
+def disagreements(release, trials):
+    """Where the real builders' random chains of calls differ from what the written file gives."""
+    index = RELEASES.index(release)
+    for each in trials:
+        java_class = catalog.classes(index)[each["name"]]
+        for calls, real in filter(None, each["chains"]):
+            steps = []
+            for signature, arguments in calls:
+                call = Call(signature.partition("(")[0], arguments, Place(Path(each["name"]), 0))
+                effect = java_class.overloads(call.name).get(signature)
+                steps.append((call, effect_for(effect, arguments)))
+            if any(changes is None for _, changes in steps):
+                continue
+            with suppress(UnsupportedError):
+                ours = catalog.fields_of(combined(java_class, steps, index))
+                for key, value in catalog.fields_of(real).items():
+                    if ours.get(key) != value and (key, value) != ("headSize", -1):
+                        yield f"{release} {each['name']} {key}: {ours.get(key)}, not {value}"
+
+
+def main():
+    trials = {release: run_trials(release) for release in RELEASES[RELEASES.index("0.6.0") :]}
+    write(trials.items())
+    found = [line for pair in trials.items() for line in disagreements(*pair)]
+    sys.exit("\n".join(found) or 0)
+
+
 if __name__ == "__main__":
-    write((release, run_trials(release)) for release in RELEASES[RELEASES.index("0.6.0") :])
+    main()

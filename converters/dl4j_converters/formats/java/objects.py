@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from copy import deepcopy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from dl4j_converters.errors import UnsupportedError
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES
 from dl4j_converters.formats.java import catalog
 from dl4j_converters.formats.java.catalog import JavaClass, Tree, fields_of
+from dl4j_converters.formats.java.combining import combined
 from dl4j_converters.formats.java.overloads import Argument, choose, effect_for
 from dl4j_converters.formats.java.questions import ask
 from dl4j_converters.formats.java.values import (
@@ -25,14 +27,6 @@ from dl4j_converters.formats.java.values import (
 )
 
 _ARRAY_FACTORIES = ("Nd4j.create", "Nd4j.createFromArray")
-# A layer lists its constraints in this order, whatever the order of the calls.
-_CONSTRAINTS = ("AllParameters", "Weights", "Bias", "Beta", "Gamma", "PointWise", "Recurrent")
-# The penalty that a call replaces, and the one that it also removes unless it is given 0.
-_PENALTIES = {
-    "l1": ("L1Regularization", ""),
-    "l2": ("L2Regularization", "WeightDecay"),
-    "weightDecay": ("WeightDecay", "L2Regularization"),
-}
 # Neither changes a number, so their arguments are not asked for.
 _LABELS = ("name", "seed")
 
@@ -131,6 +125,8 @@ class _Reader:
                 return self._constant(Constant(owner, name), value.place)
         if value.kind in _ARRAY_FACTORIES:
             return self._array(value)
+        if source.kind == "MapSchedule.Builder" and source is not value:
+            source = self._as_constructor(source)
         java_class = self._class(source)
         if not java_class:
             if source.is_builder or not origin or origin.name == "new":
@@ -144,6 +140,17 @@ class _Reader:
         tree = self.after(java_class, [Call("new", source.arguments, source.place), *calls])
         built = self.classes.get(java_class.name.rpartition(".")[0]) if source.is_builder else None
         return Argument(tree, tuple((built or java_class).kinds))
+
+    def _as_constructor(self, builder: Instance) -> Instance:
+        """A MapSchedule's builder only fills the map that its constructor takes."""
+        steps = {}
+        for call in builder.calls:
+            if call.name != "add" or len(call.arguments) != 2:
+                raise self._lacks(call.place, f"{builder.kind}.{call.name}")
+            if call.doubt:
+                self.unknowns.append(call.doubt)
+            steps[call.arguments[0]] = call.arguments[1]
+        return replace(builder, kind="MapSchedule", arguments=[*builder.arguments, steps])
 
     def _class(self, value: Instance) -> JavaClass | None:
         if value.package and not value.package.startswith(("org.deeplearning4j", "org.nd4j")):
@@ -179,29 +186,8 @@ class _Reader:
         return Argument(tree, ("INDArray",))
 
     def after(self, java_class: JavaClass, calls: list[Call]) -> Tree:
-        tree = deepcopy(java_class.defaults or {})
-        fields, constraints = fields_of(tree), {}
-        for call in calls:
-            changes = self._changes(java_class, call)
-            if call.name.startswith("constrain") and "constraints" in fields:
-                changes = {"constraints": None} | changes
-            for key, value in changes.items():
-                if key == "constraints" and call.name.startswith("constrain"):
-                    constraints[call.name.removeprefix("constrain")] = value or []
-                    lists = (constraints.get(name, []) for name in _CONSTRAINTS)
-                    value = [each for some in lists for each in some] or None
-                elif key.startswith("regularization") and call.name.startswith(tuple(_PENALTIES)):
-                    replaced, rival = _PENALTIES[call.name.removesuffix("Bias")]
-                    gone = (replaced, rival) if value else (replaced,)
-                    kept = (p for p in fields[key] if catalog.class_of(p, self.release) not in gone)
-                    value = [*kept, *value]
-                elif call.name == "addDistribution":
-                    value = fields[key] + value
-                fields[key] = value
-        if constraints:
-            _constrain_only_present_bias(java_class, fields, calls)
-        _derive_sizes(java_class.name, fields)
-        return tree
+        steps = [(call, self._changes(java_class, call)) for call in calls]
+        return combined(java_class, steps, self.release)
 
     def _changes(self, java_class: JavaClass, call: Call) -> Tree:
         if call.name == "build" or call.name.startswith("get"):
@@ -230,28 +216,6 @@ class _Reader:
                 f"or DL4J {RELEASES[self.release]} itself refuses them",
             )
         return changes
-
-
-def _constrain_only_present_bias(java_class: JavaClass, fields: Tree, calls: list[Call]) -> None:
-    """Constraints were recorded with the class's default for `hasBias`."""
-    if fields.get("hasBias") == fields_of(java_class.defaults or {}).get("hasBias"):
-        return
-    if fields["hasBias"]:
-        for call in calls:
-            if call.name in ("constrainBias", "constrainAllParameters"):
-                raise refusal(call.place, f"{call.name} cannot be converted with hasBias(true)")
-        return
-    for each in fields["constraints"] or []:
-        each["params"] = [name for name in each["params"] if name != "b"]
-    fields["constraints"] = [each for each in fields["constraints"] or [] if each["params"]] or None
-
-
-def _derive_sizes(class_name: str, fields: Tree) -> None:
-    """The sizes that come from several calls. A head size of -1 is the recorder's "not set"."""
-    if class_name == "DepthwiseConvolution2D.Builder":
-        fields["nout"] = fields["nin"] * fields["depthMultiplier"]
-    if fields.get("headSize") in (-1, 0):
-        fields["headSize"] = fields["nout"] // (fields["nheads"] or 1)
 
 
 def _require_followed(value: Instance) -> None:

@@ -108,6 +108,9 @@ public class BuilderCalls {
         if (type == NeuralNetConfiguration.Builder.class) type.getMethod("seed", long.class).invoke(made, 0L);
         if (name(type).endsWith("AttentionLayer.Builder")) type.getMethod("headSize", int.class).invoke(made, -1);
         // These cannot be written at all without a setting.
+        if (name(type).equals("Convolution1DLayer.Builder") && arguments.length == 0) {
+            type.getMethod("kernelSize", int.class).invoke(made, 0);
+        }
         for (Method method : type.getMethods()) {
             String call = name(type) + "." + method.getName();
             if (call.matches("(MaskZeroLayer|FrozenLayer|LossMixtureDensity).Builder.(setUnderlying|layer|gaussians|labelWidth)")) {
