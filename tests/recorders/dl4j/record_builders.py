@@ -171,6 +171,9 @@ def disagreements(release, trials):
             with suppress(UnsupportedError):
                 ours = catalog.fields_of(combined(java_class, steps, index))
                 for key, value in catalog.fields_of(real).items():
+                    if key == "constraints":
+                        for constraint in [*(value or []), *(ours[key] or [])]:
+                            constraint["params"].sort()
                     if ours.get(key) != value and (key, value) != ("headSize", -1):
                         yield f"{release} {each['name']} {key}: {ours.get(key)}, not {value}"
 

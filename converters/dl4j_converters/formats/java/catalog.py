@@ -52,13 +52,15 @@ def _recorded() -> Any:
 
 @cache
 def classes(release: int) -> dict[str, JavaClass]:
+    recorded = _recorded()["releases"]
+    if RELEASES[release] not in recorded:
+        raise UnsupportedError(
+            f"Java source for DL4J {RELEASES[release]} cannot be read. Convert a model that the "
+            f"program has saved. Source is read for {', '.join(recorded)}"
+        )
     found: Tree = {}
     for name in RELEASES[: release + 1]:
-        found |= _recorded()["releases"].get(name, {})
-    if not found:
-        raise UnsupportedError(
-            f"Java source can be read for DL4J 0.6.0 and later, and this is for {RELEASES[release]}"
-        )
+        found |= recorded.get(name, {})
     return {name: JavaClass(**entry) for name, entry in found.items() if entry}
 
 

@@ -35,6 +35,13 @@ def combined(java_class: JavaClass, steps: list[tuple[Call, Tree]], release: int
             fields[key] = value
     if constraints:
         listed = [each for name in _CONSTRAINTS for each in constraints.get(name, [])]
+        if java_class.name == "DenseLayer.Builder" and fields.get("hasLayerNorm"):
+            # The gain counts as a weight.
+            for each in listed:
+                each["params"] += ["g"] if "W" in each["params"] else []
+        if fields.get("useLogStd") is False:
+            for each in listed:
+                each["params"] = [name.replace("log10stdev", "var") for name in each["params"]]
         fields["constraints"] = listed or None
         _constrain_only_present_bias(java_class, fields, [call for call, _ in steps])
     _derive_sizes(java_class.name, fields)
