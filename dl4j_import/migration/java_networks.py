@@ -12,9 +12,10 @@ from dl4j_converters.errors import Advice, ModelError, Remedy
 from dl4j_converters.formats.dl4j.format import DL4J
 from dl4j_converters.formats.dl4j.legacy.builds import releases_in_build
 from dl4j_converters.formats.java.entries import builders
-from dl4j_converters.formats.java.format import JAVA, other_language
+from dl4j_converters.formats.java.format import JAVA, configurations, other_language
 from dl4j_converters.formats.java.project import Project
 from dl4j_converters.formats.java.project_files import SourceTree, is_derived, tree_of
+from dl4j_converters.formats.java.values import Instance
 from dl4j_import.migration.corrections import Correction
 from dl4j_import.migration.found import FoundModel, Location
 from dl4j_import.migration.saved_networks import Coded, holders, saved_near
@@ -84,6 +85,28 @@ def _hashes_and_builders(
     return hashes, by_tree
 
 
+def _by_call(
+    project: Project, file: Path, group: Sequence[Instance], releases: Sequence[str]
+) -> dict[int, list[Instance]]:
+    """By the line of its call, each network of a helper that the file calls for several."""
+
+    def outcome(made: Sequence[Instance]) -> str:
+        try:
+            return repr([configurations(each, releases) for each in made])
+        except ModelError as error:
+            return str(error)
+
+    if len(group[0].call_lines) < 2:
+        return {}
+    apart, seen = {}, {outcome(group)}
+    for line in group[0].call_lines:
+        made = [each for each in builders(project, file, line=line) if each.place == group[0].place]
+        if len(made) == 1 and (key := outcome(made)) not in seen:
+            seen.add(key)
+            apart[line] = made
+    return apart if len(apart) > 1 else {}
+
+
 def _coded(
     root: Path, project: Project, path: str, headings: Mapping[str, Correction]
 ) -> list[Coded]:
@@ -93,6 +116,10 @@ def _coded(
     try:
         for builder in builders(project, file):
             by_line[builder.place.line].append(builder)
+        for line, group in list(by_line.items()):
+            if apart := _by_call(project, file, group, list(in_build)):
+                del by_line[line]
+                by_line.update(apart)
         stated = headings.get(path, {}).get("line")
         meant = [each.place.line for each in builders(project, file, line=stated)] if stated else []
     except ModelError as error:
@@ -104,7 +131,10 @@ def _coded(
 
     def name(line: int) -> Location:
         """It has a line only where it needs one, and where no heading has `line` instead."""
-        numbered, is_clear = Location(path, line=line), len(by_line) == 1 or [line] == meant
+        numbered, is_clear = (
+            Location(path, line=line),
+            len(by_line) == 1 or line == stated or [line] == meant,
+        )
         return Location(path) if is_clear and str(numbered) not in headings else numbered
 
     return [Coded(name(line), group, in_build) for line, group in by_line.items()]

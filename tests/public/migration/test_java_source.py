@@ -12,6 +12,7 @@ import pytest
 import dl4j_import
 from dl4j_import import ChoiceError, ModelError, describe
 from dl4j_import.cli import main
+from dl4j_import.migration.finding import find_models
 from migrations import X, by_source, follow, run, saved, typed
 
 M2 = "1.0.0-M2.1"
@@ -145,6 +146,17 @@ def test_each_network_has_an_entry_and_other_files_count(repo):
     (repo / "dl4j-import.toml").write_text('["Net.java"]\nline = 15\n["Net.java:8"]\nskip = true')
     (model,) = run(repo).models
     assert (model.source, model.parameter_count) == ("Net.java", 20)
+
+
+def test_each_call_of_a_helper_is_a_network(repo):
+    helper = method(outputs="n").replace("String[] args", "int n")
+    calls = "public static void main(String[] a) throws Exception {\ncreate(4);\ncreate(5);\n}"
+    project(repo, helper, calls)
+    assert [str(each.location) for each in find_models(repo).models] == [
+        "Net.java:14",
+        "Net.java:15",
+    ]
+    assert describe(repo / "Net.java", line=15).parameter_count == 20
 
 
 @pytest.mark.parametrize(
