@@ -118,11 +118,15 @@ class _Reader:
         if origin and isinstance(origin.target, Constant):
             _require_unchanged(value)
             return self._constant(origin.target, value.place, origin.name)
+        *outer, name, method = ["", "", *value.kind.split(".")]
+        if name.isupper() and outer[-1] and method.startswith("get") and not value.arguments:
+            # Such as Activation.RELU.getActivationFunction().
+            _require_unchanged(value)
+            return self._constant(Constant(outer[-1], name), value.place, method)
         if value.kind.endswith((".valueOf", ".fromString")) and len(value.arguments) == 1:
-            owner, _, method = value.kind.rpartition(".")
-            if isinstance(name := value.arguments[0], str):
-                name = name.upper() if method == "fromString" else name
-                return self._constant(Constant(owner, name), value.place)
+            if isinstance(text := value.arguments[0], str):
+                text = text.upper() if method == "fromString" else text
+                return self._constant(Constant(name, text), value.place)
         if value.kind in _ARRAY_FACTORIES:
             return self._array(value)
         if source.kind == "MapSchedule.Builder" and source is not value:

@@ -143,3 +143,8 @@ def test_an_object_that_is_changed_or_handed_on_is_refused():
         to_json(changed, NEWEST)
     with pytest.raises(UnsupportedError, match=r"line 5: .*cannot be followed"):
         to_json(handed_on, NEWEST)
+
+
+def test_a_constants_method_gives_its_object():
+    activation = Instance("Activation.SIGMOID.getActivationFunction", [], line(1))
+    assert class_of(to_json(activation, NEWEST), NEWEST) == "ActivationSigmoid"
