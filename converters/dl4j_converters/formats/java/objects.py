@@ -123,10 +123,9 @@ class _Reader:
             # Such as Activation.RELU.getActivationFunction().
             _require_unchanged(value)
             return self._constant(Constant(outer[-1], name), value.place, method)
-        if value.kind.endswith((".valueOf", ".fromString")) and len(value.arguments) == 1:
-            if isinstance(text := value.arguments[0], str):
-                text = text.upper() if method == "fromString" else text
-                return self._constant(Constant(name, text), value.place)
+        if method in ("valueOf", "fromString") and list(map(type, value.arguments)) == [str]:
+            text = value.arguments[0].upper() if method == "fromString" else value.arguments[0]
+            return self._constant(Constant(name, text), value.place)
         if value.kind in _ARRAY_FACTORIES:
             return self._array(value)
         if source.kind == "MapSchedule.Builder" and source is not value:
