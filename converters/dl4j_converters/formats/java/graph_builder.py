@@ -92,7 +92,7 @@ class GraphDraft(Draft):
                 raise refusal(part.call.place, cause)
             inherit(part.tree, settings, self.release)
             if part.is_layer:
-                set_name(part.tree, name)
+                set_name(part.tree, name, self.release)
                 part.before = self.preprocessors.pop(name, part.before)
         for name in self.preprocessors:
             raise refusal(

@@ -61,10 +61,12 @@ def wrapped(layer: Json) -> list[Json]:
     return [body[key] for key in ("fwd", "bwd", "underlying", "layer") if body[key]]
 
 
-def set_name(layer: Json, name: str) -> None:
+def set_name(layer: Json, name: str, release: int) -> None:
     Body(layer)["layerName"] = name
+    if release < release_index("beta2") and is_a(layer, "BaseWrapperLayer", release):
+        return
     for inner in wrapped(layer):
-        set_name(inner, name)
+        set_name(inner, name, release)
 
 
 def inherit(layer: Json, settings: Mapping[str, Any], release: int) -> None:

@@ -87,8 +87,8 @@ class ListDraft(Draft):
             body = Body(part.tree)
             if is_a(part.tree, "LastTimeStep", self.release):
                 body.fill("layerName", Body(body["underlying"])["layerName"])
-            if body["layerName"] is None:
-                set_name(part.tree, f"layer{index}")
+            if body["layerName"] is None and self.release >= release_index("0.8.0"):
+                set_name(part.tree, f"layer{index}", self.release)
             inherit(part.tree, settings[index], self.release)
         inference = Inference(self.release, self.overrides)
         if self.image:
