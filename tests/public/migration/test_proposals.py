@@ -246,9 +246,7 @@ def test_quoted_lines_hold_no_secret(tmp_path):
 def test_proposals_take_effect_only_when_they_are_passed(tmp_path):
     (repo := tmp_path / "repo").mkdir()
     shutil.copy(ROOT / "samples/shapes/model.zip", repo / "m.zip")
-    channels, height, width = dl4j_import.describe(repo / "m.zip").inputs[0].shape
-    sizes = f"{height}, {width}, {channels}"
-    write_java(repo, f"{RESTORE} {IMAGE.replace('5, 7, 3', sizes)} {SCALE} net.output(x);")
+    write_java(repo, f"{RESTORE} {IMAGE.replace('5, 7, 3', '16, 16, 1')} {SCALE} net.output(x);")
     output = tmp_path / "out"
     assert not dl4j_import.migrate(repo, output, formats="keras").models[0].ready
     assert SCALE in (output / "report.html").read_text(encoding="utf-8")
