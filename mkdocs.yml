@@ -24,6 +24,7 @@ nav:
       - converting.md
       - migrating.md
       - recording.md
+      - java-source.md
       - raw-data.md
       - tables.md
       - sequences.md
