@@ -72,13 +72,19 @@ class Proposer:
     def _networks_of(self, source: str) -> list[Network]:
         made = [each for each in self._networks if self._is_built_in(each, source)]
         saved = {file.text for each in made for file in each.saved_to if ANY not in file.name}
-        return [
+        found = [
             each
             for each in self._networks
             if each in made
             or (each.restored_from and each.restored_from.text in saved)
             or any(self._names(file, source) for file in (each.restored_from, *each.saved_to))
         ]
+        # One class that restores this file and a missing one of the same name has two models.
+        restored = {each: each.restored_from for each in found if each.restored_from}
+        missing = [each for each, file in restored.items() if not file.find(self._root)]
+        sure = {each.place.file for each in restored if each not in missing}
+        others = [each for each in missing if ANY not in restored[each].text]
+        return [each for each in found if not (each in others and each.place.file in sure)]
 
     def _is_built_in(self, network: Network, source: str) -> bool:
         if not network.builder:

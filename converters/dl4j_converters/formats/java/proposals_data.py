@@ -99,7 +99,11 @@ def made(kind: str, call: Call, data_of: DataOf) -> Data | Scaler | None:
     if kind in ("CSVRecordReader", "CSVSequenceRecordReader"):
         skipped = whole(given[0]) if given and not isinstance(given[0], str) else 0
         loader = "table" if kind == "CSVRecordReader" else "sequences"
-        return Data().stating(at, loader=loader, skip_rows=skipped)
+        data = Data().stating(at, loader=loader, skip_rows=skipped)
+        # The loaders detect these separators, and know this quote.
+        known = ("\t", "\\t", ";", "|", "\\|", ",", " ", '"')
+        is_known = all(each in known for each in given if isinstance(each, str))
+        return data if is_known else data.changed_at(at)
     if kind == "TransformProcessRecordReader" and len(given) == 2:
         reader, process = data_of(given[0], at), given[1]
         is_read = _kind(process) in ("TransformProcess.fromJson", "TransformProcess.fromYaml")

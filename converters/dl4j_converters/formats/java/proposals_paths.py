@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from dl4j_converters.formats.java.values import Instance, Place, Unknown
+from dl4j_converters.formats.java.values import Instance, Place, Unknown, parts
 
 # Stands for a part of a path that the source does not tell.
 ANY = "\0"
@@ -86,6 +86,15 @@ def _text(value: Any, takes_default: bool, depth: int) -> str:
     return "." if (value.kind, value.arguments) == ("System.getProperty", ["user.dir"]) else ANY
 
 
+def is_among(file: Any, written: list[Any], place: Place) -> bool:
+    """Whether a file or stream may be one of those that the program wrote."""
+    texts = {named(each, place).text for each in written} - {ANY}
+    is_in_memory = getattr(file, "kind", "") == "ByteArrayInputStream"
+    if is_in_memory:
+        return any(getattr(each, "kind", "") == "ByteArrayOutputStream" for each in written)
+    return named(file, place).text in texts or any(each in written for each in parts(file))
+
+
 def is_file(value: Any, depth: int = 8) -> bool:
     """Whether an image loader gets a file's bytes, and not pixels that the program made."""
     if isinstance(value, Instance):
@@ -94,6 +103,8 @@ def is_file(value: Any, depth: int = 8) -> bool:
             return True
         if value.kind in ("Arrays.asList", "Arrays.stream", "Stream.of", "ArrayList"):
             return bool(value.arguments) and is_file(value.arguments, depth - 1)
+        if value.kind == "ByteArrayInputStream":
+            return is_file(value.arguments[:1], depth - 1)
         is_element = value.kind in (".get", ".next", ".iterator", ".stream", ".sorted", ".filter")
         return bool(is_element and value.origin and is_file(value.origin.target, depth - 1))
     for each in value.variables if isinstance(value, Unknown) and not value.is_choice else ():

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from dl4j_converters.formats.java.proposals_data import Data, Scaler, Stated, built, made, whole
-from dl4j_converters.formats.java.proposals_paths import is_file, named
+from dl4j_converters.formats.java.proposals_paths import is_among, is_file, named
 from dl4j_converters.formats.java.proposals_uses import (
     Answer,
     Names,
@@ -41,7 +41,7 @@ _LOOKING = {
     *("getWidth", "getHeight", "getCurrentFile", "setListeners", "setCollectMetaData"),
     *("getExampleMetaData", "setLabelNames", "minNumber", "maxNumber", "meanNumber"),
 }
-_VIEWS = {"getFeatures", "getFeatureMatrix"}
+_VIEWS = {"getFeatures", "getFeatureMatrix", "getImage"}
 _SIDES = dict.fromkeys(("getTrain", "getFirst", "getLeft", "getKey"), 0)
 _SIDES |= dict.fromkeys(("getTest", "getSecond", "getRight", "getValue"), 1)
 _ARITHMETIC = {name + end for name in ("add", "sub", "mul", "div", "rsub") for end in ("", "i")}
@@ -70,6 +70,10 @@ class _Tracer:
         self.networks: list[Network] = []
         self._things: dict[Instance, Any] = {}
         self._passed_on: set[Instance] = set()
+        # The arrays that each one may share its numbers with.
+        self._sharing: dict[Data, list[Data]] = {}
+        # The files and streams that the program wrote its own pictures to.
+        self._drawn: list[Any] = []
         # The last answer whose numbers the program took out.
         self._read: Use | None = None
 
@@ -109,10 +113,17 @@ class _Tracer:
         calls = value.calls[:1] if isinstance(value, Instance) else []
         return Data(own_code=(getattr(value, "place", place), *(each.place for each in calls)))
 
-    @staticmethod
-    def _spoil(thing: Any, place: Place) -> None:
+    def _shared(self, data: Data, **changes: Any) -> Data:
+        """A part of an array, or what is a view or a copy by release and data type."""
+        other = replace(data, **changes)
+        self._sharing[other] = [data]
+        self._sharing.setdefault(data, []).append(other)
+        return other
+
+    def _spoil(self, thing: Any, place: Place) -> None:
         if isinstance(thing, Data):
-            thing.own_code = (*thing.own_code[:4], place)
+            for each in (thing, *self._sharing.get(thing, ())):
+                each.own_code = (*each.own_code[:4], place)
         elif isinstance(thing, Scaler):
             thing.changed = place
         elif isinstance(thing, Network):
@@ -161,6 +172,9 @@ class _Tracer:
         first = call.arguments[0] if call.arguments else None
         thing = self._thing(first)
         if call.name in ("transform", "preProcess") and isinstance(thing, Data):
+            # An iterator reads its batches anew, without what was done to them.
+            for each in [thing] if thing.is_iterator else self._sharing.get(thing, ()):
+                each.own_code = (*each.own_code[:4], call.place)
             self._change(thing, call)
             thing.scalers += (replace(scaler),)
         elif call.name == "revertLabels" and isinstance(thing, Answer):
@@ -191,17 +205,18 @@ class _Tracer:
     def _on_data(self, data: Data, call: Call) -> Any:
         name, given, at = call.name, call.arguments, call.place
         if name == "initialize" and given:
-            data.files = () if call.doubt else split_files(given[-1])
-            return self._unknown(call) if len(given) > 1 else None
+            data.files = () if call.doubt else split_files(given[-1] or given[0])
+            return self._unknown(call) if any(given[1:]) else None
         if name == "setPreProcessor" and isinstance(scaler := self._thing(given[0]), Scaler):
             self._change(data, call)
             data.preprocessor = scaler
             return None
-        if name in ("asMatrix", "asRowVector") and len(given) == 1:
+        if name in ("asMatrix", "asRowVector", "asImageMatrix") and len(given) == 1:
             if isinstance(image := self._thing(given[0]), Data):
                 own_code = data.own_code + image.own_code
                 return replace(data, settings=data.settings | image.settings, own_code=own_code)
-            return replace(data) if is_file(given[0]) else data.changed_at(at)
+            is_read = is_file(given[0]) and not is_among(given[0], self._drawn, at)
+            return replace(data) if is_read else data.changed_at(at)
         if name == "loadSingleSentence":
             # The program may have cleaned the text itself.
             is_made = isinstance(given[0], Instance) and given[0].kind.startswith(_CLEANING)
@@ -221,11 +236,12 @@ class _Tracer:
         if name in _VIEWS or (name == "reshape" and keeps_layout(data, given)):
             return data
         if name == "getRow" and data.value("loader") == "table":
-            return data
+            return self._shared(data, files=())
         if name == "splitTestAndTrain":
-            return _Pair(*(replace(data, files=(), rows=None) for _ in range(2)))
-        is_float = name == "castTo" and getattr(given[0], "name", "") in ("FLOAT", "DOUBLE")
-        if name in ("dup", "copy") or is_float:
+            return _Pair(*(self._shared(data, files=(), rows=None) for _ in range(2)))
+        if name == "castTo" and getattr(given[0], "name", "") in ("FLOAT", "DOUBLE"):
+            return self._shared(data)
+        if name in ("dup", "copy"):
             return replace(data)
         return self._unknown(call)
 
@@ -263,7 +279,9 @@ class _Tracer:
             return None
         if kind.startswith("ModelSerializer.restoreNormalizer") or is_serializer(call, "restore"):
             return Scaler("", at, files=[named(given[0], at, True)])
-        if kind == "ImageIO.read":
+        if given and (kind == "ImageIO.write" or call.name == "imwrite"):
+            self._drawn.append(given[-1 if owner == "ImageIO" else 0])
+        if kind == "ImageIO.read" and given and not is_among(given[0], self._drawn, at):
             return Data().stating(at, image_overload="buffered_image")
         if kind in ("DataSet", "AsyncDataSetIterator") and isinstance(first, Data):
             return first

@@ -91,6 +91,10 @@ def _is_element_of_result(value: Unknown) -> bool:
 def is_searched(index: Any) -> bool:
     """Whether a loop chose the index, as one does that looks for the highest score."""
     while isinstance(index, Unknown) and len(index.sources) > 1:
+        # A variable that was chosen is asked for anew. A sum keeps the variables of its parts.
+        inherited = {v for each in index.sources for v in getattr(each, "variables", ())}
+        if not index.is_choice and inherited.issuperset(index.variables):
+            return False
         if any(whole(each) in (0, -1) for each in index.sources):
             return next(instances_in(index), None) is None
         index = max(index.sources, key=lambda each: len(getattr(each, "sources", ())))
