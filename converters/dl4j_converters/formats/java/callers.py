@@ -125,6 +125,13 @@ def changers(project: Project, field: Field) -> list[Method]:
     return found
 
 
+def is_reflected(project: Project, field: Field) -> bool:
+    """Whether `getField` or `getDeclaredField` asks for a field of this name."""
+    asking = f'Field("{field.name}")'.encode()
+    paths = project.containing(b'getField("') + project.containing(b'getDeclaredField("')
+    return any(asking in project.source(path).data for path in paths)
+
+
 def _is_local(name: Node, method: Method) -> bool:
     if any(text(name) == each for each, _ in method.parameters):
         return True

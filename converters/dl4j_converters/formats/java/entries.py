@@ -74,10 +74,15 @@ def builders(
         if not method or site in broken or any(_spans(s, line) for s in sites) > _spans(site, line):
             continue
         for builder, _, evaluator in _made_at(project, site, method, values or {}, line):
+            builder.precisions = [call for call in evaluator.calls if _sets_precision(call)]
             found.append(builder)
             if used is not None:
                 used |= evaluator.used
     return found
+
+
+def _sets_precision(call: Call) -> bool:
+    return call.name in ("setDataType", "setDTypeForContext") and type(call.target) is str
 
 
 def _syntax_error(source: Source, around: Node) -> FileFormatError:
@@ -105,13 +110,15 @@ def _spans(node: Node, line: int | None) -> bool:
     return line is not None and node.start_point[0] < line <= node.end_point[0] + 1
 
 
-def _enter(evaluator: Evaluator, method: Method) -> None:
+def _enter(evaluator: Evaluator, method: Method, calls_back_late: bool = False) -> None:
     source = method.owner.source
     if method.node.has_error:
         raise _syntax_error(source, method.node)
     try:
         with suppress(PathEndedError):
             evaluator.enter(method)
+            if calls_back_late:
+                evaluator.call_back_late()
     except RecursionError:
         raise refusal(source.place(method.node), "the code is nested too deeply") from None
 
@@ -139,7 +146,7 @@ def _made_at(
             evaluator = Evaluator(project, stated)
             evaluator.disputed, evaluator.numbered = disputed, numbered
             evaluator.skips_certain_stops = is_forced
-            _enter(evaluator, entry)
+            _enter(evaluator, entry, calls_back_late=True)
             made += [(*pair, evaluator) for pair in evaluator.contexts.items() if is_wanted(*pair)]
         return made
 

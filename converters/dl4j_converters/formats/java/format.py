@@ -34,7 +34,7 @@ from dl4j_converters.formats.java.entries import builders
 from dl4j_converters.formats.java.networks import configuration, with_input_types
 from dl4j_converters.formats.java.project import Project
 from dl4j_converters.formats.java.project_files import SourceTree, tree_of
-from dl4j_converters.formats.java.values import Instance, refusal
+from dl4j_converters.formats.java.values import Constant, Instance, refusal
 from dl4j_converters.network.shapes import infer_types
 from dl4j_converters.network.support import is_supported
 from dl4j_converters.network.traversal import computation
@@ -64,7 +64,10 @@ def read(place: Place, request: Request) -> Dl4jModel:
         "the network that this source builds, or in how it trains",
         "",
         releases,
-        lambda release: _outcome(trees[release], release, options),
+        lambda release: (
+            _outcome(trees[release], release, options),
+            options.weights is None and _global_dtype(builder, release),
+        ),
     )
     latest = replace(options, dl4j_version=RELEASES[releases[-1]])
     model = reader.read(trees[releases[-1]], replace(request, options=latest, path=None))
@@ -75,6 +78,15 @@ def read(place: Place, request: Request) -> Dl4jModel:
         candidates=releases,
         doubts=(*doubts, *model.doubts),
     )
+    dtype = _global_dtype(builder, releases[-1]) if options.weights is None else "float32"
+    if dtype is None:
+        raise refusal(
+            builder.precisions[-1].place,
+            "this call leaves the network's data type unclear. Set it once, to FLOAT or DOUBLE, "
+            "before the network is built",
+        )
+    if dtype != "float32":
+        model = replace(model, network=replace(model.network, dtype=dtype))
     if options.dl4j_version is not None:
         return model
     if len(releases) > 1:
@@ -146,6 +158,20 @@ def _chosen_network(file: Path, named: Sequence[str], options: Options) -> tuple
             "the line of one as --line (line=). Otherwise, use `dl4j-import record`",
         )
     return found[0], first
+
+
+def _global_dtype(builder: Instance, release: int) -> str | None:
+    """What ND4J's data type makes of the network, or None if that is not known."""
+    calls = builder.precisions
+    # Later builders have a data type of their own.
+    if not calls or release > release_index("beta3"):
+        return "float32"
+    given = [call.arguments[-1] for call in calls if call.arguments]
+    names = {each.name if isinstance(each, Constant) else str(each).upper() for each in given}
+    is_certain = any(call.order < builder.born and not call.is_conditional for call in calls)
+    if names == {"DOUBLE"} and is_certain:
+        return "float64"
+    return "float32" if names == {"FLOAT"} else None
 
 
 def _refuse_unused(unused: Sequence[str], needed: Sequence[str]) -> None:

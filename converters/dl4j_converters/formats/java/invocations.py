@@ -33,6 +33,8 @@ from dl4j_converters.formats.java.values import Instance, Place, Unknown
 _SIZES = re.compile(r"size|length|inputColumns|totalOutcomes|(?:num|getNum)[A-Z]\w*|get\w*Size")
 # Such methods are not overridden.
 _FIXED = {"private", "static"}
+# With these, libraries fill in the fields of an object that they are given.
+_BINDING = {"readerForUpdating", "updateValue", "populate", "copyProperties", "ofInstance"}
 _COMPOSING = {"andThen", "compose", "and", "or", "negate"}
 
 
@@ -65,6 +67,8 @@ class Invocations(Statements):
         self.contexts: dict[Instance, Context] = {}
         self._readings: dict[int, tuple[Any, dict[str, Any]]] = {}
         self._called_back: set[Own | Closure] = set()
+        # The callbacks that build a network.
+        self._building: list[tuple[list[Any], Place]] = []
 
     @abstractmethod
     def meaning(self, node: Node, scope: Scope, kind: str = "") -> Any: ...
@@ -245,6 +249,10 @@ class Invocations(Statements):
             return result
         result = self.record(target, name, arguments, place)
         result.package = result.package or package
+        for each in arguments:
+            if name in _BINDING and isinstance(each, Own):
+                for cell in each.cells.values():
+                    self.forget(cell)
         if is_missing:
             layers = [
                 e for e in within(arguments) if isinstance(e, Instance) and e.kind == ".build"
@@ -253,7 +261,19 @@ class Invocations(Statements):
         self._call_back(arguments, place)
         return result
 
+    def call_back_late(self) -> None:
+        """A callback may run after the code that follows it, and then build another network."""
+        for arguments, place in list(self._building):
+            self._called_back.clear()
+            self._run_callbacks(arguments, place)
+
     def _call_back(self, arguments: list[Any], place: Place) -> None:
+        before = len(self.contexts)
+        self._run_callbacks(arguments, place)
+        if len(self.contexts) > before:
+            self._building.append((arguments, place))
+
+    def _run_callbacks(self, arguments: list[Any], place: Place) -> None:
         """Runs the project's code that a library is given, which it may call at any time."""
         for each in arguments:
             if not isinstance(each, Own | Closure) or each in self._called_back:

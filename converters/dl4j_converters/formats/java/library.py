@@ -75,6 +75,7 @@ class Library(Paths):
         self.calls: list[Call] = []
         # When a builder last got a call.
         self.last_built = 0
+        self.spoils: list[Items | Table] = []
 
     def record(self, target: Any, name: str, arguments: list[Any], place: Place) -> Any:
         """Notes a call. The target is an object, or a class's name for "new" and static calls."""
@@ -119,7 +120,9 @@ class Library(Paths):
                 self.spoil(each, Unknown((), place))
 
     def spoil(self, container: Items | Table, cause: Unknown) -> None:
-        container.spoiled = container.spoiled or cause
+        if not container.spoiled:
+            container.spoiled = cause
+            self.spoils.append(container)
         for holder in container.holders:
             holder.escaped = holder.escaped or cause.place
         _lose_builders(container, cause.place)

@@ -72,6 +72,14 @@ class Own:
     constant: str = ""
 
 
+def _turn_of(node: Node, found: Field | None) -> int:
+    """Initializers run in the order of the source, but a constant has its value from the start."""
+    value = node.child_by_field_name("value")
+    if found and "final" in found.modifiers and value and value.type.endswith("literal"):
+        return -1
+    return node.start_byte
+
+
 class Members(Library, ABC):
     def __init__(self, project: Project, values: Mapping[str, Any]) -> None:
         super().__init__(values)
@@ -130,7 +138,7 @@ class Members(Library, ABC):
             (node, None) for node in scope.owner.members if node.type == block
         ]
         steps += [(each.node, each) for each in cells if each.owner is scope.owner]
-        for node, found in sorted(steps, key=lambda step: step[0].start_byte):
+        for node, found in sorted(steps, key=lambda step: _turn_of(*step)):
             if not found:
                 self.execute(node if scope.this else children(node)[0], scope)
             elif node.type == "enum_constant" and not node.child_by_field_name("body"):
@@ -161,7 +169,7 @@ class Members(Library, ABC):
                 is_open = bool(changers or (has_setter and "static" not in each.modifiers))
                 # Nothing that can be seen gives it a value.
                 is_open |= not cell.value and not each.node.child_by_field_name("value")
-            if is_open:
+            if is_open or callers.is_reflected(self.project, each):
                 self.forget(cell)
 
     def construct(

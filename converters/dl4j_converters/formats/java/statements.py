@@ -20,7 +20,15 @@ from dl4j_converters.formats.java.declarations import (
     text,
 )
 from dl4j_converters.formats.java.members import Members, Own, Scope
-from dl4j_converters.formats.java.paths import Cell, Items, PathEndedError, computed, same
+from dl4j_converters.formats.java.paths import (
+    Cell,
+    Doubt,
+    Items,
+    PathEndedError,
+    computed,
+    is_plain,
+    same,
+)
 from dl4j_converters.formats.java.values import Constant, Instance, Unknown, refusal
 
 MOST_STEPS = 200_000
@@ -193,7 +201,15 @@ class Statements(Members):
             for cell in changed:
                 if cell.value is not None:
                     self.forget(cell)
-            turn()
+            began, spoils = self.tick(), len(self.spoils)
+            late = [c for c in self.changes(turn) if c.born < began and c not in changed]
+            late = [cell for cell in late if is_plain(cell.kind)]
+            is_stale = late or any(each.born < began for each in self.spoils[spoils:])
+            # What a turn changes after it has built a network, the next turn builds with.
+            if is_stale and self.last_built > began:
+                for cell in late:
+                    self.forget(cell)
+                turn()
 
         self.fork(test, [any_turn, lambda: None])
 
@@ -206,19 +222,28 @@ class Statements(Members):
         if any(n.type == "return_statement" for each in ending for n in descendants(each)):
             raise refusal(scope.place(ending[0]), "a `return` in `finally` cannot be followed")
         thrown, began, calls = Unknown((), scope.place(node)), self.tick(), len(self.calls)
+
+        def may_throw() -> bool:
+            inside = descendants(child(node, "body"))
+            return len(self.calls) > calls or any(each.type == "array_access" for each in inside)
+
         try:
             changed = self.changes(
                 partial(self.execute_all, [*resources, child(node, "body")], scope)
             )
         except PathEndedError:
-            if not any(time > began for join in self.joins for *_, time in join.arrivals):
+            left = [(j, value) for j in self.joins for value, _, time in j.arrivals if time > began]
+            # Whether something is thrown may be the very thing that the result tells.
+            if not left or (catches and may_throw() and all(kind_of(v) for _, v in left)):
+                for join, _ in left:
+                    join.doubt = Doubt(thrown, self.tick())
                 self.fork(thrown, catches)
                 return
             self._aside(thrown, catches)
             raise
         else:
-            may_throw = len(self.calls) > calls
-            if self._aside(thrown, catches) and may_throw:
+            is_unsure = may_throw()
+            if self._aside(thrown, catches) and is_unsure:
                 for cell in changed:
                     if cell.born < began and kind_of(cell.value):
                         self.forget(cell)

@@ -122,6 +122,8 @@ class Instance:
     variable: Variable | None = field(default=None, repr=False)
     # For a network's builder, the lines of its own file whose statements lead to it.
     call_lines: tuple[int, ...] = ()
+    # For a network's builder: the calls of its run that set ND4J's data type.
+    precisions: list[Call] = field(default_factory=list, repr=False)
     # When it was made, on the clock of `Call.order`.
     born: int = field(default=0, repr=False)
 
