@@ -171,7 +171,8 @@ def _global_dtype(builder: Instance, release: int) -> str | None:
     is_certain = any(call.order < builder.born and not call.is_conditional for call in calls)
     if names == {"DOUBLE"} and is_certain:
         return "float64"
-    return "float32" if names == {"FLOAT"} else None
+    # A network of halves is read as float32, as it is from a saved file.
+    return "float32" if names <= {"FLOAT", "HALF"} else None
 
 
 def _refuse_unused(unused: Sequence[str], needed: Sequence[str]) -> None:
