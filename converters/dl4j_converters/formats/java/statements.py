@@ -190,7 +190,7 @@ class Statements(Members):
 
     def repeat(self, test: Unknown, node: Node, scope: Scope, turn: Callable[[], Any]) -> None:
         """Runs code that may run any number of times."""
-        changed = {}
+        changed: dict[Cell, None] = {}
         for each in descendants(node):
             if each.type in ("assignment_expression", "update_expression"):
                 name = text(children(each)[0]).removeprefix("this.")
