@@ -69,5 +69,6 @@ def test_nd4js_data_type_decides_until_builders_have_their_own(read, call):
     setting = f"{call}(DataBuffer.Type.DOUBLE);"
     assert read("", f"{setting} build(4);", "0.9.1").dtype == "float64"
     assert read("", f"{setting} build(4);").dtype == "float32"
+    assert read("", f"{call}(DataBuffer.Type.HALF); build(4);", "0.9.1").dtype == "float16"
     with pytest.raises(UnsupportedError, match="data type unclear"):
         read("", f"if (args.length > 0) {setting} build(4);", "0.9.1")

@@ -169,10 +169,9 @@ def _global_dtype(builder: Instance, release: int) -> str | None:
     given = [call.arguments[-1] for call in calls if call.arguments]
     names = {each.name if isinstance(each, Constant) else str(each).upper() for each in given}
     is_certain = any(call.order < builder.born and not call.is_conditional for call in calls)
-    if names == {"DOUBLE"} and is_certain:
-        return "float64"
-    # A network of halves is read as float32, as it is from a saved file.
-    return "float32" if names <= {"FLOAT", "HALF"} else None
+    if len(names) != 1 or not (is_certain or names == {"FLOAT"}):
+        return None
+    return {"HALF": "float16", "FLOAT": "float32", "DOUBLE": "float64"}.get(names.pop())
 
 
 def _refuse_unused(unused: Sequence[str], needed: Sequence[str]) -> None:

@@ -7,7 +7,7 @@ maps are `dict`s. A library's objects are `Instance`s, which record what was don
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -139,7 +139,7 @@ class Instance:
         if not isinstance(builder, Instance):
             return None
         earlier = [call for call in builder.calls if call.order < order]
-        return Instance(**vars(builder) | {"calls": earlier})
+        return replace(builder, calls=earlier)
 
 
 @dataclass(eq=False)
