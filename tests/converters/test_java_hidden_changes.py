@@ -39,6 +39,15 @@ OPEN = {
         "int n = 4;",
         "Net c = new Net(); new ObjectMapper().readerForUpdating(c).readValue(args[0]);build(c.n);",
     ),
+    "type of the other side": (
+        "static double f() { return 2; }",
+        "build((int) ((true ? 7 : f()) / 2 * 2));",
+    ),
+    "boxed numbers": ("", "Integer a = 500, b = 500; build(a == b ? 4 : 7);"),
+    "injected object": (
+        "void make(int n) { build(n); } @Autowired Net other; @Bean void go() { other.make(7); }",
+        "new Net().make(4);",
+    ),
     "reflection": ("static int n = 4;", 'Net.class.getField("n").setInt(null, 7); build(n);'),
 }
 

@@ -130,6 +130,8 @@ def _made_at(
     disputed: set[tuple[Method, int]] = set()
     numbered: set[str] = set()
     is_forced = False
+    # Calls on objects that a framework provides, which may be of the project's classes.
+    blind: list[Call] = []
 
     def is_wanted(builder: Instance, context: Context) -> bool:
         if builder.place != source.place(site) or builder.kind not in (_BUILDER, "Builder"):
@@ -147,6 +149,7 @@ def _made_at(
             evaluator.disputed, evaluator.numbered = disputed, numbered
             evaluator.skips_certain_stops = is_forced
             _enter(evaluator, entry, calls_back_late=True)
+            blind.extend(each for each in evaluator.calls if isinstance(each.target, Unknown))
             made += [(*pair, evaluator) for pair in evaluator.contexts.items() if is_wanted(*pair)]
         return made
 
@@ -166,6 +169,7 @@ def _made_at(
     lines = {source.place(n).line for _, context, _ in made for n in statements(context)[:1]}
     if len(_distinct(made)) > 1:
         disputed |= _disputes(made, source)
+    disputed |= _blind_disputes(made, blind)
     if values or disputed:
         made = made_from(entries, values)
     # One stated value must not settle two things that only share a name.
@@ -190,6 +194,20 @@ def _disputes(made: _Made, source: Source) -> set[tuple[Method, int]]:
                     if isinstance(value, int | float | str | list | Constant | Unknown):
                         given[method, index].add(_signature(value))
     return {parameter for parameter, signatures in given.items() if len(signatures) > 1}
+
+
+def _blind_disputes(made: _Made, blind: list[Call]) -> set[tuple[Method, int]]:
+    """The parameters to which a call on an unknown object may give another value."""
+    return {
+        (method, index)
+        for _, context, _ in made
+        for method, arguments, _ in context.stack
+        for call in blind
+        if call.name == method.name and len(call.arguments) == len(arguments)
+        for index, value in enumerate(arguments)
+        if "static" not in method.modifiers
+        and _signature(value) != _signature(call.arguments[index])
+    }
 
 
 def _signature(value: Any) -> tuple[str, ...]:

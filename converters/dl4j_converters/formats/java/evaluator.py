@@ -186,6 +186,11 @@ class Evaluator(Invocations):
         if sign not in ("&&", "||"):
             left, right = (self.evaluate(child(node, side), scope) for side in ("left", "right"))
             result = self._operate(sign, left, right, place)
+            # Equal boxed numbers are surely one object only if they are small integers.
+            if sign in ("==", "!=") and is_number(left) and left == right:
+                is_shared = isinstance(left, int) and -128 <= left < 128
+                if not is_shared and all(self._may_be_boxed(n, scope) for n in children(node)):
+                    result = Unknown((), place)
             # No number that is stated for an object tells whether that object is null.
             if (
                 isinstance(result, Unknown)
@@ -212,9 +217,33 @@ class Evaluator(Invocations):
         # The side that is not taken still decides the type: `true ? 1 : 2.0` is 1.0.
         effects = (each for each in descendants(sides[test]) if each.type in _EFFECTS)
         if not all(text(each).startswith("Math.") for each in effects):
-            return value
+            widest = {"int", kind_of(value)}
+            if "double" in widest or self._returns(sides[test], scope) <= widest:
+                return value
+            return self.asked(node, scope, Unknown((), scope.place(node)))
         kind = arithmetic.promoted(value, self.evaluate(sides[test], scope))
         return value if kind == "int" else cast(value, kind)
+
+    def _returns(self, node: Node, scope: Scope) -> set[str]:
+        """The types in an expression that is not evaluated, with "" for one that does not show."""
+        if node.type in ("binary_expression", "parenthesized_expression"):
+            return {kind for each in children(node) for kind in self._returns(each, scope)}
+        if node.type != "method_invocation":
+            is_simple = node.type == "identifier" or node.type.endswith("literal")
+            return {kind_of(self.evaluate(node, scope)) or "" if is_simple else ""}
+        name = text(child(node, "name"))
+        if node.child_by_field_name("object"):
+            return {"int" if name in ("size", "length", "parseInt") else ""}
+        methods = self.methods(scope.owner, name)
+        return {text(each.node.child_by_field_name("type")) for each in methods} or {""}
+
+    def _may_be_boxed(self, node: Node, scope: Scope) -> bool:
+        if node.type in ("identifier", "field_access"):
+            cell = self.lookup(text(node), scope)
+            return cell.kind not in arithmetic.PRIMITIVES if cell else ".length" not in text(node)
+        if node.type == "method_invocation":
+            return self._returns(node, scope).isdisjoint(arithmetic.PRIMITIVES)
+        return node.type in ("array_access", "parenthesized_expression", "cast_expression")
 
     def _assign(self, node: Node, scope: Scope) -> Any:
         left, place = children(node)[0], scope.place(node)
