@@ -64,6 +64,17 @@ def classes(release: int) -> dict[str, JavaClass]:
     return {name: JavaClass(**entry) for name, entry in found.items() if entry}
 
 
+@cache
+def in_any_release(name: str) -> list[JavaClass]:
+    """Each recorded form of a class. An inner class may be named without its outer one."""
+    return [
+        JavaClass(**entry)
+        for release in _recorded()["releases"].values()
+        for known, entry in release.items()
+        if entry and f".{known}".endswith(f".{name}")
+    ]
+
+
 def fields_of(tree: Tree) -> Tree:
     """The fields of an object. Older releases wrap them, as in {"dense": {...}}."""
     first = next(iter(tree.values()), None)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES, release_index
@@ -13,7 +13,7 @@ from dl4j_converters.formats.java.inheritance import (
     inherit_constraints,
 )
 from dl4j_converters.formats.java.network_calls import Chain, plain
-from dl4j_converters.formats.java.objects import builder_fields, to_json
+from dl4j_converters.formats.java.objects import builder_fields, opened, to_json
 from dl4j_converters.formats.java.values import Call, Place, refusal
 
 _OF_EACH_LAYER = """seed miniBatch minimize optimizationAlgo maxNumLineSearchIterations stepFunction
@@ -58,6 +58,7 @@ class Draft:
         self._settings: dict[int, Json] = {}
 
     def take(self, call: Call) -> None:
+        call = replace(call, arguments=[opened(each, call.place) for each in call.arguments])
         is_own = call.name not in (*INPUT_TYPES, "new")
         if is_own and not has_method(self.java_class, call.name, self.release):
             raise self.unknown(call)

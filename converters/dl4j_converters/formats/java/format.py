@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
@@ -70,7 +71,8 @@ def read(place: Place, request: Request) -> Dl4jModel:
         ),
     )
     latest = replace(options, dl4j_version=RELEASES[releases[-1]])
-    model = reader.read(trees[releases[-1]], replace(request, options=latest, path=None))
+    tree = _with_stored_arrays(trees[releases[-1]], builder, releases[-1])
+    model = reader.read(tree, replace(request, options=latest, path=None))
     model = replace(
         model,
         network=with_input_types(model.network, builder, RELEASES[releases[-1]]),
@@ -172,6 +174,18 @@ def _global_dtype(builder: Instance, release: int) -> str | None:
     if len(names) != 1 or not (is_certain or names == {"FLOAT"}):
         return None
     return {"HALF": "float16", "FLOAT": "float32", "DOUBLE": "float64"}.get(names.pop())
+
+
+def _with_stored_arrays(tree: dict[str, Any], builder: Instance, release: int) -> Any:
+    """Up to beta3, Nd4j.create rounds doubles, such as a loss's weights, to ND4J's data type."""
+    if release > release_index("beta3") or _global_dtype(builder, release) != "float32":
+        return tree
+    return json.loads(
+        json.dumps(tree),
+        object_hook=lambda each: (
+            each | {"dataType": "FLOAT"} if each.keys() == {"dataType", "shape", "data"} else each
+        ),
+    )
 
 
 def _refuse_unused(unused: Sequence[str], needed: Sequence[str]) -> None:

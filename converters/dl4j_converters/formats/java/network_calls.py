@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from dl4j_converters.formats.java.inference import InputType, flat_image, sequence, vector
-from dl4j_converters.formats.java.objects import to_json
+from dl4j_converters.formats.java.objects import opened, to_json
 from dl4j_converters.formats.java.questions import ask
 from dl4j_converters.formats.java.values import (
     Call,
@@ -176,7 +176,7 @@ def input_type(value: Any, place: Place, release: int) -> InputType:
     is_known = name.lower().startswith(("feedforward", "recurrent", "convolutional"))
     if isinstance(value, Instance):
         _refuse_changes(value)
-    arguments = plain(arguments, release) if is_known else []
+    arguments = plain([opened(each, place) for each in arguments], release) if is_known else []
     layout = next((each for each in arguments if isinstance(each, str)), None)
     match name.lower(), [each for each in arguments if isinstance(each, int)]:
         case "feedforward", [size]:

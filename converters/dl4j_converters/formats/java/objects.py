@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import replace
@@ -22,6 +23,7 @@ from dl4j_converters.formats.java.values import (
     Instance,
     Place,
     Unknown,
+    Variable,
     as_unknown,
     refusal,
 )
@@ -29,6 +31,15 @@ from dl4j_converters.formats.java.values import (
 _ARRAY_FACTORIES = ("Nd4j.create", "Nd4j.createFromArray")
 # Neither changes a number, so their arguments are not asked for.
 _LABELS = ("name", "seed")
+# What a program asks of a loss, an activation or a schedule, which leaves it as it is.
+_READS = re.compile(
+    r"(get|is|compute(Score|Gradient)).*|toString|toJson|equals|hashCode|name|valueAt"
+    r"|extractComponents"
+)
+_CUSTOM_WAY_OUT = (
+    "Save the model or its JSON from Java, write the class in Python and register it "
+    "(dl4j_import.register, --plugin), and convert the saved file"
+)
 
 
 def to_json(value: Any, release: int, place: Place | None = None) -> Any:
@@ -54,6 +65,15 @@ def made(class_name: str, release: int, **fields: Any) -> Tree:
     return tree
 
 
+def opened(value: Any, place: Place | None) -> Any:
+    """Makes a constant that is none of DL4J's settings, such as a loader's size, a named value."""
+    if not (place and isinstance(value, Constant) and value.owner) or value.name == "class":
+        return value
+    if any(each.constants for each in catalog.in_any_release(value.owner.rpartition(".")[2])):
+        return value
+    return Unknown((Variable(f"{value.owner}.{value.name}", place, True),), place)
+
+
 class _Reader:
     """Goes on past unknown values, so that all can be asked for at once."""
 
@@ -66,6 +86,7 @@ class _Reader:
             raise ask(self.unknowns)
 
     def argument(self, value: Any, place: Place | None) -> Argument:
+        value = opened(value, place)
         if value is None or isinstance(value, int | float | str):
             return Argument.of_literal(value)
         if isinstance(value, list):
@@ -81,7 +102,17 @@ class _Reader:
         if isinstance(value, Unknown):
             self.unknowns.append(value)
             return Argument(None)
-        raise refusal(value.place, f"{value.kind} is the project's own, and cannot be converted")
+        cause = f"{value.kind} is the project's own, and its Java logic cannot be converted"
+        raise refusal(value.place, f"{cause}. {_CUSTOM_WAY_OUT}")
+
+    def _unknown_class(self, value: Instance) -> UnsupportedError:
+        # Some builders are known only by their layer.
+        forms = catalog.in_any_release(value.kind)
+        forms = forms or catalog.in_any_release(value.kind.removesuffix(".Builder"))
+        if any(each.defaults is not None for each in forms):
+            return self._lacks(value.place, value.kind)
+        cause = f"{value.kind} is not known in any release: it is a custom class or the base of one"
+        return refusal(value.place, f"{cause}. {_CUSTOM_WAY_OUT}")
 
     def _lacks(self, place: Place | None, what: str) -> UnsupportedError:
         cause = (
@@ -133,7 +164,7 @@ class _Reader:
         java_class = self._class(source)
         if not java_class:
             if source.is_builder or not origin or origin.name == "new":
-                raise self._lacks(source.place, source.kind)
+                raise self._unknown_class(source)
             return self.argument(as_unknown(value), value.place)
         if value.is_builder:
             raise refusal(value.place, f"this {value.kind} is used without build()")
@@ -232,7 +263,7 @@ def _require_followed(value: Instance) -> None:
 def _require_unchanged(value: Instance) -> None:
     _require_followed(value)
     for call in value.calls:
-        if not call.name.startswith(("get", "is", "toString", "toJson")):
+        if not _READS.fullmatch(call.name):
             raise refusal(
                 call.place,
                 f"{call.name} may change an object after it is made; set that where it is made",

@@ -47,6 +47,13 @@ BUILDS = {
         "pom.xml": pom(name="top", v=BETA7),
         "app/pom.xml": pom(dependency("${v}"), parent="top"),
     },
+    "a managed backend": {
+        "pom.xml": pom(
+            f"<dependencyManagement>{dependency(BETA7, 'nd4j-native')}</dependencyManagement>",
+            dependency("", "${backend}"),
+            backend="nd4j-native",
+        )
+    },
     "spark": {"pom.xml": pom(dependency(f"{BETA7}_spark_2", "dl4j-spark_2.11"))},
     "gradle": {"build.gradle": f"// compile '{CORE}:0.9.1'\ncompile '{CORE}:{BETA7}'"},
     "gradle, address": {"build.gradle": f"url 'https://a/*'; compile '{CORE}:{BETA7}@jar'"},
@@ -197,6 +204,9 @@ UNPLACED = {
     "a method after a named version": {
         "build.gradle": "api group: 'org.nd4j', name: 'nd4j-api', "
         f"version: '{BETA7}'.replace('7', '6')"
+    },
+    "a backend that nothing manages": {
+        "app/pom.xml": pom(dependency(BETA7), dependency("", "${b}"), b="nd4j-native")
     },
     "a snapshot": {"app/pom.xml": pom(dependency("1.0.0-SNAPSHOT"))},
     "a range": {"app/pom.xml": pom(dependency("[0.9.1,)"))},

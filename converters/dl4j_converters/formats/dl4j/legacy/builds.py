@@ -64,11 +64,20 @@ def _releases(build: Build) -> dict[str, Path]:
     has_bom = any(name.endswith(("-parent", "-bom", "4j")) for name in versioned)
     found: dict[str, Path] = {}
     for file, each in used:
-        if each.text or not (has_bom or each.name in versioned):
+        names = [each.name] if each.text or has_bom else _names(each.name, file, variables)
+        if each.text or not (has_bom or each.name in versioned or versioned.issuperset(names)):
             scope = {**variables, **_own_versions(file, build[file])}
             for version, source in _expanded(each.text, file, scope):
                 found.setdefault(RELEASES[release_index(_DECORATION.sub("", version))], source)
     return found
+
+
+def _names(artifact: str, file: Path, variables: Variables) -> list[str]:
+    """The artifacts that a name such as ${nd4j.backend} can stand for."""
+    try:
+        return [name for name, _ in _expanded(artifact, file, variables)]
+    except ModelError:
+        return [artifact]
 
 
 def _libraries(spellings: Spellings) -> list[Spelled]:
