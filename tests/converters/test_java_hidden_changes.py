@@ -81,3 +81,12 @@ def test_nd4js_data_type_decides_until_builders_have_their_own(read, call):
     assert read("", f"{call}(DataBuffer.Type.HALF); build(4);", "0.9.1").dtype == "float16"
     with pytest.raises(UnsupportedError, match="data type unclear"):
         read("", f"if (args.length > 0) {setting} build(4);", "0.9.1")
+
+
+def test_a_chain_reaches_the_build_of_a_builders_subclass(tmp_path):
+    members = """static class Wide extends OutputLayer.Builder {
+        public OutputLayer build() { nOut(7); return super.build(); } }"""
+    source = SOURCE.replace("OutputLayer.Builder", "Wide") % (members, "build(4);")
+    (tmp_path / "Net.java").write_text(source)
+    network = read_model(tmp_path / "Net.java", Options(dl4j_version="1.0.0-M2.1")).network
+    assert infer_types(network).known[network.outputs[0]].shape[-1] == 7

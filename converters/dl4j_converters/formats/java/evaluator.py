@@ -133,8 +133,9 @@ class Evaluator(Invocations):
         owner = library_name(start, scope.owner.source)[1]
         if f"{owner}.{last}" in arithmetic.CONSTANTS:
             return arithmetic.CONSTANTS[f"{owner}.{last}"]
-        if name.written in self.values:
-            return self.ask(self.variable(name.written, scope.place(node), True))
+        for written in (name.written, f"{owner}.{last}".lstrip(".")):
+            if written in self.values:
+                return self.ask(self.variable(written, scope.place(node), True))
         return Constant(owner, last)
 
     def _member(self, target: Any, node: Node, scope: Scope) -> Any:

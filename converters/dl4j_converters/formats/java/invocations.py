@@ -143,6 +143,9 @@ class Invocations(Statements):
                     value = self.read_again(target, name + "(...)" * bool(arguments), value)
                 if isinstance(value, Instance) and value.kind.endswith(".builder"):
                     self.contexts.setdefault(value, Context(self.active, list(self.stack)))
+            # A library's builder returns `this`, whose class may override what is called next.
+            if isinstance(target, Own) and isinstance(value, Instance) and value is target.base:
+                value = target
         return value
 
     def _unqualified(
