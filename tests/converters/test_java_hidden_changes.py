@@ -48,6 +48,10 @@ OPEN = {
         "void make(int n) { build(n); } @Autowired Net other; @Bean void go() { other.make(7); }",
         "new Net().make(4);",
     ),
+    "class loaded by name": (
+        "static int n = 4; static class Wide { static { Net.n = 7; } }",
+        'Class.forName("Net$Wide"); build(n);',
+    ),
     "reflection": ("static int n = 4;", 'Net.class.getField("n").setInt(null, 7); build(n);'),
 }
 

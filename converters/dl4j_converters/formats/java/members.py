@@ -164,6 +164,9 @@ class Members(Library, ABC):
                 above = callers.roots(self.project, changers)
                 is_open = any(callers.is_entry_point(m) and not m.is_main for m in above)
                 is_open |= any(m.node.has_error or m.name in _IMPLICIT for m in changers)
+                if any(m is m.owner.setup for m in (*changers, *above)):
+                    # Loading a class by its name runs its static block.
+                    is_open |= bool(self.project.containing(b"Class.forName"))
             else:
                 has_setter = (modifiers(each.owner.node) | each.modifiers) & _SETTING
                 is_open = bool(changers or (has_setter and "static" not in each.modifiers))
