@@ -35,18 +35,20 @@ def plain_setting(class_name: str, tree: Mapping[str, Any]) -> dict[str, Any]:
             for k, v in tree.items()
         }
         require_keys(class_name, given, [*defaults, *schedules])
-        return defaults | given
+        # For people who read the file, the rate comes first and epsilon last.
+        keys = sorted(defaults, key=lambda k: (k != "@class", k != "learningRate", k == "epsilon"))
+        return {key: defaults[key] for key in keys} | given
     if class_name == "EverySecondEpoch":
         require_keys(class_name, tree, ["schedule"])
         return {"@class": EVERY_SECOND_EPOCH, **tree}
     for suffix, (package, keys) in _FAMILIES.items():
         if class_name.endswith(suffix):
             require_keys(class_name, tree, keys.split())
-            setting = {"@class": f"{package}.{class_name}", **tree}
+            clock = {}
             if suffix == "Schedule":
-                clock = tree.get("scheduleType", "ITERATION")
-                setting["scheduleType"] = constant(clock, "ScheduleType", "schedule type")
-            return setting
+                name = tree.get("scheduleType", "ITERATION")
+                clock = {"scheduleType": constant(name, "ScheduleType", "schedule type")}
+            return {"@class": f"{package}.{class_name}", **clock, **tree} | clock
     raise UnsupportedError(f"{class_name!r} is no DL4J class; `dl4j-import classes` lists them")
 
 
