@@ -37,7 +37,7 @@ class RecordedRun:
 def record(
     command: Sequence[str | os.PathLike[str]], output: str | os.PathLike[str]
 ) -> RecordedRun:
-    """Runs a Java program unchanged, and records its networks for `migrate`.
+    """Run a Java program unchanged, and record its networks for `migrate`.
 
     The program shares this process's standard streams. While it runs, Ctrl-C and other signals go
     to it. The recording holds real data from the program.
@@ -45,6 +45,9 @@ def record(
     Args:
         command: The program and its arguments, such as `["java", "-jar", "app.jar"]`.
         output: A new or empty folder.
+
+    Returns:
+        A `RecordedRun`, with the program's exit status and what was recorded.
 
     Raises:
         JavaError: The agent could not be built, or the command could not be started.

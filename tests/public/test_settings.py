@@ -59,7 +59,7 @@ def test_a_command_gets_no_flag_that_it_lacks():
 
 
 def test_load_takes_every_option_and_describe_every_reading_option():
-    internal = {"build_releases", "expose_activations"}
+    internal = {"build_releases", "expose_activations", "source_boundary", "source_sha256"}
     loading = set(inspect.signature(dl4j_import.load).parameters) - {"source"}
     assert loading == {each.name for each in fields(Options)} - internal
     reading = {row.name for row in settings.SETTINGS if row.heading == READING}
