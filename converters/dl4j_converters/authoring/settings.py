@@ -36,8 +36,8 @@ def plain_setting(class_name: str, tree: Mapping[str, Any]) -> dict[str, Any]:
         }
         require_keys(class_name, given, [*defaults, *schedules])
         # For people who read the file, the rate comes first and epsilon last.
-        keys = sorted(defaults, key=lambda k: (k != "@class", k != "learningRate", k == "epsilon"))
-        return {key: defaults[key] for key in keys} | given
+        order = sorted(defaults, key=lambda k: (k != "@class", k != "learningRate", k == "epsilon"))
+        return {key: defaults[key] for key in order} | given
     if class_name == "EverySecondEpoch":
         require_keys(class_name, tree, ["schedule"])
         return {"@class": EVERY_SECOND_EPOCH, **tree}
