@@ -17,7 +17,7 @@ import keras
 from dl4j_import.version import __version__
 
 _PACKAGES = ("dl4j_import", "dl4j_converters", "dl4j_layers")
-_SUFFIXES = (".py", ".typed", ".java", ".jinja", ".json")
+_SUFFIXES = (".py", ".typed", ".java", ".jinja", ".json", ".gz")
 _STEM = f"dl4j_import-{__version__}"
 _WHEEL = f"wheels/{_STEM}-py3-none-any.whl"
 _TAGS = "Wheel-Version: 1.0\nGenerator: dl4j-import\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
