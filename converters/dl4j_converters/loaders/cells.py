@@ -11,23 +11,27 @@ from itertools import islice, takewhile
 
 from dl4j_converters.containers.entries import FileSource
 from dl4j_converters.errors import FileFormatError, Remedy
+from dl4j_converters.loaders.columns import name_key
 from dl4j_converters.loaders.numerals import is_numeral
-from dl4j_converters.loaders.rows import Row, all_rows, rows_of
+from dl4j_converters.loaders.rows import Row, Rows, all_rows, rows_of
 from dl4j_converters.loaders.table_text import Text, table_text
 
 # A comma or a space can also stand inside a number, so they are tried last.
 _SEPARATORS = "\t;|, "
 _SAMPLED_ROWS = 200
+_TOTALS = {"total", "totals", "grand total", "sum"}
 _MISSING = re.compile(r"n/?a|nan|null|none|nil|inf(inity)?|true|false", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Sheet:
     header: list[str] | None
-    rows: Sequence[Row]
+    rows: Rows
     width: int
     separator: str
     is_charset_guessed: bool
+    # The number of a row that is called a total in a column that a process has removed.
+    totals: int | None = None
 
 
 def read_sheet(
@@ -52,7 +56,7 @@ def read_sheet(
         header = skipped[-1].cells if fits else None
     if not rows:
         raise FileFormatError("it has no row of numbers")
-    if not any(map(_numerals, rows)):
+    if not any(map(_has_numeral, rows)):
         cell = next(filter(None, rows[0].cells))
         raise FileFormatError(
             f"it has no row of numbers: row {rows[0].number} has {cell[:40]!r}. Each cell of a "
@@ -61,20 +65,35 @@ def read_sheet(
     return Sheet(header, rows, len(header) if header else _usual_width(rows), separator, is_guess)
 
 
-def commonest(values: Iterable[int]) -> int:
-    """Of values that are equally common, the largest."""
-    counts = Counter(values)
+def commonest(counted: Iterable[tuple[int, int]]) -> int:
+    """Takes values with their counts. Of values that are equally common, the largest."""
+    counts = Counter[int]()
+    for value, count in counted:
+        counts[value] += count
     return max(counts, key=lambda value: (counts[value], value), default=0)
+
+
+def is_total(cell: str) -> bool:
+    return name_key(cell).rstrip(":") in _TOTALS
+
+
+def has_totals(rows: Sequence[Row], unused: Iterable[int]) -> bool:
+    """A spreadsheet's last row would pass for data if its caption is in an unused column."""
+    last = rows[-1].cells if len(rows) > 2 else []
+    captions = [at for at in unused if at < len(last) and is_total(last[at])]
+    return any(sum(row.cells[at : at + 1] == [last[at]] for row in rows) == 1 for at in captions)
 
 
 def _separator(text: Text, skip_rows: int) -> str:
     """The first one that splits most of the rows with numbers."""
     for separator in _SEPARATORS:
+        if all(separator not in piece for piece in text):
+            continue
         splits = []
         with suppress(FileFormatError):
             rows = (row for row in rows_of(text, separator) if row.number > skip_rows)
             for row in islice(rows, _SAMPLED_ROWS):
-                if _numerals(row) or not is_name(row.cells[0]):
+                if _has_numeral(row) or not is_name(row.cells[0]):
                     splits.append(len(row.cells) > 1)
         if splits and 2 * sum(splits) >= len(splits):
             return separator
@@ -85,8 +104,12 @@ def _separator(text: Text, skip_rows: int) -> str:
     return ";" if last == ";" else ","
 
 
-def _is_one_column(rows: Sequence[Row], decimal: str | None) -> bool:
+def _is_one_column(rows: Rows, decimal: str | None) -> bool:
     """Are the commas decimal marks? A heading of one cell over pairs such as 1,5 leaves doubt."""
+    if decimal != "," and all(length > 1 for _, length in rows.sizes):
+        return False
+    if all(filled == 1 for filled, _ in rows.sizes):
+        return False
     if not any(len(row.cells) > 1 for row in rows if _numerals(row)):
         return False
     if not all(is_numeral(",".join(row.cells)) for row in rows if _numerals(row)):
@@ -101,10 +124,12 @@ def _is_one_column(rows: Sequence[Row], decimal: str | None) -> bool:
     return decimal == ","
 
 
-def _without_heading(rows: Sequence[Row]) -> tuple[list[str] | None, Sequence[Row]]:
+def _without_heading(rows: Rows) -> tuple[list[str] | None, Rows]:
     """Whatever may be a damaged row of data stays among the rows, and is refused there."""
     width = _usual_width(rows)
     top = next((i for i, row in enumerate(rows) if 2 * _numerals(row) > width), len(rows))
+    if top == 0:
+        return None, rows
     words = _columns_of_words(list(islice(filter(_has_numeral, rows), _SAMPLED_ROWS)))
     for index, row in enumerate(rows[:top]):
         names = sum(map(is_name, row.cells))
@@ -116,7 +141,7 @@ def _without_heading(rows: Sequence[Row]) -> tuple[list[str] | None, Sequence[Ro
     for index, row in enumerate(rows):
         if _numerals(row) or not is_title(row, width) or _may_be_data(row, words):
             return None, rows[index:]
-    return None, []
+    return None, rows[:0]
 
 
 def _columns_of_words(rows: Sequence[Row]) -> dict[int, set[str]]:
@@ -124,7 +149,7 @@ def _columns_of_words(rows: Sequence[Row]) -> dict[int, set[str]]:
     found = defaultdict[int, list[str]](list)
     for row in rows:
         for index, cell in enumerate(row.cells):
-            if is_name(cell):
+            if not cell.isdecimal() and is_name(cell):
                 found[index].append(cell)
     return {index: set(cells) for index, cells in found.items() if 2 * len(cells) > len(rows)}
 
@@ -141,8 +166,15 @@ def is_title(row: Row, width: int) -> bool:
     return len(filled) < width and not is_numeral(filled[0]) and any(map(_has_word, filled))
 
 
-def _usual_width(rows: Sequence[Row]) -> int:
-    return commonest(len(row.cells) for row in rows if _has_numeral(row))
+def _usual_width(rows: Rows) -> int:
+    """The commonest number of cells in the rows that have a numeral."""
+    likely = commonest((filled, count) for (filled, _), count in rows.sizes.items())
+    others = sum(count for (filled, _), count in rows.sizes.items() if filled != likely)
+    # Once it outnumbers all other rows, the rest need not be read.
+    alike = (row for row in rows if len(row.cells) == likely and _has_numeral(row))
+    if next(islice(alike, others, None), None):
+        return likely
+    return commonest((len(row.cells), 1) for row in rows if _has_numeral(row))
 
 
 def _has_numeral(row: Row) -> bool:

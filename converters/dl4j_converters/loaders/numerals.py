@@ -6,12 +6,16 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from functools import lru_cache
+from itertools import zip_longest
+
+import numpy as np
 
 from dl4j_converters.errors import FileFormatError, Remedy
+from dl4j_converters.loaders.rows import JOINT
 
-# Gives the cells of each row, anew for each pass.
-_Cells = Callable[[], Iterable[Sequence[str]]]
+# Gives the lines of each block, anew for each pass.
+_Blocks = Callable[[], Iterable[Sequence[str]]]
 _OTHER = {".": ",", ",": "."}
 _WORDS = {".": "point", ",": "comma"}
 _PLAIN = {
@@ -22,8 +26,8 @@ _GROUPED = {
     mark: re.compile(rf"[-+−]?[1-9]\d{{0,2}}([{other}'’\s]\d{{3}})+([{mark}]\d*)?")  # noqa: RUF001
     for mark, other in _OTHER.items()
 }
-# Most cells are such, and need none of the slower questions.
-_SURE_POINT = re.compile(r"-?\d+\.(\d\d?|\d{4,})")
+# No pattern here tells these digits apart, so a table has few forms of cells to look at.
+_FORM = bytes.maketrans(b"23456789", b"11111111")
 _ADVICE = "state the decimal mark with --decimal (decimal=)"
 
 
@@ -55,6 +59,22 @@ class Notation:
     def value(self, cell: str) -> float:
         return float(self.plain(cell))
 
+    def values(self, lines: Sequence[str], columns: Sequence[int]) -> np.ndarray | None:
+        """What `value` gives for all these cells, or None unless all are plain and finite."""
+        if self.mark != ".":
+            # A point stands between thousands here, or is in doubt.
+            lines = [line.replace(".", "?") for line in lines]
+        if self.mark == ",":
+            lines = [line.replace(",", ".") for line in lines]
+        # NumPy would pass over an empty line.
+        if not all(lines):
+            return None
+        try:
+            values = np.loadtxt(lines, delimiter=JOINT, comments=None, usecols=columns, ndmin=2)
+        except ValueError:
+            return None
+        return values if np.isfinite(values).all() else None
+
     def plain(self, cell: str) -> str:
         """The number with a decimal point and no groups."""
         mark = self.mark or "."
@@ -73,43 +93,50 @@ class Notation:
         return _with_point(digits)
 
 
-def notation_of(rows: _Cells, separator: str, stated: str | None) -> Notation:
+def notation_of(blocks: _Blocks, separator: str, stated: str | None) -> Notation:
     """Goes by the cells that can be read in one way only."""
     if stated:
         return Notation(stated, has_groups=True)
-    votes, grouped = Counter[str](), set()
-    for cell in chain.from_iterable(rows()):
-        if cell.isdigit():
+    votes, grouped, has_marks = Counter[str](), set(), False
+    for lines in blocks():
+        text = JOINT.join(lines)
+        if "." not in text and "," not in text:
             continue
-        if _SURE_POINT.fullmatch(cell):
-            votes["."] += 1
-            continue
-        marks = [mark for mark in _OTHER if _fits(cell, mark)]
-        if len(marks) == 1:
-            votes.update(marks)
-            if _OTHER[marks[0]] in cell:
-                grouped.add(marks[0])
+        has_marks = True
+        for form, count in Counter(_form(text).split(JOINT)).items():
+            if ("." in form or "," in form) and (mark := _only_mark(form)):
+                votes[mark] += count
+                if _OTHER[mark] in form:
+                    grouped.add(mark)
     if votes:
         mark = max(_OTHER, key=votes.__getitem__)
         return Notation(mark, mark in grouped)
     # Any other separator leaves the comma free to be the decimal mark, and 1.234 to be a thousand.
-    has_points = separator == "," and not _seems_grouped(rows)
+    has_points = separator == "," and not (has_marks and _seems_grouped(blocks))
     return Notation("." if has_points else None, has_groups=False)
 
 
-def _seems_grouped(rows: _Cells) -> bool:
+def _form(text: str) -> str:
+    return text.encode(errors="replace").translate(_FORM).decode()
+
+
+@lru_cache(maxsize=4096)
+def _only_mark(cell: str) -> str | None:
+    marks = [mark for mark in _OTHER if _fits(cell, mark)]
+    return marks[0] if len(marks) == 1 else None
+
+
+def _seems_grouped(blocks: _Blocks) -> bool:
     """Whoever writes 12.900 for a fraction writes 950.000 in the same column, not 950."""
-    padded = {
-        index
-        for row in rows()
-        for index, cell in enumerate(row)
-        if cell.endswith("0") and _is_ambiguous(cell)
-    }
-    return any(
-        index in padded and re.fullmatch(r"-?[1-9]\d{0,2}", cell)
-        for row in rows()
-        for index, cell in enumerate(row)
-    )
+    padded, short = set(), set()
+    for lines in blocks():
+        rows = (form.split(JOINT) for form in set(map(_form, lines)))
+        for index, column in enumerate(map(set, zip_longest(*rows, fillvalue=""))):
+            if any(cell.endswith("0") and _is_ambiguous(cell) for cell in column):
+                padded.add(index)
+            if any(re.fullmatch(r"-?[1-9]\d{0,2}", cell) for cell in column):
+                short.add(index)
+    return bool(padded & short)
 
 
 def _is_ambiguous(cell: str) -> bool:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import copy
-from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from dl4j_converters.containers.entries import FileSource, source_name
 from dl4j_converters.errors import FileFormatError, ModelError, ShapeError, located
@@ -112,11 +112,11 @@ class Sequences:
         found = []
         loader = self if self._table._order else in_order(self, ColumnOrder())
         for file in feature_files(files):
-            for _, steps in examples_in(loader, file):
-                if isinstance(steps, ModelError):
-                    raise steps
-                found.append(steps)
-                require_same_width(file, steps, found[0])
+            for _, examples in blocks_in(loader, file):
+                if isinstance(examples, ModelError):
+                    raise examples
+                found.extend(examples)
+                require_same_width(file, examples[0], found[0])
         if not found:
             raise FileFormatError("there is no sequence to read")
         return batch_of(self, found)
@@ -162,33 +162,57 @@ def _with(loader: Sequences, **fields: Any) -> Sequences:
 def examples_in(
     loader: Sequences, file: FileSource
 ) -> Iterator[tuple[str, np.ndarray | ModelError]]:
-    """The `[steps, columns]` of the file or of each window, after what to add to the file's name.
+    for names, examples in blocks_in(loader, file):
+        if isinstance(examples, ModelError):
+            yield names[0], examples
+        else:
+            yield from zip(names, examples, strict=True)
+
+
+def blocks_in(
+    loader: Sequences, file: FileSource
+) -> Iterator[tuple[Sequence[str], np.ndarray | ModelError]]:
+    """`[examples, steps, columns]` of the file or its windows, after what each adds to its name.
 
     A bad row gives its error once, in place of the windows that hold it.
     """
     if loader.window is None:
-        yield "", steps_of(loader, file)
+        yield [""], steps_of(loader, file)[None]
         return
-    recent = deque[tuple[int, np.ndarray]](maxlen=loader.window)
-    count = 0
-    for count, (number, row) in enumerate(table.rows(loader._table, file), 1):
-        if isinstance(row, ModelError):
-            recent.clear()
-            yield f":{number}", row
+    size, count = loader.window, 0
+    # The good rows at the end of what was read, in which a later window can start.
+    numbers: list[int] = []
+    steps = np.empty(0)
+    for new_numbers, new in table.blocks(loader._table, file):
+        count += len(new_numbers)
+        if isinstance(new, ModelError):
+            numbers = []
+            yield [f":{new_numbers[0]}"], new
             continue
-        recent.append((number, row))
-        if len(recent) == loader.window and (count - loader.window) % loader.stride == 0:
-            yield f":{recent[0][0]}-{number}", np.array([step for _, step in recent])
+        steps = np.concatenate([steps, new]) if numbers else new
+        numbers += new_numbers
+        unfinished = max(len(numbers) - size + 1, 0)
+        if starts := range((len(numbers) - count) % loader.stride, unfinished, loader.stride):
+            windows = sliding_window_view(steps, size, axis=0)[starts.start :: loader.stride]
+            names = [f":{numbers[at]}-{numbers[at + size - 1]}" for at in starts]
+            yield names, windows.transpose(0, 2, 1)
+        numbers, steps = numbers[unfinished:], steps[unfinished:]
     if count < loader.window:
         with located(source_name(file)):
             raise FileFormatError(f"it has {count} rows, but a window takes {loader.window}")
 
 
 def batch_of(
-    loader: Sequences, found: Sequence[np.ndarray], ends: Sequence[int] | None = None, size: int = 0
+    loader: Sequences,
+    found: Sequence[np.ndarray] | np.ndarray,
+    ends: Sequence[int] | None = None,
+    size: int = 0,
 ) -> list[np.ndarray]:
     """The features and their mask, from the `[steps, columns]` of each example."""
-    features, mask = padded(found, ends, size)
+    if isinstance(found, np.ndarray):
+        features, mask = found.copy(), np.ones(found.shape[:2], found.dtype)
+    else:
+        features, mask = padded(found, ends, size)
     if loader._axes == ("time",):
         return [features[:, :, 0], mask]
     return [features if loader._axes[0] == "time" else features.transpose(0, 2, 1), mask]

@@ -17,7 +17,7 @@ from dl4j_converters.loaders.base import sized_for
 from dl4j_converters.loaders.columns import ColumnNames, ColumnOrder
 from dl4j_converters.loaders.process.plan import Plan
 from dl4j_converters.loaders.process.reading import read_process
-from dl4j_converters.loaders.table_parsing import ParsedTable
+from dl4j_converters.loaders.table_parsing import ParsedTable, Run
 from dl4j_converters.network.types import Shape
 
 Column = int | str
@@ -126,18 +126,28 @@ def in_order(table: Table, order: ColumnOrder) -> Table:
     return table
 
 
-def rows(table: Table, file: FileSource) -> Iterator[tuple[int, np.ndarray | FileFormatError]]:
-    """Each row's number, and its features or why it has none. A fault of the whole file raises."""
+def blocks(table: Table, file: FileSource) -> Iterator[Run]:
+    """The features of each run of good rows, and each bad row's error. A file's fault raises."""
     with located(name := source_name(file)):
         parsed = ParsedTable(table, file, needs_labels=False)
-    for row in parsed.sheet.rows:
-        features: np.ndarray | FileFormatError
+    for numbers, features in parsed.runs():
         try:
             with located(name):
-                features = parsed.features(row)
+                if isinstance(features, FileFormatError):
+                    raise features
         except FileFormatError as error:
-            features = error
-        yield row.number, features
+            yield numbers, error
+        else:
+            yield numbers, features
+
+
+def rows(table: Table, file: FileSource) -> Iterator[tuple[int, np.ndarray | FileFormatError]]:
+    """Each row's number, and its features or why it has none."""
+    for numbers, features in blocks(table, file):
+        if isinstance(features, FileFormatError):
+            yield numbers[0], features
+        else:
+            yield from zip(numbers, features, strict=True)
 
 
 def examples(
@@ -153,11 +163,10 @@ def examples(
                 raise ShapeError(f"it has {count} label columns, but the model gives {classes}")
             return features, targets
         parsed = ParsedTable(table, file)
-        found = parsed.sheet.rows
         parsed.require_rows()
         features = parsed.all_features()
         # A single output tells two classes apart, and its target is the class itself.
-        indices = np.array([parsed.class_of(row, max(classes, 2), names or ()) for row in found])
+        indices = parsed.classes(max(classes, 2), names or ())
     wanted = np.arange(classes) if classes > 1 else 1
     return features, (indices[:, None] == wanted).astype(np.float32)
 
@@ -180,7 +189,7 @@ def training_arrays(
             parsed.sheet = replace(parsed.sheet, rows=parsed.sheet.rows[chosen.start : chosen.stop])
         features = parsed.all_features()
         has_labels = with_labels and parsed.labels
-        targets = parsed.all_labels(parsed.sheet.rows) if has_labels else features[:, :0]
+        targets = parsed.all_labels() if has_labels else features[:, :0]
         return features, targets, parsed.names()
 
 
@@ -189,4 +198,4 @@ def label_numbers(table: Table, file: FileSource) -> np.ndarray:
     with located(source_name(file)):
         parsed = ParsedTable(table, file, needs_features=False)
         parsed.require_rows()
-        return parsed.all_labels(map(parsed.whole, parsed.sheet.rows))
+        return parsed.all_labels()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
@@ -13,17 +13,20 @@ import numpy as np
 from dl4j_converters.containers.entries import FileSource, source_name
 from dl4j_converters.containers.text import UNKNOWN_CHARSET
 from dl4j_converters.errors import FileFormatError, Remedy, ShapeError, first_few
-from dl4j_converters.loaders.cells import commonest, read_sheet
+from dl4j_converters.loaders.cells import commonest, has_totals, read_sheet
 from dl4j_converters.loaders.columns import ColumnNames, name_key
 from dl4j_converters.loaders.numerals import is_numeral, notation_of
 from dl4j_converters.loaders.numeric_header import may_be_header
 from dl4j_converters.loaders.process.sheets import ProcessedRow, processed_sheet
-from dl4j_converters.loaders.rows import Row
+from dl4j_converters.loaders.rows import Block, Row, Rows
 
 if TYPE_CHECKING:
     from dl4j_converters.loaders.table import Column, Table
 
-_TOTALS = {"total", "totals", "grand total", "sum"}
+# Among so few rows, one that NumPy cannot read is not sought by halving.
+_FEW_ROWS = 16
+# The numbers of rows that follow one another with their values, or of one row with its fault.
+Run = tuple[Sequence[int], np.ndarray | FileFormatError]
 
 
 class ParsedTable:
@@ -51,9 +54,9 @@ class ParsedTable:
         self.labels = self._label_columns(None if is_unlabelled else table.label)
         self._columns = self._feature_columns(table) if needs_features else list(self.labels)
         self._totals = self._row_of_totals()
-        self._length = commonest(row.length for row in sheet.rows)
+        self._length = commonest((length, n) for (_, length), n in sheet.rows.sizes.items())
         self._notation = notation_of(
-            lambda: (row.cells for row in sheet.rows),
+            lambda: (block.lines for block, _ in sheet.rows.blocks()),
             sheet.separator,
             "." if table._plan else table.decimal,
         )
@@ -102,14 +105,11 @@ class ParsedTable:
             table._order.require_as_trained(names)
         return columns
 
-    def _row_of_totals(self) -> Row | None:
-        """A spreadsheet's last row would pass for data if its caption is in an unused column."""
+    def _row_of_totals(self) -> int | None:
         rows, used = self.sheet.rows, {*self._columns, *self.labels}
-        for index, cell in enumerate(rows[-1].cells if len(rows) > 2 else ()):
-            is_caption = index not in used and name_key(cell).rstrip(":") in _TOTALS
-            if is_caption and sum(row.cell(index) == cell for row in rows) == 1:
-                return rows[-1]
-        return None
+        if rows and has_totals(rows, set(range(len(rows[-1].cells))) - used):
+            return int(rows[-1].number)
+        return self.sheet.totals
 
     def _require_count(self, wanted: int | None) -> None:
         if not (count := len(self._columns)):
@@ -137,22 +137,56 @@ class ParsedTable:
             raise FileFormatError("the process filters out every row")
 
     def all_features(self) -> np.ndarray:
-        rows, row_type = self.sheet.rows, np.dtype((self._dtype, (len(self._columns),)))
-        return np.fromiter(map(self.features, rows), row_type, len(rows))
+        return self._array(self._columns)
 
-    def all_labels(self, rows: Iterable[Row]) -> np.ndarray:
-        row_type = np.dtype((self._dtype, (len(self.labels),)))
-        return np.fromiter((self.numbers(row, self.labels) for row in rows), row_type)
+    def all_labels(self) -> np.ndarray:
+        return self._array(self.labels)
 
-    def features(self, row: Row) -> np.ndarray:
-        return self.numbers(self.whole(row), self._columns)
+    def _array(self, columns: Sequence[int]) -> np.ndarray:
+        array, start = np.empty((len(self.sheet.rows), len(columns)), self._dtype), 0
+        for _, values in self._runs(self.sheet.rows, columns):
+            if isinstance(values, FileFormatError):
+                raise values
+            array[start : start + len(values)] = values
+            start += len(values)
+        return array
 
-    def whole(self, row: Row) -> Row:
-        if self._totals and row.number == self._totals.number:
+    def runs(self) -> Iterator[Run]:
+        return self._runs(self.sheet.rows, self._columns)
+
+    def _runs(self, all_rows: Rows, columns: Sequence[int]) -> Iterator[Run]:
+        for block, rows in all_rows.blocks():
+            if (values := self._at_once(block, columns)) is not None:
+                yield block.numbers, values
+            elif len(rows) > _FEW_ROWS:
+                yield from self._runs(rows[: len(rows) // 2], columns)
+                yield from self._runs(rows[len(rows) // 2 :], columns)
+            else:
+                for row in rows:
+                    try:
+                        yield [row.number], self.numbers(self._whole(row), columns)[None]
+                    except FileFormatError as error:
+                        yield [row.number], error
+
+    def _at_once(self, block: Block, columns: Sequence[int]) -> np.ndarray | None:
+        """None if a row needs a closer look, or a message."""
+        if block.numbers[-1] == self._totals or any(self._is_ragged(*each) for each in block.sizes):
+            return None
+        values = self._notation.values(block.lines, columns)
+        if values is None or np.abs(values).max() > self._largest:
+            return None
+        return values.astype(self._dtype)
+
+    def _is_ragged(self, filled: int, length: int) -> bool:
+        """A cell that is left out would move a label in among the features."""
+        width = self.sheet.width
+        return filled > width or (filled < width and length < max(width, self._length))
+
+    def _whole(self, row: Row) -> Row:
+        if row.number == self._totals:
             raise FileFormatError(f"row {row.number} holds totals, which are no data; delete it")
-        width, filled = self.sheet.width, len(row.cells)
-        # A cell that is left out would move a label in among the features.
-        if filled > width or (filled < width and row.length < max(width, self._length)):
+        if self._is_ragged(filled := len(row.cells), row.length):
+            width = self.sheet.width
             cause = f"row {row.number} has {filled} cells, but the table has {width} columns"
             raise self._as_possible_title(FileFormatError(cause), row)
         return row
@@ -173,7 +207,17 @@ class ParsedTable:
                 raise FileFormatError(f"{self._place(row, index)}: {cause}")
         return np.array(values, self._dtype)
 
-    def class_of(self, row: Row, count: int, names: Sequence[str]) -> int:
+    def classes(self, count: int, names: Sequence[str]) -> np.ndarray:
+        known: dict[str, int] = {}
+        indices = []
+        for block, rows in self.sheet.rows.blocks():
+            for at, cell in enumerate(block.column(self.labels[0])):
+                if cell not in known:
+                    known[cell] = self._class_of(rows[at], count, names)
+                indices.append(known[cell])
+        return np.array(indices)
+
+    def _class_of(self, row: Row, count: int, names: Sequence[str]) -> int:
         cell = row.cell(self.labels[0])
         if is_numeral(cell):
             # As in DL4J, a number is the class's index, even where the names are numbers too.

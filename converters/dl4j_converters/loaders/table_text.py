@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import pickle
 import re
 import weakref
 from collections.abc import Iterator
 from tempfile import SpooledTemporaryFile
+from typing import Generic, TypeVar
 
 from dl4j_converters.containers.entries import Entry, FileSource, stored_file
 from dl4j_converters.containers.signatures import HEAD_BYTES, refuse_placeholder
@@ -13,12 +15,13 @@ from dl4j_converters.containers.text import charset_of, line_pieces, typed_text
 from dl4j_converters.formats.dl4j.other_kinds import refuse_transform_process
 
 _HELD_BYTES = 1 << 20
-_CONTROL = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
+_CONTROL = bytes({*range(32), 127} - set(b"\t\n\r"))
 _MAY_BE_PROCESS = re.compile(r"\s*(\{|---)")
+_Piece = TypeVar("_Piece")
 
 
-class Text:
-    """Pieces of whole lines."""
+class Spool(Generic[_Piece]):
+    """A list that is kept in a temporary file of its own if it is long."""
 
     def __init__(self) -> None:
         self._file = SpooledTemporaryFile(_HELD_BYTES)  # noqa: SIM115
@@ -29,17 +32,22 @@ class Text:
     def size(self) -> int:
         return self._ends[-1]
 
-    def append(self, piece: str) -> None:
+    def append(self, piece: _Piece) -> None:
         self._file.seek(self.size)
-        self._ends.append(self.size + self._file.write(piece.encode(errors="surrogatepass")))
+        self._ends.append(self.size + self._file.write(pickle.dumps(piece)))
 
-    def piece(self, index: int) -> str:
+    def piece(self, index: int) -> _Piece:
         start, end = self._ends[index : index + 2]
         self._file.seek(start)
-        return self._file.read(end - start).decode(errors="surrogatepass")
+        piece: _Piece = pickle.loads(self._file.read(end - start))
+        return piece
 
-    def __iter__(self) -> Iterator[str]:
+    def __iter__(self) -> Iterator[_Piece]:
         return map(self.piece, range(len(self._ends) - 1))
+
+
+# Pieces of whole lines.
+Text = Spool[str]
 
 
 def table_text(file: FileSource, encoding: str | None) -> tuple[Text, bool]:
@@ -61,10 +69,10 @@ def table_text(file: FileSource, encoding: str | None) -> tuple[Text, bool]:
 
 
 def _plain_utf8(entry: Entry) -> Text | None:
-    """The text of a long file in UTF-8 or ASCII, read a piece at a time. None for any other."""
+    """The text of a file in ASCII, or a long one in UTF-8, read in pieces. None for any other."""
     text, head = Text(), b""
     for piece in line_pieces(entry):
-        if _CONTROL.search(piece):
+        if len(piece.translate(None, _CONTROL)) < len(piece):
             return None
         try:
             text.append(piece.decode("utf-8" if head else "utf-8-sig"))
@@ -73,7 +81,9 @@ def _plain_utf8(entry: Entry) -> Text | None:
         if len(head) < _HELD_BYTES:
             head += piece
     start = head.decode("utf-8-sig")
-    if text.size < _HELD_BYTES or start.isspace() or _MAY_BE_PROCESS.match(start):
+    # Beyond ASCII, a short text can be valid UTF-8 by chance.
+    is_sure = len(head) >= _HELD_BYTES or head.isascii()
+    if not is_sure or not start.strip() or _MAY_BE_PROCESS.match(start):
         return None
     refuse_placeholder(head[:HEAD_BYTES])
     return text

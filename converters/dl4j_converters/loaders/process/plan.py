@@ -100,6 +100,14 @@ class Plan:
     def remove_rows_if(self, place: int) -> None:
         self._filters.add(place)
 
+    def reaches_result(self, column: Column) -> bool:
+        """Whether a final column is this one of the schema, or is computed from it."""
+        places = {column.place}
+        for place, each in enumerate(self._computations, len(self.schema)):
+            if not places.isdisjoint(each.places):
+                places.add(place)
+        return any(each.place in places for each in self.columns)
+
     def run(self, cells: Sequence[str | Failure]) -> list[Value] | Failure | None:
         """The final columns' values, or None if a filter removes the row."""
         values: list[Value] = list(cells)

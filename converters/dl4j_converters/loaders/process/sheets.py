@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -16,12 +16,12 @@ from dl4j_converters import limits
 from dl4j_converters.containers.entries import FileSource, source_name
 from dl4j_converters.containers.text import UNKNOWN_CHARSET
 from dl4j_converters.errors import FileFormatError, Remedy, first_few, warn
-from dl4j_converters.loaders.cells import Sheet, is_name, is_title
+from dl4j_converters.loaders.cells import Sheet, has_totals, is_name, is_title, is_total
 from dl4j_converters.loaders.columns import name_key
 from dl4j_converters.loaders.numerals import Notation, is_numeral, notation_of
 from dl4j_converters.loaders.process.plan import Column, Failure, Plan
 from dl4j_converters.loaders.process.values import NUMBERS, Value, to_double, to_text
-from dl4j_converters.loaders.rows import Row, rows_of
+from dl4j_converters.loaders.rows import JOINT, Row, held_rows, rows_of
 from dl4j_converters.loaders.table_text import Text, table_text
 
 _SAMPLED_ROWS = 50
@@ -72,7 +72,8 @@ def processed_sheet(
         name = source_name(file) or "a table"
         warn([f"{name}: the process filters out {count}: {first_few(removed)}"])
     names = [column.name for column in plan.columns]
-    return Sheet(names, kept, len(names), ",", is_charset_guessed=False)
+    totals = rows[-1].number if has_totals(rows, reader.unused(rows[-1])) else None
+    return Sheet(names, held_rows(kept), len(names), ",", is_charset_guessed=False, totals=totals)
 
 
 def _key(name: str) -> str:
@@ -132,7 +133,9 @@ def _is_other_header(schema: Sequence[Column], row: Row) -> bool:
 
 def _as_written(plan: Plan, text: Text, separator: str, rows: list[Row]) -> dict[int, list[str]]:
     """The cells with their spaces, as DataVec sees them, unless spaces only lay the file out."""
-    written = {}
+    written: dict[int, list[str]] = {}
+    if not any(re.search(r"[^\S\r\n]|\"", piece) for piece in text):
+        return written
     with suppress(FileFormatError):
         for row, raw in zip(
             rows_of(text, separator), rows_of(text, separator, keeps_spaces=True), strict=False
@@ -164,8 +167,8 @@ class _Reader:
             raise FileFormatError(self._wrong_width(rows[0]))
         pairs = list(zip(plan.schema, self._sources, strict=True))
         numeric = [at for column, at in pairs if column.kind in NUMBERS and isinstance(at, int)]
-        cells = [[row.cell(at) for at in numeric] for row in rows]
-        self._notation = notation_of(lambda: cells, separator, decimal)
+        lines = [JOINT.join(map(row.cell, numeric)) for row in rows]
+        self._notation = notation_of(lambda: [lines], separator, decimal)
         self._states = [{state: state for state in column.states} for column in plan.schema]
         for states in self._states:
             keys = Counter(map(name_key, states))
@@ -194,6 +197,13 @@ class _Reader:
             )
             for column, each in zip(schema, found, strict=True)
         ]
+
+    def unused(self, row: Row) -> Iterator[int]:
+        """The places of the row's captions that the process's result does not depend on."""
+        columns = dict(zip(self._sources, self._plan.schema, strict=True))
+        for at, cell in enumerate(row.cells):
+            if is_total(cell) and not (at in columns and self._plan.reaches_result(columns[at])):
+                yield at
 
     def _wrong_width(self, row: Row) -> str:
         count = len(row.cells) if len(row.cells) > self._width else row.length
