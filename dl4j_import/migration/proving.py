@@ -84,6 +84,8 @@ def _prove_calls(
 
 def _gap(recorded: Recorded, replays: Mapping[str, Replay], network: Network) -> str | None:
     """Why a wrong file could have agreed too."""
+    if recorded.missed_last_state:
+        return recorded.missed_last_state
     last = recorded.network.model
     for name, replay in replays.items():
         if name != CONVERTED and replay.obstacles and not replay.calls:
@@ -95,10 +97,13 @@ def _gap(recorded: Recorded, replays: Mapping[str, Replay], network: Network) ->
         return "predict gives only classes, so the scores were not compared"
     if not any(recorded.array(name).any() for call in scored for name in call.inputs):
         return "their inputs are all zeros, which hides the weights"
-    unscaled = (each for each in replays.values() if not each.is_scaled_back)
-    telling = {name for each in unscaled for name in each.telling_outputs(last)}
+    unscaled = [each for each in replays.values() if not each.is_scaled_back]
+    telling = {name for each in unscaled for name in each.telling_outputs}
     if flat := [name for name in network.outputs if name not in telling]:
         return f"the results of {first_few(flat)} are all masked or saturated at 0, 1 or -1"
+    varying = {name for each in unscaled for name in each.varying_outputs}
+    if flat := [name for name in network.outputs if name not in varying]:
+        return f"the results of {first_few(flat)} do not vary with the input"
     return None
 
 

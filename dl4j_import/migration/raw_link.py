@@ -5,6 +5,7 @@ from __future__ import annotations
 import warnings
 from dataclasses import replace
 
+from dl4j_converters.errors import Candidate, Choice
 from dl4j_converters.lowering.origin import origin_of
 from dl4j_import.inspection.report import Report
 from dl4j_import.migration.readiness import Readiness
@@ -13,9 +14,16 @@ from dl4j_import.migration.recorded_examples import Journal, examples_of, java_c
 from dl4j_import.models.signature import signature_of
 from dl4j_import.pipeline import compared_with_java
 from dl4j_import.pipeline.evidence import Evidence, RecordedData
+from dl4j_import.pipeline.labels import scores_of
 from dl4j_import.pipeline.matching import Outcome
 
 _WRITE_PREPARE = "a project's test shows where, and holds your own `prepare` to those arrays"
+_THRESHOLD = Choice(
+    "threshold",
+    "The model gives one score, and the program's own code chose the class from it.",
+    (Candidate("NUMBER", "the second label is chosen above this score, often 0.5"),),
+    "Look for the number that the Java program compares the score with.",
+)
 
 
 def checked(recorded: Recorded, found: Readiness, report: Report) -> tuple[Readiness, Link]:
@@ -52,6 +60,9 @@ def checked(recorded: Recorded, found: Readiness, report: Report) -> tuple[Readi
     )
     way = replace(way, recorded=data)
     reason = _other_answers(journal, found) if link.state == "proven" else link.reason
+    if not reason and _lacks_threshold(found):
+        reason = "its corrections do not state the threshold, which no recording shows"
+        found = replace(found, choices=(*found.choices, _THRESHOLD))
     if reason and way.loader is not None:
         way = replace(way, loader=None, not_ready=reason)
     return replace(found, way=way), link
@@ -87,8 +98,17 @@ def _verdict(outcome: Outcome, journal: Journal, count: int) -> Link:
     return Link("proven", f"the loader and the normalizer give every recorded example ({count})")
 
 
+def _lacks_threshold(found: Readiness) -> bool:
+    """Without labels, the answer is the score itself, and nothing is decided."""
+    if found.way.threshold is not None or len(found.way.labels or ()) != 2:
+        return False
+    return scores_of(found.model) == 1
+
+
 def _other_answers(journal: Journal, found: Readiness) -> str | None:
-    """Why the model would answer in other units than the program did."""
+    """Why the model would answer otherwise than the program did."""
+    if journal.missed_last_state:
+        return journal.missed_last_state
     origin = origin_of(found.model)
     reverts = bool(origin and origin.output_scalings)
     if journal.network.reverts_labels and not reverts:

@@ -40,6 +40,11 @@ class Recorded:
     def array(self, name: stored.File) -> Array:
         return stored.read_array(self.folder, name)
 
+    @property
+    def missed_last_state(self) -> str | None:
+        """The note that says so, if the program may have changed the network since it was saved."""
+        return next((note for note in self.network.notes if stored.EARLIER_STATE in note), None)
+
     def digest(self) -> str:
         hashes = [sha256(self.folder / name) for name in sorted(set(stored.files_of(self.network)))]
         return sha256(ascii((self.network, hashes)).encode())

@@ -14,6 +14,7 @@ from dl4j_converters.errors import ShapeError, UnsupportedError
 from dl4j_converters.formats.dl4j.model import Dl4jModel
 from dl4j_converters.formats.dl4j.normalizer_choice import chosen_normalizer
 from dl4j_converters.network.scaling import Scaling
+from dl4j_converters.network.types import Shape
 from dl4j_converters.options import Options
 from dl4j_import.checking.compare import compare_arrays, tolerance_for
 from dl4j_import.checking.examples import as_raw
@@ -40,6 +41,9 @@ class Replay:
     obstacles: list[str] = field(default_factory=list)
     # Whether the results were compared in the labels' units, where a large mean hides an error.
     is_scaled_back: bool = False
+    # While the last parameters got only one example: that, and our results for a slightly other.
+    only_example: list[Array] | None = None
+    nearby: dict[str, Array] = field(default_factory=dict)
 
     @property
     def tolerance(self) -> float:
@@ -61,15 +65,44 @@ class Replay:
     def agrees(self) -> bool:
         return bool(self.calls) and all(row.ok for row in self.rows)
 
-    def telling_outputs(self, model: File) -> set[str]:
-        """Those for which a call with these parameters would have shown a wrong computation."""
+    @property
+    def telling_outputs(self) -> set[str]:
+        """Those for which a call with the last parameters would have shown a wrong computation."""
         return {
             name
-            for name, pairs in self.pairs.items()
-            for call, (_, theirs) in zip(self.calls, pairs, strict=True)
-            if call.model == model and call.method != "predict"
-            if not _is_saturated(theirs, self.tolerance)
+            for name in self.pairs
+            if not all(_is_saturated(each, self.tolerance) for each in self._results(name))
         }
+
+    @property
+    def varying_outputs(self) -> set[str]:
+        """Those that depend on the input. Any other is the same whatever the layers before do."""
+        nearby = {name: [results] for name, results in self.nearby.items()}
+        return {
+            name
+            for name in self.pairs
+            if _varies(self._results(name) + nearby.get(name, []), self.tolerance)
+        }
+
+    def _counts(self, call: Call) -> bool:
+        return call.model == self.recorded.network.model and call.method != "predict"
+
+    def _results(self, name: str) -> list[Array]:
+        pairs = zip(self.calls, self.pairs[name], strict=True)
+        return [theirs for call, (_, theirs) in pairs if self._counts(call)]
+
+    def _try_nearby(self, export: Export, case: Case, shapes: list[Shape]) -> None:
+        """One example cannot show that the results vary, so our model gets a second."""
+        first = self.only_example or [x[0] for x in case.data]
+        pairs = zip(case.data, first, strict=True)
+        if not all(np.array_equal(row, one) for x, one in pairs for row in x):
+            self.nearby = {}
+        elif not self.only_example:
+            # Whole numbers may be indices, and must stay whole.
+            data = [np.trunc(x * 0.9) if (x % 1 == 0).all() else x * 0.9 for x in case.data]
+            outputs, _ = run_export(export, replace(case, data=data), shapes)
+            self.nearby = dict(zip(case.checkpoint.network.outputs, outputs, strict=True))
+        self.only_example = first
 
     def add(self, call: Call, export: Export, case: Case, scalings: Mapping[int, Scaling]) -> None:
         """`scalings` are those that the export undoes in its outputs."""
@@ -96,6 +129,8 @@ class Replay:
         for name, pair in zip(names, pairs, strict=True):
             self.pairs.setdefault(name, []).append(pair)
         self.calls.append(call)
+        if self._counts(call):
+            self._try_nearby(export, case, [y.shape for y in expected])
 
 
 def comparable(recorded: Recorded) -> list[Call]:
@@ -150,6 +185,17 @@ def _is_saturated(results: Array, tolerance: float) -> bool:
     """Many networks give the same 0, 1 and -1, where their activations flatten out."""
     sizes = np.abs(results[np.isfinite(results)].astype(float))
     return bool((np.minimum(sizes, abs(sizes - 1)) <= tolerance * sizes.max(initial=0)).all())
+
+
+def _varies(results: list[Array], tolerance: float) -> bool:
+    """Whether two examples differ by more than a wrong constant could pass for both."""
+    if not results:
+        return False
+    common = tuple(map(slice, np.min([each.shape[1:] for each in results], axis=0).astype(int)))
+    examples = np.concatenate([each[(slice(None), *common)] for each in results]).astype(float)
+    # A mask leaves zeros, which differ from a constant too.
+    known = np.ma.masked_equal(np.ma.masked_invalid(examples), 0)
+    return bool((known.ptp(axis=0) > 2 * tolerance * abs(known).max()).filled(False).any())
 
 
 def _by_classes(scores: Array, classes: Array) -> tuple[Array, Array]:

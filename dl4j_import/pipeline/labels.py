@@ -14,15 +14,20 @@ from dl4j_import.models.signature import signature_of
 from dl4j_import.pipeline.boxes import BOX_NUMBERS
 
 
+def scores_of(model: Any) -> int | None:
+    """How many scores the first output has for one example, step or place."""
+    port = signature_of(model).outputs[0]
+    axis = next((port.axes.index(x) for x in ("features", "channels") if x in port.axes), -1)
+    return port.shape[axis]
+
+
 def labels_for(
     model: Any, source: LabelSource, encoding: str | None = None, of_sentences: bool = False
 ) -> tuple[str, ...]:
     facts = facts_of(model)
     # DL4J's providers of sentences sort their labels, and an untrained model has no order yet.
     releases = () if of_sentences or lacks_training(model) else facts.releases
-    port = signature_of(model).outputs[0]
-    axis = next((port.axes.index(x) for x in ("features", "channels") if x in port.axes), -1)
-    count = port.shape[axis]
+    count = scores_of(model)
     if count and facts.anchors:
         labels, classes = (
             read_labels(source, None, encoding, releases),

@@ -19,8 +19,8 @@ from dl4j_import.recording.way import Way, way_of
 
 _CORRECTIONS = "dl4j-import.toml"
 _OUTDATED = (
-    "the program ended, or let the network go, before its last training could be saved, so this is "
-    "an earlier state. Record a run that saves the trained network, or one that loads and uses it"
+    "the program ended, or let the network go, before its last parameters could be saved, so this "
+    f"is {stored.EARLIER_STATE}. Record a run that saves the network, or one that loads and uses it"
 )
 # Keys of a configuration that use, saving or loading changes, and that change no result.
 _INCIDENTAL = ("iterationCount", "epochCount", "variables")

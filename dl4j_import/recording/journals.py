@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from dl4j_import.recording.stored import EARLIER_STATE
+
 Event = Mapping[str, Any]
 # As long as the agent may take to save the networks when its JVM ends.
 _EXIT_SECONDS = 20
@@ -92,7 +94,7 @@ def _read_journal(path: Path, number: int, journals: Journals) -> None:
                 f"a fault in the agent stopped the recording, but not the program: {event['error']}"
             )
             for trace in traces.values():
-                trace.notes.append("the recording stopped early, so this may be an earlier state")
+                trace.notes.append(f"the recording stopped early, so this may be {EARLIER_STATE}")
     journals.traces += traces.values()
     for trace in traces.values():
         if trace.state is None:

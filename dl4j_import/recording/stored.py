@@ -21,6 +21,8 @@ from dl4j_converters import limits
 from dl4j_converters.errors import FileFormatError, located
 
 FILE_NAME = "recording.json"
+# A network with these words in a note is neither proven nor ready. Stored recordings have them.
+EARLIER_STATE = "an earlier state"
 FORMAT = 1
 # A file's path from the recording's folder, with forward slashes. Arrays are `.npy` files.
 File = NewType("File", str)

@@ -173,7 +173,5 @@ def _thresholds(events: list[Event], shapes: set[tuple[int, ...]]) -> Settings:
     first = own[0]
     if not (0 <= first["threshold"] <= 1 and 0 <= first["overlap"] <= 1):
         return {}
-    return {
-        "threshold": Stated(first["threshold"], first.get("at")),
-        "overlap": Stated(first["overlap"], first.get("at")),
-    }
+    # At 0, DL4J leaves the choice to the program, whose own code the agent does not see.
+    return {k: Stated(first[k], first.get("at")) for k in ("threshold", "overlap") if first[k]}

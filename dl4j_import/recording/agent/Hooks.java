@@ -142,6 +142,9 @@ public final class Hooks {
     /** Waits for the method's end, since a network may initialise itself on first use. */
     private static Ending use(Object network) throws Exception {
         Watched watched = Networks.watch(network);
+        if (watched != null && watched.training.get() == 0) {
+            watched.beforeUse(network);
+        }
         return watched == null || watched.isSaved() ? null : (result, failed) -> {
             if (!failed) {
                 watched.used(network);

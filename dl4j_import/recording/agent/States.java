@@ -12,6 +12,7 @@ import java.util.function.BooleanSupplier;
  */
 final class States {
     private static volatile long nextTurn = System.nanoTime();
+    private static final int SAMPLES = 512;
 
     private final int id;
     private final List<String> callFiles = new ArrayList<>();
@@ -35,15 +36,14 @@ final class States {
 
     /** A fingerprint that costs the same for a network of any size. */
     static long sample(Object network) throws ReflectiveOperationException {
-        return fingerprint(network, 512);
+        return fingerprint(Dl4j.parameters(network), SAMPLES);
     }
 
-    boolean isLatest(Object network, boolean thorough) throws ReflectiveOperationException {
-        return thorough ? fingerprint(network, Long.MAX_VALUE) == fingerprint : sample(network) == sample;
+    boolean isLatest(Values parameters, boolean thorough) {
+        return fingerprint(parameters, thorough ? Long.MAX_VALUE : SAMPLES) == (thorough ? fingerprint : sample);
     }
 
-    private static long fingerprint(Object network, long samples) throws ReflectiveOperationException {
-        Values parameters = Dl4j.parameters(network);
+    private static long fingerprint(Values parameters, long samples) {
         return parameters == null ? 0 : parameters.fingerprint(samples);
     }
 
@@ -62,7 +62,7 @@ final class States {
             file.delete();
             return giveUp("DL4J could not save the network (" + Reflect.cause(error).getClass().getName() + ")");
         }
-        long saved = fingerprint(network, Long.MAX_VALUE);
+        long saved = fingerprint(parameters, Long.MAX_VALUE);
         if (!unchanged.getAsBoolean()) {
             file.delete();
             return false;

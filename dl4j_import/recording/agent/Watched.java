@@ -41,14 +41,16 @@ final class Watched {
     private volatile long callsVersion;
     /** Keeps a small network alive until its latest state is saved. */
     private volatile Object unsaved;
+    /** Those of a small network. They outlive it, and tell whether the program wrote into them. */
+    private volatile Values parameters;
     private int promptStates;
     private int promptWrites;
     private int steps;
 
-    Watched(int id, Object network, long parameters) {
+    Watched(int id, Object network, long size) {
         this.id = id;
         this.network = new WeakReference<>(network);
-        small = parameters <= Limits.SMALL_PARAMETERS;
+        small = size <= Limits.SMALL_PARAMETERS;
         states = new States(id);
     }
 
@@ -62,6 +64,9 @@ final class Watched {
 
     /** The program is done with the network. */
     void end() throws Exception {
+        if (network.get() == null && !closed && parameters != null && !states.isLatest(parameters, true)) {
+            Journal.write("changed", "network", id);
+        }
         if (pace.passedOver(version.get())) {
             Journal.note(id, PASSED_OVER);
         }
@@ -91,6 +96,16 @@ final class Watched {
         unsaved = small && !states.impossible ? net : null;
         if (wasSaved) {
             Journal.write("changed", "network", id);
+        }
+    }
+
+    /** Nothing is kept of a large network, so it is looked at while the program has it. */
+    void beforeUse(Object net) throws Exception {
+        if (!small) {
+            alone(() -> {
+                noticeDirectChange(net, false);
+                return null;
+            });
         }
     }
 
@@ -199,6 +214,7 @@ final class Watched {
         }
         savedVersion = before;
         unsaved = null;
+        parameters = small ? Dl4j.parameters(net) : null;
         long sample = States.sample(net);
         for (Capture call : waiting) {
             if (call.parameters == sample) {
@@ -210,7 +226,7 @@ final class Watched {
     }
 
     private void noticeDirectChange(Object net, boolean thorough) throws Exception {
-        if (savedVersion == version.get() && !states.isLatest(net, thorough)) {
+        if (savedVersion == version.get() && !states.isLatest(Dl4j.parameters(net), thorough)) {
             changed(net);
         }
     }

@@ -43,8 +43,8 @@ class Program:
         inputs, results = (self.array(batch),), (self.array(result),)
         return Call(method=method, model="m.zip", inputs=inputs, results=results, **facts)
 
-    def checked(self, *calls, **facts):
-        way = DataWay(self.pipeline.loader, not_ready=None)
+    def checked(self, *calls, stated=None, **facts):
+        way = DataWay(self.pipeline.loader, not_ready=None, **stated or {})
         found = Readiness(way, model=self.pipeline.model, pipeline=self.pipeline)
         network = RecordedNetwork(model="m.zip", calls=calls, **facts)
         found, link = checked(
@@ -117,6 +117,23 @@ def test_answers_in_other_units_are_not_ready(table):
     way, link = table.checked(of_rows(table, ROWS), reverts_labels=True)
     assert link.state == "proven"
     assert "revertLabels" in way.not_ready
+
+
+def test_an_earlier_state_is_not_ready(table):
+    way, _ = table.checked(of_rows(table, ROWS), notes=("so this is an earlier state",))
+    assert "earlier state" in way.not_ready
+
+
+def test_a_single_score_names_a_class_only_with_a_stated_threshold(tmp_path, table):
+    np.savetxt(tmp_path / "rows.csv", ROWS, delimiter=",")
+    layer = node("OutputLayer", n_in=3, n_out=1, activation="sigmoid", loss_fn="xent")
+    single = Program(tmp_path, saved(tmp_path, WEIGHTS[:4], layer), dl4j_import.Table())
+    call, labels = of_rows(single, ROWS), {"labels": ("no", "yes")}
+    way, link = single.checked(call, stated=labels)
+    assert (link.state, "threshold" in way.not_ready) == ("proven", True)
+    assert single.checked(call, stated=labels | {"threshold": 0.3})[0].not_ready is None
+    assert single.checked(call)[0].not_ready is None
+    assert table.checked(of_rows(table, ROWS), stated=labels)[0].not_ready is None
 
 
 @pytest.mark.parametrize("steps", [slice(0, 2), slice(2, 4)])

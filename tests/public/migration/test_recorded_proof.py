@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from dl4j_import import Checkpoint, GraphBuilder, node, write
 from dl4j_import.migration.manifest import outcome
 from dl4j_import.recording import stored
 from helper_recorded import BETA7, cases
@@ -90,6 +91,37 @@ def test_calls_that_a_wrong_file_would_pass_prove_nothing(repo):
     for model, reason in zip(run(repo).models, words, strict=True):
         assert (outcome(model), states(model)[1]) == ("converted", "not provable")
         assert reason in model.not_compared
+
+
+def rectified(folder, x, shift):
+    """Records a network of two layers. A large negative `shift` turns off its hidden units."""
+    w, b, v, c = (np.random.default_rng(1).normal(size=s) for s in ((3, 4), 4, (4, 2), 2))
+    hidden = node("DenseLayer", n_in=3, n_out=4, activation="relu")
+    last = node("OutputLayer", n_in=4, n_out=2, activation="identity", loss_fn="mse")
+    builder = GraphBuilder().add_inputs("x").append_layer("h", hidden).append_layer("y", last)
+    flat = np.concatenate([each.ravel("F") for each in (w, b + shift, v, c)]).astype("float32")
+    recording(folder, "dense_float")
+    write(Checkpoint(builder.set_outputs("y").build(), flat), folder / "net.zip", overwrite=True)
+    keep(folder, "x0", x.astype("float32"))
+    keep(folder, "y0", (np.maximum(x @ w + b + shift, 0) @ v + c).astype("float32"))
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("examples", [1, 5])
+def test_results_that_ignore_the_input_prove_nothing(repo, examples):
+    x = np.random.default_rng(0).normal(size=(examples, 3))
+    rectified(repo / "a", x, 2)
+    rectified(repo / "b", x, -50)
+    alive, dead = run(repo).models
+    assert (outcome(alive), outcome(dead)) == ("proven", "converted")
+    assert "do not vary" in dead.not_compared
+
+
+def test_an_earlier_state_is_not_proven(repo):
+    recording(repo, "dense_float")
+    edit(repo, notes=("the recording stopped early, so this may be an earlier state",))
+    (model,) = run(repo).models
+    assert (outcome(model), states(model)[1]) == ("converted", "not provable")
 
 
 @pytest.mark.long

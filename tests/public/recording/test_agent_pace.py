@@ -39,7 +39,10 @@ def test_the_last_call_is_kept_beside_an_older_byte_buddy_and_a_renamed_dl4j(tmp
     lines = run_java("TakingTurns", [], classpath, options=options).stdout.splitlines()
     assert any(line.endswith("byte-buddy-1.10.22.jar") for line in lines)
     journals = read_journals(tmp_path)
-    trace, dropped = journals.traces
+    trace, dropped, unsaved, large = journals.traces
+    assert (dl4j_import.read(journals.files[large.state["model"]]).parameters == 0.5).all()
+    # It wrote into these after the recorded calls, and let the network go without saving it.
+    assert (dropped.is_outdated, unsaved.is_outdated) == (False, True)
     # The program wrote into these parameters directly, saved them, and let the network go.
     assert set(dl4j_import.read(journals.files[dropped.state["model"]]).parameters.flat) == {0.25}
     assert journals.notes == trace.notes == []

@@ -93,6 +93,8 @@ def test_augmented_training_images_are_not_held_against_the_way_to_predict():
             {"threshold": 0.6, "overlap": 0.3},
         ),
         ([boxes(0.6, 0.3), boxes(0.2, 0.3)], {}),
+        ([boxes(0.6, 0.0)], {"threshold": 0.6}),
+        ([boxes(0.0, 0.0)], {}),
     ],
 )
 def test_a_detector_has_thresholds_only_if_its_own_calls_agree(events, expected):

@@ -1,4 +1,5 @@
 import java.io.ByteArrayOutputStream;
+import java.lang.ref.WeakReference;
 import java.util.Arrays;
 import org.deeplearning4j.nn.conf.NeuralNetConfiguration;
 import org.deeplearning4j.nn.conf.layers.OutputLayer;
@@ -32,6 +33,28 @@ public class TakingTurns {
         dropped.params().assign(0.25);
         ModelSerializer.writeModel(dropped, new ByteArrayOutputStream(), false);
         dropped = null;
-        System.gc();
+        MultiLayerNetwork unsaved = network.clone();
+        for (int i = 0; i < 20; i++) {
+            if (i == 12) {
+                unsaved.params().muli(2);
+            }
+            unsaved.output(usual);
+        }
+        MultiLayerNetwork large = new MultiLayerNetwork(new NeuralNetConfiguration.Builder().seed(1).list()
+                .layer(0, new OutputLayer.Builder().nIn(5).nOut(700_000).activation(Activation.SOFTMAX).build())
+                .build());
+        large.init();
+        for (int i = 0; i < 11; i++) {
+            if (i == 9) {
+                large.params().assign(0.5);
+            }
+            large.output(usual.getRows(0));
+        }
+        large = null;
+        WeakReference<Object> gone = new WeakReference<>(unsaved);
+        unsaved = null;
+        for (int i = 0; i < 20 && gone.get() != null; i++) {
+            System.gc();
+        }
     }
 }
