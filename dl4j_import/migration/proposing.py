@@ -34,6 +34,10 @@ _HEADER = """\
 _MOST_LINES, _LONGEST_LINE, _LARGEST_NORMALIZER = 6, 200, 1 << 26
 # These hold whichever way the data is read.
 _OF_ANSWERS = ("labels", "threshold", "overlap")
+_RUN_TIME_PATH = (
+    "the program gets its model's path only when it runs. If that is this model, remove the # "
+    "before each of its settings in proposed.toml"
+)
 
 
 class Proposer:
@@ -56,7 +60,15 @@ class Proposer:
         """A row without a key says, as its value, why something is not proposed."""
         if model.is_recorded or len(model.source_shapes) > 1:
             return []
-        networks = self._networks_of(model.source)
+        sure, possible = (self._networks_of(model.source, guesses) for guesses in (False, True))
+        rows = self._rows(model, stated, possible)
+        if sure == possible or _values(rows) == _values(self._rows(model, stated, sure)):
+            return rows
+        files = (file for each in possible for file in (each.restored_from, *each.saved_to))
+        places = [file.place for file in files if file and ANY in file.name]
+        return [self._row(Proposal("", _RUN_TIME_PATH, places)) | {"if_so": rows}]
+
+    def _rows(self, model: MigratedModel, stated: Correction, networks: list[Network]) -> list[Row]:
         files = (file for each in networks for file in (each.restored_from, *each.saved_to))
         known = Model(
             self._root,
@@ -69,7 +81,8 @@ class Proposer:
         found = _beside(proposals(networks, known), stated)
         return [self._row(each) for each in found if _is_inside(each.key, each.value, self._root)]
 
-    def _networks_of(self, source: str) -> list[Network]:
+    def _networks_of(self, source: str, guesses: bool) -> list[Network]:
+        """With `guesses`, a path that only the run tells may mean the folder's only model."""
         made = [each for each in self._networks if self._is_built_in(each, source)]
         saved = {file.text for each in made for file in each.saved_to if ANY not in file.name}
         found = [
@@ -77,7 +90,10 @@ class Proposer:
             for each in self._networks
             if each in made
             or (each.restored_from and each.restored_from.text in saved)
-            or any(self._names(file, source) for file in (each.restored_from, *each.saved_to))
+            or any(
+                file and (guesses or ANY not in file.name) and self._names(file, source)
+                for file in (each.restored_from, *each.saved_to)
+            )
         ]
         # One class that restores this file and a missing one of the same name has two models.
         restored = {each: each.restored_from for each in found if each.restored_from}
@@ -92,10 +108,8 @@ class Proposer:
         file = self._relative(network.builder.place)
         return source in (file, f"{file}:{network.builder.place.line}")
 
-    def _names(self, file: Named | None, source: str) -> bool:
+    def _names(self, file: Named, source: str) -> bool:
         """A file that is no longer where the program had it is known by its name."""
-        if file is None:
-            return False
         if path := file.find(self._root):
             return path in self._paths[source]
         if ANY in file.name:
@@ -145,7 +159,13 @@ def _lines(row: Row) -> list[str]:
     quotes = [one_line(f"# {at['file']}, line {at['line']}: {at['text']}") for at in row["lines"]]
     if row["key"]:
         return [*quotes, toml_line(row["key"], row["value"])]
-    return [f"# Not proposed, because {row['value']}:", *quotes, ""]
+    offers = (line for each in row.get("if_so", ()) for line in _lines(each))
+    offered = [line if line.startswith("#") else f"# {line}" for line in offers if line]
+    return [f"# Not proposed, because {row['value']}:", *quotes, *offered, ""]
+
+
+def _values(rows: list[Row]) -> dict[str, Any]:
+    return {row["key"]: row["value"] for row in rows if row["key"]}
 
 
 def _carried_over(correction: Correction, is_trusted: bool, root: Path) -> Iterator[str]:

@@ -42,7 +42,7 @@ def write_java(folder, *bodies):
     return files
 
 
-def text_for(folder, *bodies, named=None):
+def text_for(folder, *bodies, named=None, scores=3):
     (folder / "m.zip").touch()
     (folder / "train.csv").write_text("a,b,c\n" + "1,2,0\n" * 9)
     (folder / "vectors.txt").touch()
@@ -51,7 +51,7 @@ def text_for(folder, *bodies, named=None):
         (folder / "photos" / name).mkdir(parents=True)
     corrections = read_corrections(folder, named)
     proposer = Proposer(folder, write_java(folder, *bodies), {"m.zip": []})
-    facts = {"source": "m.zip", "status": "converted", "model_outputs": [{"shape": [3]}]}
+    facts = {"source": "m.zip", "status": "converted", "model_outputs": [{"shape": [scores]}]}
     rows = proposer.rows(MigratedModel(**facts), corrections.by_source.get("m.zip", {}))
     return proposed_text([MigratedModel(**facts, proposals=rows)], corrections, folder)
 

@@ -19,6 +19,7 @@ from dl4j_converters.formats.java.evaluator import Evaluator
 from dl4j_converters.formats.java.invocations import Context
 from dl4j_converters.formats.java.paths import PathEndedError
 from dl4j_converters.formats.java.project import Project, library_name
+from dl4j_converters.formats.java.proposals_running import ProposingEvaluator
 from dl4j_converters.formats.java.values import (
     Call,
     Constant,
@@ -41,7 +42,7 @@ def runs(project: Project, words: Iterable[bytes]) -> list[Run]:
             methods += [m for n in source.mentions(re.escape(word)) if (m := source.method_at(n))]
     found = []
     for root in filter(is_entry_point, roots(project, methods)):
-        evaluator = Evaluator(project, {})
+        evaluator = ProposingEvaluator(project, {})
         run = Run(root.owner.source.place(root.node), evaluator.calls, is_main=root.is_main)
         try:
             _enter(evaluator, root)

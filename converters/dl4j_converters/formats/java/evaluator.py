@@ -82,7 +82,7 @@ class Evaluator(Invocations):
             case "binary_expression":
                 return self._binary(node, scope)
             case "ternary_expression":
-                return self._ternary(node, scope)
+                return self.choose_value(self.test(child(node, "condition"), scope), node, scope)
             case "assignment_expression" | "update_expression":
                 return self._assign(node, scope)
             case "array_access":
@@ -208,8 +208,7 @@ class Evaluator(Invocations):
         )
         return result if isinstance(result, bool) else computed(place, left, *result.sources)
 
-    def _ternary(self, node: Node, scope: Scope) -> Any:
-        test = self.test(child(node, "condition"), scope)
+    def choose_value(self, test: bool | Unknown, node: Node, scope: Scope) -> Any:
         sides = child(node, "consequence"), child(node, "alternative")
         yes, no = (partial(self.evaluate, each, scope) for each in sides)
         value = self.choose(test, yes, no)

@@ -19,6 +19,10 @@ from dl4j_converters.formats.java.values import Place
 _WORDS = (b"ModelSerializer", b"ModelGuesser", b"MultiLayerNetwork", b"ComputationGraph")
 # The files of one program may differ in these.
 _OF_A_FILE = ("skip_rows", "label_column", "align", "batch_size")
+_OWN_CHOICE = (
+    "the program chooses the class with its own code. If that takes the highest score, state "
+    "`labels`; if it compares one score with a number, state that as `threshold` too"
+)
 
 
 class Proposal(NamedTuple):
@@ -79,7 +83,8 @@ def proposals(networks: Sequence[Network], model: Model) -> list[Proposal]:
     steps: list[Callable[[], list[Proposal]]] = [
         lambda: _normalizer(deciding, alike, model),
         lambda: _labels(uses, alike, model),
-        lambda: _agreed(uses, "threshold") + _agreed(uses, "overlap"),
+        lambda: _of_boxes(uses, "threshold"),
+        lambda: _of_boxes(uses, "overlap"),
         lambda: _training(alike, {each.key: each.value for each in found}, model),
     ]
     for step in steps:
@@ -123,8 +128,14 @@ def _one(key: str, stated: Sequence[Stated]) -> Proposal:
     return Proposal(key, stated[0].value, places)
 
 
-def _agreed(uses: Sequence[Use], key: str) -> list[Proposal]:
-    stated = [each for use in uses for name, each in use.settings if name == key]
+def _stated(uses: Sequence[Use], key: str) -> list[Stated]:
+    return [each for use in uses for name, each in use.settings if name == key]
+
+
+def _of_boxes(uses: Sequence[Use], key: str) -> list[Proposal]:
+    stated = _stated(uses, key)
+    if off := [each.place for each in stated if each.value == 0]:
+        raise _OpenError(f"with `{key}` at 0, the program's own code may choose the boxes", *off)
     return [_one(key, stated)] if stated else []
 
 
@@ -267,10 +278,12 @@ def _fitted(scaler: Scaler, reverts: bool | None, root: Path) -> list[str] | Non
 
 
 def _labels(uses: Sequence[Use], alike: Sequence[Use], model: Model) -> list[Proposal]:
-    stated = [each for use in uses for key, each in use.settings if key == "labels"]
+    stated = _stated(uses, "labels")
     unknown = [each for each in stated if each.value is None]
     stated = [each for each in stated if each.value is not None]
     if not stated:
+        if chosen := [use.chosen for use in uses if use.chosen]:
+            raise _OpenError(_OWN_CHOICE, *chosen)
         folders = [u.data for u in alike if u.method == "fit" and u.data.has_folder_labels]
         stated = [Stated(Names(d.files[0], True), d.files[0].place) for d in folders if d.files]
     if not (stated := stated or unknown):
@@ -280,12 +293,19 @@ def _labels(uses: Sequence[Use], alike: Sequence[Use], model: Model) -> list[Pro
         spelled = [Stated(_in_folder(value, model.root), place) for value, place in spelled]
     found = _one("labels", spelled)
     names, shape = _in_folder(found.value, model.root), model.output_shape
+    if partly := [
+        each.place for each in _stated(uses, "scores") if each.value not in (shape or ())
+    ]:
+        raise _OpenError(_OWN_CHOICE, *partly)
     if isinstance(names, list) and shape and shape[0]:
         # Each anchor of a detector has a box, a confidence and the classes.
         is_detector = len(shape) == 3 and shape[0] % (5 + len(names)) == 0
         if not (is_detector or len(names) in shape or (shape[0], len(names)) == (1, 2)):
             raise _OpenError("the number of class names does not fit the model", *found.places)
-    return [found]
+    limits = _stated(uses, "limit")
+    if shape and shape[0] == 1 and not limits:
+        raise _OpenError("the source does not tell `threshold` for the one score", *found.places)
+    return [found, _one("threshold", limits)] if limits else [found]
 
 
 def _listed(names: Any, root: Path) -> Any:

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 from dl4j_converters.formats.java.proposals_data import Data, Scaler, Stated, built, made, whole
 from dl4j_converters.formats.java.proposals_paths import is_among, is_file, named
 from dl4j_converters.formats.java.proposals_uses import (
+    ANSWERING,
+    DECISION,
     Answer,
     Names,
     Network,
@@ -15,6 +17,7 @@ from dl4j_converters.formats.java.proposals_uses import (
     alternatives,
     builder_of,
     class_names,
+    decided,
     instances_in,
     is_made_up,
     is_searched,
@@ -30,7 +33,6 @@ _RESTORING = {
     *(f"ModelSerializer.restore{name}" for name in _NETWORKS),
     "ModelGuesser.loadModelGuess",
 }
-_ANSWERING = {"output", "outputSingle", "predict", "rnnTimeStep", "feedForward"}
 # These only look at their target and their arguments.
 _LOOKING = {
     *("hasNext", "reset", "close", "shape", "size", "rank", "rows", "columns", "length"),
@@ -148,7 +150,7 @@ class _Tracer:
             network.clears_state |= call.name == "rnnClearPreviousState"
         if call.name == "clone":
             return networks[0]
-        if call.name not in (*_ANSWERING, "fit", "doEvaluation") and "evaluate" not in call.name:
+        if call.name not in (*ANSWERING, "fit", "doEvaluation") and "evaluate" not in call.name:
             return None
         given = [each for each in call.arguments if not isinstance(each, bool)]
         if not given or (is_made_up(given[0]) and given[0] not in self._passed_on):
@@ -158,7 +160,7 @@ class _Tracer:
         for condition, place in data.scaled_under:
             if condition not in call.conditions:
                 data = data.changed_at(place)
-        if call.name in _ANSWERING and any(self._within(each) for each in given[1:]):
+        if call.name in ANSWERING and any(self._within(each) for each in given[1:]):
             data = data.changed_at(call.place)
         is_restored = any(each.restored_from for each in networks)
         use = Use(call.name, call.place, data, call.conditions, is_restored)
@@ -166,7 +168,7 @@ class _Tracer:
             use.settings.append(("epochs", Stated(whole(given[1]), call.place)))
         for network in networks:
             network.uses.append(use)
-        return Answer(use, call.name == "predict") if call.name in _ANSWERING else None
+        return Answer(use, call.name == "predict") if call.name in ANSWERING else None
 
     def _on_scaler(self, scaler: Scaler, call: Call) -> Any:
         first = call.arguments[0] if call.arguments else None
@@ -323,22 +325,27 @@ class _Tracer:
             names.is_sorted = True
         return names if call.name in ("asList", "toArray") or kind == "ArrayList" else None
 
+    def _on_index(self, names: Any, index: Any, at: Place) -> None:
+        answer = self._thing(index)
+        if names is False:
+            return
+        if isinstance(answer, Answer) and answer.is_class and not answer.use.is_rewritten:
+            answer.use.settings += [("labels", Stated(names, at)), *answer.rule]
+            return
+        uses = [each.use for each in self._within(index) if isinstance(each, Answer)]
+        if names and self._read and is_searched(index):
+            uses.append(self._read)
+        for use in uses:
+            use.settings.append(("labels", Stated(None, at)))
+            use.chosen = at if names else use.chosen
+
     def _on_answer(self, call: Call) -> Answer | None:
         given, at = call.arguments, call.place
         target = self._thing(call.target)
+        if call.target == DECISION:
+            return decided(self._thing(given[0]), call)
         if call.name in ("[]", "get") and given and not isinstance(target, Answer):
-            if (
-                self._read
-                and is_searched(given[0])
-                and (names := class_names(target or call.target))
-            ):
-                self._read.settings.append(("labels", Stated(names, at)))
-            for answer in self._within(given[0]):
-                if isinstance(answer, Answer):
-                    is_class = answer.is_class and self._thing(given[0]) == answer
-                    names = class_names(target or call.target) if is_class else None
-                    if names is not False:
-                        answer.use.settings.append(("labels", Stated(names, at)))
+            self._on_index(class_names(target or call.target), given[0], at)
             return None
         within = (each for each in self._within([call.target, *given]) if isinstance(each, Answer))
         if not (answer := next(within, None)):
@@ -346,6 +353,7 @@ class _Tracer:
         if call.name.endswith(("Double", "Float", "Vector", "Matrix")):
             self._read = answer.use
         answer.use.is_evaluated |= call.name.startswith("eval")
+        answer.use.is_rewritten |= target == answer and call.name in ("[]=", "putScalar", "put")
         if call.name in ("getPredictedObjects", "nms"):
             keys = {"nms": ["overlap"]}.get(call.name, ["threshold", "overlap"][: len(given) // 2])
             # An overlap of 0 leaves the thinning to this call.
@@ -360,4 +368,6 @@ class _Tracer:
         elif call.name in _ARITHMETIC and isinstance(target, Answer):
             answer.use.computed = at
             return Answer(answer.use)
-        return Answer(answer.use, answer.is_class or bool({call.name, str(call.target)} & _BEST))
+        return Answer(
+            answer.use, answer.is_class or bool({call.name, str(call.target)} & _BEST), answer.rule
+        )

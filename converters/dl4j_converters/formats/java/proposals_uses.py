@@ -10,6 +10,10 @@ from dl4j_converters.formats.java.proposals_data import Data, Stated, whole
 from dl4j_converters.formats.java.proposals_paths import Named, named
 from dl4j_converters.formats.java.values import Call, Instance, Place, Unknown
 
+ANSWERING = ("output", "outputSingle", "predict", "rnnTimeStep", "feedForward")
+# Stands for the program's own code that chooses a class. No Java class has this name.
+DECISION = "own decision"
+
 
 @dataclass(eq=False)
 class Use:
@@ -25,6 +29,10 @@ class Use:
     reverted: Place | None = None
     # Where the program computes with the answer.
     computed: Place | None = None
+    # Whether it writes into the answer.
+    is_rewritten: bool = False
+    # Where it picks a class name by a rule that no setting states.
+    chosen: Place | None = None
 
 
 @dataclass(eq=False)
@@ -43,6 +51,8 @@ class Network:
 class Answer:
     use: Use
     is_class: bool = False
+    # What the program's own code chose that class by.
+    rule: tuple[tuple[str, Stated], ...] = ()
 
 
 @dataclass(eq=False)
@@ -88,8 +98,23 @@ def _is_element_of_result(value: Unknown) -> bool:
     return kind in (".predict", ".toIntVector") or (kind == ".output" and whole(index) == 0)
 
 
+def decided(answer: Any, call: Call) -> Answer | None:
+    """The class that a call of `DECISION` gives, if it gets the network's very scores."""
+    _, count, *limit = call.arguments
+    if not isinstance(answer, Answer) or answer.is_class:
+        return None
+    rule = [("scores", Stated(count, call.place))] if count else []
+    if limit:
+        if answer.use.computed or not (isinstance(limit[0], float) and 0 <= limit[0] <= 1):
+            return None
+        rule.append(("limit", Stated(float(f"{limit[0]:.7g}"), call.place)))
+    return Answer(answer.use, True, tuple(rule))
+
+
 def is_searched(index: Any) -> bool:
-    """Whether a loop chose the index, as one does that looks for the highest score."""
+    """Whether the program's own code chose the index, as a loop over the scores does."""
+    if any(each.kind.startswith(DECISION) for each in instances_in(index)):
+        return True
     while isinstance(index, Unknown) and len(index.sources) > 1:
         # A variable that was chosen is asked for anew. A sum keeps the variables of its parts.
         inherited = {v for each in index.sources for v in getattr(each, "variables", ())}
