@@ -66,7 +66,7 @@ class Proposer:
             return rows
         files = (file for each in possible for file in (each.restored_from, *each.saved_to))
         places = [file.place for file in files if file and ANY in file.name]
-        return [self._row(Proposal("", _RUN_TIME_PATH, places)) | {"if_so": rows}]
+        return [{**self._row(Proposal("", _RUN_TIME_PATH, places)), "if_so": rows}]
 
     def _rows(self, model: MigratedModel, stated: Correction, networks: list[Network]) -> list[Row]:
         files = (file for each in networks for file in (each.restored_from, *each.saved_to))

@@ -50,7 +50,8 @@ class ProposingEvaluator(Evaluator):
         super().repeat(test, node, scope, turns)
 
     def choose_value(self, test: bool | Unknown, node: Node, scope: Scope) -> Any:
-        compared = getattr(test.sources[0], "sources", ()) if isinstance(test, Unknown) else ()
+        condition = test.sources[0] if isinstance(test, Unknown) else None
+        compared = list(condition.sources) if isinstance(condition, Unknown) else []
         if len(compared) == 2 and re.fullmatch(_ABOVE, _tokens(node)):
             score, limit = compared
             if next(instances_in(score), None):
