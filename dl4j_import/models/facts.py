@@ -39,6 +39,8 @@ class Facts:
     columns: tuple[str, ...] | None = None
     columns_file: str = ""
     is_charset_guessed: bool = False
+    # Whether the normalizer took them in another order than that file has.
+    are_columns_moved: bool = False
     # False for a foreign model that a function has fed, of which nobody has stated this.
     is_colour_order_known: bool = True
     # As in `TensorType`.
@@ -137,6 +139,7 @@ def _recorded(model: Any, origin: Origin) -> Facts:
         columns=columns.names if columns else None,
         columns_file=Path(columns.file).name if columns else "",
         is_charset_guessed=bool(columns and columns.is_charset_guessed),
+        are_columns_moved=bool(columns and columns.are_moved),
     )
 
 

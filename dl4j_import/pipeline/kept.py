@@ -200,7 +200,11 @@ def _with_options(facts: Facts, signature: Signature, options: Options) -> Facts
     if names := getattr(normalize, "_columns", None):
         file, is_guessed = Path(names.file).name, names.is_charset_guessed
         facts = replace(
-            facts, columns=names.names, columns_file=file, is_charset_guessed=is_guessed
+            facts,
+            columns=names.names,
+            columns_file=file,
+            is_charset_guessed=is_guessed,
+            are_columns_moved=names.are_moved,
         )
     return replace(facts, takes_raw_data=facts.takes_raw_data or normalize is not None)
 
@@ -215,14 +219,16 @@ def _model_input(
     told = ReportPort(
         port.name, port.served_name, shape, axis_names(kind), facts.image_shape, facts.fitting_sizes
     )
-    columns = ColumnNames(facts.columns or (), facts.columns_file, facts.is_charset_guessed)
+    columns = ColumnNames(
+        facts.columns or (), facts.columns_file, facts.is_charset_guessed, facts.are_columns_moved
+    )
     return ModelInput(
         told,
         holds_sentence=reads_sentences or facts.sentence_shape is not None,
         is_shape_stated=facts.is_shape_stated or options.input_shapes is not None,
         dtype="float64" if port.dtype == "float64" else "float32",
         releases=facts.releases,
-        trained_columns=columns if facts.columns else None,
+        trained_columns=columns,
     )
 
 

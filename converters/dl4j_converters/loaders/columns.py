@@ -8,17 +8,26 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dl4j_converters.containers.text import UNKNOWN_CHARSET
-from dl4j_converters.errors import Candidate, Choice, ChoiceError, FileFormatError, first_few
+from dl4j_converters.errors import (
+    Candidate,
+    Choice,
+    ChoiceError,
+    FileFormatError,
+    Remedy,
+    first_few,
+)
 from dl4j_converters.shell import shell_word
 
 
 @dataclass(frozen=True)
 class ColumnNames:
-    """The names of a file's features, in order."""
+    """The names of a file's features, in order. Without a header there are none."""
 
     names: tuple[str, ...]
     file: str
     is_charset_guessed: bool
+    # Were they chosen in another order than the file has?
+    are_moved: bool = False
 
     @property
     def keys(self) -> list[str]:
@@ -35,7 +44,8 @@ class ColumnOrder:
     """
 
     def __init__(self, trained: ColumnNames | None = None) -> None:
-        self.trained = trained
+        self.trained = trained if trained and trained.names else None
+        self._moved = trained if trained and trained.are_moved else None
         self._first: ColumnNames | None = None
 
     def positions(self, found: ColumnNames) -> list[int]:
@@ -66,6 +76,18 @@ class ColumnOrder:
             raise FileFormatError(
                 f"the columns are stated as {stated}, but the normalizer was fitted on "
                 f"{self.trained}. State the same order for it, as in FILE,columns=NAME+NAME"
+            )
+
+    def require_known(self, has_header: bool, count: int) -> None:
+        """For a file whose columns are not stated. It may be laid out like the training data."""
+        if self._moved and not (has_header and self.trained):
+            in_order = ",".join(map(str, range(count))) if count < 10 else f"0,1,...,{count - 1}"
+            raise FileFormatError(
+                f"the normalizer takes the columns of {self._moved.file} in another order than "
+                "they stand there, and without two headers nothing shows this file's order. List "
+                "its columns' indices in the model's order with --columns (columns=), which is "
+                f"{in_order} if they already stand so",
+                Remedy("set", "columns"),
             )
 
     def require_as_before(self, found: ColumnNames) -> None:

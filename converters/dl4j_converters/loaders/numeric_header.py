@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+import os
+from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
 
 import numpy as np
 
-from dl4j_converters.loaders.cells import is_name
+from dl4j_converters.errors import ModelError
+from dl4j_converters.loaders.cells import Sheet, is_name
 from dl4j_converters.loaders.numerals import is_numeral, plain_value
 from dl4j_converters.loaders.rows import Row
 
 _SAMPLED_ROWS = 200
 # With fewer rows and fewer columns, the first row often stands out by chance.
 _MANY_ROWS, _MANY_COLUMNS = 10, 6
+_SIBLINGS = 10
 _UNLIKELY = 0.005
 _YEARS = range(1800, 2101)
 
@@ -23,6 +27,8 @@ def may_be_header(rows: Sequence[Row], features: Collection[int]) -> bool:
     below = [row.cells for row in rows[1:_SAMPLED_ROWS] if len(row.cells) == len(first)]
     if not below:
         return False
+    if _chance_of_numbering(rows) < _UNLIKELY:
+        return True
     features = set(features)
     words = [i for i, cell in enumerate(first) if i not in features and is_name(cell)]
     lone_words = [i for i in words if all(cells[i] != first[i] for cells in below)]
@@ -36,6 +42,57 @@ def may_be_header(rows: Sequence[Row], features: Collection[int]) -> bool:
             _names_columns(part[0], part[1:], bool(lone_words))
             for part in (values, values[:, [i in features for i in numbered]])
         )
+
+
+def is_data_like_siblings(
+    file: Path, sheet: Sheet, features: Collection[int], read: Callable[[Path], Sheet]
+) -> bool:
+    """Do the files beside it show that there are no headers? Of many, a few look odd by chance."""
+    pairs = zip(sheet.rows[0].cells, sheet.rows[1].cells, strict=False)
+    if any(is_name(top) and is_numeral(below) for top, below in pairs):
+        return False
+    try:
+        with os.scandir(file.parent) as entries:
+            names = [each.name for each in entries if each.is_file() and each.name != file.name]
+        others = sorted(name for name in names if name.endswith(file.suffix) and name[0] != ".")
+        if len(others) < _SIBLINGS or _chance_of_numbering(sheet.rows) * len(others) < _UNLIKELY:
+            return False
+        plain = 0
+        for name in others[:: len(others) // _SIBLINGS][:_SIBLINGS]:
+            other = read(file.with_name(name))
+            if other.header or other.width != sheet.width:
+                return False
+            is_same = other.rows[0].cells == sheet.rows[0].cells
+            plain += not (is_same or may_be_header(other.rows, features))
+    except (ModelError, OSError):
+        return False
+    return plain >= _SIBLINGS - 2
+
+
+def _chance_of_numbering(rows: Sequence[Row]) -> float:
+    """The chance that data starts with 0,1,2, as pandas names columns. 1 for any other start."""
+    first = rows[0].cells
+    # The column of pandas's index has no name.
+    start = 0 if first[0] else 1
+    count = len(first) - start
+    if first[start:] != list(map(str, range(count))):
+        return 1
+    cells = [row.cells[start:] for row in rows[1:_SAMPLED_ROWS] if len(row.cells) == len(first)]
+    below = np.array([list(map(plain_value, each)) for each in cells]).reshape(-1, count)
+    values = np.vstack([np.arange(count), below])
+    with np.errstate(all="ignore"):
+        # Times, counts and sorted keys do start at 0.
+        steps = np.diff(values[:, 0])
+        is_sorted = (steps >= 0).all() and values.tolist() == sorted(values.tolist())
+        if not len(below) or (is_sorted and steps[0] <= steps[1:].max(initial=1)):
+            return 1
+        if count == 1:
+            # Many signals start at 0, so only one that stays far from it is suspect.
+            is_far = len(np.unique(below)) >= _MANY_ROWS and np.abs(below).min() > np.ptp(below)
+            return 0 if is_far else 1
+        is_whole = (below % 1 == 0).mean(axis=0) > 0.5
+        possible = np.where(is_whole, np.nan_to_num(np.ptp(values, axis=0), nan=1) + 1, 1000)
+        return float(np.prod(((below == values[0]).sum(axis=0) + 1) / (len(below) + possible)))
 
 
 def _names_columns(first: np.ndarray, below: np.ndarray, has_word: bool) -> bool:

@@ -90,6 +90,7 @@ class Sequences:
         shared = ("columns", "skip_rows", "decimal", "encoding", "dtype", "process")
         labels = Table(self.label, **{name: getattr(self, name) for name in shared})
         steps = replace(labels, label=None) if is_forecast(self) else labels
+        steps, labels = table.among_siblings(steps), table.among_siblings(labels)
         vars(self).update(columns=steps.columns, _table=steps, _label_table=labels)
 
     def arrays(self, files: Any) -> list[np.ndarray]:

@@ -144,7 +144,7 @@ def _file_targets(loader: Sequences, file: Path, steps: int, outputs: Outputs | 
             encoding=loader.encoding,
             dtype=loader.dtype,
         )
-        return _as_targets(reader.arrays(file)[0], outputs, may_be_class=True)
+        return _as_targets(table.among_siblings(reader).arrays(file)[0], outputs, may_be_class=True)
 
 
 def _as_targets(numbers: np.ndarray, outputs: Outputs | None, may_be_class: bool) -> np.ndarray:

@@ -70,6 +70,8 @@ class Table:
     # The number of features that a pipeline's model takes, and what is known of their order.
     _features: int | None = field(default=None, init=False, repr=False, compare=False)
     _order: ColumnOrder | None = field(default=None, init=False, repr=False, compare=False)
+    # Is a file one sequence, among others that were written in the same way?
+    _has_siblings: bool = field(default=False, init=False, repr=False, compare=False)
     _plan: Plan | None = field(default=None, init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
@@ -123,6 +125,13 @@ def in_order(table: Table, order: ColumnOrder) -> Table:
     """A copy of `table` that holds each file with a header to `order`."""
     table = copy.copy(table)
     object.__setattr__(table, "_order", order)
+    return table
+
+
+def among_siblings(table: Table) -> Table:
+    """A copy of `table` that lets a file's folder tell whether its first row is a header."""
+    table = copy.copy(table)
+    object.__setattr__(table, "_has_siblings", True)
     return table
 
 
@@ -190,7 +199,7 @@ def training_arrays(
         features = parsed.all_features()
         has_labels = with_labels and parsed.labels
         targets = parsed.all_labels() if has_labels else features[:, :0]
-        return features, targets, parsed.names()
+        return features, targets, parsed.trained_names()
 
 
 def label_numbers(table: Table, file: FileSource) -> np.ndarray:

@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
+from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,7 +18,7 @@ from dl4j_converters.errors import FileFormatError, Remedy, ShapeError, first_fe
 from dl4j_converters.loaders.cells import commonest, has_totals, read_sheet
 from dl4j_converters.loaders.columns import ColumnNames, name_key
 from dl4j_converters.loaders.numerals import is_numeral, notation_of
-from dl4j_converters.loaders.numeric_header import may_be_header
+from dl4j_converters.loaders.numeric_header import is_data_like_siblings, may_be_header
 from dl4j_converters.loaders.process.sheets import ProcessedRow, processed_sheet
 from dl4j_converters.loaders.rows import Block, Row, Rows
 
@@ -64,15 +66,25 @@ class ParsedTable:
         for row in sheet.rows if table._plan else ():
             if isinstance(row, ProcessedRow):
                 row.require_sound_file(self._columns)
-        if self._may_lack_header and not sheet.header and may_be_header(sheet.rows, self._columns):
+        if self._may_lack_header and not sheet.header and self._is_top_in_doubt(table, file):
             number = sheet.rows[0].number
             raise FileFormatError(
                 f"row {number} is unlike the rows below it, and can be a header or data. Pass "
                 f"--skip-rows {number} if it is a header, or {number - 1} if not (skip_rows=)",
                 Remedy("set", "skip_rows"),
             )
-        if needs_features and table._order and table.columns is None and (names := self.names()):
-            table._order.require_as_before(names)
+        if needs_features and table._order and table.columns is None:
+            table._order.require_known(bool(sheet.header), len(self._columns))
+            if names := self.names():
+                table._order.require_as_before(names)
+
+    def _is_top_in_doubt(self, table: Table, file: FileSource) -> bool:
+        if not may_be_header(self.sheet.rows, self._columns):
+            return False
+        if not (table._has_siblings and isinstance(file, str | PathLike)):
+            return True
+        read = partial(read_sheet, skip_rows=None, decimal=table.decimal, encoding=table.encoding)
+        return not is_data_like_siblings(Path(file), self.sheet, self._columns, read)
 
     def _is_unlabelled(self, table: Table) -> bool:
         """Does the file show that it has only features? A count alone could hide a lost one."""
@@ -131,6 +143,13 @@ class ParsedTable:
             return None
         names = tuple(header[index] for index in (self._columns if columns is None else columns))
         return ColumnNames(names, self._file, self.sheet.is_charset_guessed)
+
+    def trained_names(self) -> ColumnNames | None:
+        """What a normalizer that is fitted on this file knows of its features' order."""
+        names = self.names()
+        if self._columns == sorted(self._columns):
+            return names
+        return replace(names or ColumnNames((), self._file, False), are_moved=True)
 
     def require_rows(self) -> None:
         if not self.sheet.rows:
