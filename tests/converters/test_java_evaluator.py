@@ -201,5 +201,6 @@ def test_runs_list_the_calls_of_code_that_is_called(tmp_path):
     (tmp_path / "Net.java").write_text(main(body, members))
     (run,) = runs(Project(tmp_path), [b".load("])
     calls = [(call.name, call.is_conditional) for call in run.calls if call.name != "[]"]
-    assert calls == [("load", False), ("output", True)]
+    # An open loop that feeds a network is followed for two turns.
+    assert calls == [("load", False), ("output", True), ("output", True)]
     assert run.calls[0].arguments == ["new"]
