@@ -49,10 +49,10 @@ from dl4j_import.migration.manifest import MigratedModel, Migration
 from dl4j_import.migration.running import migrate
 from dl4j_import.models.stepping import Stepper
 from dl4j_import.pipeline import Pipeline
+from dl4j_import.pipeline.answers import Prediction
 from dl4j_import.pipeline.boxes import Box, find_boxes
 from dl4j_import.pipeline.evaluation import Evaluation, RegressionEvaluation
 from dl4j_import.pipeline.labels import best_label
-from dl4j_import.pipeline.predicting import Prediction
 from dl4j_import.pipeline.sentences import Sentences, WordVectors
 from dl4j_import.recording.recorder import RecordedRun, record
 from dl4j_import.targets.quantization.result import Quantization

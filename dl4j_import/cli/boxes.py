@@ -14,8 +14,9 @@ from PIL import Image, ImageDraw, ImageFont
 
 from dl4j_converters.errors import ExportError, ModelError, Remedy, UnsupportedError, located
 from dl4j_converters.loaders.images import Images, pictures
+from dl4j_import.pipeline.answers import Answers
 from dl4j_import.pipeline.boxes import Box
-from dl4j_import.pipeline.predicting import OnError, Prediction
+from dl4j_import.pipeline.predicting import OnError
 
 # Steps of this size around the hues keep any number of classes apart.
 _GOLDEN_RATIO = 0.618
@@ -40,15 +41,16 @@ class Drawer:
         self._stems: Counter[str] = Counter()
         self._classes: dict[str, int] = {}
 
-    def along(self, results: Iterable[Prediction], on_error: OnError) -> Iterator[Prediction]:
-        for each in results:
-            try:
-                with located(each.input):
-                    image = self._with_boxes(Path(each.input), each.boxes or [])
-                    self._save(image, Path(each.input).stem)
-            except ModelError as error:
-                on_error(error)
-            yield each
+    def along(self, results: Iterable[Answers], on_error: OnError) -> Iterator[Answers]:
+        for answers in results:
+            for each in answers:
+                try:
+                    with located(each.input):
+                        image = self._with_boxes(Path(each.input), each.boxes or [])
+                        self._save(image, Path(each.input).stem)
+                except ModelError as error:
+                    on_error(error)
+            yield answers
 
     def _with_boxes(self, file: Path, boxes: Sequence[Box]) -> Image.Image:
         image = next(pictures(self._loader, file)).original()

@@ -182,8 +182,8 @@ def of_evaluate(parser: ArgumentParser) -> None:
 def _running(add: _Section) -> None:
     text = f"take the settings from MODEL's entry in this {FILE_NAME}; a flag wins over its key"
     add.value("--corrections", "FILE", text, type=Path)
-    text = "how many inputs to run at a time (default: 32)"
-    add.value("--batch-size", "N", text, type=at_least(1), default=32)
+    text = "how many inputs to run at a time (default: chosen from the model's sizes)"
+    add.value("--batch-size", "N", text, type=at_least(1))
 
 
 def _way_of_data(parser: ArgumentParser) -> None:

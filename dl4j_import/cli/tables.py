@@ -6,6 +6,7 @@ import json
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
+from itertools import repeat
 
 from dl4j_converters.errors import Choice, first_few
 from dl4j_converters.network.types import Shape, format_shape
@@ -23,12 +24,19 @@ _LONGEST_VALUE = 40
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     """Prints aligned columns. Rich would take longer over a large table than reading the model."""
-    cells = [[printable(cell).replace("\n", "\\n") for cell in row] for row in [header, *rows]]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        parts = zip(row, widths, header, strict=True)
-        padded = (c.rjust(n) if title in _NUMERIC_COLUMNS else c.ljust(n) for c, n, title in parts)
-        print("  ".join(padded).rstrip())
+    print_columns(list(zip(header, *rows, strict=True)))
+
+
+def print_columns(columns: Sequence[Sequence[str]]) -> None:
+    """Each column begins with its title."""
+    padded = []
+    for column in columns:
+        cells = column
+        if not "".join(cells).isprintable():
+            cells = [printable(cell).replace("\n", "\\n") for cell in cells]
+        pad = str.rjust if column[0] in _NUMERIC_COLUMNS else str.ljust
+        padded.append(map(pad, cells, repeat(max(map(len, cells)))))
+    print("\n".join(map(str.rstrip, map("  ".join, zip(*padded, strict=True)))))
 
 
 def _shape(shape: Shape | None) -> str:
@@ -212,14 +220,14 @@ def _print_layers(report: Report) -> None:
     together = [*main, *settings, *inputs]
     width = sum(max(map(len, column)) + 2 for column in together) - 2
     if not settings or width <= shutil.get_terminal_size((100, 24)).columns:
-        _print_columns(together)
+        _print_filled_rows(together)
     else:
-        _print_columns([*main, *inputs])
+        _print_filled_rows([*main, *inputs])
         print()
-        _print_columns([main[0], *settings])
+        _print_filled_rows([main[0], *settings])
 
 
-def _print_columns(columns: Sequence[Sequence[str]]) -> None:
+def _print_filled_rows(columns: Sequence[Sequence[str]]) -> None:
     header, *rows = zip(*columns, strict=True)
     print_table(header, [row for row in rows if any(row[1:])])
 

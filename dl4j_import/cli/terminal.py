@@ -19,6 +19,8 @@ from dl4j_converters.errors import ModelError, ModelWarning
 
 def printable(text: str) -> str:
     """Names come from the file, and must not steer the terminal."""
+    if text.isprintable():
+        return text
     return "".join(c if c.isprintable() or _is_spelling(c) else ascii(c)[1:-1] for c in text)
 
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
 from dl4j_converters.containers.text import check_encoding
@@ -16,16 +18,19 @@ from dl4j_import.models.facts import facts_of, lacks_training
 from dl4j_import.models.keras_sources import is_keras_file, is_keras_model
 from dl4j_import.models.loading import load_with
 from dl4j_import.pipeline import training
+from dl4j_import.pipeline.answers import Answers, Prediction
+from dl4j_import.pipeline.batch_size import USUAL
 from dl4j_import.pipeline.batches import Examples
 from dl4j_import.pipeline.deciding import Decider, decider_for
 from dl4j_import.pipeline.evaluation import Evaluation, RegressionEvaluation, evaluated
 from dl4j_import.pipeline.evidence import Evidence
 from dl4j_import.pipeline.feed import Feed
-from dl4j_import.pipeline.items import AnyLoader
+from dl4j_import.pipeline.item import Item
+from dl4j_import.pipeline.items import AnyLoader, Reader
 from dl4j_import.pipeline.kept import prepare_kept
 from dl4j_import.pipeline.labels import labels_for
 from dl4j_import.pipeline.matching import Outcome, compared
-from dl4j_import.pipeline.predicting import OnError, Prediction, predictions
+from dl4j_import.pipeline.predicting import OnError, Predictor
 from dl4j_import.pipeline.preparing import UNTRAINED, prepare
 
 if TYPE_CHECKING:
@@ -103,6 +108,7 @@ class Pipeline:
             self._reader, options = prepare(
                 source, loader, encoding, Options(**defaults | given), self._needs_parameters
             )
+            self._before_keras(self._reader)
             model = load_with(source, options)
         self._feed = Feed(model)
         self._labels = None
@@ -111,6 +117,9 @@ class Pipeline:
             self._labels = labels_for(self.model, labels, encoding, isinstance(loader, Sentences))
         self._decider = decider_for(self._feed, self._labels, threshold, overlap)
         self._reader.attend(self.model)
+
+    def _before_keras(self, reader: Reader) -> None:
+        """Everything is settled, and the slow part is about to begin."""
 
     @property
     def model(self) -> keras.Model:
@@ -128,14 +137,16 @@ class Pipeline:
         return self._labels
 
     def predict(
-        self, items: Any, *, batch_size: int = 32, on_error: OnError | None = None
+        self, items: Any, *, batch_size: int | None = None, on_error: OnError | None = None
     ) -> list[Prediction]:
         """Run the model on images, sentences or the rows of tables.
 
         Args:
             items: A file or a folder, or several. With a `Sentences` loader, a `str` is a sentence,
                 and a `Path` is a text file with a sentence on each line.
-            batch_size: How many are read and run at a time.
+            batch_size: How many are read and run at a time. By default, small examples are run
+                by the thousand and very large ones alone. It is 32 for a model whose examples may
+                affect each other.
             on_error: A function to call with the `ModelError` of an item that cannot be read or
                 does not fit the model. That item is then left out. By default the error is raised.
 
@@ -147,16 +158,18 @@ class Pipeline:
                 configuration alone and has not been trained.
             ValueError: `batch_size` is less than 1.
         """
-        return list(self.stream(items, batch_size=batch_size, on_error=on_error))
+        predictor = self._predictor(batch_size, on_error)
+        return list(chain.from_iterable(predictor.answers(self._reader.items(items))))
 
     def stream(
-        self, items: Any, *, batch_size: int = 32, on_error: OnError | None = None
+        self, items: Any, *, batch_size: int | None = None, on_error: OnError | None = None
     ) -> Iterator[Prediction]:
         """Do what `predict` does, but give each batch's results before reading the next.
 
         Args:
             items: The files, folders or sentences, as for `predict`.
-            batch_size: How many are read and run at a time.
+            batch_size: How many are read and run at a time, as for `predict`. By default, no more
+                than 32 items are taken from an iterator before they are answered.
             on_error: A function to call with the error of a bad item, as for `predict`.
 
         Returns:
@@ -167,16 +180,23 @@ class Pipeline:
                 or the model is untrained.
             ValueError: `batch_size` is less than 1.
         """
-        _require_positive(batch_size)
-        self._require_trained()
-        return self._predictions(items, batch_size, on_error)
+        predictor = self._predictor(batch_size, on_error)
+        parts: Iterable[Any] = [items]
+        if isinstance(items, Iterator) and not (hasattr(items, "read") or predictor.batch_size):
+            # Its next item may be a long time coming.
+            parts = iter(lambda: list(islice(items, USUAL)), [])
+        found = (each for part in parts for each in predictor.answers(self._reader.items(part)))
+        return (prediction for answers in found for prediction in answers)
 
-    def evaluate(self, data: Any, *, batch_size: int = 32) -> Evaluation | RegressionEvaluation:
+    def evaluate(
+        self, data: Any, *, batch_size: int | None = None
+    ) -> Evaluation | RegressionEvaluation:
         """Measure the model on labelled data, as its DL4J release does.
 
         Args:
             data: The examples and their labels, as for `batches`.
-            batch_size: How many are run at a time.
+            batch_size: How many are run at a time. By default it is chosen as for `predict`, and
+                sentences and sequences are padded as in batches of 32.
 
         Returns:
             An `Evaluation` if the labels are classes, and otherwise a `RegressionEvaluation`, in
@@ -203,19 +223,24 @@ class Pipeline:
                 "(loader=Table(label=...))",
                 Remedy("set", "label_column"),
             )
-        pieces = training.pieces(feed, loader, self.labels, data, self._reader.encoding, batch_size)
-        batches = (batch for piece in pieces for batch in training.scored(feed, piece, batch_size))
-        return evaluated(batches, feed.facts, self.labels, self._decider.threshold)
+        encoding, size = self._reader.encoding, batch_size or USUAL
+
+        def batches() -> Iterator[tuple[Any, Any]]:
+            first = 0
+            for piece in training.pieces(feed, loader, self.labels, data, encoding, size):
+                yield from training.scored(feed, replace(piece, first=first), batch_size)
+                first += piece.count
+
+        return evaluated(batches(), feed.facts, self.labels, self._decider.threshold)
 
     def _require_trained(self) -> None:
         if lacks_training(self.model):
             raise ModelError(f"the model cannot predict: {UNTRAINED}. Or train it with `fit`")
 
-    def _predictions(
-        self, items: Any, batch_size: int, on_error: OnError | None
-    ) -> Iterator[Prediction]:
-        found = self._reader.items(items)
-        return predictions(self._feed, self._decider, found, batch_size, on_error)
+    def _predictor(self, batch_size: int | None, on_error: OnError | None) -> Predictor:
+        _require_positive(batch_size)
+        self._require_trained()
+        return Predictor(self._feed, self._decider, batch_size, on_error)
 
     def batches(
         self, data: Any, *, batch_size: int = 32, shuffle: bool = True, seed: int | None = None
@@ -275,10 +300,33 @@ class TrainedPipeline(Pipeline):
 
     _needs_parameters = True
 
+    def __init__(
+        self,
+        source: Any,
+        *,
+        look_at_data: Callable[[Reader], object] | None = None,
+        **keywords: Any,
+    ) -> None:
+        self._look_at_data = look_at_data
+        super().__init__(source, **keywords)
+
+    def _before_keras(self, reader: Reader) -> None:
+        if self._look_at_data:
+            self._look_at_data(reader)
+
+    def items(self, inputs: Any) -> Iterator[Item]:
+        return self._reader.items(inputs)
+
+    def answers(
+        self, items: Iterator[Item], batch_size: int | None, on_error: OnError
+    ) -> Iterator[Answers]:
+        return self._predictor(batch_size, on_error).answers(items)
+
 
 def expected_answers(pipeline: Pipeline, items: Any) -> list[Prediction]:
     """What `predict` gives, even untrained, for comparing an export with its pipeline."""
-    return list(predictions(pipeline._feed, Decider(), pipeline._reader.items(items), 32, None))
+    predictor = Predictor(pipeline._feed, Decider(), None, None)
+    return list(chain.from_iterable(predictor.answers(pipeline._reader.items(items))))
 
 
 def decider_of(pipeline: Pipeline) -> Decider:
@@ -295,9 +343,8 @@ def compared_with_java(pipeline: Pipeline, evidence: Evidence) -> Outcome:
 
 def model_inputs(pipeline: Pipeline, items: Any) -> Iterator[list[Any]]:
     """For each of `items`, as `predict` takes them, the model's inputs as a batch of one."""
-    for item in pipeline._reader.items(items):
-        arrays = item.read()
-        with located(item.name):
+    for name, arrays in chain.from_iterable(map(Item.examples, pipeline._reader.items(items))):
+        with located(name):
             pipeline._feed.require_fit(arrays[0].shape[1:])
         inputs = pipeline._feed.typed_inputs(arrays)
         yield list(inputs) if isinstance(inputs, tuple) else [inputs]
@@ -307,6 +354,6 @@ def _rereadable(source: Any) -> Any:
     return source.read() if hasattr(source, "read") else source
 
 
-def _require_positive(batch_size: int) -> None:
-    if batch_size < 1:
+def _require_positive(batch_size: int | None) -> None:
+    if batch_size is not None and batch_size < 1:
         raise ValueError(f"batch_size must be 1 or more, not {batch_size}")

@@ -11,7 +11,7 @@ from dl4j_converters.errors import Candidate, Choice, Remedy, ShapeError, requir
 from dl4j_import.models.facts import facts_of
 from dl4j_import.pipeline.boxes import Box, find_boxes
 from dl4j_import.pipeline.feed import Feed
-from dl4j_import.pipeline.labels import best_label
+from dl4j_import.pipeline.labels import best_labels
 
 _THRESHOLD_CHOICE = Choice(
     "threshold",
@@ -44,8 +44,9 @@ class Decider:
         """What must be stated before there are boxes."""
         return detector_choices(self.threshold, self.overlap) if self.anchors else []
 
-    def label(self, scores: np.ndarray) -> str | None:
-        return best_label(scores, self.labels, self.threshold)
+    def best_labels(self, scores: np.ndarray) -> list[str | None]:
+        """For a batch."""
+        return best_labels(scores, self.labels, self.threshold)
 
     def boxes(self, scores: np.ndarray, region: Sequence[float]) -> list[Box]:
         assert self.anchors is not None

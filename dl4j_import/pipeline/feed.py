@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cache
+from contextlib import suppress
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,13 @@ from dl4j_converters.network.types import Shape, common_shape, format_shape, is_
 from dl4j_import.models.facts import facts_of, input_type
 from dl4j_import.models.misfits import keras_misfit
 from dl4j_import.models.signature import Port, signature_of
+from dl4j_import.pipeline.batch_size import BatchSizes, keeps_examples_apart, numbers_in
+
+
+class BadIndicesError(Exception):
+    def __init__(self, causes: dict[int, str]) -> None:
+        # By the example's row in its batch.
+        self.causes = causes
 
 
 class Feed:
@@ -56,6 +64,64 @@ class Feed:
     def require_fit(self, shape: Shape) -> None:
         if cause := self.misfit(shape):
             raise ShapeError(cause)
+
+    @cached_property
+    def keeps_examples_apart(self) -> bool:
+        return keeps_examples_apart(self.model)
+
+    @cached_property
+    def _sizes(self) -> BatchSizes:
+        return BatchSizes(self.model)
+
+    def batch_size(self, shape: Shape) -> int:
+        """How many examples of this shape to run at a time, if they do not affect each other."""
+        return self._sizes.size(self._open_size(shape))
+
+    def answer_size(self, shape: Shape) -> int:
+        """At most how many numbers the outputs hold for an example of this shape."""
+        return numbers_in(
+            [port.shape[1:] for port in self.outputs.values()], self._open_size(shape)
+        )
+
+    def _open_size(self, shape: Shape) -> int:
+        pairs = zip(shape, self.input.shape, strict=True)
+        return max((size or 1 for size, told in pairs if told is None), default=1)
+
+    def run(self, inputs: Any) -> list[np.ndarray]:
+        """The outputs for `typed_inputs`. An index that an embedding lacks is a refusal."""
+        try:
+            outputs = self._outputs(inputs)
+        except Exception:
+            # Each backend has an error of its own for it.
+            self._require_good_indices(inputs)
+            raise
+        if self.signature.inputs[0].index_limit and _has_nan(outputs):
+            self._require_good_indices(inputs)
+        return outputs
+
+    def _outputs(self, inputs: Any) -> list[np.ndarray]:
+        outputs = self.model.predict_on_batch(inputs)
+        return list(outputs) if isinstance(outputs, list | tuple) else [outputs]
+
+    def _require_good_indices(self, inputs: Any) -> None:
+        """A layer may change the indices on their way, so the model has the last word."""
+        port, arrays = self.signature.inputs[0], inputs if isinstance(inputs, tuple) else (inputs,)
+        if not port.index_limit:
+            return
+        values = arrays[0].reshape(len(arrays[0]), -1)
+        is_outside = ~((values >= port.first_index) & (values < port.index_limit))
+        causes = {}
+        for row in np.flatnonzero(is_outside.any(axis=1)).tolist():
+            alone = tuple(array[row : row + 1] for array in arrays)
+            with suppress(Exception):
+                if not _has_nan(self._outputs(alone if len(alone) > 1 else alone[0])):
+                    continue
+            causes[row] = (
+                f"it has the index {values[row][is_outside[row]][0]:.9g}, but the model's "
+                f"embedding has only {port.index_limit:,} rows"
+            )
+        if causes:
+            raise BadIndicesError(causes)
 
     def inputs(self, arrays: Sequence[Any], ops: Any) -> list[Any]:
         """The model's inputs, from the features and any mask as DL4J has them."""
@@ -111,6 +177,10 @@ class Feed:
         shape, axis = self.outputs[self.output_name].shape, self.time_axis(self.output_name)
         is_row = len(shape) == 2 or (axis and is_sequence(self.input))
         return shape[1 if axis == 2 else -1] if is_row else None
+
+
+def _has_nan(outputs: Sequence[np.ndarray]) -> bool:
+    return any(np.isnan(array).any() for array in outputs)
 
 
 def _in_model_order(array: Any, port: Port, ops: Any) -> Any:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from dl4j_converters.errors import (
     UnsupportedError,
     located,
 )
-from dl4j_converters.loaders import images, sequences, table
+from dl4j_converters.loaders import images, sentences, sequences, table
 from dl4j_converters.loaders.base import sized_for
 from dl4j_converters.loaders.columns import ColumnNames, ColumnOrder
 from dl4j_converters.loaders.folders import (
@@ -41,21 +41,13 @@ from dl4j_converters.network.types import Shape
 from dl4j_import.inspection.report import Port
 from dl4j_import.pipeline.choices import image_size_choice
 from dl4j_import.pipeline.functions import Function, examples_from, files_for_function
+from dl4j_import.pipeline.item import Arrays, Item
 from dl4j_import.pipeline.mnist import scaled_once
 
 AnyLoader = Images | Sentences | Sequences | Table | Function
 _MAY_READ_SENTENCES = (
     "If it reads sentences, pass --word-vectors and --max-length (loader=Sentences(...))"
 )
-
-
-@dataclass(frozen=True)
-class Item:
-    name: str
-    # Gives DL4J's arrays for a batch of this one example, or raises a ModelError.
-    read: Callable[[], list[np.ndarray]]
-    # The part of an image that those arrays show.
-    region: Callable[[], images.Region] | None = None
 
 
 @dataclass(frozen=True)
@@ -146,7 +138,7 @@ class Reader:
         is_one = is_path(inputs) or isinstance(inputs, bytes) or hasattr(inputs, "read")
         for each in [inputs] if is_one else inputs:
             if isinstance(self.given, Sentences) and isinstance(each, str):
-                yield Item(each, partial(self.given.arrays, [each]))
+                yield _sentence_item(self.given, each, "")
             elif is_path(each) and os.path.isdir(each):  # noqa: PTH112 (a text may be too long for Path)
                 yield from _or_failure(each, self._in_folder(Path(each)))
             else:
@@ -183,7 +175,9 @@ class Reader:
         loader = self.loader_for(file)
         if isinstance(loader, Images):
             for each in images.pictures(loader, file):
-                yield Item(_name(file) + each.suffix, each.arrays, each.region)
+                yield Item(
+                    _name(file) + each.suffix, partial(self._pixels, each), region=each.region
+                )
         elif isinstance(loader, Sequences):
             yield from self._sequences(loader, file)
         elif callable(loader):
@@ -191,10 +185,18 @@ class Reader:
         else:
             yield from _lines(loader, file, self.encoding)
 
+    def _pixels(self, picture: images.Picture) -> Arrays:
+        if isinstance(picture.source, np.ndarray):
+            # An idx file may have been opened before the model told how to scale it.
+            picture = replace(picture, loader=cast(Images, self.given or self._default(Images)))
+        return picture.arrays()
+
     def _sequences(self, loader: Sequences, file: Any) -> Iterator[Item]:
         try:
-            for rows, steps in sequences.examples_in(loader, file):
-                yield Item(_name(file) + rows, partial(_sequence, loader, steps))
+            for suffixes, steps in sequences.blocks_in(loader, file):
+                yield Item(
+                    _name(file), partial(_given, steps), partial(_of_steps, loader), suffixes
+                )
         except FileFormatError as error:
             is_table = is_path(file) and kinds_by_name(Path(file)) == ("table", "text")
             if self.given is not None or is_table:
@@ -204,10 +206,8 @@ class Reader:
             ) from None
 
 
-def _sequence(loader: Sequences, steps: np.ndarray | ModelError) -> list[np.ndarray]:
-    if isinstance(steps, ModelError):
-        raise steps
-    return sequences.batch_of(loader, [steps])
+def _of_steps(loader: Sequences, arrays: Arrays) -> Arrays:
+    return sequences.batch_of(loader, arrays[0])
 
 
 def _from_function(function: Function, source: Any, step_axis: int | None) -> Iterator[Item]:
@@ -227,25 +227,37 @@ def _told_shape(port: Port) -> Shape | None:
 
 def _lines(loader: Sentences | Table, file: Any, encoding: str | None) -> Iterator[Item]:
     if isinstance(loader, Table):
-        for number, row in table.rows(loader, file):
-            yield Item(f"{_name(file)}:{number}", partial(_given, row))
+        for numbers, rows in table.blocks(loader, file):
+            yield Item(f"{_name(file)}:", partial(_given, rows), suffixes=numbers)
         return
     if not (text := text_of(file, encoding)).strip():
         raise FileFormatError("it holds no sentence")
+    name = _name(file)
     for number, line in enumerate(re.split(r"\r\n?|\n", text), start=1):
         if line.strip():
-            yield Item(line, partial(_sentence, loader, line, f"{_name(file)}, line {number}"))
+            yield _sentence_item(loader, line, f"{name}, line {number}")
 
 
-def _sentence(loader: Sentences, sentence: str, place: str) -> list[np.ndarray]:
-    with located(place):
-        return loader.arrays([sentence])
+def _sentence_item(loader: Sentences, sentence: str, place: str) -> Item:
+    return Item(sentence, partial(_words, loader, sentence, place), partial(_of_words, loader))
 
 
-def _given(row: np.ndarray | ModelError) -> list[np.ndarray]:
-    if isinstance(row, ModelError):
-        raise row
-    return [row[None]]
+def _words(loader: Sentences, sentence: str, place: str) -> Arrays:
+    try:
+        return [np.array(sentences.word_rows(loader, [sentence]))]
+    except ModelError:
+        with located(place):
+            raise
+
+
+def _of_words(loader: Sentences, arrays: Arrays) -> Arrays:
+    return sentences.batch_of(loader, arrays[0], np.ones(arrays[0].shape, np.float32))
+
+
+def _given(rows: np.ndarray | ModelError) -> Arrays:
+    if isinstance(rows, ModelError):
+        raise rows
+    return [rows]
 
 
 def _or_failure(source: Any, items: Iterable[Item]) -> Iterator[Item]:

@@ -89,6 +89,15 @@ def best_label(
         >>> dl4j_import.best_label(np.array([0.53, 0.47]), ["stays", "leaves"], threshold=0.45)
         'leaves'
     """
-    if not labels or len(labels) == 1 or scores.ndim != 1 or np.isnan(scores).any():
-        return None
-    return labels[int(best_class(scores, threshold))]
+    return best_labels(scores[None], labels, threshold)[0]
+
+
+def best_labels(
+    scores: np.ndarray, labels: Sequence[str] | None, threshold: float | None
+) -> list[str | None]:
+    """`best_label` for each example of a batch."""
+    if not labels or len(labels) == 1 or scores.ndim != 2:
+        return [None] * len(scores)
+    chosen = np.array(list(labels), object)[best_class(scores, threshold)]
+    chosen[np.isnan(scores).any(axis=1)] = None
+    return list(chosen.tolist())

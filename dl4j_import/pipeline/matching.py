@@ -16,7 +16,7 @@ from dl4j_converters.errors import ModelError
 from dl4j_converters.network.scaling import Scaling
 from dl4j_import.pipeline.evidence import Evidence, Example, unpadded
 from dl4j_import.pipeline.hints import Hint, hint_for
-from dl4j_import.pipeline.items import Item
+from dl4j_import.pipeline.item import Item
 
 # Of the largest value in a feature's column, or in an image.
 _RELATIVE = 1e-5
@@ -75,12 +75,13 @@ def _load(items: Callable[[Path], Iterable[Item]], evidence: Evidence, name: str
     loaded = _Loaded(name)
     for item in items(evidence.files[name]):
         try:
-            features, *masks = item.read()
+            examples = list(item.examples())
         except ModelError as error:
             loaded.error = loaded.error or error
             continue
-        example = unpadded(features[0], masks[0][0] if masks else None, evidence.step_axis)
-        loaded.arrays.append(_scaled(example.astype(np.float64), evidence.scaling))
+        for _, (features, *masks) in examples:
+            example = unpadded(features[0], masks[0][0] if masks else None, evidence.step_axis)
+            loaded.arrays.append(_scaled(example.astype(np.float64), evidence.scaling))
     return loaded
 
 

@@ -2,119 +2,183 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from dl4j_converters.errors import Choice, ModelError, ShapeError, located, require_settled
-from dl4j_import.pipeline.boxes import Box
+from dl4j_converters.errors import ModelError, ShapeError, located, require_settled
+from dl4j_converters.loaders.images import Region
+from dl4j_converters.network.types import Shape
+from dl4j_import.pipeline.answers import Answers
+from dl4j_import.pipeline.batch_size import USUAL
 from dl4j_import.pipeline.deciding import Decider
-from dl4j_import.pipeline.feed import Feed
-from dl4j_import.pipeline.items import Item
+from dl4j_import.pipeline.feed import BadIndicesError, Feed
+from dl4j_import.pipeline.item import Arrays, Item
 
 OnError = Callable[[ModelError], object]
+# How much is read ahead, so that enough examples of each shape can meet.
+_WAITING_BYTES = 32 << 20
+# For an example's name and its answer as Python objects.
+_BYTES_OF_OBJECTS = 2048
 
 
-@dataclass(frozen=True, eq=False)
-class Prediction:
-    """A pipeline's answer for one image, sentence or row.
+@dataclass
+class _Group:
+    """The waiting examples of one shape. Padding would change their scores, even under a mask."""
 
-    Attributes:
-        input: The image's path, the sentence, or a table's path and row number as `file:row`.
-        scores: The model's first output, as an array without the batch axis.
-        label: The label of the highest score, or the one that the pipeline's `threshold` chooses.
-            It is None if the pipeline has no labels, if `scores` is not one score for each class,
-            or if a score is NaN.
-        outputs: Every output of the model, by name.
-    """
-
-    input: str
-    scores: np.ndarray
-    label: str | None
-    outputs: Mapping[str, np.ndarray]
-    _boxes: list[Box] | None = field(default=None, repr=False)
-    _open_choices: Sequence[Choice] = field(default=(), repr=False)
-
-    @property
-    def boxes(self) -> list[Box] | None:
-        """What a YOLO detector found in the image, or None for any other model.
-
-        Raises:
-            ChoiceError: The detector's pipeline was given no `threshold` and `overlap`.
-        """
-        require_settled(list(self._open_choices))
-        return self._boxes
-
-    def to_dict(self) -> dict[str, Any]:
-        """Give the answer as plain data, as `dl4j-import predict --json` prints it.
-
-        Returns:
-            A dict of `input`, `scores` and `label`, with `outputs` too if the model has several,
-            and a detector's `boxes`. A score that is NaN or infinite becomes None.
-        """
-        tree = {"input": self.input, "scores": _listed(self.scores), "label": self.label}
-        if len(self.outputs) > 1:
-            tree["outputs"] = {name: _listed(array) for name, array in self.outputs.items()}
-        if self._boxes is not None:
-            tree["boxes"] = [box.to_dict() for box in self._boxes]
-        return tree
+    expand: Callable[[Arrays], Arrays]
+    # That of an example in DL4J's array.
+    shape: Shape
+    misfit: str | None
+    # How much of the room an example takes.
+    cost: int = 1
+    parts: list[Arrays] = field(default_factory=list)
+    positions: list[int] = field(default_factory=list)
 
 
-def _listed(array: np.ndarray) -> Any:
-    """JSON has no NaN and no infinity."""
-    return np.where(np.isfinite(array), array, np.array(None)).tolist()
+class Predictor:
+    """Lets examples wait until there is no more room, and then answers them in their order."""
 
+    def __init__(
+        self, feed: Feed, decider: Decider, batch_size: int | None, on_error: OnError | None
+    ) -> None:
+        self._feed, self._decider, self._on_error = feed, decider, on_error
+        self.batch_size = batch_size or (None if feed.keeps_examples_apart else USUAL)
+        self._finds_boxes = bool(decider.anchors) and not decider.open_choices
+        self._clear()
 
-def predictions(
-    feed: Feed,
-    decider: Decider,
-    items: Iterator[Item],
-    batch_size: int,
-    on_error: OnError | None,
-) -> Iterator[Prediction]:
-    if decider.labels:
-        # A detector's labels serve only its boxes.
-        require_settled(decider.open_choices)
-    while chunk := list(islice(items, batch_size)):
-        # Padding would change a sentence's scores even under a mask, so only equal shapes meet.
-        by_shape: dict[Any, dict[int, list[np.ndarray]]] = defaultdict(dict)
-        regions = {}
-        for index, item in enumerate(chunk):
+    def _clear(self) -> None:
+        self._groups: dict[tuple[Shape, int], _Group] = {}
+        self._names: list[str] = []
+        self._regions: list[Region] = []
+        self._room = self.batch_size or _WAITING_BYTES
+
+    def answers(self, items: Iterator[Item]) -> Iterator[Answers]:
+        if self._decider.labels:
+            # A detector's labels serve only its boxes.
+            require_settled(self._decider.open_choices)
+        for item in items:
             try:
                 arrays = item.read()
-                with located(item.name):
-                    feed.require_fit(arrays[0].shape[1:])
-                if decider.anchors and not decider.open_choices:
-                    regions[index] = item.region() if item.region else _whole(feed, arrays[0])
-                by_shape[arrays[0].shape][index] = arrays
+                group = self._group(item, arrays)
+                if self._finds_boxes and not group.misfit:
+                    self._regions.append(self._region(item, group.shape))
             except ModelError as error:
-                if on_error is None:
-                    raise
-                on_error(error)
-        answers = {}
-        for group in by_shape.values():
-            outputs = _run(feed, [np.concatenate(x) for x in zip(*group.values(), strict=True)])
-            for row, index in enumerate(group):
-                answers[index] = {name: array[row] for name, array in outputs.items()}
-        for index, named in sorted(answers.items()):
-            scores = named[feed.output_name]
-            boxes = decider.boxes(scores, regions[index]) if index in regions else None
-            label = decider.label(scores)
-            yield Prediction(chunk[index].name, scores, label, named, boxes, decider.open_choices)
+                yield from self._fail(error)
+                continue
+            if group.misfit:
+                for name in item.names():
+                    yield from self._fail(_refusal(name, group.misfit))
+                continue
+            start, count = 0, len(arrays[0])
+            while start < count:
+                stop = min(count, start - (-self._room // group.cost))
+                self._add(group, item, arrays, slice(start, stop))
+                if self._room <= 0:
+                    yield from self._answer_waiting()
+                    group = self._group(item, arrays)
+                start = stop
+        yield from self._answer_waiting()
+
+    def _group(self, item: Item, arrays: Arrays) -> _Group:
+        key = arrays[0].shape[1:], len(arrays)
+        if key not in self._groups:
+            first = [array[:1] for array in arrays]
+            shape = item.expand(first)[0].shape[1:]
+            group = self._groups[key] = _Group(item.expand, shape, self._feed.misfit(shape))
+            if not (self.batch_size or group.misfit):
+                held = sum(array.nbytes for array in first) + 4 * self._feed.answer_size(shape)
+                group.cost = held + _BYTES_OF_OBJECTS
+        return self._groups[key]
+
+    def _add(self, group: _Group, item: Item, arrays: Arrays, part: slice) -> None:
+        names, first = item.names(part), len(self._names)
+        group.parts.append(arrays if len(names) == len(arrays[0]) else [x[part] for x in arrays])
+        group.positions += range(first, first + len(names))
+        self._names += names
+        self._room -= len(names) * group.cost
+
+    def _region(self, item: Item, shape: Any) -> Region:
+        """Only a user's function knows how it cut an image, so its boxes lie on its array."""
+        if item.region:
+            return item.region()
+        if len(shape) != 3:
+            raise ShapeError("a detector's boxes need an image, but the loader gives none")
+        height, width = shape[:2] if self._feed.input.channels_last else shape[1:]
+        return 0, 0, width, height
+
+    def _fail(self, error: ModelError) -> Iterator[Answers]:
+        if self._on_error is None:
+            yield from self._answer_waiting()
+            raise error
+        self._on_error(error)
+        self._room -= 1
+        if self._room <= 0:
+            yield from self._answer_waiting()
+
+    def _answer_waiting(self) -> Iterator[Answers]:
+        groups, names, regions = self._groups, self._names, self._regions
+        self._clear()
+        causes: dict[int, str] = {}
+        batches = [each for group in groups.values() for each in self._run(group, causes)]
+        for position in sorted(causes):
+            if self._on_error is None:
+                raise _refusal(names[position], causes[position])
+            self._on_error(_refusal(names[position], causes[position]))
+        decider = self._decider
+        for positions, outputs in _in_order(batches):
+            scores = outputs[self._feed.output_name]
+            boxes = None
+            if self._finds_boxes:
+                boxes = list(map(decider.boxes, scores, [regions[each] for each in positions]))
+            inputs, labels = [names[each] for each in positions], decider.best_labels(scores)
+            yield Answers(inputs, labels, outputs, boxes, decider.open_choices)
+
+    def _run(self, group: _Group, causes: dict[int, str]) -> Iterator[_Batch]:
+        """Leaves out the examples with a bad index, and adds them to `causes`."""
+        if not group.parts:
+            return
+        feed, positions = self._feed, np.array(group.positions)
+        arrays = [np.concatenate(each) for each in zip(*group.parts, strict=True)]
+        size = self.batch_size or feed.batch_size(group.shape)
+        for start in range(0, len(positions), size):
+            at, *batch = (array[start : start + size] for array in (positions, *arrays))
+            while len(at):
+                try:
+                    outputs = feed.answers(feed.run(feed.typed_inputs(group.expand(batch))))
+                except BadIndicesError as error:
+                    causes |= {int(at[row]): cause for row, cause in error.causes.items()}
+                    at, *batch = (np.delete(x, list(error.causes), 0) for x in (at, *batch))
+                else:
+                    yield at, outputs
+                    break
 
 
-def _whole(feed: Feed, batch: np.ndarray) -> tuple[int, int, int, int]:
-    """Only a user's function knows how it cut an image, so its boxes lie on the array it made."""
-    if batch.ndim != 4:
-        raise ShapeError("a detector's boxes need an image, but the loader gives none")
-    height, width = batch.shape[1:3] if feed.input.channels_last else batch.shape[2:]
-    return 0, 0, width, height
+# The positions of some examples, and their outputs by name.
+_Batch = tuple[np.ndarray, dict[str, np.ndarray]]
 
 
-def _run(feed: Feed, arrays: Sequence[np.ndarray]) -> dict[str, np.ndarray]:
-    outputs = feed.model.predict_on_batch(feed.typed_inputs(arrays))
-    return feed.answers(outputs if isinstance(outputs, list | tuple) else [outputs])
+def _in_order(batches: Sequence[_Batch]) -> Iterator[tuple[list[int], dict[str, np.ndarray]]]:
+    """Joins the batches in the order of their positions, as far as their outputs' shapes agree."""
+    if not batches:
+        return
+    positions = np.concatenate([at for at, _ in batches])
+    order = np.argsort(positions, kind="stable")
+    if len({tuple(y.shape[1:] for y in named.values()) for _, named in batches}) == 1:
+        joined = {key: np.concatenate([y[key] for _, y in batches])[order] for key in batches[0][1]}
+        yield positions[order].tolist(), joined
+        return
+    rows = [(named, row) for at, named in batches for row in range(len(at))]
+    for index in order:
+        named, row = rows[index]
+        yield [positions[index]], {key: y[row : row + 1] for key, y in named.items()}
+
+
+def _refusal(name: str, cause: str) -> ModelError:
+    try:
+        with located(name):
+            raise ShapeError(cause)
+    except ShapeError as error:
+        return error

@@ -21,7 +21,7 @@ from dl4j_converters.errors import (
     located,
     warn,
 )
-from dl4j_converters.loaders import sequences_data, table
+from dl4j_converters.loaders import sentences, sequences_data, table
 from dl4j_converters.loaders.folders import (
     Content,
     Kind,
@@ -72,13 +72,12 @@ def examples(
     items, classes = _items_and_labels(loader, data, encoding)
     if callable(loader):
         return _of_function(feed, loader, labels, items, classes)
-    targets, lacks_mask = _one_hot(classes, labels, feed.classes, feed.model), False
+    targets = _one_hot(classes, labels, feed.classes, feed.model)
     if isinstance(loader, Sentences):
-        lengths = _known_word_counts(loader, items)
-        items, targets = [items[index] for index in lengths], targets[list(lengths)]
-        is_padded = len(set(lengths.values())) > 1
-        lacks_mask = is_padded and not feed.takes_mask and _heeds_mask(feed.model, loader)
-    return with_targets(lambda at: loader.arrays([items[i] for i in at]), targets, lacks_mask)
+        return _of_sentences(feed, loader, items, targets)
+    # Images that keep their own sizes may not fit into one batch.
+    extents = None if loader.height and loader.width else range(len(items))
+    return with_targets(lambda at: loader.arrays([items[i] for i in at]), targets, False, extents)
 
 
 def pieces(
@@ -146,7 +145,8 @@ def _of_sequences(
             "with masks=True"
         )
     is_padded = len({len(steps) for steps, _ in pairs}) > 1
-    return Examples(len(pairs), read, is_padded and not feed.takes_mask)
+    lengths = [max(map(len, pair)) for pair in pairs]
+    return Examples(len(pairs), read, is_padded and not feed.takes_mask, lengths)
 
 
 def _of_function(
@@ -167,9 +167,11 @@ def _of_function(
         targets = np.stack(each_label)
     else:
         targets = _one_hot(each_label, labels, feed.classes, feed.model)
-    is_padded = step_axis is not None and len({arrays[0].shape for arrays in found}) > 1
-    lacks_mask = is_padded and not feed.takes_mask
-    return with_targets(lambda at: joined([found[i] for i in at], step_axis), targets, lacks_mask)
+    shapes = [arrays[0].shape for arrays in found]
+    lacks_mask = step_axis is not None and len(set(shapes)) > 1 and not feed.takes_mask
+    return with_targets(
+        lambda at: joined([found[i] for i in at], step_axis), targets, lacks_mask, shapes
+    )
 
 
 def _items_and_labels(
@@ -269,23 +271,25 @@ def _order_choice(names: list[str]) -> Choice:
     )
 
 
-def _known_word_counts(loader: Sentences, sentences: Sequence[str]) -> dict[int, int]:
-    """By the index of each sentence that has a known word."""
-    counts, dropped = {}, []
-    for index, sentence in enumerate(sentences):
-        try:
-            counts[index] = int(loader.arrays([sentence])[1].sum())
-        except FileFormatError:
-            dropped.append(sentence)
-    if not counts:
+def _of_sentences(feed: Feed, loader: Sentences, texts: list[str], targets: np.ndarray) -> Examples:
+    rows = [sentences.rows_of(loader, text) for text in texts]
+    dropped = [text for text, each in zip(texts, rows, strict=True) if not each]
+    if len(dropped) == len(texts):
         raise FileFormatError("no sentence has a word that the word vectors know")
     if dropped:
         message = (
-            f"{len(dropped)} of {len(sentences)} sentences have no known word and are left out, "
+            f"{len(dropped)} of {len(texts)} sentences have no known word and are left out, "
             f"as in DL4J. The first is {dropped[0][:80]!r}"
         )
         warn([message])
-    return counts
+    targets, rows = targets[list(map(bool, rows))], [each for each in rows if each]
+    lengths = list(map(len, rows))
+    lacks_mask = len(set(lengths)) > 1 and not feed.takes_mask and _heeds_mask(feed.model, loader)
+
+    def read(positions: np.ndarray) -> list[np.ndarray]:
+        return sentences.padded_batch(loader, [rows[index] for index in positions])
+
+    return with_targets(read, targets, lacks_mask, lengths)
 
 
 def _heeds_mask(model: Any, loader: Sentences) -> bool:

@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 
 from dl4j_import.cli import commands, main, predict
+from dl4j_import.pipeline.answers import Answers
 from dl4j_import.pipeline.deciding import Decider
-from dl4j_import.pipeline.predicting import Prediction
 
 ARGUMENTS = ["predict", "model.zip", "rows.csv"]
 
@@ -24,11 +24,8 @@ def printed(monkeypatch):
 
     def run(labels, form="--csv", name="rows.csv:1"):
         scores = np.arange(len(labels), dtype="f4") - 0.5
-        results = [
-            Prediction(input=name, scores=scores, label=label, outputs={"out": scores})
-            for label in labels
-        ]
-        pipeline = SimpleNamespace(_decider=Decider(labels), stream=lambda *_, **__: results)
+        results = [Answers([name], [label], {"out": scores[None]}) for label in labels]
+        pipeline = SimpleNamespace(_decider=Decider(labels), items=iter, answers=lambda *_: results)
         monkeypatch.setattr(predict, "pipeline_from", lambda *_, **__: pipeline)
         monkeypatch.setattr(predict, "unused_gpu_note", lambda: None)
         monkeypatch.setattr(sys, "stdout", file := io.TextIOWrapper(io.BytesIO(), "cp1252"))

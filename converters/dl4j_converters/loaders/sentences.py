@@ -5,6 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import chain
 from numbers import Integral
 from typing import Any, ClassVar, Literal
 
@@ -105,50 +106,66 @@ class Sentences:
         """
         if isinstance(sentences, str | bytes):
             raise TypeError("expected a list of sentences; put a single one in a list")
-        found = self._rows_of_all(list(sentences))
-        rows = np.full((len(found), max(map(len, found), default=0)), ZEROS)
-        mask = np.zeros(rows.shape, np.float32)
-        for index, each in enumerate(found):
-            rows[index, : len(each)], mask[index, : len(each)] = each, 1
-        features = self.vectors.matrix[rows]
-        features[rows == ZEROS] = 0
-        if self.unit_vectors:
-            norms = np.linalg.norm(features, axis=-1, keepdims=True)
-            features /= np.where(norms == 0, 1, norms)
-        return [np.ascontiguousarray(each) for each in laid_out(self, features, mask, np)]
+        return padded_batch(self, word_rows(self, list(sentences)))
 
-    def _rows_of_all(self, sentences: list[str]) -> list[list[int]]:
-        found = [self._rows(sentence) for sentence in sentences]
-        empty = [index for index, rows in enumerate(found) if not rows]
-        if empty and len(empty) == len(found):
-            shown = first_few([repr(sentence[:60]) for sentence in sentences], 3)
-            raise FileFormatError(f"the word vectors know no word of {shown}")
-        if empty:
-            shown = first_few([f"{index} ({sentences[index][:60]!r})" for index in empty])
-            message = (
-                f"the word vectors know no word of the sentences at the indices {shown}. As in "
-                "DL4J they get no row, so later rows move up; leave them out of your labels too"
-            )
-            # Python shows a repeated warning only once, unless it has no registry to consult.
-            warnings.warn_explicit(message, ModelWarning, __file__, 0, __name__)
-        return [rows for rows in found if rows]
 
-    def _rows(self, sentence: str) -> list[int]:
-        if not isinstance(sentence, str):
-            raise TypeError(f"a sentence must be a str, not {type(sentence).__name__}")
-        if self.preprocessor != "unstated":
-            return self._rows_of_words(tokens(sentence, self.preprocessor))
-        plain, cleaned = (self._rows_of_words(tokens(sentence, way)) for way in (None, "common"))
-        if plain != cleaned:
-            raise ChoiceError([PREPROCESSOR_CHOICE])
-        return plain
+def word_rows(loader: Sentences, sentences: list[str]) -> list[list[int]]:
+    """`rows_of` each sentence that has a known word."""
+    found = [rows_of(loader, sentence) for sentence in sentences]
+    if all(found):
+        return found
+    if not any(found):
+        shown = first_few([repr(sentence[:60]) for sentence in sentences], 3)
+        raise FileFormatError(f"the word vectors know no word of {shown}")
+    empty = [index for index, rows in enumerate(found) if not rows]
+    shown = first_few([f"{index} ({sentences[index][:60]!r})" for index in empty])
+    message = (
+        f"the word vectors know no word of the sentences at the indices {shown}. As in "
+        "DL4J they get no row, so later rows move up; leave them out of your labels too"
+    )
+    # Python shows a repeated warning only once, unless it has no registry to consult.
+    warnings.warn_explicit(message, ModelWarning, __file__, 0, __name__)
+    return [rows for rows in found if rows]
 
-    def _rows_of_words(self, words: list[str]) -> list[int]:
-        indices = self.vectors.indices
-        if self.unknown == "remove":
-            words = [word for word in words if word in indices]
-        unknown = indices.get(UNKNOWN_WORD, ZEROS)
-        return [indices.get(word, unknown) for word in words[: self.max_length]]
+
+def rows_of(loader: Sentences, sentence: str) -> list[int]:
+    """The row of the vectors' matrix for each word that is kept."""
+    if not isinstance(sentence, str):
+        raise TypeError(f"a sentence must be a str, not {type(sentence).__name__}")
+    if loader.preprocessor != "unstated":
+        return _looked_up(loader, tokens(sentence, loader.preprocessor))
+    plain, cleaned = (_looked_up(loader, tokens(sentence, way)) for way in (None, "common"))
+    if plain != cleaned:
+        raise ChoiceError([PREPROCESSOR_CHOICE])
+    return plain
+
+
+def _looked_up(loader: Sentences, words: list[str]) -> list[int]:
+    indices = loader.vectors.indices
+    if loader.unknown == "remove":
+        return [row for row in map(indices.get, words) if row is not None][: loader.max_length]
+    unknown = indices.get(UNKNOWN_WORD, ZEROS)
+    return [indices.get(word, unknown) for word in words[: loader.max_length]]
+
+
+def padded_batch(loader: Sentences, found: list[list[int]]) -> list[NDArray[np.float32]]:
+    lengths = np.array(list(map(len, found)), int)
+    is_word = np.arange(lengths.max(initial=0)) < lengths[:, None]
+    rows = np.full(is_word.shape, ZEROS)
+    rows[is_word] = list(chain.from_iterable(found))
+    return batch_of(loader, rows, is_word.astype(np.float32))
+
+
+def batch_of(loader: Sentences, rows: np.ndarray, mask: np.ndarray) -> list[NDArray[np.float32]]:
+    """The features and the mask, from `[batch, time]` rows of the vectors' matrix."""
+    used, places = np.unique(rows, return_inverse=True)
+    vectors = loader.vectors.matrix[used]
+    vectors[used == ZEROS] = 0
+    if loader.unit_vectors:
+        norms = np.linalg.norm(vectors, axis=-1, keepdims=True)
+        vectors /= np.where(norms == 0, 1, norms)
+    features = vectors[places.reshape(rows.shape)]
+    return [np.ascontiguousarray(each) for each in laid_out(loader, features, mask, np)]
 
 
 def laid_out(loader: Sentences, features: Any, mask: Any, library: Any) -> list[Any]:

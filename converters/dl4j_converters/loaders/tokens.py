@@ -11,6 +11,7 @@ from itertools import groupby
 # Other spaces, such as the no-break one, are part of a word.
 SEPARATORS = r"[ \t\n\r\f]+"
 DELETED = r"""[0-9.:,"'()\[\]|/?!;]+"""
+_SEPARATORS, _DELETED = re.compile(SEPARATORS), re.compile(DELETED)
 _SIGMA = "\N{GREEK CAPITAL LETTER SIGMA}"
 _INNER_SIGMA, _FINAL_SIGMA = "\N{GREEK SMALL LETTER SIGMA}", "\N{GREEK SMALL LETTER FINAL SIGMA}"
 # No character from here on has a case.
@@ -27,12 +28,18 @@ _ROLES = {
 
 def tokens(sentence: str, preprocessor: str | None) -> list[str]:
     """A token that the preprocessor empties stays, and is an unknown word."""
-    found = [token for token in re.split(SEPARATORS, sentence) if token]
-    return [_common(token) for token in found] if preprocessor == "common" else found
+    # Python's own split is the fastest, but parts at more than these separators.
+    parts = sentence.split() if sentence.isprintable() else _SEPARATORS.split(sentence)
+    found = list(filter(None, parts))
+    if preprocessor != "common" or not found:
+        return found
+    if _SIGMA in sentence:
+        return list(map(_common, found))
+    return _DELETED.sub("", " ".join(found)).lower().split(" ")
 
 
 def _common(token: str) -> str:
-    token = re.sub(DELETED, "", token)
+    token = _DELETED.sub("", token)
     if _SIGMA in token:
         for pattern, replacement in sigma_rules():
             token = re.sub(pattern, replacement, token)
