@@ -240,7 +240,12 @@ class Pipeline:
     def _predictor(self, batch_size: int | None, on_error: OnError | None) -> Predictor:
         _require_positive(batch_size)
         self._require_trained()
-        return Predictor(self._feed, self._decider, batch_size, on_error)
+        return Predictor(self._feed, self._decider, batch_size or self._fixed_size(), on_error)
+
+    def _fixed_size(self) -> int | None:
+        """None if any will do. Only a user's function can give a mask that hides something."""
+        may_pad = callable(self._reader.given)
+        return None if self._feed.keeps_examples_apart(may_pad=may_pad) else USUAL
 
     def batches(
         self, data: Any, *, batch_size: int = 32, shuffle: bool = True, seed: int | None = None
@@ -325,7 +330,7 @@ class TrainedPipeline(Pipeline):
 
 def expected_answers(pipeline: Pipeline, items: Any) -> list[Prediction]:
     """What `predict` gives, even untrained, for comparing an export with its pipeline."""
-    predictor = Predictor(pipeline._feed, Decider(), None, None)
+    predictor = Predictor(pipeline._feed, Decider(), pipeline._fixed_size(), None)
     return list(chain.from_iterable(predictor.answers(pipeline._reader.items(items))))
 
 

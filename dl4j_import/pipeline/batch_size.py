@@ -18,19 +18,19 @@ _MOST_BYTES = 512 << 20
 _OPAQUE = {"Lambda", "TFSMLayer", "TorchModuleWrapper", "JaxLayer", "FlaxLayer"}
 # Generated source has copies of our layers, which `needs_whole_batch` does not know.
 _ON_THE_BATCH_AXIS = {
-    *("BatchStandardize", "DuplicateScalar", "FoldTime", "OdeVertex", "PooledUnlessSquare"),
+    *("BatchStandardize", "DuplicateScalar", "FoldTime", "OdeVertex"),
     *("ReshapeBatch", "SpaceToBatch", "Stack", "UnfoldTime", "Unstack"),
 }
 
 
-def keeps_examples_apart(model: Any) -> bool:
+def keeps_examples_apart(model: Any, may_pad: bool = True) -> bool:
     """Whether the graph shows that no example's result depends on the others of its batch."""
     import keras
 
     from dl4j_layers.inference import needs_whole_batch
     from dl4j_layers.keras_internals import all_layers, calls_last_to_first
 
-    if not getattr(model, "inputs", None) or needs_whole_batch(model):
+    if not getattr(model, "inputs", None) or needs_whole_batch(model, may_pad):
         return False
     if any(x.shape[0] is not None for x in (*model.inputs, *model.outputs)):
         return False
@@ -39,17 +39,19 @@ def keeps_examples_apart(model: Any) -> bool:
             return False
         for each in all_layers(call.operation) or [call.operation]:
             is_model = isinstance(each, keras.Model)
-            if not (keeps_examples_apart(each) if is_model else _is_known(type(each))):
+            if not (keeps_examples_apart(each) if is_model else _is_known(type(each), may_pad)):
                 return False
     return True
 
 
-def _is_known(kind: type) -> bool:
+def _is_known(kind: type, may_pad: bool) -> bool:
     import dl4j_layers
 
     package, name = kind.__module__.partition(".")[0], kind.__name__
     if package == "keras":
         return name not in _OPAQUE
+    if name == "PooledUnlessSquare":
+        return not may_pad
     return package == "dl4j_layers" or name in set(dl4j_layers.__all__) - _ON_THE_BATCH_AXIS
 
 

@@ -84,7 +84,9 @@ def scored(feed: Feed, data: Examples, size: int | None) -> Iterator[tuple[np.nd
     """Scores and targets in the data's order, with a row for each example or labelled step."""
     # Padding can change a score, so each example gets as much as in a batch of this size.
     unit = 1 if data.lacks_mask else size or USUAL
-    if not (feed.keeps_examples_apart and data.count) or (size and not data.lacks_mask):
+    if not (feed.keeps_examples_apart(may_pad=True) and data.count) or (
+        size and not data.lacks_mask
+    ):
         for start in range(0, data.count, unit):
             yield _scored(feed, data, np.arange(start, min(start + unit, data.count)))[1:]
         return

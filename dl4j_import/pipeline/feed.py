@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -41,6 +41,7 @@ class Feed:
                     "needs; call the model from `load` on a loader's `arrays`"
                 )
         self.misfit, self.output_steps = cache(self._misfit), cache(self._output_steps)
+        self.keeps_examples_apart = cache(partial(keeps_examples_apart, model))
 
     def _misfit(self, shape: Shape) -> str | None:
         """Why the model cannot take an example of this shape. TensorFlow does not always tell."""
@@ -64,10 +65,6 @@ class Feed:
     def require_fit(self, shape: Shape) -> None:
         if cause := self.misfit(shape):
             raise ShapeError(cause)
-
-    @cached_property
-    def keeps_examples_apart(self) -> bool:
-        return keeps_examples_apart(self.model)
 
     @cached_property
     def _sizes(self) -> BatchSizes:

@@ -12,7 +12,6 @@ from dl4j_converters.errors import ModelError, ShapeError, located, require_sett
 from dl4j_converters.loaders.images import Region
 from dl4j_converters.network.types import Shape
 from dl4j_import.pipeline.answers import Answers
-from dl4j_import.pipeline.batch_size import USUAL
 from dl4j_import.pipeline.deciding import Decider
 from dl4j_import.pipeline.feed import BadIndicesError, Feed
 from dl4j_import.pipeline.item import Arrays, Item
@@ -45,7 +44,7 @@ class Predictor:
         self, feed: Feed, decider: Decider, batch_size: int | None, on_error: OnError | None
     ) -> None:
         self._feed, self._decider, self._on_error = feed, decider, on_error
-        self.batch_size = batch_size or (None if feed.keeps_examples_apart else USUAL)
+        self.batch_size = batch_size
         self._finds_boxes = bool(decider.anchors) and not decider.open_choices
         self._clear()
 

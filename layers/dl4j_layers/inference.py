@@ -15,7 +15,7 @@ from dl4j_layers.ode.vertex import OdeVertex
 from dl4j_layers.pooling import PooledUnlessSquare
 from dl4j_layers.precision import keep_all_digits, with_floatx, working_dtype
 
-_ACROSS_THE_BATCH = (BatchStandardize, OdeVertex, PooledUnlessSquare, ReshapeBatch, SpaceToBatch)
+_ACROSS_THE_BATCH = (BatchStandardize, OdeVertex, ReshapeBatch, SpaceToBatch)
 
 
 @registered
@@ -70,8 +70,10 @@ def class_for(model: Any) -> Any:
     return InferenceModel if is_special else keras.Model
 
 
-def needs_whole_batch(model: Any) -> bool:
+def needs_whole_batch(model: Any, may_pad: bool = True) -> bool:
     """Whether the outputs for two batches, joined, may differ from those for both as one."""
+    # A mask that hides nothing is the same whether it is pooled or not.
+    across = (*_ACROSS_THE_BATCH, PooledUnlessSquare) if may_pad else _ACROSS_THE_BATCH
     # By tensor, what has been moved into its batch axis and not yet out again, the latest last:
     # "time", or the number of batches that were stacked.
     folded: dict[int, tuple[str | int, ...]] = {}
@@ -90,9 +92,7 @@ def needs_whole_batch(model: Any) -> bool:
             if inside and not (layer.time_major and inside[-1] == "time"):
                 return True
             inside = inside[:-1]
-        elif isinstance(layer, _ACROSS_THE_BATCH) or (
-            isinstance(layer, keras.layers.Softmax) and 0 in axes
-        ):
+        elif isinstance(layer, across) or (isinstance(layer, keras.layers.Softmax) and 0 in axes):
             return True
         folded |= dict.fromkeys(map(id, call.outputs), inside)
     return any(folded.get(id(y)) for y in model.outputs)
