@@ -72,7 +72,7 @@ class KerasRunner:
         """Gives the outputs of the last of `calls` calls."""
         import keras
 
-        from dl4j_import.models.stand_ins import for_any_cpu, standing_in
+        from dl4j_layers.stand_ins import for_any_cpu, standing_in
 
         model, pairs = self.model, zip(arrays, self.model.inputs, strict=True)
         inputs = packed(model, [np.asarray(array, x.dtype, order="C") for array, x in pairs])

@@ -128,6 +128,11 @@ class LSTMCell(_Cell):
         x, mask = self._split(inputs)
         output, cell = states
         sums = ops.matmul(x, self.kernel) + ops.matmul(output, self.recurrent_kernel) + self.bias
+        return self._from_sums(sums, cell, mask, training)
+
+    def _from_sums(
+        self, sums: Tensor, cell: Tensor, mask: Tensor, training: bool
+    ) -> tuple[Tensor, list[Tensor]]:
         if training and self.masked and self.masks_gradient != "all":
             return self._step_as_dl4j_trains(sums, cell, mask)
         output, cell = lstm_gates(

@@ -20,7 +20,7 @@ from dl4j_converters.network.naming import ROLE_SEPARATOR
 from dl4j_converters.normalizers.serializer import read_normalizer
 from dl4j_import.models.lineage import lineage_of, normalizer_entries
 from dl4j_import.models.signature import signature_of
-from dl4j_import.models.stand_ins import standing_in
+from dl4j_layers.stand_ins import standing_in
 
 
 def normalizing_layers(model: keras.Model) -> list[Any]:

@@ -9,30 +9,23 @@ from typing import Any
 
 import keras
 import numpy as np
-import tensorflow as tf
 from tf2onnx.utils import make_name
 
-import dl4j_layers
-from dl4j_import.targets.tracing.loops import has_cell, is_masked
+from dl4j_import.targets.tracing.block_lstm import (
+    CELLS,
+    OUTPUTS,
+    block_lstm,
+    has_usual_gates,
+    lstm_weights,
+)
 
 # Keras's and TensorFlow's gates (input, forget, candidate, output) in ONNX's order.
 _GATES = (0, 3, 1, 2)
-# Which of BlockLSTMV2's outputs hold each step's cell state and output.
-_CELLS, _OUTPUTS = 1, 6
 
 
 def fits(layer: Any, float32: bool) -> bool:
-    if not has_cell(layer, (dl4j_layers.LSTMCell,)):
-        return False
-    cell = layer.cell
-    is_usual = (cell.activation, cell.recurrent_activation) == ("tanh", "sigmoid")
-    # The operation cannot clear the state at a masked step, and runs only in float32.
-    return (
-        is_usual
-        and cell.peepholes
-        and not is_masked(cell)
-        and (float32 or cell.compute_dtype == "float32")
-    )
+    has_peepholes = has_usual_gates(layer) and getattr(layer.cell, "peepholes", False)
+    return has_peepholes and (float32 or layer.cell.compute_dtype == "float32")
 
 
 def as_one_operation(
@@ -40,35 +33,7 @@ def as_one_operation(
 ) -> Any:
     if mask is not None:
         return keras.layers.RNN.inner_loop(layer, sequences, initial_state, mask, training)
-    cell, steps = layer.cell, tf.transpose(sequences, (1, 0, 2))
-    steps = tf.reverse(steps, [0]) if layer.go_backwards else steps
-    given = (
-        steps,
-        *initial_state,
-        cell.kernel,
-        cell.recurrent_kernel,
-        cell.peephole_kernel,
-        cell.bias,
-    )
-    steps, output, state, kernel, recurrent, peepholes, bias = (
-        tf.cast(x, tf.float32) for x in given
-    )
-    results = tf.raw_ops.BlockLSTMV2(
-        seq_len_max=tf.shape(steps, tf.int64)[0],
-        x=steps,
-        cs_prev=state,
-        h_prev=output,
-        w=tf.concat([kernel, recurrent], 0),
-        wci=peepholes[0],
-        wcf=peepholes[1],
-        wco=peepholes[2],
-        b=bias,
-        use_peephole=True,
-    )
-    outputs = results[_OUTPUTS]
-    # Of the cell states, ONNX gives only the last.
-    last = [results[index][-1] for index in (_OUTPUTS, _CELLS)]
-    return last[0], tf.transpose(outputs, (1, 0, 2)), last
+    return block_lstm(layer, sequences, initial_state, lstm_weights(layer.cell))
 
 
 def translate(graph: Any, node: Any, *_: Any) -> None:
@@ -103,7 +68,7 @@ def translate(graph: Any, node: Any, *_: Any) -> None:
     weights, others = ([made("Unsqueeze", x, first) for x in each] for each in (weights, others))
     outputs, _, last_state = made("LSTM", steps, *weights, "", *others, count=3, hidden_size=units)
     graph.replace_all_inputs(
-        node.output[_OUTPUTS], made("Squeeze", outputs, np.array([1], np.int64))
+        node.output[OUTPUTS], made("Squeeze", outputs, np.array([1], np.int64))
     )
-    graph.replace_all_inputs(node.output[_CELLS], last_state)
+    graph.replace_all_inputs(node.output[CELLS], last_state)
     graph.remove_node(node.name)

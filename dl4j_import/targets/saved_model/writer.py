@@ -15,17 +15,18 @@ from dl4j_converters.loaders.images import Images
 from dl4j_converters.loaders.sentences import Sentences
 from dl4j_import.checking.runners import Runner
 from dl4j_import.models.signature import packed, signature_of_file
-from dl4j_import.models.stand_ins import for_any_cpu
 from dl4j_import.pipeline import Pipeline
 from dl4j_import.targets.file_runner import file_runner
 from dl4j_import.targets.notes import SIGNATURE_FILE, Notes, as_files
 from dl4j_import.targets.saved_model.folder import EXTRAS, record_assets, replaceable_files
+from dl4j_import.targets.saved_model.fused_lstm import can_fuse, fused_loop
 from dl4j_import.targets.saved_model.raw import RawSignature
 from dl4j_import.targets.target import Target, WriteOptions
 from dl4j_import.targets.tracing.inference import Inference, require_portable
 from dl4j_import.targets.tracing.loops import can_compile, compiled_loop
 from dl4j_import.targets.writer import Writer
 from dl4j_layers.keras_internals import all_layers
+from dl4j_layers.stand_ins import for_any_cpu
 
 
 class SavedModelWriter(Writer):
@@ -39,7 +40,7 @@ class SavedModelWriter(Writer):
 
     def write(self, draft: Path) -> None:
         inference = Inference(
-            self.model, _with_xla if self.options.xla else for_any_cpu, self._folds
+            self.model, _with_xla if self.options.xla else _without_xla, self._folds
         )
         specs = [packed(self.model, inference.specs)]
         archive = keras.export.ExportArchive()
@@ -104,6 +105,10 @@ def open_saved_model(path: Path) -> Runner:
     inputs = {name: (tuple(x.shape), x.dtype.name) for name, x in specs.items()}
     inferred = signature_of_file(inputs, list(function.structured_outputs), is_ordered=False)
     return file_runner(call, inferred, stored.read_bytes() if stored.is_file() else None)
+
+
+def _without_xla(layer: Any) -> dict[str, Any]:
+    return {"inner_loop": fused_loop} if can_fuse(layer) else for_any_cpu(layer)
 
 
 def _with_xla(layer: Any) -> dict[str, Any]:

@@ -11,9 +11,9 @@ import tensorflow as tf
 
 from dl4j_converters.errors import ExportError
 from dl4j_import.models.signature import packed, signature_of
-from dl4j_import.models.stand_ins import StandIns, standing_in
 from dl4j_import.targets.tracing.folded_batch_norm import IDLE, foldings
 from dl4j_layers.keras_internals import functional, run_graph
+from dl4j_layers.stand_ins import StandIns, standing_in
 
 # By the id of an operation in the model's graph, the function to run in its place.
 Steps = dict[int, Callable[..., Any]]

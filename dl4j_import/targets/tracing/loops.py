@@ -11,20 +11,14 @@ from keras import layers
 from tensorflow.compiler.tf2xla.python.xla import dynamic_update_slice, optimization_barrier
 
 import dl4j_layers
+from dl4j_layers.loops import LSTM_CELLS, has_cell, is_masked
 from dl4j_layers.recurrent import lstm_gates
 
 # Takes a time and the states, and gives the output and the next states.
 Step = Callable[[Any, Any], Any]
 # A block's steps times the batch size: enough for a matrix product to run well.
 _BLOCK_ROWS = 64
-_LSTM_CELLS = (layers.LSTMCell, dl4j_layers.LSTMCell)
-_KNOWN_CELLS = (*_LSTM_CELLS, layers.GRUCell, layers.SimpleRNNCell, dl4j_layers.SimpleRNNCell)
-
-
-def has_cell(layer: Any, kinds: tuple[type, ...]) -> bool:
-    """A subclass, or a cell whose `call` was replaced, may compute anything."""
-    is_recurrent = isinstance(layer, layers.RNN)
-    return is_recurrent and type(layer.cell) in kinds and "call" not in vars(layer.cell)
+_KNOWN_CELLS = (*LSTM_CELLS, layers.GRUCell, layers.SimpleRNNCell, dl4j_layers.SimpleRNNCell)
 
 
 def can_compile(layer: Any) -> bool:
@@ -77,7 +71,7 @@ def plain_loop(
             tf.gather(block, time), keras.tree.pack_sequence_as(initial_state, states)
         )
 
-    is_lstm = has_cell(layer, _LSTM_CELLS) and not training
+    is_lstm = has_cell(layer, LSTM_CELLS) and not training
     step_through = _lstm_steps(layer.cell, taken) if is_lstm else own_steps
     like, after_first = step_through(steps[:1])(0, states)
     if steps.shape[0] == 1:
@@ -146,7 +140,3 @@ def _lstm_steps(cell: Any, taken: Callable[..., Any]) -> Callable[[Any], Step]:
         return step
 
     return step_through
-
-
-def is_masked(cell: Any) -> bool:
-    return getattr(cell, "masked", False)

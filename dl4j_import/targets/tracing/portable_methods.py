@@ -10,8 +10,8 @@ import tensorflow as tf
 from keras import layers
 
 import dl4j_layers
-from dl4j_import.models.stand_ins import for_any_cpu
 from dl4j_layers.keras_internals import DRAWS_DROPOUT_MASKS
+from dl4j_layers.stand_ins import for_any_cpu
 
 _CONVOLUTIONS = (layers.Conv1D, layers.Conv2D, layers.Conv3D)
 _PER_CHANNEL = (layers.DepthwiseConv2D, layers.SeparableConv2D)

@@ -1,4 +1,4 @@
-"""Sets other methods on a model's layers, at any depth, while it is traced or checked."""
+"""Sets other methods on a model's layers, at any depth, while it is traced, checked or trained."""
 
 from __future__ import annotations
 
