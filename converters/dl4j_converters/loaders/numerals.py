@@ -37,7 +37,7 @@ def is_numeral(cell: str) -> bool:
 
 def plain_value(cell: str) -> float:
     """The value of a numeral with either decimal mark and no groups. Anything else is NaN."""
-    is_plain = any(pattern.fullmatch(cell) for pattern in _PLAIN.values())
+    is_plain = _PLAIN["."].fullmatch(cell) or _PLAIN[","].fullmatch(cell)
     return float(_with_point(cell)) if is_plain else float("nan")
 
 

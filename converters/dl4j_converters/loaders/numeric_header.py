@@ -35,13 +35,15 @@ def may_be_header(rows: Sequence[Row], features: Collection[int]) -> bool:
     if any(all(is_numeral(cells[i]) for cells in below) for i in lone_words):
         return True
     numbered = [i for i, cell in enumerate(first) if is_numeral(cell)]
-    values = np.array([[plain_value(cells[i]) for i in numbered] for cells in (first, *below)])
     # A header may number the label's column along with the others.
-    with np.errstate(all="ignore"):
-        return any(
-            _names_columns(part[0], part[1:], bool(lone_words))
-            for part in (values, values[:, [i in features for i in numbered]])
-        )
+    for columns in {tuple(numbered), tuple(i for i in numbered if i in features)}:
+        top = np.array([plain_value(first[i]) for i in columns])
+        with np.errstate(all="ignore"):
+            if len(top) > 1 and _is_sorted(top, top):
+                values = np.array([[plain_value(cells[i]) for i in columns] for cells in below])
+                if _names_columns(top, values, bool(lone_words)):
+                    return True
+    return False
 
 
 def is_data_like_siblings(
@@ -96,8 +98,6 @@ def _chance_of_numbering(rows: Sequence[Row]) -> float:
 
 
 def _names_columns(first: np.ndarray, below: np.ndarray, has_word: bool) -> bool:
-    if len(first) < 2 or not _is_sorted(first, first):
-        return False
     if _are_years(first, below) or _is_lone_series(first, below):
         return True
     if len(below) < 2 or len(first) < (2 if has_word else 3):

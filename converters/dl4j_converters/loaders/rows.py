@@ -120,13 +120,12 @@ def all_rows(text: Text, separator: str) -> Rows:
         if lines:
             blocks.append(Block.of(numbers, lines))
             starts.append(starts[-1] + len(lines))
-    block_at = lru_cache(maxsize=1)(blocks.piece)
 
     def row_at(index: int) -> Row:
         at = bisect_right(starts, index) - 1
-        return block_at(at).row(index - starts[at])
+        return blocks.piece(at).row(index - starts[at])
 
-    return Rows(row_at, block_at, starts, range(starts[-1]))
+    return Rows(row_at, blocks.piece, starts, range(starts[-1]))
 
 
 def _joined_records(text: Text, separator: str) -> Iterator[list[str]]:

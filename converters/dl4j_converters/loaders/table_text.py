@@ -21,12 +21,13 @@ _Piece = TypeVar("_Piece")
 
 
 class Spool(Generic[_Piece]):
-    """A list that is kept in a temporary file of its own if it is long."""
+    """A list that is kept in a temporary file if it is long. Only one piece is held."""
 
     def __init__(self) -> None:
         self._file = SpooledTemporaryFile(_HELD_BYTES)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         self._ends = [0]
+        self._last: dict[int, _Piece] = {}
 
     @property
     def size(self) -> int:
@@ -35,12 +36,14 @@ class Spool(Generic[_Piece]):
     def append(self, piece: _Piece) -> None:
         self._file.seek(self.size)
         self._ends.append(self.size + self._file.write(pickle.dumps(piece)))
+        self._last = {len(self._ends) - 2: piece}
 
     def piece(self, index: int) -> _Piece:
-        start, end = self._ends[index : index + 2]
-        self._file.seek(start)
-        piece: _Piece = pickle.loads(self._file.read(end - start))
-        return piece
+        if index not in self._last:
+            start, end = self._ends[index : index + 2]
+            self._file.seek(start)
+            self._last = {index: pickle.loads(self._file.read(end - start))}
+        return self._last[index]
 
     def __iter__(self) -> Iterator[_Piece]:
         return map(self.piece, range(len(self._ends) - 1))

@@ -27,6 +27,8 @@ from dl4j_converters.loaders.table_text import Text, table_text
 _SAMPLED_ROWS = 50
 # No number and no class's name is longer, and what is cut is not held for every row.
 _LONGEST_CELL = 1000
+# The table reads such a cell as Java does, so it need not become a number and text again.
+_SIMPLE = re.compile(r"-?[0-9]{1,20}(\.[0-9]{1,20})?")
 Cells = list[str | Failure]
 
 
@@ -260,12 +262,14 @@ def _with_point(column: Column, cell: str, notation: Notation) -> str | Failure:
 def _faults(result: list[Value] | Failure | None) -> float:
     if isinstance(result, Failure):
         return math.inf
-    return sum(isinstance(value, Failure) for value in result or ())
+    return list(map(type, result or ())).count(Failure)
 
 
 def _final(column: Column, value: Value) -> Value:
     """A column of numbers that no step touched still holds text."""
-    if not (isinstance(value, str) and (column.kind in NUMBERS or is_numeral(value.strip()))):
+    if not isinstance(value, str) or _SIMPLE.fullmatch(value):
+        return value
+    if not (column.kind in NUMBERS or is_numeral(value.strip())):
         return value
     try:
         return to_double(value)
@@ -280,6 +284,8 @@ def _processed(number: int, result: list[Value] | Failure, columns: Sequence[Col
 
 
 def _spelled(value: Value) -> str:
+    if isinstance(value, str) and len(value) <= _LONGEST_CELL:
+        return value.strip()
     if isinstance(value, Failure):
         return ""
     if isinstance(value, int):
