@@ -119,6 +119,17 @@ def test_stated_columns_must_be_in_the_normalizers_order(predict):
     assert predict(f"{line},columns=age+mass+width")[1] == pytest.approx([expected], abs=1e-4)
 
 
+@pytest.mark.long
+def test_a_stored_model_keeps_that_its_normalizer_moved_columns():
+    Path("bare.csv").write_text("3,40,5\n")
+    assert main(["convert", "model.zip", "-o", "m.keras", *f"{FITTED},columns=3+2+0".split()]) == 0
+    with pytest.raises(dl4j_import.FileFormatError, match="another order than they stand"):
+        Pipeline("m.keras").predict("bare.csv")
+    (found,) = Pipeline("m.keras", loader=dl4j_import.Table(columns=[2, 1, 0])).predict("bare.csv")
+    expected = ((ROW - TRAINING.mean(0)) / TRAINING.std(0))[::-1] @ WEIGHTS + BIAS
+    assert found.scores[0] == pytest.approx(expected, abs=1e-4)
+
+
 @pytest.mark.parametrize("name", ["mass", "400", 'mass, in "kg"'])
 def test_files_in_two_orders_get_flags_that_work(name, predict):
     cell = '"{}"'.format(name.replace('"', '""'))

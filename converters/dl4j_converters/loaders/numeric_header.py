@@ -92,9 +92,12 @@ def _chance_of_numbering(rows: Sequence[Row]) -> float:
             # Many signals start at 0, so only one that stays far from it is suspect.
             is_far = len(np.unique(below)) >= _MANY_ROWS and np.abs(below).min() > np.ptp(below)
             return 0 if is_far else 1
+        matches = (below == values[0]).sum(axis=0)
+        if count == 2 and matches.all():
+            return 1
         is_whole = (below % 1 == 0).mean(axis=0) > 0.5
         possible = np.where(is_whole, np.nan_to_num(np.ptp(values, axis=0), nan=1) + 1, 1000)
-        return float(np.prod(((below == values[0]).sum(axis=0) + 1) / (len(below) + possible)))
+        return float(np.prod((matches + 1) / (len(below) + possible)))
 
 
 def _names_columns(first: np.ndarray, below: np.ndarray, has_word: bool) -> bool:
