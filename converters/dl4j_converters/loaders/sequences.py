@@ -110,7 +110,7 @@ class Sequences:
                 than a window.
             ShapeError: The files differ in their number of columns, or the model takes another.
         """
-        found = []
+        found: list[np.ndarray] = []
         loader = self if self._table._order else in_order(self, ColumnOrder())
         for file in feature_files(files):
             for _, examples in blocks_in(loader, file):
@@ -158,16 +158,6 @@ def _with(loader: Sequences, **fields: Any) -> Sequences:
     loader = copy.copy(loader)
     vars(loader).update(fields)
     return loader
-
-
-def examples_in(
-    loader: Sequences, file: FileSource
-) -> Iterator[tuple[str, np.ndarray | ModelError]]:
-    for names, examples in blocks_in(loader, file):
-        if isinstance(examples, ModelError):
-            yield names[0], examples
-        else:
-            yield from zip(names, examples, strict=True)
 
 
 def blocks_in(

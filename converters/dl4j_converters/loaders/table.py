@@ -150,15 +150,6 @@ def blocks(table: Table, file: FileSource) -> Iterator[Run]:
             yield numbers, features
 
 
-def rows(table: Table, file: FileSource) -> Iterator[tuple[int, np.ndarray | FileFormatError]]:
-    """Each row's number, and its features or why it has none."""
-    for numbers, features in blocks(table, file):
-        if isinstance(features, FileFormatError):
-            yield numbers[0], features
-        else:
-            yield from zip(numbers, features, strict=True)
-
-
 def examples(
     table: Table, file: FileSource, classes: int, names: Sequence[str] | None = None
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -5,9 +5,10 @@ import pytest
 
 import dl4j_import
 from dl4j_converters.loaders.base import sized_for
-from dl4j_converters.loaders.table import examples, rows
+from dl4j_converters.loaders.table import examples
 from dl4j_import import FileFormatError, ShapeError, Table, UnsupportedError
 from recorded import FIXTURES
+from table_rows import numbered_rows
 
 FOLDER = FIXTURES / "tables"
 CLEAN = np.array([[1.5, 2, -3], [4, 0.25, 1234.5]], np.float32)
@@ -119,7 +120,7 @@ def test_a_first_row_with_only_its_class_is_no_heading(first):
 
 
 def test_a_bad_row_does_not_lose_the_others():
-    found = dict(rows(Table(), b"a,b\n1,2\n\n3,x\n5,6"))
+    found = dict(numbered_rows(Table(), b"a,b\n1,2\n\n3,x\n5,6"))
     assert list(found) == [2, 4, 5]
     assert isinstance(found[4], FileFormatError)
     assert found[5].tolist() == [5, 6]

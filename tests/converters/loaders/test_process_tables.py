@@ -8,8 +8,9 @@ import pytest
 
 from dl4j_converters.loaders.base import sized_for
 from dl4j_converters.loaders.normalizer_text import normalizer_files, parse_normalizer
-from dl4j_converters.loaders.table import examples, rows
+from dl4j_converters.loaders.table import examples
 from dl4j_import import FileFormatError, ModelError, ModelWarning, Table, UnsupportedError
+from table_rows import numbered_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*the process filters out")
 
@@ -61,7 +62,7 @@ def features(text, *steps, **options):
 def test_a_filtered_row_is_reported_and_the_others_keep_their_numbers():
     text = HEADER + DATA + "E,gold,5,1,no\nF,basic,5\n"
     with pytest.warns(ModelWarning, match="filters out 1 of 6 rows: 3$"):
-        found = dict(rows(table(), text.encode()))
+        found = dict(numbered_rows(table(), text.encode()))
     assert list(found) == [2, 4, 5, 6, 7]
     assert [found[number].tolist() for number in (2, 4, 5)] == CLEAN
     assert "row 6, step 3 (CategoricalToOneHotTransform) on 'plan': 'gold' is" in str(found[6])

@@ -5,6 +5,7 @@ import pytest
 
 from dl4j_converters.loaders import rows, table, table_text
 from dl4j_converters.loaders.normalizer_text import parse_normalizer
+from table_rows import numbered_rows
 
 
 @pytest.mark.parametrize("block", [1, 20, 1000])
@@ -14,7 +15,7 @@ def test_the_size_of_blocks_changes_nothing(monkeypatch, block, end):
     monkeypatch.setattr(table_text, "_HELD_BYTES", block)
     lines = ["Sales", "note;a;b", f'"two{end}lines";1.250;2', "", "x;3,5;oops", "y;1.000,5;7"]
     text = end.join([*lines, "Total;1;9", ";;", ""])
-    found = dict(table.rows(table.Table(columns=["b", "a"]), text.encode("utf-8-sig")))
+    found = dict(numbered_rows(table.Table(columns=["b", "a"]), text.encode("utf-8-sig")))
     assert list(found) == [3, 5, 6, 7]
     assert [found[3].tolist(), found[6].tolist()] == [[2, 1250], [7, 1000.5]]
     assert "row 5, column 2 ('b')" in str(found[5])

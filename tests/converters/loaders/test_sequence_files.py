@@ -12,8 +12,9 @@ from dl4j_converters.errors import (
 )
 from dl4j_converters.loaders import sequences_data
 from dl4j_converters.loaders.base import sized_for
-from dl4j_converters.loaders.sequences import Sequences, examples_in
+from dl4j_converters.loaders.sequences import Sequences, blocks_in
 from sequences_recorded import CASES, data_of, recorded, unpacked
+from table_rows import singly
 
 
 @pytest.fixture(scope="module")
@@ -148,7 +149,7 @@ def test_a_class_in_the_windows_own_row_is_no_feature():
 
 
 def test_no_window_spans_a_bad_row():
-    found = dict(examples_in(Sequences(window=2, stride=2), b"x\n1\n2\n3\nNA\n5\n6\n7\n"))
+    found = dict(singly(blocks_in(Sequences(window=2, stride=2), b"x\n1\n2\n3\nNA\n5\n6\n7\n")))
     assert list(found) == [":2-3", ":5", ":6-7"]
     assert "row 5" in str(found[":5"])
     assert found[":6-7"].tolist() == [[5], [6]]

@@ -7,10 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dl4j_converters.loaders import rows, table, table_parsing
+from dl4j_converters.loaders import rows, table_parsing
 from dl4j_converters.loaders.numerals import Notation
 from dl4j_converters.loaders.table_text import Text
 from dl4j_import import FileFormatError, Sequences, Table
+from table_rows import numbered_rows
 
 ODD = [
     *("", " ", "1f", "1d", "0x1F", "0x1p3", "NaN", "nan", "-inf", "Infinity", "1_000", "#", "1#2"),
@@ -41,7 +42,7 @@ def test_a_cell_is_read_as_on_its_own_or_is_left(mark):
 
 def outcome(loader, data):
     try:
-        found = list(table.rows(loader, data))
+        found = list(numbered_rows(loader, data))
     except FileFormatError as error:
         return str(error)
     return [(at, row.tobytes() if isinstance(row, np.ndarray) else str(row)) for at, row in found]
