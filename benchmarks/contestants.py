@@ -32,12 +32,6 @@ EXPORTS: dict[str, tuple[str, dict[str, Any]]] = {
     "onnx": (".onnx", {}),
     "tflite": (".tflite", {}),
 }
-FIT_OPTIONS: dict[str, dict[str, Any]] = {
-    "converted": {},
-    "grouped": {"steps_per_execution": 100},
-    "xla": {"jit_compile": True},
-    "xla_grouped": {"jit_compile": True, "steps_per_execution": 100},
-}
 
 
 def use_threads(threads: int) -> None:
@@ -100,17 +94,22 @@ class Contestants:
     def training(self, x: Any, y: Any) -> dict[str, Call]:
         calls: dict[str, Call] = {"converted": partial(self.converted.train_on_batch, x, y)}
         if self.twin:
-            twin_y = np.ascontiguousarray(np.moveaxis(y, 1, -1))
-            calls["twin"] = partial(self.twin.train_on_batch, self._for_twin(x), twin_y)
+            calls["twin"] = partial(self.twin.train_on_batch, *self._twin_data(x, y))
         return calls
 
-    def for_epochs(self) -> dict[str, Any]:
-        """A model with the file's weights for each way to run `fit`."""
-        models = {key: self._load() for key in FIT_OPTIONS}
-        for key, model in models.items():
-            if FIT_OPTIONS[key]:
-                model.compile(model.optimizer, model.loss, **FIT_OPTIONS[key])
-        return models
+    def start_again(self) -> None:
+        """Gives the converted model the file's weights and updater state."""
+        self.converted = self._load()
+
+    def epoch(self, x: Any, y: Any, batch: int) -> dict[str, Call]:
+        options = {"batch_size": batch, "shuffle": False, "verbose": 0}
+        return {
+            "converted": partial(self.converted.fit, x, y, **options),
+            "twin": partial(self.twin.fit, *self._twin_data(x, y), **options),
+        }
+
+    def _twin_data(self, x: Any, y: Any) -> tuple[Any, Any]:
+        return self._for_twin(x), np.ascontiguousarray(np.moveaxis(y, 1, -1))
 
     def _for_twin(self, x: Any) -> Any:
         """The twin gets its own layout ready-made; the converted model pays for transposing."""

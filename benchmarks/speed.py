@@ -145,7 +145,7 @@ class Race:
         return self._row("training", x, self.ours.training(x, y), dl4j="fit")
 
     def epoch(self, examples: int) -> Row:
-        models = self.ours.for_epochs()
+        self.ours.start_again()
         # Single steps show which set-ups need not be tried on whole epochs.
         self._data(_EPOCH_BATCH)
         hopeless = _hopeless(_dl4j_warmed_up(self._timers({}, dl4j="fit")))
@@ -154,16 +154,14 @@ class Race:
         def epochs_of(count: int) -> tuple[Any, dict[str, Call]]:
             x, y = self._data(count)
             self._tell_all("batches", _EPOCH_BATCH)
-            options = {"batch_size": _EPOCH_BATCH, "shuffle": False, "verbose": 0}
-            return x, {key: partial(model.fit, x, y, **options) for key, model in models.items()}
+            return x, self.ours.epoch(x, y, _EPOCH_BATCH)
 
         # A short epoch is compared. Rounding now and then tips a ReLU or a maximum the other way,
         # and hundreds of steps magnify that until DL4J does not even agree with itself.
         x, calls = epochs_of(_COMPARED_STEPS * _EPOCH_BATCH)
         self._first("epoch", 1)
-        for call in calls.values():
-            call()
-        outputs = {key: np.asarray(model(x)) for key, model in models.items()}
+        calls["converted"]()
+        outputs = {"converted": np.asarray(self.ours.converted(x))}
         _require_same(outputs, self._recorded("record"), 2e-3)
         timers = self._timers(epochs_of(examples)[1], dl4j="epoch")
         timers = {name: each for name, each in timers.items() if _setup(name) not in hopeless}

@@ -14,12 +14,6 @@ _EXPORTS = {
     "tflite": "LiteRT",
 }
 _KERAS = {"converted": "Converted", "twin": "Twin"}
-_FITS = {
-    "converted": "As loaded",
-    "grouped": "`steps_per_execution`",
-    "xla": "`jit_compile`",
-    "xla_grouped": "Both",
-}
 _TITLES = {
     "mlp": "MLP",
     "lenet": "LeNet",
@@ -124,9 +118,18 @@ def _times(title: str, rows: Sequence[Row], columns: dict[str, str]) -> str:
 
 
 def _epochs(rows: Sequence[Row]) -> str:
-    lines = [[*_start(row), *(_compared(row, name) for name in _FITS), _setup(row)] for row in rows]
-    head = ["An epoch, ms (times as fast)", "Examples", "DL4J", *_FITS.values()]
-    return _markdown([*head, "DL4J's release, threads"], lines)
+    lines = [
+        [
+            *_start(row),
+            _compared(row, "converted"),
+            _compared(row, "twin"),
+            f"{row.against_twin:.2f}",
+            _setup(row),
+        ]
+        for row in rows
+    ]
+    head = ["An epoch, ms (times as fast)", "Examples", "DL4J", "As loaded", "Twin"]
+    return _markdown([*head, "As loaded / twin", "DL4J's release, threads"], lines)
 
 
 def _in_java(rows: Sequence[Row]) -> str:

@@ -125,6 +125,28 @@ def first_jax_batch(epoch_iterator: Any) -> Any:
     return next(iter(epoch_iterator.data_adapter.get_jax_iterator()))
 
 
+def without_tuning_of_arrays(model: Any) -> None:
+    """Has `fit` and `evaluate` on TensorFlow cut arrays into batches without tf.data's tuning.
+
+    The tuning thread doubles the length of its sleep each time, and an epoch's end often waits for
+    it to wake. That can take as long as the epoch did. A user's own data set is left as it is.
+    """
+    import tensorflow as tf
+
+    build = model._maybe_symbolic_build
+
+    def untuned(iterator: Any = None, data_batch: Any = None) -> None:
+        is_arrays = type(getattr(iterator, "data_adapter", None)).__name__ == "ArrayDataAdapter"
+        batches = iterator._distributed_dataset if is_arrays else None
+        if isinstance(batches, tf.data.Dataset) and batches.options().autotune.enabled is None:
+            options = tf.data.Options()
+            options.autotune.enabled = False
+            iterator._distributed_dataset = batches.with_options(options)
+        build(iterator=iterator, data_batch=data_batch)
+
+    model._maybe_symbolic_build = untuned
+
+
 def loss_weights(model: Any) -> Any:
     """As they were given to `compile`."""
     return getattr(model._compile_loss, "_user_loss_weights", None)

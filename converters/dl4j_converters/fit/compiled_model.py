@@ -31,6 +31,7 @@ from dl4j_converters.network.parameters import Slot, layout
 from dl4j_converters.normalizers.serializer import Scalings
 from dl4j_layers.drivers import driver
 from dl4j_layers.precision import with_floatx, working_dtype
+from dl4j_layers.training.faster import FasterFit
 from dl4j_layers.training.label_masks import check_masks_of
 from dl4j_layers.training.model import fit_counting_epochs
 
@@ -72,6 +73,7 @@ def compiled(
         remember(model, replace(origin, epoch_counter=counter))
         model.fit = fit_counting_epochs(counter, model.fit)
         check_masks_of(model, plan)
+        FasterFit(model).take_plain_step()
     else:
         model = _training_model(model, origin, plan)
     in_own_dtype(

@@ -24,6 +24,7 @@ from dl4j_layers.keras_internals import (
 )
 from dl4j_layers.precision import with_floatx, working_dtype
 from dl4j_layers.training import plans
+from dl4j_layers.training.faster import FasterFit
 from dl4j_layers.training.label_masks import MaskCheck
 from dl4j_layers.training.rows import classes_last
 from dl4j_layers.training.step import Step
@@ -37,6 +38,7 @@ class _Private:
     plan: Mapping[str, Any] | None
     epoch: Any
     masks: MaskCheck
+    faster: FasterFit
     frozen: frozenset[str] = frozenset()
     seeds: Any = field(default_factory=keras.random.SeedGenerator)
     # A copy of the optimizer's count, for a backend whose test step is not given the optimizer.
@@ -71,9 +73,8 @@ class TrainingModel(InferenceModel):
         self.centers: list[Any] = []
         allow_unfreezing(self)
         epoch = keras.Variable(0, dtype="int32", trainable=False, name="epoch")
-        self._private = _Private(
-            None, epoch, MaskCheck(self, plans.ordinary_plan(len(self.outputs)))
-        )
+        masks = MaskCheck(self, plans.ordinary_plan(len(self.outputs)))
+        self._private = _Private(None, epoch, masks, FasterFit(self))
         if driver().is_stateless:
             self._private.iteration = keras.Variable(0, dtype="int32", trainable=False)
 
@@ -137,6 +138,9 @@ class TrainingModel(InferenceModel):
         self._check_optimizer()
         config = plans.CompileConfig(super().get_compile_config() or {})
         config.model = self
+        if self._private.faster.may_choose:
+            # Keras notes what it chose, which would be read as the user's wish.
+            config["jit_compile"] = "auto"
         return config
 
     def compile_from_config(self, config: Any) -> None:
@@ -203,7 +207,8 @@ class TrainingModel(InferenceModel):
         return driver().run(self, self._step(self._private.iteration).test, *args, **kwargs)
 
     def _step(self, iteration: Any = None) -> Step:
-        return Step(self, self._private.epoch, self._private.seeds, self._private.masks, iteration)
+        own = self._private
+        return Step(self, own.epoch, own.seeds, own.masks, own.faster.apply, iteration)
 
 
 def fit_counting_epochs(counter: Any, fit: Any) -> Any:

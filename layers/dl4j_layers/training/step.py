@@ -20,18 +20,24 @@ from dl4j_layers.training.objective import Objective
 from dl4j_layers.training.rows import classes_last, per_output
 from dl4j_layers.training.schedules import Setting, value_at
 from dl4j_layers.training.truncation import in_segments
-from dl4j_layers.training.update import Update
+from dl4j_layers.training.update import Apply, Update
 
 
 class Step:
     """`iteration` is a variable that stands in for the optimizer's count, or None."""
 
     def __init__(
-        self, model: Any, epoch: Any, seeds: Any, masks: MaskCheck, iteration: Any = None
+        self,
+        model: Any,
+        epoch: Any,
+        seeds: Any,
+        masks: MaskCheck,
+        apply: Apply,
+        iteration: Any = None,
     ) -> None:
         self._model, self._plan = model, model.plan
         self._epoch, self._seeds, self._iteration = epoch, seeds, iteration
-        self._masks = masks
+        self._masks, self._apply = masks, apply
         self._objective = Objective(model, self._plan)
         self._dtype = "float64" if model.outputs[0].dtype == "float64" else "float32"
 
@@ -74,7 +80,7 @@ class Step:
         counted = per_output(model, y) if plan.get("counts_labels") else keras.tree.flatten(x)
         examples = ops.cast(ops.shape(counted[0])[0], dtype)
         batch = backend.summed(examples)
-        update = Update(model, plan, value_of, batch)
+        update = Update(model, plan, value_of, batch, self._apply)
 
         def objective() -> tuple[Tensor, Any]:
             state = Pass(training, value_of, self._seeds, states and dict(states))

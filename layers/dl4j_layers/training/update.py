@@ -14,6 +14,9 @@ from dl4j_layers.training import adjustments
 from dl4j_layers.training.schedules import Setting
 from dl4j_layers.training.updaters import UPDATER_NAME, Updaters
 
+# Runs the optimizer on the gradients of these variables.
+Apply = Callable[[Sequence[Tensor], Sequence[Any]], None]
+
 
 class Update:
     """One step. Make it before the forward pass, which moves batch norm's statistics."""
@@ -24,7 +27,9 @@ class Update:
         plan: Mapping[str, Any],
         value_of: Callable[[Setting], Tensor],
         batch: Tensor,
+        apply: Apply,
     ) -> None:
+        self._apply = apply
         self._model, self._plan, self._value_of, self._batch = model, plan, value_of, batch
         layers = {layer.name: layer for layer in model.layers}
         self._entries = [(e, layers[e["layer"]].weights[e["index"]]) for e in plan["variables"]]
@@ -87,7 +92,7 @@ class Update:
         (results, later), (scaled, values) = backend.in_order((results, later), (scaled, values))
         for (variable, _), value in zip(moved, values, strict=True):
             variable.assign(value)
-        backend.apply(optimizer, scaled, variables)
+        self._apply(scaled, variables)
         for entry, variable in entries:
             self._finish(entry, variable, *later[id(variable)])
         return results
