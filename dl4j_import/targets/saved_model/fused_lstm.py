@@ -27,7 +27,8 @@ _MOST_KEPT = 1 << 21
 
 
 def can_fuse(layer: Any) -> bool:
-    if not has_usual_gates(layer) or layer.unroll:
+    """A layer that carries its state gets a step or two at a time, where choosing costs more."""
+    if not has_usual_gates(layer) or layer.unroll or layer.return_state or layer.stateful:
         return False
     is_float32 = layer.dtype_policy.name == layer.cell.dtype_policy.name == "float32"
     return is_float32 and layer.cell.bias is not None and _size(layer.cell) <= _MOST_PER_STEP
@@ -39,10 +40,9 @@ def fused_loop(
     if training or mask is not None:
         return keras.layers.RNN.inner_loop(layer, sequences, initial_state, mask, training)
 
-    def returned(last: Any, outputs: Any, states: Any) -> Any:
+    def returned(last: Any, outputs: Any, _: Any) -> Any:
         # With a result that nothing reads, a server's optimizer would keep the ordinary loop.
-        needs_states = layer.return_state or layer.stateful
-        return outputs if layer.return_sequences else last, list(states) if needs_states else []
+        return outputs if layer.return_sequences else last
 
     def ordinary(sequences: Any, states: Any, weights: Any) -> Any:
         kernel, recurrent, bias, *peepholes = weights
@@ -62,13 +62,12 @@ def fused_loop(
         )
 
     name = f"lstm_{uuid.uuid4().hex}"
-    before = [tf.convert_to_tensor(state) for state in keras.tree.flatten(initial_state)]
-    arguments = (sequences, before, lstm_weights(layer.cell))
+    arguments = (sequences, keras.tree.flatten(initial_state), lstm_weights(layer.cell))
     faster = _function(on_a_cpu, api_implements=name, api_preferred_device="CPU")
     faster.get_concrete_function(*arguments).add_to_graph()
-    outputs, states = _function(ordinary, api_implements=name)(*arguments)
-    # The layer takes only one of the first two.
-    return outputs, outputs, states
+    output = _function(ordinary, api_implements=name)(*arguments)
+    # The layer takes one of the first two, and no state.
+    return output, output, []
 
 
 def _function(function: Callable[..., Any], **attributes: str) -> Any:
