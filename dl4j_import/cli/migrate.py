@@ -5,11 +5,12 @@ from __future__ import annotations
 from argparse import Namespace
 
 import dl4j_import
+from dl4j_converters.shell import shell_word
 from dl4j_import.cli.terminal import Session, complain, printable
 from dl4j_import.migration.corrections import FILE_NAME, read_corrections
 from dl4j_import.migration.flag_notes import flag_notes
 from dl4j_import.migration.manifest import outcome, unproved
-from dl4j_import.migration.output_folder import REPORT
+from dl4j_import.migration.output_folder import PROPOSED, REPORT
 from dl4j_import.migration.questions import questionnaire
 
 
@@ -50,5 +51,11 @@ def migrate(arguments: Namespace, session: Session) -> int:
     print(migration.summary)
     for model in unproved(migration):
         print(printable(f"NOT COMPARED: {model.source}: {model.not_compared}"))
+    proposed = arguments.output / PROPOSED
+    has_proposals = any(row.get("key") for model in migration.models for row in model.proposals)
+    if has_proposals and proposed.resolve() != corrections.resolve():
+        print(printable(f"The Java source suggests settings, which are in {proposed}"))
+        flag = f"--corrections {shell_word(str(proposed))}"
+        print(printable(f"Check them, and then run this command again with {flag}"))
     print(printable(f"The next steps are in {arguments.output / REPORT}"))
     return 0 if migration.ok else 1

@@ -49,6 +49,9 @@ def is_same_project(last: Migration, project: Path, output: Path, files: Sequenc
         shares_a_path = any(each.source in paths for each in last.models)
         if has_its_name and (shares_a_path or output.resolve().is_relative_to(project.resolve())):
             return True
+    if not last.models:
+        # Only a run that came to its end, and has left nothing, gives the folder up.
+        return last.complete and not (last.leftovers or last.spared)
     hashes = {each.sha256 for each in files}
     is_still_here = [
         all(row["sha256"] in hashes for row in model.files if row["role"] in ("model", "weights"))

@@ -15,6 +15,7 @@ OUTCOMES = {
     "converted": "Written, but not yet proven to give the same results.",
     "untrained": "Written with random weights, since none were found.",
     "undecided": "Not written until you answer a question.",
+    "kept": "Not written again, since files of yours are in its place.",
     "refused": "Not written, or not in every format.",
     "mismatch": "Written, but gives other results than DL4J.",
     "skipped": "Left out, as the corrections ask.",
@@ -100,6 +101,8 @@ class MigratedModel:
     not_compared: str | None = None
     links: Mapping[str, Row] = field(default_factory=dict)
     is_recorded: bool = field(default=False, repr=False)
+    # Whether it is "refused" only because files of the user's are in the place of its outputs.
+    is_kept: bool = field(default=False, repr=False)
     graph: Sequence[Row] = field(default=(), repr=False)
     # Of its inputs, in the form that the correction `input_shape` takes.
     source_shapes: Sequence[Sequence[int | None] | None] = field(default=(), repr=False)
@@ -212,6 +215,8 @@ def outcome(model: MigratedModel) -> str:
     is_compared = bool(model.comparisons) and not model.not_compared
     if model.status == "converted" and is_compared and not rests_on_assumption(model):
         return "proven"
+    if model.status == "refused" and model.is_kept:
+        return "kept"
     return model.status
 
 

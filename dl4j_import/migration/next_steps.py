@@ -216,6 +216,11 @@ def _refused(model: MigratedModel, settings: Settings) -> Iterator[str]:
     elif "edit" in actions:
         yield f"Mend its entry in {settings.corrections.path}, and run:"
         yield again(settings)
+    elif model.is_kept:
+        yield "The model converts, and your files are as you left them."
+        yield from paste(model, settings, ["skip = true"], "To go on with yours, put")
+        yield "To get new ones instead, move yours out of the output folder. Either way, run:"
+        yield again(settings)
     elif "move_away" in actions:
         yield "Move what is in the way out of the output folder, and run:"
         yield again(settings)

@@ -19,7 +19,7 @@ from dl4j_import.migration.corrections import Correction
 from dl4j_import.migration.found import File, FoundModel
 from dl4j_import.migration.job import Job, Settings, found_files, make_job
 from dl4j_import.migration.manifest import MigratedModel, Status
-from dl4j_import.migration.output_folder import OutputFolder
+from dl4j_import.migration.output_folder import KEPT, OutputFolder
 from dl4j_import.migration.pairing import NAME_WEIGHTS
 from dl4j_import.migration.questions import choice_row, with_values_together
 from dl4j_import.migration.recorded import LINKS, Link
@@ -72,6 +72,7 @@ def migrate_model(
     model = MigratedModel(
         status=_status(result),
         ready=_status(result) == "converted" and result.not_ready is None,
+        is_kept=set(map(remedy_of, result.errors)) == {KEPT},
         not_ready=result.not_ready,
         data_choices=list(map(choice_row, result.data_choices)),
         outputs=list(hashes),

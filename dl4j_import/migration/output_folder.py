@@ -18,6 +18,8 @@ from dl4j_import.models.hashing import sha256
 
 MANIFEST, REPORT, PROPOSED = "manifest.json", "report.html", "proposed.toml"
 _MOVE_AWAY = Remedy("move_away", "output")
+# Its value tells a file of the user's from a link that leads out of the folder.
+KEPT = Remedy("move_away", "output", "kept")
 _SEAL = re.compile(r"<!-- SHA-256 of the rest: (\w+) -->\n")
 _TOML_SEAL = "# SHA-256 of the rest: {}\n"
 
@@ -86,7 +88,12 @@ class OutputFolder:
             )
         if target.exists() and not self._holds(name, self._written.get(name)):
             cause = "has been changed" if name in self._written else "was not written by migrate"
-            raise ExportError(f"{target} {cause}, so it is not replaced", _MOVE_AWAY)
+            raise ExportError(
+                f"{target} {cause}, so it is kept as it is. To get a new one, move it away or "
+                "choose another output folder. To go on with yours, set `skip = true` for this "
+                "model in the corrections",
+                KEPT,
+            )
 
     def drafts(self) -> AbstractContextManager[Path]:
         """For the worker to write in, so that nothing is left of a model that kills it."""

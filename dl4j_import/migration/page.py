@@ -24,13 +24,14 @@ from dl4j_import.migration.recorded import LINKS
 
 MARK = f'<meta name="generator" content="{GENERATOR}">'
 # What needs attention comes first in the list of models.
-_ORDER = ("mismatch", "refused", "undecided", "untrained", "converted", "proven")
+_ORDER = ("mismatch", "refused", "undecided", "kept", "untrained", "converted", "proven")
 # They tell the outcomes apart in grey print, and for readers who do not see the colours.
 _SIGNS = {
     "proven": "✓",
     "converted": "○",
     "untrained": "∅",
     "undecided": "?",
+    "kept": "✎",
     "refused": "✕",
     "mismatch": "≠",
     "skipped": "»",

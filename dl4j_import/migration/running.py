@@ -127,6 +127,9 @@ def run_migration(
         def result(complete: bool) -> Migration:
             return _migration(settings, entries, skipped, notes, target, complete)
 
+        if not target.earlier:
+            # From here on the folder is this project's, even if the run is killed.
+            target.write_manifest(_shareable(result(complete=False), settings))
         is_complete = False
         try:
             with closing(worker):

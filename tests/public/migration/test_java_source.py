@@ -163,7 +163,7 @@ def test_each_call_of_a_helper_is_a_network(repo):
     ("write", "has_entry"),
     [
         (lambda repo: project(repo, method()), False),
-        (lambda repo: project(repo, method("main", outputs="9", saves_to="m.zip")), False),
+        (lambda repo: project(repo, method("main", outputs="9", saves_to="m.zip")), True),
         (lambda repo: with_open_sizes(repo, saves_to="m.zip"), False),
         (lambda repo: with_open_sizes(repo, saves_to="renamed.zip"), False),
         (lambda repo: project(repo, method("main", outputs="9", saves_to="other.zip")), True),
