@@ -13,6 +13,7 @@ from dl4j_layers.convolution import DilatedConvTranspose, LocallyConnected
 from dl4j_layers.detection import YoloActivation
 from dl4j_layers.indices import IndexCheck
 from dl4j_layers.inference import InferenceModel
+from dl4j_layers.masks import BinaryMasks
 from dl4j_layers.normalization import (
     Affine,
     L2Normalize,
@@ -28,6 +29,7 @@ from dl4j_layers.reference import ReferenceKernel
 from dl4j_layers.sequences import LastStep, RepeatOverTime, ReverseTime, StepMask
 from dl4j_layers.shape_match import ShapeMatchVertex
 from dl4j_layers.slicing import Pad, SamePad, Slice, SpaceToDepth
+from dl4j_layers.training import plain_model  # noqa: F401 - saved files name its class
 from dl4j_layers.training.losses import Loss
 from dl4j_layers.training.model import TrainingModel
 from dl4j_layers.training.updaters import Updaters
@@ -36,6 +38,7 @@ __all__ = [
     "Affine",
     "Attention",
     "BatchStandardize",
+    "BinaryMasks",
     "Capsules",
     "ConcatZeros",
     "Constant",

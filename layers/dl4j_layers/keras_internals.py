@@ -11,6 +11,7 @@ from typing import Any
 
 import keras
 import numpy as np
+from keras.src.models.functional import Functional as Functional
 
 # By kind of updater, the stock optimizer's lists of state that equal DL4J's, in DL4J's order.
 STATE_LISTS = {
@@ -43,6 +44,17 @@ def keeps_the_graph(constructor: Callable[..., None]) -> Callable[..., None]:
         constructor(*args, **kwargs)
 
     return wrapper
+
+
+def saved_as_functional(cls: Any) -> Any:
+    """Lets the files of a registered subclass open without it, as plain functional models.
+
+    Keras looks for a class by its registered name first, and then by its module and name.
+    """
+    cls.__module__, cls.__name__ = Functional.__module__, Functional.__name__
+    # Pickle would look for the subclass under those names.
+    cls._unpickle_model = Functional._unpickle_model
+    return cls
 
 
 def calls_last_to_first(model: Any) -> list[Any]:

@@ -32,8 +32,8 @@ from dl4j_converters.normalizers.serializer import Scalings
 from dl4j_layers.drivers import driver
 from dl4j_layers.precision import with_floatx, working_dtype
 from dl4j_layers.training.faster import FasterFit
-from dl4j_layers.training.label_masks import check_masks_of
 from dl4j_layers.training.model import fit_counting_epochs
+from dl4j_layers.training.plain_model import PlainModel
 
 
 def compiled(
@@ -71,8 +71,9 @@ def compiled(
         _add_stock_penalties(model, plan, optimizer)
         counter = EpochCounter(settings.epoch)
         remember(model, replace(origin, epoch_counter=counter))
+        # It adds only methods, so the graph need not be mapped again.
+        model.__class__ = PlainModel
         model.fit = fit_counting_epochs(counter, model.fit)
-        check_masks_of(model, plan)
         FasterFit(model).take_plain_step()
     else:
         model = _training_model(model, origin, plan)
@@ -151,6 +152,7 @@ def _is_stock(model: Any, plan: Mapping[str, Any], parts: list[Any]) -> bool:
 
     return (
         all(type(part).__module__.startswith("keras.") for part in parts)
+        and not isinstance(model, dl4j_layers.InferenceModel)
         # Keras's own step casts the data and the loss to this type.
         and model.compute_dtype == keras.config.floatx()
         and plan["order"] != "legacy"

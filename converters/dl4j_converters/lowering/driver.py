@@ -18,6 +18,7 @@ from dl4j_converters.errors import ModelError, UnsupportedError, located
 from dl4j_converters.lowering import bindings, colours, image_masks, layout, policies
 from dl4j_converters.lowering.builder import Builder, Graph
 from dl4j_converters.lowering.index_checks import passes_nan_on, with_nan_for_bad_indices
+from dl4j_converters.lowering.mask_checks import applies_mask, with_masks_checked
 from dl4j_converters.lowering.normalizers import denormalized, normalized
 from dl4j_converters.lowering.origin import Origin, marked_name, remember
 from dl4j_converters.network import parameters
@@ -63,6 +64,7 @@ def build_model(blueprint: Blueprint, options: Options) -> tuple[keras.Model, li
     graph.reference_kernels = options.kernels == "reference"
     swapped = tuple(colours.colour_inputs(network, types)) if options.swap_red_blue else ()
     data, masks = _add_inputs(blueprint, graph, options, swapped)
+    graph.masks = list(masks.values())
     slots: dict[str, dict[str, parameters.Slot]] = defaultdict(dict)
     for slot in parameters.layout(network):
         slots[slot.vertex][slot.parameter.name] = slot
@@ -197,6 +199,8 @@ def _lower_vertex(network: Network, build: Builder, inputs: list[Value]) -> Valu
         inputs = [build.widened(value) for value in inputs]
         if passes_nan_on(network.vertices[build.vertex]):
             inputs = [with_nan_for_bad_indices(build, value) for value in inputs]
+            applies = applies_mask(network.vertices[build.vertex])
+            inputs = [with_masks_checked(build, value, applies) for value in inputs]
     with located(f"vertex {build.vertex!r}"):
         try:
             value = layout.with_known_sizes(
@@ -216,7 +220,7 @@ def _output(
 ) -> Tensor:
     value, vertex = build.widened(value), blueprint.network.vertices.get(build.vertex)
     if vertex and not passes_nan_on(vertex):
-        value = with_nan_for_bad_indices(build, value)
+        value = with_masks_checked(build, with_nan_for_bad_indices(build, value))
     if blueprint.normalizer and index in blueprint.normalizer.outputs:
         with located(f"output {build.vertex!r}"):
             value = denormalized(build, value, blueprint.normalizer.outputs[index])

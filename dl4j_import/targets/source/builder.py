@@ -10,11 +10,13 @@ import keras
 from dl4j_converters.fit.optimizers import is_dl4j_updater
 from dl4j_converters.lowering.origin import origin_of
 from dl4j_import.inspection.formatter import formatted
+from dl4j_import.targets.source import weight_check
 from dl4j_import.targets.source.graph import GraphWriter
 from dl4j_import.targets.source.syntax import INDENT, call, statement
 from dl4j_import.targets.source.training import Training
 from dl4j_layers.inference import InferenceModel
 from dl4j_layers.precision import turn_off_tf32
+from dl4j_layers.training.plain_model import masks_logits
 
 _REQUIRE_CHANNELS_LAST = [
     '    if keras.config.image_data_format() != "channels_last":',
@@ -49,6 +51,8 @@ def builder(
     if is_converted and model.variable_dtype == "float32":
         helpers = ["", "", inspect.getsource(turn_off_tf32).rstrip()]
         body = [f"{INDENT}{turn_off_tf32.__name__}()", *body]
+    if weight_check.CALL in training:
+        helpers += ["", "", weight_check.DEFINITION]
     if needs_deeper_stack(model):
         body = [
             "    # Keras recurses once for each layer of depth.",
@@ -74,6 +78,9 @@ def compiling(model: keras.Model, training: Training, writer: GraphWriter) -> li
     lines = [statement("", call(ast.Name("model.compile"), (), arguments))]
     if model.optimizer is not None and not is_dl4j_updater(model.optimizer):
         lines = [f"{INDENT}# The optimizer starts afresh, without its state.", *lines]
+    elif model.optimizer is not None and not training.follows_plan and any(masks_logits(model)):
+        lines.append(weight_check.CALL)
+        writer.namespace.standard += weight_check.IMPORTS
     is_double = any(weight.dtype == "float64" for weight in model.weights)
     has_penalties = training.regularizers or any(w.regularizer for w in model.weights)
     if is_double and (has_penalties or training.follows_plan):

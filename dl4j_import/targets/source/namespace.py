@@ -34,6 +34,8 @@ _LONGEST_STEM = 24
 class Namespace:
     def __init__(self) -> None:
         self.tables: list[str] = []
+        # The lines that import further modules of Python's own.
+        self.standard: list[str] = []
         self._counts = Counter[str]()
         self._used: set[str] = set()
         self._own_modules: set[str] = set()
@@ -70,6 +72,7 @@ class Namespace:
 
     def imports(self, standard: Sequence[str], packages: Sequence[str] = ()) -> list[str]:
         """The import lines. Those after Keras's stand apart, as projects sort them differently."""
+        standard = sorted([*standard, *self.standard], key=lambda x: (x.startswith("from"), x))
         lines = [*standard, "", *sorted(["import keras", *packages])]
         if "layers" in self._used:
             lines.append("from keras import layers")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Mapping
-from functools import partial, wraps
 from typing import Any
 
 import keras
@@ -13,6 +12,7 @@ from keras import ops
 
 from dl4j_layers._base import Tensor
 from dl4j_layers._checks import required
+from dl4j_layers.masks import is_binary
 from dl4j_layers.training.rows import per_output
 from dl4j_layers.training.updaters import UPDATER_NAME
 
@@ -56,7 +56,7 @@ class MaskCheck:
             if id(mask) not in suspects:
                 return mask
             mask = mask if keras.backend.is_float_dtype(mask.dtype) else ops.cast(mask, "float32")
-            return required(ops.all(ops.logical_or(mask == 0, mask == 1)), mask, _MESSAGE)
+            return required(is_binary(mask), mask, _MESSAGE)
 
         return keras.tree.map_structure(checked, weights)
 
@@ -75,23 +75,3 @@ class MaskCheck:
         axis = getattr(per_output(self._model, self._model.loss)[index], "axis", -1)
         is_per_output = len(shape) == len(self._model.outputs[index].shape) and shape[axis] != 1
         return bool(self._masks_logits[index] or is_per_output)
-
-
-def check_masks_of(plain: Any, plan: Mapping[str, Any]) -> None:
-    """Gives a `keras.Model` the check that a `TrainingModel` has."""
-    check, compute_loss = MaskCheck(plain, plan), plain.compute_loss
-
-    def checked_loss(
-        x: Any = None,
-        y: Any = None,
-        y_pred: Any = None,
-        sample_weight: Any = None,
-        training: bool = True,
-    ) -> Tensor:
-        weights = check.in_step(sample_weight) if training else sample_weight
-        return compute_loss(x, y, y_pred, weights, training)
-
-    plain.takes_sample_weights, plain.compute_loss = False, checked_loss
-    for name in ("fit", "train_on_batch"):
-        train = getattr(plain, name)
-        setattr(plain, name, wraps(train)(partial(check.call, train)))
