@@ -14,6 +14,8 @@ from keras import ops
 from dl4j_layers._base import Tensor
 from dl4j_layers.drivers.base import substituted
 from dl4j_layers.keras_internals import flat_inputs, run_graph
+from dl4j_layers.loops import for_training
+from dl4j_layers.stand_ins import standing_in
 from dl4j_layers.training import noise
 from dl4j_layers.training.schedules import Setting
 from dl4j_layers.training.terms import valued_as
@@ -45,7 +47,9 @@ class Forward:
                 self._noises.setdefault(entry["layer"], []).append(entry)
 
     def __call__(self, inputs: Any, state: Pass) -> Any:
-        return run_graph(self._model, flat_inputs(self._model, inputs), partial(self._run, state))
+        inputs = flat_inputs(self._model, inputs)
+        with standing_in([self._model] if state.training else [], for_training):
+            return run_graph(self._model, inputs, partial(self._run, state))
 
     def _run(self, state: Pass, layer: Any, *args: Any, **kwargs: Any) -> Any:
         state.inputs[layer.name] = args[0] if args else None
