@@ -23,8 +23,8 @@ _LEAST_MEAN_SIZE, _MOST_VARIABLES = 30_000, 64
 class FasterFit:
     """Has XLA compile the update of large weights, and trims Keras's work around a step.
 
-    The data never pass through XLA, which would clamp a bad index, drop a check, and compile again
-    for each shape of a batch.
+    XLA would clamp a bad index, drop a check, and compile again for each shape of a batch. So it
+    sees the data only in a network of dense layers, and only for one shape.
     """
 
     def __init__(self, model: Any) -> None:
@@ -106,7 +106,24 @@ class FasterFit:
         import tensorflow as tf
 
         x, y, weights = keras.utils.unpack_x_y_sample_weight(data)
-        penalized = [v for v in variables if type(v.regularizer) is keras.regularizers.L1L2]
+        step = partial(self._plain_update, variables, weights)
+        # Keras traces a step for the first shape of a batch, and then one for all other shapes.
+        if weights is None and _is_only_dense(model) and all(map(_has_one_shape, (x, y))):
+            step = tf.function(step, jit_compile=True, autograph=False)
+        loss, outputs = step(x, y)
+        tracker = next(metric for metric in model.metrics if metric.name == "loss")
+        examples = tf.shape(keras.tree.flatten(x)[0])[0]
+        tracker.update_state(loss, sample_weight=examples)
+        return model.compute_metrics(x, y, outputs, sample_weight=weights)
+
+    def _plain_update(
+        self, variables: Sequence[Any], weights: Any, x: Any, y: Any
+    ) -> tuple[Tensor, Any]:
+        """Returns the loss and the outputs."""
+        import tensorflow as tf
+
+        model = self._model
+        penalized = list(filter(_has_l1_l2, variables))
         with tf.GradientTape() as tape, _without_penalties(penalized):
             outputs = model(x, training=True)
             loss = model.compute_loss(x, y, outputs, weights, training=True)
@@ -117,10 +134,32 @@ class FasterFit:
         else:
             # An embedding's gradient has indices, whose number changes with the batch.
             penalty = _penalized_update(model.optimizer, variables, penalized, gradients)
-        tracker = next(metric for metric in model.metrics if metric.name == "loss")
-        examples = tf.shape(keras.tree.flatten(x)[0])[0]
-        tracker.update_state(loss + tf.cast(penalty, loss.dtype), sample_weight=examples)
-        return model.compute_metrics(x, y, outputs, sample_weight=weights)
+        return loss + tf.cast(penalty, loss.dtype), outputs
+
+
+def _is_only_dense(model: Any) -> bool:
+    """Such a step has no index and no check, and XLA makes its products faster too."""
+    is_dense = all(
+        type(layer) in (keras.layers.InputLayer, keras.layers.Dense, keras.layers.Activation)
+        and layer.activity_regularizer is None
+        and getattr(layer, "activation", keras.activations.linear).__module__.startswith("keras.")
+        for layer in model.layers
+    )
+    return (
+        is_dense
+        and type(model.loss) is keras.losses.CategoricalCrossentropy
+        and all(v.regularizer is None or _has_l1_l2(v) for v in model.trainable_weights)
+    )
+
+
+def _has_l1_l2(variable: Any) -> bool:
+    return type(variable.regularizer) is keras.regularizers.L1L2
+
+
+def _has_one_shape(batch: Any) -> bool:
+    import tensorflow as tf
+
+    return isinstance(batch, tf.Tensor) and batch.shape.is_fully_defined()
 
 
 def _around(method: Any, wrapper: Any) -> Any:

@@ -81,6 +81,7 @@ def seen_by_a_callback(model):
     return seen
 
 
+@LONG
 def test_a_callback_sees_each_batch_as_in_keras(any_size, compiled_updates):
     model = network()
     model.compile(model.optimizer, model.loss, metrics=["accuracy"])
@@ -92,6 +93,19 @@ def test_a_callback_sees_each_batch_as_in_keras(any_size, compiled_updates):
     keras.tree.map_structure(
         lambda ours, theirs: np.testing.assert_allclose(ours, theirs, atol=1e-5), seen, expected
     )
+
+
+@LONG
+def test_dense_layers_are_compiled_for_one_shape_and_pass_nan_on(any_size, monkeypatch):
+    answers, has_one_shape = [], faster._has_one_shape
+    monkeypatch.setattr(
+        faster, "_has_one_shape", lambda x: answers.append(has_one_shape(x)) or answers[-1]
+    )
+    model = network(activationFn=activation("ReLU"))
+    for size in (4, 3, 2):
+        assert np.isfinite(model.train_on_batch(X[:size], Y[:size]))
+    assert answers == [True, True, False]
+    assert np.isnan(model.train_on_batch(X[:4] * np.nan, Y[:4]))
 
 
 @pytest.mark.parametrize("kind", ["plain", pytest.param("normalized", marks=LONG)])
