@@ -31,7 +31,6 @@ from dl4j_converters.network.parameters import Slot, layout
 from dl4j_converters.normalizers.serializer import Scalings
 from dl4j_layers.drivers import driver
 from dl4j_layers.precision import with_floatx, working_dtype
-from dl4j_layers.training.faster import FasterFit
 from dl4j_layers.training.model import fit_counting_epochs
 from dl4j_layers.training.plain_model import PlainModel
 
@@ -74,7 +73,7 @@ def compiled(
         # It adds only methods, so the graph need not be mapped again.
         model.__class__ = PlainModel
         model.fit = fit_counting_epochs(counter, model.fit)
-        FasterFit(model).take_plain_step()
+        model.make_faster()
     else:
         model = _training_model(model, origin, plan)
     in_own_dtype(

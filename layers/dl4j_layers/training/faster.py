@@ -30,7 +30,7 @@ class FasterFit:
     def __init__(self, model: Any) -> None:
         self._model = model
         # Whether `compile` was told nothing about XLA.
-        self.may_choose = False
+        self._may_choose = False
         self._updates: dict[tuple[int, ...], Callable[..., Tensor]] = {}
         if keras.backend.backend() != "tensorflow":
             return
@@ -44,6 +44,10 @@ class FasterFit:
         if keras.backend.backend() == "tensorflow":
             self._model.train_step = _around(self._model.train_step, self._plain_step)
 
+    def as_chosen(self, config: Any) -> Any:
+        """Keras notes its own choice in a compile config, where it would count as the user's."""
+        return {**config, "jit_compile": "auto"} if self._may_choose else config
+
     def apply(self, gradients: Sequence[Tensor], variables: Sequence[Any]) -> None:
         if self._compiles(variables):
             self._update(gradients, variables, penalized=[])
@@ -53,7 +57,7 @@ class FasterFit:
     def _compile(self, compile_model: Any, *args: Any, **kwargs: Any) -> None:
         given = inspect.signature(compile_model).bind(*args, **kwargs).arguments
         compile_model(*args, **kwargs)
-        self.may_choose = given.get("jit_compile", "auto") == "auto"
+        self._may_choose = given.get("jit_compile", "auto") == "auto"
 
     def _make_train_function(self, make: Any, force: bool = False) -> Any:
         model = self._model
@@ -66,7 +70,7 @@ class FasterFit:
 
     def _compiles(self, variables: Sequence[Any]) -> bool:
         """Asked while a step is traced."""
-        if not self.may_choose or not 0 < len(variables) <= _MOST_VARIABLES:
+        if not self._may_choose or not 0 < len(variables) <= _MOST_VARIABLES:
             return False
         import tensorflow as tf
 

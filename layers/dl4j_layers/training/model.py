@@ -136,11 +136,10 @@ class TrainingModel(InferenceModel):
 
     def get_compile_config(self) -> Any:
         self._check_optimizer()
-        config = plans.CompileConfig(super().get_compile_config() or {})
+        config = plans.CompileConfig(
+            self._private.faster.as_chosen(super().get_compile_config() or {})
+        )
         config.model = self
-        if self._private.faster.may_choose:
-            # Keras notes what it chose, which would be read as the user's wish.
-            config["jit_compile"] = "auto"
         return config
 
     def compile_from_config(self, config: Any) -> None:

@@ -1,4 +1,4 @@
-"""Keras's own functional model, with a check of label masks that its clones and files keep."""
+"""Keras's own functional model, whose clones and files keep a mask check and a faster `fit`."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ import keras
 
 from dl4j_layers._base import Tensor
 from dl4j_layers.keras_internals import Functional, saved_as_functional
+from dl4j_layers.training.faster import FasterFit
 from dl4j_layers.training.label_masks import MaskCheck
 
 
@@ -22,10 +23,25 @@ def masks_logits(model: Any) -> list[bool]:
 @saved_as_functional
 class PlainModel(Functional):
     takes_sample_weights = False
+    _faster: FasterFit | None = None
 
     @cached_property
     def _mask_check(self) -> MaskCheck:
         return MaskCheck(self, {"outputs": [{"masks_logits": each} for each in masks_logits(self)]})
+
+    def make_faster(self) -> None:
+        """Call it once, before `compile`."""
+        self._faster = FasterFit(self)
+        self._faster.take_plain_step()
+
+    def get_compile_config(self) -> Any:
+        config = super().get_compile_config()
+        return config if self._faster is None else self._faster.as_chosen(config)
+
+    def compile_from_config(self, config: Any) -> None:
+        if self._faster is None:
+            self.make_faster()
+        super().compile_from_config(config)
 
     @wraps(keras.Model.fit)
     def fit(self, *args: Any, **kwargs: Any) -> Any:

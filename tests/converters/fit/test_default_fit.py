@@ -85,7 +85,9 @@ def seen_by_a_callback(model):
 def test_a_callback_sees_each_batch_as_in_keras(any_size, compiled_updates):
     model = network()
     model.compile(model.optimizer, model.loss, metrics=["accuracy"])
-    stock = keras.models.clone_model(model)
+    clone = keras.models.clone_model(model)
+    stock = keras.Model(clone.input, clone.output)
+    stock.compile(clone.optimizer, clone.loss, metrics=["accuracy"])
     stock.set_weights(model.get_weights())
     seen, expected = seen_by_a_callback(model), seen_by_a_callback(stock)
     assert len(compiled_updates) == 1
@@ -135,9 +137,10 @@ def test_only_large_weights_are_compiled_and_compile_wins(units, options, count,
 
 
 @LONG
+@pytest.mark.parametrize("name", ["schedule_adam", "updater_adam_float"])
 @pytest.mark.parametrize(("options", "count"), [({}, 1), ({"jit_compile": False}, 0)])
-def test_a_keras_file_keeps_the_choice(options, count, tmp_path, any_size, compiled_updates):
-    trained = Trained.named("schedule_adam")
+def test_a_keras_file_keeps_the_choice(name, options, count, tmp_path, any_size, compiled_updates):
+    trained = Trained.named(name)
     model = trained.load()
     model.compile(model.optimizer, model.loss, **options)
     model.save(tmp_path / "model.keras")
