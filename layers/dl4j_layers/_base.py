@@ -42,6 +42,12 @@ def safe_root(total: Tensor, power: int = 2) -> Tensor:
     return keras.ops.where(is_zero, total, root)
 
 
+def valued_as(value: Tensor, differentiated: Tensor) -> Tensor:
+    """`value`, with the gradient of `differentiated`: DL4J's gradient is not always its score's."""
+    fixed = keras.ops.stop_gradient
+    return fixed(value) + (differentiated - fixed(differentiated))
+
+
 class KeepsShape(Layer):
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         return input_shape

@@ -11,9 +11,8 @@ from typing import Any
 
 from keras import ops
 
-from dl4j_layers._base import Layer, Shape, Tensor, as_function, registered
+from dl4j_layers._base import Layer, Shape, Tensor, as_function, registered, valued_as
 from dl4j_layers.normalization import standardize
-from dl4j_layers.training.terms import valued_as
 
 
 class _Cell(Layer):

@@ -11,14 +11,13 @@ from typing import Any
 import keras
 from keras import ops
 
-from dl4j_layers._base import Tensor
+from dl4j_layers._base import Tensor, valued_as
 from dl4j_layers.drivers.base import substituted
 from dl4j_layers.keras_internals import flat_inputs, run_graph
 from dl4j_layers.loops import for_training
 from dl4j_layers.stand_ins import standing_in
 from dl4j_layers.training import noise
 from dl4j_layers.training.schedules import Setting
-from dl4j_layers.training.terms import valued_as
 
 
 @dataclass

@@ -8,13 +8,12 @@ from typing import Any
 import keras
 from keras import ops
 
-from dl4j_layers._base import Tensor
+from dl4j_layers._base import Tensor, valued_as
 from dl4j_layers.drivers import driver
 from dl4j_layers.training import rows
 from dl4j_layers.training.forward import Pass
 from dl4j_layers.training.losses import Loss
 from dl4j_layers.training.rows import per_output
-from dl4j_layers.training.terms import valued_as
 from dl4j_layers.training.updaters import UPDATER_NAME
 
 

@@ -7,9 +7,8 @@ from typing import Any
 
 from keras import ops
 
-from dl4j_layers._base import Tensor
+from dl4j_layers._base import Tensor, valued_as
 from dl4j_layers.training.losses import Loss
-from dl4j_layers.training.terms import valued_as
 
 
 def folded(steps: Tensor) -> Tensor:

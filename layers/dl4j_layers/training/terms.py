@@ -8,15 +8,10 @@ from typing import Any
 
 from keras import ops
 
-from dl4j_layers._base import Tensor, safe_root
+from dl4j_layers._base import Tensor, safe_root, valued_as
 from dl4j_layers._checks import required
 
 Constants = Mapping[str, Any]
-
-
-def valued_as(value: Tensor, differentiated: Tensor) -> Tensor:
-    """`value`, with the gradient of `differentiated`: DL4J's gradient is not always its score's."""
-    return ops.stop_gradient(value) + (differentiated - ops.stop_gradient(differentiated))
 
 
 def _clamped(x: Tensor, low: float, high: float) -> Tensor:

@@ -7,7 +7,7 @@ import tensorflow as tf
 from keras import ops
 
 import dl4j_import
-from dl4j_layers.training.terms import valued_as
+from dl4j_layers._base import valued_as
 from trained import Trained, progress
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*does not have one row per example")
