@@ -31,7 +31,7 @@ UNPROMISED = re.compile(
     r"|dl4j_import\.(TensorType\..*\b(rows|indices)\b)"
     r"|dl4j_import\.(Migration|MigratedModel)\.(__init__|graph|remedies|fingerprint|marks|spared"
     r"|source_shapes|has_own_classes|folder_in_commands|not_ready|data_choices|takes_images"
-    r"|is_recorded|proposals)"
+    r"|is_recorded|is_kept|proposals)"
 )
 
 
@@ -141,7 +141,7 @@ def json_keys():
     del manifest["marks"], manifest["spared"], manifest["folder_in_commands"]
     for row in manifest["models"]:
         del row["graph"], row["remedies"], row["fingerprint"], row["corrections"]["weights"]
-        del row["source_shapes"], row["has_own_classes"]
+        del row["source_shapes"], row["has_own_classes"], row["is_kept"]
         del row["not_ready"], row["data_choices"], row["takes_images"], row["is_recorded"]
     yield from keys_of(manifest, "dl4j-import migrate: manifest.json")
     # Parts that the sample's report lacks.
