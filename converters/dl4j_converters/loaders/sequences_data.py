@@ -94,15 +94,16 @@ def labelled(
     """
     found: list[Pair] = []
     for file, label in sources:
-        steps = steps_of(loader, file)
+        if label is None:
+            steps, targets = _with_own_targets(loader, file, outputs)
+        else:
+            steps = steps_of(loader, file)
         require_same_width(file, steps, found[0][0] if found else steps)
         if isinstance(label, np.ndarray):
             with located(source_name(file)):
                 found += [(each, label[None]) for each in _windows(loader, steps)]
             continue
-        if label is None:
-            targets = _own_targets(loader, file, steps, outputs)
-        else:
+        if label is not None:
             targets = _file_targets(loader, label, len(steps), outputs)
         require_same_width(label or file, targets, found[0][1] if found else targets)
         with located(source_name(file)):
@@ -110,9 +111,12 @@ def labelled(
     return found
 
 
-def _own_targets(
-    loader: Sequences, file: Any, steps: np.ndarray, outputs: Outputs | None
-) -> np.ndarray:
+def _with_own_targets(loader: Sequences, file: Any, outputs: Outputs | None) -> Pair:
+    may_be_class = loader.label is not None and not isinstance(loader.label, tuple)
+    has_classes = outputs and (outputs.count > 1 or len(outputs.names or ()) == 2)
+    if outputs and has_classes and may_be_class and not is_forecast(loader):
+        return table.examples(loader._table, file, outputs.count, outputs.names)
+    steps = steps_of(loader, file)
     if loader.label is None:
         with located(source_name(file)):
             if outputs and steps.shape[1] != outputs.count:
@@ -120,14 +124,10 @@ def _own_targets(
                     f"it has {steps.shape[1]} columns, but the model forecasts {outputs.count}; "
                     "name them with --label-column (label=)"
                 )
-        return steps
-    may_be_class = not isinstance(loader.label, tuple)
-    has_classes = outputs and (outputs.count > 1 or len(outputs.names or ()) == 2)
-    if outputs and has_classes and may_be_class and not is_forecast(loader):
-        return table.examples(loader._table, file, outputs.count, outputs.names)[1]
+        return steps, steps
     numbers = table.label_numbers(loader._label_table, file)
     with located(source_name(file)):
-        return _as_targets(numbers, outputs, may_be_class)
+        return steps, _as_targets(numbers, outputs, may_be_class)
 
 
 def _file_targets(loader: Sequences, file: Path, steps: int, outputs: Outputs | None) -> np.ndarray:
