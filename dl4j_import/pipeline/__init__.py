@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
@@ -182,9 +182,11 @@ class Pipeline:
         """
         predictor = self._predictor(batch_size, on_error)
         parts: Iterable[Any] = [items]
-        if isinstance(items, Iterator) and not (hasattr(items, "read") or predictor.batch_size):
-            # Its next item may be a long time coming.
-            parts = iter(lambda: list(islice(items, USUAL)), [])
+        is_lazy = isinstance(items, Iterable) and not isinstance(items, Collection)
+        if is_lazy and not (hasattr(items, "read") or predictor.batch_size):
+            # Its next item may be a long time coming, and may close or overwrite this one.
+            source = iter(items)
+            parts = (chain([first], islice(source, USUAL - 1)) for first in source)
         found = (each for part in parts for each in predictor.answers(self._reader.items(part)))
         return (prediction for answers in found for prediction in answers)
 

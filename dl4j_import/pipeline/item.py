@@ -12,6 +12,8 @@ from dl4j_converters.errors import ModelError
 from dl4j_converters.loaders.images import Region
 
 Arrays = list[np.ndarray]
+# Every row of a long file may be bad, and its errors must not all be held.
+_MOST_ERRORS = 1000
 
 
 @dataclass(slots=True)
@@ -45,7 +47,7 @@ class UnreadableError(Exception):
 
 
 def require_readable(items: Iterator[Item]) -> Iterator[Item]:
-    """The same items, once one of them has been read."""
+    """The same items, once one of them has been read or very many have failed."""
     seen, errors = [], []
     for item in items:
         seen.append(item)
@@ -53,7 +55,7 @@ def require_readable(items: Iterator[Item]) -> Iterator[Item]:
             item.read()
         except ModelError as error:
             errors.append(error)
-        else:
+        if len(errors) < len(seen) or len(errors) > _MOST_ERRORS:
             return chain(seen, items)
     if errors:
         raise UnreadableError(errors)

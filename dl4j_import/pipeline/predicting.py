@@ -21,6 +21,8 @@ OnError = Callable[[ModelError], object]
 _WAITING_BYTES = 32 << 20
 # For an example's name and its answer as Python objects.
 _BYTES_OF_OBJECTS = 2048
+# How many scores are handed on at a time. As text, each takes some twenty times its size.
+_SCORES_AT_ONCE = 1 << 17
 
 
 @dataclass
@@ -94,7 +96,8 @@ class Predictor:
 
     def _add(self, group: _Group, item: Item, arrays: Arrays, part: slice) -> None:
         names, first = item.names(part), len(self._names)
-        group.parts.append(arrays if len(names) == len(arrays[0]) else [x[part] for x in arrays])
+        # A view would keep alive all that it was cut from.
+        group.parts.append([array[part].copy() for array in arrays])
         group.positions += range(first, first + len(names))
         self._names += names
         self._room -= len(names) * group.cost
@@ -122,18 +125,22 @@ class Predictor:
         self._clear()
         causes: dict[int, str] = {}
         batches = [each for group in groups.values() for each in self._run(group, causes)]
-        for position in sorted(causes):
-            if self._on_error is None:
-                raise _refusal(names[position], causes[position])
-            self._on_error(_refusal(names[position], causes[position]))
+        end = len(names)
+        if self._on_error is None:
+            end = min(causes, default=end)
+        else:
+            for position in sorted(causes):
+                self._on_error(_refusal(names[position], causes[position]))
         decider = self._decider
-        for positions, outputs in _in_order(batches):
+        for positions, outputs in _in_order(batches, end):
             scores = outputs[self._feed.output_name]
             boxes = None
             if self._finds_boxes:
                 boxes = list(map(decider.boxes, scores, [regions[each] for each in positions]))
             inputs, labels = [names[each] for each in positions], decider.best_labels(scores)
             yield Answers(inputs, labels, outputs, boxes, decider.open_choices)
+        if end in causes:
+            raise _refusal(names[end], causes[end])
 
     def _run(self, group: _Group, causes: dict[int, str]) -> Iterator[_Batch]:
         """Leaves out the examples with a bad index, and adds them to `causes`."""
@@ -159,15 +166,20 @@ class Predictor:
 _Batch = tuple[np.ndarray, dict[str, np.ndarray]]
 
 
-def _in_order(batches: Sequence[_Batch]) -> Iterator[tuple[list[int], dict[str, np.ndarray]]]:
-    """Joins the batches in the order of their positions, as far as their outputs' shapes agree."""
+def _in_order(
+    batches: Sequence[_Batch], end: int
+) -> Iterator[tuple[list[int], dict[str, np.ndarray]]]:
+    """The positions before `end` in order, joined as far as their outputs' shapes agree."""
     if not batches:
         return
     positions = np.concatenate([at for at, _ in batches])
-    order = np.argsort(positions, kind="stable")
+    order = np.argsort(positions, kind="stable")[: np.count_nonzero(positions < end)]
     if len({tuple(y.shape[1:] for y in named.values()) for _, named in batches}) == 1:
-        joined = {key: np.concatenate([y[key] for _, y in batches])[order] for key in batches[0][1]}
-        yield positions[order].tolist(), joined
+        joined = {key: np.concatenate([y[key] for _, y in batches]) for key in batches[0][1]}
+        count = max(1, _SCORES_AT_ONCE // sum(y[0].size for y in joined.values()))
+        for start in range(0, len(order), count):
+            part = order[start : start + count]
+            yield positions[part].tolist(), {key: y[part] for key, y in joined.items()}
         return
     rows = [(named, row) for at, named in batches for row in range(len(at))]
     for index in order:

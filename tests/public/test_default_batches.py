@@ -1,5 +1,6 @@
 """The batch size that a pipeline chooses changes no answer, and bad input needs no Keras."""
 
+import weakref
 from pathlib import Path
 
 import keras
@@ -8,7 +9,9 @@ import pytest
 
 import dl4j_layers
 from dl4j_import import Pipeline, Sentences, ShapeError, Table
+from dl4j_import.pipeline import TrainedPipeline
 from dl4j_import.pipeline.batch_size import BatchSizes, keeps_examples_apart
+from dl4j_import.pipeline.item import Item, require_readable
 from helpers import ROOT, python
 
 TEXT, SAMPLES = ROOT / "samples" / "text", ROOT / "samples"
@@ -120,15 +123,62 @@ def test_a_bad_index_names_its_row_and_spoils_no_other(xla):
     results = pipeline.predict("ids.csv", on_error=errors.append)
     np.testing.assert_allclose([each.scores for each in results], table.get_weights()[0][[0, 4, 2]])
     assert len(errors) == 1
+    stream = pipeline.stream("ids.csv")
+    assert [next(stream).input, next(stream).input] == ["ids.csv:2", "ids.csv:3"]
     with pytest.raises(ShapeError, match=r"ids\.csv:4: it has the index 5"):
-        pipeline.predict("ids.csv")
+        next(stream)
 
 
-def test_a_stream_does_not_wait_for_more_of_an_iterator():
-    write_rows(1)
-    files = iter(["rows.csv"] * 100)
-    next(Pipeline(model_of(keras.layers.Dense(2)), normalize=False).stream(files))
-    assert len(list(files)) == 68
+class Sensor:
+    """Writes each reading over the last one."""
+
+    def __init__(self):
+        self.rows = []
+
+    def __iter__(self):
+        for _ in range(70):
+            self.rows.extend(write_rows(1))
+            yield "rows.csv"
+
+
+@pytest.mark.parametrize("wrap", [iter, lambda sensor: sensor])
+def test_a_stream_reads_each_item_as_it_comes_and_waits_for_few(wrap):
+    sensor, model = Sensor(), model_of(keras.layers.Dense(2))
+    stream = Pipeline(model, normalize=False).stream(wrap(sensor))
+    first = next(stream)
+    assert len(sensor.rows) == 32
+    scores = [each.scores for each in (first, *stream)]
+    np.testing.assert_allclose(scores, sensor.rows @ model.get_weights()[0], atol=1e-5)
+
+
+def test_a_waiting_example_does_not_keep_what_it_was_cut_from():
+    blocks, alive = [], []
+
+    def items():
+        for _ in range(50):
+            alive.append(sum(each() is not None for each in blocks))
+            blocks.append(weakref.ref(block := np.ones((1000, 3), "float32")))
+            yield Item("window", [block[:1]].copy)
+
+    pipeline = TrainedPipeline(model_of(keras.layers.Dense(2)), normalize=False)
+    assert sum(len(each.inputs) for each in pipeline.answers(items(), None, print)) == 50
+    assert max(alive) < 4
+
+
+def test_wide_answers_are_handed_on_in_parts_and_in_order():
+    rows, model = write_rows(70), model_of(keras.layers.Dense(5000))
+    pipeline = TrainedPipeline(model, normalize=False)
+    parts = list(pipeline.answers(pipeline.items("rows.csv"), None, print))
+    assert len(parts) > 1
+    assert [x for each in parts for x in each.inputs] == [f"rows.csv:{n + 1}" for n in range(70)]
+    scores = np.concatenate([each.scores for each in parts])
+    np.testing.assert_allclose(scores, rows @ model.get_weights()[0], atol=1e-5)
+
+
+def test_the_search_for_a_readable_row_gives_up_and_loses_none():
+    Path("rows.csv").write_text("a,b,c\n" + "x,1,2\n" * 1100)
+    pipeline = TrainedPipeline(model_of(keras.layers.Dense(2)), normalize=False)
+    assert len(list(require_readable(pipeline.items("rows.csv")))) == 1100
 
 
 @pytest.mark.long
