@@ -18,6 +18,10 @@ from dl4j_layers.training.updaters import UPDATER_NAME
 # Compiling costs time for each variable, and saves time for each number. With this mean size it
 # pays after some hundreds of steps, and with this many variables it takes a few seconds.
 _LEAST_MEAN_SIZE, _MOST_VARIABLES = 30_000, 64
+# XLA would keep more digits of a narrower type.
+_WIDE_TYPES = ("float32", "float64")
+# What Keras notes on an output for its metrics. A copy of the tensor lacks it.
+_NOTES = ("_keras_logits", "_keras_mask")
 
 
 class FasterFit:
@@ -57,6 +61,7 @@ class FasterFit:
     def _compile(self, compile_model: Any, *args: Any, **kwargs: Any) -> None:
         given = inspect.signature(compile_model).bind(*args, **kwargs).arguments
         compile_model(*args, **kwargs)
+        self._updates.clear()
         self._may_choose = given.get("jit_compile", "auto") == "auto"
 
     def _make_train_function(self, make: Any, force: bool = False) -> Any:
@@ -64,8 +69,8 @@ class FasterFit:
         if model.train_function is None or force:
             self._updates.clear()
             make(force)
-            if model.steps_per_execution == 1 and not is_distributed(model):
-                model.train_function = partial(_on_next_batch, model.train_function)
+            if not is_distributed(model):
+                model.train_function = partial(_on_next_batch, model, model.train_function)
         return model.train_function
 
     def _compiles(self, variables: Sequence[Any]) -> bool:
@@ -81,8 +86,7 @@ class FasterFit:
             and not (self._model.jit_compile or tf.executing_eagerly())
             and not tf.distribute.has_strategy()
             and all("CPU" in each.value.device for each in variables)
-            # XLA would keep more digits of a narrower type.
-            and all(each.dtype in ("float32", "float64") for each in variables)
+            and all(each.dtype in _WIDE_TYPES for each in variables)
             # XLA may be unable to compile a user's optimizer, schedule or constraint.
             and optimizer.name == UPDATER_NAME
             and optimizer.built
@@ -105,7 +109,12 @@ class FasterFit:
 
     def _plain_step(self, keras_step: Any, data: Any) -> Any:
         model, variables = self._model, self._model.trainable_weights
-        if not self._compiles(variables):
+        if (
+            not self._compiles(variables)
+            or model.optimizer.loss_scale_factor
+            # A user's own may hold a check, or read the penalties.
+            or "compute_loss" in vars(model)
+        ):
             return keras_step(data)
         import tensorflow as tf
 
@@ -114,7 +123,9 @@ class FasterFit:
         # Keras traces a step for the first shape of a batch, and then one for all other shapes.
         if weights is None and _is_only_dense(model) and all(map(_has_one_shape, (x, y))):
             step = tf.function(step, jit_compile=True, autograph=False)
-        loss, outputs = step(x, y)
+        loss, outputs, notes = step(x, y)
+        for output, noted in zip(keras.tree.flatten(outputs), notes, strict=True):
+            vars(output).update(noted)
         tracker = next(metric for metric in model.metrics if metric.name == "loss")
         examples = tf.shape(keras.tree.flatten(x)[0])[0]
         tracker.update_state(loss, sample_weight=examples)
@@ -122,8 +133,8 @@ class FasterFit:
 
     def _plain_update(
         self, variables: Sequence[Any], weights: Any, x: Any, y: Any
-    ) -> tuple[Tensor, Any]:
-        """Returns the loss and the outputs."""
+    ) -> tuple[Tensor, Any, list[dict[str, Tensor]]]:
+        """Returns the loss, the outputs, and Keras's notes on each output."""
         import tensorflow as tf
 
         model = self._model
@@ -131,14 +142,18 @@ class FasterFit:
         with tf.GradientTape() as tape, _without_penalties(penalized):
             outputs = model(x, training=True)
             loss = model.compute_loss(x, y, outputs, weights, training=True)
+        notes = [
+            {name: getattr(output, name) for name in _NOTES if hasattr(output, name)}
+            for output in keras.tree.flatten(outputs)
+        ]
         gradients = tape.gradient(loss, variables)
         if all(isinstance(each, tf.Tensor) for each in gradients):
-            (loss, outputs), gradients = driver().in_order((loss, outputs), gradients)
+            (loss, outputs, notes), gradients = driver().in_order((loss, outputs, notes), gradients)
             penalty = self._update(gradients, variables, penalized)
         else:
             # An embedding's gradient has indices, whose number changes with the batch.
             penalty = _penalized_update(model.optimizer, variables, penalized, gradients)
-        return loss + tf.cast(penalty, loss.dtype), outputs
+        return loss + tf.cast(penalty, loss.dtype), outputs, notes
 
 
 def _is_only_dense(model: Any) -> bool:
@@ -146,6 +161,8 @@ def _is_only_dense(model: Any) -> bool:
     is_dense = all(
         type(layer) in (keras.layers.InputLayer, keras.layers.Dense, keras.layers.Activation)
         and layer.activity_regularizer is None
+        and "call" not in vars(layer)
+        and layer.compute_dtype in _WIDE_TYPES
         and getattr(layer, "activation", keras.activations.linear).__module__.startswith("keras.")
         for layer in model.layers
     )
@@ -170,8 +187,10 @@ def _around(method: Any, wrapper: Any) -> Any:
     return wraps(method)(partial(wrapper, method))
 
 
-def _on_next_batch(train: Any, batches: Any) -> Any:
+def _on_next_batch(model: Any, train: Any, batches: Any) -> Any:
     """Given a data set's iterator, Keras would run three operations to fetch a batch."""
+    if model.steps_per_execution != 1:
+        return train(batches)
     return train(iter([next(batches)]))
 
 

@@ -77,24 +77,96 @@ def seen_by_a_callback(model):
         model.stop_training = len(seen) == 5
 
     callback = keras.callbacks.LambdaCallback(on_train_batch_end=note)
-    model.fit(X, Y, batch_size=4, epochs=3, callbacks=[callback], verbose=0)
+    model.fit(X, Y, batch_size=4, epochs=3, callbacks=[callback], shuffle=False, verbose=0)
     return seen
+
+
+def stock_twin(model, **options):
+    clone = keras.models.clone_model(model)
+    stock = keras.Model(clone.input, clone.output)
+    stock.compile(clone.optimizer, clone.loss, **options)
+    stock.set_weights(model.get_weights())
+    return stock
+
+
+def assert_close(actual, expected):
+    keras.tree.map_structure(
+        lambda ours, theirs: np.testing.assert_allclose(ours, theirs, rtol=1e-6, atol=1e-5),
+        actual,
+        expected,
+    )
 
 
 @LONG
 def test_a_callback_sees_each_batch_as_in_keras(any_size, compiled_updates):
     model = network()
     model.compile(model.optimizer, model.loss, metrics=["accuracy"])
-    clone = keras.models.clone_model(model)
-    stock = keras.Model(clone.input, clone.output)
-    stock.compile(clone.optimizer, clone.loss, metrics=["accuracy"])
-    stock.set_weights(model.get_weights())
+    stock = stock_twin(model, metrics=["accuracy"])
     seen, expected = seen_by_a_callback(model), seen_by_a_callback(stock)
     assert len(compiled_updates) == 1
     assert [each[:2] for each in seen] == [[0, 1], [1, 2], [2, 3], [0, 4], [1, 5]]
-    keras.tree.map_structure(
-        lambda ours, theirs: np.testing.assert_allclose(ours, theirs, atol=1e-5), seen, expected
-    )
+    assert_close(seen, expected)
+
+
+def with_a_scaled_loss(model):
+    model.optimizer.loss_scale_factor = 128.0
+    return model.train_on_batch(X, Y)
+
+
+def with_a_metric_of_saturated_outputs(model):
+    """The metric would clip the probabilities if it did not find their logits."""
+    model.compile(model.optimizer, model.loss, metrics=["categorical_crossentropy"])
+    model.trainable_variables[-1].assign([30.0, 0.0, -30.0])
+    return [model.train_on_batch(X[:size], Y[:size]) for size in (4, 3)]
+
+
+def with_its_own_loss(model):
+    def compute_loss(x, y, y_pred, sample_weight, training=True):
+        return model.loss(y, y_pred) + 3 * sum(model.losses)
+
+    model.compute_loss = compute_loss
+    return model.train_on_batch(X, Y)
+
+
+def with_another_optimizer_in_its_own_loop(model):
+    tf.function(model.train_step)((X, Y))
+    config = {**model.optimizer.get_config(), "learning_rate": 0.3}
+    model.compile(keras.optimizers.SGD.from_config(config), model.loss)
+    model.optimizer.build(model.trainable_variables)
+    return tf.function(model.train_step)((X, Y))
+
+
+def with_more_steps_at_once_later(model):
+    model.train_on_batch(X, Y)
+    model.steps_per_execution = 3
+    return model.fit(X, Y, batch_size=4, shuffle=False, verbose=0).history
+
+
+@LONG
+@pytest.mark.parametrize(
+    "train",
+    [
+        with_a_scaled_loss,
+        with_a_metric_of_saturated_outputs,
+        with_its_own_loss,
+        with_another_optimizer_in_its_own_loop,
+        with_more_steps_at_once_later,
+    ],
+)
+def test_a_plain_model_trains_as_in_keras(train, any_size):
+    model = network()
+    stock = stock_twin(model)
+    assert_close([train(model), model.get_weights()], [train(stock), stock.get_weights()])
+
+
+@LONG
+def test_a_users_function_in_a_dense_layer_keeps_its_check(any_size):
+    model = network()
+    dense = next(each for each in model.layers if each.weights)
+    call = dense.call
+    dense.call = lambda x, **_: tf.debugging.check_numerics(call(x), "not finite")
+    with pytest.raises(tf.errors.InvalidArgumentError, match="not finite"):
+        model.train_on_batch(X * np.nan, Y)
 
 
 @LONG
