@@ -41,7 +41,7 @@ class Graph:
     dtype: str
     names: Names
     inputs: dict[str, Value] = field(default_factory=dict)
-    # The model's inputs that are masks.
+    # The mask inputs that are checked before the output layer.
     masks: list[Tensor] = field(default_factory=list)
     bindings: list[Binding] = field(default_factory=list)
     # Each recurrent state as (input, output); None unless the model carries state.

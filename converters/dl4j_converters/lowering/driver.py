@@ -18,7 +18,7 @@ from dl4j_converters.errors import ModelError, UnsupportedError, located
 from dl4j_converters.lowering import bindings, colours, image_masks, layout, policies
 from dl4j_converters.lowering.builder import Builder, Graph
 from dl4j_converters.lowering.index_checks import passes_nan_on, with_nan_for_bad_indices
-from dl4j_converters.lowering.mask_checks import applies_mask, with_masks_checked
+from dl4j_converters.lowering.mask_checks import checked, checks_at_output, with_masks_checked
 from dl4j_converters.lowering.normalizers import denormalized, normalized
 from dl4j_converters.lowering.origin import Origin, marked_name, remember
 from dl4j_converters.network import parameters
@@ -64,7 +64,7 @@ def build_model(blueprint: Blueprint, options: Options) -> tuple[keras.Model, li
     graph.reference_kernels = options.kernels == "reference"
     swapped = tuple(colours.colour_inputs(network, types)) if options.swap_red_blue else ()
     data, masks = _add_inputs(blueprint, graph, options, swapped)
-    graph.masks = list(masks.values())
+    graph.masks = list(masks.values()) if checks_at_output(network) else []
     slots: dict[str, dict[str, parameters.Slot]] = defaultdict(dict)
     for slot in parameters.layout(network):
         slots[slot.vertex][slot.parameter.name] = slot
@@ -146,7 +146,7 @@ def _add_inputs(
         if name in swapped:
             value = colours.swapped(build, value)
         if name in blueprint.masked_inputs:
-            masks[f"{name}_mask"], mask = _add_mask(build, blueprint.masked_inputs[name], order)
+            masks[f"{name}_mask"], mask = _add_mask(build, blueprint, order)
             value = value.with_mask(mask)
         with located(f"input {name!r}"):
             graph.inputs[name] = (
@@ -155,15 +155,18 @@ def _add_inputs(
     return data, masks
 
 
-def _add_mask(build: Builder, shape: Shape, order: tuple[int, ...]) -> tuple[Tensor, Tensor]:
+def _add_mask(
+    build: Builder, blueprint: Blueprint, order: tuple[int, ...]
+) -> tuple[Tensor, Tensor]:
     """The model's input, and the same as the rules hold it. An image's has the image's order."""
-    names = build.graph.names
+    names, shape = build.graph.names, blueprint.masked_inputs[build.vertex]
     name = names.fresh(f"{names.of[build.vertex]}_mask")
+    sizes = shape if len(shape) == 1 else [shape[axis] for axis in order]
+    given = keras.Input(sizes, dtype=build.dtype, name=name)
+    mask = given if checks_at_output(blueprint.network) else checked(build, given, [given])
     if len(shape) == 1:
-        mask = keras.Input(shape, dtype=build.dtype, name=name)
-        return mask, layout.reshape(build, mask, (-1, 1), "mask")
-    mask = keras.Input([shape[axis] for axis in order], dtype=build.dtype, name=name)
-    return mask, image_masks.moved(build, mask, order, image_masks.ORDER)
+        return given, layout.reshape(build, mask, (-1, 1), "mask")
+    return given, image_masks.moved(build, mask, order, image_masks.ORDER)
 
 
 def _mask_input(
@@ -199,8 +202,7 @@ def _lower_vertex(network: Network, build: Builder, inputs: list[Value]) -> Valu
         inputs = [build.widened(value) for value in inputs]
         if passes_nan_on(network.vertices[build.vertex]):
             inputs = [with_nan_for_bad_indices(build, value) for value in inputs]
-            applies = applies_mask(network.vertices[build.vertex])
-            inputs = [with_masks_checked(build, value, applies) for value in inputs]
+            inputs = [with_masks_checked(build, network.vertices[build.vertex], x) for x in inputs]
     with located(f"vertex {build.vertex!r}"):
         try:
             value = layout.with_known_sizes(
@@ -220,7 +222,7 @@ def _output(
 ) -> Tensor:
     value, vertex = build.widened(value), blueprint.network.vertices.get(build.vertex)
     if vertex and not passes_nan_on(vertex):
-        value = with_masks_checked(build, with_nan_for_bad_indices(build, value))
+        value = with_nan_for_bad_indices(build, value)
     if blueprint.normalizer and index in blueprint.normalizer.outputs:
         with located(f"output {build.vertex!r}"):
             value = denormalized(build, value, blueprint.normalizer.outputs[index])

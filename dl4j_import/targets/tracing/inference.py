@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import keras
@@ -12,7 +13,9 @@ import tensorflow as tf
 from dl4j_converters.errors import ExportError
 from dl4j_import.models.signature import packed, signature_of
 from dl4j_import.targets.tracing.folded_batch_norm import IDLE, foldings
+from dl4j_layers.indices import nan_unless
 from dl4j_layers.keras_internals import functional, run_graph
+from dl4j_layers.masks import BinaryMasks, is_binary
 from dl4j_layers.stand_ins import StandIns, standing_in
 
 # By the id of an operation in the model's graph, the function to run in its place.
@@ -26,6 +29,7 @@ class Inference:
         self, model: keras.Model, stand_ins: StandIns, fold: bool = True, steps: Steps | None = None
     ) -> None:
         self._steps = steps or {}
+        self._verdicts: list[Any] = []
         signature = signature_of(model)
         self.specs = [tf.TensorSpec(x.shape, x.dtype, x.served_name) for x in signature.inputs]
         self.output_names = [y.served_name for y in signature.outputs]
@@ -43,7 +47,10 @@ class Inference:
         with standing_in(self.layers, self._stand_ins):
             if self._own_call:
                 return self._own_call(inputs, training=False)
+            self._verdicts = []
             outputs = run_graph(self._model, inputs, self._run)
+        while self._verdicts:
+            outputs = keras.tree.map_structure(partial(nan_unless, self._verdicts.pop()), outputs)
         return outputs[0] if isinstance(outputs, list | tuple) and len(outputs) == 1 else outputs
 
     def flat(self, *inputs: Any) -> list[Any]:
@@ -52,6 +59,9 @@ class Inference:
     def _run(self, operation: Any, *args: Any, **kwargs: Any) -> Any:
         if id(operation) in self._steps:
             return self._steps[id(operation)](*args, **kwargs)
+        if isinstance(operation, BinaryMasks) and args[0][0] is args[0][1]:
+            # The layers after a check on the mask itself may lose its NaN.
+            self._verdicts.append(is_binary(args[0][1]))
         operation = self._replacements.get(id(operation), operation)
         if operation is None:
             return args[0] if args else kwargs["inputs"]

@@ -11,7 +11,7 @@ import tensorflow as tf
 import dl4j_import
 import dl4j_layers
 from generated_source import assert_passes_ruff
-from helpers import python
+from helpers import assert_matches, python, random
 from recorded import Recorded
 from runtimes import run_export, run_litert
 from trained import Trained
@@ -62,6 +62,44 @@ def test_a_feature_mask_is_refused(name):
 def test_a_model_that_ignores_its_mask_has_no_check():
     layers = Recorded.named("mask_lstm").load().layers
     assert not any(isinstance(layer, dl4j_layers.BinaryMasks) for layer in layers)
+
+
+@pytest.mark.long
+def test_the_check_does_not_stop_a_model_from_going_back_to_dl4j(tmp_path):
+    recorded = Recorded.named("image_mask_examples")
+    dl4j_import.save(recorded.load(), tmp_path / "back.zip")
+    assert_matches(
+        [dl4j_import.load(tmp_path / "back.zip", compile=False)(recorded.feed())], recorded.outputs
+    )
+
+
+def with_heads(folder, *activations):
+    """A DL4J zip that takes the last step, which loses a NaN in the mask."""
+    x = keras.Input((5, 3), name="input")
+    last = keras.layers.LSTM(4)(x)
+    heads = [keras.layers.Dense(2, each, name=each)(last) for each in activations]
+    model = keras.Model(x, heads)
+    model.compile("sgd", ["mse"] * len(heads))
+    dl4j_import.save(model, folder / "heads.zip")
+    return folder / "heads.zip"
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("activations", [["relu"], ["sigmoid", "relu"]])
+def test_the_check_keeps_the_output_names_and_the_order_of_weights(activations, tmp_path):
+    path = with_heads(tmp_path, *activations)
+    unmasked, model = dl4j_import.load(path), dl4j_import.load(path, masks=["input"])
+    assert model.output_names == activations
+    # A `.weights.h5` file knows layers of one class only by their order.
+    assert [x.name for x in model.layers if isinstance(x, keras.layers.Dense)] == activations
+
+    x, mask = np.float32(random(2, 5, 3)), np.ones((2, 5), "float32")
+    for dtype in (bool, int):
+        assert_matches(model([x, mask.astype(dtype)]), unmasked(x))
+    with pytest.raises(REFUSED, match="other values than 0 and 1"):
+        model.predict([x, mask / 2], verbose=0)
+    dl4j_import.export(model, tmp_path / "net.onnx")
+    assert np.isnan(run_export(tmp_path / "net.onnx", [x, mask / 2])).all()
 
 
 @pytest.mark.long

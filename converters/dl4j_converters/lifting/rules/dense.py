@@ -75,6 +75,12 @@ def lift_index_check(layer: Any, lift: Lift, x: Held | list[Held]) -> Held:
     return x if isinstance(x, Held) else x[1]
 
 
+@rule(dl4j_layers.BinaryMasks)
+def lift_mask_check(layer: Any, lift: Lift, x: list[Held]) -> Held:
+    """A mask becomes an ordinary input, so no layer of DL4J's gives it another meaning."""
+    return x[0]
+
+
 # Older releases of Keras lack this class.
 @rule(getattr(keras.layers, "ReversibleEmbedding", "ReversibleEmbedding"))
 def lift_reversible_embedding(layer: Any, lift: Lift, x: Held, reverse: bool = False) -> Held:
