@@ -1,48 +1,38 @@
-"""Writes docs/supported.md from the registry and the recordings."""
+"""Writes the end of docs/accuracy.md from the registry and the recordings."""
 
 import json
+import textwrap
 import zipfile
 from collections import defaultdict
+from itertools import groupby
 
 from dl4j_converters.formats.dl4j.codec import decode_network
 from dl4j_converters.formats.dl4j.legacy.releases import RELEASES
 from dl4j_converters.network import registry
 from dl4j_converters.network.node import kind_of
 from dl4j_converters.network.traversal import walk, walk_deep
-from lifted_applications import SIZES, results
+from lifted_applications import results
 from ode_recorded import NAMES as SOLVED
 from ode_recorded import Solved
 from recorded import TESTS, matched_recordings
 
-PAGE = TESTS.parent / "docs" / "supported.md"
+PAGE = TESTS.parent / "docs" / "accuracy.md"
+MARK = "<!-- tests/support/support_table.py writes the rest of this page. -->\n"
 KINDS = {
     "layer": "Layers",
     "vertex": "Vertices",
     "preprocessor": "Preprocessors",
     "activation": "Activations",
 }
-INTRODUCTION = """# Supported classes
-
-This page lists each DL4J class that can be converted, and the releases that it was compared with.
-`dl4j-import classes` prints the full Java names, and [Limits](limits.md) lists what is refused.
-
-A release is listed for a class if that release ran a network which holds the class, and the tests
-get the same results. There are {count:,} such recordings, from {releases} releases.
-[Accuracy](accuracy.md) gives the method. Releases of 1.0.0 are shortened to their suffix, so beta7
-stands for 1.0.0-beta7.
-
-<!-- tests/support/support_table.py writes this page. -->
-"""
-APPLICATIONS = """
-## Keras applications in DL4J
-
-The smallest member of each family of `keras.applications` was given random weights and
-[saved for Java](back-to-java.md). The real DL4J 1.0.0-M2.1 then ran one small image through it. The
-error is the largest difference from Keras's logits, divided by the largest logit.
-
-| Model | Image | In DL4J |
-|---|---|---|
-"""
+INTRODUCTION = (
+    "Each row names the releases whose results for those classes the tests match. There are "
+    "{count:,} such results, from {releases} releases. A range includes every tested release "
+    "between its ends, and beta7 is short for 1.0.0-beta7."
+)
+APPLICATIONS = (
+    "These `keras.applications` can be [saved for Java](back-to-java.md): {matched}. With random "
+    "weights, their logits in M2.1 have an error of at most {error:.1e}."
+)
 
 
 def proofs():
@@ -61,28 +51,52 @@ def proofs():
 
 
 def page():
-    proved, names = proofs(), defaultdict(dict)
+    written_by_hand = PAGE.read_text(encoding="utf-8").partition(MARK)[0]
+    return written_by_hand + MARK + class_tables() + applications()
+
+
+def class_tables():
+    proved, names = proofs(), defaultdict(set)
     for name, cls in registry.registered():
         if registry.is_built_in(cls):
-            names[cls][registry.simple_name(name)] = None
-    count = len(set().union(*proved.values()))
-    text = INTRODUCTION.format(count=len(matched_recordings()) + len(SOLVED), releases=count)
+            names[cls].add(registry.simple_name(name))
+    tested = [each for each in RELEASES if any(each in found for found in proved.values())]
+    count = len(matched_recordings()) + len(SOLVED)
+    text = paragraph(INTRODUCTION.format(count=count, releases=len(tested)))
     for kind, title in KINDS.items():
-        text += f"\n## {title}\n\n| Class | Compared with |\n|---|---|\n"
-        rows = {", ".join(names[cls]): proved[cls] for cls in names if kind_of(cls) == kind}
-        for name, releases in sorted(rows.items()):
-            short = [each.removeprefix("1.0.0-") for each in RELEASES if each in releases]
-            text += f"| {name} | {', '.join(short) or 'no recording'} |\n"
-    return text + APPLICATIONS + "".join(map(application_row, sorted(results().items())))
+        rows = defaultdict(set)
+        for cls in sorted(names, key=lambda cls: (-len(proved[cls]), min(names[cls]))):
+            if kind_of(cls) == kind:
+                rows[as_ranges(proved[cls], tested)] |= names[cls]
+        text += f"\n| {title} | Compared with |\n|---|---|\n"
+        for releases, classes in rows.items():
+            text += f"| {', '.join(sorted(classes))} | {releases} |\n"
+    return text
 
 
-def application_row(item):
-    name, found = item
-    if "refused" in found:
-        return f"| {name} | | Refused: {found['refused']}. |\n"
-    verdict = "Matches" if found["ok"] else "Misses the tolerance"
-    size = f"{SIZES[name]} x {SIZES[name] + 3}"
-    return f"| {name} | {size} | {verdict}, with an error of {found['error']:.1e}. |\n"
+def as_ranges(releases, tested):
+    parts = []
+    for is_included, run in groupby(tested, releases.__contains__):
+        short = [each.removeprefix("1.0.0-") for each in run]
+        if is_included:
+            parts += [f"{short[0]} to {short[-1]}"] if len(short) > 2 else short
+    return ", ".join(parts) or "No release"
+
+
+def applications():
+    found = dict(sorted(results().items()))
+    errors = {name: each["error"] for name, each in found.items() if each.get("ok")}
+    text = APPLICATIONS.format(matched=", ".join(errors), error=max(errors.values()))
+    for name, each in found.items():
+        if "refused" in each:
+            text += f" {name} is refused, because {each['refused'].partition(';')[0]}."
+        elif not each["ok"]:
+            text += f" {name} misses the tolerance, with an error of {each['error']:.1e}."
+    return "\n## Keras applications in DL4J\n" + paragraph(text)
+
+
+def paragraph(text):
+    return f"\n{textwrap.fill(text, 120, break_on_hyphens=False)}\n"
 
 
 if __name__ == "__main__":
