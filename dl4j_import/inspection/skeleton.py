@@ -80,7 +80,7 @@ def write_skeleton(report: Report, path: Path, overwrite: bool) -> None:
 def _obstacle(report: Report) -> str:
     if report.modules:
         return (
-            "skeletons are only for DL4J models. docs/extending.md says how to register a module "
+            "skeletons are only for DL4J models. docs/bigdl.md says how to register a module "
             "by hand"
         )
     if report.unsupported:

@@ -199,7 +199,7 @@ def test_what_every_samediff_vertex_inherits_is_no_field():
 def test_a_bigdl_model_is_pointed_to_its_own_page(tmp_path, capsys):
     model = str(ROOT / "samples/bigdl/cosine.bigdl")
     assert main(["inspect", model, "--skeleton", str(tmp_path / "plugin.py")]) == 1
-    assert re.search("only for DL4J models.*docs/extending.md", capsys.readouterr().err)
+    assert re.search("only for DL4J models.*docs/bigdl.md", capsys.readouterr().err)
 
 
 @pytest.mark.parametrize(

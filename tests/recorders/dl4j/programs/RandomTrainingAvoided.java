@@ -8,7 +8,7 @@ import org.nd4j.linalg.activations.IActivation;
 import org.nd4j.linalg.activations.impl.*;
 import org.nd4j.linalg.learning.config.RmsProp;
 
-/** What the training generator does not draw. docs/training.md lists DL4J's faults behind it. */
+/** What the training generator does not draw. docs/dl4j-faults.md lists DL4J's faults behind it. */
 final class RandomTrainingAvoided {
     private RandomTrainingAvoided() {}
 
