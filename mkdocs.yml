@@ -1,10 +1,9 @@
+# Zensical builds the site from this file. Use `python run.py docs`, which first gathers the pages.
 site_name: dl4j-import
 site_description: Turn saved Deeplearning4j and BigDL models into native Keras 3 models
+docs_dir: build/pages
 site_dir: build/site
 strict: true
-exclude_docs: plain_reference.py
-# The built site also opens from a folder, with no server.
-use_directory_urls: false
 
 nav:
   - Start:
@@ -20,11 +19,15 @@ nav:
   - Reference:
       - commands.md
       - api.md
-      - layers.md
+  - Reading models:
       - converting.md
       - migrating.md
       - recording.md
       - java-source.md
+      - configurations.md
+      - bigdl.md
+      - neural-ode.md
+  - Using them:
       - raw-data.md
       - tables.md
       - sequences.md
@@ -33,31 +36,20 @@ nav:
       - training.md
       - exporting.md
       - back-to-java.md
-      - configurations.md
-      - extending.md
-      - bigdl.md
-      - neural-ode.md
-      - kernels.md
   - Proof and limits:
       - verifying.md
       - limits.md
       - releases.md
-      - supported.md
+      - dl4j-faults.md
       - accuracy.md
       - performance.md
-  - Contributing:
-      - developing.md
-
-validation:
-  omitted_files: warn
-  absolute_links: warn
-  unrecognized_links: warn
-  anchors: warn
 
 theme:
-  name: material
   font: false
   features: [content.code.copy, navigation.footer, navigation.sections]
+
+extra:
+  polyfills: [theme/iframe-worker.js]
 
 markdown_extensions:
   - tables
@@ -67,14 +59,17 @@ markdown_extensions:
   - pymdownx.superfences
 
 plugins:
-  - search
-  - include-markdown
+  # The built site opens from a folder, with no server.
+  - offline
+  - search:
+      # A flag keeps its leading hyphens, so that `--normalizer` finds the flag and not the word.
+      separator: '[\s_,;:!=\[\]()"`/]+|\.(?!\d)|(?<=\w)-'
   - mkdocstrings:
       handlers:
         python:
           paths: [., converters, layers]
           options:
-            extensions: [dataclasses, docs/plain_reference.py]
+            extensions: [dataclasses, docs/theme/plain_reference.py]
             preload_modules: [dl4j_converters]
             docstring_style: google
             docstring_options:

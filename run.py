@@ -12,6 +12,8 @@ from __future__ import annotations
 
 import hashlib
 import os
+import re
+import shutil
 import subprocess
 import sys
 import venv
@@ -63,6 +65,17 @@ OLDEST = Environment(
 )
 
 
+def gather_pages() -> None:
+    """Copies docs/ to where the site is built from, with the README as its first page."""
+    pages = ROOT / "build" / "pages"
+    shutil.rmtree(pages, ignore_errors=True)
+    shutil.copytree(ROOT / "docs", pages, ignore=shutil.ignore_patterns("*.py", "__pycache__"))
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    # The site holds no file from outside docs/, so a link to one becomes plain text.
+    readme = re.sub(r"\[([^][]+)\]\((?!docs/|https?:|#)[^)]+\)", r"\1", readme)
+    (pages / "index.md").write_text(readme.replace("](docs/", "]("), encoding="utf-8")
+
+
 def main(task: str = "", *arguments: str) -> None:
     if task not in ("demo", "test", "oldest", "lint", "docs"):
         sys.exit(__doc__)
@@ -77,7 +90,8 @@ def main(task: str = "", *arguments: str) -> None:
     elif task == "oldest":
         run("python", "-m", "pytest", "-q", *(arguments or ["@tests/oldest.txt"]))
     elif task == "docs":
-        run("mkdocs", "build", *arguments)
+        gather_pages()
+        run("zensical", "build", "--clean", *arguments)
     else:
         run("ruff", "check", ".")
         run("ruff", "format", "--check", ".")

@@ -15,6 +15,7 @@ from helpers import ROOT
 from recorded import Recorded
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+OTHER_PAGES = [ROOT / name for name in ("CHANGELOG.md", "CONTRIBUTING.md", "benchmarks/README.md")]
 # Each page starts TensorFlow anew, so all but the README are left to the long run.
 WITH_EXAMPLES = [
     pytest.param(page, id=page.name, marks=[pytest.mark.long] * (page.parent != ROOT))
@@ -67,7 +68,12 @@ def test_the_support_table_is_current():
     assert support_table.PAGE.read_text(encoding="utf-8") == support_table.page()
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
+def test_the_navigation_lists_each_page():
+    listed = re.findall(r"- (\S+\.md)$", (ROOT / "mkdocs.yml").read_text(), re.MULTILINE)
+    assert sorted(ROOT / "docs" / name for name in listed) == PAGES[1:]
+
+
+@pytest.mark.parametrize("page", [*PAGES, *OTHER_PAGES], ids=lambda p: str(p.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\(([\w./-]+)[)#]", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []

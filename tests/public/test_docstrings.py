@@ -105,16 +105,13 @@ def test_a_class_documents_exactly_its_stable_members(name):
     assert documented_members(name) == stable
 
 
-@pytest.mark.parametrize("page", ["api.md", "layers.md"])
-def test_the_reference_has_each_public_name_once(page):
-    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+def test_the_reference_has_each_public_name_once():
+    text = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
     entries = [
         PUBLIC.get(path) or pkgutil.resolve_name(path)
         for path in re.findall(r"^::: (\S+)", text, re.M)
     ]
-    package = "dl4j_layers." if page == "layers.md" else "dl4j_import."
-    wanted = [value for name, value in PUBLIC.items() if name.startswith(package)]
-    assert sorted(entries, key=id) == sorted(wanted, key=id)
+    assert sorted(entries, key=id) == sorted(PUBLIC.values(), key=id)
 
 
 @pytest.mark.filterwarnings("ignore::dl4j_import.ModelWarning")
