@@ -29,7 +29,7 @@ def test_a_file_saved_on_tensorflow_predicts_the_same(name):
     model = keras.saving.load_model(SAVED / f"{name}.keras")
     for layer in model._flatten_layers() if BACKEND == "jax" else ():
         if isinstance(layer, keras.layers.LSTM):
-            # Keras does not save this, and docs/kernels.md warns of what JAX computes without it.
+            # Keras does not save this, and JAX computes cuDNN's LSTM wrongly.
             layer.use_cudnn = False
     assert_matches(model.predict_on_batch(inputs if inputs[1:] else inputs[0]), outputs)
 

@@ -15,8 +15,8 @@ from pathlib import Path
 
 from markdown_it import MarkdownIt
 
-# These need Java, or a model of the reader's own.
-NOT_RUN = re.compile(r"--dl4j(\s|$)|--classpath|MODEL|^dl4j-import record ")
+# These need Java, or a model or a recording of the reader's own.
+NOT_RUN = re.compile(r"--dl4j(\s|$)|--classpath|MODEL|^dl4j-import (record|migrate recording) ")
 # Errors this small are rounding, which differs between processors.
 ROUNDING = re.compile(r"\b\d(\.\d+)?e-(0[6-9]|[1-9]\d)\b|\b0\.0e\+00")
 LOOSELY = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE

@@ -6,7 +6,7 @@ import keras
 import tensorflow as tf
 from tensorflow.python.framework import kernels
 
-# As docs/kernels.md lists them: the text of a failed check, in a neural ODE.
+# The text of a failed check, in a neural ODE.
 EXCEPTIONS = {("Const", "string")}
 
 
