@@ -57,7 +57,8 @@ DATA_SETTINGS = (
         ANSWERS,
         "--overlap",
         parsers.SHARE,
-        "drop a box that overlaps a surer one by more than this, as nmsThreshold does in Java",
+        "drop a box whose intersection over union with a more confident box of its class is above "
+        "this, as nmsThreshold does in Java; 0 drops none",
         RUNNING,
     ),
     _row(

@@ -150,7 +150,7 @@ def of_predict(parser: ArgumentParser) -> None:
     add.value("model", "MODEL", _RUNNABLE)
     text = (
         "an image, a CSV file, a text file with a sentence on each line, or a folder of such "
-        "files; - reads standard input"
+        "files; - reads standard input, where a table needs --loader table"
     )
     add.value("inputs", "INPUT", text, nargs="+")
     _running(add)
@@ -182,7 +182,10 @@ def of_evaluate(parser: ArgumentParser) -> None:
 def _running(add: _Section) -> None:
     text = f"take the settings from MODEL's entry in this {FILE_NAME}; a flag wins over its key"
     add.value("--corrections", "FILE", text, type=Path)
-    text = "how many inputs to run at a time (default: chosen from the model's sizes)"
+    text = (
+        "how many inputs to run at a time (default: chosen from the model's sizes, or 32 if the "
+        "inputs may affect each other, as in a neural ODE)"
+    )
     add.value("--batch-size", "N", text, type=at_least(1))
 
 
@@ -215,7 +218,7 @@ def of_verify(parser: ArgumentParser) -> None:
         "custom classes but not DL4J itself, give --dl4j too (needs Java)"
     )
     add.repeated("--classpath", "JARS", text)
-    text = "use no DL4J, but compare the model's two forms on this machine; see --kernels"
+    text = "use no DL4J, but compare the fast with the reference kernels; see --kernels"
     add.switch("--compare-kernels", text)
 
     add = _section(parser, "The inputs")

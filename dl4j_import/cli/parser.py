@@ -61,7 +61,7 @@ _COMMANDS = {
         },
     ),
     "predict": _Command(
-        "run a model on images, sentences or the rows of a CSV file",
+        "run a model on images, sentences, CSV rows or sequences",
         "MODEL INPUT [INPUT ...]",
         "Reads images, sentences or CSV rows as DL4J's own loaders do, runs the model on them, and "
         "prints a result for each. A model's file does not say how Java prepared the data, so "
@@ -116,8 +116,8 @@ _COMMANDS = {
         "run a Java program, and record what its networks compute",
         "-o FOLDER -- COMMAND ...",
         "Runs your program unchanged, and saves each DL4J network that it uses, with the first "
-        "inputs and results and the way of the data. migrate then proves the converted models "
-        "against that recording, which holds real data. It needs a JDK and Maven.",
+        "inputs and results and how the data was prepared. migrate then proves the converted "
+        "models against that recording, which holds real data. It needs a JDK and Maven.",
         flags.of_record,
         {
             "-o recording -- java -jar app.jar": "Record a program.",

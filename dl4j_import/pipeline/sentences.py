@@ -60,8 +60,10 @@ class Sentences(sentences.Sentences):
         layout: The axes of the features, where `size` is the length of a word vector. "sequence" is
             `[batch, size, time]`, "image" is `[batch, 1, time, size]` and "image_transposed" is
             `[batch, 1, size, time]`. With None, a `Pipeline` takes the layout from the model, and
-            `arrays` alone uses "image", as DL4J does.
-        preprocessor: "common" deletes digits and punctuation and lowers the case, as DL4J's
+            `arrays` alone uses "image", as DL4J does. In Java, the three are `RNN` or `CNN1D`,
+            `CNN2D`, and `CNN2D` with `sentencesAlongHeight(false)`. Their masks are
+            `[batch, time]`, `[batch, 1, time, 1]` and `[batch, 1, 1, time]`.
+        preprocessor: "common" deletes digits and `.:,"'()[]|/?!;` and lowers the case, as DL4J's
             CommonPreprocessor does. None leaves the words as they are, as DL4J does by default.
             A `Pipeline` needs one of the two, and so does a sentence for which they differ.
         unit_vectors: Divides each vector by its length.

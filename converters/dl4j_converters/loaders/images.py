@@ -56,7 +56,7 @@ class Images:
         channels: 1 for grey, 3 for blue, green and red, or 4 for red, green, blue and a constant
             alpha. By default a grey file gives 1 and a colour file 3.
         crop: Crops as DataVec's `centerCropIfNeeded` does, which cuts half the difference between
-            the sides from the left or the top.
+            the sides from the left or the top. `ImageRecordReader` does not crop.
         layout: "channels_first" gives `[batch, channels, height, width]`, and "channels_last" gives
             `[batch, height, width, channels]`. "flat" puts each channels-first image into one row.
         dl4j_version: The release whose DataVec read the images, such as "0.9.1". A tuple gives

@@ -76,12 +76,10 @@ def test_an_example_runs(line, tmp_path, monkeypatch):
     assert main(shlex.split(line)) == 0
 
 
-@pytest.mark.parametrize("name", COMMANDS)
-def test_the_page_lists_each_flag_of_a_command(name):
-    rows = re.findall(r"^\| (`-.+?) \|", SECTIONS[name], re.M)
-    shared = re.findall(r"^\| (`-.+?) \| (.+?) \|", SECTIONS["Shared flags"], re.M)
-    rows += [flags for flags, commands in shared if name in commands or commands == "all"]
-    assert {"--help", *re.findall(FLAG, " ".join(rows))} == flags_of(COMMANDS[name])
+def test_the_index_of_the_page_has_each_flag_once():
+    rows = re.findall(r"^\|.+", SECTIONS["Flags"], re.M)
+    flags = {flag for parser in COMMANDS.values() for flag in flags_of(parser)}
+    assert sorted(re.findall(FLAG, " ".join(rows))) == sorted(flags)
 
 
 def test_the_pages_python_names_exist():
