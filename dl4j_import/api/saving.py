@@ -29,9 +29,10 @@ def save(
     """Write a Keras model as a zip that DL4J's ModelSerializer restores.
 
     If only the weights have changed since `load`, pass `like`. The zip is then a copy of the source
-    with the model's weights, updater state and counters. Without `like`, the layers are translated
-    into DL4J's, so the model may be edited or may never have come from DL4J. Either way, the zip
-    is read back and compared with the model, and it appears whole or not at all.
+    with the model's weights, updater state and counters. An edit to a layer is refused if it
+    changes the outputs, and is otherwise left out. Without `like`, the layers are translated into
+    DL4J's, so the model may be edited or may never have come from DL4J. Either way, the zip is
+    read back and compared with the model, and it appears whole or not at all.
 
     Args:
         model: The Keras model.

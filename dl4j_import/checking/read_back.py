@@ -14,7 +14,7 @@ from dl4j_converters.errors import Advice, ExportError, Remedy, located, remedy_
 from dl4j_converters.lowering.precision import without_tf32
 from dl4j_import.checking.compare import SLACK, compare
 from dl4j_import.checking.difference import relative_error
-from dl4j_import.checking.examples import two_probes
+from dl4j_import.checking.examples import Probe, two_probes
 from dl4j_import.checking.results import Comparison
 from dl4j_import.checking.runners import Batch, KerasRunner, RecordedRunner, Runner
 from dl4j_import.models.refusals import CannotCheckError, refusing
@@ -54,6 +54,7 @@ def require_same_outputs(
     title: str,
     advice: str,
     dtypes: Sequence[str],
+    find_probes: Callable[[KerasRunner], Sequence[Probe]] = two_probes,
 ) -> None:
     """Refuses a wrong export, and raises `CannotCheckError` where it cannot tell."""
     if not getattr(original.model, "inputs", None):
@@ -65,7 +66,7 @@ def require_same_outputs(
     with exact, located(f"written as {title}"):
         with refusing("the model does not open again"):
             export = reopen()
-        probes = two_probes(original)
+        probes = find_probes(original)
         for inputs, outputs in probes:
             shapes = ", ".join(str(list(x.shape)) for x in inputs)
             with refusing(f"the model fails on input of shape {shapes}"):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import os
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -27,6 +28,7 @@ from dl4j_converters.lowering.origin import origin_of
 from dl4j_converters.normalizers.serializer import Scalings
 from dl4j_converters.options import Options
 from dl4j_converters.rebinding import has_tables_as_trained, rebind
+from dl4j_import.checking.examples import Probe, probe
 from dl4j_import.checking.read_back import require_same_outputs
 from dl4j_import.checking.runners import KerasRunner
 from dl4j_import.models.lineage import is_untrained, lineage_of
@@ -131,13 +133,23 @@ def _compare(model: keras.Model, path: Path, source: Dl4jModel, options: Options
         # The normalizers were compared above, and the file may lack the model's.
         with without_normalizers([model, twin]):
             original, reopen = _UnscaledRunner(model), partial(KerasRunner, twin)
-            require_same_outputs(original, reopen, "a copy of it", advice, [stored_dtype])
+            require = partial(require_same_outputs, original, reopen, "a copy of it", advice)
+            require([stored_dtype])
+            # Keras raises NotImplementedError for a layer that cannot tell its settings.
+            with suppress(CannotCheckError, NotImplementedError):
+                if _structure(model) != _structure(twin):
+                    require([stored_dtype], _large_probes)
     except CannotCheckError as error:
         if _structure(model) != _structure(twin):
             raise ExportError(
                 f"the model's layers are not those of this file, and the results cannot be "
                 f"compared: {error.args[0]}. {advice}"
             ) from None
+
+
+def _large_probes(runner: KerasRunner) -> list[Probe]:
+    """An edit such as relu6 for relu shows only on values larger than those of the usual check."""
+    return [probe(runner, deviations=sizes) for sizes in ((3, 10, 30), (50, 100, 250))]
 
 
 def _twin(path: Path, options: Options) -> tuple[keras.Model, str]:
