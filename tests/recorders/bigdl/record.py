@@ -1,4 +1,4 @@
-"""Records the cases in the real BigDL; docs/bigdl.md says how to install that.
+"""Records the cases in the real BigDL; CONTRIBUTING.md says how to install that.
 
     BIGDL_PYTHON tests/recorders/bigdl/record.py RELEASE [CASE ...]
 
