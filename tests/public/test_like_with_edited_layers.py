@@ -1,4 +1,4 @@
-"""`save` with `like` keeps the old configuration, so it must notice each edit that changes outputs."""
+"""`save` with `like` keeps the old configuration, so it must refuse edits that change outputs."""
 
 import keras
 import pytest
