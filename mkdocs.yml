@@ -48,6 +48,7 @@ theme:
   font: false
   features: [content.code.copy, navigation.footer, navigation.sections]
 
+extra_css: [theme/style.css]
 extra:
   polyfills: [theme/iframe-worker.js]
 
