@@ -22,8 +22,9 @@ class ShapeMatchVertex(Vertex):
     keeps_mask = False
 
     graph_vertex: Vertex
+    # The file's overrideSizeDims: sizes that replace the first input's, by DL4J's axis.
     override_size_dims: Mapping[int, int] | None = None
-    # The form of April 2019: axes whose size becomes 1.
+    # Files of April 2019 have maskDims instead: axes whose size becomes 1.
     mask_dims: tuple[int, ...] = ()
 
     @property
