@@ -44,7 +44,8 @@ class ParsedTable:
     ) -> None:
         self._file, self._dtype = source_name(file) or "a table", table.dtype or "float32"
         self._largest = float(np.finfo(self._dtype).max)
-        self._may_lack_header = table.skip_rows is None and table._plan is None
+        self._has_process = table._plan is not None
+        self._may_lack_header = table.skip_rows is None and not self._has_process
         read = partial(processed_sheet, table._plan) if table._plan else read_sheet
         sheet = read(file, table.skip_rows, table.decimal, table.encoding)
         if self._may_lack_header and not sheet.header and _names_stand_on_top(table, sheet.rows):
@@ -261,7 +262,9 @@ class ParsedTable:
 
     def _as_possible_title(self, error: FileFormatError, row: Row) -> FileFormatError:
         """Adds the advice to skip the row, if that may be no data."""
-        if not (self._may_lack_header and row.number == self._first_number):
+        if row.number != self._first_number or self._has_process:
+            return error
+        if not self._may_lack_header and any(map(is_numeral, row.cells)):
             return error
         if self.sheet.header and 2 * sum(map(is_numeral, row.cells)) > self.sheet.width:
             return error
