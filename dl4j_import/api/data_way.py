@@ -13,6 +13,7 @@ from dl4j_converters.loaders.table import Table
 from dl4j_import.api.data_parsers import function_in_file
 from dl4j_import.api.data_settings import DATA_SETTINGS
 from dl4j_import.api.plugins import run_file
+from dl4j_import.pipeline.kept_settings import loader_keywords
 from dl4j_import.pipeline.sentences import Sentences, WordVectors
 from dl4j_import.pipeline.way import DataWay, UserFunction
 
@@ -23,6 +24,7 @@ _PATHS = ("labels", "word_vectors", "process", "training_data", "test_data")
 _NEEDS = {"sentences": ("word_vectors", "max_length")}
 # The keys that a loader's class knows by another name.
 _KEYWORDS = {"label_column": "label", "image_overload": "overload"}
+_CLASSES = {"images": Images, "table": Table, "sequences": Sequences, "sentences": Sentences}
 
 
 def possible_loaders(stated: Stated, spell: Callable[[str], str] = str) -> tuple[str, ...]:
@@ -65,10 +67,13 @@ def data_files(stated: Stated) -> Iterator[tuple[str, str]]:
         yield "loader", function[0]
 
 
-def way_of(stated: Stated, folder: Path, takes_sequences: Callable[[], bool]) -> DataWay:
+def way_of(
+    stated: Stated, folder: Path, takes_sequences: Callable[[], bool], kept: Stated | None = None
+) -> DataWay:
     """Build the loader, which runs the user's file if it is a function. Paths start at `folder`.
 
-    `takes_sequences` is asked only about settings that a table and sequences both have.
+    `takes_sequences` is asked only about settings that a table and sequences both have. `kept`
+    holds a Keras file's settings, which complete those of a loader of the same kind.
     """
     paths = {role: folder / path for role, path in data_files(stated)}
     values = {**stated, **paths}
@@ -81,8 +86,9 @@ def way_of(stated: Stated, folder: Path, takes_sequences: Callable[[], bool]) ->
         loader = _defined(function)
     elif kinds:
         is_sequence = len(kinds) > 1 and takes_sequences()
+        kind = "sequences" if is_sequence else kinds[0]
         try:
-            loader = _loader("sequences" if is_sequence else kinds[0], values)
+            loader = _loader(kind, values, kept if kept and kept.get("loader") == kind else {})
         except ModelError:
             raise
         except ValueError as error:
@@ -100,17 +106,15 @@ def _defined(function: UserFunction) -> Any:
     return found
 
 
-def _loader(kind: str, values: Stated) -> Any:
+def _loader(kind: str, values: Stated, kept: Stated) -> Any:
     own = {_KEYWORDS.get(key, key): values[key] for key in _LOADERS_OF_KEY if key in values}
-    if kind == "images":
-        channels, height, width = own.pop("image_shape", (None, None, None))
-        return Images(height, width, channels, **own)
-    if kind == "sentences":
-        vectors = WordVectors(own.pop("word_vectors"), encoding=values.get("encoding"))
-        unknown: Any = "vector" if own.pop("keep_unknown", False) else "remove"
-        if own.get("preprocessor") is False:
-            own["preprocessor"] = None
-        return Sentences(vectors, unknown=unknown, **own)
-    if kind == "sequences":
-        return Sequences(**own)
-    return Table(**own)
+    if "image_shape" in own:
+        own["channels"], own["height"], own["width"] = own.pop("image_shape")
+    if "word_vectors" in own:
+        encoding = values.get("encoding") or kept.get("encoding")
+        own["vectors"] = WordVectors(own.pop("word_vectors"), encoding=encoding)
+    if "keep_unknown" in own:
+        own["unknown"] = "vector" if own.pop("keep_unknown") else "remove"
+    if own.get("preprocessor") is False:
+        own["preprocessor"] = None
+    return _CLASSES[kind](**loader_keywords(kept, own))

@@ -11,7 +11,7 @@ from pathlib import Path
 from dl4j_converters.containers.entries import stored_file
 from dl4j_converters.errors import ModelError, located
 from dl4j_converters.loaders.images import Images
-from dl4j_import.api.data_way import way_of
+from dl4j_import.api.data_way import Stated, way_of
 from dl4j_import.models import stored_keras
 from dl4j_import.models.keras_sources import is_keras_file
 from dl4j_import.models.loading import describe_with
@@ -21,7 +21,7 @@ from dl4j_import.pipeline.items import Reader, are_images
 from dl4j_import.pipeline.way import DataWay
 
 
-def stated_way(arguments: Namespace, model: str) -> DataWay:
+def stated_way(arguments: Namespace, model: str, kept: Stated | None = None) -> DataWay:
     def takes_sequences() -> bool:
         if is_keras_file(model):
             return stored_keras.takes_sequences(Path(model))
@@ -30,20 +30,22 @@ def stated_way(arguments: Namespace, model: str) -> DataWay:
             ports = describe_with(model, arguments.options).inputs
         return any("time" in (port.axes or ()) for port in ports)
 
-    return way_of(arguments.stated, Path(), takes_sequences)
+    return way_of(arguments.stated, Path(), takes_sequences, kept)
 
 
 def pipeline_from(
     arguments: Namespace, inputs: Sequence[Path], look_at_data: Callable[[Reader], object]
 ) -> TrainedPipeline:
     """`look_at_data` is called before Keras is started, unless the model is a Keras file."""
+    kept: Stated = {}
     if is_keras_file(arguments.model) and Path(arguments.model).exists():
         # Only Keras can tell what such a model reads.
         errors = list(filter(None, map(opening_error, inputs)))
         if len(errors) == len(inputs):
             raise UnreadableError(errors)
-    keywords = stated_way(arguments, arguments.model).pipeline_keywords
-    if "loader" not in keywords and are_images(inputs):
+        kept = stored_keras.data_settings_in(Path(arguments.model))
+    keywords = stated_way(arguments, arguments.model, kept).pipeline_keywords
+    if "loader" not in {**kept, **keywords} and are_images(inputs):
         # So that the size of a flat model's images is asked for along with everything else.
         keywords["loader"] = Images()
     return TrainedPipeline(

@@ -150,7 +150,7 @@ def of_predict(parser: ArgumentParser) -> None:
     add.value("model", "MODEL", _RUNNABLE)
     text = (
         "an image, a CSV file, a text file with a sentence on each line, or a folder of such "
-        "files; - reads standard input, where a table needs --loader table"
+        "files; - reads standard input"
     )
     add.value("inputs", "INPUT", text, nargs="+")
     _running(add)

@@ -160,7 +160,9 @@ def _outcomes(
 ) -> Iterator[Written | Refused]:
     """A project holds the pipeline's model, which may differ from the others', and can train."""
     labels = _source(job, "labels") or job.correction.get("labels")
-    writing = WriteOptions(dtype=job.correction.get("dtype"), labels=labels)
+    writing = WriteOptions(
+        dtype=job.correction.get("dtype"), labels=labels, data_settings=found.data_settings
+    )
     plain = Conversion(source, options, writing, encoding=found.way.encoding)
     project = replace(
         plain,

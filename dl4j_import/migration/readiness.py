@@ -15,6 +15,7 @@ from dl4j_import.inspection.report import Report
 from dl4j_import.migration.job import EDIT_CORRECTIONS, Job
 from dl4j_import.pipeline import Pipeline
 from dl4j_import.pipeline.deciding import detector_choices
+from dl4j_import.pipeline.kept_settings import settings_to_keep
 from dl4j_import.pipeline.way import DataWay
 
 _DETECTOR = "Yolo2OutputLayer"
@@ -28,6 +29,8 @@ class Readiness:
     # The pipeline's, if the whole way is stated.
     model: Any = None
     pipeline: Pipeline | None = None
+    # What a Keras file keeps, also of a way that is only partly stated.
+    data_settings: dict[str, Any] | None = None
 
 
 def readiness(
@@ -58,6 +61,7 @@ def readiness(
         raise FileFormatError(cause, remedy_of(error) or EDIT_CORRECTIONS) from None
     if any(layer.type == _DETECTOR for layer in report.layers):
         choices += detector_choices(way.threshold, way.overlap)
+    kept = settings_to_keep(way.loader, way.encoding, way.threshold, way.overlap)
     by_option = {each.option: each for each in choices}
     missing = ["the loader"] if way.loader is None else []
     if "normalizer" not in job.correction and not isinstance(way.loader, Sentences):
@@ -67,11 +71,12 @@ def readiness(
         *others, last = missing or ["the scaling"]
         named = f"{', '.join(others)} or {last}" if others else last
         reason = f"its corrections do not state {named}"
-        return Readiness(replace(way, loader=None, not_ready=reason), tuple(by_option.values()))
+        unready = replace(way, loader=None, not_ready=reason)
+        return Readiness(unready, tuple(by_option.values()), data_settings=kept)
     settled = replace(
         way,
         loader=way.loader if way.function else pipeline.loader,
         labels=pipeline.labels,
         not_ready="it has no trained parameters" if is_untrained else None,
     )
-    return Readiness(settled, model=pipeline.model, pipeline=pipeline)
+    return Readiness(settled, model=pipeline.model, pipeline=pipeline, data_settings=kept)

@@ -60,12 +60,14 @@ class Facts:
     labels: tuple[str, ...] | None = None
     # The checksum of weights that were only drawn at random.
     untrained_weights: int | None = None
+    # The loader, charset and thresholds that were stated. Only a Keras file keeps them.
+    data_settings: Mapping[str, Any] | None = None
 
 
 def facts_of(model: Any) -> Facts:
     """Those that the model was given, or else its source's, or else what its layers show."""
     if text := getattr(model, FACTS_ATTRIBUTE, None):
-        return _parsed(text)
+        return parsed_facts(text)
     if not (origin := origin_of(model)):
         return inferred_facts(model, signature_of(model))
     # The search for the sizes that fit is slow in a large network.
@@ -92,7 +94,7 @@ def attach(model: Any, signature: Signature, facts: Facts) -> None:
 def lacks_training(model: Any) -> bool:
     """Whether the weights are still those drawn at random, here or before the model was stored."""
     text = getattr(model, FACTS_ATTRIBUTE, None)
-    drawn = _parsed(text).untrained_weights if text else None
+    drawn = parsed_facts(text).untrained_weights if text else None
     return is_untrained(model) or (drawn is not None and drawn == weights_checksum(model))
 
 
@@ -183,7 +185,7 @@ def _plain(signature: Signature, facts: Facts) -> dict[str, Any]:
     return dict(json.loads(json.dumps(ports | told | changed(facts))))
 
 
-def _parsed(text: str) -> Facts:
+def parsed_facts(text: str) -> Facts:
     """Skips the keys that a later release has added."""
 
     def frozen(value: Any) -> Any:
@@ -193,6 +195,8 @@ def _parsed(text: str) -> Facts:
 
     try:
         stored = frozen(json.loads(text))
+        if not isinstance(dict(stored).get("data_settings", {}), dict):
+            raise TypeError("the settings for its data are no table")
         return Facts(**{x.name: stored[x.name] for x in fields(Facts) if x.name in stored})
     except (ValueError, TypeError) as error:
         raise FileFormatError(f"its facts are damaged ({error}); convert it again") from error

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import zipfile
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -17,7 +18,13 @@ from dl4j_converters.formats.dl4j.normalizer_choice import as_release, normalize
 from dl4j_converters.network.scaling import Scaling
 from dl4j_converters.normalizers.serializer import Scalings
 from dl4j_converters.normalizers.stated import Normalizer, as_scalings, is_fitted_standardizer
-from dl4j_import.models.facts import FOREIGN_LABELS, attach, inferred_facts, weights_checksum
+from dl4j_import.models.facts import (
+    FOREIGN_LABELS,
+    attach,
+    inferred_facts,
+    parsed_facts,
+    weights_checksum,
+)
 from dl4j_import.models.keras_sizes import stored_bytes
 from dl4j_import.models.keras_sources import load_compiled, load_uncompiled
 from dl4j_import.models.lineage import is_untrained, note_untrained
@@ -52,6 +59,14 @@ def takes_sequences(path: Path) -> bool:
         stored_bytes(path)
         return "time" in Signature.from_json(_notes_in(path)["signature"]).inputs[0].axes
     return False
+
+
+def data_settings_in(path: Path) -> Mapping[str, Any]:
+    """Those that a file keeps. As above, a bad file is left to `open_stored`."""
+    with suppress(ModelError, OSError, KeyError, zipfile.BadZipFile):
+        stored_bytes(path)
+        return parsed_facts(_notes_in(path)["facts"]).data_settings or {}
+    return {}
 
 
 def _notes_in(path: Path) -> dict[str, Any]:

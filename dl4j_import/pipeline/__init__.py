@@ -28,6 +28,7 @@ from dl4j_import.pipeline.feed import Feed
 from dl4j_import.pipeline.item import Item
 from dl4j_import.pipeline.items import AnyLoader, Reader
 from dl4j_import.pipeline.kept import prepare_kept
+from dl4j_import.pipeline.kept_settings import settings_to_keep
 from dl4j_import.pipeline.labels import labels_for
 from dl4j_import.pipeline.matching import Outcome, compared
 from dl4j_import.pipeline.predicting import OnError, Predictor
@@ -45,7 +46,8 @@ class Pipeline:
 
     Args:
         source: The model, as for `load`, or a `.keras` file or a Keras model. What one of these
-            has not kept of its source is asked for, and a Keras model is given the answers.
+            has not kept of its source is asked for, and a Keras model is given the answers. A
+            file's own loader, encoding and thresholds apply unless you give others.
         loader: An `Images`, `Sentences`, `Sequences` or `Table`. Sizes and layouts that it leaves
             out are taken from the model, and so is the loader if none is given. It may also be a
             function that takes one input, which is a `Path` for a file. That returns the input's
@@ -100,9 +102,12 @@ class Pipeline:
         source = _rereadable(source)
         given = {name: _rereadable(value) for name, value in load_options.items()}
         if is_keras_model(source) or is_keras_file(source):
-            self._reader, model = prepare_kept(
+            self._reader, model, loader = prepare_kept(
                 source, loader, encoding, given, self._needs_parameters
             )
+            kept, encoding = facts_of(model).data_settings or {}, self._reader.encoding
+            threshold = kept.get("threshold") if threshold is None else threshold
+            overlap = kept.get("overlap") if overlap is None else overlap
         else:
             defaults: dict[str, Any] = {"compile": not self._needs_parameters, "masks": None}
             self._reader, options = prepare(
@@ -117,6 +122,7 @@ class Pipeline:
             self._labels = labels_for(self.model, labels, encoding, isinstance(loader, Sentences))
         self._decider = decider_for(self._feed, self._labels, threshold, overlap)
         self._reader.attend(self.model)
+        self._settings = (loader, encoding, threshold, overlap)
 
     def _before_keras(self, reader: Reader) -> None:
         """Everything is settled, and the slow part is about to begin."""
@@ -338,6 +344,10 @@ def expected_answers(pipeline: Pipeline, items: Any) -> list[Prediction]:
 
 def decider_of(pipeline: Pipeline) -> Decider:
     return pipeline._decider
+
+
+def data_settings_of(pipeline: Pipeline) -> dict[str, Any]:
+    return settings_to_keep(*pipeline._settings)
 
 
 def feed_of(pipeline: Pipeline) -> Feed:

@@ -13,6 +13,7 @@ from typing import Any, Literal, cast
 
 import numpy as np
 
+from dl4j_converters.containers.inflating import GZIP_MAGIC
 from dl4j_converters.containers.text import plain_text, text_bytes
 from dl4j_converters.errors import (
     ChoiceError,
@@ -33,6 +34,8 @@ from dl4j_converters.loaders.folders import (
     kinds_by_name,
 )
 from dl4j_converters.loaders.images import Images
+from dl4j_converters.loaders.images_formats import format_of
+from dl4j_converters.loaders.images_mnist import IMAGES_MAGIC
 from dl4j_converters.loaders.sentences import Sentences
 from dl4j_converters.loaders.sequences import Sequences
 from dl4j_converters.loaders.sequences_files import feature_files
@@ -123,6 +126,8 @@ class Reader:
             return self.loader
         rank = len(self._port.shape or ())
         kinds = _kinds_of(Path(item)) if is_path(item) and not Path(item).is_dir() else ("image",)
+        if rank == 1 and hasattr(item, "peek") and not self._begins_as_image(item.peek()):
+            kinds = ("table",)
         if rank in (1, 3) and "image" in kinds:
             return self._default(Images)
         if rank == 1 and ("table" in kinds or self.loader is None):
@@ -133,6 +138,12 @@ class Reader:
                 f"{_MAY_READ_SENTENCES}. For other data, pass a function as the loader"
             )
         return self.loader
+
+    def _begins_as_image(self, head: bytes) -> bool:
+        """For a stream, such as standard input. A gzip is taken to hold what the model shows."""
+        if head.startswith(GZIP_MAGIC):
+            return self.loader is not None
+        return bool(format_of(head)) or head.startswith(IMAGES_MAGIC)
 
     def items(self, inputs: Any) -> Iterator[Item]:
         is_one = is_path(inputs) or isinstance(inputs, bytes) or hasattr(inputs, "read")

@@ -36,6 +36,7 @@ from dl4j_import.models.signature import FACTS_ATTRIBUTE, Port, Signature, signa
 from dl4j_import.models.stored_keras import open_stored, scalings_by_release, with_normalizer
 from dl4j_import.pipeline.choices import unknown_scaling_choice
 from dl4j_import.pipeline.items import AnyLoader, ModelInput, Reader
+from dl4j_import.pipeline.kept_settings import kept_loader
 from dl4j_import.pipeline.preparing import UNTRAINED, can_be_scaled, reader_and_choices
 
 # The others say how a model is built, which has been done.
@@ -69,14 +70,17 @@ def prepare_kept(
     encoding: str | None,
     stated: Mapping[str, Any],
     needs_parameters: bool,
-) -> tuple[Reader, Any]:
-    """The reader of a pipeline's data, and its model. `stated` holds the options of `load`."""
+) -> tuple[Reader, Any, AnyLoader | None]:
+    """The data's reader, the model, and the loader that applies. `stated` is as for `load`."""
     options = Options(**stated)
     with located(f"model {source.name!r}" if is_keras_model(source) else str(source)):
         _require_applicable(options)
         compile = stated.get("compile", not needs_parameters)
         model = source if is_keras_model(source) else open_stored(Path(source), compile)
         signature, facts = _told(model)
+        kept = facts.data_settings or {}
+        loader = chosen = kept_loader(kept) if loader is None else loader
+        encoding = encoding or kept.get("encoding")
         is_trained = not lacks_training(model)
         if needs_parameters and not is_trained:
             raise ModelError(UNTRAINED, Remedy("set", "weights"))
@@ -97,7 +101,7 @@ def prepare_kept(
         if options.normalize not in (None, True, False):
             model, signature, facts = _scaled(model, signature, facts, options.normalize)
         attach(model, signature, facts)
-    return reader, model
+    return reader, model, chosen
 
 
 def _require_applicable(options: Options) -> None:

@@ -6,6 +6,7 @@ import io
 import json
 import re
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from dl4j_import.models.facts import stated_facts
 from dl4j_import.models.keras_sizes import stored_bytes, weights_within
 from dl4j_import.models.refusals import CannotCheckError, summary
 from dl4j_import.models.signature import Signature
+from dl4j_import.pipeline import Pipeline, data_settings_of
 from dl4j_import.targets.notes import (
     FACTS,
     SIGNATURE,
@@ -27,6 +29,7 @@ from dl4j_import.targets.notes import (
     add_to_zip,
     signature_in_zip,
 )
+from dl4j_import.targets.target import Target, WriteOptions
 from dl4j_import.targets.writer import Writer
 from dl4j_layers.indices import checks_in, with_checks_as_layers
 from dl4j_layers.inference import class_for
@@ -50,12 +53,19 @@ class _LegacyFile(h5py.File):
 
 
 class KerasWriter(Writer):
+    def __init__(self, target: Target, source: Any, path: Path, options: WriteOptions) -> None:
+        if isinstance(source, Pipeline):
+            options = replace(options, data_settings=data_settings_of(source))
+        super().__init__(target, source, path, options)
+
     def write(self, draft: Path) -> None:
         with deep_recursion(len(self.model.layers)):
             self.model.save(draft)
 
     def notes(self) -> dict[str, str]:
         facts = stated_facts(self.model, tuple(self.labels))
+        if facts and self.options.data_settings:
+            facts["data_settings"] = self.options.data_settings
         return super().notes() | ({FACTS: json.dumps(facts)} if facts else {})
 
     def add_notes(self, draft: Path, notes: Notes) -> None:

@@ -31,6 +31,8 @@ class WriteOptions:
     masks: bool | None = None
     # For a project, which holds the way of the data too.
     way: DataWay | None = None
+    # For a Keras file, as in `Facts`. A pipeline brings its own.
+    data_settings: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)
