@@ -153,7 +153,11 @@ def of_predict(parser: ArgumentParser) -> None:
         "files; - reads standard input"
     )
     add.value("inputs", "INPUT", text, nargs="+")
-    _running(add)
+    _running(
+        add,
+        "how many inputs to run at a time (default: chosen from the model's sizes, or 32 if the "
+        "inputs may affect each other, as in a neural ODE)",
+    )
 
     add = _section(parser, "What to print or write")
     form = add.at_most_one()
@@ -174,19 +178,19 @@ def of_evaluate(parser: ArgumentParser) -> None:
         "test_data in the corrections)"
     )
     add.value("data", "DATA", text, nargs="*", type=values.not_empty)
-    _running(add)
+    _running(
+        add,
+        "the batch size that Java used, which decides how sentences and sequences are padded "
+        "(default: as in batches of 32)",
+    )
     _section(parser, "What to print").switch("--json", "print the figures as JSON")
     _way_of_data(parser)
 
 
-def _running(add: _Section) -> None:
+def _running(add: _Section, batch_size_help: str) -> None:
     text = f"take the settings from MODEL's entry in this {FILE_NAME}; a flag wins over its key"
     add.value("--corrections", "FILE", text, type=Path)
-    text = (
-        "how many inputs to run at a time (default: chosen from the model's sizes, or 32 if the "
-        "inputs may affect each other, as in a neural ODE)"
-    )
-    add.value("--batch-size", "N", text, type=at_least(1))
+    add.value("--batch-size", "N", batch_size_help, type=at_least(1))
 
 
 def _way_of_data(parser: ArgumentParser) -> None:

@@ -107,6 +107,16 @@ def scalings_by_release(
     return as_release(scalings, last), any(normalizer_doubts(scalings, indices))
 
 
+def has_normalizer_layer(model: Any) -> bool:
+    """Keras's own `save` drops a model's facts, but keeps the name of this layer."""
+    return any(layer.name == _normalizer_name(model) for layer in model.layers)
+
+
+def _normalizer_name(model: Any) -> str:
+    """As `load` names the layer that scales the first input."""
+    return f"{model.inputs[0].name}--normalize"
+
+
 def with_normalizer(model: Any, signature: Signature, scalings: Scalings) -> Any:
     """A model that scales its input, runs `model`, and scales its first output back."""
     import keras
@@ -115,7 +125,9 @@ def with_normalizer(model: Any, signature: Signature, scalings: Scalings) -> Any
     inputs = [keras.Input(batch_shape=x.shape, dtype=x.dtype, name=x.name) for x in model.inputs]
     scaled = inputs[0]
     if 0 in scalings.inputs:
-        scaled = _affine(scalings.inputs[0], first, undo=False)(scaled)
+        scaled = _affine(scalings.inputs[0], first, undo=False, name=_normalizer_name(model))(
+            scaled
+        )
     if len(inputs) > 1 and len(first.shape) == 3:
         # DL4J's normalizers leave padding at 0.
         mask = keras.ops.expand_dims(inputs[1], 3 - first.axes.index("time"))
@@ -127,7 +139,7 @@ def with_normalizer(model: Any, signature: Signature, scalings: Scalings) -> Any
     return keras.Model(inputs, outputs, name=f"scaled_{model.name}")
 
 
-def _affine(scaling: Scaling, port: Port, undo: bool) -> Any:
+def _affine(scaling: Scaling, port: Port, undo: bool, name: str | None = None) -> Any:
     import dl4j_layers
 
     center, spread, axis = scaling.center, scaling.spread, port.source_axes.index(1)
@@ -138,7 +150,7 @@ def _affine(scaling: Scaling, port: Port, undo: bool) -> Any:
         )
     if center.ndim and port.swaps_red_blue:
         center, spread = center[::-1], spread[::-1]
-    floor, dtype = scaling.floor, port.dtype
+    floor, options = scaling.floor, {"dtype": port.dtype, "name": name}
     if undo:
-        return dl4j_layers.Affine(floor, spread.tolist(), center.tolist(), axis, dtype=dtype)
-    return dl4j_layers.Affine(center.tolist(), (1 / spread).tolist(), floor, axis, dtype=dtype)
+        return dl4j_layers.Affine(floor, spread.tolist(), center.tolist(), axis, **options)
+    return dl4j_layers.Affine(center.tolist(), (1 / spread).tolist(), floor, axis, **options)

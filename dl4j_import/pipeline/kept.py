@@ -33,7 +33,12 @@ from dl4j_import.models.facts import (
 )
 from dl4j_import.models.keras_sources import is_keras_model
 from dl4j_import.models.signature import FACTS_ATTRIBUTE, Port, Signature, signature_of
-from dl4j_import.models.stored_keras import open_stored, scalings_by_release, with_normalizer
+from dl4j_import.models.stored_keras import (
+    has_normalizer_layer,
+    open_stored,
+    scalings_by_release,
+    with_normalizer,
+)
 from dl4j_import.pipeline.choices import unknown_scaling_choice
 from dl4j_import.pipeline.items import AnyLoader, ModelInput, Reader
 from dl4j_import.pipeline.kept_settings import kept_loader
@@ -45,6 +50,7 @@ _APPLICABLE = (
     *("compile", "swap_red_blue"),
 )
 _LOOK_UP = "The model lacks what dl4j-import notes in a file. See how it was converted or trained."
+_NO_NORMALIZER = "The model has no normalizer from dl4j-import, though its own layers may scale."
 _AXES = Choice(
     "data_format",
     "On which axis does the model have its channels or features?",
@@ -81,6 +87,8 @@ def prepare_kept(
         kept = facts.data_settings or {}
         loader = chosen = kept_loader(kept) if loader is None else loader
         encoding = encoding or kept.get("encoding")
+        if options.normalize is not False and has_normalizer_layer(model):
+            signature, facts = _normalized_inside(signature), replace(facts, takes_raw_data=True)
         is_trained = not lacks_training(model)
         if needs_parameters and not is_trained:
             raise ModelError(UNTRAINED, Remedy("set", "weights"))
@@ -95,7 +103,7 @@ def prepare_kept(
         reader, loader = reader_and_choices(loader, wanted, encoding, choices)
         is_open = options.normalize is None and not facts.takes_raw_data
         if is_open and is_trained and can_be_scaled(kind, loader):
-            choices.append(unknown_scaling_choice(loader, "The model has no normalizer in it."))
+            choices.append(unknown_scaling_choice(loader, _NO_NORMALIZER))
         require_settled(choices)
         assert reader is not None
         if options.normalize not in (None, True, False):
@@ -250,13 +258,17 @@ def _narrowed(shape: Shape, stated: Any) -> Shape:
 def _scaled(
     model: Any, signature: Signature, facts: Facts, normalizer: Any
 ) -> tuple[Any, Signature, Facts]:
-    first, *others = signature.inputs
-    scalings, differ = scalings_by_release(normalizer, facts.releases, first.dtype == "float64")
+    is_double = signature.inputs[0].dtype == "float64"
+    scalings, differ = scalings_by_release(normalizer, facts.releases, is_double)
     if differ:
         meanings = dict.fromkeys(facts.releases, "")
         require_settled([release_choice("how they apply this normalizer", meanings)])
-    inputs = (replace(first, is_normalized_inside=True), *others)
     scaled = with_normalizer(model, signature, scalings)
     if lacks_training(model):
         facts = replace(facts, untrained_weights=weights_checksum(scaled))
-    return scaled, replace(signature, inputs=inputs), facts
+    return scaled, _normalized_inside(signature), facts
+
+
+def _normalized_inside(signature: Signature) -> Signature:
+    first, *others = signature.inputs
+    return replace(signature, inputs=(replace(first, is_normalized_inside=True), *others))
