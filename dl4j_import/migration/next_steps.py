@@ -10,6 +10,7 @@ from typing import Any
 
 from dl4j_converters.errors import remedy_of
 from dl4j_converters.formats.dl4j.format import DL4J
+from dl4j_converters.formats.java.format import JAVA
 from dl4j_converters.shell import shell_word
 from dl4j_import.api.data_way import data_files
 from dl4j_import.api.settings import KEY_OF_NAME, as_flags
@@ -23,6 +24,7 @@ from dl4j_import.migration.manifest import MigratedModel, rests_on_assumption
 from dl4j_import.migration.one_model import lacks_comparison
 from dl4j_import.migration.output_folder import PROPOSED
 from dl4j_import.migration.questions import HOW_TO_ANSWER, question_lines
+from dl4j_import.migration.readiness import ONLY_UNTRAINED
 from dl4j_import.migration.step_commands import again, command, correct, paste, path_word, single
 from dl4j_import.targets.table import MIGRATION_TARGETS
 
@@ -182,8 +184,20 @@ def _undecided(model: MigratedModel, settings: Settings) -> Iterator[str]:
 
 
 def _untrained(model: MigratedModel, settings: Settings) -> Iterator[str]:
-    yield "Its weights are random. Train it, or name its parameter file if it has one."
-    yield from correct(model, settings, [_weights(model)])
+    if model.source_format != JAVA.name:
+        yield "Its weights are random. Train it, or name its parameter file if it has one."
+        yield from correct(model, settings, [_weights(model)])
+        return
+    yield "Source holds no weights, so train it, with the project that `--format project` writes."
+    with_project = replace(settings, formats=list(dict.fromkeys([*settings.formats, "project"])))
+    if model.not_ready != ONLY_UNTRAINED and (lines := data_lines(model)):
+        yield from why_not_ready(model)
+        yield from correct(model, with_project, lines)
+    elif "project" in settings.formats:
+        project = next(path for path in model.outputs if path.endswith(".project"))
+        yield f"    python {shell_word(path_word(settings.output / project / 'train.py'))} DATA"
+    else:
+        yield again(with_project)
 
 
 def _mismatch(model: MigratedModel, settings: Settings) -> Iterator[str]:

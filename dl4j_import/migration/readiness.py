@@ -19,6 +19,8 @@ from dl4j_import.pipeline.kept_settings import settings_to_keep
 from dl4j_import.pipeline.way import DataWay
 
 _DETECTOR = "Yolo2OutputLayer"
+# Why a model is not ready although its whole way is stated.
+ONLY_UNTRAINED = "it has no trained parameters"
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,6 @@ def readiness(
         way,
         loader=way.loader if way.function else pipeline.loader,
         labels=pipeline.labels,
-        not_ready="it has no trained parameters" if is_untrained else None,
+        not_ready=ONLY_UNTRAINED if is_untrained else None,
     )
     return Readiness(settled, model=pipeline.model, pipeline=pipeline, data_settings=kept)

@@ -137,6 +137,16 @@ def test_an_undecided_network_has_lines_to_paste(repo):
 
 
 @pytest.mark.long
+def test_the_next_steps_lead_from_source_to_training(repo):
+    project(repo, method())
+    [model] = run(repo).models
+    assert '# loader = "table"' in typed(model)[0]
+    assert typed(model)[1].endswith("--format keras --format project")
+    (repo / "dl4j-import.toml").write_text('["Net.java"]\nlabel_column = 3\nnormalizer = false\n')
+    [model] = run(repo, formats="project").models
+    assert typed(model) == [f"python {repo / 'out/Net-untrained.project/train.py'} DATA"]
+
+
 def test_each_network_has_an_entry_and_other_files_count(repo):
     project(repo, method(), method("other", outputs="Sizes.N"))
     for size, count in ((4, 16), (5, 20)):
