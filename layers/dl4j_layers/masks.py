@@ -25,16 +25,31 @@ def is_binary(mask: Tensor) -> Tensor:
     return ops.all(ops.logical_or(ops.equal(mask, 0), ops.equal(mask, 1)))
 
 
+def _is_xla_the_default() -> bool:
+    """JAX always compiles, but still raises the error."""
+    if keras.backend.backend() != "tensorflow":
+        return False
+    import tensorflow as tf
+
+    return any(each.device_type != "CPU" for each in tf.config.list_physical_devices())
+
+
 @registered
 class BinaryMasks(Layer):
     """Hands values on, provided that the masks behind them hold only 0 and 1.
 
     It takes the list `[values, *masks]`, and returns the values. For any other mask it raises an
     error. A runtime that cannot, such as XLA, ONNX Runtime or LiteRT, gives NaN for all values.
+
+    Args:
+        must_raise: Whether later layers may lose that NaN. Keras then does not compile the model
+            with XLA on a GPU, as it otherwise does with TensorFlow.
     """
 
-    def __init__(self, **kwargs: Any) -> None:
+    def __init__(self, must_raise: bool = False, **kwargs: Any) -> None:
         super().__init__(**kwargs)
+        self.must_raise = must_raise
+        self.supports_jit = not (must_raise and _is_xla_the_default())
         # A cast to 16 bits would round 0.999 to 1.
         self.autocast = False
 

@@ -24,7 +24,8 @@ def checks_at_output(network: Network) -> bool:
 
 
 def checked(build: Builder, values: Tensor, masks: list[Tensor]) -> Tensor:
-    return build.layer(dl4j_layers.BinaryMasks, role="checked")([values, *masks])
+    check = build.layer(dl4j_layers.BinaryMasks, role="checked", must_raise=values is masks[0])
+    return check([values, *masks])
 
 
 def with_masks_checked(build: Builder, output: Node, x: Value) -> Value:

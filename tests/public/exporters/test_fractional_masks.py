@@ -103,6 +103,19 @@ def test_the_check_keeps_the_output_names_and_the_order_of_weights(activations, 
 
 
 @pytest.mark.long
+def test_a_gpu_does_not_compile_the_check_away(tmp_path, monkeypatch):
+    (tmp_path / "kept").mkdir()
+    loses_nan, keeps_nan = with_heads(tmp_path, "relu"), with_heads(tmp_path / "kept", "sigmoid")
+    gpu = tf.config.PhysicalDevice("/physical_device:GPU:0", "GPU")
+    monkeypatch.setattr(tf.config, "list_physical_devices", lambda kind=None: [gpu] * (not kind))
+    assert dl4j_import.load(keeps_nan, masks=["input"]).jit_compile
+    model = dl4j_import.load(loses_nan, masks=["input"])
+    for each in (model, reopened(model, tmp_path)):
+        with pytest.raises(REFUSED, match="other values than 0 and 1"):
+            each.predict([np.float32(random(2, 5, 3)), np.full((2, 5), 0.5)], verbose=0)
+
+
+@pytest.mark.long
 def test_copies_refuse_a_feature_mask(tmp_path):
     recorded = Recorded.named("mask_layer_float")
     model = recorded.load()
