@@ -128,6 +128,11 @@ def _require_affordable(signature: Signature, shapes: Shapes) -> None:
             require_steps(name, given.shape[axis_names(given).index("time")])
 
 
+def nudged(inputs: Batch, share: float) -> Batch:
+    """Slightly larger inputs. Whole numbers are masks or indices, and must stay whole."""
+    return [x * (1 + share) if x.dtype.kind == "f" and (x % 1).any() else x for x in inputs]
+
+
 def _draw(
     port: Port,
     shape: tuple[int, ...],

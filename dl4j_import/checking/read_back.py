@@ -14,7 +14,7 @@ from dl4j_converters.errors import Advice, ExportError, Remedy, located, remedy_
 from dl4j_converters.lowering.precision import without_tf32
 from dl4j_import.checking.compare import SLACK, compare
 from dl4j_import.checking.difference import relative_error
-from dl4j_import.checking.examples import Probe, two_probes
+from dl4j_import.checking.examples import Probe, nudged, two_probes
 from dl4j_import.checking.results import Comparison
 from dl4j_import.checking.runners import Batch, KerasRunner, RecordedRunner, Runner
 from dl4j_import.models.refusals import CannotCheckError, refusing
@@ -101,5 +101,5 @@ def _is_unsteady(
     """Whether the output moves about as far at the next call, with the last input bits changed."""
     if row.shape != row.expected_shape:
         return False
-    nudged = [x * (1 + row.tolerance / 100) if x.dtype.kind == "f" else x for x in inputs]
-    return row.error <= SLACK * relative_error(model.run(nudged, calls=2)[index], first)
+    moved = model.run(nudged(inputs, row.tolerance / 100), calls=2)[index]
+    return row.error <= SLACK * relative_error(moved, first)

@@ -9,7 +9,7 @@ import numpy as np
 
 from dl4j_import.checking.compare import SLACK, tolerance_for
 from dl4j_import.checking.difference import relative_error
-from dl4j_import.checking.examples import two_probes
+from dl4j_import.checking.examples import nudged, two_probes
 from dl4j_import.checking.runners import Batch, KerasRunner
 
 
@@ -33,6 +33,6 @@ def converted_case(model: keras.Model) -> bytes:
     inputs = [np.asarray(array, x.dtype) for array, x in zip(inputs, model.inputs, strict=True)]
     tolerance = tolerance_for("export", model.compute_dtype, *(y.dtype.name for y in outputs))
     # A model that samples, or that magnifies rounding, cannot repeat itself any more closely.
-    nudged = [x * (1 + tolerance / 1000) if x.dtype.kind == "f" else x for x in inputs]
-    moved = max(map(relative_error, runner.run(nudged, calls=2), outputs))
+    again = runner.run(nudged(inputs, tolerance / 1000), calls=2)
+    moved = max(map(relative_error, again, outputs))
     return case_file(inputs, outputs, max(tolerance, SLACK * moved))
