@@ -1,6 +1,7 @@
 """Java builder code at each door: the functions, the commands and `migrate`."""
 
 import json
+import shlex
 import subprocess
 import sys
 import tomllib
@@ -144,7 +145,8 @@ def test_the_next_steps_lead_from_source_to_training(repo):
     assert typed(model)[1].endswith("--format keras --format project")
     (repo / "dl4j-import.toml").write_text('["Net.java"]\nlabel_column = 3\nnormalizer = false\n')
     [model] = run(repo, formats="project").models
-    assert typed(model) == [f"python {repo / 'out/Net-untrained.project/train.py'} DATA"]
+    script = repo / "out/Net-untrained.project/train.py"
+    assert list(map(shlex.split, typed(model))) == [["python", str(script), "DATA"]]
 
 
 def test_each_network_has_an_entry_and_other_files_count(repo):
